@@ -1,0 +1,19 @@
+"""The `cardiomine` command. Its subcommands import their work when called, so that help is instant."""
+
+import click
+
+from config.commands.mine import mine
+from jobs.errors import UserError
+
+
+@click.group(commands=[mine], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cardiomine")
+def cardiomine() -> None:
+    """A heart-attack registry that hospitals share. CARDIOMINE_HOME names the data folder."""
+
+
+def main() -> None:
+    try:
+        cardiomine(prog_name="cardiomine")
+    except (UserError, OSError) as error:
+        raise SystemExit(f"Error: {error}") from None

@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
+settings.register_profile("cardiomine", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("cardiomine")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI a skip is a failure. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("CARDIOMINE_DATA")
+    if not folder:
+        pytest.skip("CARDIOMINE_DATA does not name the folder of public test data")
+    return Path(folder).resolve()
