@@ -1,0 +1,125 @@
+"""The arguments and options that the miners share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jobs.errors import UserError
+from mining.algorithms.control import LIMIT_IN_FILE, MOST_THREADS, Control, Shard, available_cores
+from mining.algorithms.thresholds import Support, exact
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+POSITIVE = click.IntRange(1, 2**63 - 1)
+
+
+class Parsed(click.ParamType):
+    """A value read by a function that refuses with a `UserError`."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except UserError as error:
+            self.fail(str(error), param, ctx)
+
+
+def _proportion(text: str) -> Fraction:
+    if (fraction := exact(text)) > 1:
+        raise UserError(f"{text} is above 1. Write it like 0.8, 4/5 or 80%.")
+    return fraction
+
+
+def _shard(text: str) -> Shard:
+    number, _, total = text.partition("/")
+    if not (number.isdecimal() and total.isdecimal() and len(text) < 14 and 1 <= int(number) <= int(total)):
+        raise UserError(f"{text!r} is not a shard. Write 2/3 for the second of three.")
+    return Shard(int(number) - 1, int(total))
+
+
+RATIO = Parsed("number", exact)
+PROPORTION = Parsed("proportion", _proportion)
+
+min_support = click.option(
+    "--min-support",
+    type=Parsed("support", Support.parse),
+    required=True,
+    metavar="N|P%",
+    help="The least support: a count, or a percentage.",
+)
+max_size = click.option(
+    "--max-size", type=POSITIVE, metavar="M", help="The largest pattern. No limit by default."
+)
+
+
+def miner(command: Callable[..., int]) -> Callable[..., None]:
+    """Give a command FILE and the options of every miner. Put it directly above the function.
+
+    The function takes `file`, `output` and `control`, and returns how many patterns it wrote.
+    """
+
+    @click.argument("file", type=INPUT_FILE)
+    @click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, readable=False, writable=True, path_type=Path),
+        required=True,
+        help="Where to write the patterns.",
+    )
+    @click.option(
+        "--threads",
+        type=click.IntRange(1, MOST_THREADS),
+        default=available_cores,
+        metavar="N",
+        help="Every core by default.",
+    )
+    @click.option(
+        "--max-patterns",
+        type=POSITIVE,
+        default=LIMIT_IN_FILE,
+        show_default=True,
+        metavar="N",
+        help="Stop, and write nothing, on finding more than this.",
+    )
+    @click.option(
+        "--shard",
+        type=Parsed("shard", _shard),
+        default="1/1",
+        metavar="I/N",
+        help="Do only part I of a search split in N.",
+    )
+    @wraps(command)
+    def run(file: Path, output: Path, threads: int, max_patterns: int, shard: Shard, **options: Any) -> None:
+        if output.is_file() and output.samefile(file):
+            raise click.BadParameter("that is the input file. Name another.", param_hint="'-o' / '--output'")
+        with _progress_bar() as progress:
+            control = Control(threads, max_patterns, progress, shard=shard)
+            try:
+                written = command(file=file, output=output, control=control, **options)
+            except MemoryError:
+                raise UserError(
+                    "The search ran out of memory. Raise the threshold, or use fewer threads."
+                ) from None
+        click.echo(f"Wrote {written:,} pattern{'' if written == 1 else 's'} to {output}.", err=True)
+
+    return run
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Mining", total=1)
+        yield lambda share: bar.update(task, completed=share)

@@ -1,0 +1,143 @@
+"""How the miners are compiled, and the few machine operations that Numba's Python lacks.
+
+`kernel`             called from Python, cached on disk, allocates nothing, counts no references
+`allocating_kernel`  the same, but may make and return arrays
+`step`               called only from compiled code; allocates nothing and returns no array
+`inlined`            a small `step` that is merged into its callers
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+# What `pointer` returns. It exists only inside compiled code.
+Pointer = Any
+
+_EVERYWHERE = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    return _cached(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return _cached(function, _nrt=True)
+
+
+def step(function: Function) -> Function:
+    return njit(function, _nrt=False, no_cpython_wrapper=True, **_EVERYWHERE)
+
+
+def inlined(function: Function) -> Function:
+    return njit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, **_EVERYWHERE)
+
+
+def _cached(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = njit(function, cache=True, **options, **_EVERYWHERE)
+    # Numba stamps its cache with the kernel's own file alone, and so would keep running the old
+    # code of a callee in another file after an upgrade.
+    dispatcher._cache._cache_file._source_stamp = _fingerprint(function.__module__)
+    return dispatcher
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """A hash of the module's source, and of every module of its package that it draws on."""
+    package = module_name.partition(".")[0] + "."
+    reached, waiting = {module_name, __name__}, [module_name]
+    while waiting:
+        for value in list(vars(sys.modules[waiting.pop()]).values()):
+            home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+            if isinstance(home, str) and home.startswith(package) and home not in reached:
+                reached.add(home)
+                waiting.append(home)
+    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(reached))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    return context.make_array(array_type)(context, builder, array).data
+
+
+@intrinsic
+def pointer(_typing: Any, array: Any) -> Any:
+    """`pointer(array)[i]` is `array[i]` without the test for a negative index, for the hottest loops."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _address(context, builder, array, arguments[0])
+
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
+
+
+def _atomic(operation: str) -> Any:
+    def change(_typing: Any, cells: Any, index: Any, amount: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
+            return builder.atomic_rmw(operation, cell, arguments[2], "monotonic")
+
+        return types.int64(cells, types.int64, types.int64), generate
+
+    return intrinsic(change)
+
+
+# Each changes `cells[index]`, an int64 that threads share, and returns its old value.
+atomic_add = _atomic("add")
+atomic_max = _atomic("max")
+
+
+@intrinsic
+def atomic_read(_typing: Any, cells: Any, index: Any) -> Any:
+    """`cells[index]`, read afresh each time, because another thread may have changed it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
+        return builder.load_atomic(cell, "monotonic", 8)
+
+    return types.int64(cells, types.int64), generate
+
+
+@intrinsic
+def product_at_least(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Whether a × b ≥ c × d, worked in 128 bits so that comparing two ratios cannot overflow."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = [builder.sext(argument, ir.IntType(128)) for argument in arguments]
+        return builder.icmp_signed(">=", builder.mul(wide[0], wide[1]), builder.mul(wide[2], wide[3]))
+
+    return types.boolean(types.int64, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def copy_16_bytes(_typing: Any, target: Any, target_at: Any, source: Any, source_at: Any) -> Any:
+    """One vector move between two pointers, each at an index in its own elements."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.IntType(8), 16).as_pointer()
+        to, origin = (builder.bitcast(builder.gep(arguments[i], [arguments[i + 1]]), vector) for i in (0, 2))
+        builder.store(builder.load(origin, align=1), to, align=1)
+
+    return types.void(target, types.int64, source, types.int64), generate
+
+
+@intrinsic
+def count_bits(_typing: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
+
+@intrinsic
+def lowest_bit(_typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit, or 64."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.uint64), generate

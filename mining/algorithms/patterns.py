@@ -1,0 +1,85 @@
+"""Patterns in flat arrays, and the sink that keeps them in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of several runs starts when they are laid end to end, and where the last ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def select_runs(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The new offsets of the chosen runs (a mask or indices), and the old positions of their elements."""
+    starts = offsets[:-1][chosen]
+    lengths = offsets[1:][chosen] - starts
+    selected = offsets_of(lengths)
+    return selected, np.repeat(starts - selected[:-1], lengths) + np.arange(selected[-1])
+
+
+def join_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return offsets_of(np.concatenate([np.empty(0, np.int64), *(np.diff(part) for part in parts)]))
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """Pattern `i` is `tokens[offsets[i]:offsets[i + 1]]`, and `measures[i]` holds its figures.
+
+    Each miner says what its tokens (int32) and measures (int64, one column each) stand for.
+    """
+
+    tokens: np.ndarray
+    offsets: np.ndarray
+    measures: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Sequence["Patterns"], measures: int = 1) -> "Patterns":
+        """All the parts as one, such as the results of a search's shards."""
+        return cls(
+            np.concatenate([np.empty(0, np.int32), *(part.tokens for part in parts)]),
+            join_offsets([part.offsets for part in parts]),
+            np.concatenate([part.measures for part in parts] or [np.empty((0, measures), np.int64)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.measures)
+
+    def __iter__(self) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+        """Each pattern's tokens and measures, as plain integers."""
+        tokens = self.tokens.tolist()
+        for (start, end), measures in zip(
+            pairwise(self.offsets.tolist()), self.measures.tolist(), strict=True
+        ):
+            yield tuple(tokens[start:end]), tuple(measures)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def take(self, chosen: np.ndarray) -> "Patterns":
+        """The patterns that a mask or an array of indices picks."""
+        offsets, positions = select_runs(self.offsets, chosen)
+        return Patterns(self.tokens[positions], offsets, self.measures[chosen])
+
+
+# Called from several threads at once, with a batch whose arrays are reused after the call.
+Sink = Callable[[Patterns], object]
+
+
+class Collector:
+    """A sink that keeps everything. The order of its patterns depends on the threads' timing."""
+
+    def __init__(self, measures: int = 1) -> None:
+        self._measures = measures
+        self._batches: list[Patterns] = []
+
+    def __call__(self, batch: Patterns) -> None:
+        self._batches.append(Patterns(batch.tokens.copy(), batch.offsets.copy(), batch.measures.copy()))
+
+    def patterns(self) -> Patterns:
+        return Patterns.join(self._batches, self._measures)

@@ -1,0 +1,182 @@
+"""Reads files whose lines are integers, and names the line of anything else."""
+
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from jobs.errors import UserError
+from mining.algorithms.compiled import kernel, pointer
+from mining.algorithms.control import Control
+from mining.algorithms.patterns import join_offsets
+
+LARGEST_ITEM = 2**31 - 1
+LARGEST_INTEGER = 2**63 - 1
+# The value that stands for a colon, in the formats that have them. No number reads as it.
+COLON = -(2**63)
+BLOCK_BYTES = 1 << 18
+LONGEST_LINE = 1 << 26
+
+_TAB, _LF, _CR, _SPACE, _HASH, _PERCENT, _AT, _MINUS, _ZERO, _NINE, _COLON = b"\t\n\r #%@-09:"
+_FINE, _NOT_A_NUMBER, _TOO_LARGE = range(3)
+
+Converted = TypeVar("Converted")
+
+
+class BadLine(UserError):
+    def __init__(self, path: Path, line: int, problem: str) -> None:
+        super().__init__(f"{path}, line {line}: {problem}")
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerLines:
+    """Row `i` is `values[offsets[i]:offsets[i + 1]]`. Blank lines and comments give no row."""
+
+    path: Path
+    values: np.ndarray
+    offsets: np.ndarray
+    line_numbers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.line_numbers)
+
+    def bad_row(self, row: int, problem: str) -> BadLine:
+        return BadLine(self.path, int(self.line_numbers[row]), problem)
+
+    def bad_value(self, position: int, problem: str) -> BadLine:
+        return self.bad_row(int(np.searchsorted(self.offsets, position, "right")) - 1, problem)
+
+    def require_items(self, lowest: int = 0) -> None:
+        """Refuse any value that is no item. A format with markers, such as -1, gives its `lowest`."""
+        if len(self.values) and (self.values.min() < lowest or self.values.max() > LARGEST_ITEM):
+            position = int(np.argmax((self.values < lowest) | (self.values > LARGEST_ITEM)))
+            raise self.bad_value(position, not_an_item(self.values[position]))
+
+
+def not_an_item(value: int) -> str:
+    return f"{value} is not an item. Items are whole numbers from 0 to {LARGEST_ITEM}."
+
+
+def read_integers(path: Path, control: Control | None = None) -> IntegerLines:
+    blocks = read_blocks(path, lambda block: block, control or Control())
+    nothing = np.empty(0, np.int64)
+    return IntegerLines(
+        path,
+        np.concatenate([nothing, *(block.values for block in blocks)]),
+        join_offsets([block.offsets for block in blocks]),
+        np.concatenate([nothing, *(block.line_numbers for block in blocks)]),
+    )
+
+
+def read_blocks(
+    path: Path, convert: Callable[[IntegerLines], Converted], control: Control, *, colons: bool = False
+) -> list[Converted]:
+    """What `convert` makes of each block of lines, in order. Blocks are read on all threads."""
+
+    def read(text: bytes, first_line: int) -> Converted:
+        return convert(_tokenize(path, text, first_line, colons))
+
+    converted = []
+    reading: deque[Future[Converted]] = deque()
+    with ThreadPoolExecutor(control.threads, "reader") as pool:
+        for text, first_line in _blocks(path):
+            control.check()
+            reading.append(pool.submit(read, text, first_line))
+            if len(reading) > 2 * control.threads:
+                converted.append(reading.popleft().result())
+        return converted + [block.result() for block in reading]
+
+
+def _blocks(path: Path) -> Iterator[tuple[bytes, int]]:
+    """Runs of whole lines, the last ending in a line feed, each with the number of its first line."""
+    line = 1
+    with path.open("rb") as file:
+        text = file.read(BLOCK_BYTES).removeprefix(BOM_UTF8)
+        if text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise BadLine(path, 1, "the file is UTF-16. Save it as UTF-8.")
+        while text:
+            rest = file.readline(LONGEST_LINE)
+            text += rest if rest.endswith(b"\n") else rest + b"\n"
+            line_ends = _count_line_ends(np.frombuffer(text, np.uint8))
+            if len(rest) == LONGEST_LINE:
+                raise BadLine(path, line + line_ends - 1, f"a line may hold at most {LONGEST_LINE >> 20} MB.")
+            yield text, line
+            line += line_ends
+            text = file.read(BLOCK_BYTES)
+
+
+def _tokenize(path: Path, text: bytes, first_line: int, colons: bool) -> IntegerLines:
+    values = np.empty(len(text), np.int64)
+    offsets, line_numbers = np.empty((2, len(text) // 2 + 2), np.int64)
+    fault, at, line, rows = _scan(
+        np.frombuffer(text, np.uint8), first_line, colons, values, offsets, line_numbers
+    )
+    if fault != _FINE:
+        word = text[at : at + 30].split()[:1] or [text[at : at + 1]]
+        problem = "is too large for 64 bits" if fault == _TOO_LARGE else "is not a whole number"
+        advice = "" if fault == _TOO_LARGE else " Write whole numbers with spaces between them."
+        raise BadLine(path, line, f"{word[0].decode(errors='replace')!r} {problem}.{advice}")
+    return IntegerLines(
+        path, values[: offsets[rows]].copy(), offsets[: rows + 1].copy(), line_numbers[:rows].copy()
+    )
+
+
+@kernel
+def _count_line_ends(text: np.ndarray) -> int:
+    byte_at, count = pointer(text), 1
+    for at in range(len(text) - 1):
+        count += (byte_at[at] == _LF) | ((byte_at[at] == _CR) & (byte_at[at + 1] != _LF))
+    return count
+
+
+@kernel
+def _scan(
+    text: np.ndarray,
+    line: int,
+    colons: bool,
+    values: np.ndarray,
+    offsets: np.ndarray,
+    line_numbers: np.ndarray,
+) -> tuple[int, int, int, int]:
+    """Returns the fault, its position and line, and the number of rows. The text ends in a line feed."""
+    byte_at, value_at = pointer(text), pointer(values)
+    at = count = rows = offsets[0] = 0
+    while at < len(text):
+        byte = byte_at[at]
+        if _ZERO <= byte <= _NINE or (byte == _MINUS and _ZERO <= byte_at[at + 1] <= _NINE):
+            start, number = at, 0
+            at += byte == _MINUS
+            while _ZERO <= byte_at[at] <= _NINE:
+                digit = byte_at[at] - _ZERO
+                if number >= LARGEST_INTEGER // 10 and number > (LARGEST_INTEGER - digit) // 10:
+                    return _TOO_LARGE, start, line, rows
+                number = number * 10 + digit
+                at += 1
+            value_at[count] = -number if byte == _MINUS else number
+            count += 1
+            if byte_at[at] == _SPACE:
+                at += 1
+            elif byte_at[at] > _SPACE and not (colons and byte_at[at] == _COLON):
+                return _NOT_A_NUMBER, start, line, rows
+            continue
+        if byte == _LF or (byte == _CR and byte_at[at + 1] != _LF):
+            if count > offsets[rows]:
+                line_numbers[rows] = line
+                rows += 1
+                offsets[rows] = count
+            line += 1
+        elif colons and byte == _COLON:
+            value_at[count] = COLON
+            count += 1
+        elif count == offsets[rows] and byte in (_HASH, _PERCENT, _AT):
+            while byte_at[at + 1] != _LF and byte_at[at + 1] != _CR:
+                at += 1
+        elif byte not in (_SPACE, _TAB, _CR):
+            return _NOT_A_NUMBER, at, line, rows
+        at += 1
+    return _FINE, at, line, rows

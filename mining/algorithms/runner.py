@@ -1,0 +1,176 @@
+"""Runs a resumable search on a pool of threads.
+
+A search is cut into numbered tasks, as a rule one for each first item, the heaviest first. Every
+thread has its own state and `Buffer`, and runs a kernel of this shape until it returns true:
+
+    @kernel
+    def resume(data, state, tasks, buffer):
+        while not must_pause(tasks, buffer):
+            if the stack in `state` is empty:
+                task = claim(tasks)
+                if task == NO_TASK:
+                    return True
+            ... one step, which calls `emit` or `commit` at most once ...
+        return False
+
+Each time it returns, the buffer is drained into the sink.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.algorithms.compiled import atomic_add, atomic_read, inlined
+from mining.algorithms.control import Control, TooManyPatterns
+from mining.algorithms.patterns import Patterns, Sink
+
+NO_TASK = -1
+POLL_SECONDS = 0.1
+BUFFER_PATTERNS = 1 << 14
+BUFFER_TOKENS = 1 << 17
+# Cells of `Tasks.signals`, a cache line apart: the first is written often, and the second read often.
+CLAIMED, STOPPED = 0, 16
+# Cells of `Buffer.state`.
+FILLED, TOKEN_ROOM = 0, 1
+
+
+class Tasks(NamedTuple):
+    numbers: np.ndarray
+    signals: np.ndarray
+
+
+class Buffer(NamedTuple):
+    tokens: np.ndarray
+    offsets: np.ndarray
+    measures: np.ndarray
+    state: np.ndarray
+
+
+Resume = Callable[[Tasks, Buffer], bool]
+
+
+@inlined
+def claim(tasks: Tasks) -> int:
+    """A task that no thread has had yet, or NO_TASK."""
+    position = atomic_add(tasks.signals, CLAIMED, 1)
+    return tasks.numbers[position] if position < len(tasks.numbers) else NO_TASK
+
+
+@inlined
+def is_stopped(tasks: Tasks) -> bool:
+    """Once true, the result is thrown away, so a kernel may return without saving its place."""
+    return atomic_read(tasks.signals, STOPPED) != 0
+
+
+@inlined
+def next_token(buffer: Buffer) -> int:
+    """Where in `buffer.tokens` the next pattern starts."""
+    return buffer.offsets[buffer.state[FILLED]]
+
+
+@inlined
+def is_full(buffer: Buffer) -> bool:
+    """While false, there is room for one more pattern of the longest kind."""
+    return buffer.state[FILLED] == len(buffer.measures) or next_token(buffer) > buffer.state[TOKEN_ROOM]
+
+
+@inlined
+def must_pause(tasks: Tasks, buffer: Buffer) -> bool:
+    return is_full(buffer) or is_stopped(tasks)
+
+
+@inlined
+def commit(buffer: Buffer, length: int, first_measure: int) -> int:
+    """Accept the tokens written from `next_token` on. Returns the pattern's row in `buffer.measures`."""
+    row = buffer.state[FILLED]
+    buffer.offsets[row + 1] = buffer.offsets[row] + length
+    buffer.measures[row, 0] = first_measure
+    buffer.state[FILLED] = row + 1
+    return row
+
+
+@inlined
+def emit(buffer: Buffer, tokens: np.ndarray, length: int, first_measure: int) -> int:
+    """Copy `tokens[:length]` in, and `commit` them."""
+    start = next_token(buffer)
+    for position in range(length):
+        buffer.tokens[np.uint64(start + position)] = tokens[position]
+    return commit(buffer, length, first_measure)
+
+
+def run(
+    new_search: Callable[[], Resume],
+    task_count: int,
+    sink: Sink,
+    control: Control,
+    *,
+    longest: int,
+    measures: int = 1,
+    costs: np.ndarray | None = None,
+) -> int:
+    """Do the tasks of the control's shard, and return how many patterns went to the sink.
+
+    `new_search` is called once on each thread, to make that thread's state. No pattern may have more
+    than `longest` tokens. `costs`, a guess at the work in each task, makes progress more even.
+    """
+    control.check(0.0)
+    tasks = Tasks(_share(task_count, *control.shard), np.zeros(2 * STOPPED, np.int64))
+    work_before = np.cumsum(
+        np.r_[0.0, np.ones(len(tasks.numbers)) if costs is None else costs[tasks.numbers]]
+    )
+    found, counting = 0, Lock()
+
+    def search() -> None:
+        nonlocal found
+        resume, buffer, finished = new_search(), _new_buffer(longest, measures), False
+        while not finished and not tasks.signals[STOPPED]:
+            finished = resume(tasks, buffer)
+            batch = _drain(buffer)
+            with counting:
+                found += len(batch)
+                if found > control.limit:
+                    raise TooManyPatterns(control.limit)
+            if len(batch):
+                sink(batch)
+
+    with ThreadPoolExecutor(control.threads, "miner") as pool:
+        try:
+            running = {pool.submit(search) for _ in range(min(control.threads, len(tasks.numbers)))}
+            while running:
+                ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
+                for thread in ended:
+                    thread.result()
+                tasks_done = np.clip(tasks.signals[CLAIMED] - control.threads, 0, len(tasks.numbers))
+                control.check(float(work_before[tasks_done] / (work_before[-1] or 1)) if running else None)
+        finally:
+            tasks.signals[STOPPED] = 1
+    control.check(1.0)
+    return found
+
+
+def _share(task_count: int, number: int, total: int) -> np.ndarray:
+    """Deals the tasks there and back (0 1 2 2 1 0 ...), so that no shard always gets the heavier one."""
+    lap, place = np.divmod(np.arange(task_count), total)
+    return np.flatnonzero(np.where(lap % 2, total - 1 - place, place) == number)
+
+
+def _new_buffer(longest: int, measures: int) -> Buffer:
+    state = np.zeros(16, np.int64)
+    state[TOKEN_ROOM] = BUFFER_TOKENS
+    return Buffer(
+        # The slack lets a kernel copy tokens 16 bytes at a time.
+        np.empty(BUFFER_TOKENS + longest + 16, np.int32),
+        np.zeros(BUFFER_PATTERNS + 1, np.int64),
+        np.zeros((BUFFER_PATTERNS, measures), np.int64),
+        state,
+    )
+
+
+def _drain(buffer: Buffer) -> Patterns:
+    filled, buffer.state[FILLED] = buffer.state[FILLED], 0
+    return Patterns(
+        buffer.tokens[: buffer.offsets[filled]], buffer.offsets[: filled + 1], buffer.measures[:filled]
+    )
