@@ -3,13 +3,19 @@
 import click
 
 from config.commands.mine import mine
+from config.commands.serve import serve, worker
 from jobs.errors import UserError
 
 
-@click.group(commands=[mine], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="cardiomine")
 def cardiomine() -> None:
     """A heart-attack registry that hospitals share. CARDIOMINE_HOME names the data folder."""
+
+
+cardiomine.add_command(serve)
+cardiomine.add_command(worker)
+cardiomine.add_command(mine)
 
 
 def main() -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.fixtures.cast", "tests.fixtures.browser", "tests.fixtures.processes"]
+
 # Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
 settings.register_profile("cardiomine", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("cardiomine")

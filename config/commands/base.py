@@ -1,0 +1,65 @@
+"""What the commands that use the database share."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from jobs.errors import UserError
+
+if TYPE_CHECKING:
+    from hospitals.models import Hospital
+    from jobs.run import Run
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON document.")
+hospital_option = click.option("--hospital", metavar="NAME", help="One hospital. The default is all of them.")
+
+
+def open_database() -> None:
+    """Load Django, and create or migrate the database if it needs that."""
+    import django
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import OperationalError, connection
+    from django.db.migrations.executor import MigrationExecutor
+    from filelock import FileLock
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    django.setup()
+    try:
+        with FileLock(settings.HOME / "migrate.lock"):
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    except OperationalError as error:
+        raise UserError(f"The database cannot be opened: {error}") from error
+
+
+def hospital_named(name: str) -> "Hospital":
+    from hospitals.models import Hospital
+
+    hospitals = list(Hospital.objects.all())
+    for hospital in hospitals:
+        if name.strip().casefold() in (hospital.name.casefold(), hospital.registration_id.casefold()):
+            return hospital
+    known = ", ".join(hospital.name for hospital in hospitals) or "none yet"
+    raise UserError(f'No hospital is named "{name}". Registered hospitals: {known}.')
+
+
+def print_json(document: Any) -> None:
+    click.echo(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+@contextmanager
+def progress_bar() -> Iterator["Callable[[Run], None]"]:
+    """Gives the `watch` of a job that runs in this process. Only a terminal shows the bar."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda run: bar.update(task, completed=run.fraction, description=run.stage)

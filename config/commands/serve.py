@@ -1,0 +1,43 @@
+import threading
+
+import click
+
+from config import processes
+from config.commands.base import open_database
+from config.home import DEMO_MARK, SERVE_MARK, data_folder
+from jobs.errors import UserError
+
+JOBS_AT_ONCE = {"short": 4, "long": 2}
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+def serve(host: str, port: int) -> None:
+    """Run the web server and a worker, for real use."""
+    home = data_folder()
+    if (home / DEMO_MARK).exists():
+        raise UserError(f"{home} holds the demo. Set CARDIOMINE_HOME to another folder.")
+    (home / SERVE_MARK).touch()
+    open_database()
+    server = processes.web_server(host, port)
+    with processes.workers():
+        click.echo(f"CardioMine is at http://{host}:{server.effective_port}/")
+        server.run()
+
+
+@click.command()
+@click.option("--queue", type=click.Choice(processes.QUEUES), help="Take only short jobs, or only long ones.")
+@click.option("--with-parent", is_flag=True, hidden=True)
+def worker(queue: str | None, with_parent: bool) -> None:
+    """Run one more worker."""
+    if with_parent:
+        processes.end_with_parent()
+    open_database()
+    if queue:
+        from jobs.worker import work
+
+        work(queue, JOBS_AT_ONCE[queue])
+    else:
+        with processes.workers():
+            threading.Event().wait()

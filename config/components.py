@@ -1,0 +1,43 @@
+"""Template tags and filters that every page has."""
+
+from typing import Any
+
+from django import template
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+register = template.Library()
+
+
+@register.simple_tag
+def icon(name: str, size: int = 16) -> SafeString:
+    drawing = render_to_string(f"bs_icon/{name}.svg", {"height": size})
+    return format_html('<span class="icon" aria-hidden="true">{}</span>', drawing)
+
+
+@register.inclusion_tag("components/chart.html")
+def chart(chart: Any) -> dict[str, Any]:
+    return {"chart": chart}
+
+
+@register.inclusion_tag("components/pages.html", takes_context=True)
+def pages(context: template.Context, page: Any) -> dict[str, Any]:
+    return {"page": page, "request": context["request"]}
+
+
+@register.inclusion_tag("components/stat.html")
+def stat(label: str, value: Any, note: str = "") -> dict[str, Any]:
+    return {"label": label, "value": value, "note": note}
+
+
+@register.simple_block_tag
+def empty_state(content: SafeString, title: str, icon: str = "inbox") -> SafeString:
+    """What a page with nothing in it shows. The content says what to do."""
+    return render_to_string("components/empty_state.html", {"title": title, "name": icon, "content": content})
+
+
+@register.filter
+def percent(fraction: float | None, decimals: int = 1) -> str:
+    is_number = isinstance(fraction, int | float) and fraction == fraction
+    return f"{fraction:.{decimals}%}" if is_number else "not available"

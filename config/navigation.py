@@ -1,0 +1,93 @@
+"""The menu that each role sees. Everybody lands on the first entry of their menu."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from hospitals.gate import Gate, Use
+from hospitals.workplace import ALL_HOSPITALS, SESSION_KEY, gate_of
+
+
+class Link(NamedTuple):
+    label: str
+    url_name: str
+    icon: str
+    is_for: Callable[[Gate], bool]
+
+
+def site_admins(gate: Gate) -> bool:
+    return gate.is_site_admin
+
+
+def hospital_admins(gate: Gate) -> bool:
+    return bool(gate.workplaces(Use.MANAGING))
+
+
+def doctors(gate: Gate) -> bool:
+    return gate.allows(Use.RECORDS)
+
+
+def analysts(gate: Gate) -> bool:
+    return gate.allows(Use.ANALYSES)
+
+
+def staff(gate: Gate) -> bool:
+    return gate.allows(Use.CHARTS)
+
+
+def everybody(gate: Gate) -> bool:
+    return True
+
+
+MENU: dict[str, list[Link]] = {
+    "Registry": [],
+    "Records": [],
+    "Hospital": [],
+    "Insight": [],
+    "More": [
+        Link("Jobs", "jobs", "hourglass-split", staff),
+        Link("API", "api-docs", "braces", staff),
+    ],
+}
+
+
+def _menu(gate: Gate) -> dict[str, list[dict[str, str]]]:
+    sections = {
+        heading: [link._asdict() | {"url": reverse(link.url_name)} for link in links if link.is_for(gate)]
+        for heading, links in MENU.items()
+    }
+    return {heading: links for heading, links in sections.items() if links}
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    if (
+        not getattr(request, "user", None)
+        or not request.user.is_authenticated
+        or "HX-Request" in request.headers
+    ):
+        return {"is_demo": settings.IS_DEMO}
+    gate = gate_of(request)
+    menu = _menu(gate)
+    above = [link["url"] for links in menu.values() for link in links if request.path.startswith(link["url"])]
+    workplaces: dict[int | str, str] = {hospital.pk: hospital.name for hospital in gate.roles}
+    if gate.is_site_admin:
+        workplaces[ALL_HOSPITALS] = "All hospitals"
+    return {
+        "is_demo": settings.IS_DEMO,
+        "menu": menu,
+        "menu_url": max(above, key=len, default=""),
+        "workplaces": workplaces,
+        "workplace": workplaces.get(request.session.get(SESSION_KEY, ""))
+        or next(iter(workplaces.values()), ""),
+    }
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    links = [link for links in _menu(gate_of(request)).values() for link in links]
+    return redirect(links[0]["url"] if links else "account_email")

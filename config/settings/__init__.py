@@ -1,0 +1,3 @@
+from config.settings.application import *  # noqa: F403
+from config.settings.security import *  # noqa: F403
+from config.settings.services import *  # noqa: F403

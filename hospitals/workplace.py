@@ -1,0 +1,54 @@
+"""From a request, page or API, to its gate and the hospital that it is about."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest
+
+from hospitals.gate import Gate, Scope, Use
+from hospitals.models import Hospital
+from jobs.errors import UserError
+
+SESSION_KEY = "hospital"
+ALL_HOSPITALS = "all"
+
+
+def gate_of(request: HttpRequest) -> Gate:
+    user: Any = request.user
+    if not hasattr(user, "_gate"):
+        user._gate = Gate(user if user.is_authenticated else None)
+    return user._gate
+
+
+def hospital_of(request: HttpRequest, use: Use) -> Hospital:
+    hospital_id = _chosen_id(request, use)
+    if hospital_id is None:
+        raise Http404
+    return gate_of(request).hospital(hospital_id, use)
+
+
+def scope_of(request: HttpRequest, use: Use) -> Scope:
+    return gate_of(request).scope(_chosen_id(request, use), use)
+
+
+def _chosen_id(request: HttpRequest, use: Use) -> int | None:
+    """`?hospital=`, else the one picked in the menu, else the user's first. None is all hospitals.
+
+    Forms name their hospital in their action, so that a switch in another tab cannot redirect a save.
+    """
+    named = request.GET.get("hospital", "")
+    if named == ALL_HOSPITALS:
+        return None
+    if named:
+        if not (named.isdecimal() and len(named) < 18):
+            raise Http404
+        return int(named)
+    gate = gate_of(request)
+    workplaces = [hospital.pk for hospital in gate.workplaces(use)]
+    picked = request.session.get(SESSION_KEY)
+    if picked in workplaces:
+        return picked
+    if not workplaces or (picked == ALL_HOSPITALS and gate.sees_all(use)):
+        return None
+    if len(workplaces) > 1 and request.path.startswith("/api/"):
+        raise UserError("You work at several hospitals. Name one with ?hospital=ID.")
+    return workplaces[0]

@@ -1,0 +1,112 @@
+"""Declare a kind of job, and start one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.errors import UserError
+from jobs.models import Job
+
+if TYPE_CHECKING:
+    from jobs.run import Run
+
+Work = Callable[..., dict[str, Any] | None]
+
+RESEND_AFTER = timedelta(seconds=30)
+MOST_WAITING_PER_HOSPITAL = 20
+
+
+@dataclass(frozen=True)
+class JobKind:
+    """`work(run, **parameters)` must be safe to run twice. It returns the job's result.
+
+    A result's "url" is where the progress page leads when the job is done.
+    """
+
+    work: Work
+    queue: Job.Queue
+    time_limit: timedelta
+    retry_on: tuple[type[Exception], ...]
+    most_attempts: int
+
+    @property
+    def path(self) -> str:
+        return f"{self.work.__module__}.{self.work.__name__}"
+
+    def submit(
+        self, title: str, *, owner: Any = None, hospital_id: int | None = None, **parameters: Any
+    ) -> Job:
+        """Queue the job for a worker. It is sent once the current transaction commits."""
+        waiting = Job.objects.unfinished().filter(queue=Job.Queue.LONG, hospital_id=hospital_id)
+        if self.queue == Job.Queue.LONG and waiting.count() >= MOST_WAITING_PER_HOSPITAL:
+            raise UserError(
+                f"{MOST_WAITING_PER_HOSPITAL} jobs are already waiting. Let some finish, or cancel them."
+            )
+        job = self._create(self.queue, title, owner, hospital_id, parameters)
+        send_after_commit(job)
+        return job
+
+    def run_here(
+        self,
+        title: str,
+        *,
+        owner: Any = None,
+        hospital_id: int | None = None,
+        watch: "Callable[[Run], None] | None" = None,
+        **parameters: Any,
+    ) -> Job:
+        """Run the job in this process, as commands do. Raises UserError unless it ends done."""
+        from jobs.runner import execute
+
+        job = self._create(Job.Queue.COMMAND, title, owner, hospital_id, parameters)
+        execute(job.pk, watch)
+        job.refresh_from_db()
+        if job.state != Job.State.DONE:
+            raise UserError(job.error or "The job was cancelled.")
+        return job
+
+    def _create(
+        self, queue: str, title: str, owner: Any, hospital_id: int | None, parameters: dict[str, Any]
+    ) -> Job:
+        return Job.objects.create(
+            kind=self.path,
+            title=title[:200],
+            owner=owner,
+            hospital_id=hospital_id,
+            parameters=parameters,
+            queue=queue,
+            send_at=timezone.now() + RESEND_AFTER,
+        )
+
+
+def job_kind(
+    queue: Job.Queue = Job.Queue.LONG,
+    *,
+    time_limit: timedelta = timedelta(hours=1),
+    retry_on: tuple[type[Exception], ...] = (),
+    most_attempts: int = 3,
+) -> Callable[[Work], JobKind]:
+    """Decorate a module-level function. `retry_on` names passing faults, which are tried again later."""
+    return lambda work: JobKind(work, queue, time_limit, retry_on, most_attempts)
+
+
+def send_after_commit(job: Job) -> None:
+    def send() -> None:
+        from jobs import broker  # Celery loads only in processes that send.
+
+        broker.send(str(job.pk), job.queue)
+
+    transaction.on_commit(send, robust=True)
+
+
+def retry(job: Job) -> None:
+    """Queue a failed or cancelled job again."""
+    stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
+    fresh = {"state": Job.State.QUEUED, "error": "", "progress": 0, "stage": "", "finished_at": None}
+    if not stopped.exclude(queue=Job.Queue.COMMAND).update(**fresh, send_at=timezone.now() + RESEND_AFTER):
+        raise UserError("Only a failed or cancelled background job can be tried again.")
+    send_after_commit(job)

@@ -1,0 +1,74 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def unfinished(self) -> "JobQuerySet":
+        return self.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING])
+
+    def cancel(self) -> int:
+        """Queued jobs never start; running ones notice at their next heartbeat."""
+        return self.unfinished().update(state=Job.State.CANCELLED, finished_at=timezone.now())
+
+
+class Job(models.Model):
+    """The truth about a piece of background work. The broker only says "look at this row"."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued", "Waiting"
+        RUNNING = "running", "Running"
+        DONE = "done", "Finished"
+        FAILED = "failed", "Failed"
+        CANCELLED = "cancelled", "Cancelled"
+
+    class Queue(models.TextChoices):
+        SHORT = "short"
+        LONG = "long"
+        COMMAND = "command"  # Runs in the process of the command that made it; no worker resumes it.
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    kind = models.CharField(max_length=200)
+    title = models.CharField(max_length=200)
+    parameters = models.JSONField(default=dict)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+")
+    # A plain number, because hospitals are a later app. Empty for work across hospitals.
+    hospital_id = models.BigIntegerField(null=True)
+    once_key = models.CharField(max_length=250, null=True, unique=True)  # noqa: DJ001 - nulls may repeat
+    queue = models.CharField(max_length=10, choices=Queue)
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    progress = models.FloatField(default=0)
+    stage = models.CharField(max_length=200, blank=True)
+    error = models.TextField(blank=True)
+    result = models.JSONField(default=dict)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    send_at = models.DateTimeField(default=timezone.now, help_text="When to send it again, if still queued.")
+    started_at = models.DateTimeField(null=True)
+    heartbeat_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["state", "queue"], name="job_state")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.pk])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in (self.State.QUEUED, self.State.RUNNING)
+
+    @property
+    def percent(self) -> int:
+        return round(100 * self.progress)

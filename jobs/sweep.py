@@ -1,0 +1,46 @@
+"""What keeps jobs from being lost or stuck. Every worker does it; doing it twice is harmless."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from jobs import broker
+from jobs.kinds import RESEND_AFTER
+from jobs.models import Job
+
+SILENT_FOR = timedelta(seconds=60)
+MOST_INTERRUPTIONS = 3
+
+
+def sweep() -> None:
+    _take_back_silent_jobs()
+    _add_hourly_jobs()
+    _send_waiting_jobs()
+
+
+def _take_back_silent_jobs() -> None:
+    now = timezone.now()
+    silent = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=now - SILENT_FOR)
+    if not silent.exists():
+        return
+    resumable = silent.exclude(queue=Job.Queue.COMMAND).filter(attempts__lt=MOST_INTERRUPTIONS)
+    resumable.update(state=Job.State.QUEUED, send_at=now)
+    silent.update(state=Job.State.FAILED, finished_at=now, error="The process running this job stopped.")
+
+
+def _add_hourly_jobs() -> None:
+    hour = timezone.now().strftime("%Y-%m-%dT%H")
+    for path in settings.HOURLY_JOBS:
+        job = {"kind": path, "title": "Scheduled work", "queue": import_string(path).queue}
+        Job.objects.get_or_create(once_key=f"{path}@{hour}", defaults=job)
+
+
+def _send_waiting_jobs() -> None:
+    now = timezone.now()
+    due = Job.objects.filter(state=Job.State.QUEUED, send_at__lte=now).exclude(queue=Job.Queue.COMMAND)
+    for job in due.order_by("created_at"):
+        if not broker.send(str(job.pk), job.queue):
+            return
+        due.filter(pk=job.pk).update(send_at=now + RESEND_AFTER)

@@ -1,0 +1,85 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from jobs.errors import UserError
+from jobs.kinds import MOST_WAITING_PER_HOSPITAL, retry
+from jobs.models import Job
+from jobs.runner import execute
+from jobs.sweep import sweep
+from tests.fixtures.processes import wait_until
+from tests.jobs import kinds
+
+
+def now(job):
+    return Job.objects.get(pk=job.pk)
+
+
+def test_a_real_worker_runs_short_jobs_beside_long_ones_and_cancels(worker):
+    long_jobs = [kinds.endless.submit("Endless", hospital_id=hospital) for hospital in (1, 2, 3)]
+    wait_until(lambda: now(long_jobs[0]).stage == "Half way")
+    short = kinds.add.submit("Add", first=2, second=3)
+    wait_until(lambda: now(short).is_finished)
+    assert now(short).result == {"sum": 5}
+
+    Job.objects.filter(pk__in=[job.pk for job in long_jobs]).cancel()
+    next_long = kinds.refuse.submit("Refuse")
+    wait_until(lambda: now(next_long).is_finished)
+    assert now(next_long).error == "Raise the threshold."
+
+
+def test_a_job_delivered_twice_runs_once(db):
+    job = kinds.add.submit("Add", first=1, second=1)
+    execute(job.pk)
+    execute(job.pk)
+    assert (now(job).state, now(job).attempts) == ("done", 1)
+
+
+def test_a_crash_is_reported_without_its_text(db, caplog):
+    job = kinds.crash.submit("Crash", name="Varnek")
+    execute(job.pk)
+    assert "KeyError" in now(job).error
+    assert "Varnek" not in caplog.text + now(job).error
+
+
+def test_a_passing_fault_is_tried_again_and_then_fails(db):
+    job = kinds.unreachable.submit("Mail")
+    execute(job.pk)
+    assert now(job).state == "queued"
+    execute(job.pk)
+    assert now(job).state == "failed"
+    retry(job)
+    assert now(job).state == "queued"
+
+
+def test_a_job_past_its_time_limit_ends_with_advice(transactional_db):
+    with pytest.raises(UserError, match=r"limit of 0 minutes.*raise the threshold"):
+        kinds.overdue.run_here("Overdue")
+
+
+@pytest.mark.parametrize(
+    ("queue", "attempts", "state"), [("long", 1, "queued"), ("long", 3, "failed"), ("command", 1, "failed")]
+)
+def test_a_silent_job_is_taken_back(db, queue, attempts, state):
+    job = kinds.refuse.submit("Refuse")
+    long_ago = timezone.now() - timedelta(minutes=5)
+    Job.objects.update(state="running", queue=queue, attempts=attempts, heartbeat_at=long_ago)
+    sweep()
+    assert now(job).state == state
+
+
+def test_one_hospital_cannot_fill_the_queue(db):
+    for _ in range(MOST_WAITING_PER_HOSPITAL):
+        kinds.refuse.submit("Refuse", hospital_id=1)
+    with pytest.raises(UserError, match="already waiting"):
+        kinds.refuse.submit("Refuse", hospital_id=1)
+    assert kinds.refuse.submit("Refuse", hospital_id=2).state == "queued"
+
+
+def test_only_its_owner_follows_a_job(cast, client_of):
+    job = kinds.refuse.submit("Refuse", owner=cast.doctor, hospital_id=cast.hospital.pk)
+    assert b"Waiting for a worker" in client_of(cast.doctor).get(job.get_absolute_url()).content
+    assert client_of(cast.colleague).get(job.get_absolute_url()).status_code == 404
+    cast.doctor.memberships.all().delete()
+    assert client_of(cast.doctor).get(job.get_absolute_url()).status_code == 404
