@@ -1,0 +1,177 @@
+"""How good predicted risks are: discrimination, calibration and clinical value, with 95% intervals.
+
+Rows are independent patients and may carry weights. Intervals come from each figure's influence
+function (for AUROC that is DeLong's method), so they need no resampling and no seed.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .bayes.counting import logit, sigmoid, summed_log_loss
+from .bayes.scorecard import Z_95
+
+CLIP = 1e-6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, influence: np.ndarray, lowest: float = -np.inf) -> Self:
+        margin = Z_95 * np.sqrt(influence @ influence)
+        return cls(float(value), float(max(value - margin, lowest)), float(value + margin))
+
+
+def weighted_share(part: np.ndarray, weights: np.ndarray) -> Estimate | None:
+    """The weighted share of rows where `part` holds, with Wilson's interval at their effective size."""
+    if not weights.size:
+        return None
+    share, size = float(np.average(part, weights=weights)), weights.sum() ** 2 / (weights @ weights)
+    margin = Z_95 * np.sqrt(share * (1 - share) / size + Z_95**2 / (4 * size**2))
+    low, high = (share + Z_95**2 / (2 * size) + np.array([-margin, margin])) / (1 + Z_95**2 / size)
+    return Estimate(share, float(max(low, 0)), float(min(high, 1)))
+
+
+class Predictions:
+    """Risks beside what then happened. A figure is None where the rows cannot give it."""
+
+    def __init__(self, outcomes: Any, risks: Any, weights: Any = None) -> None:
+        self.outcomes = np.asarray(outcomes, dtype=bool)
+        self.risks = np.asarray(risks, dtype=np.float64)
+        self.weights = np.ones(self.risks.size) if weights is None else np.asarray(weights, dtype=np.float64)
+        self.log_odds = logit(self.risks.clip(CLIP, 1 - CLIP))
+
+    def among(self, rows: np.ndarray) -> "Predictions":
+        return Predictions(self.outcomes[rows], self.risks[rows], self.weights[rows])
+
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(self.outcomes.any() and not self.outcomes.all())
+
+    def auroc(self) -> Estimate | None:
+        if not self.has_both_classes:
+            return None
+        rank, events, others = self._by_risk
+        # The share of the other class that each row is correctly ordered against; a tie counts half.
+        below, above = others.cumsum() - others / 2, 1 - events.cumsum() + events / 2
+        placement = np.where(self.outcomes, below[rank], above[rank])
+        area = events @ below
+        class_totals = np.bincount(self.outcomes, self.weights)[self.outcomes.astype(int)]
+        estimate = Estimate.around(area, (placement - area) * self.weights / class_totals, lowest=0)
+        return Estimate(estimate.value, estimate.low, min(estimate.high, 1))
+
+    def brier(self) -> Estimate:
+        return self._mean((self.risks - self.outcomes) ** 2)
+
+    def log_loss(self) -> Estimate:
+        return self._mean(np.logaddexp(0, np.where(self.outcomes, -self.log_odds, self.log_odds)))
+
+    def observed_over_expected(self) -> Estimate | None:
+        expected = self.weights @ self.risks
+        if not (self.outcomes.any() and expected):
+            return None
+        ratio = self.weights @ self.outcomes / expected
+        return Estimate.around(
+            ratio, self.weights * (self.outcomes - ratio * self.risks) / expected, lowest=0
+        )
+
+    def calibration_slope(self) -> Estimate | None:
+        """The coefficient of the outcome on the predicted log-odds: below 1 is overconfident."""
+        if not self.has_both_classes:
+            return None
+        cases, others = self.log_odds[self.outcomes], self.log_odds[~self.outcomes]
+        if cases.min() >= others.max() or cases.max() <= others.min():
+            return None  # Separated or constant: no finite slope fits.
+        design = np.array([np.ones(self.risks.size), self.log_odds - self.log_odds.mean()])
+        fit = np.array([logit(np.average(self.outcomes, weights=self.weights)), 0])
+
+        def loss(coefficients: np.ndarray) -> float:
+            return summed_log_loss(coefficients @ design, self.weights * self.outcomes, self.weights)
+
+        for _ in range(100):
+            risk = sigmoid(fit @ design)
+            inverse = np.linalg.pinv((design * (self.weights * risk * (1 - risk))) @ design.T)
+            influence = inverse @ (design * (self.weights * (self.outcomes - risk)))
+            step, before = influence.sum(axis=1), loss(fit)
+            if np.abs(step).max() < 1e-6:
+                break
+            while loss(fit + step) > before + 1e-9:
+                step /= 2
+            fit = fit + step
+        return Estimate.around(fit[1], influence[1])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "patients": int(self.outcomes.size),
+            "events": int(self.outcomes.sum()),
+            "observed": weighted_share(self.outcomes, self.weights),
+            "expected": float(np.average(self.risks, weights=self.weights)),
+            "auroc": self.auroc(),
+            "brier": self.brier(),
+            "log_loss": self.log_loss(),
+            "slope": self.calibration_slope(),
+            "observed_over_expected": self.observed_over_expected(),
+        }
+
+    def at_threshold(self, threshold: float) -> dict[str, Any]:
+        """What happens if every risk at or above `threshold` is flagged."""
+        flagged, had = self.risks >= threshold, self.outcomes
+        return {
+            "threshold": threshold,
+            "flagged": float(np.average(flagged, weights=self.weights)),
+            "sensitivity": weighted_share(flagged[had], self.weights[had]),
+            "specificity": weighted_share(~flagged[~had], self.weights[~had]),
+            "precision": weighted_share(had[flagged], self.weights[flagged]),
+        }
+
+    def roc_curve(self, points: int = 50) -> dict[str, list[float]]:
+        """The curve at equal steps along its length, so its size does not grow with the patients."""
+        _, events, others = self._by_risk
+        true, false = np.r_[0, events[::-1].cumsum()], np.r_[0, others[::-1].cumsum()]
+        along = np.linspace(0, 2, points + 1)
+        return {
+            "false_positive_rate": np.interp(along, true + false, false).round(3).tolist(),
+            "sensitivity": np.interp(along, true + false, true).round(3).tolist(),
+        }
+
+    def calibration_curve(self, groups: int = 10, smallest: int = 20) -> list[dict[str, Any]]:
+        """Predicted and observed risk in equal groups of at least `smallest` rows, lowest risk first."""
+        order = self.risks.argsort(kind="stable")
+        parts = np.array_split(order, max(min(groups, order.size // smallest), 1))
+        return [
+            {
+                "patients": rows.size,
+                "expected": float(np.average(self.risks[rows], weights=self.weights[rows])),
+                "observed": weighted_share(self.outcomes[rows], self.weights[rows]),
+            }
+            for rows in parts
+        ]
+
+    def decision_curve(self, thresholds: np.ndarray) -> dict[str, list[float]]:
+        """Net benefit (Vickers and Elkin 2006) of acting on the model, and of acting on everyone."""
+        odds, shares = thresholds / (1 - thresholds), self.weights / self.weights.sum()
+        gains = (shares * np.where(self.outcomes, 1, -harm) for harm in odds)
+        rate = shares @ self.outcomes
+        return {
+            "threshold": thresholds.tolist(),
+            "model": [float(gain @ (self.risks >= cut)) for gain, cut in zip(gains, thresholds, strict=True)],
+            "everyone": (rate - (1 - rate) * odds).tolist(),
+        }
+
+    @cached_property
+    def _by_risk(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's rank among the distinct risks, and each class's share of weight at every rank."""
+        rank = np.unique(self.risks, return_inverse=True)[1]
+        events = np.bincount(rank, self.weights * self.outcomes)
+        others = np.bincount(rank, self.weights * ~self.outcomes)
+        return rank, events / events.sum(), others / others.sum()
+
+    def _mean(self, losses: np.ndarray) -> Estimate:
+        mean = np.average(losses, weights=self.weights)
+        return Estimate.around(mean, (losses - mean) * self.weights / self.weights.sum(), lowest=0)

@@ -1,0 +1,75 @@
+"""Ridge logistic regression with the usual preparation: the baseline that our models must match."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from .bayes.base import FrameClassifier
+from .bayes.columns import UNKNOWN, codes_of, find_levels, holds_numbers, numbers_of
+
+STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1, 10, 100)
+
+
+class ImputedClassifier(FrameClassifier):
+    """Fills blanks with the median or mode, scales numbers and one-hot encodes categories."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        frame, outcomes = self._training_rows(X, y)
+        recorded = [name for name in frame if frame[name].notna().any()]
+        self.numbers_ = [name for name in recorded if holds_numbers(frame[name])]
+        self.levels_ = {name: find_levels(frame[name])[1] for name in recorded if name not in self.numbers_}
+        numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
+        categories = make_pipeline(
+            SimpleImputer(missing_values=UNKNOWN, strategy="most_frequent"),
+            OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+        )
+        split = len(self.numbers_)
+        self.preparation_ = ColumnTransformer(
+            [("numbers", numbers, slice(0, split)), ("categories", categories, slice(split, len(recorded)))]
+        )
+        weights = np.ones(len(frame)) if sample_weight is None else np.asarray(sample_weight)
+        self.model_ = self._fit_model(self.preparation_.fit_transform(self._coded(frame)), outcomes, weights)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        coded = self._coded(self._rows(X))
+        return self.model_.predict_proba(self.preparation_.transform(coded))
+
+    def _fit_model(self, design: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> Any:
+        raise NotImplementedError
+
+    def _coded(self, frame: pd.DataFrame) -> np.ndarray:
+        columns = [numbers_of(frame[name]) for name in self.numbers_]
+        for name, levels in self.levels_.items():
+            codes = codes_of(frame[name], levels)
+            # An unseen level is no blank: it gets a code of its own, and so no column.
+            columns.append(np.where((codes == UNKNOWN) & frame[name].notna(), len(levels), codes))
+        return np.array(columns, dtype=np.float64).T
+
+
+class LogisticBaseline(ImputedClassifier):
+    """Chooses scikit-learn's C from `strengths`, by log-loss in three inner folds."""
+
+    def __init__(self, strengths: Sequence[float] = STRENGTHS) -> None:
+        self.strengths = strengths
+
+    def _fit_model(self, design: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> Any:
+        losses = np.zeros(len(self.strengths))
+        if len(self.strengths) > 1:
+            for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(design, outcomes):
+                model = LogisticRegression(solver="newton-cholesky", warm_start=True)
+                for position, strength in enumerate(self.strengths):
+                    model.set_params(C=strength).fit(design[train], outcomes[train], weights[train])
+                    risk = model.predict_proba(design[test])
+                    losses[position] += log_loss(outcomes[test], risk, sample_weight=weights[test])
+        best = self.strengths[int(losses.argmin())]
+        return LogisticRegression(C=best, max_iter=1000).fit(design, outcomes, weights)
