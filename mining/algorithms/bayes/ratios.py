@@ -18,7 +18,7 @@ from .counting import count_cells, log_kernel, logit, moments, sigmoid, summed_l
 from .terms import CategoryTerm, NumberTerm, Term
 
 FOLDS = 5
-PRIOR_ROWS = 20  # Imaginary average patients added to every level, and to every point of a curve.
+PRIOR_ROWS = 20  # Imaginary average patients added to every level, line and point of a curve.
 CURVE_WIDTHS = (0.3, 0.05)
 CURVE_MARGIN = 10  # Summed log-loss that a curve must save to replace the straight line.
 SCALE_SAMPLE = 50_000  # Rows enough to place a scale's cells.
@@ -154,7 +154,8 @@ def _learn_number(name: Any, values: np.ndarray, known: np.ndarray, sample: Samp
 def _discriminant(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
     """The ratio of two normal densities with one variance, a straight line; and its sampling variance."""
     size, mean, squares = moments(counts.training, GRID)
-    variance = (squares.sum(axis=1) + 1) / (size.sum(axis=1) - 1).clip(1)
+    # The imaginary patients overlap fully, so a few separated rows cannot make the line a cliff.
+    variance = (squares.sum(axis=1) + PRIOR_ROWS) / (size.sum(axis=1) + PRIOR_ROWS)
     slope = (mean[:, 1] - mean[:, 0]) / variance
     line = slope[:, None] * (GRID - mean.mean(axis=1, keepdims=True))
     slope_variance = (1 / size[-1].clip(1)).sum() / variance[-1]

@@ -78,7 +78,8 @@ class Scorecard:
         for blend, rows, sites in self._blends(frame):
             design = np.hstack([ratios[rows], np.eye(len(blend.baselines))[sites]])
             of_blend = ((design @ np.array(blend.covariance)) * design).sum(axis=1).clip(0)
-            spread[rows] = np.sqrt(of_blend + variances[rows] @ np.square(blend.weights))
+            mean_square_weights = np.square(blend.weights) + np.diag(blend.covariance)[: len(self.terms)]
+            spread[rows] = np.sqrt(of_blend + variances[rows] @ mean_square_weights)
         centre = self.restrain(self._raw_log_odds(frame))
         return sigmoid(centre[:, None] + np.outer(spread, [-Z_95, Z_95]))
 
