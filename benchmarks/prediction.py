@@ -66,7 +66,9 @@ def accuracy(bench: Bench, data: Path) -> Table:
     )
     for name, (load, *floors) in heart_tables.TASKS.items():
         task = load(data)
-        results = [heart_tables.measure(task, model) for model in (GaussianBaseline, LogisticBaseline, NaiveBayes)]
+        results = [
+            heart_tables.measure(task, model) for model in (GaussianBaseline, LogisticBaseline, NaiveBayes)
+        ]
         for blanked, (gaussian, logistic, ours) in enumerate(zip(*results, strict=True)):
             met = ours.auroc >= max(floors[blanked], logistic.auroc if blanked else 0)
             met &= ours.log_loss <= logistic.log_loss + LOG_LOSS_TOLERANCE
@@ -99,7 +101,9 @@ def speed(bench: Bench) -> Table:
         "of imputing, scaling, one-hot coding and one logistic fit, with no tuning. Memory includes the rows.",
     )
     for rows in (100_000,) if bench.quick else (100_000, 1_000_000):
-        ours, peer = (time_call(train_and_score, name, rows, bench.seed, warm=False) for name in ("ours", "peer"))
+        ours, peer = (
+            time_call(train_and_score, name, rows, bench.seed, warm=False) for name in ("ours", "peer")
+        )
         cells = [
             cell
             for mine, theirs in zip(ours.value[:2], peer.value[:2], strict=True)
@@ -122,7 +126,9 @@ def train_and_score(name: str, rows: int, seed: int) -> tuple[float, float, floa
 
 def logistic_pipeline():
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    categories = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    categories = make_pipeline(
+        SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    )
     preparation = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
         (categories, make_column_selector(dtype_include="category")),

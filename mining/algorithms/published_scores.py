@@ -44,7 +44,9 @@ class PublishedScore:
             values = numbers_of(column_of(inputs, name))
             found["out_of_range", name] = (values < low) | (values > high)
         for name in self.groups[0]["who"]:
-            covered = column_of(inputs, name).isin([one for group in self.groups for one in group["who"][name]])
+            covered = column_of(inputs, name).isin(
+                [one for group in self.groups for one in group["who"][name]]
+            )
             found["out_of_range", name] = ~covered.to_numpy() & ~found["missing", name]
         return found
 
@@ -54,7 +56,9 @@ class PublishedScore:
         allowed = ~np.any(list(self.obstacles(inputs).values()), axis=0)
         equation = _ten_year_risk if self.is_risk else _filtration_rate
         for group in self.groups if allowed.any() else []:
-            rows = allowed & np.all([inputs[name].isin(among) for name, among in group["who"].items()], axis=0)
+            rows = allowed & np.all(
+                [inputs[name].isin(among) for name, among in group["who"].items()], axis=0
+            )
             if rows.any():
                 results[rows] = equation(inputs[rows], group)
         return results
@@ -71,7 +75,9 @@ def _ten_year_risk(inputs: pd.DataFrame, group: dict[str, Any]) -> np.ndarray:
     def factor(name: str) -> np.ndarray:
         if name == "untreated":
             return 1 - factor("bp_treated")
-        return np.log(factor(name.removeprefix("ln_"))) if name.startswith("ln_") else numbers_of(inputs[name])
+        return (
+            np.log(factor(name.removeprefix("ln_"))) if name.startswith("ln_") else numbers_of(inputs[name])
+        )
 
     total = sum(
         coefficient * np.prod([factor(name) for name in term.split("*")], axis=0)

@@ -42,7 +42,8 @@ def test_worked_example(model, rows, age, expected):
 
 
 @pytest.mark.parametrize(
-    ("caution", "limits", "answer"), [(1, (0.692308, 0.961538), "ill"), (2, (0.444444, 0.978261), "undecided")]
+    ("caution", "limits", "answer"),
+    [(1, (0.692308, 0.961538), "ill"), (2, (0.444444, 0.978261), "undecided")],
 )
 def test_credal_worked_example(caution, limits, answer):
     model = CredalClassifier(caution).fit(CATEGORIES, CLASSES)
@@ -69,7 +70,9 @@ def test_three_classes_agree_with_scikit_learn():
         assert ours.fit(rows, classes, weights).predict_proba(rows) == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("model", [TextbookNaiveBayes(), TextbookNaiveBayes("kernel"), AODE(), CredalClassifier()])
+@pytest.mark.parametrize(
+    "model", [TextbookNaiveBayes(), TextbookNaiveBayes("kernel"), AODE(), CredalClassifier()]
+)
 def test_awkward_input_never_gives_nan_or_certainty(model):
     rows, outcomes, _ = patients(100)
     rows = rows.assign(constant=1.0, empty=np.nan, flat_among_cases=np.where(outcomes, 0, rows.age))
@@ -104,7 +107,9 @@ def test_aode_and_credal_equal_their_definitions(training, asked):
 
     def with_parent(c, p):
         children = [(count(c, [p, j]) + 1) / (count(c, [p], [j]) + len(levels[j])) for j in known if j != p]
-        return (count(c, [p]) + 1) / (count(None, [], [p]) + len(classes) * len(levels[p])) * np.prod(children)
+        return (
+            (count(c, [p]) + 1) / (count(None, [], [p]) + len(classes) * len(levels[p])) * np.prod(children)
+        )
 
     rows, labels = pd.DataFrame([row for row, _ in training]), [label for _, label in training]
     scores = np.array([sum(with_parent(c, p) for p in known) if known else count(c) for c in classes])
@@ -114,7 +119,9 @@ def test_aode_and_credal_equal_their_definitions(training, asked):
         {c: np.prod([(count(c, [i]) + extra) / (count(c, [], [i]) + 1) for i in known]) for c in classes}
         for extra in (0, 1)
     )
-    dominated = {d for c, d in product(classes, classes) if count(c) * low[c] > (count(d) + 1) * high[d] + 1e-9}
+    dominated = {
+        d for c, d in product(classes, classes) if count(c) * low[c] > (count(d) + 1) * high[d] + 1e-9
+    }
     credal = CredalClassifier().fit(rows, labels)
     assert credal.predict_set([asked])[0].tolist() == [c not in dominated for c in classes]
     if len(classes) > 1:

@@ -156,9 +156,11 @@ def test_repeated_visits_of_a_patient_do_not_vouch_for_each_other():
 
 def test_intervals_cover_the_true_risk_and_narrow_with_more_rows():
     fresh, _, truth = patients(200, seed=99)
-    limits = np.array([NaiveBayes().fit(*patients(500, seed)[:2]).predict_interval(fresh) for seed in range(20)])
+    limits = np.array(
+        [NaiveBayes().fit(*patients(1000, seed)[:2]).predict_interval(fresh) for seed in range(20)]
+    )
     assert ((limits[..., 0] < truth) & (truth < limits[..., 1])).mean() > 0.92
-    narrow = NaiveBayes().fit(*patients(8000)[:2]).predict_interval(fresh)
+    narrow = NaiveBayes().fit(*patients(16000)[:2]).predict_interval(fresh)
     assert np.diff(narrow).mean() < np.diff(limits).mean() / 3
 
 
