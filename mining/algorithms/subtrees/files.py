@@ -1,0 +1,66 @@
+"""Trees from files: Zaki's format, XML documents and ontologies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jobs.errors import UserError
+from mining.algorithms.control import Control
+from mining.algorithms.documents.formats import format_of, read_outline
+from mining.algorithms.documents.limits import MAX_DEPTH
+from mining.algorithms.patterns import offsets_of
+from mining.algorithms.reading import LARGEST_ITEM, not_an_item, read_integers
+from mining.algorithms.subtrees.forest import Forest
+
+HEADER = 3
+
+
+def read_forest(
+    paths: Sequence[Path],
+    file_format: str | None = None,
+    split_level: int = 0,
+    control: Control | None = None,
+) -> Forest:
+    """A tree for each line of a file in Zaki's format, and one for each document."""
+    formats = [file_format or format_of(path) for path in paths]
+    if "zaki" not in formats:
+        forest = Forest.of(
+            read_outline(path.read_bytes(), str(path), kind)
+            for path, kind in zip(paths, formats, strict=True)
+        )
+    elif set(formats) == {"zaki"}:
+        first, *more = (read_zaki(path, control) for path in paths)
+        forest = Forest.of(tree for part in (first, *more) for tree in part.outlines()) if more else first
+    else:
+        raise UserError("Trees in Zaki's format share no labels with documents. Give files of one kind.")
+    return forest.split(split_level) if split_level else forest
+
+
+def read_zaki(path: Path, control: Control | None = None) -> Forest:
+    """Lines of `id id length tokens`: the labels in pre-order, with -1 for each step back to a parent."""
+    lines = read_integers(path, control)
+    starts, lengths = lines.offsets[:-1], np.diff(lines.offsets) - HEADER
+    if (lengths < 0).any():
+        raise lines.bad_row(int(np.argmax(lengths < 0)), "a tree is written as: id id length tokens.")
+    stated = lines.values[starts + HEADER - 1]
+    if (stated != lengths).any():
+        row = int(np.argmax(stated != lengths))
+        raise lines.bad_row(row, f"the length is given as {stated[row]}, but {lengths[row]} tokens follow.")
+    positions = np.delete(np.arange(len(lines.values)), starts[:, None] + np.arange(HEADER))
+    tokens, firsts = lines.values[positions], offsets_of(lengths)
+    is_node = tokens != -1
+    heights = offsets_of(np.where(is_node, 1, -1))
+    depths = heights[1:] - np.repeat(heights[firsts[:-1]], lengths) - 1
+    for faulty, problem in (
+        ((tokens < -1) | (tokens > LARGEST_ITEM), ""),
+        (depths < 0, "a -1 steps above the root. The root has no -1 of its own."),
+        (depths > MAX_DEPTH, f"the tree is more than {MAX_DEPTH:,} levels deep."),
+    ):
+        if faulty.any():
+            first = np.argmax(faulty)
+            raise lines.bad_value(positions[first], problem or not_an_item(tokens[first]))
+    names, labels = np.unique(tokens[is_node], return_inverse=True)
+    return Forest(
+        labels.astype(np.int32), depths[is_node].astype(np.int32), offsets_of(is_node)[firsts], names.tolist()
+    )

@@ -1,0 +1,58 @@
+"""Trees as flat arrays in pre-order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mining.algorithms.patterns import offsets_of, select_runs
+
+# The (depth, label) of each node of one tree in pre-order. Only the first has depth 0.
+Outline = Iterable[tuple[int, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Tree `t` is the nodes from `offsets[t]` to `offsets[t + 1]`. A label is an index into `names`.
+
+    The names, all numbers or all texts, are in ascending order, which fixes the canonical forms.
+    """
+
+    labels: np.ndarray
+    depths: np.ndarray
+    offsets: np.ndarray
+    names: Sequence[Any]
+
+    @classmethod
+    def of(cls, outlines: Iterable[Outline]) -> "Forest":
+        numbers: dict[Any, int] = {}
+        labels, depths, ends = [], [], [0]
+        for outline in outlines:
+            for depth, name in outline:
+                depths.append(depth)
+                labels.append(numbers.setdefault(name, len(numbers)))
+            ends.append(len(labels))
+        names = sorted(numbers)
+        ranks = np.argsort([numbers[name] for name in names]).astype(np.int32)
+        return cls(ranks[labels], np.array(depths, np.int32), np.array(ends), names)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, chosen: np.ndarray) -> "Forest":
+        """The trees that a mask or an array of indices picks."""
+        offsets, nodes = select_runs(self.offsets, chosen)
+        return Forest(self.labels[nodes], self.depths[nodes], offsets, self.names)
+
+    def split(self, level: int) -> "Forest":
+        """Each subtree that starts so many levels down, as a tree of its own."""
+        kept = self.depths >= level
+        depths = self.depths[kept] - np.int32(level)
+        sizes = np.diff(np.r_[np.flatnonzero(depths == 0), len(depths)])
+        return Forest(self.labels[kept], depths, offsets_of(sizes), self.names)
+
+    def outlines(self) -> Iterator[Outline]:
+        for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True):
+            names = [self.names[label] for label in self.labels[start:end]]
+            yield list(zip(self.depths[start:end].tolist(), names, strict=True))

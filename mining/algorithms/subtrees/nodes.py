@@ -1,0 +1,118 @@
+"""A forest made ready for the search: without the nodes that no frequent subtree can hold."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.algorithms.compiled import inlined, kernel
+from mining.algorithms.patterns import offsets_of
+from mining.algorithms.subtrees.forest import Forest
+from mining.algorithms.subtrees.hashing import mix
+from mining.algorithms.subtrees.matching import Matching
+
+NONE = -1
+# Counts stop here, so that the sum of two never overflows.
+COUNTLESS = 2**62 - 1
+
+
+class Nodes(NamedTuple):
+    """The descendants of node `n` are those from `n + 1` to just before `ends[n]`.
+
+    Depths are those of the whole trees. `twins[n]` is the last earlier sibling with an identical subtree.
+    `worth[t]` is the most support that tree `t` can give to any one pattern.
+    """
+
+    labels: np.ndarray
+    depths: np.ndarray
+    ends: np.ndarray
+    parents: np.ndarray
+    twins: np.ndarray
+    trees: np.ndarray
+    worth: np.ndarray
+    by_label: np.ndarray
+    label_starts: np.ndarray
+
+
+def prepare(forest: Forest, matching: Matching, min_support: int, max_size: int, wanted: np.ndarray) -> Nodes:
+    """`wanted` marks the labels that patterns may have."""
+    trees = np.repeat(np.arange(len(forest), dtype=np.int32), np.diff(forest.offsets))
+    worth = _worth(forest, trees, matching.needed_per_tree, max_size)
+    potentials, last_trees = np.zeros(len(wanted), np.int64), np.full(len(wanted), NONE)
+    ends = np.full(len(trees), len(trees), np.int32)
+    _survey(forest.labels, forest.depths, trees, worth, potentials, last_trees, ends, np.empty_like(ends))
+
+    kept = (wanted & (potentials >= min_support))[forest.labels] & (worth > 0)[trees]
+    labels, depths, ends = (
+        forest.labels[kept],
+        forest.depths[kept],
+        offsets_of(kept)[ends[kept]].astype(np.int32),
+    )
+    parents, twins = np.full((2, len(labels)), NONE, np.int32)
+    if matching.unordered:
+        shapes = np.zeros(len(labels), np.int64)
+        _link(labels, depths, ends, parents, shapes)
+        if matching.needed_per_tree == 1:
+            order = np.argsort(shapes, kind="stable")
+            earlier, later = order[:-1], order[1:]
+            alike = (shapes[earlier] == shapes[later]) & (parents[earlier] == parents[later])
+            twins[later[alike]] = earlier[alike]
+    # NumPy sorts 16-bit keys by radix, in linear time.
+    by_label = np.argsort(labels.astype(np.min_scalar_type(len(wanted))), kind="stable").astype(np.int32)
+    label_starts = offsets_of(np.bincount(labels, minlength=len(wanted)))
+    return Nodes(labels, depths, ends, parents, twins, trees[kept], worth, by_label, label_starts)
+
+
+@inlined
+def capped_sum(first: int, second: int) -> int:
+    return min(first + second, COUNTLESS)
+
+
+def _worth(forest: Forest, trees: np.ndarray, needed_per_tree: int, max_size: int) -> np.ndarray:
+    """An occurrence picks k of the n nodes with each label, so there are at most Π C(n, k) in a tree."""
+    if needed_per_tree == 1 or not len(trees):
+        return np.ones(len(forest), np.int64)
+    pairs, repeats = np.unique(trees.astype(np.int64) * len(forest.names) + forest.labels, return_counts=True)
+    sizes, size_of = np.unique(repeats, return_inverse=True)
+    log_ways = np.array([math.log(math.comb(n, min(n // 2, max_size, 64))) for n in sizes.tolist()])
+    log_most = np.bincount(pairs // len(forest.names), log_ways[size_of], len(forest))
+    most = np.minimum(np.exp(np.minimum(log_most + 1e-9, 43)).astype(np.int64), COUNTLESS)
+    return (most >= min(needed_per_tree, COUNTLESS)).astype(np.int64) if needed_per_tree else most
+
+
+@kernel
+def _survey(
+    labels: np.ndarray,
+    depths: np.ndarray,
+    trees: np.ndarray,
+    worth: np.ndarray,
+    potentials: np.ndarray,
+    last_trees: np.ndarray,
+    ends: np.ndarray,
+    open_nodes: np.ndarray,
+) -> None:
+    """Find where each subtree ends, and the most support that a pattern with each label can have."""
+    height = 0
+    for node, label in enumerate(labels):
+        while height > depths[node]:
+            height -= 1
+            ends[open_nodes[height]] = node
+        open_nodes[height] = node
+        height += 1
+        if last_trees[label] != trees[node]:
+            last_trees[label] = trees[node]
+            potentials[label] = capped_sum(potentials[label], worth[trees[node]])
+
+
+@kernel
+def _link(
+    labels: np.ndarray, depths: np.ndarray, ends: np.ndarray, parents: np.ndarray, shapes: np.ndarray
+) -> None:
+    """Find each node's parent, and a fingerprint that only identical subtrees of one parent share."""
+    for node in range(len(labels) - 1, -1, -1):
+        below, child = 0, node + 1
+        while child < ends[node]:
+            below += shapes[child]
+            parents[child], shapes[child] = node, mix(shapes[child], node)
+            child = ends[child]
+        shapes[node] = mix(mix(below, labels[node]), depths[node])
