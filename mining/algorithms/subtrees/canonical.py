@@ -10,10 +10,8 @@ from mining.algorithms.subtrees.workspace import BARRED
 @step
 def trace_path(frames: np.ndarray, size: int, unordered: bool, path: np.ndarray) -> None:
     for position in range(1, size + 1):
-        level = frames[position].level
-        rung = path[level]
-        rung.position, rung.column = position, position - 1 if unordered else level
-        rung.lowest_key, rung.equal_sibling = 0, NONE
+        rung = path[frames[position].level]
+        rung.position, rung.lowest_key, rung.equal_sibling = position, 0, NONE
     if unordered:
         for level in range(1, frames[size].level + 1):
             _keep_after_sibling(frames, size, level, path)

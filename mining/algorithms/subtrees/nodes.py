@@ -48,15 +48,9 @@ def prepare(forest: Forest, matching: Matching, min_support: int, max_size: int,
         forest.depths[kept],
         offsets_of(kept)[ends[kept]].astype(np.int32),
     )
-    parents, twins = np.full((2, len(labels)), NONE, np.int32)
-    if matching.unordered:
-        shapes = np.zeros(len(labels), np.int64)
-        _link(labels, depths, ends, parents, shapes)
-        if matching.needed_per_tree == 1:
-            order = np.argsort(shapes, kind="stable")
-            earlier, later = order[:-1], order[1:]
-            alike = (shapes[earlier] == shapes[later]) & (parents[earlier] == parents[later])
-            twins[later[alike]] = earlier[alike]
+    parents = twins = np.empty(0, np.int32)
+    if matching.unordered and matching.needed_per_tree == 1:
+        parents, twins = _relatives(labels, depths, ends)
     # NumPy sorts 16-bit keys by radix, in linear time.
     by_label = np.argsort(labels.astype(np.min_scalar_type(len(wanted))), kind="stable").astype(np.int32)
     label_starts = offsets_of(np.bincount(labels, minlength=len(wanted)))
@@ -66,6 +60,18 @@ def prepare(forest: Forest, matching: Matching, min_support: int, max_size: int,
 @inlined
 def capped_sum(first: int, second: int) -> int:
     return min(first + second, COUNTLESS)
+
+
+def _relatives(labels: np.ndarray, depths: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's parent and twin. Where no node has a twin, the twins are an empty array."""
+    (parents, twins), shapes = np.full((2, len(labels)), NONE, np.int32), np.zeros(len(labels), np.int64)
+    _link(labels, depths, ends, parents, shapes)
+    children = np.flatnonzero(parents != NONE)
+    order = children[np.argsort(shapes[children], kind="stable")]
+    earlier, later = order[:-1], order[1:]
+    alike = shapes[earlier] == shapes[later]
+    twins[later[alike]] = earlier[alike]
+    return parents, twins if alike.any() else twins[:0]
 
 
 def _worth(forest: Forest, trees: np.ndarray, needed_per_tree: int, max_size: int) -> np.ndarray:

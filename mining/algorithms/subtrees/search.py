@@ -10,9 +10,10 @@ import numpy as np
 from mining.algorithms.compiled import inlined, kernel
 from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token
 from mining.algorithms.subtrees.canonical import trace_path
+from mining.algorithms.subtrees.extensions import find_extensions
 from mining.algorithms.subtrees.hashing import mix, position_of
 from mining.algorithms.subtrees.nodes import COUNTLESS, Nodes
-from mining.algorithms.subtrees.occurrences import find_extensions, list_occurrences, list_roots, measure
+from mining.algorithms.subtrees.occurrences import list_occurrences, list_roots, measure
 from mining.algorithms.subtrees.workspace import DISTANCES, OUT_OF_ROOM, TOO_MANY_TO_COUNT, Rules, Workspace
 
 UP = 0
@@ -36,7 +37,7 @@ def resume(
     """
     progress, frames = work.progress[0], work.frames
     while not must_pause(tasks, buffer):
-        size, candidate = progress.size + 1, 0
+        size, candidate, potential = progress.size + 1, 0, 0
         shorter, frame = frames[size - 1], frames[size]
         if size == 1:
             task = claim(tasks)
@@ -56,7 +57,8 @@ def resume(
                 progress.turn += 1
                 if progress.turn % progress.parts != progress.part:
                     continue
-            frame.level, frame.key, candidate = extension.level, extension.key, extension.first
+            frame.level, frame.key = extension.level, extension.key
+            candidate, potential = extension.first, extension.potential
 
         length = _spell(rules, frames, size, buffer)
         if len(guide) and position_of(guide, _fingerprint(buffer, length)) < 0:
@@ -64,18 +66,18 @@ def resume(
         trace_path(frames, size, rules.unordered, work.path)
         if size == 1:
             list_roots(nodes, work, frame.key // DISTANCES)
-        elif not list_occurrences(rules.unordered, work, size, candidate):
+        elif not list_occurrences(nodes, rules, work, size, candidate):
             progress.fault = OUT_OF_ROOM
             return True
-        support, bound = measure(nodes, rules, work, size)
+        is_counted = size > 1 and rules.needed_per_tree == 1
+        support, bound = (potential, potential) if is_counted else measure(nodes, rules, work, size)
         if support == COUNTLESS:
             progress.fault = TOO_MANY_TO_COUNT
             return True
         if support >= rules.min_support and (size >= SHARED_SIZE or progress.part == 0):
             commit(buffer, length, support)
         if bound >= rules.min_support and size < rules.max_size:
-            frame.next_extension = frame.extensions_end = shorter.extensions_end
-            frame.candidates_end, progress.size = shorter.candidates_end, size
+            progress.size = size
             if not find_extensions(nodes, rules, work, size, tasks):
                 progress.fault = OUT_OF_ROOM
                 return True

@@ -15,14 +15,25 @@ OUT_OF_ROOM, TOO_MANY_TO_COUNT = 1, 2
 
 # Frame `s` belongs to the first `s` nodes of the pattern. It holds the last of them (`level`, `key`) and
 # says where their occurrences, extensions and candidates lie.
-FRAME = record("level key cells weights rows width next_extension extensions_end candidates_end")
-# One level of the rightmost path: the position of its node in the pattern, the column of that node in a
-# row, the lowest key that a new child may have, and the position of an identical sibling before it.
-RUNG = record("position column lowest_key equal_sibling")
+FRAME = record(
+    "level key cells first_row rows width first_extension next_extension extensions_end candidates_end"
+)
+# One level of the rightmost path: the position of its node in the pattern, the lowest key that a new
+# child may have, and the position of an identical sibling before it.
+RUNG = record("position lowest_key equal_sibling")
+# An occurrence's last node, its own candidates, and those of the row before that it may inherit.
+ROW = np.dtype(
+    [
+        ("weight", np.int64),
+        *record("last first_candidate candidates_end inherits_from inherits_to", np.int32).descr,
+    ],
+    align=True,
+)
 # One way to add a node, with the list of its candidates and the most support that they could give.
-EXTENSION = record("level key potential last_tree first last same_label")
+# `heir` is the same extension of the longer pattern that `stamp` stands for.
+EXTENSION = record("level key potential last_tree first last same_label stamp heir")
 # A tree node that extends one row.
-CANDIDATE = record("row node following", np.int32)
+CANDIDATE = record("row node extension following", np.int32)
 PROGRESS = record("size part parts turn stamp fault")
 
 
@@ -49,12 +60,11 @@ class Workspace(NamedTuple):
     frames: np.ndarray
     path: np.ndarray
     cells: np.ndarray
-    weights: np.ndarray
+    rows: np.ndarray
     extensions: np.ndarray
     candidates: np.ndarray
     extension_of_label: np.ndarray
-    # Both by a node's distance in pre-order from the root of the occurrence.
-    marks: np.ndarray
+    # By a node's distance in pre-order from the root of the occurrence.
     row_ending_at: np.ndarray
 
 
@@ -65,10 +75,9 @@ def new_workspace(nodes: int, labels: int, largest_tree: int, max_size: int) -> 
         np.zeros(max_size + 1, FRAME),
         np.zeros(DISTANCES, RUNG),
         np.empty(4 * room, np.int32),
-        np.empty(room, np.int64),
-        np.empty(room // 8, EXTENSION),
+        np.empty(room // 2, ROW),
+        np.empty(room // 8 + largest_tree, EXTENSION),
         np.empty(room, CANDIDATE),
         np.zeros(labels, np.int64),
-        np.zeros(largest_tree, np.int64),
         np.zeros(largest_tree, np.int64),
     )
