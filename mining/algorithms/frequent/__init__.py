@@ -1,0 +1,1 @@
+"""The miners that count support: itemsets, association rules, sequences and star schemas."""

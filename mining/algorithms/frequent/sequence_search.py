@@ -1,0 +1,272 @@
+"""PrefixSpan (Pei et al. 2001) on a database that shrinks at every level, with an optional largest gap.
+
+A sequence is a run of entries, each an item and the time of its visit, closed by an entry at
+END_OF_TIME. A pattern's occurrences are the entries at which a match of it ends: all of them, because
+with a gap, or to grow the last visit, a later match may serve where the first does not.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mining.algorithms.compiled import Pointer, inlined, kernel, pointer, product_at_least
+from mining.algorithms.frequent.arenas import has_room, integers
+from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token
+from mining.algorithms.writing import millionths
+
+END_OF_TIME = 2**31 - 1
+NO_GAP = END_OF_TIME
+# Where an item stands to a match: in a later visit within the gap, in the same visit, or anywhere later.
+AFTER, BESIDE, LATER = range(3)
+# A tally holds two counts: sequences in its high half, and occurrences in its low half.
+ONE_SEQUENCE = 1 << 32
+UNWANTED = -1
+ENTRIES_ARENA, OCCURRENCES_ARENA, EXTENSIONS_ARENA, ALIVE_ARENA = range(4)
+
+ENTRY = np.dtype([("item", np.int32), ("time", np.int32)], align=True)
+OCCURRENCE = np.dtype([("entry", np.uint32), ("sequence", np.int32)], align=True)
+EXTENSION = integers("item", "standing", "support", "start", "end")
+LEVEL = integers(
+    *("support", "prefix_support", "length", "last_visit"),  # the pattern, and where its last visit starts
+    *("cursor", "end", "alive_at", "alive_end", "entries_end", "occurrences_end"),
+)
+PLACE = integers("depth", "stamp")
+Record = Any
+
+
+class Database(NamedTuple):
+    entries: np.ndarray
+    occurrences: np.ndarray
+    firsts: np.ndarray  # the extensions of the empty pattern, which are the tasks
+    relative_offsets: np.ndarray
+    relatives: np.ndarray
+    min_support: int
+    max_size: int
+    max_gap: int
+    wants_rules: bool
+    confidence: tuple[int, int]
+
+
+class Workspace(NamedTuple):
+    entries: np.ndarray
+    occurrences: np.ndarray
+    extensions: np.ndarray
+    alive: np.ndarray  # for each level, the items that can still join its pattern
+    wanted: np.ndarray
+    levels: np.ndarray
+    place: np.ndarray
+    pattern: np.ndarray
+    tallies: np.ndarray  # these three have a cell for each item and standing
+    stamps: np.ndarray
+    slots: np.ndarray
+
+
+def new_workspace(data: Database, item_count: int) -> Workspace:
+    levels = np.zeros(data.max_size + 2, LEVEL)
+    levels["end"][0] = levels["cursor"][0] = 1
+    levels["alive_end"][0] = len(data.firsts)
+    return Workspace(
+        entries=np.empty(0, ENTRY),
+        occurrences=np.empty(0, OCCURRENCE),
+        extensions=np.empty(1, EXTENSION),
+        alive=data.firsts["item"].astype(np.int32),
+        wanted=np.zeros(4, np.int64),
+        levels=levels,
+        place=np.zeros(1, PLACE),
+        pattern=np.empty(2 * data.max_size + 2, np.int32),
+        tallies=np.zeros(3 * item_count, np.int64),
+        stamps=np.zeros(3 * item_count, np.int64),
+        slots=np.zeros(3 * item_count, np.int64),
+    )
+
+
+@kernel
+def resume(data: Database, work: Workspace, tasks: Tasks, buffer: Buffer) -> bool:
+    place = work.place[0]
+    while not must_pause(tasks, buffer):
+        parent, child = work.levels[place.depth], work.levels[place.depth + 1]
+        if parent.cursor < parent.end:
+            extension = work.extensions[parent.cursor]
+            _lengthen(data, work, parent, child, extension)
+            if place.depth + 1 < data.max_size and not _project(data, work, parent, child, extension):
+                return False
+            _report(data, work, child, buffer)
+            parent.cursor += 1
+            place.depth += child.cursor < child.end
+        elif place.depth:
+            place.depth -= 1
+        else:
+            task = claim(tasks)
+            if task == NO_TASK:
+                return True
+            work.extensions[0] = data.firsts[task]
+            parent.cursor = 0
+    return False
+
+
+@inlined
+def _lengthen(data: Database, work: Workspace, parent: Record, child: Record, extension: Record) -> None:
+    """The pattern is written without the mark that closes its last visit."""
+    child.length, child.last_visit, child.prefix_support = parent.length, parent.last_visit, parent.prefix_support
+    if extension.standing == AFTER and parent.length:
+        work.pattern[child.length] = _end_of_visit(data)
+        child.length += 1
+        child.last_visit, child.prefix_support = child.length, parent.support
+    work.pattern[child.length] = extension.item
+    child.length += 1
+    child.support, child.cursor, child.end = extension.support, parent.end, parent.end
+
+
+@inlined
+def _end_of_visit(data: Database) -> int:
+    """The token after the items' own is the arrow, and the one after that closes a visit."""
+    return len(data.relative_offsets)
+
+
+@inlined
+def _report(data: Database, work: Workspace, level: Record, buffer: Buffer) -> None:
+    if data.wants_rules and not (
+        level.last_visit
+        and product_at_least(level.support, data.confidence[1], data.confidence[0], level.prefix_support)
+    ):
+        return
+    tokens, pattern, start = pointer(buffer.tokens), pointer(work.pattern), next_token(buffer)
+    arrow_at = level.last_visit if data.wants_rules else level.length
+    tokens[start + arrow_at] = _end_of_visit(data) - 1
+    for position in range(level.length):
+        tokens[start + position + (position >= arrow_at)] = pattern[position]
+    length = level.length + data.wants_rules
+    tokens[start + length] = _end_of_visit(data)
+    row = commit(buffer, length + 1, level.support)
+    if data.wants_rules:
+        buffer.measures[row, 1] = millionths(level.support, level.prefix_support)
+        buffer.measures[row, 2] = level.prefix_support
+
+
+@inlined
+def _project(data: Database, work: Workspace, parent: Record, child: Record, extension: Record) -> bool:
+    """Find the child's extensions, and give them a database. False if an arena must grow first."""
+    alive_count = parent.alive_end - parent.alive_at
+    if not (
+        has_room(work.extensions, parent.end + 2 * alive_count, work.wanted, EXTENSIONS_ARENA)
+        and has_room(work.alive, parent.alive_end + alive_count, work.wanted, ALIVE_ARENA)
+    ):
+        return False
+    is_top = work.place[0].depth == 0
+    entries = pointer(data.entries) if is_top else pointer(work.entries)
+    occurrences = pointer(data.occurrences) if is_top else pointer(work.occurrences)
+    entry_count = _tally(data, work, entries, occurrences, extension)
+    _choose_extensions(data, work, parent, child)
+    if child.end == child.cursor or work.place[0].depth + 2 == data.max_size:
+        return True
+    if not (
+        has_room(work.entries, parent.entries_end + entry_count, work.wanted, ENTRIES_ARENA)
+        and has_room(work.occurrences, child.occurrences_end, work.wanted, OCCURRENCES_ARENA)
+    ):
+        return False
+    child.entries_end = _deliver(data, work, entries, occurrences, extension, parent.entries_end)
+    return True
+
+
+@inlined
+def _count(tallies: Pointer, stamps: Pointer, cell: int, stamp: int) -> None:
+    tallies[cell] += 1 + ONE_SEQUENCE * (stamps[cell] != stamp)
+    stamps[cell] = stamp
+
+
+@inlined
+def _tally(data: Database, work: Workspace, entries: Pointer, occurrences: Pointer, extension: Record) -> int:
+    """Count what follows the occurrences. Returns the most entries that their copy can need."""
+    tallies, stamps, stamp = pointer(work.tallies), pointer(work.stamps), work.place[0].stamp
+    number, end, entry_count = extension.start, extension.end, 0
+    while number < end:
+        sequence, first = occurrences[number].sequence, np.int64(occurrences[number].entry)
+        stamp += 1
+        reached = first
+        while number < end and occurrences[number].sequence == sequence:
+            at = np.int64(occurrences[number].entry) + 1
+            time = entries[at - 1].time
+            while entries[at].time == time:
+                _count(tallies, stamps, 3 * entries[at].item + BESIDE, stamp)
+                at += 1
+            at, horizon = max(at, reached), min(time + data.max_gap, END_OF_TIME - 1)
+            while entries[at].time <= horizon:
+                _count(tallies, stamps, 3 * entries[at].item + AFTER, stamp)
+                at += 1
+            reached = at
+            number += 1
+        if data.max_gap != NO_GAP:
+            reached = first + 1
+            while entries[reached].time != END_OF_TIME:
+                _count(tallies, stamps, 3 * entries[reached].item + LATER, stamp)
+                reached += 1
+        entry_count += reached - first
+    work.place[0].stamp = stamp
+    return entry_count
+
+
+@inlined
+def _choose_extensions(data: Database, work: Workspace, parent: Record, child: Record) -> None:
+    """Turn the tallies into extensions and living items, and clear them for the next count."""
+    tallies, slots, least = pointer(work.tallies), pointer(work.slots), data.min_support * ONE_SEQUENCE
+    child.alive_at = child.alive_end = parent.alive_end
+    child.occurrences_end = parent.occurrences_end
+    for position in range(parent.alive_at, parent.alive_end):
+        item = work.alive[position]
+        cell = 3 * item
+        is_alive = max(tallies[cell + AFTER], tallies[cell + BESIDE], tallies[cell + LATER]) >= least
+        slots[cell + LATER] = is_alive
+        if is_alive:
+            work.alive[child.alive_end] = item
+            child.alive_end += 1
+            for standing in range(2):
+                tally, slots[cell + standing] = tallies[cell + standing], UNWANTED
+                if tally >= least and not (standing == BESIDE and _has_relative(data, work, child, item)):
+                    extension = work.extensions[child.end]
+                    extension.item, extension.standing, extension.support = item, standing, tally >> 32
+                    extension.start = slots[cell + standing] = child.occurrences_end
+                    extension.end = child.occurrences_end = extension.start + (tally & ONE_SEQUENCE - 1)
+                    child.end += 1
+        tallies[cell + AFTER] = tallies[cell + BESIDE] = tallies[cell + LATER] = 0
+
+
+@inlined
+def _has_relative(data: Database, work: Workspace, level: Record, item: int) -> bool:
+    """Whether the pattern's last visit holds an ancestor or a descendant of the item."""
+    for relative in range(data.relative_offsets[item], data.relative_offsets[item + 1]):
+        for position in range(level.last_visit, level.length):
+            if work.pattern[position] == data.relatives[relative]:
+                return True
+    return False
+
+
+@inlined
+def _deliver(
+    data: Database, work: Workspace, entries: Pointer, occurrences: Pointer, extension: Record, filled: int
+) -> int:
+    """Copy the living items that follow the occurrences, and list the new occurrences of each extension."""
+    copies, delivered, slots = pointer(work.entries), pointer(work.occurrences), pointer(work.slots)
+    number, end = extension.start, extension.end
+    while number < end:
+        sequence, at = occurrences[number].sequence, np.int64(occurrences[number].entry)
+        # The times of the latest match, and of the latest one in an earlier visit.
+        matched = earlier = -2 * END_OF_TIME
+        while entries[at].time != END_OF_TIME:
+            item, time = entries[at].item, np.int64(entries[at].time)
+            earlier = matched if time > matched else earlier
+            if slots[3 * item + LATER] and matched >= 0:
+                copies[filled].item, copies[filled].time = item, time
+                for standing in range(2):
+                    stands = time == matched if standing == BESIDE else time - earlier <= data.max_gap
+                    slot = slots[3 * item + standing]
+                    if stands and slot != UNWANTED:
+                        delivered[slot].entry, delivered[slot].sequence = filled, sequence
+                        slots[3 * item + standing] = slot + 1
+                filled += 1
+            if number < end and occurrences[number].entry == at:
+                matched = time
+                number += 1
+            at += 1
+        copies[filled].time = END_OF_TIME
+        filled += 1
+    return filled

@@ -1,0 +1,170 @@
+"""Sequential patterns and rules over visits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from jobs.errors import UserError
+from mining.algorithms.control import Control
+from mining.algorithms.frequent import sequence_search
+from mining.algorithms.frequent.arenas import growing
+from mining.algorithms.frequent.baskets import Baskets
+from mining.algorithms.frequent.itemsets import SUPPORT_FIELD
+from mining.algorithms.frequent.rules import CONFIDENCE_FIELD
+from mining.algorithms.frequent.sequence_search import END_OF_TIME, ENTRY, EXTENSION, NO_GAP, OCCURRENCE
+from mining.algorithms.frequent.taxonomy import Taxonomy
+from mining.algorithms.patterns import Sink, join_offsets, offsets_of
+from mining.algorithms.reading import IntegerLines, read_blocks
+from mining.algorithms.runner import run
+from mining.algorithms.thresholds import Support, exact
+from mining.algorithms.writing import TextFormat
+
+END_OF_VISIT, END_OF_SEQUENCE = -1, -2
+# The measures of a rule: support, confidence in millionths, and the support of its left side.
+MEASURES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Sequence `i` is the visits from `offsets[i]` up to `offsets[i + 1]`.
+
+    `times` are whole numbers that rise within a sequence. Without them, visits are one apart.
+    """
+
+    visits: Baskets
+    offsets: np.ndarray
+    times: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls, sequences: Sequence[Sequence[Iterable[int]]], times: Iterable[Iterable[int]] | None = None
+    ) -> "Sequences":
+        return cls(
+            Baskets.of(chain.from_iterable(sequences)),
+            offsets_of(np.array([len(visits) for visits in sequences], np.int64)),
+            None if times is None else np.fromiter(chain.from_iterable(times), np.int64),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def extended(self, taxonomy: Taxonomy) -> "Sequences":
+        return replace(self, visits=taxonomy.extend(self.visits))
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The sequence of each visit."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
+
+    def elapsed(self) -> np.ndarray:
+        """For each visit, the time since the first of its sequence."""
+        times, owners = np.arange(len(self.visits)) if self.times is None else self.times, self.owners
+        elapsed = times - times[self.offsets[owners]]
+        if (np.diff(elapsed)[np.diff(owners) == 0] <= 0).any() or elapsed.max(initial=0) >= END_OF_TIME:
+            raise UserError(f"The times of a sequence's visits must rise, and span under {END_OF_TIME:,}.")
+        return elapsed.astype(np.int32)
+
+
+def mine_sequences(
+    sequences: Sequences,
+    min_support: str | int | Support,
+    sink: Sink,
+    control: Control | None = None,
+    *,
+    min_confidence: str | float | Fraction | None = None,
+    max_size: int | None = None,
+    max_gap: int | None = None,
+    relatives: Baskets | None = None,
+) -> int:
+    """Send each pattern, or with `min_confidence` each rule, to the sink. Returns how many there are.
+
+    With `n` items, token `n + 1` closes each visit, and token `n` comes before a rule's last visit.
+    `max_gap` is the most time from one visit of a match to the next. No visit of a pattern holds an item
+    together with one of its `relatives`.
+    """
+    least = min(Support.parse(min_support).count(len(sequences)), len(sequences) + 1)
+    items = sequences.visits.items
+    entries, occurrences, firsts = _lay_out(sequences, least)
+    longest = int(np.diff(np.flatnonzero(entries["time"] == END_OF_TIME), prepend=-1).max(initial=0))
+    relatives = relatives or Baskets.unrelated(items)
+    data = sequence_search.Database(
+        entries,
+        occurrences,
+        firsts,
+        relatives.offsets,
+        relatives.tokens,
+        min_support=least,
+        max_size=min(max_size or longest, longest),
+        max_gap=NO_GAP if max_gap is None else min(max_gap, NO_GAP),
+        wants_rules=min_confidence is not None,
+        confidence=exact(min_confidence or 0).as_integer_ratio(),
+    )
+    return run(
+        lambda: growing(sequence_search.resume, data, sequence_search.new_workspace(data, len(items))),
+        len(firsts),
+        sink,
+        control or Control(),
+        longest=2 * data.max_size + 1,
+        measures=MEASURES if data.wants_rules else 1,
+        costs=firsts["support"].astype(float) ** 2,
+    )
+
+
+def sequence_format(sequences: Sequences, *, rules: bool) -> TextFormat:
+    fields = [SUPPORT_FIELD, CONFIDENCE_FIELD] if rules else [SUPPORT_FIELD]
+    return TextFormat(fields, [*sequences.visits.words, "==>", str(END_OF_VISIT)])
+
+
+def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The entries of the frequent items, their occurrences item by item, and the commonest item first."""
+    visits, owners = sequences.visits, sequences.owners
+    supports = Baskets(visits.tokens, visits.offsets[sequences.offsets], visits.items).holders().sizes
+    # Turning the visits over twice sorts each one, and drops its repeats and its rare items.
+    kept = visits.holders(np.where(supports >= min_support, np.arange(len(supports)), -1)).holders()
+    owner_of_entry = np.repeat(owners, kept.sizes)
+    positions = np.arange(len(kept.tokens)) + owner_of_entry
+    entries = np.zeros(len(kept.tokens) + len(sequences), ENTRY)
+    entries["time"] = END_OF_TIME
+    entries["time"][positions] = np.repeat(sequences.elapsed(), kept.sizes)
+    entries["item"][positions] = kept.tokens
+
+    by_item = Baskets(kept.tokens, np.arange(len(kept.tokens) + 1), visits.items).holders()
+    occurrences = np.empty(len(kept.tokens), OCCURRENCE)
+    occurrences["entry"], occurrences["sequence"] = positions[by_item.tokens], owner_of_entry[by_item.tokens]
+    frequent = np.argsort(-supports, kind="stable")[: np.count_nonzero(supports >= min_support)]
+    firsts = np.zeros(len(frequent), EXTENSION)
+    firsts["item"], firsts["support"] = frequent, supports[frequent]
+    firsts["start"], firsts["end"] = by_item.offsets[frequent], by_item.offsets[frequent + 1]
+    return entries, occurrences, firsts
+
+
+def read_sequences(path: Path, control: Control | None = None) -> Sequences:
+    """A file with one sequence on each line: -1 closes a visit, and -2 the sequence."""
+    blocks = read_blocks(path, _split_visits, control or Control())
+    values = np.concatenate([np.empty(0, np.int32), *(block[0] for block in blocks)])
+    visits = Baskets.numbered(values, join_offsets([block[1] for block in blocks]))
+    return Sequences(visits, join_offsets([block[2] for block in blocks]))
+
+
+def _split_visits(lines: IntegerLines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The items, the offsets of the visits among them, and the offsets of the sequences among the visits."""
+    lines.require_items(END_OF_SEQUENCE)
+    values = lines.values
+    is_item, is_last = values >= 0, np.zeros(len(values), np.bool_)
+    is_last[lines.offsets[1:] - 1] = True
+    follows_item = np.r_[False, is_item][:-1]
+    for is_wrong, problem in (
+        (is_last & (values != END_OF_SEQUENCE), "the sequence is not closed. End the line with -1 -2."),
+        (~is_last & (values == END_OF_SEQUENCE), "something follows -2. Write one sequence on each line."),
+        ((values == END_OF_VISIT) & ~follows_item, "an itemset is empty. Remove the -1 that closes nothing."),
+        (is_last & follows_item, "the last itemset is not closed. Write -1 before -2."),
+    ):
+        if is_wrong.any():
+            raise lines.bad_value(int(is_wrong.argmax()), problem)
+    visit_ends = np.flatnonzero(values == END_OF_VISIT)
+    visit_offsets = np.r_[0, np.cumsum(is_item)[visit_ends]]
+    return values[is_item].astype(np.int32), visit_offsets, np.searchsorted(visit_ends, lines.offsets)
