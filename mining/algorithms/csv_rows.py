@@ -19,4 +19,6 @@ def csv_rows(path: Path, delimiter: str = ",") -> Iterator[tuple[int, list[str]]
                     yield line, cells
                 line = reader.line_num + 1
         except csv.Error:
-            raise BadLine(path, line, "a cell is too long. Check that its quotation mark is closed.") from None
+            raise BadLine(
+                path, line, "a cell is too long. Check that its quotation mark is closed."
+            ) from None

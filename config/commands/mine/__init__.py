@@ -1,9 +1,10 @@
 import click
 
 from config.commands.mine.episodes import episodes
+from config.commands.mine.frequent import itemsets, rules, sequences, star
 from config.commands.mine.trees import trees
 
 
-@click.group(commands=[episodes, trees])
+@click.group(commands=[episodes, itemsets, rules, sequences, star, trees])
 def mine() -> None:
     """Run a miner on a file, with no database."""

@@ -1,6 +1,5 @@
 """The miners that count support: itemsets, rules, sequences and stars."""
 
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -157,6 +156,8 @@ def star(
     tables = {key: read_table(path, [key]) for key, path in dimensions.items()}
     schema = Star.of(read_table(file, dimensions), tables, count_by=count_by, group=group)
     if baseline is not None:
-        return write_groups(schema, discriminate(schema.split(), baseline, control=control, **criteria), output)
+        return write_groups(
+            schema, discriminate(schema.split(), baseline, control=control, **criteria), output
+        )
     with text_file(output, star_format(schema)) as sink:
         return mine_star(schema, sink=sink, control=control, **criteria)

@@ -100,7 +100,9 @@ def masked_support(bits: Pointer, column: int, level: Record, counting: int) -> 
 
 
 @inlined
-def by_intersecting(data: Database, work: Workspace, parent: Record, child: Record, chosen: Record, end: int) -> int:
+def by_intersecting(
+    data: Database, work: Workspace, parent: Record, child: Record, chosen: Record, end: int
+) -> int:
     """Intersect the chosen column with the parent's other columns, up to `end`."""
     bits, words = pointer(work.bits), parent.words
     for number in range(parent.cursor, end):
@@ -127,7 +129,9 @@ def by_intersecting(data: Database, work: Workspace, parent: Record, child: Reco
 
 
 @step
-def by_scanning(data: Database, work: Workspace, parent: Record, child: Record, chosen: Record, bound: int) -> int:
+def by_scanning(
+    data: Database, work: Workspace, parent: Record, child: Record, chosen: Record, bound: int
+) -> int:
     """List the chosen column's rows, and make new columns for their items that rank before `bound`."""
     child.rows_at, child.rows_end = parent.rows_end, parent.rows_end + chosen.row_count
     child.words = (chosen.row_count + 63) // 64

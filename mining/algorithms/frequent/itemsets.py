@@ -85,7 +85,9 @@ def stage(control: Control, start: float, end: float) -> Control:
     return replace(control, progress=lambda share: progress(start + share * (end - start)))
 
 
-def search(rows: Rows, min_support: int, sink: Sink, control: Control, kind: Kind, max_size: int | None) -> int:
+def search(
+    rows: Rows, min_support: int, sink: Sink, control: Control, kind: Kind, max_size: int | None
+) -> int:
     baskets = rows.baskets
     parts = np.arange(len(baskets), dtype=np.int32)[:, None] if rows.parts is None else rows.parts
     parts = np.ascontiguousarray(parts, np.int32)

@@ -63,12 +63,13 @@ def find(lookup: Lookup, itemsets: Lookup, itemset: int, without: np.uint64, wan
     tokens, wanted = pointer(lookup.tokens), pointer(itemsets.tokens)
     start, last_slot = itemsets.offsets[itemset], np.uint64(len(lookup.slots) - 1)
     slot = wanted_hash & last_slot
-    while (found := lookup.slots[slot]) != ABSENT:
+    while lookup.slots[slot] != ABSENT:
+        found = lookup.slots[slot]
         if lookup.hashes[found] == wanted_hash:
             at, end, is_same = lookup.offsets[found], lookup.offsets[found + 1], True
             for position in range(itemsets.offsets[itemset + 1] - start):
                 if not without >> np.uint64(position) & ONE:
-                    is_same = is_same and at < end and tokens[at] == wanted[start + position]
+                    is_same &= at < end and tokens[at] == wanted[start + position]
                     at += 1
             if is_same and at == end:
                 return found

@@ -96,7 +96,9 @@ def mine_rules(
 
 
 def rule_format(baskets: Baskets) -> TextFormat:
-    return TextFormat([SUPPORT_FIELD, CONFIDENCE_FIELD, Field(" #LIFT: ", ratio=True)], [*baskets.words, "==>"])
+    return TextFormat(
+        [SUPPORT_FIELD, CONFIDENCE_FIELD, Field(" #LIFT: ", ratio=True)], [*baskets.words, "==>"]
+    )
 
 
 def _rows_for(baskets: Baskets, consequent: np.ndarray, relatives: Baskets | None) -> Rows:

@@ -18,13 +18,13 @@ END_OF_TIME = 2**31 - 1
 NO_GAP = END_OF_TIME
 # Where an item stands to a match: in a later visit within the gap, in the same visit, or anywhere later.
 AFTER, BESIDE, LATER = range(3)
-# A tally holds two counts: sequences in its high half, and occurrences in its low half.
+# An occurrence is its sequence in the high half of a word, and its entry in the low half.
+# A tally counts sequences and occurrences in the same way.
 ONE_SEQUENCE = 1 << 32
+LOW_HALF = ONE_SEQUENCE - 1
 UNWANTED = -1
-ENTRIES_ARENA, OCCURRENCES_ARENA, EXTENSIONS_ARENA, ALIVE_ARENA = range(4)
+ITEMS_ARENA, TIMES_ARENA, OCCURRENCES_ARENA, EXTENSIONS_ARENA, ALIVE_ARENA = range(5)
 
-ENTRY = np.dtype([("item", np.int32), ("time", np.int32)], align=True)
-OCCURRENCE = np.dtype([("entry", np.uint32), ("sequence", np.int32)], align=True)
 EXTENSION = integers("item", "standing", "support", "start", "end")
 LEVEL = integers(
     *("support", "prefix_support", "length", "last_visit"),  # the pattern, and where its last visit starts
@@ -32,10 +32,13 @@ LEVEL = integers(
 )
 PLACE = integers("depth", "stamp")
 Record = Any
+# The items, times and occurrences that a level reads: the top level shares those of the database.
+Source = tuple[Pointer, Pointer, Pointer]
 
 
 class Database(NamedTuple):
-    entries: np.ndarray
+    items: np.ndarray
+    times: np.ndarray
     occurrences: np.ndarray
     firsts: np.ndarray  # the extensions of the empty pattern, which are the tasks
     relative_offsets: np.ndarray
@@ -48,7 +51,8 @@ class Database(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    entries: np.ndarray
+    items: np.ndarray
+    times: np.ndarray
     occurrences: np.ndarray
     extensions: np.ndarray
     alive: np.ndarray  # for each level, the items that can still join its pattern
@@ -66,11 +70,12 @@ def new_workspace(data: Database, item_count: int) -> Workspace:
     levels["end"][0] = levels["cursor"][0] = 1
     levels["alive_end"][0] = len(data.firsts)
     return Workspace(
-        entries=np.empty(0, ENTRY),
-        occurrences=np.empty(0, OCCURRENCE),
+        items=np.empty(0, np.int32),
+        times=np.empty(0, np.int32),
+        occurrences=np.empty(0, np.int64),
         extensions=np.empty(1, EXTENSION),
         alive=data.firsts["item"].astype(np.int32),
-        wanted=np.zeros(4, np.int64),
+        wanted=np.zeros(5, np.int64),
         levels=levels,
         place=np.zeros(1, PLACE),
         pattern=np.empty(2 * data.max_size + 2, np.int32),
@@ -107,7 +112,11 @@ def resume(data: Database, work: Workspace, tasks: Tasks, buffer: Buffer) -> boo
 @inlined
 def _lengthen(data: Database, work: Workspace, parent: Record, child: Record, extension: Record) -> None:
     """The pattern is written without the mark that closes its last visit."""
-    child.length, child.last_visit, child.prefix_support = parent.length, parent.last_visit, parent.prefix_support
+    child.length, child.last_visit, child.prefix_support = (
+        parent.length,
+        parent.last_visit,
+        parent.prefix_support,
+    )
     if extension.standing == AFTER and parent.length:
         work.pattern[child.length] = _end_of_visit(data)
         child.length += 1
@@ -152,19 +161,20 @@ def _project(data: Database, work: Workspace, parent: Record, child: Record, ext
         and has_room(work.alive, parent.alive_end + alive_count, work.wanted, ALIVE_ARENA)
     ):
         return False
-    is_top = work.place[0].depth == 0
-    entries = pointer(data.entries) if is_top else pointer(work.entries)
-    occurrences = pointer(data.occurrences) if is_top else pointer(work.occurrences)
-    entry_count = _tally(data, work, entries, occurrences, extension)
+    source = (pointer(work.items), pointer(work.times), pointer(work.occurrences))
+    if work.place[0].depth == 0:
+        source = (pointer(data.items), pointer(data.times), pointer(data.occurrences))
+    entry_count = _tally(data, work, source, extension)
     _choose_extensions(data, work, parent, child)
     if child.end == child.cursor or work.place[0].depth + 2 == data.max_size:
         return True
     if not (
-        has_room(work.entries, parent.entries_end + entry_count, work.wanted, ENTRIES_ARENA)
+        has_room(work.items, parent.entries_end + entry_count, work.wanted, ITEMS_ARENA)
+        and has_room(work.times, parent.entries_end + entry_count, work.wanted, TIMES_ARENA)
         and has_room(work.occurrences, child.occurrences_end, work.wanted, OCCURRENCES_ARENA)
     ):
         return False
-    child.entries_end = _deliver(data, work, entries, occurrences, extension, parent.entries_end)
+    child.entries_end = _deliver(data, work, source, extension, parent.entries_end)
     return True
 
 
@@ -175,30 +185,31 @@ def _count(tallies: Pointer, stamps: Pointer, cell: int, stamp: int) -> None:
 
 
 @inlined
-def _tally(data: Database, work: Workspace, entries: Pointer, occurrences: Pointer, extension: Record) -> int:
+def _tally(data: Database, work: Workspace, source: Source, extension: Record) -> int:
     """Count what follows the occurrences. Returns the most entries that their copy can need."""
+    items, times, occurrences = source
     tallies, stamps, stamp = pointer(work.tallies), pointer(work.stamps), work.place[0].stamp
     number, end, entry_count = extension.start, extension.end, 0
     while number < end:
-        sequence, first = occurrences[number].sequence, np.int64(occurrences[number].entry)
+        sequence, first = occurrences[number] >> 32, occurrences[number] & LOW_HALF
         stamp += 1
         reached = first
-        while number < end and occurrences[number].sequence == sequence:
-            at = np.int64(occurrences[number].entry) + 1
-            time = entries[at - 1].time
-            while entries[at].time == time:
-                _count(tallies, stamps, 3 * entries[at].item + BESIDE, stamp)
+        while number < end and occurrences[number] >> 32 == sequence:
+            at = (occurrences[number] & LOW_HALF) + 1
+            time = times[at - 1]
+            while times[at] == time:
+                _count(tallies, stamps, 3 * items[at] + BESIDE, stamp)
                 at += 1
             at, horizon = max(at, reached), min(time + data.max_gap, END_OF_TIME - 1)
-            while entries[at].time <= horizon:
-                _count(tallies, stamps, 3 * entries[at].item + AFTER, stamp)
+            while times[at] <= horizon:
+                _count(tallies, stamps, 3 * items[at] + AFTER, stamp)
                 at += 1
             reached = at
             number += 1
         if data.max_gap != NO_GAP:
             reached = first + 1
-            while entries[reached].time != END_OF_TIME:
-                _count(tallies, stamps, 3 * entries[reached].item + LATER, stamp)
+            while times[reached] != END_OF_TIME:
+                _count(tallies, stamps, 3 * items[reached] + LATER, stamp)
                 reached += 1
         entry_count += reached - first
     work.place[0].stamp = stamp
@@ -225,7 +236,7 @@ def _choose_extensions(data: Database, work: Workspace, parent: Record, child: R
                     extension = work.extensions[child.end]
                     extension.item, extension.standing, extension.support = item, standing, tally >> 32
                     extension.start = slots[cell + standing] = child.occurrences_end
-                    extension.end = child.occurrences_end = extension.start + (tally & ONE_SEQUENCE - 1)
+                    extension.end = child.occurrences_end = extension.start + (tally & LOW_HALF)
                     child.end += 1
         tallies[cell + AFTER] = tallies[cell + BESIDE] = tallies[cell + LATER] = 0
 
@@ -241,32 +252,32 @@ def _has_relative(data: Database, work: Workspace, level: Record, item: int) -> 
 
 
 @inlined
-def _deliver(
-    data: Database, work: Workspace, entries: Pointer, occurrences: Pointer, extension: Record, filled: int
-) -> int:
+def _deliver(data: Database, work: Workspace, source: Source, extension: Record, filled: int) -> int:
     """Copy the living items that follow the occurrences, and list the new occurrences of each extension."""
-    copies, delivered, slots = pointer(work.entries), pointer(work.occurrences), pointer(work.slots)
+    items, times, occurrences = source
+    new_items, new_times = pointer(work.items), pointer(work.times)
+    delivered, slots = pointer(work.occurrences), pointer(work.slots)
     number, end = extension.start, extension.end
     while number < end:
-        sequence, at = occurrences[number].sequence, np.int64(occurrences[number].entry)
+        sequence, at = occurrences[number] >> 32, occurrences[number] & LOW_HALF
         # The times of the latest match, and of the latest one in an earlier visit.
         matched = earlier = -2 * END_OF_TIME
-        while entries[at].time != END_OF_TIME:
-            item, time = entries[at].item, np.int64(entries[at].time)
+        while times[at] != END_OF_TIME:
+            item, time = items[at], np.int64(times[at])
             earlier = matched if time > matched else earlier
             if slots[3 * item + LATER] and matched >= 0:
-                copies[filled].item, copies[filled].time = item, time
+                new_items[filled], new_times[filled] = item, time
                 for standing in range(2):
                     stands = time == matched if standing == BESIDE else time - earlier <= data.max_gap
                     slot = slots[3 * item + standing]
                     if stands and slot != UNWANTED:
-                        delivered[slot].entry, delivered[slot].sequence = filled, sequence
+                        delivered[slot] = sequence << 32 | filled
                         slots[3 * item + standing] = slot + 1
                 filled += 1
-            if number < end and occurrences[number].entry == at:
+            if number < end and occurrences[number] & LOW_HALF == at:
                 matched = time
                 number += 1
             at += 1
-        copies[filled].time = END_OF_TIME
+        new_times[filled] = END_OF_TIME
         filled += 1
     return filled

@@ -15,7 +15,7 @@ from mining.algorithms.frequent.arenas import growing
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import SUPPORT_FIELD
 from mining.algorithms.frequent.rules import CONFIDENCE_FIELD
-from mining.algorithms.frequent.sequence_search import END_OF_TIME, ENTRY, EXTENSION, NO_GAP, OCCURRENCE
+from mining.algorithms.frequent.sequence_search import END_OF_TIME, EXTENSION, NO_GAP
 from mining.algorithms.frequent.taxonomy import Taxonomy
 from mining.algorithms.patterns import Sink, join_offsets, offsets_of
 from mining.algorithms.reading import IntegerLines, read_blocks
@@ -88,11 +88,12 @@ def mine_sequences(
     """
     least = min(Support.parse(min_support).count(len(sequences)), len(sequences) + 1)
     items = sequences.visits.items
-    entries, occurrences, firsts = _lay_out(sequences, least)
-    longest = int(np.diff(np.flatnonzero(entries["time"] == END_OF_TIME), prepend=-1).max(initial=0))
+    entries, times, occurrences, firsts = _lay_out(sequences, least)
+    longest = int(np.diff(np.flatnonzero(times == END_OF_TIME), prepend=-1).max(initial=0))
     relatives = relatives or Baskets.unrelated(items)
     data = sequence_search.Database(
         entries,
+        times,
         occurrences,
         firsts,
         relatives.offsets,
@@ -119,27 +120,26 @@ def sequence_format(sequences: Sequences, *, rules: bool) -> TextFormat:
     return TextFormat(fields, [*sequences.visits.words, "==>", str(END_OF_VISIT)])
 
 
-def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The entries of the frequent items, their occurrences item by item, and the commonest item first."""
+def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, ...]:
+    """The entries of the frequent items, their times, their occurrences, and a task for each item."""
     visits, owners = sequences.visits, sequences.owners
     supports = Baskets(visits.tokens, visits.offsets[sequences.offsets], visits.items).holders().sizes
     # Turning the visits over twice sorts each one, and drops its repeats and its rare items.
     kept = visits.holders(np.where(supports >= min_support, np.arange(len(supports)), -1)).holders()
     owner_of_entry = np.repeat(owners, kept.sizes)
     positions = np.arange(len(kept.tokens)) + owner_of_entry
-    entries = np.zeros(len(kept.tokens) + len(sequences), ENTRY)
-    entries["time"] = END_OF_TIME
-    entries["time"][positions] = np.repeat(sequences.elapsed(), kept.sizes)
-    entries["item"][positions] = kept.tokens
+    entries = np.zeros(len(kept.tokens) + len(sequences), np.int32)
+    times = np.full(len(entries), END_OF_TIME, np.int32)
+    times[positions] = np.repeat(sequences.elapsed(), kept.sizes)
+    entries[positions] = kept.tokens
 
     by_item = Baskets(kept.tokens, np.arange(len(kept.tokens) + 1), visits.items).holders()
-    occurrences = np.empty(len(kept.tokens), OCCURRENCE)
-    occurrences["entry"], occurrences["sequence"] = positions[by_item.tokens], owner_of_entry[by_item.tokens]
+    occurrences = (owner_of_entry.astype(np.int64) << 32 | positions)[by_item.tokens]
     frequent = np.argsort(-supports, kind="stable")[: np.count_nonzero(supports >= min_support)]
     firsts = np.zeros(len(frequent), EXTENSION)
     firsts["item"], firsts["support"] = frequent, supports[frequent]
     firsts["start"], firsts["end"] = by_item.offsets[frequent], by_item.offsets[frequent + 1]
-    return entries, occurrences, firsts
+    return entries, times, occurrences, firsts
 
 
 def read_sequences(path: Path, control: Control | None = None) -> Sequences:

@@ -91,7 +91,9 @@ class Star:
         codes, names = self.groups or Column(np.empty(0, np.int64), [])
         used = [code for code in np.flatnonzero(np.bincount(codes)).tolist() if names[code]]
         if len(used) > MOST_GROUPS:
-            raise UserError(f"--group gives {len(used):,} groups. Name a column with at most {MOST_GROUPS:,}.")
+            raise UserError(
+                f"--group gives {len(used):,} groups. Name a column with at most {MOST_GROUPS:,}."
+            )
         return {names[code]: self.take(np.flatnonzero(codes == code)) for code in used}
 
 
@@ -198,7 +200,9 @@ def _links(facts: Table, key: str, dimension: Table) -> np.ndarray:
     links = np.array([row_of.get(value, ABSENT) for value in references.values], np.int32)[references.codes]
     for row in np.flatnonzero(links == ABSENT)[:1]:
         value = references.values[references.codes[row]]
-        raise facts.bad_row(row, f"the {key} {value!r} is not in {dimension.name}. Add it there, or empty it.")
+        raise facts.bad_row(
+            row, f"the {key} {value!r} is not in {dimension.name}. Add it there, or empty it."
+        )
     return links
 
 
@@ -223,5 +227,7 @@ def _owners(facts: Table, dimensions: Mapping[str, Table], key: str) -> np.ndarr
     if key not in dimensions:
         raise UserError(f"--count-by: {key!r} is not a key. Name the KEY of one of the dimensions.")
     for row in facts.columns[key].empty_rows()[:1]:
-        raise facts.bad_row(row, f"the {key} is empty, so it cannot be counted. Fill it in, or remove the row.")
+        raise facts.bad_row(
+            row, f"the {key} is empty, so it cannot be counted. Fill it in, or remove the row."
+        )
     return facts.columns[key].codes

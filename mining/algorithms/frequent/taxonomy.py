@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from jobs.errors import UserError
-from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.csv_rows import csv_rows
+from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.patterns import offsets_of, select_runs
 from mining.algorithms.reading import LARGEST_ITEM, BadLine
 

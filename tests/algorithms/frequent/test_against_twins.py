@@ -56,7 +56,9 @@ def rules(rows, support, confidence, pairs=(), **options):
     baskets = taxonomy.extend(Baskets.of(rows))
     relatives, names = taxonomy.relatives(baskets.items), baskets.items.tolist()
     found = []
-    for tokens, figures in mined(mine_rules, baskets, support, confidence, measures=5, relatives=relatives, **options):
+    for tokens, figures in mined(
+        mine_rules, baskets, support, confidence, measures=5, relatives=relatives, **options
+    ):
         both, confident, lift, left_support, right_support = figures
         assert confident == round(Fraction(10**6 * both, left_support))
         assert lift == round(Fraction(10**6 * both * len(rows), left_support * right_support))
@@ -100,7 +102,15 @@ def test_itemsets_over_many_words_of_dense_and_sparse_rows(kind, item_count, len
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@given(transactions, supports, shares, st.fractions(0, 2, max_denominator=4), taxonomies, sizes, st.integers(1, 2))
+@given(
+    transactions,
+    supports,
+    shares,
+    st.fractions(0, 2, max_denominator=4),
+    taxonomies,
+    sizes,
+    st.integers(1, 2),
+)
 def test_rules(kind, rows, support, confidence, lift, pairs, max_size, shards):
     options = {"min_lift": lift, "pairs": pairs, "kind": kind, "max_size": max_size}
     found = rules(rows, support, confidence, shards=shards, **options)
@@ -159,7 +169,10 @@ def random_star(chance, fact_count, patient_count):
     }
     dimensions["patient"][0]["kind"] = "a"
     facts = [
-        {"patient": f"p{chance.randrange(patient_count) * bool(number)}", "test": chance.choice(["", "t0", "t1"])}
+        {
+            "patient": f"p{chance.randrange(patient_count) * bool(number)}",
+            "test": chance.choice(["", "t0", "t1"]),
+        }
         | cells("grade", "grade2")
         for number in range(fact_count)
     ]
@@ -193,7 +206,9 @@ def test_discriminating_patterns(schema, support, count_by, shards):
     found = unique(
         ((words, group), count)
         for number in range(shards)
-        for group, patterns in discriminate(star.split(), "a", support, Control(shard=Shard(number, shards))).items()
+        for group, patterns in discriminate(
+            star.split(), "a", support, Control(shard=Shard(number, shards))
+        ).items()
         for words, count in spelled(star, patterns).items()
     )
     assert found == twins.discriminating(joined, dimensions, support.count, "kind", "a", count_by)

@@ -38,7 +38,14 @@ def ancestors(item, pairs):
 
 
 def rules(
-    transactions, min_support, min_confidence, min_lift=0, pairs=(), kind="all", max_size=None, consequent=None
+    transactions,
+    min_support,
+    min_confidence,
+    min_lift=0,
+    pairs=(),
+    kind="all",
+    max_size=None,
+    consequent=None,
 ):
     """{(left, right): (support, support of left, support of right)}"""
     extended = [set(items).union(*(ancestors(item, pairs) for item in items)) for items in transactions]
@@ -80,7 +87,9 @@ def sequential_patterns(sequences, min_support, max_size=None, times=None, max_g
     supports = defaultdict(int)
     for number, visits in enumerate(sequences):
         extended = [set(visit).union(*(ancestors(item, pairs) for item in visit)) for visit in visits]
-        for pattern in patterns_in(extended, times[number] if times else range(len(visits)), max_gap, max_size):
+        for pattern in patterns_in(
+            extended, times[number] if times else range(len(visits)), max_gap, max_size
+        ):
             supports[pattern] += 1
     return {
         pattern: support
