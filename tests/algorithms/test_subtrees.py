@@ -93,6 +93,26 @@ def test_subtrees_equal_the_twin(
     ]
 
 
+@pytest.mark.parametrize("unordered", [False, True])
+@given(forests(), st.integers(1, 3), st.integers(1, 2))
+def test_closed_subtrees_found_directly_equal_the_twin(unordered, trees, min_support, threads):
+    found = mine_subtrees(
+        Forest.of(trees), min_support, Matching(unordered, 1), closed=True, control=Control(threads)
+    )
+    expected = twin.frequent_subtrees(trees, min_support, True, unordered=unordered, max_embedding=1)
+    assert lines_of(found) == sorted(expected.items())
+
+
+@pytest.mark.parametrize("unordered", [False, True])
+def test_what_documents_share_is_found_whole_without_listing_its_parts(unordered):
+    schema = [(0, 0)] + [(1 + label % 3, label + 1) for label in range(150)]
+    forest = Forest.of([schema, [*schema, (1, 999)]])
+    ((nodes, support),) = mine_subtrees(
+        forest, 2, Matching(unordered, 1), closed=True, control=Control(limit=500)
+    )
+    assert ([node[:2] for node in nodes], support) == (schema, 2)
+
+
 @given(forests())
 @settings(max_examples=15)
 def test_shards_share_out_the_subtrees(trees):

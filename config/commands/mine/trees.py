@@ -64,8 +64,7 @@ def trees(
     test_on: tuple[Path, ...],
 ) -> int:
     """Frequent subtrees of trees in Zaki's format, of XML documents or of ontologies."""
-    from mining.algorithms.subtrees.files import read_forest
-    from mining.algorithms.subtrees.miner import write_subtrees
+    from mining.algorithms.subtrees.files import read_forest, write_subtrees
 
     if induced and max_embedding:
         raise click.UsageError("Give --induced or --max-embedding, not both.")

@@ -68,7 +68,7 @@ def read_histories(path: Path) -> Histories:
         and all(map(_is_event, names))
     ):
         raise refuse_first_bad_line()
-    kept, numbers = empty == 0, np.array([int(moment or 0) for moment in moments], np.int64)
+    kept, numbers = empty == 0, np.array([int(moment.partition(".")[0] or 0) for moment in moments], np.int64)
     return Histories.from_columns(patients[kept], numbers[times[kept]], events[kept], names)
 
 
@@ -95,7 +95,7 @@ def _find_header(path: Path, content: bytes) -> tuple[str, int, list[str]]:
 
 
 def _is_time(text: str) -> bool:
-    return re.fullmatch(r"[-+]?[0-9]{1,18}", text) is not None
+    return re.fullmatch(r"[-+]?[0-9]{1,18}(\.0*)?", text) is not None
 
 
 def _is_event(name: str) -> bool:

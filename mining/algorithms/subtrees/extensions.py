@@ -2,6 +2,9 @@
 
 They are the descendants of its last node, and those that could have stood in that node's place. Of the
 second kind only the ones that led to a frequent pattern are looked at again (as in Zaki 2002).
+
+A search for closed subtrees also keeps the nodes that it has passed over, and the root's parent. If one of
+those fits every occurrence, nothing that grows from here is closed (as in Chi, Xia, Yang and Muntz 2005).
 """
 
 from typing import Any
@@ -27,59 +30,98 @@ def find_extensions(nodes: Nodes, rules: Rules, work: Workspace, size: int, task
         row = work.rows[frame.first_row + number]
         root, last = work.cells[frame.cells + number * frame.width], row.last
         tree, row.first_candidate = nodes.trees[root], top
-        most = ends[root] - root
+        most = ends[root] - root + 1
         if top + most > len(candidates) or frame.extensions_end + most > len(extensions) or is_stopped(tasks):
             return is_stopped(tasks)
+
+        parent = nodes.parents[root] if rules.closed and size == 1 else NONE
+        if parent != NONE and depths[parent] + 1 == depths[root]:
+            top = _add(
+                nodes,
+                work,
+                top,
+                _extension_at(work, frame, 0, labels[parent] * DISTANCES),
+                number,
+                parent,
+                tree,
+            )
 
         node, deepest = last + 1, depths[last] + rules.max_embedding
         while node < ends[last] and lowest_key != BARRED:
             key = labels[node] * DISTANCES + (depths[node] - depths[root] if rules.distance else 0)
             if key >= lowest_key and depths[node] <= deepest:
-                top = _add(nodes, work, top, _extension_below(work, frame, key), number, node, tree)
+                top = _add(
+                    nodes, work, top, _extension_at(work, frame, frame.level + 1, key), number, node, tree
+                )
             node = node + 1 if depths[node] < deepest else ends[node]
 
         for inherited in range(row.inherits_from, row.inherits_to):
             node, earlier = candidates[inherited].node, extensions[candidates[inherited].extension]
-            if earlier.stamp != stamp:
-                earlier.stamp, earlier.heir = stamp, NONE
-                if (
-                    earlier.potential >= rules.min_support
-                    and earlier.level <= frame.level
-                    and earlier.key >= work.path[earlier.level - 1].lowest_key
-                ):
-                    earlier.heir = _new_extension(work, frame, earlier.level, earlier.key, NONE)
-            if earlier.heir != NONE and (node >= ends[last] or ends[node] <= last):
-                top = _add(nodes, work, top, earlier.heir, number, node, tree)
+            if earlier.potential < rules.min_support:
+                continue
+            if earlier.level > 0 and node < ends[last] and last < ends[node]:
+                continue
+            is_passed = (
+                earlier.is_passed
+                or earlier.level > frame.level
+                or earlier.key < work.path[earlier.level - 1].lowest_key
+                or (node < last and not rules.unordered)
+            )
+            if rules.closed or not is_passed:
+                top = _add(
+                    nodes, work, top, _heir(work, frame, earlier, is_passed, stamp), number, node, tree
+                )
         row.candidates_end = top
     frame.candidates_end = top
     return True
 
 
+@step
+def find_gaps(work: Workspace, size: int, support: int) -> tuple[bool, bool]:
+    """Whether every tree has a node that the pattern lacks, and whether all grown from it lack one too."""
+    frame, has_gap = work.frames[size], False
+    for number in range(frame.first_extension, frame.extensions_end):
+        extension = work.extensions[number]
+        if extension.is_passed and extension.rows == frame.rows:
+            return True, True
+        has_gap |= extension.potential == support
+    return has_gap, False
+
+
 @inlined
-def _extension_below(work: Workspace, frame: Record, key: int) -> int:
-    """The extension that gives the last node a child with this key, made if it is new."""
+def _heir(work: Workspace, frame: Record, earlier: Record, is_passed: bool, stamp: int) -> int:
+    """The extension of this pattern that continues one of the pattern before it."""
+    if earlier.stamp != stamp:
+        earlier.stamp, earlier.heir, earlier.passed_heir = stamp, NONE, NONE
+    if is_passed and earlier.passed_heir == NONE:
+        earlier.passed_heir = _new_extension(work, frame, earlier.level, earlier.key, True)
+    elif not is_passed and earlier.heir == NONE:
+        earlier.heir = _new_extension(work, frame, earlier.level, earlier.key, False)
+    return earlier.passed_heir if is_passed else earlier.heir
+
+
+@inlined
+def _extension_at(work: Workspace, frame: Record, level: int, key: int) -> int:
+    """The extension that gives the last node a child or, at level 0, the root a parent. Made if it is new."""
     label = key // DISTANCES
     newest = work.extension_of_label[label]
     # The entry may be left over from another pattern.
-    if not (
-        frame.first_extension <= newest < frame.extensions_end
-        and work.extensions[newest].key // DISTANCES == label
-        and work.extensions[newest].level > frame.level
-    ):
+    if not frame.first_extension <= newest < frame.extensions_end or work.extensions[newest].label != label:
         newest = NONE
     number = newest
-    while number != NONE and work.extensions[number].key != key:
+    while number != NONE and (work.extensions[number].key != key or work.extensions[number].level != level):
         number = work.extensions[number].same_label
     if number == NONE:
-        number = work.extension_of_label[label] = _new_extension(work, frame, frame.level + 1, key, newest)
+        number = work.extension_of_label[label] = _new_extension(work, frame, level, key, level == 0)
+        work.extensions[number].label, work.extensions[number].same_label = label, newest
     return number
 
 
 @inlined
-def _new_extension(work: Workspace, frame: Record, level: int, key: int, same_label: int) -> int:
+def _new_extension(work: Workspace, frame: Record, level: int, key: int, is_passed: bool) -> int:
     new = work.extensions[frame.extensions_end]
-    new.level, new.key, new.same_label = level, key, same_label
-    new.potential, new.stamp, new.last_tree, new.last = 0, 0, NONE, NONE
+    new.level, new.key, new.is_passed, new.label = level, key, is_passed, NONE
+    new.potential, new.rows, new.stamp, new.last_tree, new.last = 0, 0, 0, NONE, NONE
     frame.extensions_end += 1
     return frame.extensions_end - 1
 
@@ -90,8 +132,9 @@ def _add(nodes: Nodes, work: Workspace, top: int, number: int, row: int, node: i
     new, extension = work.candidates[top], work.extensions[number]
     new.row, new.node, new.extension, new.following = row, node, number, NONE
     if extension.last == NONE:
-        extension.first = top
+        extension.first, extension.rows = top, 1
     else:
+        extension.rows += work.candidates[extension.last].row != row
         work.candidates[extension.last].following = top
     extension.last = top
     if extension.last_tree != tree:

@@ -1,17 +1,27 @@
-"""Trees from files: Zaki's format, XML documents and ontologies."""
+"""Trees from files: Zaki's format, XML documents and ontologies. And subtrees to a file."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from jobs.errors import UserError
-from mining.algorithms.control import Control
+from mining.algorithms.control import LIMIT_IN_MEMORY, Control
 from mining.algorithms.documents.formats import format_of, read_outline
 from mining.algorithms.documents.limits import MAX_DEPTH
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_ITEM, not_an_item, read_integers
-from mining.algorithms.subtrees.forest import Forest
+from mining.algorithms.subtrees.engine import run_search
+from mining.algorithms.subtrees.forest import Forest, depths_of
+from mining.algorithms.subtrees.matching import Matching
+from mining.algorithms.subtrees.miner import mine_subtrees
+from mining.algorithms.subtrees.workspace import (
+    DISTANCES,
+)
+from mining.algorithms.thresholds import Support
+from mining.algorithms.writing import Field, TextFormat, text_file
 
 HEADER = 3
 
@@ -50,8 +60,7 @@ def read_zaki(path: Path, control: Control | None = None) -> Forest:
     positions = np.delete(np.arange(len(lines.values)), starts[:, None] + np.arange(HEADER))
     tokens, firsts = lines.values[positions], offsets_of(lengths)
     is_node = tokens != -1
-    heights = offsets_of(np.where(is_node, 1, -1))
-    depths = heights[1:] - np.repeat(heights[firsts[:-1]], lengths) - 1
+    depths = depths_of(is_node, firsts)
     for faulty, problem in (
         ((tokens < -1) | (tokens > LARGEST_ITEM), ""),
         (depths < 0, "a -1 steps above the root. The root has no -1 of its own."),
@@ -61,6 +70,35 @@ def read_zaki(path: Path, control: Control | None = None) -> Forest:
             first = np.argmax(faulty)
             raise lines.bad_value(positions[first], problem or not_an_item(tokens[first]))
     names, labels = np.unique(tokens[is_node], return_inverse=True)
-    return Forest(
-        labels.astype(np.int32), depths[is_node].astype(np.int32), offsets_of(is_node)[firsts], names.tolist()
-    )
+    return Forest(labels.astype(np.int32), depths[is_node], offsets_of(is_node)[firsts], names.tolist())
+
+
+def write_subtrees(
+    forest: Forest,
+    output: Path,
+    min_support: int | str | Support,
+    matching: Matching,
+    *,
+    max_size: int | None = None,
+    closed: bool = False,
+    test_on: Forest | None = None,
+    control: Control,
+) -> int:
+    """Returns how many were written. They stream to the file, unless `closed` or `test_on` needs them all."""
+    words = ["-1", *map(_word, forest.names)]
+    fields = [Field(" #SUP: ")] if test_on is None else [Field(" #SUP: "), Field(" #TEST: ")]
+    distances = [f":{distance}" for distance in range(DISTANCES)]
+    with text_file(output, TextFormat(fields, words, distances)) as sink:
+        if not closed and test_on is None:
+            return run_search(forest, matching, min_support, max_size, sink, control)
+        control = replace(control, limit=min(control.limit, LIMIT_IN_MEMORY))
+        found = mine_subtrees(
+            forest, min_support, matching, max_size=max_size, closed=closed, control=control
+        )
+        tested = [] if test_on is None else [found.supports_in(test_on, control)]
+        sink(replace(found.patterns, measures=np.column_stack([found.supports, *tested])))
+        return len(found)
+
+
+def _word(name: int | str) -> str:
+    return json.dumps(name, ensure_ascii=False) if isinstance(name, str) else str(name)

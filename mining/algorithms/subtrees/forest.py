@@ -12,6 +12,12 @@ from mining.algorithms.patterns import offsets_of, select_runs
 Outline = Iterable[tuple[int, Any]]
 
 
+def depths_of(is_node: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The depth after each token of trees written in pre-order, where each other token is a step up."""
+    heights = offsets_of(np.where(is_node, 1, -1))
+    return (heights[1:] - np.repeat(heights[offsets[:-1]], np.diff(offsets)) - 1).astype(np.int32)
+
+
 @dataclass(frozen=True, eq=False)
 class Forest:
     """Tree `t` is the nodes from `offsets[t]` to `offsets[t + 1]`. A label is an index into `names`.

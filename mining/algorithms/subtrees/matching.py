@@ -26,6 +26,11 @@ class Matching:
             raise UserError("The level of embedding and the occurrences per tree must be at least 1.")
 
     @property
+    def closes_directly(self) -> bool:
+        """Whether closed subtrees of any size can be found without listing the others."""
+        return self.max_embedding == 1 and self.needed_per_tree == 1 and not self.distance
+
+    @property
     def needed_per_tree(self) -> int:
         """The occurrences that make a tree count, or 0 where each occurrence counts by itself."""
         return 0 if self.support == "occurrence" else self.min_occurrences or 1

@@ -1,39 +1,20 @@
-"""Mining subtrees from Python, into memory or into a file."""
+"""Mining subtrees from Python."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jobs.errors import UserError
-from mining.algorithms.control import LIMIT_IN_MEMORY, Control, Shard
-from mining.algorithms.patterns import Collector, Patterns, Sink
-from mining.algorithms.runner import Buffer, Resume, Tasks, run
+from mining.algorithms.control import Control, Shard
+from mining.algorithms.patterns import Collector, Patterns, offsets_of
 from mining.algorithms.subtrees.closure import closed_mask
-from mining.algorithms.subtrees.forest import Forest
+from mining.algorithms.subtrees.engine import run_search
+from mining.algorithms.subtrees.forest import Forest, depths_of
 from mining.algorithms.subtrees.matching import Matching
-from mining.algorithms.subtrees.nodes import COUNTLESS, Nodes, prepare
-from mining.algorithms.subtrees.search import UP, fingerprint_prefixes, resume
-from mining.algorithms.subtrees.workspace import (
-    DISTANCES,
-    OUT_OF_ROOM,
-    TOO_MANY_TO_COUNT,
-    Rules,
-    new_workspace,
-)
+from mining.algorithms.subtrees.search import UP, fingerprint_prefixes
 from mining.algorithms.thresholds import Support
-from mining.algorithms.writing import Field, TextFormat, text_file
-
-# The heaviest root labels are each shared among all threads.
-SHARED_ROOTS = 32
-FAULTS = {
-    OUT_OF_ROOM: "A subtree has too many occurrences to keep in memory, because labels repeat so often. "
-    "Set a smaller largest size, mine ordered or induced subtrees, or split large documents into records.",
-    TOO_MANY_TO_COUNT: "A subtree occurs too often to count in 64 bits. Set a smaller largest size.",
-}
 
 
 class Node(NamedTuple):
@@ -97,15 +78,15 @@ class Subtrees:
             np.bincount(self.patterns.tokens, minlength=len(numbers) + 1)[1 : len(numbers) + 1], 0
         )
         prefixes, collector = _prefix_fingerprints(self.patterns), Collector()
-        _search(
+        run_search(
             replace(forest, labels=renamed[forest.labels], names=self.names),
             self.matching,
             1,
             int(self.sizes.max()),
             collector,
             replace(control or Control(), shard=Shard(), limit=len(prefixes)),
-            wanted > 0,
-            np.sort(prefixes),
+            wanted=wanted > 0,
+            guide=np.sort(prefixes),
         )
         found = collector.patterns()
         _, here, there = np.intersect1d(
@@ -123,102 +104,37 @@ def mine_subtrees(
     matching: Matching | None = None,
     *,
     max_size: int | None = None,
+    closed: bool = False,
     control: Control | None = None,
 ) -> Subtrees:
     """Every subtree whose support reaches `min_support`, a count or a share of the trees such as "5%"."""
-    matching, collector = matching or Matching(), Collector()
-    _search(forest, matching, min_support, max_size, collector, control or Control())
-    return Subtrees(collector.patterns(), forest.names, matching)
+    matching, control, collector = matching or Matching(), control or Control(), Collector()
+    if closed and control.shard.total > 1:
+        raise UserError("--closed compares the subtrees with each other, so it cannot go with --shard.")
+    directly = closed and max_size is None and matching.closes_directly
+    run_search(forest, matching, min_support, max_size, collector, control, closed=directly)
+    found = Subtrees(collector.patterns(), forest.names, matching)
+    if directly:
+        return found.take(_held_by_no_other(found, control))
+    return found.take(found.closed_mask(control)) if closed else found
 
 
-def write_subtrees(
-    forest: Forest,
-    output: Path,
-    min_support: int | str | Support,
-    matching: Matching,
-    *,
-    max_size: int | None = None,
-    closed: bool = False,
-    test_on: Forest | None = None,
-    control: Control,
-) -> int:
-    """Returns how many were written. They stream to the file, unless `closed` or `test_on` needs them all."""
-    words = [
-        "-1",
-        *(
-            json.dumps(name, ensure_ascii=False) if isinstance(name, str) else str(name)
-            for name in forest.names
-        ),
-    ]
-    fields = [Field(" #SUP: ")] if test_on is None else [Field(" #SUP: "), Field(" #TEST: ")]
-    with text_file(
-        output, TextFormat(fields, words, [f":{distance}" for distance in range(DISTANCES)])
-    ) as sink:
-        if not closed and test_on is None:
-            return _search(forest, matching, min_support, max_size, sink, control)
-        if closed and control.shard.total > 1:
-            raise UserError(
-                "--closed compares all the subtrees with each other, so it cannot go with --shard."
-            )
-        in_memory = replace(control, limit=min(control.limit, LIMIT_IN_MEMORY))
-        found = mine_subtrees(forest, min_support, matching, max_size=max_size, control=in_memory)
-        found = found.take(found.closed_mask(control)) if closed else found
-        columns = (
-            [found.supports] if test_on is None else [found.supports, found.supports_in(test_on, control)]
-        )
-        sink(replace(found.patterns, measures=np.column_stack(columns)))
-        return len(found)
-
-
-def _search(
-    forest: Forest,
-    matching: Matching,
-    min_support: int | str | Support,
-    max_size: int | None,
-    sink: Sink,
-    control: Control,
-    wanted: np.ndarray | None = None,
-    guide: np.ndarray | None = None,
-) -> int:
-    if forest.depths.max(initial=0) >= DISTANCES:
-        raise UserError(f"A tree is more than {DISTANCES - 1:,} levels deep.")
-    largest_tree = int(np.diff(forest.offsets).max(initial=1))
-    rules = Rules(
-        min(Support.parse(min_support).count(len(forest)), COUNTLESS),
-        min(max_size or largest_tree, largest_tree),
-        min(matching.max_embedding or DISTANCES, DISTANCES),
-        min(matching.needed_per_tree, COUNTLESS),
-        matching.unordered,
-        matching.distance,
-        len(forest.names) + 1,
+def _held_by_no_other(found: Subtrees, control: Control) -> np.ndarray:
+    """Which lie in no other subtree of equal support. Labels of its own keep each support apart."""
+    tokens, offsets = found.patterns.tokens.copy(), found.patterns.offsets
+    is_node, group = tokens != UP, np.unique(found.supports, return_inverse=True)[1]
+    names, labels = np.unique(
+        np.repeat(group, found.sizes) * (len(found.names) + 1) + tokens[is_node], return_inverse=True
     )
-    wanted = np.ones(len(forest.names), np.bool_) if wanted is None else wanted
-    guide = np.empty(0, np.int64) if guide is None else guide
-    nodes = prepare(forest, matching, rules.min_support, rules.max_size, wanted)
-    # Shards must agree on the tasks, whatever the number of threads on each machine.
-    plan, costs = _plan(nodes, control.shard.total if control.shard.total > 1 else control.threads)
-
-    def new_search() -> Resume:
-        work = new_workspace(len(nodes.labels), len(wanted), largest_tree, rules.max_size)
-
-        def search_on(tasks: Tasks, buffer: Buffer) -> bool:
-            finished = resume(nodes, rules, plan, guide, work, tasks, buffer)
-            if fault := work.progress["fault"][0]:
-                raise UserError(FAULTS[fault])
-            return finished
-
-        return search_on
-
-    return run(new_search, len(plan), sink, control, longest=3 * rules.max_size + 1, costs=costs)
-
-
-def _plan(nodes: Nodes, parts: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tasks as (root label, part, parts), the heaviest first, and a guess at the work in each."""
-    below = np.bincount(nodes.labels, nodes.ends - np.arange(len(nodes.ends)))
-    roots = np.argsort(-below, kind="stable")[: np.count_nonzero(below)]
-    splits = np.where(np.arange(len(roots)) < SHARED_ROOTS, min(parts, 256), 1)
-    labels, totals = np.repeat(roots, splits), np.repeat(splits, splits)
-    return np.column_stack([labels, np.arange(len(labels)) % totals, totals]), below[labels] / totals
+    tokens[is_node] = labels + 1
+    apart = Subtrees(replace(found.patterns, tokens=tokens), names.tolist(), found.matching)
+    depths = depths_of(is_node, offsets)[is_node]
+    return (
+        apart.supports_in(
+            Forest(labels.astype(np.int32), depths, offsets_of(found.sizes), apart.names), control
+        )
+        == 1
+    )
 
 
 def _prefix_fingerprints(patterns: Patterns) -> np.ndarray:

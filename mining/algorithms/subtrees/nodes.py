@@ -34,7 +34,9 @@ class Nodes(NamedTuple):
     label_starts: np.ndarray
 
 
-def prepare(forest: Forest, matching: Matching, min_support: int, max_size: int, wanted: np.ndarray) -> Nodes:
+def prepare(
+    forest: Forest, matching: Matching, min_support: int, max_size: int, wanted: np.ndarray, closed: bool
+) -> Nodes:
     """`wanted` marks the labels that patterns may have."""
     trees = np.repeat(np.arange(len(forest), dtype=np.int32), np.diff(forest.offsets))
     worth = _worth(forest, trees, matching.needed_per_tree, max_size)
@@ -49,7 +51,7 @@ def prepare(forest: Forest, matching: Matching, min_support: int, max_size: int,
         offsets_of(kept)[ends[kept]].astype(np.int32),
     )
     parents = twins = np.empty(0, np.int32)
-    if matching.unordered and matching.needed_per_tree == 1:
+    if matching.needed_per_tree == 1 and (matching.unordered or closed):
         parents, twins = _relatives(labels, depths, ends)
     # NumPy sorts 16-bit keys by radix, in linear time.
     by_label = np.argsort(labels.astype(np.min_scalar_type(len(wanted))), kind="stable").astype(np.int32)

@@ -60,7 +60,7 @@ def list_occurrences(nodes: Nodes, rules: Rules, work: Workspace, size: int, fol
             row_ending_at[node - cells[target]] = count
         row = work.rows[first_row + count]
         row.last, row.weight, row.inherits_to = node, origin.weight, origin.candidates_end
-        row.inherits_from = origin.first_candidate if rules.unordered else number + 1
+        row.inherits_from = origin.first_candidate if rules.unordered or rules.closed else number + 1
         count += 1
     frame.cells, frame.first_row, frame.rows, frame.width = first_cell, first_row, count, width
     return True

@@ -10,7 +10,7 @@ import numpy as np
 from mining.algorithms.compiled import inlined, kernel
 from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token
 from mining.algorithms.subtrees.canonical import trace_path
-from mining.algorithms.subtrees.extensions import find_extensions
+from mining.algorithms.subtrees.extensions import find_extensions, find_gaps
 from mining.algorithms.subtrees.hashing import mix, position_of
 from mining.algorithms.subtrees.nodes import COUNTLESS, Nodes
 from mining.algorithms.subtrees.occurrences import list_occurrences, list_roots, measure
@@ -51,7 +51,7 @@ def resume(
         else:
             extension = work.extensions[shorter.next_extension]
             shorter.next_extension += 1
-            if extension.potential < rules.min_support:
+            if extension.potential < rules.min_support or extension.is_passed:
                 continue
             if size == SHARED_SIZE:
                 progress.turn += 1
@@ -74,13 +74,16 @@ def resume(
         if support == COUNTLESS:
             progress.fault = TOO_MANY_TO_COUNT
             return True
-        if support >= rules.min_support and (size >= SHARED_SIZE or progress.part == 0):
-            commit(buffer, length, support)
+        has_gap = is_dead_end = False
         if bound >= rules.min_support and size < rules.max_size:
-            progress.size = size
             if not find_extensions(nodes, rules, work, size, tasks):
                 progress.fault = OUT_OF_ROOM
                 return True
+            if rules.closed:
+                has_gap, is_dead_end = find_gaps(work, size, support)
+            progress.size = size - is_dead_end
+        if support >= rules.min_support and not has_gap and (size >= SHARED_SIZE or progress.part == 0):
+            commit(buffer, length, support)
     return False
 
 

@@ -30,8 +30,10 @@ ROW = np.dtype(
     align=True,
 )
 # One way to add a node, with the list of its candidates and the most support that they could give.
-# `heir` is the same extension of the longer pattern that `stamp` stands for.
-EXTENSION = record("level key potential last_tree first last same_label stamp heir")
+# The heirs are the same extension of the longer pattern that `stamp` stands for.
+EXTENSION = record(
+    "level key is_passed potential rows last_tree first last label same_label stamp heir passed_heir"
+)
 # A tree node that extends one row.
 CANDIDATE = record("row node extension following", np.int32)
 PROGRESS = record("size part parts turn stamp fault")
@@ -46,6 +48,7 @@ class Rules(NamedTuple):
     needed_per_tree: int
     unordered: bool
     distance: bool
+    closed: bool
     first_distance: int
 
 
@@ -76,7 +79,7 @@ def new_workspace(nodes: int, labels: int, largest_tree: int, max_size: int) -> 
         np.zeros(DISTANCES, RUNG),
         np.empty(4 * room, np.int32),
         np.empty(room // 2, ROW),
-        np.empty(room // 8 + largest_tree, EXTENSION),
+        np.empty(room // 4 + largest_tree, EXTENSION),
         np.empty(room, CANDIDATE),
         np.zeros(labels, np.int64),
         np.zeros(largest_tree, np.int64),
