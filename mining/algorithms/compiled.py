@@ -106,6 +106,60 @@ def atomic_read(_typing: Any, cells: Any, index: Any) -> Any:
 
 
 @intrinsic
+def try_to_acquire(_typing: Any, cells: Any, index: Any) -> Any:
+    """Take the lock `cells[index]` if it is free, and say whether it was."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
+        free, taken = (ir.Constant(ir.IntType(64), value) for value in (0, 1))
+        return builder.extract_value(builder.cmpxchg(cell, free, taken, "acquire", "monotonic"), 1)
+
+    return types.boolean(cells, types.int64), generate
+
+
+@intrinsic
+def release(_typing: Any, cells: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
+        builder.store_atomic(ir.Constant(ir.IntType(64), 0), cell, "release", 8)
+
+    return types.void(cells, types.int64), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, source: Any, index: Any) -> Any:
+    """Start to load `source[index]`, of a pointer, into the cache. Harmless for any index."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), ir.IntType(8).as_pointer())
+        read, keep, data = (ir.Constant(ir.IntType(32), value) for value in (0, 3, 1))
+        shape = ir.FunctionType(ir.VoidType(), [address.type, read.type, keep.type, data.type])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape), [address, read, keep, data]
+        )
+
+    return types.void(source, types.int64), generate
+
+
+@intrinsic
+def count_above(_typing: Any, values: Any, index: Any, limit: Any) -> Any:
+    """How many of the eight int32 from `values[index]` on, of a pointer, exceed the limit."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(32), 8)
+        eight = builder.load(
+            builder.bitcast(builder.gep(arguments[0], [arguments[1]]), vector.as_pointer()), align=4
+        )
+        limits = builder.insert_element(ir.Constant(vector, None), arguments[2], vector.element(0))
+        above = builder.icmp_signed(
+            ">", eight, builder.shuffle_vector(limits, limits, ir.Constant(vector, None))
+        )
+        return builder.zext(builder.ctpop(builder.bitcast(above, ir.IntType(8))), ir.IntType(64))
+
+    return types.int64(values, types.int64, types.int32), generate
+
+
+@intrinsic
 def product_at_least(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """Whether a × b ≥ c × d, worked in 128 bits so that comparing two ratios cannot overflow."""
 

@@ -61,6 +61,10 @@ class Patterns:
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    def head(self, count: int) -> "Patterns":
+        """The first patterns, without copying."""
+        return Patterns(self.tokens[: self.offsets[count]], self.offsets[: count + 1], self.measures[:count])
+
     def take(self, chosen: np.ndarray) -> "Patterns":
         """The patterns that a mask or an array of indices picks."""
         offsets, positions = select_runs(self.offsets, chosen)

@@ -19,7 +19,7 @@ Each time it returns, the buffer is drained into the sink.
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from mining.algorithms.patterns import Patterns, Sink
 
 NO_TASK = -1
 POLL_SECONDS = 0.1
+MOST_PARTS = 1024
 BUFFER_PATTERNS = 1 << 14
 BUFFER_TOKENS = 1 << 17
 # Cells of `Tasks.signals`, a cache line apart: the first is written often, and the second read often.
@@ -50,6 +51,7 @@ class Buffer(NamedTuple):
 
 
 Resume = Callable[[Tasks, Buffer], bool]
+Part = TypeVar("Part")
 
 
 @inlined
@@ -149,6 +151,33 @@ def run(
             tasks.signals[STOPPED] = 1
     control.check(1.0)
     return found
+
+
+def in_parts(work: Callable[[int, int], Part], count: int, parts: int, control: Control) -> list[Part]:
+    """`work(first, last)` for about so many equal spans of `range(count)`, on all threads, in order."""
+    control.check()
+    parts = min(parts, count, MOST_PARTS)
+    if parts <= 1:
+        return [work(0, count)]
+    edges = [count * part // parts for part in range(parts + 1)]
+    results = []
+    pool = ThreadPoolExecutor(control.threads, "miner")
+    try:
+        for result in pool.map(work, edges, edges[1:]):
+            control.check()
+            results.append(result)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
+
+
+def with_room(array: np.ndarray, needed: int) -> np.ndarray:
+    """The array itself if it is long enough, or else a copy with room to spare."""
+    if needed <= len(array):
+        return array
+    longer = np.empty(2 * needed, array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 def _share(task_count: int, number: int, total: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""High-utility itemsets. `result.mine_utility` is the way in; `query` alone loads no Numba."""

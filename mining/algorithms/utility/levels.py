@@ -1,0 +1,133 @@
+"""A level is the database as one prefix sees it: the rows that hold it, cut to the items that may follow.
+
+Its items are numbered from 1, by falling transaction-weighted utility, and an itemset grows only by
+lower numbers. A row lists its items from the highest number down, so all that can follow an item lies
+behind it, up to the END mark.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.algorithms.compiled import Pointer, inlined, pointer, prefetch, step
+
+END = 0
+# How many rows ahead to ask for memory.
+LOOKAHEAD = 8
+
+
+class Levels(NamedTuple):
+    """Levels laid end to end. The first three arrays have a cell for each entry of each row.
+
+    The others have a slot for each item, at the level's first slot plus the item's number.
+    """
+
+    items: Pointer
+    # The utility of the prefix in this row, plus that of the entries from this one on.
+    rest: Pointer
+    # The entries' positions, grouped by item.
+    places: Pointer
+    # The token that stands for the item in a pattern.
+    labels: Pointer
+    # The utility of the prefix with this item.
+    utilities: Pointer
+    # No itemset that starts with the prefix and this item has more utility.
+    bounds: Pointer
+    # Where the item's group ends in `places`.
+    ends: Pointer
+
+
+def new_levels(entries: int, slots: int) -> Levels:
+    if entries >= 2**32:
+        raise MemoryError
+    # `places` is zeroed, and a little longer, so that looking ahead reads no stray values.
+    by_entry = (
+        np.empty(entries, np.int32),
+        np.empty(entries, np.int64),
+        np.zeros(entries + LOOKAHEAD, np.uint32),
+    )
+    return Levels(*by_entry, np.empty(slots, np.int32), *np.empty((3, slots), np.int64))
+
+
+@inlined
+def pointers(levels: Levels) -> Levels:
+    return Levels(
+        pointer(levels.items),
+        pointer(levels.rest),
+        pointer(levels.places),
+        pointer(levels.labels),
+        pointer(levels.utilities),
+        pointer(levels.bounds),
+        pointer(levels.ends),
+    )
+
+
+@step
+def index_level(levels: Levels, start: int, end: int, first_slot: int, item_count: int, room: int) -> None:
+    """Finish a level whose `rest` still holds each entry's own utility, and the prefix's at each END.
+
+    With `room` above 0, an itemset can take only so many more items, which tightens the bounds.
+    """
+    items, rest, places, _, utilities, bounds, ends = levels
+    for slot in range(first_slot, first_slot + item_count + 1):
+        utilities[slot] = bounds[slot] = ends[slot] = 0
+    of_prefix = running = largest = 0
+    for position in range(end - 1, start - 1, -1):
+        own, slot = rest[position], first_slot + items[position]
+        # All ones inside a row and zero at its end: a branch here would be mispredicted once a row.
+        inside = -np.int64(items[position] != END)
+        of_prefix = (of_prefix & inside) | (own & ~inside)
+        running = (running & inside) + own
+        rest[position] = running
+        utilities[slot] += of_prefix + own
+        ends[slot] += 1
+        if room:
+            bounds[slot] += min(running, of_prefix + own + (room - 1) * largest)
+            largest = max(largest, own) & inside
+        else:
+            bounds[slot] += running
+    filled = start
+    for slot in range(first_slot, first_slot + item_count + 1):
+        ends[slot], filled = filled, filled + ends[slot]
+    for position in range(start, end):
+        slot = first_slot + items[position]
+        places[ends[slot]] = position
+        ends[slot] += 1
+
+
+@inlined
+def look_ahead(levels: Levels, place: int) -> None:
+    position = np.int64(levels.places[place + LOOKAHEAD])
+    prefetch(levels.items, position)
+    prefetch(levels.rest, position)
+
+
+@inlined
+def tally(levels: Levels, slot: int, is_last: bool, tallies: Pointer) -> int:
+    """For each item that follows the slot's item, add up two bounds. Returns the entries read.
+
+    `tallies[2 * item]` bounds the itemsets that take it next (subtree utility), and the cell after it
+    those that take it at all (local utility): Zida et al. 2015. For a last item, both are exact.
+    """
+    items, rest = levels.items, levels.rest
+    entries = 0
+    for place in range(levels.ends[slot - 1], levels.ends[slot]):
+        look_ahead(levels, place)
+        first = np.int64(levels.places[place])
+        whole, position = rest[first], first + 1
+        gain = whole - rest[position]
+        if is_last:
+            while items[position] != END:
+                position += 1
+            gain += rest[position]
+            for entry in range(first + 1, position):
+                utility = gain + rest[entry] - rest[entry + 1]
+                tallies[2 * items[entry]] += utility
+                tallies[2 * items[entry] + 1] += utility
+        while items[position] != END:
+            item = items[position]
+            tallies[2 * item] += gain + rest[position]
+            tallies[2 * item + 1] += whole
+            position += 1
+        entries += position - first
+    return entries

@@ -1,0 +1,241 @@
+"""The default strategy: project the database on each prefix, and merge the rows that become equal.
+
+After EFIM (Zida et al. 2015), with the items renumbered and the bounds tightened at every level.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.algorithms.compiled import Pointer, inlined, kernel, lowest_bit, pointer, step
+from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause
+from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
+from mining.algorithms.utility.levels import END, Levels, index_level, look_ahead, new_levels, pointers, tally
+from mining.algorithms.utility.root import Root
+
+# Columns of `Workspace.frames`, which has a row for each level on the stack.
+FIRST_SLOT, ITEM_COUNT, ITEMS_DONE, ENTRIES_END, LABEL = range(5)
+# Cells of `Workspace.state`.
+DEPTH, ENTRIES_NEEDED, SLOTS_NEEDED = range(3)
+# With no more items than this, a row's key is its exact set of items.
+KEY_BITS = 64
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+EMPTY = -1
+
+
+class Workspace(NamedTuple):
+    """One thread's place in the search, and its scratch tables."""
+
+    state: np.ndarray
+    frames: np.ndarray
+    prefix: np.ndarray
+    tallies: np.ndarray
+    renumbered: np.ndarray
+    seen_bits: np.ndarray
+    seen_items: np.ndarray
+    # A hash table of the rows of the level being built: their keys, and where they start.
+    row_keys: np.ndarray
+    row_starts: np.ndarray
+
+
+def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
+    slots = root.item_count + 1
+    item_keys = np.random.default_rng(0).integers(2**64, size=slots + KEY_BITS, dtype=np.uint64)
+    item_keys[: KEY_BITS + 1] = [0, *(1 << bit for bit in range(KEY_BITS))]
+    all_items = np.arange(1, slots + 1, dtype=np.int32)
+    largest_child = int((root.supports * np.minimum(all_items[:-1], root.longest_row)).max(initial=0))
+    table_size = 4 * int(root.supports.max(initial=1))
+
+    def new_search() -> Resume:
+        levels = new_levels(min(largest_child, len(root.level.items)) + 1, slots)
+        work = Workspace(
+            np.zeros(16, np.int64),
+            np.zeros((root.room + 2, 8), np.int64),
+            new_prefix(root),
+            np.zeros(2 * slots + 16, np.int64),
+            np.zeros(slots + 16, np.int32),
+            np.zeros(slots // 64 + 8, np.uint64),
+            np.empty(slots + 16, np.int32),
+            np.empty(table_size, np.uint64),
+            np.empty(table_size, np.int64),
+        )
+
+        def resume(tasks: Tasks, buffer: Buffer) -> bool:
+            nonlocal levels
+            entries, slots = work.state[ENTRIES_NEEDED], work.state[SLOTS_NEEDED]
+            if entries > len(levels.items) or slots > len(levels.labels):
+                levels = _grown(levels, entries, slots)
+            return _resume(root.level, levels, work, goal, item_keys, all_items, tasks, buffer)
+
+        return resume
+
+    return new_search
+
+
+def _grown(levels: Levels, entries: int, slots: int) -> Levels:
+    larger = new_levels(max(2 * entries, len(levels.items)), max(2 * slots, len(levels.labels)))
+    for old, new in zip(levels, larger, strict=True):
+        new[: len(old)] = old
+    return larger
+
+
+@kernel
+def _resume(
+    root: Levels,
+    own: Levels,
+    work: Workspace,
+    goal: Goal,
+    item_keys: np.ndarray,
+    all_items: np.ndarray,
+    tasks: Tasks,
+    buffer: Buffer,
+) -> bool:
+    frames, prefix, stack = work.frames, work.prefix, pointers(own)
+    tallies, renumbered = pointer(work.tallies), pointer(work.renumbered)
+    depth = work.state[DEPTH]
+    while not must_pause(tasks, buffer):
+        frame, size = pointer(frames[depth]), goal.required_count + depth
+        if depth == 0:
+            task = claim(tasks)
+            if task == NO_TASK:
+                return True
+            level, item = pointers(root), task + 1
+        elif frame[ITEMS_DONE] < frame[ITEM_COUNT]:
+            frame[ITEMS_DONE] += 1
+            level, item = stack, frame[ITEMS_DONE]
+        else:
+            pop(prefix, size - 1, frame[LABEL])
+            depth -= 1
+            continue
+
+        slot, threshold, room = frame[FIRST_SLOT] + item, threshold_of(goal), goal.room - depth - 1
+        if level.utilities[slot] >= threshold:
+            report(goal, buffer, prefix, size, level.labels[slot], level.utilities[slot])
+        if level.bounds[slot] < threshold or room == 0 or item == 1:
+            continue
+
+        followers, follower_count = pointer(all_items), item - 1
+        if 4 * tally(level, slot, room == 1, tallies) < follower_count:
+            followers = pointer(work.seen_items)
+            follower_count = _list_followers(level, slot, item, pointer(work.seen_bits), followers)
+        first_slot = frame[FIRST_SLOT] + frame[ITEM_COUNT] + (depth > 0)
+        item_count = _keep_promising(followers, follower_count, tallies, threshold, renumbered)
+        if item_count == 0:
+            continue
+
+        for index in range(follower_count):
+            new_slot = first_slot + renumbered[followers[index]]
+            stack.labels[new_slot] = level.labels[frame[FIRST_SLOT] + followers[index]]
+        start = frame[ENTRIES_END]
+        end = _project(level, slot, renumbered, item_count, pointer(item_keys), work, stack, start)
+        index_level(stack, start, end, first_slot, item_count, room * (room <= goal.tight_room))
+
+        push(prefix, size, level.labels[slot])
+        depth += 1
+        frame = pointer(frames[depth])
+        frame[FIRST_SLOT], frame[ITEM_COUNT], frame[ITEMS_DONE] = first_slot, item_count, 0
+        frame[ENTRIES_END], frame[LABEL] = end, level.labels[slot]
+        # No child is larger than its parent.
+        entries, slots = 2 * end - start, first_slot + 2 * item_count + 2
+        if entries > len(own.items) or slots > len(own.labels):
+            work.state[ENTRIES_NEEDED], work.state[SLOTS_NEEDED] = entries, slots
+            break
+    work.state[DEPTH] = depth
+    return False
+
+
+@step
+def _list_followers(level: Levels, slot: int, item: int, seen_bits: Pointer, followers: Pointer) -> int:
+    """List, in order, the items that do follow this one. In sparse data they are few of all that could."""
+    for place in range(level.ends[slot - 1], level.ends[slot]):
+        position = level.places[place] + 1
+        while level.items[position] != END:
+            follower = level.items[position]
+            seen_bits[follower >> 6] |= np.uint64(1) << np.uint64(follower & 63)
+            position += 1
+    count = 0
+    for word in range((item >> 6) + 1):
+        while seen_bits[word]:
+            bits = seen_bits[word]
+            followers[count] = 64 * word + lowest_bit(bits)
+            seen_bits[word] = bits & (bits - np.uint64(1))
+            count += 1
+    return count
+
+
+@inlined
+def _keep_promising(
+    followers: Pointer, count: int, tallies: Pointer, threshold: int, renumbered: Pointer
+) -> int:
+    """Number the followers worth keeping, give the others 0, and clear the tallies. Returns how many stay."""
+    # An item above the last one that can come next can come nowhere.
+    last = count - 1
+    while last >= 0 and tallies[2 * followers[last]] < threshold:
+        last -= 1
+    kept = 0
+    for index in range(count):
+        item = followers[index]
+        stays = (index <= last) & (tallies[2 * item + 1] >= threshold)
+        kept += stays
+        renumbered[item] = kept * stays
+        tallies[2 * item] = tallies[2 * item + 1] = 0
+    return kept
+
+
+@inlined
+def _project(
+    level: Levels,
+    slot: int,
+    renumbered: Pointer,
+    item_count: int,
+    item_keys: Pointer,
+    work: Workspace,
+    stack: Levels,
+    end: int,
+) -> int:
+    """Copy what follows the slot's item in each row to the stack, from `end` on. Returns the new end."""
+    row_keys, row_starts = pointer(work.row_keys), pointer(work.row_starts)
+    first_place, last_place = level.ends[slot - 1], level.ends[slot]
+    most_rows, table_bits = min(last_place - first_place, 1 << min(item_count, 32)), 1
+    while 1 << table_bits < 2 * most_rows:
+        table_bits += 1
+    for cell in range(1 << table_bits):
+        row_starts[cell] = EMPTY
+
+    for place in range(first_place, last_place):
+        look_ahead(level, place)
+        position = level.places[place] + 1
+        start, key, rest = end, np.uint64(0), level.rest[position]
+        gain = level.rest[position - 1] - rest
+        while level.items[position] != END:
+            number, behind = renumbered[level.items[position]], level.rest[position + 1]
+            position += 1
+            stack.items[end], stack.rest[end] = number, rest - behind
+            key += item_keys[number]
+            end += number != 0
+            rest = behind
+        if end == start:
+            continue
+        stack.items[end], stack.rest[end] = END, rest + gain
+        end += 1
+
+        cell = np.int64(key * GOLDEN_RATIO >> np.uint64(64 - table_bits))
+        while row_starts[cell] != EMPTY:
+            twin = row_starts[cell]
+            if row_keys[cell] == key and (item_count <= KEY_BITS or _same_items(stack.items, twin, start)):
+                for offset in range(end - start):
+                    stack.rest[twin + offset] += stack.rest[start + offset]
+                end = start
+                break
+            cell = (cell + 1) & ((1 << table_bits) - 1)
+        else:
+            row_keys[cell], row_starts[cell] = key, start
+    return end
+
+
+@inlined
+def _same_items(items: Pointer, first: int, second: int) -> bool:
+    while items[first] == items[second] and items[first] != END:
+        first, second = first + 1, second + 1
+    return items[first] == items[second]

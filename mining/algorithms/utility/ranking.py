@@ -1,0 +1,134 @@
+"""Puts itemsets in order of utility, and keeps the best of a stream of them."""
+
+from threading import Lock
+
+import numpy as np
+
+from mining.algorithms.compiled import Pointer, inlined, kernel, pointer
+from mining.algorithms.control import TooManyPatterns
+from mining.algorithms.patterns import Collector, Patterns
+from mining.algorithms.utility.goal import THRESHOLD, Goal
+
+
+def ranked(patterns: Patterns) -> Patterns:
+    """By falling utility, then by rising size, then by items: the same whatever order they came in."""
+    order = np.argsort(-patterns.measures[:, 0])
+    _order_ties(patterns.tokens, patterns.offsets, patterns.measures[order, 0], order, np.empty_like(order))
+    return patterns.take(order)
+
+
+def not_among(patterns: Patterns, others: Patterns) -> Patterns:
+    if not len(patterns):
+        return patterns
+    both, is_found = Patterns.join([patterns, others]), np.zeros(len(patterns), np.bool_)
+    _find_among(
+        both.tokens, both.offsets, len(patterns), np.full(4 << len(patterns).bit_length(), -1), is_found
+    )
+    return patterns.take(~is_found)
+
+
+def last_of_top(utilities: np.ndarray, top: int) -> int:
+    """The least utility among the top ones, or 1 where there are fewer."""
+    return max(1, int(np.partition(utilities, -top)[-top])) if top <= len(utilities) else 1
+
+
+class Best:
+    """A sink for a search whose threshold rises. It drops what falls below, so its memory is bounded."""
+
+    def __init__(self, goal: Goal, top: int, limit: int) -> None:
+        self._goal, self._top, self._limit = goal, top, limit
+        self._kept, self._count, self._prune_at = Collector(), 0, 0
+        self._lock = Lock()
+        # Every itemset with at least this utility is kept.
+        self.floor = 1
+        self._too_many_at = 0
+
+    def __call__(self, batch: Patterns) -> None:
+        with self._lock:
+            self._kept(batch)
+            self._count += len(batch)
+            if self._count > max(self._prune_at, 2 * self._top, 1 << 14):
+                self._prune()
+
+    def patterns(self) -> Patterns:
+        patterns = self._prune()
+        if last_of_top(patterns.measures[:, 0], self._top) <= self._too_many_at:
+            raise TooManyPatterns(self._limit)
+        return patterns
+
+    def _prune(self) -> Patterns:
+        patterns = self._kept.patterns()
+        utilities = patterns.measures[:, 0]
+        last = last_of_top(utilities, self._top)
+        self.floor = max(self.floor, last - int(last * self._goal.reserve), int(self._goal.shared[THRESHOLD]))
+        if np.count_nonzero(utilities >= self.floor) > self._limit:
+            # Too many are tied. That is no failure yet, as better ones may push them all out of the top.
+            self._too_many_at = last_of_top(utilities, self._limit + 1)
+            self.floor = self._too_many_at + 1
+            if self.floor >= 2**63:
+                raise TooManyPatterns(self._limit)
+        self._goal.shared[THRESHOLD] = self.floor
+        patterns = patterns.take(utilities >= self.floor)
+        self._kept, self._count, self._prune_at = Collector(), len(patterns), 2 * len(patterns)
+        self._kept(patterns)
+        return patterns
+
+
+@kernel
+def _order_ties(
+    tokens: np.ndarray, offsets: np.ndarray, utilities: np.ndarray, order: np.ndarray, scratch: np.ndarray
+) -> None:
+    """Merge-sort each run of equal utilities."""
+    token_at, offset_at, rows, merged = pointer(tokens), pointer(offsets), pointer(order), pointer(scratch)
+    start = 0
+    for end in range(1, len(order) + 1):
+        if end < len(order) and utilities[end] == utilities[start]:
+            continue
+        width = 1
+        while width < end - start:
+            for first in range(start, end, 2 * width):
+                middle, last = min(first + width, end), min(first + 2 * width, end)
+                left, right = first, middle
+                for position in range(first, last):
+                    if right == last or (
+                        left < middle and _precedes(token_at, offset_at, rows[left], rows[right])
+                    ):
+                        merged[position], left = rows[left], left + 1
+                    else:
+                        merged[position], right = rows[right], right + 1
+            for position in range(start, end):
+                rows[position] = merged[position]
+            width *= 2
+        start = end
+
+
+@inlined
+def _precedes(tokens: Pointer, offsets: Pointer, one: int, other: int) -> bool:
+    size, other_size = offsets[one + 1] - offsets[one], offsets[other + 1] - offsets[other]
+    if size != other_size:
+        return size < other_size
+    for index in range(size):
+        if tokens[offsets[one] + index] != tokens[offsets[other] + index]:
+            return tokens[offsets[one] + index] < tokens[offsets[other] + index]
+    return True
+
+
+@kernel
+def _find_among(
+    tokens: np.ndarray, offsets: np.ndarray, first_other: int, table: np.ndarray, is_found: np.ndarray
+) -> None:
+    """Hash the patterns before `first_other`, then look up each of the rest."""
+    token_at, offset_at = pointer(tokens), pointer(offsets)
+    for row in range(len(offsets) - 1):
+        key = np.uint64(0)
+        for position in range(offset_at[row], offset_at[row + 1]):
+            key = (key + np.uint64(token_at[position] + 1)) * np.uint64(0x9E3779B97F4A7C15)
+            key ^= key >> np.uint64(32)
+        cell = np.int64(key & np.uint64(len(table) - 1))
+        while table[cell] >= 0:
+            twin = table[cell]
+            if _precedes(token_at, offset_at, row, twin) and _precedes(token_at, offset_at, twin, row):
+                is_found[twin] = True
+            cell = (cell + 1) & (len(table) - 1)
+        if row < first_other:
+            table[cell] = row

@@ -1,0 +1,238 @@
+"""Turns transactions and a query into the first level, which both strategies start from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mining.algorithms.compiled import count_above, kernel, pointer
+from mining.algorithms.control import Control
+from mining.algorithms.patterns import offsets_of
+from mining.algorithms.reading import LARGEST_INTEGER
+from mining.algorithms.runner import in_parts
+from mining.algorithms.utility.levels import END, Levels, index_level, new_levels, pointers
+from mining.algorithms.utility.query import UtilityQuery
+from mining.algorithms.utility.transactions import Transactions
+
+FREE, REQUIRED, EXCLUDED = range(3)
+# Rows up to this length are sorted by counting, which is quadratic but has no branches.
+SHORT_ROW = 256
+# With more room than this, a bound from the largest size is no tighter than the plain one.
+USEFUL_ROOM = 16
+ENTRIES_PER_PART = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    """The level whose prefix is the required items. Label `t` stands for the item `vocabulary[t]`."""
+
+    level: Levels
+    vocabulary: np.ndarray
+    required_labels: np.ndarray
+    required_utility: int
+    # How many items an itemset can take beyond the required ones.
+    room: int
+    # The most room at which bounds make use of it.
+    tight_room: int
+    longest_row: int
+    # No itemset below this is wanted.
+    threshold: int
+
+    @property
+    def item_count(self) -> int:
+        return len(self.level.labels) - 1
+
+    @property
+    def supports(self) -> np.ndarray:
+        return np.diff(self.level.ends)
+
+
+def dense_items(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending item numbers, and each entry's index among them, so that tables by item stay small."""
+    largest = int(items.max(initial=-1))
+    if largest < 1024 + len(items) // 8:
+        return np.arange(largest + 1, dtype=np.int32), items
+    numbers = np.unique(items)
+    return numbers, np.searchsorted(numbers, items).astype(np.int32)
+
+
+def build_root(
+    transactions: Transactions, query: UtilityQuery, at_least: int, reserve: float, control: Control
+) -> Root:
+    tight_room = min(USEFUL_ROOM, LARGEST_INTEGER // max(1, transactions.total_utility()))
+    numbers, codes = dense_items(transactions.items)
+    rows = codes, transactions.utilities, transactions.offsets
+    roles = np.full(len(numbers), FREE, np.int8)
+    roles[np.isin(numbers, query.required)] = REQUIRED
+    roles[np.isin(numbers, query.excluded)] = EXCLUDED
+    longest_row = int(np.diff(transactions.offsets).max(initial=0))
+    room = max(0, min(int(query.max_size or longest_row), longest_row) - len(query.required))
+    parts = len(codes) // max(ENTRIES_PER_PART, 16 * len(numbers))
+
+    of_required = np.empty(len(transactions), np.int64)
+
+    def weigh(first: int, last: int) -> np.ndarray:
+        sums = np.zeros((len(numbers), 2), np.int64)
+        _weigh(*rows, first, last, roles, len(query.required), room * (room <= tight_room), of_required, sums)
+        return sums
+
+    weighted, alone = np.transpose(sum(in_parts(weigh, len(transactions), parts, control)))
+    threshold = at_least
+    if query.top and room and query.top <= len(alone):
+        last_of_top = int(np.partition(alone, -int(query.top))[-int(query.top)])
+        threshold = max(threshold, last_of_top - int(last_of_top * reserve))
+
+    kept = np.flatnonzero((weighted >= threshold) & (room > 0))
+    kept = kept[np.argsort(-weighted[kept], kind="stable")]
+    renumbered = np.zeros(len(numbers), np.int32)
+    renumbered[kept] = np.arange(1, len(kept) + 1)
+    level = _arrange(rows, renumbered, of_required, parts, control)
+    _index(level, room * (room <= tight_room))
+
+    required = np.flatnonzero(roles == REQUIRED)
+    in_patterns = np.sort(np.r_[kept, required])
+    level.labels[1:] = np.searchsorted(in_patterns, kept)
+    return Root(
+        level,
+        numbers[in_patterns],
+        np.searchsorted(in_patterns, required).astype(np.int32),
+        int(of_required.sum(where=of_required > 0)),
+        room,
+        tight_room,
+        longest_row,
+        threshold,
+    )
+
+
+def _arrange(
+    rows: tuple[np.ndarray, ...],
+    renumbered: np.ndarray,
+    of_required: np.ndarray,
+    parts: int,
+    control: Control,
+) -> Levels:
+    """The rows that hold the required items, each cut to the kept items and sorted."""
+    codes, _, offsets = rows
+    lengths = np.zeros(len(of_required), np.int64)
+    in_parts(
+        lambda *span: _measure_rows(codes, offsets, *span, renumbered, of_required, lengths),
+        len(lengths),
+        parts,
+        control,
+    )
+    starts = offsets_of(lengths)
+    level = new_levels(int(starts[-1]), int(renumbered.max(initial=0)) + 1)
+
+    def fill(first: int, last: int) -> None:
+        scratch = np.zeros(SHORT_ROW + 16, np.int32), np.empty(SHORT_ROW + 16, np.int64)
+        _fill_rows(*rows, first, last, renumbered, of_required, starts, level.items, level.rest, *scratch)
+        for row in first + np.flatnonzero(lengths[first:last] > SHORT_ROW):
+            entries = slice(starts[row], starts[row + 1])
+            order = np.argsort(-level.items[entries])
+            level.items[entries], level.rest[entries] = (
+                level.items[entries][order],
+                level.rest[entries][order],
+            )
+
+    in_parts(fill, len(lengths), parts, control)
+    return level
+
+
+@kernel
+def _weigh(
+    codes: np.ndarray,
+    utilities: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    last: int,
+    roles: np.ndarray,
+    required_count: int,
+    room: int,
+    of_required: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Sum each free item's transaction-weighted utility, and its utility with the required items.
+
+    `of_required` gets the required items' utility in each row, or -1 if the row lacks one.
+    """
+    code_at, utility_at, role_of, sum_at = pointer(codes), pointer(utilities), pointer(roles), pointer(sums)
+    for row in range(first, last):
+        held = fixed = free = largest = 0
+        for position in range(offsets[row], offsets[row + 1]):
+            if role_of[code_at[position]] == FREE:
+                free += utility_at[position]
+                largest = max(largest, utility_at[position])
+            elif role_of[code_at[position]] == REQUIRED:
+                held += 1
+                fixed += utility_at[position]
+        of_required[row] = fixed if held == required_count else -1
+        if held == required_count:
+            whole = fixed + (min(free, room * largest) if room else free)
+            for position in range(offsets[row], offsets[row + 1]):
+                code = code_at[position]
+                if role_of[code] == FREE:
+                    sum_at[2 * code] += whole
+                    sum_at[2 * code + 1] += fixed + utility_at[position]
+
+
+@kernel
+def _measure_rows(
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    last: int,
+    renumbered: np.ndarray,
+    of_required: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    code_at, number_of = pointer(codes), pointer(renumbered)
+    for row in range(first, last):
+        kept = 0
+        for position in range(offsets[row], offsets[row + 1]):
+            kept += number_of[code_at[position]] != 0
+        lengths[row] = kept + 1 if kept and of_required[row] >= 0 else 0
+
+
+@kernel
+def _fill_rows(
+    codes: np.ndarray,
+    utilities: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    last: int,
+    renumbered: np.ndarray,
+    of_required: np.ndarray,
+    starts: np.ndarray,
+    items: np.ndarray,
+    rest: np.ndarray,
+    row_items: np.ndarray,
+    row_utilities: np.ndarray,
+) -> None:
+    """Copy each row's kept items. Short rows come out sorted."""
+    code_at, utility_at, number_of = pointer(codes), pointer(utilities), pointer(renumbered)
+    item_at, rest_at = pointer(items), pointer(rest)
+    for row in range(first, last):
+        start, length = starts[row], starts[row + 1] - starts[row]
+        if length == 0:
+            continue
+        is_short = length <= SHORT_ROW
+        to_items, to_utilities = (
+            (pointer(row_items), pointer(row_utilities)) if is_short else (item_at, rest_at)
+        )
+        filled = 0 if is_short else start
+        for position in range(offsets[row], offsets[row + 1]):
+            to_items[filled], to_utilities[filled] = number_of[code_at[position]], utility_at[position]
+            filled += number_of[code_at[position]] != 0
+        if is_short:
+            for lane in range(8):
+                to_items[filled + lane] = END
+            for index in range(filled):
+                higher = 0
+                for group in range(0, filled, 8):
+                    higher += count_above(to_items, group, to_items[index])
+                item_at[start + higher], rest_at[start + higher] = to_items[index], to_utilities[index]
+        item_at[start + length - 1], rest_at[start + length - 1] = END, of_required[row]
+
+
+@kernel
+def _index(level: Levels, room: int) -> None:
+    index_level(pointers(level), np.int64(0), len(level.items), np.int64(0), len(level.labels) - 1, room)

@@ -1,0 +1,78 @@
+"""A whole high-utility search, to memory or to a file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mining.algorithms.control import Control, TooManyPatterns
+from mining.algorithms.patterns import Collector, Patterns, Sink
+from mining.algorithms.reading import LARGEST_INTEGER
+from mining.algorithms.runner import run
+from mining.algorithms.utility.goal import Goal, new_goal
+from mining.algorithms.utility.projection import projection_search
+from mining.algorithms.utility.query import UtilityQuery
+from mining.algorithms.utility.ranking import Best
+from mining.algorithms.utility.root import Root, build_root
+from mining.algorithms.utility.transactions import Transactions
+from mining.algorithms.utility.utility_lists import utility_list_search
+from mining.algorithms.writing import Field, TextFormat, text_file
+
+SEARCHES = {"auto": projection_search, "hui-miner": utility_list_search}
+
+
+def find_itemsets(
+    transactions: Transactions, query: UtilityQuery, control: Control, reserve: float = 0.0
+) -> tuple[Patterns, int]:
+    """Every itemset from some floor up, in no order, and that floor.
+
+    The floor is at most the query's threshold, and as a rule the `reserve` share below it.
+    """
+    at_least = int(query.min_utility or 1)
+    root = build_root(transactions, query, at_least - int(at_least * reserve), reserve, control)
+    if query.top:
+        found, floor = _best(root, query, reserve, control)
+    else:
+        collector = Collector()
+        _search(root, new_goal(root, 0, reserve), query, collector, control)
+        found, floor = collector.patterns(), root.threshold
+    return replace(found, tokens=root.vocabulary[found.tokens]), floor
+
+
+def write_utility(transactions: Transactions, query: UtilityQuery, output: Path, control: Control) -> int:
+    """Stream the itemsets to a file as `1 2 #UTIL: 16`, and return how many there were."""
+    root = build_root(transactions, query, int(query.min_utility or 1), 0.0, control)
+    with text_file(output, TextFormat([Field(" #UTIL: ")], list(map(str, root.vocabulary.tolist())))) as sink:
+        if not query.top:
+            return _search(root, new_goal(root, 0, 0.0), query, sink, control)
+        best, _ = _best(root, query, 0.0, control)
+        sink(best)
+        return len(best)
+
+
+def _best(root: Root, query: UtilityQuery, reserve: float, control: Control) -> tuple[Patterns, int]:
+    top = min(int(query.top or 1), control.limit + 1)
+    goal = new_goal(root, top, reserve)
+    best = Best(goal, top, control.limit)
+    # Patterns that are pushed out again do not count against the limit, so the sink keeps it instead.
+    _search(root, goal, query, best, replace(control, limit=LARGEST_INTEGER))
+    return best.patterns(), best.floor
+
+
+def _search(root: Root, goal: Goal, query: UtilityQuery, sink: Sink, control: Control) -> int:
+    size, found = len(root.required_labels), 0
+    if root.required_utility >= root.threshold and control.shard[0] == 0:
+        sink(Patterns(root.required_labels, np.array([0, size]), np.array([[root.required_utility]])))
+        found = 1
+    costs = root.supports * (root.level.bounds[1:] >= root.threshold)
+    found += run(
+        SEARCHES[query.strategy](root, goal),
+        root.item_count,
+        sink,
+        control,
+        longest=size + root.room,
+        costs=costs,
+    )
+    if found > control.limit:
+        raise TooManyPatterns(control.limit)
+    return found

@@ -1,0 +1,183 @@
+"""HUI-Miner (Liu and Qu 2012): each itemset has a utility list, made by joining the lists of two subsets.
+
+A list has an entry for each transaction that holds the itemset: the transaction's number, the itemset's
+utility in it (iutil), and that of the items that may still follow (rutil).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.algorithms.compiled import Pointer, inlined, kernel, pointer
+from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, is_stopped, must_pause, with_room
+from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
+from mining.algorithms.utility.levels import END, Levels, pointers, tally
+from mining.algorithms.utility.root import Root
+
+# A list's entries are START up to STOP. BOUND is the sum of their iutil and rutil.
+HEAD = np.dtype([(name, np.int64) for name in ("start", "stop", "label", "utility", "bound")], align=True)
+# `last` is the last item's part of the iutil. With it, a join has no third list to look up and subtract.
+ENTRY = np.dtype([(name, np.int64) for name in ("transaction", "iutil", "last", "rutil")], align=True)
+# The lists of one prefix's extensions are `first` up to `stop`.
+FRAME = np.dtype([(name, np.int64) for name in ("first", "stop", "next", "label")], align=True)
+# Cells of `Workspace.state`.
+DEPTH, ENTRIES_NEEDED, HEADS_NEEDED = range(3)
+ABSENT = -1
+
+
+class Lists(NamedTuple):
+    heads: np.ndarray
+    entries: np.ndarray
+
+
+class Workspace(NamedTuple):
+    """One thread's place in the search, and its scratch tables."""
+
+    state: np.ndarray
+    frames: np.ndarray
+    prefix: np.ndarray
+    tallies: np.ndarray
+    # By transaction, the iutil and rutil of the list that is being joined with its siblings.
+    iutils: np.ndarray
+    rutils: np.ndarray
+    matches: np.ndarray
+
+
+def utility_list_search(root: Root, goal: Goal) -> Callable[[], Resume]:
+    singles, transactions = _single_item_lists(root.level), root.level.ends[0]
+    largest_child = int(
+        (root.supports * np.minimum(np.arange(root.item_count), root.longest_row)).max(initial=0)
+    )
+
+    def new_search() -> Resume:
+        lists = Lists(
+            np.empty(root.item_count, HEAD), np.empty(min(largest_child, len(singles.entries)), ENTRY)
+        )
+        work = Workspace(
+            np.zeros(16, np.int64),
+            np.zeros(root.room + 2, FRAME),
+            new_prefix(root),
+            np.zeros(2 * root.item_count + 16, np.int64),
+            np.full(transactions, ABSENT),
+            np.empty(transactions, np.int64),
+            np.empty(transactions + 1, np.int64),
+        )
+
+        def resume(tasks: Tasks, buffer: Buffer) -> bool:
+            nonlocal lists
+            lists = Lists(*map(with_room, lists, work.state[[HEADS_NEEDED, ENTRIES_NEEDED]]))
+            return _resume(root.level, singles, lists, work, goal, tasks, buffer)
+
+        return resume
+
+    return new_search
+
+
+def _single_item_lists(level: Levels) -> Lists:
+    rows, places = level.ends[0], level.places[: level.ends[-1]].astype(np.int64)
+    heads, entries = np.empty(len(level.ends) - 1, HEAD), np.empty(len(places) - rows, ENTRY)
+    heads["start"], heads["stop"] = level.ends[:-1] - rows, level.ends[1:] - rows
+    heads["label"], heads["utility"], heads["bound"] = level.labels[1:], level.utilities[1:], level.bounds[1:]
+    transactions, positions = np.cumsum(level.items == END)[places[rows:]], places[rows:]
+    of_required, behind = level.rest[places[transactions]], level.rest[positions + 1]
+    entries["transaction"], entries["last"] = transactions, level.rest[positions] - behind
+    entries["iutil"], entries["rutil"] = of_required + entries["last"], behind - of_required
+    return Lists(heads, entries)
+
+
+@kernel
+def _resume(
+    root: Levels, singles: Lists, own: Lists, work: Workspace, goal: Goal, tasks: Tasks, buffer: Buffer
+) -> bool:
+    depth = work.state[DEPTH]
+    while not must_pause(tasks, buffer):
+        frame, size = work.frames[depth], goal.required_count + depth
+        if depth == 0:
+            index = claim(tasks)
+            if index == NO_TASK:
+                return True
+            lists = singles
+        elif frame.next < frame.stop:
+            lists, index = own, frame.next
+            frame.next += 1
+        else:
+            pop(work.prefix, size - 1, frame.label)
+            depth -= 1
+            continue
+
+        head, threshold = lists.heads[index], threshold_of(goal)
+        if head.utility >= threshold:
+            report(goal, buffer, work.prefix, size, head.label, head.utility)
+        if head.bound < threshold or depth + 1 == goal.room or index == frame.first:
+            continue
+
+        if depth == 0:
+            tally(pointers(root), index + 1, False, pointer(work.tallies))
+        start = end = own.heads[frame.stop - 1].stop if depth else 0
+        stop = frame.stop
+        _mark(lists.entries, head, work)
+        for sibling in range(frame.first, index):
+            if depth == 0 and not _pair_is_promising(work.tallies, sibling + 1, threshold):
+                continue
+            if is_stopped(tasks):
+                return False
+            if (
+                _join(lists.entries, lists.heads[sibling], work, own.entries, end, own.heads[stop])
+                >= threshold
+            ):
+                end = own.heads[stop].stop
+                stop += 1
+        for position in range(head.start, head.stop):
+            work.iutils[lists.entries[position].transaction] = ABSENT
+
+        push(work.prefix, size, head.label)
+        depth += 1
+        child = work.frames[depth]
+        child.first, child.next, child.stop, child.label = frame.stop, frame.stop, stop, head.label
+        # No child has more lists or entries than its parent.
+        work.state[ENTRIES_NEEDED], work.state[HEADS_NEEDED] = 2 * end - start, 2 * stop - frame.stop
+        if work.state[ENTRIES_NEEDED] > len(own.entries) or work.state[HEADS_NEEDED] > len(own.heads):
+            break
+    work.state[DEPTH] = depth
+    return False
+
+
+@inlined
+def _pair_is_promising(tallies: np.ndarray, item: int, threshold: int) -> bool:
+    """Pairs of too low a weighted utility need no join (Fournier-Viger et al. 2014). Clears the tally."""
+    weighted = tallies[2 * item + 1]
+    tallies[2 * item] = tallies[2 * item + 1] = 0
+    return weighted >= threshold
+
+
+@inlined
+def _mark(entries: np.ndarray, head: Pointer, work: Workspace) -> None:
+    iutils, rutils = pointer(work.iutils), pointer(work.rutils)
+    for position in range(head.start, head.stop):
+        entry = entries[np.uint64(position)]
+        iutils[entry.transaction], rutils[entry.transaction] = entry.iutil, entry.rutil
+
+
+@inlined
+def _join(
+    entries: np.ndarray, sibling: Pointer, work: Workspace, into: np.ndarray, start: int, joined: Pointer
+) -> int:
+    """Join the marked list with a sibling's. Returns a bound on every itemset that holds both."""
+    iutils, rutils, matches = pointer(work.iutils), pointer(work.rutils), pointer(work.matches)
+    count = 0
+    for position in range(sibling.start, sibling.stop):
+        matches[count] = position
+        count += iutils[entries[np.uint64(position)].transaction] != ABSENT
+    utility = remaining = weighted = 0
+    for index in range(count):
+        entry, new = entries[np.uint64(matches[index])], into[np.uint64(start + index)]
+        transaction, last, rutil = entry.transaction, entry.last, entry.rutil
+        iutil = iutils[transaction]
+        weighted += iutil + rutils[transaction]
+        new.transaction, new.iutil, new.last, new.rutil = transaction, iutil + last, last, rutil
+        utility += iutil + last
+        remaining += rutil
+    joined.start, joined.stop, joined.label = start, start + count, sibling.label
+    joined.utility, joined.bound = utility, utility + remaining
+    return weighted
