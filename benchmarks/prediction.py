@@ -62,7 +62,7 @@ def accuracy(bench: Bench, data: Path) -> Table:
         "Prediction: accuracy",
         ["task", "GaussianNB", "logistic regression", "NaiveBayes()", "floor", "met"],
         "Out-of-fold AUROC / log-loss / calibration slope. Met: AUROC at or above the floor, log-loss within "
-        f"{LOG_LOSS_TOLERANCE} of logistic regression's and, with 30% of test values blanked, a higher AUROC.",
+        f"{LOG_LOSS_TOLERANCE} of logistic regression's and, with 30% of test values blank, a higher AUROC.",
     )
     for name, (load, *floors) in heart_tables.TASKS.items():
         task = load(data)
@@ -97,8 +97,8 @@ def speed(bench: Bench) -> Table:
             *("rows", "train", "logistic", "ratio (target 1x)", "score", "logistic", "ratio (target 2x)"),
             *("memory", "logistic", "AUROC", "logistic"),
         ],
-        "12 numbers and 12 categories with a tenth blank, from 8 hospitals. The peer is scikit-learn's pipeline "
-        "of imputing, scaling, one-hot coding and one logistic fit, with no tuning. Memory includes the rows.",
+        "12 numbers and 12 categories with a tenth blank, from 8 hospitals. The peer is a scikit-learn "
+        "pipeline: impute, scale, one-hot, and one logistic fit with no tuning. Memory includes the rows.",
     )
     for rows in (100_000,) if bench.quick else (100_000, 1_000_000):
         ours, peer = (
@@ -137,7 +137,7 @@ def logistic_pipeline():
 
 
 def generated_patients(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Correlated findings. Levels are integers, which the peer handles far faster than text."""
+    """Correlated findings. Levels are numbers, which the peer handles far faster than text."""
     random = np.random.default_rng(seed)
     frailty, hospitals = random.normal(size=rows), random.integers(8, size=rows)
     columns, log_odds = {"hospital": pd.Categorical(hospitals)}, hospitals / 10 - 2.5
@@ -151,5 +151,5 @@ def generated_patients(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
         else:
             cuts = np.linspace(0.5, -1, position % 4 + 1)[::-1]
             codes = np.where(blank, -1, np.searchsorted(cuts, values))
-            columns[f"category_{position}"] = pd.Categorical.from_codes(codes, range(cuts.size + 1))
+            columns[f"category_{position}"] = pd.Categorical.from_codes(codes, np.arange(cuts.size + 1.0))
     return pd.DataFrame(columns), random.random(rows) < expit(log_odds)

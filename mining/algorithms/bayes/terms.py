@@ -68,10 +68,12 @@ class NumberTerm(Term):
 
     def read(self, frame: pd.DataFrame, table: list[float]) -> np.ndarray:
         values = numbers_of(column_of(frame, self.name))
-        if len(self.points) > 2:
+        low, high = self.points[0], self.points[-1]
+        slope = (table[-1] - table[0]) / (high - low)
+        if np.abs(np.subtract(self.points, low) * slope + table[0] - table).max() > 1e-12:
             return np.interp(values, self.points, table)
-        low, high = self.points
-        return (values.clip(low, high) - low) * ((table[1] - table[0]) / (high - low)) + table[0]
+        # Most terms are one straight line, which needs no search for the nearest knots.
+        return (values.clip(low, high) - low) * slope + table[0]
 
 
 @dataclass(frozen=True)
