@@ -13,6 +13,7 @@ from mining.algorithms.control import available_cores
 
 # Each is a module of this package with `run(bench)`, which yields its tables.
 SUITES: list[str] = [
+    "prediction",
     "utility",
 ]
 
