@@ -12,7 +12,7 @@ PULL_TO_MEAN = 5.0  # Penalty on each weight's squared distance from the mean we
 PULL_TO_START = 0.5  # A far weaker one, which settles the mean weight where the rows cannot.
 START = 0.3
 BLOCK = 8192  # Rows at a time, so that a block stays in the processor's cache.
-WARM_START_ROWS = 30_000
+WARM_START_ROWS = 30_000  # Above this, a fit starts from the solution on an eighth of the rows.
 MAX_STEPS = 50
 TOLERANCE = 1e-3  # In summed log-loss.
 
@@ -54,8 +54,8 @@ class Problem:
         return coefficients[:n_terms] @ self.ratios[:, rows] + baselines[self.hospitals[rows]]
 
     def _first_guess(self) -> np.ndarray:
-        if self.targets.size > 4 * WARM_START_ROWS:
-            some = np.random.default_rng(0).integers(self.targets.size, size=WARM_START_ROWS)
+        if self.targets.size > WARM_START_ROWS:
+            some = np.random.default_rng(0).integers(self.targets.size, size=self.targets.size // 8)
             parts = self.ratios[:, some], self.targets[some], self.weights[some], self.hospitals[some]
             return Problem(*parts, self.n_hospitals).solve().coefficients
         intercept = logit(np.average(self.targets, weights=self.weights))
