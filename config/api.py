@@ -7,10 +7,18 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
 
+from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet, StaffViewSet
+from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
 
 router = SimpleRouter()
+router.register("hospitals", HospitalViewSet, basename="hospital")
+router.register("applications", ApplicationViewSet, basename="application")
+router.register("invitations", InvitationViewSet, basename="invitation")
+router.register("staff", StaffViewSet, basename="staff")
+router.register("audit", AuditViewSet, basename="audit")
+router.register("help", HelpViewSet, basename="help")
 router.register("jobs", JobViewSet, basename="job")
 
 

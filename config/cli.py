@@ -4,6 +4,7 @@ import click
 
 from config.commands.mine import mine
 from config.commands.serve import serve, worker
+from config.commands.site_admin import recover, setup
 from jobs.errors import UserError
 
 
@@ -13,6 +14,8 @@ def cardiomine() -> None:
     """A heart-attack registry that hospitals share. CARDIOMINE_HOME names the data folder."""
 
 
+cardiomine.add_command(setup)
+cardiomine.add_command(recover)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
 cardiomine.add_command(mine)

@@ -45,13 +45,28 @@ def everybody(gate: Gate) -> bool:
 
 
 MENU: dict[str, list[Link]] = {
-    "Registry": [],
+    "Registry": [
+        Link("Queue", "queue", "inbox", site_admins),
+        Link("People", "people", "people", site_admins),
+        Link("Audit trail", "audit", "journal-check", site_admins),
+    ],
     "Records": [],
-    "Hospital": [],
+    "Hospital": [
+        Link("Staff", "staff", "people", hospital_admins),
+        Link("Details", "hospital-details", "card-text", hospital_admins),
+        Link(
+            "Audit trail",
+            "audit",
+            "journal-check",
+            lambda gate: hospital_admins(gate) and not site_admins(gate),
+        ),
+    ],
     "Insight": [],
     "More": [
+        Link("Hospitals", "directory", "hospital", everybody),
         Link("Jobs", "jobs", "hourglass-split", staff),
         Link("API", "api-docs", "braces", staff),
+        Link("Help", "help", "life-preserver", everybody),
     ],
 }
 
@@ -69,6 +84,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         not getattr(request, "user", None)
         or not request.user.is_authenticated
         or "HX-Request" in request.headers
+        or hasattr(request, "lacks_second_factor")
     ):
         return {"is_demo": settings.IS_DEMO}
     gate = gate_of(request)
@@ -90,4 +106,4 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     links = [link for links in _menu(gate_of(request)).values() for link in links]
-    return redirect(links[0]["url"] if links else "account_email")
+    return redirect(links[0]["url"])

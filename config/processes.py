@@ -55,8 +55,14 @@ def web_server(host: str, port: int) -> Any:
     from django.core.wsgi import get_wsgi_application
     from waitress import create_server
 
+    from config.exposure import check_exposure, proxy_options
+
+    check_exposure(host)
+    application = get_wsgi_application()
     try:
-        return create_server(get_wsgi_application(), host=host, port=port, threads=WEB_THREADS, ident=None)
+        return create_server(
+            application, host=host, port=port, threads=WEB_THREADS, ident=None, **proxy_options()
+        )
     except OSError as error:
         raise UserError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."

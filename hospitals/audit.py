@@ -1,5 +1,6 @@
 from typing import Any
 
+from accounts.models import User
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
 
@@ -8,6 +9,16 @@ def audit(
     gate: Gate, action: str, hospital_id: int | None = None, *, patient_id: int | None = None, **details: Any
 ) -> None:
     """Add to the audit trail. Actions read "noun.verbed", such as "patient.viewed"."""
+    if not gate.user and not gate.is_operator:
+        details["by"] = "Not signed in"
     AuditEvent.objects.create(
         actor=gate.user, action=action, hospital_id=hospital_id, patient_id=patient_id, details=details
     )
+
+
+def audit_account(gate: Gate, action: str, person: User, **details: Any) -> None:
+    """What happens to an account goes into the trail of each hospital where its owner works."""
+    for hospital_id in list(dict.fromkeys(person.memberships.values_list("hospital_id", flat=True))) or [
+        None
+    ]:
+        audit(gate, action, hospital_id, account=person.email, **details)

@@ -1,8 +1,53 @@
 from django.urls import path
 
-from hospitals.views import jobs, workplace
+from hospitals.models import Ticket
+from hospitals.views import account, applying, entrance, hospital, jobs, people, queue, trail, workplace
 
 urlpatterns = [
+    path("accounts/", account.account, name="account"),
+    path("accounts/tokens/", account.api_tokens, name="api-tokens"),
+    path("accounts/tokens/<int:token_id>/revoke/", account.revoke_token, name="token-revoke"),
+    path("accounts/signup/", entrance.ask_for_link, {"is_sign_up": True}, name="account_signup"),
+    path(
+        "accounts/password/reset/",
+        entrance.ask_for_link,
+        {"is_sign_up": False},
+        name="account_reset_password",
+    ),
+    path("accounts/password/choose/", entrance.choose_password, name="choose-password"),
+    path("join/", entrance.join, name="join"),
+    path("apply/hospital/", applying.apply, {"kind": Ticket.Kind.HOSPITAL}, name="apply-hospital"),
+    path("apply/doctor/", applying.apply, {"kind": Ticket.Kind.DOCTOR}, name="apply-doctor"),
+    path("apply/follow/", applying.follow, name="follow"),
+    path("help/", applying.help_page, name="help"),
+    path("help/<int:ticket_id>/", applying.own_ticket, name="own-ticket"),
+    path("queue/", queue.queue, name="queue"),
+    path("queue/<int:ticket_id>/", queue.ticket_page, name="ticket"),
+    path("queue/documents/<int:document_id>/", queue.download_document, name="document"),
+    path("people/", people.people, name="people"),
+    path("people/<int:user_id>/", people.person_page, name="person"),
+    path("hospitals/", hospital.directory, name="directory"),
+    path("hospitals/<int:hospital_id>/", hospital.hospital_page, name="hospital"),
+    path(
+        "hospitals/<int:hospital_id>/suspend/",
+        hospital.change_standing,
+        {"suspend": True},
+        name="hospital-suspend",
+    ),
+    path(
+        "hospitals/<int:hospital_id>/restore/",
+        hospital.change_standing,
+        {"suspend": False},
+        name="hospital-restore",
+    ),
+    path("details/", hospital.details, name="hospital-details"),
+    path("staff/", hospital.staff_page, name="staff"),
+    path("staff/<int:membership_id>/remove/", hospital.remove_role, name="staff-remove"),
+    path("invitations/<int:invitation_id>/resend/", hospital.send_again, name="invitation-resend"),
+    path("invitations/<int:invitation_id>/withdraw/", hospital.withdraw, name="invitation-withdraw"),
+    path("audit/", trail.audit_trail, name="audit"),
+    path("audit/export/", trail.download_trail, name="audit-export"),
+    path("audit/patients/<int:patient_id>/", trail.patient_audit, name="patient-audit"),
     path("workplace/", workplace.switch_hospital, name="switch-hospital"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/<uuid:job_id>/", jobs.job_progress, name="job"),

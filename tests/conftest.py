@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from hypothesis import settings
 
 pytest_plugins = ["tests.fixtures.cast", "tests.fixtures.browser", "tests.fixtures.processes"]
@@ -26,3 +27,11 @@ def public_data():
     if not folder:
         pytest.skip("CARDIOMINE_DATA does not name the folder of public test data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """On SQLite, Django empties the tables between tests with DELETE, which the audit trail refuses."""
+    if connection.vendor == "sqlite":
+        with django_db_blocker.unblock():
+            connection.cursor().execute("DROP TRIGGER IF EXISTS audit_refuses_delete")

@@ -10,16 +10,24 @@ from jobs.errors import UserError
 JOBS_AT_ONCE = {"short": 4, "long": 2}
 
 
+def claim_for_real_use() -> None:
+    home = data_folder()
+    if (home / DEMO_MARK).exists():
+        raise UserError(f"{home} holds the demo. Set CARDIOMINE_HOME to another folder.")
+    (home / SERVE_MARK).touch()
+
+
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 def serve(host: str, port: int) -> None:
     """Run the web server and a worker, for real use."""
-    home = data_folder()
-    if (home / DEMO_MARK).exists():
-        raise UserError(f"{home} holds the demo. Set CARDIOMINE_HOME to another folder.")
-    (home / SERVE_MARK).touch()
+    claim_for_real_use()
     open_database()
+    from accounts.models import User
+
+    if not User.objects.filter(is_site_admin=True).exists():
+        click.echo("Nobody can sign in yet. Run `cardiomine setup` to create the site admin.", err=True)
     server = processes.web_server(host, port)
     with processes.workers():
         click.echo(f"CardioMine is at http://{host}:{server.effective_port}/")

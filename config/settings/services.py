@@ -25,7 +25,9 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 JOB_MEMORY_LIMIT_MB = env.int("CARDIOMINE_JOB_MEMORY_MB", 4000)
 # Dotted paths of job kinds that take no parameters.
-HOURLY_JOBS: list[str] = []
+HOURLY_JOBS = [
+    "hospitals.housekeeping.forget_lapsed",
+]
 
 LOGGING = {
     "version": 1,

@@ -1,8 +1,12 @@
 import secrets
+from functools import cache
+from zoneinfo import available_timezones
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Lower
+from django.urls import reverse
 from django.utils import timezone
 
 
@@ -11,7 +15,35 @@ def new_registration_id() -> str:
     return "CM-" + "".join(secrets.choice("23456789ABCDEFGHJKLMNPQRSTUVWXYZ") for _ in range(7))
 
 
-class Hospital(models.Model):
+@cache
+def time_zones() -> list[str]:
+    return ["UTC", *sorted(zone for zone in available_timezones() if "/" in zone)]
+
+
+def validate_time_zone(name: str) -> None:
+    if name not in time_zones():
+        raise ValidationError("Give a time zone such as Europe/London or Asia/Kolkata.")
+
+
+class HospitalDetails(models.Model):
+    """What an application states, and its hospital then keeps."""
+
+    licence_number = models.CharField(max_length=100, blank=True)
+    address = models.CharField(max_length=300, blank=True)
+    city = models.CharField(max_length=100, blank=True)
+    country = models.CharField(max_length=100, blank=True)
+    phone = models.CharField(max_length=50, blank=True)
+    time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
+
+    class Meta:
+        abstract = True
+
+    @property
+    def place(self) -> str:
+        return ", ".join(part for part in (self.city, self.country) if part)
+
+
+class Hospital(HospitalDetails):
     """An approved hospital, or an independent doctor's one-person practice."""
 
     name = models.CharField(max_length=200)
@@ -21,13 +53,7 @@ class Hospital(models.Model):
     is_practice = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
     is_synthetic = models.BooleanField(default=False, help_text="Its patients are made up.")
-    licence_number = models.CharField(max_length=100, blank=True)
-    address = models.CharField(max_length=300, blank=True)
-    city = models.CharField(max_length=100, blank=True)
-    country = models.CharField(max_length=100, blank=True)
-    phone = models.CharField(max_length=50, blank=True)
     contact_email = models.EmailField(blank=True)
-    time_zone = models.CharField(max_length=64, default="UTC")
     usual_units = models.JSONField(default=dict, blank=True, help_text="The unit shown for each variable.")
     approved_at = models.DateTimeField(default=timezone.now)
 
@@ -43,6 +69,9 @@ class Hospital(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("hospital", args=[self.pk])
 
 
 class Role(models.TextChoices):

@@ -18,3 +18,18 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-go-back]")) history.back();
 });
+
+// <button data-copy="id"> copies the text of that element.
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const source = document.getElementById(button.dataset.copy);
+  await navigator.clipboard.writeText(source.value ?? source.textContent);
+  button.textContent = "Copied";
+});
+
+// <select data-own-time-zone> starts at the browser's time zone.
+for (const select of document.querySelectorAll("[data-own-time-zone]:not(:has([selected]))")) {
+  const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if ([...select.options].some((option) => option.value === own)) select.value = own;
+}

@@ -1,9 +1,11 @@
 from typing import Any, ClassVar
 
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 
 class UserManager(BaseUserManager["User"]):
@@ -24,6 +26,7 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     is_site_admin = models.BooleanField(default=False)
     joined_at = models.DateTimeField(default=timezone.now)
+    sign_in_epoch = models.PositiveIntegerField(default=0, help_text="Raising it ends every sign-in.")
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -32,3 +35,11 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.email
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        signed = f"{self.password}:{self.sign_in_epoch}"
+        return salted_hmac("accounts.sign-in", signed, secret, algorithm="sha256").hexdigest()
+
+    @property
+    def has_second_factor(self) -> bool:
+        return Authenticator.objects.filter(user_id=self.pk, type=Authenticator.Type.TOTP).exists()

@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class HospitalsConfig(AppConfig):
+    name = "hospitals"
+
+    def ready(self) -> None:
+        import_module("hospitals.sign_in_trail")  # It listens for sign-ins.

@@ -1,0 +1,134 @@
+from typing import Any
+
+from django import forms
+
+from hospitals.documents import FIRST_BYTES, LARGEST_MB
+from hospitals.models import Application, Hospital, Role
+from hospitals.models.hospital import time_zones
+from hospitals.tickets import LONGEST_MESSAGE
+
+
+class ManyFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class DocumentsField(forms.FileField):
+    def __init__(self, label: str, *, required: bool = False) -> None:
+        super().__init__(
+            label=label,
+            required=required,
+            help_text=f"PDF, PNG or JPEG, up to {LARGEST_MB} MB each. Only site admins can open them.",
+            widget=ManyFilesInput({"accept": ",".join(FIRST_BYTES)}),
+        )
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [upload for one in data or [None] if (upload := clean_one(one))]
+
+
+def _time_zone_field(**attributes: str) -> forms.ChoiceField:
+    return forms.ChoiceField(
+        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        help_text="It decides the date of a result that arrives with a time.",
+        widget=forms.Select(attributes),
+    )
+
+
+def _text_field(label: str, help_text: str = "", rows: int = 3) -> forms.CharField:
+    widget = forms.Textarea({"rows": rows})
+    return forms.CharField(label=label, help_text=help_text, max_length=LONGEST_MESSAGE, widget=widget)
+
+
+class HospitalApplicationForm(forms.ModelForm):
+    subject = forms.CharField(label="Hospital name", max_length=200)
+    licence_number = forms.CharField(max_length=100, help_text="As issued by your health authority.")
+    city = forms.CharField(max_length=100)
+    country = forms.CharField(max_length=100)
+    time_zone = _time_zone_field(**{"data-own-time-zone": ""})
+    name = forms.CharField(label="Your full name", max_length=200)
+    email = forms.EmailField(
+        label="Your email address", max_length=254, help_text="You will sign in with it."
+    )
+    documents = DocumentsField("Supporting documents")
+
+    class Meta:
+        model = Application
+        fields = [
+            "subject",
+            "licence_number",
+            "address",
+            "city",
+            "country",
+            "time_zone",
+            "name",
+            "email",
+            "phone",
+        ]
+
+
+class DoctorApplicationForm(HospitalApplicationForm):
+    subject = forms.CharField(
+        label="Name of your practice", max_length=200, required=False, help_text="If blank, we use your name."
+    )
+    licence_number = forms.CharField(label="Medical licence number", max_length=100)
+    documents = DocumentsField("Copy of your medical licence", required=True)
+
+
+class HospitalForm(forms.ModelForm):
+    time_zone = _time_zone_field()
+
+    class Meta:
+        model = Hospital
+        fields = [
+            "name",
+            "licence_number",
+            "address",
+            "city",
+            "country",
+            "phone",
+            "contact_email",
+            "time_zone",
+        ]
+
+
+class InvitationForm(forms.Form):
+    people = forms.CharField(
+        label="Email addresses",
+        max_length=100_000,
+        help_text="One, or a pasted list. A name may come before each address.",
+        widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
+    )
+    role = forms.ChoiceField(
+        choices=[
+            (Role.DOCTOR.value, "Doctor: keeps and analyses the hospital's records"),
+            (Role.ADMIN.value, "Hospital admin: manages staff, and sees no patient"),
+        ],
+        initial=Role.DOCTOR.value,
+        widget=forms.RadioSelect,
+    )
+
+
+class MessageForm(forms.Form):
+    text = _text_field("Message", "Leave out anything that identifies a patient.")
+    documents = DocumentsField("More documents")
+
+
+class ProblemForm(forms.Form):
+    subject = forms.CharField(max_length=200)
+    text = _text_field("What happened?", "Leave out anything that identifies a patient.", rows=5)
+
+
+class DecisionForm(forms.Form):
+    name = forms.CharField(max_length=200, required=False)
+    text = forms.CharField(required=False)
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What will use it?", max_length=100)
+    days = forms.TypedChoiceField(
+        label="Expires after",
+        choices=[(7, "7 days"), (30, "30 days"), (90, "90 days"), (365, "A year")],
+        coerce=int,
+        initial=90,
+    )
+    may_write = forms.BooleanField(label="May also add and change things", required=False)

@@ -1,0 +1,146 @@
+"""The sortable lists of the people pages."""
+
+from typing import Any
+
+import django_tables2 as tables
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from accounts.models import User
+from hospitals.duplicates import Duplicates
+from hospitals.models import AuditEvent, Hospital, Membership, Ticket
+
+DAY = "j M Y"
+WIDE_ONLY = {"cell": {"class": "d-none d-md-table-cell"}}
+TONES = {
+    "waiting": "warn",
+    "unconfirmed": "info",
+    "approved": "good",
+    "active": "good",
+    "rejected": "bad",
+    "suspended": "bad",
+}
+
+
+def tag(state: str) -> str:
+    return format_html('<span class="tag tag-{}">{}</span>', TONES.get(state, "plain"), state.capitalize())
+
+
+def _with_note(main: Any, note: Any) -> str:
+    return format_html('{}<div class="cell-note">{}</div>', main, note)
+
+
+def _link(text: Any, url: str) -> str:
+    return format_html('<a href="{}">{}</a>', url, text)
+
+
+class Listing(tables.Table):
+    class Meta:
+        template_name = "hospitals/table.html"
+        # Sorting happens in place, so that the search text in its links stays out of the browser's history.
+        attrs = {
+            "class": "table table-hover align-middle",
+            "thead": {
+                "hx-boost": "true",
+                "hx-push-url": "false",
+                "hx-target": "#results",
+                "hx-select": "#results",
+                "hx-swap": "outerHTML",
+            },
+        }
+
+    @classmethod
+    def of(cls, request: HttpRequest, rows: QuerySet[Any], per_page: int = 25, **options: Any) -> "Listing":
+        table = cls(rows, **options)
+        table.order_by = request.GET.getlist("sort") or None
+        table.request = request
+        table.paginate(per_page=per_page)
+        table.page = table.paginator.get_page(request.GET.get("page"))
+        return table
+
+
+class QueueTable(Listing):
+    subject = tables.Column("Request")
+    name = tables.Column("From", empty_values=(), attrs=WIDE_ONLY)
+    state = tables.Column(order_by=["-is_waiting", "outcome"])
+    updated_at = tables.DateTimeColumn(DAY, verbose_name="Last step", attrs=WIDE_ONLY)
+
+    def before_render(self, request: HttpRequest) -> None:
+        self.duplicates = Duplicates()
+
+    def render_subject(self, record: Ticket) -> str:
+        return _with_note(_link(record, record.get_absolute_url()), record.get_kind_display())
+
+    def render_name(self, record: Ticket) -> str:
+        return _with_note(record.name, record.email)
+
+    def render_state(self, record: Ticket) -> str:
+        is_flagged = record.is_undecided and self.duplicates.of(record.application)
+        flag = format_html('<span class="tag tag-bad">{}</span>', "Likely duplicate") if is_flagged else ""
+        return format_html("{} {}", tag(record.state), flag)
+
+
+class DirectoryTable(Listing):
+    name = tables.Column("Hospital")
+    registration_id = tables.Column("Registration ID", attrs={"td": {"class": "text-nowrap"}})
+    place = tables.Column(order_by=["country", "city"], attrs=WIDE_ONLY)
+    doctor_count = tables.Column("Doctors")
+    approved_at = tables.DateTimeColumn(DAY, verbose_name="Approved", attrs=WIDE_ONLY)
+
+    def render_name(self, record: Hospital) -> str:
+        name = _link(record, record.get_absolute_url())
+        name = name if record.is_active else format_html("{} {}", name, tag("suspended"))
+        return _with_note(name, "Independent doctor" if record.is_practice else "")
+
+
+class StaffTable(Listing):
+    user = tables.Column("Name", order_by="user__name")
+    role = tables.Column()
+    last_login = tables.DateTimeColumn(
+        DAY, verbose_name="Last sign-in", accessor="user__last_login", default="Never", attrs=WIDE_ONLY
+    )
+    remove = tables.TemplateColumn(
+        template_name="hospitals/remove_button.html", verbose_name="Action", orderable=False
+    )
+
+    def render_user(self, record: Membership) -> str:
+        person = record.user
+        return _with_note(
+            person if person.is_active else format_html("{} {}", person, tag("suspended")), person.email
+        )
+
+
+class PeopleTable(Listing):
+    name = tables.Column(empty_values=())
+    roles = tables.Column(empty_values=(), orderable=False)
+    is_active = tables.Column("State")
+    last_login = tables.DateTimeColumn(DAY, verbose_name="Last sign-in", default="Never", attrs=WIDE_ONLY)
+
+    def render_name(self, record: User) -> str:
+        return _with_note(_link(record, reverse("person", args=[record.pk])), record.email)
+
+    def render_roles(self, record: User) -> str:
+        roles = ["Site admin"] * record.is_site_admin + [str(held) for held in record.memberships.all()]
+        return "; ".join(roles) or "Viewer"
+
+    def render_is_active(self, value: bool) -> str:
+        return tag("active" if value else "suspended")
+
+
+class TrailTable(Listing):
+    at = tables.DateTimeColumn("j M Y, H:i:s T", verbose_name="When", order_by="id")
+    who = tables.Column(order_by="actor__name")
+    action = tables.Column("What")
+    hospital = tables.Column(order_by="hospital__name", attrs=WIDE_ONLY)
+    patient_id = tables.Column("Patient ID")
+
+    def render_who(self, record: AuditEvent) -> str:
+        return _with_note(record.who, record.actor.email if record.actor else "")
+
+    def render_action(self, record: AuditEvent) -> str:
+        return _with_note(record, record.particulars)
+
+    def render_patient_id(self, value: int) -> str:
+        return _link(value, reverse("patient-audit", args=[value]))

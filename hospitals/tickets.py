@@ -1,0 +1,129 @@
+"""The site admin's queue, and the conversation on each of its tickets."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.core.files import File
+from django.core.signing import BadSignature, Signer
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.addresses import full_url
+from accounts.mail import send_mail
+from accounts.models import User
+from hospitals.audit import audit
+from hospitals.documents import attach
+from hospitals.gate import Gate
+from hospitals.limits import count_against_limit
+from hospitals.models import Ticket
+from jobs.errors import UserError
+
+LONGEST_MESSAGE = 5000
+FOLLOWED_FOR = timedelta(days=30)  # After a decided application was last touched.
+# An application whose author has neither confirmed their address nor written.
+NEVER_QUEUED = Q(
+    application__isnull=False, outcome="", email_confirmed=False, is_waiting=False, messages=None
+)
+
+
+def queue(gate: Gate) -> QuerySet[Ticket]:
+    gate.require_site_admin()
+    return Ticket.objects.select_related("application").exclude(NEVER_QUEUED)
+
+
+def own_tickets(gate: Gate) -> QuerySet[Ticket]:
+    return Ticket.objects.filter(user=gate.user) if gate.user else Ticket.objects.none()
+
+
+def follow_path(ticket: Ticket, *, mailed: bool = False) -> str:
+    """Where its author follows a ticket. Only the key that went by mail can confirm an address."""
+    if ticket.user_id:
+        return reverse("own-ticket", args=[ticket.pk])
+    return reverse("follow", query={"key": Signer(salt="follow").sign_object([ticket.pk, mailed])})
+
+
+def followed(key: str) -> tuple[Ticket | None, bool]:
+    """The ticket that a key opens, if it still does, and whether the key went by mail."""
+    try:
+        ticket_id, mailed = Signer(salt="follow").unsign_object(key)
+    except BadSignature:
+        return None, False
+    tickets = Ticket.objects.filter(pk=ticket_id)
+    lapsed = tickets.exclude(outcome="").filter(updated_at__lt=timezone.now() - FOLLOWED_FOR)
+    return None if lapsed.exists() else tickets.first(), mailed
+
+
+@transaction.atomic
+def report_problem(gate: Gate, subject: str, text: str) -> Ticket:
+    if not gate.user:
+        raise Http404
+    count_against_limit("write_to_admin", gate.user.email)
+    ticket = Ticket.objects.create(
+        kind=Ticket.Kind.PROBLEM,
+        subject=subject,
+        name=str(gate.user),
+        email=gate.user.email,
+        email_confirmed=True,
+        user=gate.user,
+    )
+    add_message(ticket, text, is_from_admin=False)
+    tell_site_admins(ticket)
+    return ticket
+
+
+@transaction.atomic
+def write_to_admin(ticket: Ticket, text: str, documents: Sequence["File[Any]"] = ()) -> None:
+    """The author's reply, or an applicant's problem. It puts the ticket back in the queue."""
+    count_against_limit("write_to_admin", ticket.email)
+    if documents and not ticket.is_undecided:
+        raise UserError("Documents can be added only to an application that is not yet decided.")
+    attach(ticket, documents)
+    add_message(ticket, text, is_from_admin=False)
+    if not ticket.is_waiting:
+        tell_site_admins(ticket)
+    move(ticket, is_waiting=True)
+
+
+@transaction.atomic
+def answer(gate: Gate, ticket: Ticket, text: str) -> None:
+    """An application stays in the queue until it is decided. Anything else leaves it."""
+    gate.require_site_admin()
+    add_message(ticket, text, is_from_admin=True)
+    move(ticket, is_waiting=ticket.is_waiting and ticket.is_undecided and not ticket.awaits_confirmation)
+    # Words about a problem may mention a patient, so the email only points to them.
+    tell_author(ticket, "answered")
+    audit(gate, "request.answered", request=ticket.pk)
+
+
+@transaction.atomic
+def dismiss(gate: Gate, ticket: Ticket) -> None:
+    gate.require_site_admin()
+    if ticket.is_undecided:
+        raise UserError("An application needs a decision: approve it, reject it or ask for more.")
+    move(ticket, is_waiting=False)
+    audit(gate, "request.closed", request=ticket.pk)
+
+
+def add_message(ticket: Ticket, text: str, *, is_from_admin: bool) -> None:
+    if not 0 < len(text.strip()) <= LONGEST_MESSAGE:
+        raise UserError(f"Write a message, of at most {LONGEST_MESSAGE:,} characters.")
+    ticket.messages.create(text=text.strip(), is_from_admin=is_from_admin)
+
+
+def move(ticket: Ticket, **changes: Any) -> None:
+    Ticket.objects.filter(pk=ticket.pk).update(**changes, updated_at=timezone.now())
+    ticket.refresh_from_db()
+
+
+def tell_author(ticket: Ticket, template: str, **context: Any) -> None:
+    url = full_url(follow_path(ticket, mailed=True))
+    send_mail(ticket.email, template, ticket=ticket, url=url, **context)
+
+
+def tell_site_admins(ticket: Ticket) -> None:
+    for admin in User.objects.filter(is_site_admin=True, is_active=True):
+        send_mail(admin.email, "waiting", ticket=ticket, url=full_url(ticket.get_absolute_url()))

@@ -1,0 +1,119 @@
+"""The directory, and a hospital's staff and details."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from hospitals import invitations, staff, suspension
+from hospitals.forms import HospitalForm, InvitationForm
+from hospitals.gate import Use
+from hospitals.models import Hospital
+from hospitals.models.invitation import SITE_ADMIN
+from hospitals.search import search
+from hospitals.tables import DirectoryTable, StaffTable
+from hospitals.views.steps import form_page, hand_over, handed_over, posted, refusal_on, reporting
+from hospitals.workplace import gate_of, hospital_of
+
+
+@require_safe
+def directory(request: HttpRequest) -> HttpResponse:
+    hospitals = staff.search_directory(gate_of(request), request.GET.get("q", ""))
+    return render(request, "hospitals/directory.html", {"table": DirectoryTable.of(request, hospitals)})
+
+
+@require_safe
+def hospital_page(request: HttpRequest, hospital_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    hospital = get_object_or_404(staff.directory(gate), pk=hospital_id)
+    may_manage = gate.is_site_admin or hospital in gate.workplaces(Use.MANAGING)
+    return render(request, "hospitals/hospital.html", {"hospital": hospital, "may_manage": may_manage})
+
+
+@require_POST
+def change_standing(request: HttpRequest, hospital_id: int, suspend: bool) -> HttpResponse:
+    hospital = get_object_or_404(Hospital, pk=hospital_id)
+    with reporting(request, f"{hospital} is {'suspended' if suspend else 'restored'}."):
+        (suspension.suspend_hospital if suspend else suspension.restore_hospital)(gate_of(request), hospital)
+    return redirect(hospital)
+
+
+@form_page
+def details(request: HttpRequest) -> HttpResponse:
+    gate, hospital = gate_of(request), hospital_of(request, Use.MANAGING)
+    form = HospitalForm(posted(request), instance=Hospital.objects.get(pk=hospital.pk))
+    for name, field in form.fields.items():
+        field.disabled = name not in staff.editable_details(gate)
+    if form.is_valid():
+        with refusal_on(form):
+            staff.change_details(gate, hospital.pk, form.cleaned_data)
+            messages.success(request, "The details are saved.")
+            return redirect(hospital)
+    return render(request, "hospitals/details.html", {"hospital": hospital, "form": form})
+
+
+@form_page
+def staff_page(request: HttpRequest) -> HttpResponse:
+    return invitation_page(request, hospital_of(request, Use.MANAGING))
+
+
+def invitation_page(request: HttpRequest, hospital: Hospital | None, **page: object) -> HttpResponse:
+    """A hospital's staff or, with no hospital, everybody. Both pages invite."""
+    gate = gate_of(request)
+    form = InvitationForm(posted(request))
+    if hospital:
+        members = staff.staff(gate).filter(hospital=hospital)
+        page["table"] = StaffTable.of(
+            request, search(members, request.GET.get("q", ""), "user__name", "user__email")
+        )
+    else:
+        del form.fields["role"]
+    if form.is_valid():
+        with refusal_on(form):
+            role = form.cleaned_data.get("role", SITE_ADMIN)
+            sent, links = invitations.invite(gate, hospital, role, form.cleaned_data["people"])
+            hand_over(request, links)
+            messages.success(request, f"{len(sent)} {pluralize(sent, 'person is,people are')} invited.")
+            return _back_to(hospital)
+    page |= {
+        "hospital": hospital,
+        "form": form,
+        "invitations": invitations.invitations(gate).filter(hospital=hospital),
+        "handovers": handed_over(request),
+    }
+    return render(request, "hospitals/staff.html" if hospital else "hospitals/people.html", page)
+
+
+@require_POST
+def remove_role(request: HttpRequest, membership_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    membership = get_object_or_404(staff.staff(gate), pk=membership_id)
+    with reporting(
+        request, f"{membership.user} is no longer a {membership.get_role_display().lower()} here."
+    ):
+        staff.remove(gate, membership)
+    return redirect("home") if membership.user == gate.user else _back_to(membership.hospital)
+
+
+@require_POST
+def send_again(request: HttpRequest, invitation_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    invitation = get_object_or_404(invitations.invitations(gate), pk=invitation_id)
+    with reporting(request, f"{invitation.email} has a new link. The old one no longer works."):
+        hand_over(request, invitations.send_again(gate, invitation))
+    return _back_to(invitation.hospital)
+
+
+@require_POST
+def withdraw(request: HttpRequest, invitation_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    invitation = get_object_or_404(invitations.invitations(gate), pk=invitation_id)
+    with reporting(request, f"The invitation to {invitation.email} is withdrawn."):
+        invitations.withdraw(gate, invitation)
+    return _back_to(invitation.hospital)
+
+
+def _back_to(hospital: Hospital | None) -> HttpResponse:
+    return redirect(reverse("staff", query={"hospital": hospital.pk}) if hospital else "people")

@@ -1,0 +1,51 @@
+"""The site admin's view of everybody."""
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from accounts.mail import Handover
+from accounts.models import User
+from hospitals import passwords, suspension
+from hospitals.gate import Gate
+from hospitals.search import search
+from hospitals.tables import PeopleTable
+from hospitals.views.hospital import invitation_page
+from hospitals.views.steps import form_page, hand_over, handed_over, reporting
+from hospitals.workplace import gate_of
+
+
+def _give_link(gate: Gate, person: User) -> list[Handover]:
+    return passwords.give_link(gate, person.email)
+
+
+STEPS = {
+    "suspend": (suspension.suspend_person, "Suspended. Their sign-ins, tokens and jobs have ended."),
+    "restore": (suspension.restore_person, "Restored. They can sign in again."),
+    "demote": (suspension.remove_site_admin, "They are no longer a site admin."),
+    "reset": (suspension.reset_second_factor, "They will set up a new second factor at their next sign-in."),
+    "link": (_give_link, "They have a link to choose a new password."),
+}
+
+
+def _everybody(gate: Gate) -> QuerySet[User]:
+    gate.require_site_admin()
+    return User.objects.prefetch_related("memberships__hospital").order_by("name", "email")
+
+
+@form_page
+def people(request: HttpRequest) -> HttpResponse:
+    found = search(_everybody(gate_of(request)), request.GET.get("q", ""), "name", "email")
+    return invitation_page(request, None, table=PeopleTable.of(request, found))
+
+
+@form_page
+def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    person = get_object_or_404(_everybody(gate), pk=user_id)
+    if request.POST.get("step") in STEPS:
+        step, success = STEPS[request.POST["step"]]
+        with reporting(request, success):
+            hand_over(request, step(gate, person) or [])
+        return redirect("person", person.pk)
+    return render(request, "hospitals/person.html", {"person": person, "handovers": handed_over(request)})

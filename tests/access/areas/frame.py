@@ -1,0 +1,23 @@
+from jobs.models import Job
+from tests.access.table import DOCTOR, EVERYBODY, HOSPITAL_ADMIN, SIGNED_IN, Url
+from tests.jobs import kinds
+
+
+def rows(cast):
+    job = kinds.refuse.submit("Larkfen's own job", owner=cast.doctor, hospital_id=cast.hospital.pk)
+    Job.objects.filter(pk=job.pk).cancel()
+    own = {"own job": DOCTOR}
+    return [
+        Url("home", get=SIGNED_IN),
+        Url("switch-hospital", post=DOCTOR | HOSPITAL_ADMIN, data={"hospital": cast.hospital.pk}),
+        Url("jobs", get=SIGNED_IN, shows=own),
+        Url("job", job.pk, get=DOCTOR),
+        Url("job-cancel", job.pk, post=DOCTOR),
+        Url("job-retry", job.pk, post=DOCTOR),
+        Url("api:job-list", get=SIGNED_IN, shows=own),
+        Url("api:job-detail", job.pk, get=DOCTOR),
+        Url("api:job-cancel", job.pk, post=DOCTOR),
+        Url("api:job-retry", job.pk, post=DOCTOR),
+        Url("api-schema", get=EVERYBODY),
+        Url("api-docs", get=EVERYBODY),
+    ]

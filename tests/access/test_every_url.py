@@ -1,0 +1,140 @@
+"""Every URL, with each method, as each kind of person, against the table in areas/."""
+
+import json
+import pkgutil
+import re
+from copy import deepcopy
+from importlib import import_module
+from typing import NamedTuple
+
+import pytest
+from django.db import connection, transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from accounts.models import User
+from hospitals.models import Role
+from tests.access import areas
+from tests.access.table import EVERYBODY, METHODS, SIGNED_OUT
+from tests.fixtures.cast import add_person
+
+AREAS = [module.name for module in pkgutil.iter_modules(areas.__path__)]
+WRITE = re.compile(r'\s*(INSERT|UPDATE|DELETE)\b(?!.{0,20}"(django_session|shared_cache)")', re.IGNORECASE)
+
+
+class Answer(NamedTuple):
+    status: int
+    location: str
+    text: str
+    wrote: bool
+
+
+class Visitor:
+    """Each request is undone afterwards, so that all of them meet the same rows."""
+
+    def __init__(self, client, user):
+        self.client = client
+        client.cookies = type(client.cookies)()
+        if user:
+            client.force_login(user)
+        self.cookies = deepcopy(client.cookies)
+
+    def send(self, method, path, data):
+        self.client.cookies = deepcopy(self.cookies)
+        body = {} if method == "get" else {"data": data}
+        if body and (path.startswith("/api/") or method != "post"):
+            body = {"data": json.dumps(data, default=str), "content_type": "application/json"}
+        statements = []
+
+        def note(execute, sql, *rest):
+            statements.append(sql)
+            return execute(sql, *rest)
+
+        with transaction.atomic(), connection.execute_wrapper(note):
+            response = getattr(self.client, method)(path, **body)
+            text = response.getvalue().decode(errors="replace")
+            transaction.set_rollback(True)
+        return Answer(
+            response.status_code, response.get("Location", ""), text, any(map(WRITE.match, statements))
+        )
+
+
+def rows_of(area, cast):
+    return import_module(f"{areas.__name__}.{area}").rows(cast)
+
+
+@pytest.fixture
+def visitors(cast):
+    cast.outside_admin = add_person("outside_admin", cast.other_hospital, Role.ADMIN)
+    cast.suspended, cast.stranger = add_person("suspended", cast.hospital), None
+    client = Client(raise_request_exception=False)
+    visitors = {who: Visitor(client, getattr(cast, who)) for who in sorted(EVERYBODY)}
+    User.objects.filter(pk=cast.suspended.pk).update(is_active=False)
+    return visitors
+
+
+def is_turned_away(answer):
+    return answer.status == 401 or answer.location.startswith(reverse("account_login") + "?next=")
+
+
+def fault_in(answer, url, method, who):
+    if who in getattr(url, method):
+        is_invalid = answer.status == 400 and method != "get" and not url.data
+        return (
+            "should be let in"
+            if is_turned_away(answer) or (answer.status >= 400 and not is_invalid)
+            else None
+        )
+    if answer.wrote:
+        return "should be refused, but something was saved"
+    if answer.status == 405 and not getattr(url, method):
+        return None
+    is_refused = is_turned_away(answer) if who in SIGNED_OUT else answer.status == 404
+    return None if is_refused else "should be refused"
+
+
+def faults_of(url, visitors):
+    path = url.path
+    for method in METHODS:
+        for who, visitor in visitors.items():
+            answer = visitor.send(method, path, url.data)
+            if fault := fault_in(answer, url, method, who):
+                yield f"{method.upper()} {path} as {who} {fault}: got {answer.status} {answer.location}"
+            for text, readers in url.shows.items() if method == "get" else ():
+                if (text in answer.text) != (who in readers):
+                    yield f"GET {path} as {who} should {'show' if who in readers else 'hide'} {text!r}"
+        # Site admins work across hospitals, so no row is foreign to them.
+        for who in getattr(url, method) - {"site_admin"} if url.foreign and method != "get" else ():
+            if not visitors[who].send(method, path, url.data).wrote:
+                yield f"{method.upper()} {path} as {who} saves nothing even with its own rows"
+            for name, value in url.foreign.items():
+                answer = visitors[who].send(method, path, url.data | {name: value})
+                if answer.wrote or answer.status >= 500:
+                    yield f"{method.upper()} {path} as {who} took a foreign {name}: got {answer.status}"
+
+
+@pytest.mark.parametrize("area", AREAS)
+def test_each_url_lets_in_exactly_those_that_the_table_names(area, cast, visitors, caplog):
+    caplog.set_level("ERROR", "django.request")
+    faults = [fault for url in rows_of(area, cast) for fault in faults_of(url, visitors)]
+    assert not faults, "\n".join(faults)
+
+
+def url_names(patterns, prefix=""):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            namespace = f"{pattern.namespace}:" if pattern.namespace else ""
+            yield from url_names(pattern.url_patterns, prefix + namespace)
+        else:
+            yield prefix + (pattern.name or f"unnamed {pattern.pattern}")
+
+
+def test_every_url_is_in_the_table(cast, visitors):
+    listed = set()
+    for area in AREAS:
+        with transaction.atomic():
+            listed |= {url.name for url in rows_of(area, cast)}
+            transaction.set_rollback(True)
+    names = list(url_names(get_resolver().url_patterns))
+    assert len(names) == len(set(names)), "Two URLs share a name, so one would escape the table"
+    assert sorted(set(names) - listed) == []
