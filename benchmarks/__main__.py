@@ -15,6 +15,8 @@ from mining.algorithms.control import available_cores
 SUITES: list[str] = [
     "prediction",
     "utility",
+    "trees",
+    "episodes",
 ]
 
 

@@ -24,12 +24,13 @@ EMBEDDED = {"1": 3, "1 2": 3, "1 2 -1 3": 2, "1 3": 3, "2": 3, "3": 3}
 @st.composite
 def forests(draw):
     labels = st.sampled_from(draw(st.sampled_from([[7], [10, 2], [0, 9, 10, 2**31 - 1]])))
-    trees = []
+    trees, unique = [], draw(st.integers(0, 3)) == 1
     for _ in range(draw(st.integers(1, 4))):
         tree = [(0, draw(labels))]
         for _ in range(draw(st.sampled_from([6, 7, 5, 3, 0]))):
             tree.append((draw(st.integers(1, tree[-1][0] + 1)), draw(labels)))
-        trees.append(tree)
+        order = draw(st.permutations(range(4))) + list(range(4, 8))
+        trees.append([(depth, order[node]) for node, (depth, _) in enumerate(tree)] if unique else tree)
     return trees
 
 

@@ -28,8 +28,7 @@ def find_extensions(nodes: Nodes, rules: Rules, work: Workspace, size: int, task
     top, lowest_key = shorter.candidates_end, work.path[frame.level].lowest_key
     for number in range(frame.rows):
         row = work.rows[frame.first_row + number]
-        root, last = work.cells[frame.cells + number * frame.width], row.last
-        tree, row.first_candidate = nodes.trees[root], top
+        root, last, tree, row.first_candidate = row.root, row.last, row.tree, top
         most = ends[root] - root + 1
         if top + most > len(candidates) or frame.extensions_end + most > len(extensions) or is_stopped(tasks):
             return is_stopped(tasks)

@@ -32,6 +32,7 @@ class Nodes(NamedTuple):
     worth: np.ndarray
     by_label: np.ndarray
     label_starts: np.ndarray
+    labels_repeat: bool
 
 
 def prepare(
@@ -50,13 +51,15 @@ def prepare(
         forest.depths[kept],
         offsets_of(kept)[ends[kept]].astype(np.int32),
     )
-    parents = twins = np.empty(0, np.int32)
-    if matching.needed_per_tree == 1 and (matching.unordered or closed):
-        parents, twins = _relatives(labels, depths, ends)
     # NumPy sorts 16-bit keys by radix, in linear time.
     by_label = np.argsort(labels.astype(np.min_scalar_type(len(wanted))), kind="stable").astype(np.int32)
     label_starts = offsets_of(np.bincount(labels, minlength=len(wanted)))
-    return Nodes(labels, depths, ends, parents, twins, trees[kept], worth, by_label, label_starts)
+    trees = trees[kept]
+    repeats = bool(((np.diff(trees[by_label]) == 0) & (np.diff(labels[by_label]) == 0)).any())
+    parents = twins = np.empty(0, np.int32)
+    if closed or (repeats and matching.unordered and matching.needed_per_tree == 1):
+        parents, twins = _relatives(labels, depths, ends)
+    return Nodes(labels, depths, ends, parents, twins, trees, worth, by_label, label_starts, repeats)
 
 
 @inlined

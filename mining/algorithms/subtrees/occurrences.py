@@ -11,59 +11,64 @@ def list_roots(nodes: Nodes, work: Workspace, label: int) -> None:
     frame.rows, frame.width = nodes.label_starts[label + 1] - first, 1
     for number in range(frame.rows):
         row = work.rows[number]
-        row.last = work.cells[number] = nodes.by_label[first + number]
-        row.weight, row.inherits_from, row.inherits_to = 1, 0, 0
+        row.root = row.last = work.cells[number] = nodes.by_label[first + number]
+        row.tree, row.weight, row.inherits_from, row.inherits_to = nodes.trees[row.root], 1, 0, 0
 
 
 @step
 def list_occurrences(nodes: Nodes, rules: Rules, work: Workspace, size: int, following: int) -> bool:
     """Fill the frame's rows from a list of candidates. False if there is no room."""
     shorter, frame = work.frames[size - 1], work.frames[size]
-    cells, ends, row_ending_at = pointer(work.cells), pointer(nodes.ends), pointer(work.row_ending_at)
-    width, one_is_enough = size if rules.unordered else frame.level + 1, rules.needed_per_tree == 1
+    # Where labels do not repeat, no two rows can stand for each other, and none needs its cells.
+    width = 0 if not nodes.labels_repeat else size if rules.unordered else frame.level + 1
     first_cell, first_row = shorter.cells + shorter.rows * shorter.width, shorter.first_row + shorter.rows
-    room = min((len(work.cells) - first_cell) // width, len(work.rows) - first_row)
-    count = 0
+    room = min((len(work.cells) - first_cell) // max(width, 1), len(work.rows) - first_row)
+    frame.cells, frame.first_row, frame.width, count = first_cell, first_row, width, 0
     while following != NONE:
         if count == room:
             return False
         number, candidate = following, work.candidates[following]
-        following, node, origin = (
-            candidate.following,
-            candidate.node,
-            work.rows[shorter.first_row + candidate.row],
-        )
-        source, target = shorter.cells + candidate.row * shorter.width, first_cell + count * width
-        for column in range(width - 1):
-            cells[target + column] = cells[source + column]
-        cells[target + width - 1] = node
-        if rules.unordered:
-            if _swaps_equal_siblings(work, frame.level, target) or (
-                one_is_enough and _skips_a_twin(nodes, cells, target, width)
-            ):
-                continue
-        else:
-            # A later leaf leads to nothing that an earlier node in its place does not.
-            is_late_leaf = one_is_enough and count > 0 and ends[node] == node + 1
-            if (
-                is_late_leaf
-                and ends[cells[target - 1]] <= node + 1
-                and _alike(cells, target - width, target, width - 1)
-            ):
-                continue
-            like = row_ending_at[node - cells[target]]
-            if like < count and _alike(cells, first_cell + like * width, target, width):
-                work.rows[first_row + like].weight = capped_sum(
-                    work.rows[first_row + like].weight, origin.weight
-                )
-                continue
-            row_ending_at[node - cells[target]] = count
-        row = work.rows[first_row + count]
-        row.last, row.weight, row.inherits_to = node, origin.weight, origin.candidates_end
+        origin, row = work.rows[shorter.first_row + candidate.row], work.rows[first_row + count]
+        row.root, row.last, row.tree, row.weight = origin.root, candidate.node, origin.tree, origin.weight
         row.inherits_from = origin.first_candidate if rules.unordered or rules.closed else number + 1
+        row.inherits_to, following = origin.candidates_end, candidate.following
+        if width:
+            source, target = shorter.cells + candidate.row * shorter.width, first_cell + count * width
+            for column in range(width - 1):
+                pointer(work.cells)[target + column] = pointer(work.cells)[source + column]
+            work.cells[target + width - 1] = candidate.node
+            if rules.unordered:
+                if _swaps_equal_siblings(work, frame.level, target) or _skips_a_twin(
+                    nodes, pointer(work.cells), target, width
+                ):
+                    continue
+            elif _merges(nodes, rules, work, size, count):
+                continue
         count += 1
-    frame.cells, frame.first_row, frame.rows, frame.width = first_cell, first_row, count, width
+    frame.rows = count
     return True
+
+
+@inlined
+def _merges(nodes: Nodes, rules: Rules, work: Workspace, size: int, number: int) -> bool:
+    """Fold an ordered row into an earlier one that stands for it."""
+    frame, cells = work.frames[size], pointer(work.cells)
+    row, width, target = work.rows[frame.first_row + number], frame.width, frame.cells + number * frame.width
+    # Where one occurrence in a tree is enough, a later leaf leads to nothing that an earlier node does not.
+    is_late_leaf = rules.needed_per_tree == 1 and number > 0 and nodes.ends[row.last] == row.last + 1
+    if (
+        is_late_leaf
+        and nodes.ends[cells[target - 1]] <= row.last + 1
+        and _alike(cells, target - width, target, width - 1)
+    ):
+        return True
+    like = work.row_ending_at[row.last - row.root]
+    if like < number and _alike(cells, frame.cells + like * width, target, width):
+        earlier = work.rows[frame.first_row + like]
+        earlier.weight = capped_sum(earlier.weight, row.weight)
+        return True
+    work.row_ending_at[row.last - row.root] = number
+    return False
 
 
 @inlined
@@ -108,11 +113,11 @@ def measure(nodes: Nodes, rules: Rules, work: Workspace, size: int) -> tuple[int
     frame, needed = work.frames[size], rules.needed_per_tree
     support = bound = number = 0
     while number < frame.rows:
-        tree, here, grown = nodes.trees[work.rows[frame.first_row + number].last], 0, 0.0
-        while number < frame.rows and nodes.trees[work.rows[frame.first_row + number].last] == tree:
-            row, root = work.rows[frame.first_row + number], work.cells[frame.cells + number * frame.width]
+        tree, here, grown = work.rows[frame.first_row + number].tree, 0, 0.0
+        while number < frame.rows and work.rows[frame.first_row + number].tree == tree:
+            row = work.rows[frame.first_row + number]
             here = capped_sum(here, row.weight)
-            spare_nodes = nodes.ends[root] - (root + size if rules.unordered else row.last + 1)
+            spare_nodes = nodes.ends[row.root] - (row.root + size if rules.unordered else row.last + 1)
             grown += row.weight * _most_choices(spare_nodes, rules.max_size - size)
             number += 1
         # The margin covers rounding, which must never lower a bound.

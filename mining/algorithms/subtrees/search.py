@@ -64,12 +64,14 @@ def resume(
         if len(guide) and position_of(guide, _fingerprint(buffer, length)) < 0:
             continue
         trace_path(frames, size, rules.unordered, work.path)
+        is_counted = size > 1 and rules.needed_per_tree == 1
         if size == 1:
             list_roots(nodes, work, frame.key // DISTANCES)
-        elif not list_occurrences(nodes, rules, work, size, candidate):
+        elif (size < rules.max_size or not is_counted) and not list_occurrences(
+            nodes, rules, work, size, candidate
+        ):
             progress.fault = OUT_OF_ROOM
             return True
-        is_counted = size > 1 and rules.needed_per_tree == 1
         support, bound = (potential, potential) if is_counted else measure(nodes, rules, work, size)
         if support == COUNTLESS:
             progress.fault = TOO_MANY_TO_COUNT

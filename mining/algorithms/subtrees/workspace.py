@@ -21,14 +21,9 @@ FRAME = record(
 # One level of the rightmost path: the position of its node in the pattern, the lowest key that a new
 # child may have, and the position of an identical sibling before it.
 RUNG = record("position lowest_key equal_sibling")
-# An occurrence's last node, its own candidates, and those of the row before that it may inherit.
-ROW = np.dtype(
-    [
-        ("weight", np.int64),
-        *record("last first_candidate candidates_end inherits_from inherits_to", np.int32).descr,
-    ],
-    align=True,
-)
+# An occurrence, with its own candidates and those of the row before that it may inherit.
+_ROW_FIELDS = record("tree root last first_candidate candidates_end inherits_from inherits_to", np.int32)
+ROW = np.dtype([("weight", np.int64), *_ROW_FIELDS.descr], align=True)
 # One way to add a node, with the list of its candidates and the most support that they could give.
 # The heirs are the same extension of the longer pattern that `stamp` stands for.
 EXTENSION = record(
