@@ -1,0 +1,61 @@
+"""The whole catalogue in memory, read again whenever a site admin has changed it."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from django.db.models import Count, Max
+
+from patients.catalogue.spelling import fold_name
+from patients.models import Variable
+
+BRANCHES = ("disease_types", "symptoms_findings", "causes", "treatments")
+
+
+class Catalogue(dict[str, Variable]):
+    """Variables and groups by key. It is shared between threads, so treat it as read-only."""
+
+    def __init__(self, variables: Iterable[Variable]) -> None:
+        super().__init__({variable.key: variable for variable in variables})
+
+    @cached_property
+    def recordable(self) -> list[Variable]:
+        return [variable for variable in self.values() if variable.kind != Variable.Kind.GROUP]
+
+    def ancestors(self, key: str) -> list[Variable]:
+        """Nearest first, so the last is one of the four branches."""
+        parent = self[key].parent_id
+        return [self[parent], *self.ancestors(parent)] if parent else []
+
+    def children(self, key: str | None) -> list[Variable]:
+        return [variable for variable in self.values() if variable.parent_id == key]
+
+    def section(self, key: str) -> str:
+        return next((above.section for above in [self[key], *self.ancestors(key)] if above.section), "")
+
+    def named(self, name: str) -> Variable | None:
+        """By key, name, synonym or LOINC code, in any case or spacing."""
+        return self._by_name.get(fold_name(name))
+
+    def finding_label(self, finding: str) -> str:
+        """A finding is written "variable:level", such as "ldl:very_high"."""
+        key, level = finding.split(":", 1)
+        return self[key].finding(level)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Variable]:
+        by_other_name = {
+            fold_name(name): variable
+            for variable in reversed(self.recordable)
+            for name in [variable.name, *variable.synonyms, *variable.codes.get("loinc", [])]
+        }
+        return by_other_name | {fold_name(variable.key): variable for variable in self.recordable}
+
+
+def current_catalogue() -> Catalogue:
+    """One small query. Call it once per request or job, and pass the result on."""
+    return _catalogue_as_of(**Variable.objects.aggregate(changed_at=Max("changed_at"), count=Count("key")))
+
+
+@lru_cache(maxsize=1)
+def _catalogue_as_of(changed_at: object, count: int) -> Catalogue:
+    return Catalogue(Variable.objects.all())

@@ -1,0 +1,29 @@
+"""The catalogue that a new installation starts with."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from patients.models import Variable
+
+
+@cache
+def _starting_variables() -> dict[str, dict[str, Any]]:
+    files = sorted(Path(__file__).with_name("data").glob("*.toml"))
+    return {key: fields for file in files for key, fields in tomllib.loads(file.read_text("utf-8")).items()}
+
+
+def add_missing_variables(using: str = "default", **signal: Any) -> None:
+    """Runs after every migration. What a site admin has edited stays as it is."""
+    present = set(Variable.objects.using(using).values_list("key", flat=True))
+    Variable.objects.using(using).bulk_create(
+        Variable(
+            key=key,
+            position=10 * position,
+            parent_id=fields.get("parent"),
+            **{name: value for name, value in fields.items() if name != "parent"},
+        )
+        for position, (key, fields) in enumerate(_starting_variables().items())
+        if key not in present
+    )
