@@ -27,6 +27,7 @@ JOB_MEMORY_LIMIT_MB = env.int("CARDIOMINE_JOB_MEMORY_MB", 4000)
 # Dotted paths of job kinds that take no parameters.
 HOURLY_JOBS = [
     "hospitals.housekeeping.forget_lapsed",
+    "patients.tasks.tidy_records",
 ]
 
 LOGGING = {

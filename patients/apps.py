@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class PatientsConfig(AppConfig):
+    name = "patients"
+
+    def ready(self) -> None:
+        from patients.catalogue.seed import add_missing_variables
+
+        post_migrate.connect(add_missing_variables, sender=self)

@@ -1,0 +1,91 @@
+"""The steps of every write: open a batch, add revisions, commit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from hospitals.gate import Gate
+from patients.models import Batch, Change, Ledger, Patient, Revision
+from patients.records.entries import Entry
+from patients.records.listing import relist
+from patients.records.reading import PATIENTS_PER_QUERY, in_chunks, read_records
+from patients.records.rows import insert_rows
+
+ABANDONED_AFTER = timedelta(hours=6)
+
+
+@contextmanager
+def locked(hospital_id: int) -> Iterator[Ledger]:
+    """A transaction in which nobody else writes this hospital's records. Keep it short."""
+    with transaction.atomic():
+        yield Ledger.objects.select_for_update().get_or_create(hospital_id=hospital_id)[0]
+
+
+def open_batch(gate: Gate, hospital_id: int, kind: str, undoes: Batch | None = None) -> Batch:
+    return Batch.objects.create(hospital_id=hospital_id, kind=kind, author=gate.user, undoes=undoes)
+
+
+def add_revisions(batch: Batch, entries: Mapping[int, Sequence[Entry]], *, is_listed: bool) -> None:
+    batch_id = batch.pk
+    rows = ((patient_id, batch_id, *entry) for patient_id, written in entries.items() for entry in written)
+    insert_rows(Revision, ["patient_id", "batch_id", *Entry._fields], rows)
+    changes = ((batch_id, patient_id, is_listed) for patient_id in entries)
+    insert_rows(Change, ["batch_id", "patient_id", "is_listed"], changes)
+
+
+def adopt(batch: Batch, patient_ids: Sequence[int]) -> None:
+    """Take over patients that only another, uncommitted batch has made, so that it never blocks this one."""
+    Patient.objects.filter(pk__in=patient_ids).update(created_in=batch)
+    mark_unlisted(patient_ids)
+
+
+def mark_unlisted(patient_ids: Sequence[int]) -> None:
+    Change.objects.filter(patient_id__in=patient_ids, batch__number=None).update(is_listed=False)
+
+
+def commit(batch: Batch, ledger: Ledger) -> None:
+    batch.number = ledger.version = ledger.version + 1
+    batch.written_at = ledger.committed_at = timezone.now()
+    batch.save(update_fields=["number", "written_at"])
+    ledger.save()
+
+
+def touch(gate: Gate, ledger: Ledger, kind: str, patient_ids: Sequence[int]) -> Batch:
+    """Commit a batch without revisions, so that snapshots read these patients again."""
+    batch = open_batch(gate, ledger.hospital_id, kind)
+    add_revisions(batch, dict.fromkeys(patient_ids, ()), is_listed=True)
+    commit(batch, ledger)
+    return batch
+
+
+def catch_up_lists(hospital_id: int) -> None:
+    """Bring lists up to the committed imports, a few patients at a time."""
+    behind = Change.objects.filter(
+        is_listed=False, batch__hospital_id=hospital_id, batch__number__isnull=False
+    )
+    while changes := dict(behind.values_list("pk", "patient_id")[:PATIENTS_PER_QUERY]):
+        with locked(hospital_id):
+            relist(list(read_records(list(set(changes.values())))))
+            Change.objects.filter(pk__in=changes).update(is_listed=True)
+
+
+def discard(batch: Batch) -> None:
+    """Remove what an uncommitted batch wrote."""
+    changes = Change.objects.filter(batch=batch, batch__number=None)
+    for ids in in_chunks(list(changes.values_list("patient_id", flat=True).distinct())):
+        with locked(batch.hospital_id):
+            Revision.objects.filter(patient_id__in=ids, batch=batch).delete()
+            Change.objects.filter(patient_id__in=ids, batch=batch).delete()
+            still_wanted = Change.objects.filter(patient_id__in=ids).values("patient_id")
+            Patient.objects.filter(pk__in=ids).exclude(pk__in=still_wanted).delete()
+
+
+def tidy_batches() -> None:
+    """Finish or remove what killed imports left behind."""
+    for batch in Batch.objects.filter(number=None, written_at__lt=timezone.now() - ABANDONED_AFTER):
+        discard(batch)
+    for hospital_id in Ledger.objects.values_list("hospital_id", flat=True):
+        catch_up_lists(hospital_id)

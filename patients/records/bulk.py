@@ -1,0 +1,113 @@
+"""A batch too long for one transaction. Nothing of it shows until it commits, and doctors save meanwhile."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from hospitals.gate import Gate, Use
+from hospitals.models import Hospital
+from jobs.errors import UserError
+from patients.models import Batch, Change, Patient, Revision
+from patients.records import batches
+from patients.records.dates import today_in
+from patients.records.entries import RECORD_NUMBER, Entry
+from patients.records.listing import list_new, relist
+from patients.records.reading import in_chunks, read_records
+from patients.records.record import Record
+from patients.records.rules import Problem, find_problems
+
+
+class Plan(NamedTuple):
+    """What some entries would do to one patient. A new patient's `before` is empty."""
+
+    before: Record
+    after: Record
+    changed: list[Entry]
+    problems: list[Problem]
+
+
+class BulkBatch:
+    def __init__(self, gate: Gate, hospital: Hospital, batch: Batch | None = None) -> None:
+        """Without a batch it can only plan, as a preview does."""
+        self.hospital = gate.hospital(hospital.pk, Use.RECORDS)
+        self.batch = batch
+        self._today = today_in(hospital.time_zone)
+        self._patients = Patient.objects.filter(hospital=hospital)
+
+    def plan(self, entries: Mapping[str, Sequence[Entry]]) -> dict[str, Plan]:
+        """Compare entries, by record number, with what is stored or already in this batch. Writes nothing."""
+        ids = dict(self._patients.filter(record_number__in=entries).values_list("pk", "record_number"))
+        stored = {ids[record.patient_id]: record for record in read_records(list(ids), pending=self.batch)}
+        return {
+            number: self.plan_one(
+                stored.get(number) or Record(), [Entry(RECORD_NUMBER, text=number), *wanted]
+            )
+            for number, wanted in entries.items()
+        }
+
+    def plan_one(self, before: Record, entries: Sequence[Entry]) -> Plan:
+        changed = before.changed_by(entries)
+        after = before.after(changed)
+        return Plan(before, after, changed, find_problems(after, changed, self._today) if changed else [])
+
+    def write(self, plans: Sequence[Plan]) -> None:
+        """One short transaction: pass some hundreds of patients, or some ten thousand entries."""
+        batch = self.batch
+        assert batch is not None
+        plans = [plan for plan in plans if plan.changed]
+        with batches.locked(self.hospital.pk):
+            if not Batch.objects.filter(pk=batch.pk, number=None).update(written_at=timezone.now()):
+                raise UserError("This batch is already committed.")
+            new = self._place(batch, [plan.after for plan in plans if not plan.before.patient_id])
+            # Lists may show a change to an existing patient only after the commit.
+            for is_new in (True, False):
+                entries = {
+                    p.after.patient_id: p.changed for p in plans if (p.after.patient_id in new) == is_new
+                }
+                batches.add_revisions(batch, entries, is_listed=is_new)
+
+    def _place(self, batch: Batch, records: list[Record]) -> set[int]:
+        """Find a `Patient` row for each record that had no revisions. Returns the rows that it now lists."""
+        by_number = {record.text(RECORD_NUMBER): record for record in records}
+        taken = self._patients.filter(record_number__in=by_number)
+        adopted = []
+        for number, patient_id, version in taken.values_list("record_number", "pk", "created_in__number"):
+            record = by_number.pop(number)
+            record.patient_id = patient_id
+            if version is None:
+                adopted.append(record)
+        if adopted:
+            batches.adopt(batch, [record.patient_id for record in adopted])
+            relist(adopted)
+        list_new(batch, list(by_number.values()))
+        return {record.patient_id for record in [*adopted, *by_number.values()]}
+
+    def commit(self) -> None:
+        """Call it inside the transaction that stores the job's result, so that both happen or neither."""
+        batch = self.batch
+        assert batch is not None
+        mine = Change.objects.filter(batch=batch, is_listed=False).values_list("patient_id", flat=True)
+        with batches.locked(self.hospital.pk) as ledger:
+            # While this batch was open, another may have adopted a patient, or a doctor erased one.
+            strays = self._patients.filter(pk__in=mine, created_in__number=None).exclude(created_in=batch)
+            for ids in in_chunks(list(strays.values_list("pk", flat=True))):
+                batches.adopt(batch, ids)
+            erasures = Change.objects.filter(batch__hospital=self.hospital, batch__kind=Batch.Kind.ERASURE)
+            Revision.objects.filter(patient_id__in=erasures.values("patient_id")).delete()
+            batches.commit(batch, ledger)
+
+
+@contextmanager
+def bulk_batch(
+    gate: Gate, hospital: Hospital, kind: str = Batch.Kind.IMPORT, undoes: Batch | None = None
+) -> Iterator[BulkBatch]:
+    """Plan, write and commit inside the block. What is left uncommitted is removed."""
+    bulk = BulkBatch(gate, hospital)
+    batch = bulk.batch = batches.open_batch(gate, hospital.pk, kind, undoes)
+    try:
+        yield bulk
+    finally:
+        batches.discard(batch)
+    batches.catch_up_lists(hospital.pk)

@@ -1,0 +1,34 @@
+"""Erasure: final, and reaching every copy."""
+
+from django.shortcuts import get_object_or_404
+
+from hospitals.audit import audit
+from hospitals.gate import Gate
+from patients.catalogue.current import current_catalogue
+from patients.models import Batch, Change, Patient
+from patients.records import batches
+
+
+def erase_patient(gate: Gate, patient_id: int) -> None:
+    """Remove the patient, and the records merged with theirs. Later apps' rows go by cascade."""
+    from patients.warehouse.files import forget_patients
+
+    patient = get_object_or_404(Patient.objects.known_to(gate), pk=patient_id)
+    with batches.locked(patient.hospital_id) as ledger:
+        ids = _same_person(patient.pk)
+        Patient.objects.filter(pk__in=ids).delete()
+        batches.touch(gate, ledger, Batch.Kind.ERASURE, ids)
+        for erased in ids:
+            audit(gate, "patient.erased", patient.hospital_id, patient_id=erased)
+    forget_patients(patient.hospital_id, current_catalogue())
+
+
+def _same_person(patient_id: int) -> list[int]:
+    standing_merges = Change.objects.filter(batch__kind=Batch.Kind.MERGE, batch__undone_by=None)
+    ids: set[int] = set()
+    found = {patient_id}
+    while found - ids:
+        ids |= found
+        merges = standing_merges.filter(patient_id__in=ids).values("batch_id")
+        found = set(Change.objects.filter(batch_id__in=merges).values_list("patient_id", flat=True))
+    return sorted(ids)

@@ -1,0 +1,98 @@
+"""Records out of their revisions."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from django.db import connection
+from django.shortcuts import get_object_or_404
+
+from hospitals.gate import Gate
+from patients.models import Batch, Patient
+from patients.records.entries import Entry, Slot
+from patients.records.record import Record
+
+PATIENTS_PER_QUERY = 500
+_UNCOMMITTED = 2**31 - 1
+
+
+class Step(NamedTuple):
+    """What one batch did to one record: each slot's entry before and after, None where it had none."""
+
+    batch: Batch
+    changes: list[tuple[Entry | None, Entry | None]]
+
+
+def open_record(gate: Gate, patient_id: int) -> tuple[Patient, Record]:
+    """The way to one patient's record, also a deleted or merged one. Http404 for anybody but its doctors."""
+    patient = get_object_or_404(Patient.objects.known_to(gate).select_related("hospital"), pk=patient_id)
+    return patient, read_record(patient.pk)
+
+
+def read_record(patient_id: int, **options: Any) -> Record:
+    return next(read_records([patient_id], **options), Record(patient_id))
+
+
+def read_records(
+    patient_ids: Sequence[int],
+    *,
+    version: int | None = None,
+    verified: bool = False,
+    pending: Batch | None = None,
+) -> Iterator[Record]:
+    """Records as of a version, in order of id. The ids must have come through the gate.
+
+    `verified` stops at each patient's verified version. `pending` adds a batch that is still being written.
+    """
+    condition, parameters = "b.number <= %s", [_UNCOMMITTED if version is None else version]
+    if verified:
+        condition += (
+            " AND b.number <= (SELECT verified_version FROM patients_patient WHERE id = r.patient_id)"
+        )
+    if pending:
+        condition, parameters = f"({condition} OR b.id = %s)", [*parameters, pending.pk]
+    for ids in in_chunks(sorted(patient_ids)):
+        for patient_id, rows in groupby(_revisions(ids, condition, parameters), itemgetter(0)):
+            entries: dict[Slot, Entry] = {}
+            for row in rows:
+                entry = Entry._make(row[2:])
+                if entry.is_removal:
+                    entries.pop(entry.slot, None)
+                else:
+                    entries[entry.slot] = entry
+            yield Record(patient_id, entries, row[1])
+
+
+def history(patient: Patient) -> list[Step]:
+    """Oldest first."""
+    rows = _revisions([patient.pk], "b.number IS NOT NULL", [])
+    batches = Batch.objects.filter(hospital_id=patient.hospital_id, number__in={row[1] for row in rows})
+    by_number = {batch.number: batch for batch in batches.select_related("author")}
+    record, steps = Record(), []
+    for number, written in groupby(rows, itemgetter(1)):
+        entries = [Entry._make(row[2:]) for row in written]
+        before, record = record, record.after(entries)
+        slots = dict.fromkeys(entry.slot for entry in entries)
+        steps.append(Step(by_number[number], [(before.entries.get(s), record.entries.get(s)) for s in slots]))
+    return steps
+
+
+def in_chunks(ids: Sequence[Any], size: int = PATIENTS_PER_QUERY) -> Iterator[list[Any]]:
+    remaining = iter(ids)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def _revisions(patient_ids: Sequence[int], condition: str, parameters: list[int]) -> list[tuple[Any, ...]]:
+    # Plain SQL, because the ORM's work per row would double the time of a snapshot.
+    columns = ", ".join(f'r."{name}"' for name in Entry._fields)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT r.patient_id, COALESCE(b.number, {_UNCOMMITTED}), {columns}"
+            " FROM patients_revision r JOIN patients_batch b ON b.id = r.batch_id"
+            f" WHERE r.patient_id IN ({', '.join(['%s'] * len(patient_ids))}) AND {condition}"
+            " ORDER BY 1, 2, r.id",
+            [*patient_ids, *parameters],
+        )
+        return cursor.fetchall()

@@ -1,0 +1,191 @@
+"""A patient's record at one version, and what follows from it. Pages, lists and snapshots all read this."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from patients.models import Patient
+from patients.models.variable import UNKNOWN
+from patients.records import entries as fields
+from patients.records.dates import CALENDAR, DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, completed_years
+from patients.records.derived import derive
+from patients.records.entries import ATTACK_TYPES, FIELD_LABELS, Entry, Slot, slot_of
+
+SAME_EVENT_DAYS = 28
+
+
+class Attack(NamedTuple):
+    when: When
+    type: str
+    has_reinfarction: bool = False
+
+
+def in_time_order(entry: Entry) -> tuple[bool, int, str]:
+    return (entry.day is not None, entry.day or 0, entry.time)
+
+
+class Record:
+    def __init__(
+        self, patient_id: int = 0, entries: dict[Slot, Entry] | None = None, version: int = 0
+    ) -> None:
+        self.patient_id = patient_id
+        self.entries = entries or {}
+        self.version = version  # The last batch that changed it. A form sends it back, to reveal a conflict.
+        self._ages: dict[int | None, int | None] = {}
+
+    def changed_by(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those of the entries that would alter this record. Of two for one slot, the later counts."""
+        latest = {entry.slot: entry for entry in entries}
+        return [entry for slot, entry in latest.items() if entry.changes(self.entries.get(slot))]
+
+    def after(self, entries: Iterable[Entry]) -> "Record":
+        merged = self.entries | {entry.slot: entry for entry in entries}
+        kept = {slot: entry for slot, entry in merged.items() if not entry.is_removal}
+        return Record(self.patient_id, kept, self.version)
+
+    def difference_to(self, other: "Record") -> list[Entry]:
+        """The entries that turn this record into the other."""
+        gone = [entry.removal() for slot, entry in self.entries.items() if slot not in other.entries]
+        return gone + self.changed_by(other.entries.values())
+
+    def field(self, name: str) -> Entry | None:
+        return self.entries.get(slot_of(name))
+
+    def text(self, name: str) -> str:
+        entry = self.field(name)
+        return entry.text if entry else ""
+
+    @cached_property
+    def by_variable(self) -> dict[str, list[Entry]]:
+        """Each variable's stored entries, oldest first."""
+        grouped: dict[str, list[Entry]] = {}
+        for entry in self.entries.values():
+            grouped.setdefault(entry.variable, []).append(entry)
+        for group in grouped.values():
+            if len(group) > 1:
+                group.sort(key=in_time_order)
+        return grouped
+
+    @property
+    def state(self) -> str:
+        if not self.field(fields.RECORD_NUMBER):
+            return Patient.State.EMPTY
+        if self.field(fields.MERGED_INTO):
+            return Patient.State.MERGED
+        return Patient.State.DELETED if self.field(fields.DELETED) else Patient.State.ACTIVE
+
+    @cached_property
+    def sex(self) -> str:
+        return self.text(fields.SEX) or UNKNOWN
+
+    @property
+    def doctor_id(self) -> int | None:
+        return int(self.text(fields.DOCTOR) or 0) or None
+
+    @cached_property
+    def bases(self) -> set[str]:
+        return {entry.basis for entry in self.entries.values()}
+
+    @cached_property
+    def is_calendar(self) -> bool:
+        return not self.bases.isdisjoint(CALENDAR)
+
+    @property
+    def visits(self) -> list[Entry]:
+        """A visit is a day. The observations of that day belong to it."""
+        return self.by_variable.get(fields.VISIT, [])
+
+    @cached_property
+    def observations(self) -> list[Entry]:
+        """Entries of catalogue variables, with BMI and eGFR worked out where they were not given."""
+        stored = [
+            entry for key, group in self.by_variable.items() if key not in FIELD_LABELS for entry in group
+        ]
+        return stored + derive(self.by_variable, self.sex, self.age_on)
+
+    @cached_property
+    def birth(self) -> When | None:
+        """As stated, or else the middle of the days that the stated ages allow."""
+        stated = self.field(fields.BIRTH)
+        if stated:
+            return stated.when
+        spans = [
+            (
+                age.day - (age.value + age.value.is_integer()) * DAYS_PER_YEAR,
+                age.day - age.value * DAYS_PER_YEAR,
+            )
+            for age in self.by_variable.get(fields.AGE, [])
+            if age.day is not None and age.value is not None
+        ]
+        if not spans:
+            return None
+        middle = (max(earliest for earliest, _ in spans) + min(latest for _, latest in spans)) / 2
+        return When(ESTIMATED if self.is_calendar else RELATIVE, round(middle))
+
+    def age_on(self, day: int | None) -> int | None:
+        """In completed years. An age stated for that day stands, unless the birth date is exact."""
+        if day not in self._ages:
+            self._ages[day] = self._work_out_age(day)
+        return self._ages[day]
+
+    def _work_out_age(self, day: int | None) -> int | None:
+        basis, born = self.birth or When()
+        if basis == EXACT and born is not None and day is not None:
+            return completed_years(born, day)
+        stated = self.entries.get(slot_of(fields.AGE, day))
+        if stated and stated.value is not None:
+            return int(stated.value)
+        return None if born is None or day is None else max(0, int((day - born) / DAYS_PER_YEAR))
+
+    @property
+    def death(self) -> When | None:
+        entry = self.field(fields.DEATH)
+        return entry.when if entry else None
+
+    @cached_property
+    def attacks(self) -> list[Attack]:
+        """Records up to day 28 after an onset are that same event (ICD-10-CM, WHO MONICA)."""
+        events: list[Attack] = []
+        for entry in self.by_variable.get(fields.HEART_ATTACK, []):
+            if entry.text not in ATTACK_TYPES:
+                continue
+            onset = events[-1].when.day if events else None
+            if onset is None or entry.day is None or entry.day - onset > SAME_EVENT_DAYS:
+                events.append(Attack(entry.when, entry.text))
+                continue
+            last = events[-1]
+            known_type = entry.text if last.type == "unspecified" else last.type
+            events[-1] = Attack(last.when, known_type, last.has_reinfarction or entry.day > onset)
+        if not events and self.death and self.text(fields.DEATH_CAUSE) == "mi":
+            events.append(Attack(self.death, "unspecified"))
+        return events
+
+    @cached_property
+    def contact_days(self) -> list[int | None]:
+        """The days of visits or, for a patient known only from results, the days of those."""
+        contacts = self.visits or sorted(self.observations, key=in_time_order)
+        days = list(dict.fromkeys(entry.day for entry in contacts))
+        return [day for day in days if day is not None] or days
+
+    @cached_property
+    def last_day(self) -> int | None:
+        """The last day on which anything is known of the patient."""
+        if self.death and self.death.day is not None:
+            return self.death.day
+        dated = (entry for entry in self.entries.values() if entry.variable != fields.BIRTH)
+        return max((entry.day for entry in dated if entry.day is not None), default=None)
+
+    @cached_property
+    def attack_answers(self) -> list[Entry]:
+        return [entry for entry in self.by_variable.get(fields.HEART_ATTACK, []) if entry.text != UNKNOWN]
+
+    @cached_property
+    def followed_for_attacks_to(self) -> int | None:
+        """The day up to which heart attacks would have been recorded. None if nobody ever said."""
+        stated = self.field(fields.ATTACK_FOLLOW_UP)
+        days = [entry.day for entry in [*self.attack_answers, stated] if entry and entry.day is not None]
+        died = self.death.day if self.death else None
+        if died is None:
+            return max(days, default=None)
+        is_known_to_the_end = (days and not stated) or self.text(fields.DEATH_CAUSE) not in ("", UNKNOWN)
+        return died if is_known_to_the_end else min(max(days), died) if days else None

@@ -1,0 +1,157 @@
+"""Who had an outcome, who did not, and how much each counts."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from jobs.errors import UserError
+from patients.records.dates import DAYS_PER_YEAR
+from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, DEATH, FIRST_ATTACK, Outcome
+from patients.warehouse.snapshot import Snapshot
+
+# With less of a hospital still followed at the horizon, a few patients would stand in for too many.
+LEAST_SHARE_FOLLOWED = 0.1
+
+
+class FollowUpTooShort(UserError):
+    def __init__(self, outcome: Outcome, longest_days: float) -> None:
+        years = longest_days / DAYS_PER_YEAR
+        self.years = math.floor(years) if years >= 1 else math.floor(years * 100) / 100
+        offer = f"a horizon of {self.years:g} years" if self.years else "a horizon of 0 (at the same visit)"
+        super().__init__(f"Too few of these patients were followed for {outcome.span}. Try {offer}.")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`rows` has patient, hospital, sex, age, index_day, event and weight, in order of patient.
+
+    Patients whose follow-up ended early have no row: the others' weights stand in for them.
+    """
+
+    outcome: Outcome
+    rows: pd.DataFrame
+    left_out: dict[str, int]  # By reason, in words.
+
+    @property
+    def rate(self) -> float:
+        return float(np.average(self.rows.event, weights=self.rows.weight))
+
+
+def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
+    outcome.check(snapshot.catalogue)
+    rows = snapshot.frame(_timeline_query(outcome), event=outcome.event)
+    for column in ("event_after", "followed_for", "died_after"):
+        rows[column] = rows[column].astype("float64")
+    left_out: dict[str, int] = {}
+
+    def leave_out(reason: str, which: "pd.Series[bool]") -> pd.DataFrame:
+        if which.any():
+            left_out[reason] = int(which.sum())
+        return rows[~which]
+
+    rows = leave_out("had no index visit", ~rows.has_index)
+    rows = leave_out(
+        "had already had the event", rows.had_before | (rows.at_index & (outcome.horizon_days > 0))
+    )
+    if outcome.horizon_days == 0:
+        rows = leave_out("had no recorded answer for the event", ~(rows.at_index | rows.is_answered))
+        rows = rows.assign(event=rows.at_index, weight=1.0)
+    else:
+        rows = leave_out("were not followed up for the event", ~(rows.followed_for > 0))
+        rows, longest_days = _weigh(rows, outcome.horizon_days)
+        rows = leave_out("were at a hospital whose follow-up is too short", ~rows.is_supported)
+        if rows.empty:
+            raise FollowUpTooShort(outcome, longest_days) if left_out else _nobody(left_out)
+        rows = leave_out(
+            "were followed for less than the horizon (others stand in for them)", rows.weight == 0
+        )
+    if rows.empty:
+        raise _nobody(left_out)
+    columns = ["patient", "hospital", "sex", "age", "index_day", "event", "weight"]
+    return Labels(outcome, rows[columns].reset_index(drop=True), left_out)
+
+
+def _nobody(left_out: dict[str, int]) -> UserError:
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+    return UserError(
+        f"No patient is left to analyse: {reasons}." if reasons else "No patient matches this cohort."
+    )
+
+
+def _weigh(rows: pd.DataFrame, horizon: int) -> tuple[pd.DataFrame, float]:
+    """Inverse probability of censoring, by hospital. Also the longest horizon that some hospital supports."""
+    event = (rows.event_after <= horizon).to_numpy()
+    ends = np.fmin(rows.event_after, rows.followed_for).to_numpy()
+    is_censored = (rows.event_after.isna() & ~(rows.died_after <= rows.followed_for)).to_numpy()
+    weight, is_supported, longest = np.zeros(len(rows)), np.zeros(len(rows), bool), 0.0
+    for members in rows.groupby("hospital").indices.values():
+        days, still_followed = _censoring_curve(ends[members], is_censored[members])
+        too_few = days[still_followed[1:] < LEAST_SHARE_FOLLOWED]
+        longest = max(longest, too_few[0] if len(too_few) else days[-1])
+        is_supported[members] = not len(too_few) or too_few[0] >= horizon
+        known = members[~is_censored[members] | (ends[members] >= horizon)]
+        chance = still_followed[np.searchsorted(days, np.minimum(ends[known], horizon))]
+        weight[known] = 1 / np.maximum(chance, LEAST_SHARE_FOLLOWED)
+    return rows.assign(event=event, weight=weight, is_supported=is_supported), longest
+
+
+def _censoring_curve(ends: np.ndarray, is_censored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Kaplan-Meier chance of still being followed: element i holds just before `days[i]`."""
+    days, which, leaving = np.unique(ends, return_inverse=True, return_counts=True)
+    censored = np.bincount(which, is_censored)
+    # Events come before the censoring of their day, so they are not at risk of it.
+    at_risk = len(ends) - np.cumsum(leaving) + censored
+    return days, np.concatenate([[1.0], np.cumprod(1 - censored / np.maximum(at_risk, 1))])
+
+
+def _timeline_query(outcome: Outcome) -> str:
+    is_attack = outcome.event in (FIRST_ATTACK, ANY_ATTACK)
+    if is_attack:
+        happenings, followed_to = (
+            "SELECT patient, day, true AS is_yes FROM attacks",
+            "followed_for_attacks_to",
+        )
+        # An answer of "no" on the day, or follow-up beyond it, shows that there was none at the visit.
+        answered = "attacks IS NOT NULL AND coalesce(followed_for_attacks_to >= index_day, index_day IS NULL)"
+    elif outcome.event == DEATH:
+        happenings = "SELECT patient, death_day AS day, true AS is_yes FROM patients WHERE is_dead"
+        followed_to, answered = "last_day", "is_dead IS NOT NULL"
+    else:
+        happenings = "SELECT patient, day, value = 1 AS is_yes FROM facts WHERE variable = $event"
+        followed_to = "if(last_answer IS NULL, NULL, coalesce(death_day, last_answer))"
+        answered = "answered_at_index"
+    history = (
+        "OR patient IN (SELECT patient FROM facts JOIN indexed USING (patient) WHERE variable = 'previous_mi'"
+        " AND value = 1 AND coalesce(day <= index_day, day IS NULL))"
+    )
+    indexed = """SELECT *, (index_day IS NOT NULL OR patient IN (SELECT patient FROM visits)) AS has_index
+        FROM patients"""
+    if outcome.index == AT_FIRST_ATTACK:
+        indexed = """SELECT p.* REPLACE (a.day AS index_day, a.age AS index_age),
+            a.patient IS NOT NULL AS has_index
+            FROM patients p LEFT JOIN (FROM attacks WHERE ordinal = 1) a USING (patient)"""
+    counts_earlier = outcome.event != ANY_ATTACK
+    # A death on the day of the index is the event, at once; any other event of that day was already there.
+    same_day_counts = outcome.event == DEATH and outcome.horizon_days > 0
+    at_index_counts = not same_day_counts and (counts_earlier or outcome.horizon_days == 0)
+    return f"""
+        WITH indexed AS ({indexed}),
+        seen AS (
+            SELECT patient, max(day) AS last_answer,
+                   bool_or(is_yes AND (day < index_day OR (day IS NULL AND index_day IS NOT NULL)))
+                       AS was_before,
+                   bool_or(is_yes AND day IS NOT DISTINCT FROM index_day) AS was_at_index,
+                   bool_or(day IS NOT DISTINCT FROM index_day) AS answered_at_index,
+                   min(day) FILTER (is_yes AND day {">=" if same_day_counts else ">"} index_day) AS event_day
+            FROM ({happenings}) JOIN indexed USING (patient) GROUP BY patient)
+        SELECT patient, hospital, sex, index_age AS age, index_day, has_index, $event AS event_key,
+               ({counts_earlier} AND coalesce(was_before, false))
+                   {history if outcome.event == FIRST_ATTACK else ""} AS had_before,
+               {at_index_counts} AND coalesce(was_at_index, false) AS at_index,
+               coalesce({answered}, false) AS is_answered,
+               event_day - index_day AS event_after,
+               greatest({followed_to} - index_day, event_day - index_day + 0.5) AS followed_for,
+               death_day - index_day AS died_after
+        FROM indexed LEFT JOIN seen USING (patient) ORDER BY patient"""

@@ -1,0 +1,59 @@
+"""An outcome is an event, an index visit and a horizon. `label` is the one place that says who had it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from jobs.errors import UserError
+from patients.catalogue.current import Catalogue
+from patients.models import Variable
+from patients.records.dates import DAYS_PER_YEAR
+
+FIRST_ATTACK, ANY_ATTACK, DEATH = "heart_attack", "any_heart_attack", "death"
+EVENTS = {FIRST_ATTACK: "a first heart attack", ANY_ATTACK: "a heart attack, first or not", DEATH: "death"}
+FIRST_VISIT, AT_FIRST_ATTACK = "first_visit", "first_attack"
+INDEXES = {FIRST_VISIT: "the first visit", AT_FIRST_ATTACK: "the first heart attack"}
+LONGEST_HORIZON_YEARS = 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`event` is one of EVENTS or a yes/no variable. A horizon of zero asks about the index visit itself."""
+
+    event: str = FIRST_ATTACK
+    index: str = FIRST_VISIT
+    horizon_years: float = 10
+
+    @property
+    def horizon_days(self) -> int:
+        return int(self.horizon_years * DAYS_PER_YEAR + 0.25)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def check(self, catalogue: Catalogue) -> None:
+        variable = catalogue.get(self.event)
+        if self.event not in EVENTS and not (variable and variable.kind == Variable.Kind.YES_NO):
+            raise UserError(f'The outcome "{self.event}" is not {", ".join(EVENTS)} or a yes/no variable.')
+        if self.index == AT_FIRST_ATTACK and self.event == FIRST_ATTACK:
+            raise UserError(
+                'Nobody has a first heart attack after one. Choose "a heart attack, first or not".'
+            )
+
+    def event_name(self, catalogue: Catalogue) -> str:
+        """For the middle of a sentence: "a first heart attack", "coronary disease at angiography"."""
+        if self.event == ANY_ATTACK:
+            return "another heart attack" if self.index == AT_FIRST_ATTACK else "a heart attack"
+        if self.event in EVENTS:
+            return EVENTS[self.event]
+        name = catalogue[self.event].name
+        return name[0].lower() + name[1:] if name[1:2].islower() else name
+
+    @property
+    def span(self) -> str:
+        if self.horizon_years >= 1:
+            return f"{self.horizon_years:g} year{'' if self.horizon_years == 1 else 's'}"
+        return f"{self.horizon_days} days"
+
+    def describe(self, catalogue: Catalogue) -> str:
+        timing = f"within {self.span} of" if self.horizon_days else "at"
+        return f"{self.event_name(catalogue)} {timing} {INDEXES[self.index]}"

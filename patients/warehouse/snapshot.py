@@ -1,0 +1,192 @@
+"""A cohort's rows, to query in SQL: `patients`, `visits`, `attacks`, `facts` and `variables`.
+
+`patients` also has `index_day` and `index_age`. `facts` also has `estimate`, the value to use in a mean
+or model: half the limit for a result such as "<5", and the limit for ">90".
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import pyarrow as pa
+from django.conf import settings
+
+from hospitals.gate import Scope
+from patients.catalogue.current import Catalogue, current_catalogue
+from patients.models import Ledger, Variable
+from patients.records.record import Record
+from patients.warehouse.cohorts import EVERYBODY, Cohort
+from patients.warehouse.files import Progress, current_parts
+from patients.warehouse.tables import SCHEMAS, tables_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ESTIMATE = "CASE WHEN comparator IN ('<', '<=') THEN value / 2 ELSE value END AS estimate"
+
+
+class Snapshot:
+    def __init__(self, catalogue: Catalogue, ledgers: Sequence[Ledger] = ()) -> None:
+        self.catalogue = catalogue
+        self.versions = {ledger.hospital_id: ledger.version for ledger in ledgers}
+        self.last_saved_at: datetime | None = max(
+            filter(None, (led.committed_at for led in ledgers)), default=None
+        )
+        self.sql = _engine().cursor()
+        self.sql.register("variables", _variables_table(catalogue))
+
+    @property
+    def data_version(self) -> str:
+        """Names the records and the catalogue: the same version always holds the same facts."""
+        edited = max(variable.changed_at for variable in self.catalogue.values())
+        return hashlib.sha256(f"{sorted(self.versions.items())} {edited}".encode()).hexdigest()[:12]
+
+    def frame(self, query: str, **parameters: Any) -> "pd.DataFrame":
+        """Parameters are written $name."""
+        return self.sql.execute(query, parameters).df()
+
+    def rows(self, query: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self.sql.execute(query, parameters).fetchall()
+
+    def value(self, query: str, **parameters: Any) -> Any:
+        return self.rows(query, **parameters)[0][0]
+
+    @staticmethod
+    def known_at(index: str, facts: str = "facts") -> str:
+        """SQL for each variable's latest fact at an index visit. `index` has `patient` and `index_day`.
+
+        Measurements and lasting answers carry forward; a symptom counts only on its day; what ended is "no".
+        """
+        return f"""
+            SELECT f.patient, index_day, variable, day, comparator, grade,
+                   if(end_day < index_day, 0, estimate) AS estimate,
+                   if(end_day < index_day, 'no', level) AS level,
+                   if(end_day < index_day, 0, distance) AS distance
+            FROM {facts} f JOIN {index} i USING (patient) JOIN variables v USING (variable)
+            WHERE day IS NOT DISTINCT FROM index_day OR (day < index_day AND v.carries_forward)
+            QUALIFY row_number() OVER (
+                PARTITION BY f.patient, index_day, variable
+                ORDER BY coalesce(end_day < index_day, false), day DESC, time DESC, estimate DESC, level DESC
+            ) = 1"""
+
+    def _show(self, cohort: Cohort) -> None:
+        """Define the views over the `stored_` tables."""
+        self.sql.execute(f"CREATE TEMP VIEW all_facts AS SELECT *, {_ESTIMATE} FROM stored_facts")
+        if replace(cohort, hospitals=()) == EVERYBODY:
+            patients, only = (
+                "SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients",
+                "",
+            )
+        else:
+            self._select(cohort)
+            patients, only = "SELECT * FROM cohort", "SEMI JOIN cohort USING (patient)"
+        self.sql.execute(
+            f"""CREATE TEMP VIEW patients AS {patients};
+            CREATE TEMP VIEW visits AS SELECT * FROM stored_visits {only};
+            CREATE TEMP VIEW attacks AS SELECT * FROM stored_attacks {only};
+            CREATE TEMP VIEW facts AS SELECT * FROM all_facts {only}"""
+        )
+
+    def _select(self, cohort: Cohort) -> None:
+        tests = {"date_from": "date >=", "date_to": "date <=", "age_min": "age >=", "age_max": "age <="}
+        limits = {name: getattr(cohort, name) for name in tests if getattr(cohort, name) is not None}
+        candidates = "SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients"
+        if limits:
+            candidates = f"""SELECT * FROM stored_patients JOIN (
+                SELECT patient, min(day) AS index_day, min(age) AS index_age FROM stored_visits
+                WHERE {" AND ".join(f"{tests[name]} ${name}" for name in limits)} GROUP BY patient
+            ) USING (patient)"""
+        self.rows(
+            f"""CREATE TEMP TABLE cohort AS SELECT * FROM ({candidates})
+            WHERE $sex IN ('', sex) AND ($had_attack IS NULL OR (attacks > 0) = $had_attack)""",
+            sex=cohort.sex,
+            had_attack=cohort.had_attack,
+            **limits,
+        )
+        if cohort.findings:
+            known = self.known_at("cohort", "(SELECT * FROM all_facts WHERE variable IN $keys)")
+            self.rows(
+                f"""DELETE FROM cohort WHERE patient NOT IN (
+                    SELECT patient FROM ({known}) WHERE variable || ':' || level IN $findings
+                    GROUP BY patient HAVING count(*) = len($keys))""",
+                findings=list(cohort.findings),
+                keys=list({finding.split(":")[0] for finding in cohort.findings}),
+            )
+
+
+@contextmanager
+def open_snapshot(
+    scope: Scope, cohort: Cohort = EVERYBODY, progress: Progress = lambda share: None
+) -> Iterator[Snapshot]:
+    """The scope's records as they are now. Refreshing reports to `progress`."""
+    catalogue = current_catalogue()
+    hospitals = {
+        hospital.pk: hospital
+        for hospital in scope.hospitals
+        if hospital.pk in (cohort.hospitals or [hospital.pk])
+    }
+    ledgers = list(Ledger.objects.filter(hospital_id__in=hospitals, version__gt=0).order_by("pk"))
+    parts: list[Path] = []
+    for done, ledger in enumerate(ledgers):
+        verified = scope.verified_only and hospitals[ledger.hospital_id].is_practice
+        parts += current_parts(
+            ledger,
+            verified,
+            catalogue,
+            lambda share, done=done: progress((done + share) / len(ledgers)),  # type: ignore[misc]
+        )
+    snapshot = Snapshot(catalogue, ledgers)
+    with snapshot.sql:
+        for table, schema in SCHEMAS.items():
+            if parts:
+                files = ", ".join("'" + f"{part}.{table}".replace("'", "''") + "'" for part in parts)
+                snapshot.sql.execute(f"CREATE TEMP VIEW stored_{table} AS FROM read_parquet([{files}])")
+            else:
+                snapshot.sql.register(f"stored_{table}", schema.empty_table())
+        snapshot._show(cohort)
+        yield snapshot
+
+
+@contextmanager
+def snapshot_of(records: Sequence[Record], hospital_id: int, catalogue: Catalogue) -> Iterator[Snapshot]:
+    """The same views over a few records in hand, so that a patient is scored as a cohort was trained."""
+    snapshot = Snapshot(catalogue)
+    with snapshot.sql:
+        for name, table in tables_of(records, hospital_id, catalogue).items():
+            snapshot.sql.register(f"stored_{name}", table)
+        snapshot._show(EVERYBODY)
+        yield snapshot
+
+
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    engine = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,  # It would download them.
+            "memory_limit": f"{settings.JOB_MEMORY_LIMIT_MB // 3}MB",
+            "temp_directory": str(settings.HOME / f"spill-{os.getpid()}"),
+        }
+    )
+    engine.execute("SET GLOBAL parquet_metadata_cache = true")
+    return engine
+
+
+def _variables_table(catalogue: Catalogue) -> pa.Table:
+    variables = catalogue.recordable
+    return pa.table(
+        {
+            "variable": [variable.key for variable in variables],
+            "kind": [variable.kind for variable in variables],
+            "parent": [variable.parent_id for variable in variables],
+            "weight": [variable.weight for variable in variables],
+            "is_known_later": [variable.is_known_later for variable in variables],
+            "carries_forward": [v.is_lasting or v.kind == Variable.Kind.NUMBER for v in variables],
+        }
+    )

@@ -1,0 +1,142 @@
+"""The star schema, and how records become its rows. It holds no names, record numbers or notes.
+
+Days count from 1970 where a patient's `is_calendar` is true, else from entry; an undated row has none.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import pyarrow as pa
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.grades import ADULT_AGE, GRADES
+from patients.models import Patient, Variable
+from patients.models.variable import UNKNOWN, YES
+from patients.records import entries as fields
+from patients.records.record import Record
+
+FORMAT = 1
+
+_DAY, _AGE, _TEXT, _FLAG = pa.int32(), pa.int16(), pa.string(), pa.bool_()
+_WHO = {"patient": pa.int64(), "hospital": pa.int32()}
+_WHEN = {"day": _DAY, "date": pa.date32(), "age": _AGE}
+SCHEMAS = {
+    "patients": pa.schema(
+        _WHO
+        | {"sex": _TEXT, "doctor": pa.int32(), "is_calendar": _FLAG, "birth_day": _DAY}
+        | {"first_day": _DAY, "first_age": _AGE, "last_day": _DAY, "last_age": _AGE}
+        # `is_dead` is null where nothing at all is known of the patient's survival.
+        | {"is_dead": _FLAG, "death_day": _DAY, "death_age": _AGE, "death_cause": _TEXT}
+        # `attacks` is null where nobody recorded whether there was one.
+        | {"attacks": pa.int16(), "followed_for_attacks_to": _DAY}
+    ),
+    "visits": pa.schema(_WHO | _WHEN),
+    "attacks": pa.schema(_WHO | _WHEN | {"type": _TEXT, "ordinal": pa.int16(), "has_reinfarction": _FLAG}),
+    "facts": pa.schema(
+        _WHO
+        | _WHEN
+        | {"variable": _TEXT, "time": _TEXT, "end_day": _DAY, "comparator": _TEXT}
+        # `value` is canonical, or 1 and 0 for yes and no. `level` is the grade's name or the answer.
+        | {"value": pa.float64(), "level": _TEXT, "grade": pa.int8(), "distance": pa.int8()}
+    ),
+}
+
+Row = tuple[Any, ...]
+
+
+def grading_of(variable: Variable) -> list[Any]:
+    """All that a variable's facts depend on. When it changes, snapshots are built again."""
+    return [variable.kind, variable.cuts, variable.concern, variable.choices]
+
+
+def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue) -> dict[str, pa.Table]:
+    @lru_cache(maxsize=100_000)
+    def measure(
+        key: str, text: str, value: float | None, comparator: str, sex: str, is_child: bool
+    ) -> Row | None:
+        variable = catalogue[key]
+        if value is not None:
+            grade = variable.grade(value, comparator, sex, 0 if is_child else None)
+            level = None if grade is None else GRADES[grade]
+            return (comparator, value, level, grade, variable.distance(level) if level else 0)
+        if variable.kind == Variable.Kind.TEXT or text == UNKNOWN:
+            return None
+        return (
+            "",
+            float(text == YES) if variable.kind == Variable.Kind.YES_NO else None,
+            text,
+            None,
+            variable.distance(text),
+        )
+
+    def facts(record: Record, moments: "_Moments") -> Iterator[Row]:
+        for key, _, day, text, value, comparator, _, time, _, end_day, _ in record.observations:
+            moment = moments[day]
+            age = moment[-1]
+            if measured := measure(
+                key, text, value, comparator, record.sex, age is not None and age < ADULT_AGE
+            ):
+                yield (*moment, key, time, end_day, *measured)
+
+    rows: dict[str, list[Row]] = {name: [] for name in SCHEMAS}
+    for record in records:
+        if record.state != Patient.State.ACTIVE:
+            continue
+        moments = _Moments(record, hospital_id)
+        rows["patients"].append(_patient_row(record, hospital_id))
+        rows["visits"] += [moments[day] for day in record.contact_days]
+        rows["attacks"] += [
+            (*moments[attack.when.day], attack.type, ordinal, attack.has_reinfarction)
+            for ordinal, attack in enumerate(record.attacks, 1)
+        ]
+        rows["facts"] += facts(record, moments)
+    return {
+        name: pa.table(list(zip(*rows[name], strict=True)), schema=schema)
+        if rows[name]
+        else schema.empty_table()
+        for name, schema in SCHEMAS.items()
+    }
+
+
+class _Moments(dict[int | None, Row]):
+    """The columns that say who and when, worked out once for each day of a record."""
+
+    def __init__(self, record: Record, hospital_id: int) -> None:
+        self._record, self._hospital_id = record, hospital_id
+
+    def __missing__(self, day: int | None) -> Row:
+        record = self._record
+        self[day] = (
+            record.patient_id,
+            self._hospital_id,
+            day,
+            day if record.is_calendar else None,
+            record.age_on(day),
+        )
+        return self[day]
+
+
+def _patient_row(record: Record, hospital_id: int) -> Row:
+    first_day = record.contact_days[0] if record.contact_days else None
+    death = record.death
+    is_survival_known = bool(death or record.last_day is not None or record.field(fields.LAST_ALIVE))
+    is_attack_known = record.attacks or record.attack_answers or record.followed_for_attacks_to is not None
+    return (
+        record.patient_id,
+        hospital_id,
+        record.sex,
+        record.doctor_id,
+        record.is_calendar,
+        record.birth.day if record.birth else None,
+        first_day,
+        record.age_on(first_day),
+        record.last_day,
+        record.age_on(record.last_day),
+        death is not None if is_survival_known else None,
+        death.day if death else None,
+        record.age_on(death.day) if death else None,
+        (record.text(fields.DEATH_CAUSE) or UNKNOWN) if death else None,
+        len(record.attacks) if is_attack_known else None,
+        record.followed_for_attacks_to,
+    )

@@ -1,0 +1,115 @@
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from hospitals.gate import Gate, Use
+from patients.catalogue.current import current_catalogue
+from patients.models import Patient, Variable
+from patients.records.erasing import erase_patient
+from patients.records.saving import save_record
+from patients.warehouse import files
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.inputs import features_at, findings_at
+from patients.warehouse.labels import FollowUpTooShort, label
+from patients.warehouse.outcomes import Outcome
+from patients.warehouse.snapshot import open_snapshot
+from tests.fixtures.records import add_patient, add_patients, entries
+
+
+def snapshot_at(hospital, cohort=Cohort()):  # noqa: B008
+    return open_snapshot(Gate.operator().scope(hospital.pk, Use.ANALYSES), cohort)
+
+
+def levels(hospital):
+    with snapshot_at(hospital) as snapshot:
+        return [level for (level,) in snapshot.rows("SELECT level FROM facts ORDER BY patient")]
+
+
+def test_a_snapshot_follows_edits_and_new_cut_points(cast, monkeypatch):
+    monkeypatch.setattr(files, "PATIENTS_PER_PART", 2)
+    add_patients(cast.hospital, {number: entries({0: {"sbp": "150 mmHg"}}) for number in "123"})
+    assert levels(cast.hospital) == ["high"] * 3
+    save_record(Gate(cast.doctor), Patient.objects.get(record_number="2"), entries({0: {"sbp": "120 mmHg"}}))
+    add_patient(cast.hospital, "4", {0: {"sbp": "185 mmHg"}})
+    assert levels(cast.hospital) == ["high", "normal", "high", "extremely_high"]
+
+    sbp = Variable.objects.get(key="sbp")
+    sbp.cuts = {"any": {"high": 160}}
+    sbp.save()
+    assert levels(cast.hospital) == ["normal", "normal", "normal", "high"]
+
+
+def test_an_erased_patient_is_in_no_file(cast, settings):
+    kept, erased = (add_patient(cast.hospital, number, {0: {"sbp": "150 mmHg"}}) for number in "12")
+    levels(cast.hospital)
+    erase_patient(Gate(cast.doctor), erased.pk)
+    parts = (settings.SNAPSHOT_ROOT / str(cast.hospital.pk)).rglob("*.facts")
+    assert [pq.read_table(part)["patient"].to_pylist() for part in parts] == [[kept.pk]]
+
+
+def test_a_cohort_sets_the_index_visit_and_matches_findings_there(cast):
+    visits = {0: {"age": 48, "diabetes": "yes", "chest_pain": "yes"}, 1000: {"sbp": "150 mmHg"}}
+    add_patient(cast.hospital, visits=visits, sex="f")
+
+    def index_days(**filters):
+        with snapshot_at(cast.hospital, Cohort(**filters)) as snapshot:
+            return [day for (day,) in snapshot.rows("SELECT index_day FROM patients")]
+
+    assert index_days(sex="female") == [0]
+    assert index_days(sex="male") == index_days(findings=("sbp:high",)) == []
+    assert index_days(age_min=50, findings=("diabetes:yes", "sbp:high", "sbp:very_high")) == [1000]
+    assert index_days(age_min=50, findings=("chest_pain:yes",)) == []
+
+
+def test_labels_and_inputs_use_only_what_was_known_at_the_index(cast):
+    first = {"age": 50, "sbp": "165 mmHg", "hs_troponin_t": "<5 ng/L", "smoking": "never", "pci": "yes"}
+    records = {
+        "attack": entries({0: first, 3652: {"heart_attack": "yes", "ldl": "200 mg/dL"}}, sex="m"),
+        "late attack": entries({0: {"diabetes": "yes"}, 3653: {"heart_attack": "yes"}}),
+        "died": entries({0: {"heart_attack": "no"}}, death_date=100),
+        "history": entries({0: {"previous_mi": "yes"}}, followed_for_heart_attack=5000),
+        "came with one": entries({0: {"heart_attack": "yes"}}),
+        "nobody said": entries({0: {}, 5000: {}}),
+    }
+    add_patients(cast.hospital, records)
+    with snapshot_at(cast.hospital) as snapshot:
+        labels = label(snapshot, Outcome())
+        features, findings = features_at(snapshot, labels.rows), findings_at(snapshot, labels.rows)
+        same_visit = label(snapshot, Outcome(horizon_years=0))
+    assert labels.rows.event.tolist() == [True, False, False]
+    assert labels.left_out == {"had already had the event": 2, "were not followed up for the event": 1}
+    assert features.iloc[0].dropna().to_dict() == {
+        "age": 50,
+        "sex": "male",
+        "sbp": 165,
+        "hs_troponin_t": 2.5,
+        "smoking": "never",
+    }
+    assert (findings.names, findings.items.tolist()) == (["diabetes:yes", "sbp:very_high"], [1, 0])
+    assert (findings.offsets.tolist(), findings.distances.tolist()) == ([0, 1, 2, 2], [1, 2])
+    assert same_visit.rows.event.tolist() == [False, False, False, True]
+
+
+def test_weights_undo_the_bias_of_follow_up_that_ends_early(cast):
+    random, catalogue = np.random.default_rng(1), current_catalogue()
+    onsets, lost = random.exponential(15_000, 3000).astype(int) + 1, random.integers(1, 5500, 3000)
+    records = {
+        str(number): entries({0: {}, int(min(onset, end)): {"heart_attack": onset <= end}}, catalogue)
+        for number, (onset, end) in enumerate(zip(onsets, lost, strict=True))
+    }
+    add_patients(cast.hospital, records)
+    with snapshot_at(cast.hospital) as snapshot:
+        labels = label(snapshot, Outcome())
+        with pytest.raises(FollowUpTooShort, match="horizon of 13 years"):
+            label(snapshot, Outcome(horizon_years=20))
+    assert labels.rows.event.mean() > 0.3
+    assert labels.rate == pytest.approx((onsets <= 3652).mean(), abs=0.02)
+
+
+def test_a_practice_is_pooled_only_in_its_verified_version(cast):
+    patient = add_patient(cast.practice, visits={0: {"sbp": "150 mmHg"}})
+    add_patient(cast.practice, "unverified", {0: {"sbp": "80 mmHg"}})
+    Patient.objects.filter(pk=patient.pk).update(verified_version=1)
+    save_record(Gate(cast.independent), patient, entries({0: {"sbp": "120 mmHg"}}))
+    with open_snapshot(Gate(cast.site_admin).scope(None, Use.CHARTS)) as snapshot:
+        assert snapshot.rows("SELECT value FROM facts") == [(150,)]
