@@ -3,119 +3,68 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import compute
-from pyarrow import csv as arrow_csv
 
-from jobs.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.curves import Curves
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria, search_episodes
 from mining.algorithms.episodes.search import CONFIDENCE, SUPPORT, WINDOW
+from mining.algorithms.frequent.tables import Column, read_table
 from mining.algorithms.patterns import Patterns
-from mining.algorithms.reading import BadLine
 from mining.algorithms.writing import MILLION, Field, TextFormat, text_file
 
 COLUMNS = ["patient", "time", "event"]
 THEN = " > "
 HEADER = "episode,window,support,confidence"
-HEADER_LINES = 20
+TIME = re.compile(r"[-+]?[0-9]{1,18}(\.0*)?")
 FIELDS = [Field(","), Field(","), Field(",", ratio=True)]
 
 
 def read_histories(path: Path) -> Histories:
-    content = path.read_bytes()
-    delimiter, header_line, headings = _find_header(path, content)
-
-    def refuse_first_bad_line() -> UserError:
-        for line, cells in _rows(content, delimiter):
-            if line > header_line and (problem := _problem(cells, headings)):
-                return BadLine(path, line, problem)
-        return UserError(f"{path} cannot be read as CSV. Check that every quotation mark is closed.")
-
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=headings, skip_rows=header_line - 1),
-            arrow_csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(f" \t{delimiter}") else "skip",
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(COLUMNS, pa.string()), include_columns=COLUMNS
-            ),
-        ).slice(1)
-    except pa.ArrowInvalid:
-        raise refuse_first_bad_line() from None
-    coded = [
-        compute.utf8_trim_whitespace(table[name]).combine_chunks().dictionary_encode() for name in COLUMNS
-    ]
-    patients, times, events = (column.indices.to_numpy() for column in coded)
-    empty = sum(column.indices.to_numpy() == column.dictionary.index("").as_py() for column in coded)
-    moments, names = (column.dictionary.to_pylist() for column in coded[1:])
-    if not (
-        np.isin(empty, (0, len(COLUMNS))).all()
-        and all(map(_is_time, filter(None, moments)))
-        and all(map(_is_event, names))
-    ):
-        raise refuse_first_bad_line()
-    kept, numbers = empty == 0, np.array([int(moment.partition(".")[0] or 0) for moment in moments], np.int64)
-    return Histories.from_columns(patients[kept], numbers[times[kept]], events[kept], names)
-
-
-def _rows(content: bytes, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with its line number. This is the slow way, for messages."""
-    reader = csv.reader(
-        io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace", newline=""), delimiter=delimiter
-    )
-    try:
-        yield from (
-            (reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()
+    table = read_table(path, COLUMNS, lambda heading: heading.strip().lower())
+    _, times, events = columns = [_trimmed(table.columns[name]) for name in COLUMNS]
+    blank = reduce(np.intersect1d, (column.empty_rows() for column in columns))
+    checks = [
+        (
+            np.setdiff1d(column.empty_rows(), blank),
+            column,
+            f"the {name} is empty. Fill it in, or remove the row.",
         )
-    except csv.Error:
-        return
+        for name, column in zip(COLUMNS, columns, strict=True)
+    ]
+    bad_times = times.where([not TIME.fullmatch(time or "0") for time in times.values])
+    bad_events = events.where([THEN in name or not name.isprintable() for name in events.values])
+    checks += [
+        (bad_times, times, "the time {!r} is not a whole number below 10¹⁸. Give days, say, not dates."),
+        (bad_events, events, "the event {!r} holds ' > ' or a control character. Rename it."),
+    ]
+    for rows, column, problem in checks:
+        if len(rows):
+            raise table.bad_row(int(rows[0]), problem.format(column.values[column.codes[rows[0]]][:60]))
+    numbers = np.array(
+        [int(time.partition(".")[0]) if TIME.fullmatch(time) else 0 for time in times.values], np.int64
+    )
+    patient_codes, time_codes, event_codes = (np.delete(column.codes, blank) for column in columns)
+    used = np.flatnonzero(np.bincount(event_codes))
+    return Histories.from_columns(
+        patient_codes,
+        numbers[time_codes],
+        np.searchsorted(used, event_codes),
+        [events.values[code] for code in used],
+    )
 
 
-def _find_header(path: Path, content: bytes) -> tuple[str, int, list[str]]:
-    for delimiter in ",;\t|":
-        for line, cells in islice(_rows(content, delimiter), HEADER_LINES):
-            headings = [cell.lower() for cell in cells]
-            if all(headings.count(name) == 1 for name in COLUMNS):
-                return delimiter, line, headings
-    raise BadLine(path, 1, "expected UTF-8 text with a header that names patient, time and event once each.")
-
-
-def _is_time(text: str) -> bool:
-    return re.fullmatch(r"[-+]?[0-9]{1,18}(\.0*)?", text) is not None
-
-
-def _is_event(name: str) -> bool:
-    return THEN not in name and name.isprintable()
-
-
-def _problem(cells: list[str], headings: list[str]) -> str:
-    if len(cells) != len(headings):
-        return f"it has {len(cells)} cells, but the header has {len(headings)}."
-    row = dict(zip(headings, cells, strict=True))
-    for name in COLUMNS:
-        if not row[name]:
-            return f"the {name} is empty. Fill it in, or remove the row."
-        if "\N{REPLACEMENT CHARACTER}" in row[name]:
-            return "this is not UTF-8 text. Save the file as UTF-8."
-    if not _is_time(row["time"]):
-        return f"the time {row['time'][:40]!r} is not a whole number below 10¹⁸. Give days, not dates."
-    if not _is_event(row["event"]):
-        return f"the event {row['event'][:60]!r} holds {THEN!r} or a control character. Rename it."
-    return ""
+def _trimmed(column: Column) -> Column:
+    numbers: dict[str, int] = {}
+    merged = np.array([numbers.setdefault(value.strip(), len(numbers)) for value in column.values], np.int32)
+    return Column(merged[column.codes], list(numbers))
 
 
 def write_episode_rules(histories: Histories, criteria: Criteria, output: Path, control: Control) -> int:

@@ -1,6 +1,6 @@
 """Tables of text, from frames or CSV files, that can say where a bad row is."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -71,9 +71,12 @@ class FileTable(Table):
         return BadLine(Path(self.name), self.header_line, problem)
 
 
-def read_table(path: Path, keys: Collection[str]) -> Table:
-    """The header is the first row that names all the `keys`, which also settles the delimiter."""
-    delimiter, header_line, headings = _find_header(path, keys)
+def read_table(path: Path, keys: Collection[str], spelling: Callable[[str], str] = str) -> Table:
+    """The header is the first row that names all the `keys`, which also settles the delimiter.
+
+    `spelling` rewrites each heading first.
+    """
+    delimiter, header_line, headings = _find_header(path, keys, spelling)
     for position, heading in enumerate(headings):
         if heading and heading in headings[:position]:
             raise BadLine(path, header_line, f"the column {heading!r} is there twice. Rename one.")
@@ -103,11 +106,14 @@ def read_table(path: Path, keys: Collection[str]) -> Table:
     return FileTable(str(path), columns, len(cells) - 1, delimiter, header_line)
 
 
-def _find_header(path: Path, keys: Collection[str]) -> tuple[str, int, list[str]]:
+def _find_header(
+    path: Path, keys: Collection[str], spelling: Callable[[str], str]
+) -> tuple[str, int, list[str]]:
     for delimiter in DELIMITERS:
         for line, cells in islice(csv_rows(path, delimiter), HEADER_LINES):
-            if set(keys) <= set(cells):
-                return delimiter, line, cells
+            headings = list(map(spelling, cells))
+            if set(keys) <= set(headings):
+                return delimiter, line, headings
     wanted = f" that names {', '.join(map(repr, keys))}, in the same spelling" if keys else ""
     raise BadLine(path, 1, f"expected a header{wanted}.")
 
