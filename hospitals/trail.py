@@ -1,6 +1,7 @@
 """Reading the audit trail."""
 
 from collections.abc import Iterator
+from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
@@ -8,6 +9,7 @@ import django_filters as filters
 from django import forms
 from django.db.models import Q, QuerySet
 from django.http import Http404
+from django.utils import timezone
 
 from accounts.models import User
 from hospitals.audit import audit
@@ -36,8 +38,17 @@ def patient_trail(gate: Gate, patient_id: int) -> QuerySet[AuditEvent]:
 
 
 class _Day(filters.DateFilter):
-    def __init__(self, label: str, lookup: str) -> None:
-        super().__init__("at", f"date__{lookup}", label=label, widget=forms.DateInput({"type": "date"}))
+    """Compares with that time of the day in the current time zone."""
+
+    def __init__(self, label: str, lookup: str, at: time) -> None:
+        super().__init__("at", lookup, label=label, widget=forms.DateInput({"type": "date"}))
+        self.at = at
+
+    def filter(self, events: QuerySet[AuditEvent], day: date | None) -> QuerySet[AuditEvent]:
+        if not day:
+            return events
+        day = min(max(day, date(2000, 1, 1)), date(9000, 1, 1))  # The calendar's ends overflow in UTC.
+        return super().filter(events, timezone.make_aware(datetime.combine(day, self.at)))
 
 
 class TrailFilter(filters.FilterSet):
@@ -49,8 +60,8 @@ class TrailFilter(filters.FilterSet):
     patient = filters.NumberFilter(
         "patient_id", label="Patient ID", min_value=0, max_value=2**62, decimal_places=0
     )
-    since = _Day("From", "gte")
-    until = _Day("To", "lte")
+    since = _Day("From", "gte", time.min)
+    until = _Day("To", "lte", time.max)
 
     @property
     def found(self) -> QuerySet[AuditEvent]:

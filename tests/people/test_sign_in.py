@@ -97,7 +97,7 @@ def test_a_sign_up_link_cannot_reset_an_account_made_since(db, client, mail):
 
 
 @pytest.mark.parametrize("who", ["site_admin", "hospital_admin", "doctor", "independent"])
-def test_staff_get_nowhere_without_a_second_factor(cast, client_of, settings, who):
+def test_staff_get_nowhere_without_a_second_factor(transactional_db, cast, client_of, settings, who):
     settings.REQUIRES_SECOND_FACTOR = True
     client, opened_earlier = client_of(getattr(cast, who)), client_of(getattr(cast, who))
     assert client.get("/hospitals/").url == "/accounts/2fa/totp/activate/"
