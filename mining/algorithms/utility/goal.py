@@ -16,17 +16,20 @@ from mining.algorithms.compiled import (
 from mining.algorithms.runner import Buffer, commit, next_token
 from mining.algorithms.utility.root import Root
 
-# Cells of `Goal.shared`, a cache line apart.
-THRESHOLD, HEAP_LOCK = 0, 16
+# Cells of `Goal.shared`. Every step reads the first, so it has a cache line to itself.
+THRESHOLD, LOCK, LOWEST_BUCKET, COUNTED = 0, 16, 17, 18
+BUCKETS_PER_OCTAVE = 1024
 
 
 class Goal(NamedTuple):
     """Shared by all the threads of a search."""
 
     shared: np.ndarray
-    # The best utilities so far, least first; empty unless the top patterns are wanted.
-    heap: np.ndarray
-    # The threshold stays this share below the least of the heap.
+    # How many of the best itemsets are wanted, or 0 for a fixed threshold.
+    top: int
+    # A histogram of the utilities found so far. Unlike a heap, it costs the same for any `top`.
+    counts: np.ndarray
+    # The threshold stays this share below the last of the top.
     reserve: float
     required_count: int
     room: int
@@ -34,11 +37,10 @@ class Goal(NamedTuple):
 
 
 def new_goal(root: Root, top: int, reserve: float) -> Goal:
-    shared = np.zeros(2 * HEAP_LOCK, np.int64)
+    shared = np.zeros(2 * LOCK, np.int64)
     shared[THRESHOLD] = root.threshold
-    return Goal(
-        shared, np.zeros(top, np.int64), float(reserve), len(root.required_labels), root.room, root.tight_room
-    )
+    counts = np.zeros(64 * BUCKETS_PER_OCTAVE if top else 0, np.int64)
+    return Goal(shared, top, counts, float(reserve), len(root.required_labels), root.room, root.tight_room)
 
 
 def new_prefix(root: Root) -> np.ndarray:
@@ -61,9 +63,15 @@ def report(goal: Goal, buffer: Buffer, prefix: np.ndarray, size: int, label: int
         tokens[start + position + 1 - is_lower] = labels[position]
         lower += is_lower
     tokens[start + lower] = label
-    commit(buffer, size + 1, utility)
-    if len(goal.heap) and utility > goal.heap[0]:
-        _offer(goal.shared, goal.heap, goal.reserve, utility)
+    accept(goal, buffer, size + 1, utility)
+
+
+@inlined
+def accept(goal: Goal, buffer: Buffer, size: int, utility: int) -> None:
+    """Commit the itemset that has been written to the buffer."""
+    commit(buffer, size, utility)
+    if goal.top:
+        _count(goal, utility)
 
 
 @inlined
@@ -84,20 +92,25 @@ def pop(prefix: np.ndarray, size: int, label: int) -> None:
 
 
 @step
-def _offer(shared: np.ndarray, heap: np.ndarray, reserve: float, utility: int) -> None:
-    # A lost offer only leaves the threshold a little low, so a thread never waits for the lock.
-    if not try_to_acquire(shared, HEAP_LOCK):
+def _count(goal: Goal, utility: int) -> None:
+    """Count the utility in its bucket, and raise the threshold if the top fill the higher buckets."""
+    shared, counts = goal.shared, pointer(goal.counts)
+    # A lost count only leaves the threshold a little low, so a thread never waits for the lock.
+    if not try_to_acquire(shared, LOCK):
         return
-    best = pointer(heap)
-    if utility > best[0]:
-        parent = 0
-        while 2 * parent + 1 < len(heap):
-            child = 2 * parent + 1
-            if child + 1 < len(heap) and best[child + 1] < best[child]:
-                child += 1
-            if best[child] >= utility:
-                break
-            best[parent], parent = best[child], child
-        best[parent] = utility
-        atomic_max(shared, THRESHOLD, best[0] - np.int64(best[0] * reserve))
-    release(shared, HEAP_LOCK)
+    shift = 0
+    while utility >> shift >= 2 * BUCKETS_PER_OCTAVE:
+        shift += 1
+    bucket, lowest = shift * BUCKETS_PER_OCTAVE + (utility >> shift), shared[LOWEST_BUCKET]
+    if bucket >= lowest:
+        counts[bucket] += 1
+        shared[COUNTED] += 1
+        while shared[COUNTED] - counts[lowest] >= goal.top:
+            shared[COUNTED] -= counts[lowest]
+            lowest += 1
+    if lowest > shared[LOWEST_BUCKET]:
+        shared[LOWEST_BUCKET] = lowest
+        shift = max(0, lowest // BUCKETS_PER_OCTAVE - 1)
+        least = (lowest - shift * BUCKETS_PER_OCTAVE) << shift
+        atomic_max(shared, THRESHOLD, least - np.int64(least * goal.reserve))
+    release(shared, LOCK)

@@ -13,6 +13,15 @@ from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
 from mining.algorithms.utility.levels import END, Levels, index_level, look_ahead, new_levels, pointers, tally
 from mining.algorithms.utility.root import Root
+from mining.algorithms.utility.subsets import (
+    Subsets,
+    add_up,
+    are_waiting,
+    is_small,
+    line_up,
+    new_subsets,
+    report_waiting,
+)
 
 # Columns of `Workspace.frames`, which has a row for each level on the stack.
 FIRST_SLOT, ITEM_COUNT, ITEMS_DONE, ENTRIES_END, LABEL = range(5)
@@ -37,6 +46,7 @@ class Workspace(NamedTuple):
     # A hash table of the rows of the level being built: their keys, and where they start.
     row_keys: np.ndarray
     row_starts: np.ndarray
+    subsets: Subsets
 
 
 def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
@@ -59,6 +69,7 @@ def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
             np.empty(slots + 16, np.int32),
             np.empty(table_size, np.uint64),
             np.empty(table_size, np.int64),
+            new_subsets(len(root.required_labels) + root.room),
         )
 
         def resume(tasks: Tasks, buffer: Buffer) -> bool:
@@ -95,6 +106,9 @@ def _resume(
     tallies, renumbered = pointer(work.tallies), pointer(work.renumbered)
     depth = work.state[DEPTH]
     while not must_pause(tasks, buffer):
+        if are_waiting(work.subsets):
+            report_waiting(work.subsets, goal, buffer)
+            continue
         frame, size = pointer(frames[depth]), goal.required_count + depth
         if depth == 0:
             task = claim(tasks)
@@ -128,10 +142,15 @@ def _resume(
             new_slot = first_slot + renumbered[followers[index]]
             stack.labels[new_slot] = level.labels[frame[FIRST_SLOT] + followers[index]]
         start = frame[ENTRIES_END]
-        end = _project(level, slot, renumbered, item_count, pointer(item_keys), work, stack, start)
-        index_level(stack, start, end, first_slot, item_count, room * (room <= goal.tight_room))
-
+        end, row_count = _project(level, slot, renumbered, item_count, pointer(item_keys), work, stack, start)
         push(prefix, size, level.labels[slot])
+        if is_small(row_count, item_count):
+            add_up(work.subsets, stack, start, end)
+            line_up(work.subsets, prefix, size + 1, stack, first_slot, item_count, room)
+            pop(prefix, size, level.labels[slot])
+            continue
+
+        index_level(stack, start, end, first_slot, item_count, room * (room <= goal.tight_room))
         depth += 1
         frame = pointer(frames[depth])
         frame[FIRST_SLOT], frame[ITEM_COUNT], frame[ITEMS_DONE] = first_slot, item_count, 0
@@ -193,8 +212,8 @@ def _project(
     work: Workspace,
     stack: Levels,
     end: int,
-) -> int:
-    """Copy what follows the slot's item in each row to the stack, from `end` on. Returns the new end."""
+) -> tuple[int, int]:
+    """Copy what follows the slot's item to the stack, from `end` on. Returns the new end and row count."""
     row_keys, row_starts = pointer(work.row_keys), pointer(work.row_starts)
     first_place, last_place = level.ends[slot - 1], level.ends[slot]
     most_rows, table_bits = min(last_place - first_place, 1 << min(item_count, 32)), 1
@@ -203,6 +222,7 @@ def _project(
     for cell in range(1 << table_bits):
         row_starts[cell] = EMPTY
 
+    row_count = 0
     for place in range(first_place, last_place):
         look_ahead(level, place)
         position = level.places[place] + 1
@@ -231,7 +251,8 @@ def _project(
             cell = (cell + 1) & ((1 << table_bits) - 1)
         else:
             row_keys[cell], row_starts[cell] = key, start
-    return end
+            row_count += 1
+    return end, row_count
 
 
 @inlined

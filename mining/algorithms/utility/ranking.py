@@ -4,9 +4,10 @@ from threading import Lock
 
 import numpy as np
 
-from mining.algorithms.compiled import Pointer, inlined, kernel, pointer
+from mining.algorithms.compiled import Pointer, copy_16_bytes, inlined, kernel, pointer
 from mining.algorithms.control import TooManyPatterns
-from mining.algorithms.patterns import Collector, Patterns
+from mining.algorithms.patterns import Patterns, offsets_of
+from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.utility.goal import THRESHOLD, Goal
 
 
@@ -14,7 +15,7 @@ def ranked(patterns: Patterns) -> Patterns:
     """By falling utility, then by rising size, then by items: the same whatever order they came in."""
     order = np.argsort(-patterns.measures[:, 0])
     _order_ties(patterns.tokens, patterns.offsets, patterns.measures[order, 0], order, np.empty_like(order))
-    return patterns.take(order)
+    return take(patterns, order)
 
 
 def not_among(patterns: Patterns, others: Patterns) -> Patterns:
@@ -24,7 +25,7 @@ def not_among(patterns: Patterns, others: Patterns) -> Patterns:
     _find_among(
         both.tokens, both.offsets, len(patterns), np.full(4 << len(patterns).bit_length(), -1), is_found
     )
-    return patterns.take(~is_found)
+    return take(patterns, np.flatnonzero(~is_found))
 
 
 def last_of_top(utilities: np.ndarray, top: int) -> int:
@@ -32,46 +33,76 @@ def last_of_top(utilities: np.ndarray, top: int) -> int:
     return max(1, int(np.partition(utilities, -top)[-top])) if top <= len(utilities) else 1
 
 
+def take(patterns: Patterns, rows: np.ndarray) -> Patterns:
+    """`patterns.take(rows)`, compiled."""
+    offsets = offsets_of(patterns.sizes[rows])
+    tokens = np.empty(offsets[-1], np.int32)
+    _copy_rows(patterns.tokens, patterns.offsets, rows, tokens)
+    return Patterns(tokens, offsets, patterns.measures[rows])
+
+
+def at_least(patterns: Patterns, utility: int) -> Patterns:
+    return take(patterns, np.flatnonzero(patterns.measures[:, 0] >= utility))
+
+
 class Best:
     """A sink for a search whose threshold rises. It drops what falls below, so its memory is bounded."""
 
-    def __init__(self, goal: Goal, top: int, limit: int) -> None:
-        self._goal, self._top, self._limit = goal, top, limit
-        self._kept, self._count, self._prune_at = Collector(), 0, 0
+    def __init__(self, goal: Goal, limit: int) -> None:
+        self._goal, self._limit = goal, limit
+        self._batches: list[Patterns] = []
+        self._count, self._prune_at = 0, max(1 << 16, min(4 * goal.top, 2 * limit))
         self._lock = Lock()
+        self._too_many_at = 0
         # Every itemset with at least this utility is kept.
         self.floor = 1
-        self._too_many_at = 0
 
     def __call__(self, batch: Patterns) -> None:
+        batch = Patterns(batch.tokens.copy(), batch.offsets.copy(), batch.measures.copy())
         with self._lock:
-            self._kept(batch)
+            self._batches.append(batch)
             self._count += len(batch)
-            if self._count > max(self._prune_at, 2 * self._top, 1 << 14):
+            if self._count > self._prune_at:
                 self._prune()
 
-    def patterns(self) -> Patterns:
-        patterns = self._prune()
-        if last_of_top(patterns.measures[:, 0], self._top) <= self._too_many_at:
+    def batches(self) -> list[Patterns]:
+        if self._prune() <= self._too_many_at:
             raise TooManyPatterns(self._limit)
-        return patterns
+        return self._batches
 
-    def _prune(self) -> Patterns:
-        patterns = self._kept.patterns()
-        utilities = patterns.measures[:, 0]
-        last = last_of_top(utilities, self._top)
-        self.floor = max(self.floor, last - int(last * self._goal.reserve), int(self._goal.shared[THRESHOLD]))
+    def _prune(self) -> int:
+        """Returns the utility of the last of the top."""
+        utilities = np.concatenate(
+            [np.empty(0, np.int64), *(batch.measures[:, 0] for batch in self._batches)]
+        )
+        last, shared = last_of_top(utilities, self._goal.top), self._goal.shared
+        self.floor = max(self.floor, last - int(last * self._goal.reserve), int(shared[THRESHOLD]))
         if np.count_nonzero(utilities >= self.floor) > self._limit:
             # Too many are tied. That is no failure yet, as better ones may push them all out of the top.
             self._too_many_at = last_of_top(utilities, self._limit + 1)
             self.floor = self._too_many_at + 1
-            if self.floor >= 2**63:
+            if self.floor > LARGEST_INTEGER:
                 raise TooManyPatterns(self._limit)
-        self._goal.shared[THRESHOLD] = self.floor
-        patterns = patterns.take(utilities >= self.floor)
-        self._kept, self._count, self._prune_at = Collector(), len(patterns), 2 * len(patterns)
-        self._kept(patterns)
-        return patterns
+        shared[THRESHOLD] = self.floor
+        self._batches = [kept for batch in self._batches if len(kept := at_least(batch, self.floor))]
+        self._count = sum(map(len, self._batches))
+        self._prune_at = max(self._prune_at, 2 * self._count)
+        return last
+
+
+@kernel
+def _copy_rows(tokens: np.ndarray, offsets: np.ndarray, rows: np.ndarray, copied: np.ndarray) -> None:
+    source, target, end = pointer(tokens), pointer(copied), 0
+    for row in rows:
+        position, stop = offsets[row], offsets[row + 1]
+        # Four at a time overshoots, which is harmless anywhere but at the end of an array.
+        if stop + 4 <= len(tokens) and end + stop - position + 4 <= len(copied):
+            for offset in range(0, stop - position, 4):
+                copy_16_bytes(target, end + offset, source, position + offset)
+        else:
+            for offset in range(stop - position):
+                target[end + offset] = source[position + offset]
+        end += stop - position
 
 
 @kernel

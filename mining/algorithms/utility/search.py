@@ -8,7 +8,7 @@ import numpy as np
 from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.patterns import Collector, Patterns, Sink
 from mining.algorithms.reading import LARGEST_INTEGER
-from mining.algorithms.runner import run
+from mining.algorithms.runner import in_parts, run
 from mining.algorithms.utility.goal import Goal, new_goal
 from mining.algorithms.utility.projection import projection_search
 from mining.algorithms.utility.query import UtilityQuery
@@ -31,12 +31,13 @@ def find_itemsets(
     at_least = int(query.min_utility or 1)
     root = build_root(transactions, query, at_least - int(at_least * reserve), reserve, control)
     if query.top:
-        found, floor = _best(root, query, reserve, control)
+        batches, floor = _best(root, query, reserve, control)
+        found = Patterns.join(batches)
     else:
         collector = Collector()
         _search(root, new_goal(root, 0, reserve), query, collector, control)
         found, floor = collector.patterns(), root.threshold
-    return replace(found, tokens=root.vocabulary[found.tokens]), floor
+    return replace(found, tokens=root.vocabulary.take(found.tokens)), floor
 
 
 def write_utility(transactions: Transactions, query: UtilityQuery, output: Path, control: Control) -> int:
@@ -45,18 +46,19 @@ def write_utility(transactions: Transactions, query: UtilityQuery, output: Path,
     with text_file(output, TextFormat([Field(" #UTIL: ")], list(map(str, root.vocabulary.tolist())))) as sink:
         if not query.top:
             return _search(root, new_goal(root, 0, 0.0), query, sink, control)
-        best, _ = _best(root, query, 0.0, control)
-        sink(best)
-        return len(best)
+        batches, _ = _best(root, query, 0.0, control)
+        in_parts(
+            lambda first, last: list(map(sink, batches[first:last])), len(batches), len(batches), control
+        )
+        return sum(map(len, batches))
 
 
-def _best(root: Root, query: UtilityQuery, reserve: float, control: Control) -> tuple[Patterns, int]:
-    top = min(int(query.top or 1), control.limit + 1)
-    goal = new_goal(root, top, reserve)
-    best = Best(goal, top, control.limit)
+def _best(root: Root, query: UtilityQuery, reserve: float, control: Control) -> tuple[list[Patterns], int]:
+    goal = new_goal(root, int(query.top or 1), reserve)
+    best = Best(goal, control.limit)
     # Patterns that are pushed out again do not count against the limit, so the sink keeps it instead.
     _search(root, goal, query, best, replace(control, limit=LARGEST_INTEGER))
-    return best.patterns(), best.floor
+    return best.batches(), best.floor
 
 
 def _search(root: Root, goal: Goal, query: UtilityQuery, sink: Sink, control: Control) -> int:
