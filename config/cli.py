@@ -2,6 +2,7 @@
 
 import click
 
+from config.commands.demo import demo
 from config.commands.mine import mine
 from config.commands.serve import serve, worker
 from config.commands.site_admin import recover, setup
@@ -14,6 +15,7 @@ def cardiomine() -> None:
     """A heart-attack registry that hospitals share. CARDIOMINE_HOME names the data folder."""
 
 
+cardiomine.add_command(demo)
 cardiomine.add_command(setup)
 cardiomine.add_command(recover)
 cardiomine.add_command(serve)

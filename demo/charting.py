@@ -1,0 +1,146 @@
+"""What a doctor writes down at a clinic visit and at an admission."""
+
+from collections.abc import Callable
+from math import exp
+from random import Random
+from typing import NamedTuple
+
+from demo.body import Body
+from demo.populations import Population
+
+Values = dict[str, float | str | bool]
+LEAN = (
+    *("smoking", "hypertension", "diabetes", "family_history", "sbp", "bmi"),
+    *("total_cholesterol", "hdl", "ldl", "hba1c", "crp"),
+)
+_INDICATIONS: dict[str, Callable[[Body], bool]] = {
+    "bp_medicine": lambda body: body.has_hypertension,
+    "statin": lambda body: body.ldl >= 165 or body.has_diabetes or body.attacks > 0,
+}
+_AFTER_AN_ATTACK = ("aspirin", "second_antiplatelet", "statin", "beta_blocker", "ace_inhibitor_arb")
+
+
+class Admission(NamedTuple):
+    type: str
+    killip_class: int
+    values: Values
+    troponins: list[tuple[str, float]]  # Each with its time.
+
+
+def history(body: Body) -> Values:
+    """Asked at the first visit, and written again only where it changes."""
+    return {
+        "smoking": body.smoking,
+        "hypertension": body.has_hypertension,
+        "diabetes": body.has_diabetes,
+        "high_cholesterol": body.ldl >= 160,
+        "kidney_disease": body.creatinine > 1.45,
+        "family_history": body.has_family_history,
+        "physically_active": body.is_active,
+        "alcohol": body.drinks,
+        "atrial_fibrillation": body.has_fibrillation,
+        "heart_failure": body.has_heart_failure,
+    } | {medicine: medicine in body.medicines for medicine in ("bp_medicine", *_AFTER_AN_ATTACK)}
+
+
+def review_medicines(body: Body, random: Random, population: Population, years_ago: float) -> None:
+    body.medicines -= {medicine for medicine in sorted(body.medicines) if random.random() < 0.07}
+    for medicine, is_called_for in _INDICATIONS.items():
+        if is_called_for(body) and random.random() < population.prescribing * (1 - 0.025 * years_ago):
+            body.medicines.add(medicine)
+
+
+def clinic_visit(body: Body, random: Random, is_first: bool) -> Values:
+    gauss, chance = random.gauss, random.random
+    sbp = body.treated_sbp + gauss(0, 6)
+    ldl, hdl = body.treated_ldl * exp(gauss(0, 0.07)), body.hdl * exp(gauss(0, 0.05))
+    triglycerides = body.triglycerides * exp(gauss(0, 0.14))
+    values: Values = {
+        "sbp": sbp,
+        "dbp": min(sbp - 22, 34 + 0.35 * sbp + gauss(0, 6)),
+        "weight": body.bmi * (body.height / 100) ** 2 + gauss(0, 1.5),
+        "total_cholesterol": ldl + hdl + triglycerides / 5,
+        "hdl": hdl,
+        "ldl": ldl,
+    }
+    if is_first or body.has_diabetes or chance() < 0.3:
+        hba1c = body.hba1c + gauss(0, 0.35 if body.has_diabetes else 0.08)
+        values |= {
+            "triglycerides": triglycerides,
+            "hba1c": hba1c,
+            "glucose": (25 * hba1c - 40) * exp(gauss(0, 0.07)),
+            "creatinine": body.creatinine * exp(gauss(0, 0.05)),
+        }
+    narrowing = exp(0.6 * body.artery_risk)
+    has_pain, is_breathless = chance() < 0.06 * narrowing, chance() < 0.07 * narrowing
+    if is_first or has_pain or is_breathless:
+        values |= {"chest_pain": has_pain, "breathlessness": is_breathless or body.has_heart_failure}
+        is_strained = chance() < 0.05 * narrowing
+        is_thickened = body.sbp > 160 and chance() < 0.4
+        values["resting_ecg"] = (
+            "st_t_abnormality" if is_strained else "hypertrophy" if is_thickened else "normal"
+        )
+    if has_pain:
+        values |= {
+            "chest_pain_type": "typical" if chance() < 0.25 * narrowing else "atypical",
+            "hs_troponin_t": "<5" if chance() < 0.5 else random.uniform(5, 13),
+            "exercise_angina": chance() < 0.2 * narrowing,
+            "st_depression": min(random.expovariate(1.8) * narrowing, 5),
+        }
+    if is_first:
+        values |= {
+            "height": body.height,
+            "heart_rate": max(44, gauss(72 + 4 * (body.smoking == "current") - 4 * body.is_active, 9)),
+            "crp": body.crp,
+            "potassium": gauss(4.3, 0.35),
+            "haemoglobin": gauss(14.9 if body.is_male else 13.4, 1.05),
+        }
+        if body.smoking == "current":
+            values["cigarettes_per_day"] = body.cigarettes
+    return values
+
+
+def admission(body: Body, random: Random, years_ago: float) -> Admission:
+    """Also changes the body, as a heart attack and its treatment do."""
+    gauss, chance = random.gauss, random.random
+    is_stemi = chance() < 0.32 + 0.008 * years_ago + 0.1 * (body.smoking == "current")
+    severity = gauss(0.025 * (body.age - 65) + 0.3 * is_stemi + 0.3 * body.has_diabetes, 1)
+    killip_class = 1 + (severity > 0.9) + (severity > 1.6) + (severity > 2.1)
+    sbp = max(62, gauss(78, 7) if killip_class == 4 else gauss(body.treated_sbp, 18))
+    ejection = min(max(gauss(52 - 6 * severity, 6), 15), 70)
+    has_stent = chance() < (0.92 if is_stemi else 0.62) - 0.017 * years_ago
+    values: Values = {
+        "chest_pain": chance() < (0.93 if body.is_male else 0.82) - 0.12 * body.has_diabetes,
+        "arm_jaw_pain": chance() < 0.48,
+        "breathlessness": killip_class > 1 or chance() < 0.3,
+        "sweating": chance() < 0.38 + 0.22 * is_stemi,
+        "nausea": chance() < (0.28 if body.is_male else 0.44),
+        "fainting": chance() < 0.04 * killip_class,
+        "sbp": sbp,
+        "dbp": 0.6 * sbp,
+        "heart_rate": max(38, gauss(72 + 9 * killip_class, 13)),
+        "killip_class": str(killip_class),
+        "resting_ecg": "st_elevation" if is_stemi else random.choice(("st_depression", "st_t_abnormality")),
+        "lvef": ejection,
+        "glucose": (25 * body.hba1c - 15) * exp(gauss(0.05 * killip_class, 0.15)),
+        "creatinine": body.creatinine * exp(gauss(0.07 * killip_class, 0.1)),
+        "crp": min(body.crp * exp(gauss(1.3, 0.6)), 300),
+        "mi_site": random.choices(("anterior", "inferior", "lateral", "posterior"), (40, 40, 14, 6))[0],
+        "cardiogenic_shock": killip_class == 4,
+        "angiography": has_stent or chance() < 0.6,
+        "pci": has_stent,
+        "thrombolysis": is_stemi and not has_stent and chance() < 0.8,
+        "cabg": not has_stent and chance() < 0.2,
+    }
+    peak = exp(gauss((7.7 if is_stemi else 5.9) + 0.3 * severity, 0.6))
+    hour, minute = random.randrange(17), random.randrange(60)
+    troponins = [
+        (f"{hour + later:02}:{minute:02}", 15 + share * peak)
+        for later, share in ((0, 0.12), (3, 0.6), (6, 1))
+    ]
+    body.attacks += 1
+    body.has_heart_failure = body.has_heart_failure or ejection < 40
+    body.medicines |= {medicine for medicine in _AFTER_AN_ATTACK if chance() < 0.96 - 0.012 * years_ago}
+    if body.smoking == "current" and chance() < 0.45:
+        body.smoking = "former"
+    return Admission("stemi" if is_stemi else "nstemi", killip_class, values, troponins)

@@ -1,0 +1,53 @@
+"""Fill a hospital with synthetic patients."""
+
+from collections.abc import Callable
+from random import Random
+
+from demo.life import Life, Pen
+from demo.populations import TYPICAL, Population
+from hospitals.gate import Gate
+from hospitals.models import Hospital, Membership, Role
+from patients.catalogue.current import current_catalogue
+from patients.records.bulk import bulk_batch
+from patients.records.dates import today_in
+from patients.records.entries import RECORD_NUMBER, Entry
+from patients.records.reading import in_chunks
+from patients.records.record import Record
+from patients.records.rules import InvalidRecord
+
+
+def fill_hospital(
+    hospital: Hospital,
+    patients: int,
+    seed: int = 0,
+    *,
+    lean: bool = False,
+    population: Population = TYPICAL,
+    first_number: int = 1,
+    progress: Callable[[float], object] = lambda share: None,
+) -> None:
+    """Add new patients in one batch. The same seed gives the same lives, counted back from today.
+
+    A lean record has about 20 entries. To fill a hospital a second time, give a later `first_number`.
+    """
+    random, today = Random(seed), today_in(hospital.time_zone)
+    pen = Pen(current_catalogue(), population.units)
+    doctors = Membership.objects.filter(hospital=hospital, role=Role.DOCTOR).order_by("pk")
+    doctor_ids = list(doctors.values_list("user_id", flat=True))
+    with bulk_batch(Gate.operator(), hospital) as bulk:
+        for numbers in in_chunks(range(first_number, first_number + patients)):
+            plans = [
+                bulk.plan_one(
+                    Record(),
+                    [
+                        Entry(RECORD_NUMBER, text=f"{population.prefix}{number:06}"),
+                        *Life(random, population, pen, today, lean).entries(doctor_ids),
+                    ],
+                )
+                for number in numbers
+            ]
+            if problems := [problem for plan in plans for problem in plan.problems]:
+                raise InvalidRecord(problems)
+            bulk.write(plans)
+            progress((numbers[-1] - first_number + 1) / patients)
+        bulk.commit()

@@ -1,0 +1,133 @@
+"""The demo's hospitals, people and waiting requests. All are made up."""
+
+import secrets
+from collections.abc import Callable
+from typing import NamedTuple
+
+from django.db import transaction
+
+from accounts.models import User
+from demo.first_jobs import FIRST_JOBS, Cast
+from demo.patients import fill_hospital
+from demo.populations import SI_UNITS, Population
+from hospitals.applications import apply
+from hospitals.gate import Gate
+from hospitals.models import Hospital, Membership, Role
+from hospitals.tickets import report_problem
+
+Account = dict[str, str | None]
+
+
+class Site(NamedTuple):
+    name: str
+    city: str
+    country: str
+    time_zone: str
+    share: float  # Of all patients.
+    doctors: tuple[str, ...]
+    population: Population
+    login: str = ""  # Its first doctor signs in under this name.
+    is_practice: bool = False
+
+
+_INDIAN_NAMES = {"south_asian": 70.0, "devanagari": 22.0, "single_name": 8.0}
+_CONTINENTAL_NAMES = {"continental": 70.0, "iberian": 12.0, "cyrillic": 10.0, "arabic": 8.0}
+SITES = [
+    Site(
+        *("Alderwick General Hospital", "Alderwick", "United Kingdom", "Europe/London", 0.44),
+        ("Dr Imogen Thorne", "Dr Kwesi Appiah", "Dr Leena Varghese"),
+        Population("AG", units=SI_UNITS),
+        login="doctor",
+    ),
+    Site(
+        *("Nilgiri Heart Institute", "Devagiri", "India", "Asia/Kolkata", 0.29),
+        ("Dr Arvind Raman", "Dr Shalini Bose"),
+        Population("NH", mean_age=54, smokers=0.24, metabolic_shift=0.4, blanks=0.09, names=_INDIAN_NAMES),
+        login="second.doctor",
+    ),
+    Site(
+        *("Sankt Odilien Klinik", "Lindenau", "Germany", "Europe/Berlin", 0.24),
+        ("Dr Annika Rehberg", "Dr Milan Horák"),
+        Population("SO", 61, 0.34, fatality=1.6, prescribing=0.4, blanks=0.04, names=_CONTINENTAL_NAMES),
+    ),
+    Site(
+        *("Harbour Lane Practice", "Port Ellery", "Ireland", "Europe/Dublin", 0.03),
+        ("Dr Niamh Costigan",),
+        Population("HL", mean_age=55, blanks=0.14, units=SI_UNITS),
+        login="independent.doctor",
+        is_practice=True,
+    ),
+]
+
+
+@transaction.atomic
+def create_registry(patients: int, progress: Callable[[str], object]) -> list[Account]:
+    """One transaction, so that an interrupted first start leaves nothing. Returns who can sign in."""
+    accounts: list[Account] = []
+
+    def add_account(role: str, login: str, name: str, hospital: Hospital | None = None) -> User:
+        password = secrets.token_urlsafe(12)
+        user = _add_person(login, name, password, hospital, role)
+        place = hospital.name if hospital else None
+        accounts.append({"role": role, "email": user.email, "password": password, "hospital": place})
+        return user
+
+    site_admin = add_account("site_admin", "admin", "Rosalind Achebe")
+    hospitals = [_add_hospital(site) for site in SITES]
+    add_account(Role.ADMIN.value, "hospital.admin", "Callum Whitaker", hospitals[0])
+    doctors = {}
+    counts = [int(patients * site.share) for site in SITES]
+    counts[0] += patients - sum(counts)
+    for seed, (site, hospital, count) in enumerate(zip(SITES, hospitals, counts, strict=True)):
+        progress(f"Making up {count:,} patients for {site.name}")
+        if site.login:
+            doctors[hospital] = Gate(add_account(Role.DOCTOR.value, site.login, site.doctors[0], hospital))
+        for name in site.doctors[bool(site.login) :]:
+            _add_person(name.split()[1].lower(), name, None, hospital, Role.DOCTOR)
+        fill_hospital(hospital, count, seed, population=site.population)
+    add_account("viewer", "viewer", "Tobias Lindgren")
+    _leave_requests(doctors[hospitals[0]])
+    for queue in FIRST_JOBS:
+        queue(Cast(Gate(site_admin), doctors, hospitals[-1]))
+    return accounts
+
+
+def _add_hospital(site: Site) -> Hospital:
+    return Hospital.objects.create(
+        name=site.name,
+        city=site.city,
+        country=site.country,
+        time_zone=site.time_zone,
+        licence_number=f"DEMO-{site.population.prefix}",
+        is_practice=site.is_practice,
+        is_synthetic=True,
+        usual_units=site.population.units,
+    )
+
+
+def _add_person(login: str, name: str, password: str | None, hospital: Hospital | None, role: str) -> User:
+    user = User.objects.create_user(
+        f"{login}@demo.example", password, name=name, is_site_admin=role == "site_admin"
+    )
+    if hospital:
+        Membership.objects.create(user=user, hospital=hospital, role=role)
+    return user
+
+
+def _leave_requests(doctor: Gate) -> None:
+    applicant = _add_person("applicant", "Marta Quiroga", None, None, "viewer")
+    apply(
+        Gate(applicant),
+        kind="hospital",
+        subject="Hospital del Valle Alto",
+        name=applicant.name,
+        licence_number="DEMO-VA",
+        city="Valle Alto",
+        country="Spain",
+        time_zone="Europe/Madrid",
+    )
+    report_problem(
+        doctor,
+        "Could the catalogue have apolipoprotein B?",
+        "Our laboratory now reports it with every lipid panel, in g/L.",
+    )
