@@ -15,12 +15,13 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import extending, njit, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # What `pointer` returns. It exists only inside compiled code.
 Pointer = Any
+# Untyped, because callers do not pass an intrinsic's first argument.
+intrinsic: Any = extending.intrinsic
 
 _EVERYWHERE = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -139,24 +140,6 @@ def prefetch(_typing: Any, source: Any, index: Any) -> Any:
         )
 
     return types.void(source, types.int64), generate
-
-
-@intrinsic
-def count_above(_typing: Any, values: Any, index: Any, limit: Any) -> Any:
-    """How many of the eight int32 from `values[index]` on, of a pointer, exceed the limit."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(32), 8)
-        eight = builder.load(
-            builder.bitcast(builder.gep(arguments[0], [arguments[1]]), vector.as_pointer()), align=4
-        )
-        limits = builder.insert_element(ir.Constant(vector, None), arguments[2], vector.element(0))
-        above = builder.icmp_signed(
-            ">", eight, builder.shuffle_vector(limits, limits, ir.Constant(vector, None))
-        )
-        return builder.zext(builder.ctpop(builder.bitcast(above, ir.IntType(8))), ir.IntType(64))
-
-    return types.int64(values, types.int64, types.int32), generate
 
 
 @intrinsic

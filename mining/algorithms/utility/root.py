@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mining.algorithms.compiled import count_above, kernel, pointer
+from mining.algorithms.compiled import count_bits, kernel, pointer
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.runner import in_parts
+from mining.algorithms.utility.lanes import LANES, above, load, spread, store, to_bits
 from mining.algorithms.utility.levels import END, Levels, index_level, new_levels, pointers
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.transactions import Transactions
@@ -223,12 +224,11 @@ def _fill_rows(
             to_items[filled], to_utilities[filled] = number_of[code_at[position]], utility_at[position]
             filled += number_of[code_at[position]] != 0
         if is_short:
-            for lane in range(8):
-                to_items[filled + lane] = END
+            store(to_items, filled, spread(END))
             for index in range(filled):
                 higher = 0
-                for group in range(0, filled, 8):
-                    higher += count_above(to_items, group, to_items[index])
+                for group in range(0, filled, LANES):
+                    higher += count_bits(to_bits(above(load(to_items, group), spread(to_items[index]))))
                 item_at[start + higher], rest_at[start + higher] = to_items[index], to_utilities[index]
         item_at[start + length - 1], rest_at[start + length - 1] = END, of_required[row]
 
