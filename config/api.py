@@ -11,6 +11,7 @@ from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
+from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 
 router = SimpleRouter()
 router.register("hospitals", HospitalViewSet, basename="hospital")
@@ -19,6 +20,9 @@ router.register("invitations", InvitationViewSet, basename="invitation")
 router.register("staff", StaffViewSet, basename="staff")
 router.register("audit", AuditViewSet, basename="audit")
 router.register("help", HelpViewSet, basename="help")
+router.register("ontology", OntologyViewSet, basename="ontology")
+router.register("terms", TermViewSet, basename="term")
+router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("jobs", JobViewSet, basename="job")
 
 

@@ -4,6 +4,7 @@ import click
 
 from config.commands.demo import demo
 from config.commands.mine import mine
+from config.commands.ontology import ontology
 from config.commands.serve import serve, worker
 from config.commands.site_admin import recover, setup
 from jobs.errors import UserError
@@ -21,6 +22,7 @@ cardiomine.add_command(recover)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
 cardiomine.add_command(mine)
+cardiomine.add_command(ontology)
 
 
 def main() -> None:

@@ -64,6 +64,7 @@ MENU: dict[str, list[Link]] = {
     "Insight": [],
     "More": [
         Link("Hospitals", "directory", "hospital", everybody),
+        Link("Ontology", "ontology", "diagram-3", analysts),
         Link("Jobs", "jobs", "hourglass-split", staff),
         Link("API", "api-docs", "braces", staff),
         Link("Help", "help", "life-preserver", everybody),

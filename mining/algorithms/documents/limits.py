@@ -8,6 +8,6 @@ MAX_TERMS = 500_000
 MAX_DEPTH = 1000
 
 
-def check_size(content: bytes, name: str) -> None:
-    if len(content) > MAX_MEGABYTES * 2**20:
+def check_size(size: int, name: str) -> None:
+    if size > MAX_MEGABYTES * 2**20:
         raise UserError(f"{name} is larger than {MAX_MEGABYTES} MB. Split it, or use a subset of it.")

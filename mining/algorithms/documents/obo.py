@@ -15,7 +15,7 @@ QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 
 def read_obo(content: bytes, name: str) -> Ontology:
-    check_size(content, name)
+    check_size(len(content), name)
     header: dict[str, str] = {}
     terms: dict[str, Term] = {}
     stanza, term = "", None

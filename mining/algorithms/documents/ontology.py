@@ -21,6 +21,11 @@ class Term:
     references: list[str] = field(default_factory=list)
     parents: list[str] = field(default_factory=list)
     obsolete: bool = False
+    depth: int = 0
+
+    @property
+    def tree_parent(self) -> str:
+        return self.parents[0] if self.parents else ""
 
     @property
     def icd10_codes(self) -> list[str]:
@@ -41,9 +46,9 @@ class Ontology:
         """The (depth, name) of each term in pre-order, under one top node, with siblings by name."""
         children = defaultdict(list)
         for term in sorted(self.terms.values(), key=lambda term: (term.name, term.id), reverse=True):
-            children[term.parents[0] if term.parents else None].append(term)
+            children[term.tree_parent].append(term)
         yield 0, TOP
-        waiting = [(1, term) for term in children[None]]
+        waiting = [(1, term) for term in children[""]]
         while waiting:
             depth, term = waiting.pop()
             yield depth, term.name
@@ -70,12 +75,11 @@ def build_ontology(declared: Iterable[Term], *, title: str, version: str, name: 
     except CycleError as error:
         cycle = " is a ".join(reversed(error.args[1]))
         raise UserError(f"{name} has a cycle: {cycle}. Remove one of these links.") from None
-    depths: dict[str, int] = {}
     for term in map(terms.__getitem__, top_down):
         term.name = term.name or term.id
-        term.parents = sorted(parents[term.id], key=lambda parent: -depths[parent])
-        depths[term.id] = depths[term.parents[0]] + 1 if term.parents else 1
-        if depths[term.id] > MAX_DEPTH:
+        term.parents = sorted(parents[term.id], key=lambda parent: -terms[parent].depth)
+        term.depth = terms[term.tree_parent].depth + 1 if term.parents else 1
+        if term.depth > MAX_DEPTH:
             raise UserError(
                 f"{name}: {term.id} lies more than {MAX_DEPTH:,} levels deep. Flatten the ontology."
             )

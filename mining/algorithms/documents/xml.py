@@ -16,7 +16,7 @@ LONGEST_VALUE = 80
 
 
 def parse_xml(content: bytes, name: str) -> Element:
-    check_size(content, name)
+    check_size(len(content), name)
     depth = elements = 0
     try:
         for event, element in iterparse(io.BytesIO(content), events=("start", "end")):
