@@ -12,6 +12,7 @@ from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
+from patients.verification.api import SubmissionViewSet
 
 router = SimpleRouter()
 router.register("hospitals", HospitalViewSet, basename="hospital")
@@ -23,6 +24,7 @@ router.register("help", HelpViewSet, basename="help")
 router.register("ontology", OntologyViewSet, basename="ontology")
 router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")
+router.register("submissions", SubmissionViewSet, basename="submission")
 router.register("jobs", JobViewSet, basename="job")
 
 

@@ -28,6 +28,14 @@ def hospital_admins(gate: Gate) -> bool:
     return bool(gate.workplaces(Use.MANAGING))
 
 
+def has_staff(gate: Gate) -> bool:
+    return any(not hospital.is_practice for hospital in gate.workplaces(Use.MANAGING))
+
+
+def independent_doctors(gate: Gate) -> bool:
+    return any(hospital.is_practice for hospital in gate.workplaces(Use.RECORDS))
+
+
 def doctors(gate: Gate) -> bool:
     return gate.allows(Use.RECORDS)
 
@@ -47,12 +55,14 @@ def everybody(gate: Gate) -> bool:
 MENU: dict[str, list[Link]] = {
     "Registry": [
         Link("Queue", "queue", "inbox", site_admins),
+        Link("Verification", "verifying", "patch-check", site_admins),
         Link("People", "people", "people", site_admins),
         Link("Audit trail", "audit", "journal-check", site_admins),
     ],
     "Records": [],
     "Hospital": [
-        Link("Staff", "staff", "people", hospital_admins),
+        Link("Verification", "submitting", "patch-check", independent_doctors),
+        Link("Staff", "staff", "people", has_staff),
         Link("Details", "hospital-details", "card-text", hospital_admins),
         Link(
             "Audit trail",

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from accounts.mail import Handover
 from hospitals import invitations, staff, suspension
+from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.models import AuditEvent, Hospital, Invitation, Membership, Role
 from hospitals.trail import TrailFilter, trail
@@ -135,11 +136,10 @@ class InvitationViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[
     def create(self, request: Request) -> Response:
         gate = gate_of(request)
         self.get_queryset()  # Refuses whoever manages no hospital.
-        asked = InviteSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
-        named, role, people = (asked.validated_data.get(name) for name in ("hospital", "role", "people"))
+        asked = body_of(request, InviteSerializer)
+        named = asked.get("hospital")
         hospital = hospital_of(request, Use.MANAGING) if named is None else gate.hospital(named, Use.MANAGING)
-        return links_response(invitations.invite(gate, hospital, role, people)[1], 201)
+        return links_response(invitations.invite(gate, hospital, asked["role"], asked["people"])[1], 201)
 
     @extend_schema(request=None, responses=LinksSerializer)
     @action(detail=True, methods=["post"])

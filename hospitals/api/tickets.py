@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from hospitals import applications, tickets
+from hospitals.api.bodies import body_of
 from hospitals.api.staff import LinksSerializer, links_response
 from hospitals.duplicates import Duplicates
 from hospitals.models import Application, Message, Ticket
@@ -78,12 +79,6 @@ class ApprovalSerializer(serializers.Serializer[Any]):
     )
 
 
-def _read(request: Request, serializer: type[serializers.BaseSerializer[Any]]) -> dict[str, Any]:
-    body = serializer(data=request.data)
-    body.is_valid(raise_exception=True)
-    return body.validated_data
-
-
 class TicketViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     filter_backends = [SearchFilter]
     search_fields = ["subject", "name", "email"]
@@ -99,9 +94,9 @@ class TicketViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         """As its author, or else as the site admin."""
         gate, ticket = gate_of(request), self.get_object()
         if ticket.user == gate.user:
-            tickets.write_to_admin(ticket, **_read(request, ReplySerializer))
+            tickets.write_to_admin(ticket, **body_of(request, ReplySerializer))
         else:
-            tickets.answer(gate, ticket, **_read(request, TextSerializer))
+            tickets.answer(gate, ticket, **body_of(request, TextSerializer))
         return self.retrieve(request)
 
 
@@ -113,7 +108,7 @@ class HelpViewSet(TicketViewSet):
 
     @extend_schema(request=ProblemSerializer)
     def create(self, request: Request) -> Response:
-        ticket = tickets.report_problem(gate_of(request), **_read(request, ProblemSerializer))
+        ticket = tickets.report_problem(gate_of(request), **body_of(request, ProblemSerializer))
         return Response(self.get_serializer(ticket).data, 201)
 
 
@@ -129,25 +124,27 @@ class ApplicationViewSet(TicketViewSet):
 
     @extend_schema(request=NewApplicationSerializer)
     def create(self, request: Request) -> Response:
-        application = applications.apply(gate_of(request), **_read(request, NewApplicationSerializer))
+        application = applications.apply(gate_of(request), **body_of(request, NewApplicationSerializer))
         return Response(self.get_serializer(application).data, 201)
 
     @extend_schema(request=ApprovalSerializer, responses=LinksSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, **path: Any) -> Response:
         links = applications.approve(
-            gate_of(request), self._to_decide(), **_read(request, ApprovalSerializer)
+            gate_of(request), self._to_decide(), **body_of(request, ApprovalSerializer)
         )
         return links_response(links)
 
     @extend_schema(request=TextSerializer)
     @action(detail=True, methods=["post"])
     def reject(self, request: Request, **path: Any) -> Response:
-        applications.reject(gate_of(request), self._to_decide(), _read(request, TextSerializer)["text"])
+        applications.reject(gate_of(request), self._to_decide(), body_of(request, TextSerializer)["text"])
         return self.retrieve(request)
 
     @extend_schema(request=TextSerializer)
     @action(detail=True, methods=["post"], url_path="ask-for-more")
     def ask_for_more(self, request: Request, **path: Any) -> Response:
-        applications.ask_for_more(gate_of(request), self._to_decide(), _read(request, TextSerializer)["text"])
+        applications.ask_for_more(
+            gate_of(request), self._to_decide(), body_of(request, TextSerializer)["text"]
+        )
         return self.retrieve(request)

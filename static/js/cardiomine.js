@@ -33,3 +33,9 @@ for (const select of document.querySelectorAll("[data-own-time-zone]:not(:has([s
   const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
   if ([...select.options].some((option) => option.value === own)) select.value = own;
 }
+
+// <input type="checkbox" data-tick-all> ticks every box in its table.
+document.addEventListener("change", (event) => {
+  if (!event.target.matches("[data-tick-all]")) return;
+  for (const box of event.target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = event.target.checked;
+});
