@@ -11,6 +11,7 @@ from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
+from mining.analyses.api import AnalysisViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from patients.verification.api import SubmissionViewSet
 
@@ -25,6 +26,7 @@ router.register("ontology", OntologyViewSet, basename="ontology")
 router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("submissions", SubmissionViewSet, basename="submission")
+router.register("analyses", AnalysisViewSet, basename="analysis")
 router.register("jobs", JobViewSet, basename="job")
 
 

@@ -2,6 +2,7 @@
 
 import click
 
+from config.commands.analyse import analyse
 from config.commands.demo import demo
 from config.commands.mine import mine
 from config.commands.ontology import ontology
@@ -21,6 +22,7 @@ cardiomine.add_command(setup)
 cardiomine.add_command(recover)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
+cardiomine.add_command(analyse)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
 

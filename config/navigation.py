@@ -71,7 +71,9 @@ MENU: dict[str, list[Link]] = {
             lambda gate: hospital_admins(gate) and not site_admins(gate),
         ),
     ],
-    "Insight": [],
+    "Insight": [
+        Link("Analyses", "analyses", "lightbulb", analysts),
+    ],
     "More": [
         Link("Hospitals", "directory", "hospital", everybody),
         Link("Ontology", "ontology", "diagram-3", analysts),

@@ -45,6 +45,11 @@ class Scope:
     def hospital_id(self) -> int | None:
         return self.hospital.pk if self.hospital else None
 
+    @property
+    def fewest_patients(self) -> int:
+        """How many patients a pattern must rest on. Nothing of 10 or fewer leaves a hospital."""
+        return 11 if self.verified_only else 1
+
     def __str__(self) -> str:
         return self.hospital.name if self.hospital else "All hospitals"
 

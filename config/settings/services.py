@@ -19,11 +19,14 @@ REDIS_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_PUBLISH_RETRY = False  # The sweep sends again, so a page never waits for a broker that is down.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 JOB_MEMORY_LIMIT_MB = env.int("CARDIOMINE_JOB_MEMORY_MB", 4000)
+# Functions that a worker for long jobs calls as it starts, so that nobody waits for imports or compiling.
+WORKER_WARM_UPS = [
+    "mining.analyses.utility.search.warm_up",
+]
 # Dotted paths of job kinds that take no parameters.
 HOURLY_JOBS = [
     "hospitals.housekeeping.forget_lapsed",

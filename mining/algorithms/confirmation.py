@@ -43,7 +43,9 @@ class Holders:
         return np.flatnonzero(np.unpackbits(shared, count=self.row_count).view(bool))
 
 
-def weigh_evidence(labelled: pd.DataFrame, held_out: np.ndarray, members: Iterable[np.ndarray]) -> pd.DataFrame:
+def weigh_evidence(
+    labelled: pd.DataFrame, held_out: np.ndarray, members: Iterable[np.ndarray]
+) -> pd.DataFrame:
     """A row of figures for each pattern, given as the positions of its patients in `labelled`.
 
     `labelled` has event, weight, age and sex. Patterns must have been found without the held-out rows.

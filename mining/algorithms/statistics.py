@@ -30,7 +30,11 @@ def proportion(count: ArrayLike, total: ArrayLike) -> Estimate:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def relative_risk(
-    events: ArrayLike, exposed: ArrayLike, other_events: ArrayLike, others: ArrayLike, inflation: ArrayLike = 1
+    events: ArrayLike,
+    exposed: ArrayLike,
+    other_events: ArrayLike,
+    others: ArrayLike,
+    inflation: ArrayLike = 1,
 ) -> Estimate:
     """Katz's interval, and none where a group has no event. `inflation` widens it for weighted counts."""
     a, n1, c, n0 = _floats(events, exposed, other_events, others)
@@ -39,7 +43,11 @@ def relative_risk(
 
 @np.errstate(divide="ignore", invalid="ignore")
 def adjusted_relative_risk(
-    events: ArrayLike, exposed: ArrayLike, other_events: ArrayLike, others: ArrayLike, inflation: ArrayLike = 1
+    events: ArrayLike,
+    exposed: ArrayLike,
+    other_events: ArrayLike,
+    others: ArrayLike,
+    inflation: ArrayLike = 1,
 ) -> Estimate:
     """Mantel-Haenszel over the strata on the last axis, with Greenland and Robins's interval."""
     a, n1, c, n0 = _floats(events, exposed, other_events, others)
@@ -50,7 +58,9 @@ def adjusted_relative_risk(
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def stratified_z(events: ArrayLike, exposed: ArrayLike, all_events: ArrayLike, everybody: ArrayLike) -> np.ndarray:
+def stratified_z(
+    events: ArrayLike, exposed: ArrayLike, all_events: ArrayLike, everybody: ArrayLike
+) -> np.ndarray:
     """Cochran-Mantel-Haenszel: by how many standard deviations the exposed have more events than expected."""
     a, n1, m, n = _floats(events, exposed, all_events, everybody)
     variance = np.nansum(n1 * (n - n1) * m * (n - m) / (n**2 * (n - 1)), -1)

@@ -81,7 +81,8 @@ class OutcomeForm(forms.Form):
         required=False,
         min_value=0,
         max_value=LONGEST_HORIZON_YEARS,
-        help_text="0 asks what goes with the event at the same visit.",
+        widget=forms.NumberInput({"placeholder": "10"}),
+        help_text="0 is the same visit.",
     )
     index = forms.ChoiceField(
         label="Counted from",

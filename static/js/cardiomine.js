@@ -34,8 +34,58 @@ for (const select of document.querySelectorAll("[data-own-time-zone]:not(:has([s
   if ([...select.options].some((option) => option.value === own)) select.value = own;
 }
 
+<<<<<<< HEAD
 // <input type="checkbox" data-tick-all> ticks every box in its table.
 document.addEventListener("change", (event) => {
   if (!event.target.matches("[data-tick-all]")) return;
   for (const box of event.target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = event.target.checked;
 });
+=======
+// <select multiple data-picker> becomes a list to add from, with a button to remove each choice.
+function enhancePicker(select) {
+  const picked = Object.assign(document.createElement("div"), { className: "picked" });
+  const adder = Object.assign(document.createElement("select"), { className: "form-select", id: select.id });
+  adder.append(new Option("Add…", ""), ...[...select.options].map((option) => new Option(option.text, option.value)));
+  select.removeAttribute("id");
+  select.hidden = true;
+  select.after(picked, adder);
+
+  function choose(option, isChosen) {
+    option.selected = isChosen;
+    adder.value = "";
+    adder.focus();
+    show();
+    select.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+  function show() {
+    const buttons = [...select.selectedOptions].map((option) =>
+      Object.assign(document.createElement("button"), {
+        type: "button",
+        className: "tag tag-info",
+        textContent: `${option.text} ×`,
+        ariaLabel: `Remove ${option.text}`,
+        onclick: () => choose(option, false),
+      }),
+    );
+    picked.replaceChildren(...buttons);
+  }
+  // Arrow keys and typing change a closed list at every step, so from the keyboard only Enter or Tab adds.
+  let isBrowsing = false;
+  const add = () => adder.value && choose(select.options[adder.selectedIndex - 1], true);
+  adder.addEventListener("pointerdown", () => (isBrowsing = false));
+  adder.addEventListener("keydown", (event) => {
+    isBrowsing = event.key !== "Enter" && event.key !== "Tab";
+    if (!isBrowsing && adder.value) {
+      event.preventDefault();
+      add();
+    }
+  });
+  adder.addEventListener("change", () => isBrowsing || add());
+  adder.addEventListener("blur", add);
+  show();
+}
+
+for (const moment of ["DOMContentLoaded", "htmx:afterSettle"]) {
+  document.addEventListener(moment, () => document.querySelectorAll("[data-picker]:not([hidden])").forEach(enhancePicker));
+}
+>>>>>>> 90198f5 (Add the frame that analyses share, and the utility analysis)

@@ -1,0 +1,11 @@
+import click
+
+from config.commands.analyse.utility import utility
+
+
+@click.group()
+def analyse() -> None:
+    """Run an analysis on the records and store its result."""
+
+
+analyse.add_command(utility)

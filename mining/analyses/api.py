@@ -1,0 +1,88 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from hospitals.gate import Use
+from hospitals.views.jobs import JobSerializer
+from hospitals.workplace import gate_of, scope_of
+from mining.analyses.kinds import KINDS
+from mining.analyses.listing import download_analysis
+from mining.analyses.order import Order
+from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
+from mining.models import Analysis
+
+
+class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
+    cohort = serializers.JSONField(source="cohort_filters")
+    outcome = serializers.JSONField(source="outcome_fields", allow_null=True)
+
+    class Meta:
+        model = Analysis
+        fields = ["id", "kind", "title", "hospital", "created_at", "parameters", "cohort", "outcome"]
+        fields += ["data_version", "program_version", "format", "summary"]
+
+
+class AnalysisResultSerializer(AnalysisSerializer):
+    class Meta(AnalysisSerializer.Meta):
+        fields = [*AnalysisSerializer.Meta.fields, "patterns"]
+
+
+class AnalysisChangesSerializer(serializers.Serializer[Any]):
+    parameters = serializers.DictField(
+        default=dict, help_text="Cohort, outcome and the kind's own settings, named as on the page."
+    )
+
+
+class AnalysisOrderSerializer(AnalysisChangesSerializer):
+    kind = serializers.ChoiceField(list(KINDS))
+
+
+class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Analysis]):
+    """Stored results. Creating one starts a job, whose result names the analysis."""
+
+    queryset = Analysis.objects.none()
+    filterset_fields = ["kind"]
+
+    def get_queryset(self) -> QuerySet[Analysis]:
+        analyses = Analysis.objects.visible_to(gate_of(self.request))
+        return analyses.defer("patterns") if self.action == "list" else analyses
+
+    def get_serializer_class(self) -> type[AnalysisSerializer]:
+        return AnalysisSerializer if self.action == "list" else AnalysisResultSerializer
+
+    @extend_schema(
+        request=AnalysisOrderSerializer,
+        responses={202: JobSerializer},
+        parameters=[OpenApiParameter("hospital", description='A hospital\'s id, or "all".')],
+    )
+    def create(self, request: Request) -> Response:
+        scope = scope_of(request, Use.ANALYSES)
+        body = AnalysisOrderSerializer(data=request.data)
+        body.is_valid(raise_exception=True)
+        order = Order(KINDS[body.validated_data["kind"]], scope, body.validated_data["parameters"])
+        return Response(JobSerializer(start_analysis(gate_of(request), order)).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(request=AnalysisChangesSerializer, responses={202: JobSerializer})
+    @action(detail=True, methods=["post"])
+    def repeat(self, request: Request, **path: Any) -> Response:
+        """Run it again on today's records, with some settings changed."""
+        earlier, body = self.get_object(), AnalysisChangesSerializer(data=request.data)
+        body.is_valid(raise_exception=True)
+        job = repeat_analysis(gate_of(request), earlier, body.validated_data["parameters"])
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @action(detail=True, url_path="download/(?P<extension>[a-z]+)")
+    def download(self, request: Request, extension: str, **path: Any) -> HttpResponse:
+        content, headers = download_analysis(gate_of(request), self.get_object(), extension)
+        return HttpResponse(content, headers=headers)
+
+    def perform_destroy(self, instance: Analysis) -> None:
+        delete_analysis(gate_of(self.request), instance)

@@ -1,0 +1,68 @@
+"""What an analysis has to define. The frame supplies its pages, job, stored result, downloads and API."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django import forms
+from django.http import HttpRequest
+
+from hospitals.gate import Scope
+from mining.models import Analysis
+from patients.catalogue.current import current_catalogue
+
+# JSON. Every pattern has "text" (in plain words), "items" (what the list's filter matches) and "patients".
+# It may have "confirmed" (on held-out patients) and "folded" (it adds nothing to a simpler one).
+Pattern = dict[str, Any]
+
+MOST_PATTERNS_KEPT = 20_000
+
+
+class Found(NamedTuple):
+    """Patterns, best first. The summary has "patients", and may have "left_out" and "notes"."""
+
+    patterns: list[Pattern]
+    summary: dict[str, Any]
+
+
+class SettingsForm(forms.Form):
+    """A kind's own settings. A field that is left out or blank takes its `initial`."""
+
+    # These stand in the open. The others are behind "More settings".
+    prominent: tuple[str, ...] = ()
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.scope = scope
+        self.catalogue = current_catalogue()
+        for each in self.fields.values():
+            each.required = False
+
+    def clean(self) -> dict[str, Any]:
+        for name, value in self.cleaned_data.items():
+            if value in (None, "") and self.fields[name].initial is not None:
+                self.cleaned_data[name] = self.fields[name].clean(self.fields[name].initial)
+        return self.cleaned_data
+
+
+class Download(NamedTuple):
+    label: str
+    content_type: str
+    write: Callable[[Analysis], str | bytes]
+
+
+@dataclass(frozen=True)
+class Kind:
+    key: str
+    title: str
+    explanation: str
+    method: str  # The data miner's terms, for the details panel.
+    form: type[SettingsForm]
+    # The dotted path of a function from a Study to Found. It loads Numba, so only jobs import it.
+    search: str
+    template: str  # Extends "analyses/result.html".
+    columns: Mapping[str, str]  # The CSV's headings, by key of a pattern.
+    # More context for the template, given the patterns that pass the list's filters.
+    present: Callable[[HttpRequest, Analysis, list[Pattern]], dict[str, Any]] = lambda *_: {}
+    has_outcome: bool = False
+    downloads: Mapping[str, Download] = field(default_factory=dict)  # By file extension, beside CSV.

@@ -1,0 +1,83 @@
+"""Everything that a kind's search function works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hospitals.gate import Scope
+from jobs.errors import UserError
+from jobs.run import Run
+from mining.algorithms.confirmation import is_held_out
+from mining.algorithms.control import Control
+from mining.analyses.order import Order
+from mining.models import Analysis
+from patients.catalogue.current import Catalogue
+from patients.warehouse.labels import FollowUpTooShort, Labels, label
+from patients.warehouse.outcomes import Outcome
+from patients.warehouse.snapshot import Snapshot
+
+# A search that passes this stops with advice. Of those it finds, the best MOST_PATTERNS_KEPT are stored.
+MOST_PATTERNS_FOUND = 1_000_000
+
+
+@dataclass
+class Study:
+    run: Run
+    order: Order
+    snapshot: Snapshot  # Already narrowed to the cohort.
+    earlier: Analysis | None  # The result that this one updates, if any.
+
+    def __post_init__(self) -> None:
+        self.notes: list[str] = []  # Sentences for the top of the result page.
+
+    @property
+    def scope(self) -> Scope:
+        return self.order.scope
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.snapshot.catalogue
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.order.settings_form.cleaned_data
+
+    @cached_property
+    def labels(self) -> Labels:
+        """For a kind with an outcome. A horizon that nobody stated shrinks to what follow-up supports."""
+        form = self.order.outcome_form
+        assert form is not None
+        try:
+            return label(self.snapshot, form.outcome)
+        except FollowUpTooShort as refusal:
+            if form.cleaned_data["horizon_years"] is not None:
+                raise
+            shorter = Outcome(form.outcome.event, form.outcome.index, refusal.years)
+            self.notes.append(
+                f"Too few patients were followed for {form.outcome.span}, "
+                f"so this is about {shorter.describe(self.catalogue)}."
+            )
+            return label(self.snapshot, shorter)
+
+    def held_out(self, rows: pd.DataFrame) -> np.ndarray:
+        """Which rows (with `patient` and `hospital`) are kept back from the search, to confirm its results."""
+        hospital = self.settings.get("confirm_at")
+        if not hospital:
+            return is_held_out(rows.patient)
+        kept_back = (rows.hospital == hospital).to_numpy()
+        if kept_back.all() or not kept_back.any():
+            raise UserError("To confirm at one hospital, the cohort needs patients both there and elsewhere.")
+        return kept_back
+
+    def progress(self, stage: str, start: float, end: float) -> Callable[[float], None]:
+        """Begins a stage, and gives the function that reports its share done."""
+        self.run.progress(start, stage)
+        return lambda share: self.run.progress(start + share * (end - start))
+
+    def control(self, start: float = 0.3, end: float = 0.8) -> Control:
+        """For a miner: its progress, its limit, and the news of a cancel."""
+        return Control(limit=MOST_PATTERNS_FOUND, progress=self.progress("Searching", start, end))

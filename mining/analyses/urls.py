@@ -1,0 +1,17 @@
+from django.urls import path
+
+from mining.analyses import views
+from mining.analyses.utility import views as utility
+
+urlpatterns = [
+    path("analyses/", views.questions, name="analyses"),
+    path("analyses/new/<slug:kind>/", views.new_analysis, name="analysis-new"),
+    path("analyses/<int:analysis_id>/", views.result, name="analysis"),
+    path("analyses/<int:analysis_id>/download.<slug:extension>", views.download, name="analysis-download"),
+    path("analyses/<int:analysis_id>/repeat/", views.repeat, name="analysis-repeat"),
+    path("analyses/<int:analysis_id>/delete/", views.delete, name="analysis-delete"),
+    path(
+        "analyses/<int:analysis_id>/patterns/<int:number>/", utility.pattern_patients, name="pattern-patients"
+    ),
+    path("patients/<int:patient_id>/patterns/", utility.patient_patterns, name="patient-patterns"),
+]

@@ -1,0 +1,86 @@
+from typing import Any
+
+from django import forms
+
+from hospitals.gate import Scope
+from mining.analyses.fields import ConfirmedSettingsForm
+from mining.analyses.kind import MOST_PATTERNS_KEPT, Kind
+from mining.analyses.utility.charts import present
+from patients.warehouse.forms import Picker, finding_choices
+
+WEIGHTS = {
+    "catalogue": "Set in the catalogue",
+    "learned": "Learned from the Naive Bayes evidence for this event",
+}
+
+
+class UtilityForm(ConfirmedSettingsForm):
+    prominent = ("required", "excluded")
+
+    required = forms.MultipleChoiceField(label="Every pattern must include", widget=Picker)
+    excluded = forms.MultipleChoiceField(label="Leave out these findings", widget=Picker)
+    top = forms.IntegerField(
+        label="Patterns to look at", initial=500, min_value=1, max_value=MOST_PATTERNS_KEPT
+    )
+    min_utility = forms.IntegerField(
+        label="Or every pattern with a weight of at least", min_value=1, max_value=2**62
+    )
+    max_size = forms.IntegerField(label="Most findings in a pattern", initial=4, min_value=1, max_value=100)
+    weights = forms.ChoiceField(
+        label="Weights of findings", choices=list(WEIGHTS.items()), initial="catalogue"
+    )
+    among = forms.ChoiceField(
+        label="Search among",
+        choices=[("events", "Patients who had the event"), ("all", "All patients")],
+        initial="events",
+    )
+    strategy = forms.ChoiceField(
+        choices=[("auto", "Fastest for the data"), ("hui-miner", "HUI-Miner's utility lists")], initial="auto"
+    )
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(scope, *arguments, **options)
+        fields: dict[str, Any] = self.fields
+        fields["required"].choices = fields["excluded"].choices = finding_choices(
+            self.catalogue, abnormal_only=True
+        )
+
+    def clean(self) -> dict[str, Any]:
+        settings = super().clean()
+        for finding in set(settings.get("required", [])) & set(settings.get("excluded", [])):
+            self.add_error(None, f"{self.catalogue.finding_label(finding)} is both included and left out.")
+        return settings
+
+
+UTILITY = Kind(
+    key="utility",
+    title="Findings that go with an event",
+    explanation="Finds the combinations of abnormal findings that weigh most in patients who had the event, "
+    "and checks each on patients that the search never saw.",
+    method="High-utility itemset mining (HUI-Miner). A transaction is a patient at the index visit, and a "
+    "finding's utility is its weight times its distance from normal. Confirmation takes Fisher's exact and the "
+    "Cochran-Mantel-Haenszel test on the held-out patients, at a false discovery rate of 5%.",
+    form=UtilityForm,
+    search="mining.analyses.utility.search.search",
+    template="analyses/utility/result.html",
+    present=present,
+    has_outcome=True,
+    columns={
+        "text": "Pattern",
+        "patients": "Patients",
+        "events": "Events",
+        "rate": "Event rate",
+        "rest_rate": "Event rate of the rest",
+        "risk": "Relative risk",
+        "risk_low": "Relative risk, low",
+        "risk_high": "Relative risk, high",
+        "adjusted_risk": "Adjusted relative risk",
+        "adjusted_risk_low": "Adjusted relative risk, low",
+        "adjusted_risk_high": "Adjusted relative risk, high",
+        "held_out_risk": "Relative risk in held-out patients",
+        "q": "q-value",
+        "confirmed": "Confirmed",
+        "folded": "Adds nothing to a shorter pattern",
+        "utility": "Weight",
+    },
+)

@@ -1,0 +1,84 @@
+"""A repeated analysis starts from what the earlier one searched and found. The result is a fresh run's."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.utility.query import UtilityQuery
+from mining.algorithms.utility.result import (
+    RESERVE,
+    UtilityResult,
+    mine_utility,
+    move_threshold,
+    update_utility,
+)
+from mining.algorithms.utility.transactions import Transactions
+from mining.analyses.study import Study
+from patients.warehouse.files import cache_folder
+
+KEPT_SECONDS = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Searched:
+    names: list[str]
+    utilities: np.ndarray  # Of each name.
+    patients: np.ndarray  # Of each transaction.
+    transactions: Transactions
+
+    def fingerprints(self) -> np.ndarray:
+        """Equal for two rows of the same patient with the same findings."""
+        rows = self.transactions
+        pairs = np.repeat(self.patients, np.diff(rows.offsets)) << 20 | rows.items
+        running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(pd.util.hash_array(pairs))])
+        return np.diff(running[rows.offsets])
+
+
+def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple[UtilityResult, str]:
+    """The result, and a sentence on the work that was reused, if any."""
+    control, now = study.control(), searched.transactions
+    earlier = _load(_path(study, study.earlier.job_id)) if study.earlier else None
+    if earlier is None or not _is_comparable(*earlier, searched, query):
+        result, reuse = mine_utility(now, query, control, reserve=RESERVE), ""
+    else:
+        before, result = earlier
+        old, new = before.fingerprints(), searched.fingerprints()
+        removed, added = before.transactions.take(~np.isin(old, new)), now.take(~np.isin(new, old))
+        if len(removed) or len(added):
+            result = update_utility(result, now, removed=removed, added=added, control=control)
+        result = move_threshold(result, now, min_utility=query.min_utility, top=query.top, control=control)
+        reuse = f"Updated from an earlier search: {len(added):,} rows in, {len(removed):,} out."
+    _save(_path(study, study.run.job.pk), searched, result)
+    return result, reuse
+
+
+def _is_comparable(before: Searched, result: UtilityResult, now: Searched, query: UtilityQuery) -> bool:
+    same_items = before.names == now.names and np.array_equal(before.utilities, now.utilities)
+    return same_items and replace(result.query, min_utility=query.min_utility, top=query.top) == query
+
+
+def _path(study: Study, job_id: object) -> Path:
+    # Beside the snapshots: it holds patients' findings, and an erasure clears that folder.
+    return cache_folder(study.scope.hospital_id) / "searches" / f"{job_id}.npz"
+
+
+def _save(path: Path, searched: Searched, result: UtilityResult) -> None:
+    path.parent.mkdir(exist_ok=True)
+    for old in path.parent.iterdir():
+        if old.stat().st_mtime < time.time() - KEPT_SECONDS:
+            old.unlink(missing_ok=True)
+    arrays = [searched.utilities, searched.patients, *vars(searched.transactions).values()]
+    np.savez(path, np.frombuffer(result.to_bytes(), np.uint8), np.array(searched.names, str), *arrays)
+
+
+def _load(path: Path) -> tuple[Searched, UtilityResult] | None:
+    if not path.exists():
+        return None
+    with np.load(path) as stored:
+        result, names, utilities, patients, *rows = stored.values()
+    return Searched(names.tolist(), utilities, patients, Transactions(*rows)), UtilityResult.from_bytes(
+        result.tobytes()
+    )

@@ -1,0 +1,121 @@
+from typing import Any
+from urllib.parse import urlencode
+
+import django_tables2 as tables
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from hospitals.gate import Use
+from hospitals.search import search
+from hospitals.tables import DAY, WIDE_ONLY, Listing
+from hospitals.views.steps import form_page, refusal_on
+from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
+from jobs.errors import UserError
+from mining.analyses.kinds import KINDS
+from mining.analyses.listing import PatternFilter, download_analysis, downloads_of
+from mining.analyses.order import Order
+from mining.analyses.questions import QUESTIONS
+from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
+from mining.models import Analysis
+
+PATTERNS_PER_PAGE = 15
+
+
+class AnalysisTable(Listing):
+    title = tables.Column("Result", linkify=True)
+    cohort_text = tables.Column("Patients", attrs=WIDE_ONLY)
+    author = tables.Column("Run by", order_by="author__name", default="The system", attrs=WIDE_ONLY)
+    created_at = tables.DateTimeColumn(DAY, verbose_name="When")
+
+
+def analysis_of(request: HttpRequest, analysis_id: int) -> Analysis:
+    return get_object_or_404(Analysis.objects.visible_to(gate_of(request)), pk=analysis_id)
+
+
+def _start_url(kind: str, hospital_id: int | None, settings: Any) -> str:
+    query = urlencode({"hospital": hospital_id or ALL_HOSPITALS, **settings}, doseq=True)
+    return f"{reverse('analysis-new', args=[kind])}?{query}"
+
+
+@require_safe
+def questions(request: HttpRequest) -> HttpResponse:
+    gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
+    results = Analysis.objects.visible_to(gate).filter(hospital=scope.hospital).select_related("author")
+    results = search(results.defer("patterns", "summary"), request.GET.get("q", ""), "title", "cohort_text")
+    offered = [
+        (
+            each,
+            _start_url(each.kind, scope.hospital_id, each.settings) if each.kind else reverse(each.url_name),
+        )
+        for each in QUESTIONS
+        if gate.allows(each.use)
+    ]
+    context = {"scope": scope, "questions": offered, "table": AnalysisTable.of(request, results, 10)}
+    return render(request, "analyses/questions.html", context)
+
+
+@form_page
+def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
+    scope = scope_of(request, Use.ANALYSES)
+    if kind not in KINDS:
+        raise Http404
+    # A question's button posts no fields: its settings are in the address.
+    fields = (request.POST if "is_form" in request.POST else request.GET).copy()
+    if request.method != "POST":
+        for name, field in KINDS[kind].form(scope).fields.items():
+            if field.initial not in (None, False):
+                fields.setlistdefault(
+                    name, field.initial if isinstance(field.initial, list) else [field.initial]
+                )
+    order = Order(KINDS[kind], scope, fields)
+    if request.method == "POST" and order.is_valid():
+        with refusal_on(order.settings_form):
+            return redirect(start_analysis(gate_of(request), order))
+    return render(
+        request, "analyses/new.html", {"order": order, "action": _start_url(kind, scope.hospital_id, {})}
+    )
+
+
+@require_safe
+def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
+    analysis = analysis_of(request, analysis_id)
+    kind, filters = KINDS[analysis.kind], PatternFilter(analysis, request.GET)
+    patterns = filters.patterns()
+    context = {
+        "analysis": analysis,
+        "summary": analysis.summary,
+        "kind": kind,
+        "filters": filters,
+        "page": Paginator(patterns, PATTERNS_PER_PAGE).get_page(request.GET.get("page")),
+        "downloads": downloads_of(kind),
+        "settings_url": _start_url(kind.key, analysis.hospital_id, analysis.parameters),
+    }
+    return render(request, kind.template, context | kind.present(request, analysis, patterns))
+
+
+@require_safe
+def download(request: HttpRequest, analysis_id: int, extension: str) -> HttpResponse:
+    content, headers = download_analysis(gate_of(request), analysis_of(request, analysis_id), extension)
+    return HttpResponse(content, headers=headers)
+
+
+@require_POST
+def repeat(request: HttpRequest, analysis_id: int) -> HttpResponse:
+    analysis = analysis_of(request, analysis_id)
+    changes = {name: values for name, values in request.POST.lists() if name != "csrfmiddlewaretoken"}
+    try:
+        return redirect(repeat_analysis(gate_of(request), analysis, changes))
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+        return redirect(analysis)
+
+
+@require_POST
+def delete(request: HttpRequest, analysis_id: int) -> HttpResponse:
+    delete_analysis(gate_of(request), analysis_of(request, analysis_id))
+    messages.success(request, "The result was deleted.")
+    return redirect("analyses")

@@ -1,0 +1,40 @@
+from hospitals.gate import Gate, Use
+from mining.analyses.kinds import KINDS
+from mining.analyses.order import Order
+from mining.analyses.running import run_analysis_here
+from tests.access.table import ANY_DOCTOR, DOCTOR, SIGNED_IN, SITE_ADMIN, Url
+from tests.fixtures.records import add_patient
+
+ANALYSTS = ANY_DOCTOR | SITE_ADMIN
+
+
+def rows(cast):
+    visits = {0: {"diabetes": "yes"}, 4000: {"heart_attack": "no"}}
+    patient = add_patient(cast.hospital, "analysed", visits, family_name="Quillet")
+    gate = Gate(cast.doctor)
+    analysis = run_analysis_here(
+        gate, Order(KINDS["utility"], gate.scope(cast.hospital.pk, Use.ANALYSES), {})
+    )
+    title = {"Findings that go with a first": DOCTOR}
+    others = {"hospital": cast.other_hospital.pk}
+    return [
+        Url("analyses", get=ANALYSTS, shows=title),
+        Url("analysis-new", "utility", get=ANALYSTS, post=ANALYSTS, data={"is_form": 1}),
+        Url(
+            "analysis-new",
+            "utility",
+            get={"outsider", "site_admin"},
+            post={"outsider", "site_admin"},
+            query=others,
+        ),
+        Url("analysis", analysis.pk, get=DOCTOR),
+        Url("analysis-download", (analysis.pk, "csv"), get=DOCTOR),
+        Url("analysis-repeat", analysis.pk, post=DOCTOR),
+        Url("analysis-delete", analysis.pk, post=DOCTOR),
+        Url("pattern-patients", (analysis.pk, 0), get=DOCTOR, shows={"Quillet": DOCTOR}),
+        Url("patient-patterns", patient.pk, get=DOCTOR),
+        Url("api:analysis-list", get=SIGNED_IN, post=ANALYSTS, data={"kind": "utility"}, shows=title),
+        Url("api:analysis-detail", analysis.pk, get=DOCTOR, delete=DOCTOR),
+        Url("api:analysis-repeat", analysis.pk, post=DOCTOR),
+        Url("api:analysis-download", (analysis.pk, "csv"), get=DOCTOR),
+    ]
