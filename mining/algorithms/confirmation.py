@@ -12,6 +12,7 @@ from mining.algorithms.statistics import adjusted_relative_risk, relative_risk, 
 FALSE_DISCOVERY_RATE = 0.05
 # Testing only the most promising patterns leaves the held-out patients more power for each.
 MOST_TESTED = 200
+LEAST_Z_TO_ADD = 3
 
 
 def is_held_out(patient_ids: ArrayLike) -> np.ndarray:
@@ -110,6 +111,21 @@ def adds_nothing(
     long, short = np.array(pairs, int).reshape(-1, 2).T
     is_no_better = excess_p(events[long], patients[long], events[short], patients[short]) > 0.01
     return np.isin(np.arange(len(itemsets)), long[is_no_better & (confirmed[short] >= confirmed[long])])
+
+
+def repeats_stronger(members: Iterable[np.ndarray], event: np.ndarray) -> list[bool]:
+    """Patterns come strongest first. One repeats those kept before it if, given them, it tells no more."""
+    first_match, repeats = np.zeros(len(event), int), []
+    for rows in members:
+        strata = first_match.max() + 1
+        inside, everybody = (
+            np.bincount(event[which] * strata + first_match[which], minlength=2 * strata).reshape(2, strata)
+            for which in (rows, slice(None))
+        )
+        repeats.append(strata > 1 and bool(_z(inside[None], everybody)[0] < LEAST_Z_TO_ADD))
+        if not repeats[-1]:
+            first_match[rows[first_match[rows] == 0]] = strata
+    return repeats
 
 
 def _z(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:

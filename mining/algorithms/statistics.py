@@ -1,4 +1,4 @@
-"""Proportions and relative risks with 95% intervals. Arguments are numbers or arrays; NaN is "not available"."""
+"""Proportions and relative risks with 95% intervals. On numbers or arrays; NaN is "not available"."""
 
 from typing import NamedTuple
 

@@ -64,7 +64,7 @@ class Study:
             return label(self.snapshot, shorter)
 
     def held_out(self, rows: pd.DataFrame) -> np.ndarray:
-        """Which rows (with `patient` and `hospital`) are kept back from the search, to confirm its results."""
+        """Which rows (with `patient` and `hospital`) are kept from the search, to confirm its results."""
         hospital = self.settings.get("confirm_at")
         if not hospital:
             return is_held_out(rows.patient)

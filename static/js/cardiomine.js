@@ -34,13 +34,12 @@ for (const select of document.querySelectorAll("[data-own-time-zone]:not(:has([s
   if ([...select.options].some((option) => option.value === own)) select.value = own;
 }
 
-<<<<<<< HEAD
 // <input type="checkbox" data-tick-all> ticks every box in its table.
 document.addEventListener("change", (event) => {
   if (!event.target.matches("[data-tick-all]")) return;
   for (const box of event.target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = event.target.checked;
 });
-=======
+
 // <select multiple data-picker> becomes a list to add from, with a button to remove each choice.
 function enhancePicker(select) {
   const picked = Object.assign(document.createElement("div"), { className: "picked" });
@@ -88,4 +87,3 @@ function enhancePicker(select) {
 for (const moment of ["DOMContentLoaded", "htmx:afterSettle"]) {
   document.addEventListener(moment, () => document.querySelectorAll("[data-picker]:not([hidden])").forEach(enhancePicker));
 }
->>>>>>> 90198f5 (Add the frame that analyses share, and the utility analysis)

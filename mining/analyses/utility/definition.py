@@ -58,8 +58,8 @@ UTILITY = Kind(
     explanation="Finds the combinations of abnormal findings that weigh most in patients who had the event, "
     "and checks each on patients that the search never saw.",
     method="High-utility itemset mining (HUI-Miner). A transaction is a patient at the index visit, and a "
-    "finding's utility is its weight times its distance from normal. Confirmation takes Fisher's exact and the "
-    "Cochran-Mantel-Haenszel test on the held-out patients, at a false discovery rate of 5%.",
+    "finding's utility is its weight times its distance from normal. Confirmation takes Fisher's exact "
+    "and the Cochran-Mantel-Haenszel test on the held-out patients, at a false discovery rate of 5%.",
     form=UtilityForm,
     search="mining.analyses.utility.search.search",
     template="analyses/utility/result.html",
@@ -80,7 +80,7 @@ UTILITY = Kind(
         "held_out_risk": "Relative risk in held-out patients",
         "q": "q-value",
         "confirmed": "Confirmed",
-        "folded": "Adds nothing to a shorter pattern",
+        "folded": "Adds nothing to a shorter or stronger one",
         "utility": "Weight",
     },
 )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jobs.errors import UserError
-from mining.algorithms.confirmation import Holders, adds_nothing, weigh_evidence
+from mining.algorithms.confirmation import Holders, adds_nothing, repeats_stronger, weigh_evidence
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import RESERVE, mine_utility
 from mining.algorithms.utility.transactions import Transactions
@@ -124,6 +124,13 @@ def _tested(
         text=[" + ".join(labels[item] for item in items) for items in weight_of],
     )
     best_first = evidence.sort_values(["confirmed", "z", "text"], ascending=[False, False, True])
+    short_list, itemsets = best_first.index[best_first.confirmed & ~best_first.folded], list(weight_of)
+    best_first.loc[short_list, "folded"] = np.array(
+        repeats_stronger(
+            (holders.rows_with(itemsets[row]) for row in short_list), study.labels.rows.event.to_numpy(bool)
+        ),
+        bool,
+    )
     return json.loads(best_first.to_json(orient="records", double_precision=6))
 
 
@@ -161,9 +168,7 @@ def _notes_on_events(study: Study) -> list[str]:
         "SELECT count(*) FROM attacks WHERE type = 'mi_or_coronary_death'"
     )
     if has_coronary_deaths and "heart_attack" in study.labels.outcome.event:
-        return [
-            "Heart attacks here include coronary deaths outside hospital: the source does not tell them apart."
-        ]
+        return ["Heart attacks here include coronary deaths outside hospital: the source counts both."]
     return []
 
 

@@ -21,7 +21,7 @@ def utilities_of(
 
 
 def _learned(study: Study, variables: list[str], holders: Holders, training: np.ndarray) -> np.ndarray:
-    """What a finding adds, on average, to the log-odds of those who have it. The held-out patients stay unseen."""
+    """A finding's mean effect on the log-odds of those who have it. Held-out patients stay unseen."""
     from mining.algorithms.bayes import NaiveBayes
 
     rows = study.labels.rows
