@@ -1,8 +1,21 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from patients.search.words import LONGEST_TERM
+
+NEVER_SEEN = -(10**6)
+
+
+class FoldedText(models.CharField):  # type: ignore[type-arg]
+    """Ordered by code point on both databases, so that a prefix is one range of an index."""
+
+    def db_type(self, connection: Any) -> str:
+        collation = ' COLLATE "C"' if connection.vendor == "postgresql" else ""
+        return f"{super().db_type(connection)}{collation}"
 
 
 class PatientQuerySet(models.QuerySet["Patient"]):
@@ -42,6 +55,13 @@ class Patient(models.Model):
     birth_day = models.IntegerField(null=True)
     is_birth_exact = models.BooleanField()
     last_visit_day = models.IntegerField(null=True)
+    recency = models.IntegerField(
+        default=NEVER_SEEN, help_text="The last visit's day; never null, for sorting."
+    )
+    sort_name = FoldedText(max_length=LONGEST_TERM, default="")
+    followed_to_day = models.IntegerField(
+        null=True, help_text="Both survival and heart attacks are known to here. Null if none is awaited."
+    )
     last_contact_day = models.IntegerField(null=True)
     last_age = models.SmallIntegerField(null=True)
     attacks = models.SmallIntegerField()
@@ -56,6 +76,23 @@ class Patient(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["hospital", "record_number"], name="record_number_unique")
         ]
+        # Each order of the list has an index, and so has each filter that few patients may meet.
+        indexes = [
+            models.Index(fields=["hospital", "id"], name="patient_by_id"),
+            models.Index(fields=["hospital", "recency", "id"], name="patient_by_visit"),
+            models.Index(fields=["hospital", "sort_name", "id"], name="patient_by_name"),
+            models.Index(fields=["hospital", "birth_day", "id"], name="patient_by_birth"),
+            *(
+                models.Index(fields=["hospital", *order, "id"], condition=models.Q(condition), name=name)
+                for name, order, condition in [
+                    ("patient_by_doctor", ["doctor", "recency"], ("doctor__isnull", False)),
+                    ("patient_awaited", ["followed_to_day"], ("followed_to_day__isnull", False)),
+                    ("patient_with_attack", ["recency"], ("attacks__gt", 0)),
+                    ("patient_dead", ["recency"], ("is_dead", True)),
+                    ("patient_deleted", ["recency"], ("state", "deleted")),
+                ]
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Patient {self.pk}"  # No name: this text can reach a log.
@@ -66,3 +103,30 @@ class Patient(models.Model):
     @property
     def name(self) -> str:
         return " ".join(filter(None, [self.given_name, self.family_name])) or f"Record {self.record_number}"
+
+
+class SearchTerm(models.Model):
+    """One of `terms_of` a patient. Written by patients.records.listing alone."""
+
+    hospital_id = models.BigIntegerField()
+    term = FoldedText(max_length=LONGEST_TERM)
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="terms", db_constraint=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["hospital_id", "term", "patient"], name="search_term_range")]
+
+    def __str__(self) -> str:
+        return f"Search term {self.pk}"
+
+
+class DistinctPair(models.Model):
+    """Two records that look alike, and that a doctor says are different people. The lower id is first."""
+
+    first = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+", db_index=False)
+    second = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["first", "second"], name="distinct_pair_unique")]
+
+    def __str__(self) -> str:
+        return f"Patients {self.first_id} and {self.second_id}"

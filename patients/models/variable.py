@@ -56,6 +56,8 @@ class Variable(models.Model):
     units = models.JSONField(default=dict, blank=True, help_text="Other units, each with [factor, offset].")
     possible_min = models.FloatField(null=True, blank=True)
     possible_max = models.FloatField(null=True, blank=True)
+    likely_min = models.FloatField(null=True, blank=True, help_text="Under it, a value has to be confirmed.")
+    likely_max = models.FloatField(null=True, blank=True, help_text="Over it, a value has to be confirmed.")
     cuts = models.JSONField(default=dict, blank=True, help_text='Cut points under "any", or under each sex.')
     basis = models.TextField(blank=True, help_text="Which cuts are published, and which are only defaults.")
     source = models.TextField(blank=True)

@@ -1,30 +1,84 @@
-"""An entry in words, as a list of changes shows it."""
+"""Entries in a clinician's words."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.spelling import unit_label
+from patients.catalogue.grades import GRADES, grade_label
+from patients.catalogue.spelling import fold_unit, unit_label
+from patients.models import Variable
+from patients.models.variable import NO
 from patients.records import entries as fields
 from patients.records.dates import When
-from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, FIELD_LABELS, ONCE_PER_PATIENT, SEXES, Entry
+from patients.records.entries import FIELD_LABELS, Entry
+from patients.records.record import Record
 
-_ANSWERS = {fields.SEX: SEXES, fields.HEART_ATTACK: ATTACK_TYPES, fields.DEATH_CAUSE: DEATH_CAUSES}
-
-
-def entry_label(entry: Entry, catalogue: Catalogue) -> str:
-    variable = catalogue.get(entry.variable)
-    return FIELD_LABELS.get(entry.variable) or (variable.name if variable else entry.variable)
-
-
-def entry_date(entry: Entry) -> str:
-    """Blank for what a patient has once."""
-    return "" if entry.variable in ONCE_PER_PATIENT else f"{entry.when} {entry.time}".strip()
+ATTACK_ANSWERS = {NO: "None since the last contact", **fields.ATTACK_TYPES, "unknown": "Unknown"}
+_FIELD_ANSWERS = {
+    fields.SEX: fields.SEXES,
+    fields.DEATH_CAUSE: fields.DEATH_CAUSES,
+    fields.HEART_ATTACK: ATTACK_ANSWERS,
+}
+_DATE_FIELDS = (fields.BIRTH, fields.DEATH, fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
 
 
-def entry_words(entry: Entry, catalogue: Catalogue) -> str:
-    """The value as it was typed, such as "<5 ng/L"."""
+class Grade(NamedTuple):
+    label: str = ""
+    distance: int = 0  # From normal, in the harmful direction.
+
+    @property
+    def tone(self) -> str:
+        return "good" if self.label == "normal" else ("plain", "warn", "bad", "bad")[self.distance]
+
+
+def label_of(key: str, catalogue: Catalogue) -> str:
+    return FIELD_LABELS.get(key) or catalogue[key].label
+
+
+def value_of(entry: Entry, catalogue: Catalogue) -> str:
+    """As it was typed: "<5 ng/L", "yes, until 3 May 2021", "14 Mar 1951"."""
+    if entry.variable in _DATE_FIELDS:
+        return str(entry.when)
+    if entry.variable in FIELD_LABELS:
+        return _FIELD_ANSWERS.get(entry.variable, {}).get(entry.text) or entry.text or "yes"
+    variable = catalogue[entry.variable]
     if entry.value is not None:
-        return f"{entry.comparator}{entry.text} {unit_label(entry.unit)}".strip()
-    if not entry.text:
-        return str(entry.when) if entry.variable in ONCE_PER_PATIENT else "recorded"
+        said = f"{entry.comparator}{entry.text} {unit_label(entry.unit)}".strip()
+    else:
+        said = variable.levels.get(entry.text, entry.text)
+    return said if entry.end_day is None else f"{said}, until {When(entry.basis, entry.end_day)}"
+
+
+def moment_of(entry: Entry) -> str:
+    """Empty for what a patient has once."""
+    if entry.variable in fields.ONCE_PER_PATIENT:
+        return ""
+    return f"{entry.when}, {entry.time}" if entry.time else str(entry.when)
+
+
+def grade_of(entry: Entry, record: Record, catalogue: Catalogue) -> Grade:
+    """An answer has a distance, and no label."""
     variable = catalogue.get(entry.variable)
-    words = (variable.levels if variable else _ANSWERS.get(entry.variable, {})).get(entry.text, entry.text)
-    return words if entry.end_day is None else f"{words}, until {When(entry.basis, entry.end_day)}"
+    if variable is None or variable.kind == Variable.Kind.TEXT:
+        return Grade()
+    if entry.value is None:
+        return Grade("", variable.distance(entry.text))
+    grade = variable.grade(entry.value, entry.comparator, record.sex, record.age_on(entry.day))
+    return Grade() if grade is None else Grade(grade_label(GRADES[grade]), variable.distance(GRADES[grade]))
+
+
+def usual_unit(variable: Variable, usual_units: Mapping[str, str]) -> str:
+    unit = usual_units.get(variable.key, variable.unit)
+    return unit if fold_unit(unit) in variable.conversions else variable.unit
+
+
+def amount_in(entry: Entry, variable: Variable, unit: str) -> str:
+    """A measurement without its unit: as typed if it was typed in that unit, else converted."""
+    assert entry.value is not None
+    if variable.conversions.get(fold_unit(entry.unit)) == variable.conversions[fold_unit(unit)]:
+        return entry.comparator + entry.text
+    return entry.comparator + rounded(variable.in_unit(entry.value, unit))
+
+
+def rounded(number: float) -> str:
+    return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
