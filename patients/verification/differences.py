@@ -5,7 +5,7 @@ from typing import NamedTuple
 from patients.catalogue.current import Catalogue
 from patients.records.entries import DOCTOR, FIELD_LABELS, ONCE_PER_PATIENT, Entry
 from patients.records.record import Record, in_time_order
-from patients.records.wording import entry_date, entry_label, entry_words
+from patients.records.wording import label_of, moment_of, value_of
 
 
 class Difference(NamedTuple):
@@ -17,11 +17,14 @@ class Difference(NamedTuple):
 
 def differences(verified: Record, submitted: Record, catalogue: Catalogue) -> list[Difference]:
     def words(record: Record, entry: Entry) -> str:
-        return entry_words(record.entries[entry.slot], catalogue) if entry.slot in record.entries else ""
+        return value_of(record.entries[entry.slot], catalogue) if entry.slot in record.entries else ""
 
     return [
         Difference(
-            entry_date(entry), entry_label(entry, catalogue), words(verified, entry), words(submitted, entry)
+            moment_of(entry),
+            label_of(entry.variable, catalogue),
+            words(verified, entry),
+            words(submitted, entry),
         )
         for entry in sorted(verified.difference_to(submitted), key=_reading_order)
         if entry.variable != DOCTOR
