@@ -140,10 +140,15 @@ class Predictions:
             "sensitivity": np.interp(along, true + false, true).round(3).tolist(),
         }
 
-    def calibration_curve(self, groups: int = 10, smallest: int = 20) -> list[dict[str, Any]]:
-        """Predicted and observed risk in equal groups of at least `smallest` rows, lowest risk first."""
-        order = self.risks.argsort(kind="stable")
-        parts = np.array_split(order, max(min(groups, order.size // smallest), 1))
+    def calibration_curve(self, groups: int = 10, fewest: int = 11) -> list[dict[str, Any]]:
+        """Predicted and observed risk by tenths, each joined to the next until it has `fewest` of each class."""
+        parts, pending = [], np.empty(0, dtype=np.intp)
+        for rows in np.array_split(self.risks.argsort(kind="stable"), groups):
+            pending = np.r_[pending, rows]
+            if fewest <= self.outcomes[pending].sum() <= pending.size - fewest:
+                parts.append(pending)
+                pending = pending[:0]
+        parts[-1:] = [np.concatenate([*parts[-1:], pending])]
         return [
             {
                 "patients": rows.size,

@@ -21,17 +21,12 @@ class PublishedScore:
     key: str
     name: str
     outcome: str
-    unit: str
     citation: str
     checked_against: list[str]
     ranges: dict[str, list[float]]
     answers: list[str]
     exclusions: list[str]
     groups: list[dict[str, Any]]
-
-    @property
-    def is_risk(self) -> bool:
-        return self.unit == "%"
 
     def obstacles(self, inputs: pd.DataFrame) -> dict[Obstacle, np.ndarray]:
         """For each reason to give no score, the rows that it applies to."""
@@ -51,16 +46,15 @@ class PublishedScore:
         return found
 
     def calculate(self, inputs: pd.DataFrame) -> np.ndarray:
-        """Each row's result in `unit`, or NaN where there is an obstacle."""
+        """Each row's risk in percent, or NaN where there is an obstacle."""
         results = np.full(len(inputs), np.nan)
         allowed = ~np.any(list(self.obstacles(inputs).values()), axis=0)
-        equation = _ten_year_risk if self.is_risk else _filtration_rate
         for group in self.groups if allowed.any() else []:
             rows = allowed & np.all(
                 [inputs[name].isin(among) for name, among in group["who"].items()], axis=0
             )
             if rows.any():
-                results[rows] = equation(inputs[rows], group)
+                results[rows] = _ten_year_risk(inputs[rows], group)
         return results
 
 
@@ -84,9 +78,3 @@ def _ten_year_risk(inputs: pd.DataFrame, group: dict[str, Any]) -> np.ndarray:
         for term, coefficient in group["coefficients"].items()
     )
     return 100 * (1 - group["baseline_survival"] ** np.exp(total - group["mean"]))
-
-
-def _filtration_rate(inputs: pd.DataFrame, group: dict[str, Any]) -> np.ndarray:
-    relative = numbers_of(inputs["creatinine"]) / group["kappa"]
-    power = np.where(relative < 1, group["alpha"], -1.2)
-    return 142 * relative**power * 0.9938 ** numbers_of(inputs["age"]) * group["sex_factor"]

@@ -97,7 +97,7 @@ class Trial:
         return {name: self.judge(self.out_of_fold(*entry)) for name, entry in entries.items()}
 
     def credal_verdicts(self) -> dict[str, float | None]:
-        """How often the credal classifier declines to choose, and how often it is right when it does choose."""
+        """How often the credal classifier declines to choose, and how often it is right otherwise."""
 
         def verdict(model: CredalClassifier, rows: pd.DataFrame) -> np.ndarray:
             possible = model.predict_set(rows)

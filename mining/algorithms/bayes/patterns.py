@@ -16,7 +16,7 @@ from .sharing import FEWEST_PATIENTS
 from .terms import Finding, PatternTerm, match_all
 from .weights import Problem, Solution
 
-CANDIDATES = 1000  # The utility threshold is whatever this many patterns reach.
+CANDIDATES = 2000  # The utility threshold is whatever this many patterns reach.
 LARGEST = 3
 MOST_TERMS = 5
 # Summed log-loss that a pattern must save. By chance, the best of the candidates saves about half of it.

@@ -1,0 +1,161 @@
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from hospitals.gate import Gate, Use
+from hospitals.models import Hospital
+from patients.models import Patient
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.outcomes import FIRST_ATTACK, Outcome
+
+if TYPE_CHECKING:
+    from mining.algorithms.bayes.scorecard import Scorecard
+
+
+class RiskModelQuerySet(models.QuerySet["RiskModel"]):
+    def visible_to(self, gate: Gate) -> "RiskModelQuerySet":
+        """One's own results, and the shared models that a site admin has activated."""
+        if not gate.allows(Use.ANALYSES):
+            return self.none()
+        shared = self.filter(verified_only=True, activated_at__isnull=False)
+        return gate.results(self, Use.ANALYSES) | shared  # type: ignore[return-value]
+
+    def able_to_score(self, hospital: Hospital | None) -> "RiskModelQuerySet":
+        """Shared models and the hospital's own. One that learnt from made-up patients scores no real one."""
+        if hospital is None:
+            return self.filter(verified_only=True)
+        usable = self.filter(models.Q(verified_only=True) | models.Q(hospital=hospital))
+        return usable if hospital.is_synthetic else usable.filter(is_synthetic=False)
+
+    def in_use_at(self, hospital: Hospital | None) -> list["RiskModel"]:
+        """For each outcome, the hospital's own model activated last, or else the shared one."""
+        activated = self.able_to_score(hospital).filter(activated_at__isnull=False)
+        ranked = activated.order_by("-verified_only", "activated_at").defer("card", "scorecard_data")
+        latest = {model.outcome: model for model in ranked}.values()
+        return sorted(latest, key=lambda model: (bool(model.starter), model.outcome.event != FIRST_ATTACK, -model.pk))
+
+
+class RiskModel(models.Model):
+    """A trained model and its card. Training again makes a new row, whose id is its version."""
+
+    title = models.CharField(max_length=300, help_text="What it predicts.")
+    hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
+    verified_only = models.BooleanField(help_text="Made by a site admin, in the form that may be shared.")
+    is_synthetic = models.BooleanField()
+    starter = models.CharField(max_length=40, blank=True, help_text="Set if it came with the installation.")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    activated_at = models.DateTimeField(null=True)
+
+    cohort_data = models.JSONField()
+    outcome_data = models.JSONField()
+    data_version = models.CharField(max_length=40)
+    program_version = models.CharField(max_length=40)
+    population = models.JSONField(help_text="The ages and sexes that it has seen, and the findings it needs.")
+    scorecard_data = models.JSONField()
+    card = models.JSONField()
+    auroc = models.FloatField()
+
+    objects = RiskModelQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Model {self.pk}: {self.title}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("risk-model", args=[self.pk])
+
+    @property
+    def is_shared(self) -> bool:
+        return self.verified_only
+
+    @property
+    def origin(self) -> str:
+        return "Starter model" if self.starter else "Shared model" if self.is_shared else f"{self.hospital}'s own"
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return Cohort.from_json(self.cohort_data)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return Outcome(**self.outcome_data)
+
+    @cached_property
+    def scorecard(self) -> "Scorecard":
+        from mining.algorithms.bayes.scorecard import Scorecard
+
+        return Scorecard.from_json(self.scorecard_data)
+
+
+class Prediction(models.Model):
+    """A risk that somebody was shown, with all that is needed to work it out again."""
+
+    model = models.ForeignKey(RiskModel, on_delete=models.PROTECT, related_name="+", db_index=False)
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+", db_index=False)
+    day = models.IntegerField(null=True, help_text="The visit that it is for.")
+    inputs = models.JSONField()
+    fingerprint = models.CharField(max_length=32, help_text="Of the day and inputs: a repeat adds no row.")
+    risk = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+    first_shown_at = models.DateTimeField(default=timezone.now)
+    first_shown_to = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+", db_index=False
+    )
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["patient", "model", "fingerprint"], name="prediction_unique")
+        ]
+
+    def __str__(self) -> str:
+        return f"Prediction {self.pk}"
+
+
+class WorkList(models.Model):
+    """A hospital's patients at highest risk by one model, when they were last scored."""
+
+    hospital = models.ForeignKey(Hospital, on_delete=models.PROTECT, related_name="+", db_index=False)
+    model = models.ForeignKey(RiskModel, on_delete=models.PROTECT, related_name="+")
+    scored_at = models.DateTimeField(default=timezone.now)
+    ledger_version = models.IntegerField(default=0)
+    scored = models.IntegerField(default=0)
+    left_out = models.JSONField(default=dict, help_text="Patients outside the model's population, by reason.")
+    bands = models.JSONField(default=list, help_text="Patients in each band of risk.")
+
+    class Meta:
+        ordering = ["-scored_at"]
+        constraints = [models.UniqueConstraint(fields=["hospital", "model"], name="work_list_unique")]
+
+    def __str__(self) -> str:
+        return f"Work list {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("work-list", query={"hospital": self.hospital_id, "model": self.model_id})
+
+
+class WorkListEntry(models.Model):
+    work_list = models.ForeignKey(WorkList, on_delete=models.CASCADE, related_name="entries", db_index=False)
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+")
+    rank = models.IntegerField()
+    day = models.IntegerField(null=True)
+    age = models.SmallIntegerField(null=True)
+    risk = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+    reasons = models.JSONField(help_text="The findings that raise the risk most, in words.")
+
+    class Meta:
+        ordering = ["rank"]
+        constraints = [models.UniqueConstraint(fields=["work_list", "rank"], name="work_list_rank_unique")]
+
+    def __str__(self) -> str:
+        return f"Rank {self.rank}"

@@ -1,0 +1,145 @@
+"""One patient's risks: by each model in use at their hospital, and by the published scores."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+
+import pandas as pd
+from django.db import transaction
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from hospitals.audit import audit
+from hospitals.gate import Gate
+from jobs.errors import UserError
+from mining.models import Prediction, RiskModel
+from mining.prediction.explanation import Contribution, MissingTest, Reasons
+from mining.prediction.moments import Moments, scoring_rows
+from mining.prediction.population import no_moment_reason, reasons_outside
+from mining.prediction.scores import ScoreResult, latest_scores
+from mining.prediction.storing import predict, store
+from mining.prediction.what_if import Lever, Scenario, WhatIf
+from patients.catalogue.current import current_catalogue
+from patients.models import Patient
+from patients.records.dates import EXACT, RELATIVE, When
+from patients.records.reading import read_record
+from patients.warehouse.outcomes import FIRST_VISIT
+from patients.warehouse.snapshot import snapshot_of
+
+STALE_AFTER_DAYS = 365
+
+
+@dataclass
+class Estimate:
+    """One model's answer: `now`, with its explanation, or else the reason that the patient is `outside`."""
+
+    model: RiskModel
+    outside: str = ""
+    now: Prediction | None = None
+    when: str = ""
+    history: list[tuple[When, Prediction]] = field(default_factory=list)
+    baseline: float | None = None
+    baseline_log_odds: float | None = None
+    contributions: list[Contribution] = field(default_factory=list)
+    findings_used: int = 0
+    unseen: list[str] = field(default_factory=list)
+    missing_tests: list[MissingTest] = field(default_factory=list)
+    scenarios: list[Scenario] = field(default_factory=list)
+    levers: list[Lever] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    patient: Patient
+    estimates: list[Estimate]
+    scores: list[ScoreResult]
+
+
+def assess(gate: Gate, patient_id: int) -> Assessment:
+    """Stores each prediction that it gives."""
+    with _open(gate, patient_id) as case:
+        estimates = [case.estimate(model) for model in RiskModel.objects.in_use_at(case.patient.hospital)]
+        scores = latest_scores(case.moments(FIRST_VISIT))
+    with transaction.atomic():
+        store([prediction for estimate in estimates for _, prediction in estimate.history])
+        models = [estimate.model.pk for estimate in estimates if estimate.history]
+        audit(gate, "patient.risk_viewed", case.patient.hospital_id, patient_id=patient_id, models=models)
+    return Assessment(case.patient, estimates, scores)
+
+
+def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]) -> Scenario:
+    """The risk that goes with other values of the findings that can change. The record stays as it is."""
+    with _open(gate, patient_id) as case:
+        in_use = {model.pk: model for model in RiskModel.objects.in_use_at(case.patient.hospital)}
+        if model_id not in in_use:
+            raise Http404
+        model = in_use[model_id]
+        if outside := case.outside(model):
+            raise UserError(outside)
+        scenario = case.what_if(model).try_values(typed)
+    audit(gate, "patient.risk_viewed", case.patient.hospital_id, patient_id=patient_id, models=[model_id])
+    return scenario
+
+
+def when_of(day: int | None, is_calendar: bool) -> When:
+    return When() if day is None else When(EXACT if is_calendar else RELATIVE, day)
+
+
+@contextmanager
+def _open(gate: Gate, patient_id: int) -> Iterator["_Case"]:
+    patient = get_object_or_404(Patient.objects.visible_to(gate).select_related("hospital"), pk=patient_id)
+    with snapshot_of([read_record(patient.pk)], patient.hospital_id, current_catalogue()) as snapshot:
+
+        @cache
+        def moments(index: str) -> Moments:
+            return Moments(snapshot, scoring_rows(snapshot, index, latest_only=False))
+
+        yield _Case(gate, patient, moments)
+
+
+@dataclass(frozen=True)
+class _Case:
+    gate: Gate
+    patient: Patient
+    moments: Callable[[str], Moments]
+
+    def outside(self, model: RiskModel) -> str:
+        moments = self.moments(model.outcome.index)
+        return no_moment_reason(model) if moments.rows.empty else reasons_outside(model, moments, as_of_now=True)[-1]
+
+    def what_if(self, model: RiskModel) -> WhatIf:
+        moments = self.moments(model.outcome.index)
+        return WhatIf(model.scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units)
+
+    def estimate(self, model: RiskModel) -> Estimate:
+        estimate, moments = Estimate(model, self.outside(model)), self.moments(model.outcome.index)
+        if moments.rows.empty:
+            return estimate
+        inside = reasons_outside(model, moments, as_of_now=False) == ""
+        if inside.any():
+            predictions = predict(self.gate, model, moments.rows[inside], moments.features[inside])
+            estimate.history = [(when_of(one.day, self.patient.is_calendar), one) for one in predictions]
+        if not estimate.outside:
+            self._explain(estimate, moments)
+        return estimate
+
+    def _explain(self, estimate: Estimate, moments: Moments) -> None:
+        when, estimate.now = estimate.history[-1]
+        estimate.when = str(when)
+        scorecard, what_if = estimate.model.scorecard, self.what_if(estimate.model)
+        reasons = Reasons(scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units)
+        estimate.baseline, estimate.baseline_log_odds = reasons.baseline, reasons.baseline_log_odds
+        estimate.contributions = reasons.contributions(dict(self._notes(moments)))
+        estimate.findings_used, estimate.unseen = len(reasons.used), reasons.unseen()
+        estimate.missing_tests = reasons.missing_tests()
+        estimate.scenarios, estimate.levers = what_if.scenarios(), what_if.levers()
+
+    def _notes(self, moments: Moments) -> Iterator[tuple[str, str]]:
+        """A caution for each measurement that is old, or that stands in for a result beyond a limit."""
+        known = moments.known(list(moments.features.select_dtypes("number")))
+        for fact in known[known["row"] == len(moments.rows) - 1].itertuples():
+            if fact.comparator:
+                yield fact.variable, "half the reported limit" if "<" in fact.comparator else "the reported limit"
+            elif not pd.isna(fact.day) and moments.days[-1] - fact.day > STALE_AFTER_DAYS:
+                yield fact.variable, f"measured earlier: {when_of(int(fact.day), self.patient.is_calendar)}"

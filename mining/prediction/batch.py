@@ -1,0 +1,105 @@
+"""Scoring a whole hospital, and keeping its patients at highest risk as a work list."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from django.db import transaction
+from django.utils import timezone
+
+from hospitals.gate import Gate, Scope
+from jobs.run import Run
+from mining.algorithms.bayes.terms import PatternTerm
+from mining.models import RiskModel, WorkList, WorkListEntry
+from mining.prediction.moments import Moments, scoring_rows
+from mining.prediction.population import no_moment_reason, reasons_outside
+from mining.prediction.storing import predict, store
+from mining.prediction.wording import name_of, value_of
+from patients.catalogue.current import Catalogue
+from patients.models import Patient
+from patients.records.reading import in_chunks
+from patients.warehouse.snapshot import Snapshot, open_snapshot
+
+PATIENTS_AT_ONCE = 200_000
+BANDS = {"Under 5%": 0, "5% to under 10%": 0.05, "10% to under 20%": 0.1, "20% to under 50%": 0.2, "50% or more": 0.5}
+MOST_REASONS = 3
+SMALLEST_REASON = 0.05  # In log-odds.
+
+
+def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: int) -> WorkList:
+    hospital = scope.hospitals[0]
+    with open_snapshot(scope, progress=lambda share: run.progress(0.2 * share, "Reading the records")) as snapshot:
+        rows, left_out = _score_all(snapshot, model, lambda share: run.progress(0.2 + 0.6 * share, "Scoring"))
+        run.progress(0.8, "Listing the highest risks")
+        top = Moments(snapshot, rows.sort_values("risk", ascending=False, kind="stable").head(size))
+        predictions = predict(gate, model, top.rows, top.features)
+        reasons = _main_reasons(model, top.features, snapshot.catalogue, hospital.usual_units)
+    counts = np.histogram(rows["risk"], [*BANDS.values(), 1])[0].tolist()
+    summary = {
+        "scored_at": timezone.now(),
+        "ledger_version": snapshot.versions.get(hospital.pk, 0),
+        "scored": len(rows),
+        "left_out": left_out,
+        "bands": [{"risk": band, "patients": count} for band, count in zip(BANDS, counts, strict=True)],
+    }
+    with transaction.atomic():
+        run.hold()
+        work_list, _ = WorkList.objects.update_or_create(hospital=hospital, model=model, defaults=summary)
+        work_list.entries.all().delete()
+        present = _still_present(top.rows["patient"].tolist())
+        store([prediction for prediction in predictions if prediction.patient_id in present])
+        entries = (
+            WorkListEntry(
+                work_list=work_list,
+                rank=rank,
+                age=None if pd.isna(age) else age,
+                reasons=words,
+                **{name: getattr(one, name) for name in ("patient_id", "day", "risk", "low", "high")},
+            )
+            for rank, (one, age, words) in enumerate(zip(predictions, top.rows["age"], reasons, strict=True), 1)
+            if one.patient_id in present
+        )
+        WorkListEntry.objects.bulk_create(entries, batch_size=500)
+    return work_list
+
+
+def _score_all(
+    snapshot: Snapshot, model: RiskModel, progress: Callable[[float], None]
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The patients that the model applies to, with their `risk`; and how many it does not, by reason."""
+    rows = scoring_rows(snapshot, model.outcome.index, latest_only=True)
+    left_out = Counter({no_moment_reason(model): snapshot.value("SELECT count(*) FROM patients") - len(rows)})
+    risks = np.full(len(rows), np.nan)
+    for start in range(0, len(rows), PATIENTS_AT_ONCE):
+        progress(start / len(rows))
+        part = slice(start, start + PATIENTS_AT_ONCE)
+        moments = Moments(snapshot, rows[part])
+        reasons = reasons_outside(model, moments, as_of_now=True)
+        left_out.update(reasons[reasons != ""])
+        risks[part] = np.where(reasons == "", model.scorecard.risk(moments.features), np.nan)
+    return rows.assign(risk=risks).dropna(subset="risk"), dict(+left_out)
+
+
+def _main_reasons(
+    model: RiskModel, features: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]
+) -> list[list[str]]:
+    terms, contributions = model.scorecard.terms, model.scorecard.explain(features).contributions.to_numpy()
+    values = {key: column.tolist() for key, column in features.items()}
+
+    def words(row: int, position: int) -> str:
+        key = terms[position].name
+        if isinstance(terms[position], PatternTerm):
+            return key
+        return f"{name_of(key, catalogue)}: {value_of(key, values[key][row], catalogue, units)}"
+
+    return [
+        [words(row, position) for position in largest if contributions[row, position] >= SMALLEST_REASON]
+        for row, largest in enumerate((-contributions).argsort(axis=1)[:, :MOST_REASONS])
+    ]
+
+
+def _still_present(patient_ids: list[int]) -> set[int]:
+    """Nothing may be stored of a patient who was erased while the job ran."""
+    chunks = (Patient.objects.filter(pk__in=ids).values_list("pk", flat=True) for ids in in_chunks(patient_ids))
+    return {patient_id for chunk in chunks for patient_id in chunk}

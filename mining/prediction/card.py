@@ -1,0 +1,102 @@
+"""The figures of a model card, as JSON."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.bayes import NaiveBayes
+from mining.algorithms.bayes.scorecard import Scorecard
+from mining.algorithms.bayes.sharing import FEWEST_PATIENTS
+from mining.algorithms.bayes.terms import PatternTerm
+from mining.algorithms.evaluation import Predictions
+from mining.algorithms.published_scores import published_scores
+from mining.algorithms.validation import MOST_COMPARED, MOST_VALIDATED, Trial
+from mining.prediction.moments import Moments
+from mining.prediction.wording import name_of
+from patients.catalogue.current import Catalogue
+from patients.records.dates import date_of
+from patients.warehouse.labels import Labels
+
+FITS = 45  # About how many fits a card takes, for the progress bar.
+THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7)
+AGE_BANDS = {"Under 50": (0, 50), "50-59": (50, 60), "60-69": (60, 70), "70 or over": (70, np.inf)}
+
+
+def describe_data(labels: Labels, moments: Moments) -> dict[str, Any]:
+    dated = moments.snapshot.frame("SELECT patient FROM patients WHERE is_calendar")["patient"]
+    days = np.sort(moments.days[moments.rows["patient"].isin(dated) & np.isfinite(moments.days)])
+    # The outermost few are passed over, so that neither year is one patient's.
+    ends = days[[FEWEST_PATIENTS - 1, -FEWEST_PATIENTS]] if days.size >= 2 * FEWEST_PATIENTS else []
+    return {
+        "patients": len(labels.rows),
+        "events": int(labels.rows["event"].sum()),
+        "hospitals": int(labels.rows["hospital"].nunique()),
+        "years": [date_of(int(day)).year for day in ends],
+        "is_weighted": bool((labels.rows["weight"] != 1).any()),
+        "left_out": [{"reason": reason, "patients": count} for reason, count in labels.left_out.items()],
+    }
+
+
+def describe_predictors(scorecard: Scorecard, features: pd.DataFrame, catalogue: Catalogue) -> list[dict[str, Any]]:
+    """Each term, the most telling first. Influence is the mean size of its contribution, where it is known."""
+    predictors = [
+        {
+            "key": term.name,
+            "name": name_of(term.name, catalogue),
+            "is_pattern": isinstance(term, PatternTerm),
+            "recorded": round(float(np.isfinite(term.read(features, term.ratios)).mean()), 2),
+            "weight": round(weight, 2),
+            "influence": round(weight * term.strength, 3),
+        }
+        for term, weight in zip(scorecard.terms, scorecard.anywhere.weights, strict=True)
+    ]
+    return sorted(predictors, key=lambda predictor: -predictor["influence"])
+
+
+def evaluate(
+    classifier: NaiveBayes, whole: Trial, published: pd.DataFrame | None, hospitals: dict[int, str]
+) -> dict[str, Any]:
+    trial = whole.at_most(MOST_VALIDATED)
+    found = trial.judge(trial.out_of_fold(classifier))
+    contest = trial.at_most(MOST_COMPARED)
+    contestants = {"This model": found if contest is trial else contest.judge(contest.out_of_fold(classifier))}
+    age, sex = trial.rows["age"].to_numpy(), trial.rows["sex"]
+    highest_threshold = np.quantile(found.risks, 0.98).clip(0.02, 0.9)
+    figures = {
+        "overall": found.summary(),
+        "roc": found.roc_curve(),
+        "calibration": found.calibration_curve(fewest=FEWEST_PATIENTS),
+        "decision": found.decision_curve(np.linspace(0, highest_threshold, 26)[1:].round(4)),
+        "thresholds": [found.at_threshold(cut) for cut in THRESHOLDS if _divides(found, cut)],
+        "by_sex": _rows({name.capitalize(): found.among((sex == name).to_numpy()) for name in sex.cat.categories}),
+        "by_age": _rows({name: found.among((age >= low) & (age < high)) for name, (low, high) in AGE_BANDS.items()}),
+        "by_hospital": _rows({hospitals[key]: part for key, part in trial.held_out_hospitals(classifier).items()}),
+        "rivals": _rows(contestants | contest.rivals()),
+        "credal": contest.credal_verdicts(),
+        "scores": [] if published is None else _beside_scores(found, published.loc[trial.rows.index]),
+    }
+    return json.loads(json.dumps(figures, default=asdict, allow_nan=False))
+
+
+def _rows(groups: dict[str, Predictions]) -> list[dict[str, Any]]:
+    return [{"name": name, **group.summary()} for name, group in groups.items() if group.outcomes.size]
+
+
+def _divides(found: Predictions, threshold: float) -> bool:
+    """Whether enough patients of each class fall on either side for the threshold's figures to mean much."""
+    return np.bincount(2 * found.outcomes + (found.risks >= threshold), minlength=4).min() >= FEWEST_PATIENTS
+
+
+def _beside_scores(found: Predictions, inputs: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each published score that applies to enough patients, and the model on those same patients."""
+    rows = []
+    for score in published_scores().values():
+        risks = score.calculate(inputs) / 100
+        ours = found.among(applies := ~np.isnan(risks))
+        if np.bincount(ours.outcomes, minlength=2).min() >= FEWEST_PATIENTS:
+            theirs = Predictions(ours.outcomes, risks[applies], ours.weights).summary()
+            rows.append({"name": score.name, "outcome": score.outcome, **theirs, "model_auroc": ours.auroc()})
+    return rows

@@ -1,0 +1,108 @@
+"""Why a model gives one patient their risk, what it lacks, and how the risk goes with other values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.bayes.columns import column_of
+from mining.algorithms.bayes.counting import sigmoid
+from mining.algorithms.bayes.scorecard import Scorecard
+from mining.algorithms.bayes.terms import PatternTerm, Term
+from mining.prediction.wording import name_of, value_of
+from patients.catalogue.current import Catalogue
+
+RESTRAINT = "Held back: too few past patients to be surer"
+MOST_SUGGESTIONS = 3
+SMALLEST_SWING = 0.001
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """`log_odds` are the model's own terms. `points` share out the same total in percentage points."""
+
+    key: str
+    name: str
+    value: str
+    log_odds: float
+    points: float
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class MissingTest:
+    key: str
+    name: str
+    low: float  # The risk with a favourable result, and with an unfavourable one.
+    high: float
+
+
+def describe_finding(term: Term, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]) -> str:
+    if isinstance(term, PatternTerm):
+        return "all present" if term.read(row, [0, 1])[0] else "not all present"
+    return value_of(term.name, row[term.name].item(), catalogue, units)
+
+
+class Reasons:
+    """The explanation of a frame with one row."""
+
+    def __init__(self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]) -> None:
+        self._scorecard, self._row, self._catalogue, self._units = scorecard, row, catalogue, units
+        self._why = scorecard.explain(row)
+        self._known, self._weights = self._why.known.iloc[0], self._why.weights.iloc[0]
+        self.baseline_log_odds = float(self._why.baseline[0])
+        self.baseline = float(sigmoid(self.baseline_log_odds))
+        self.used = [term for term in scorecard.terms if self._weights[term.name] > 0]
+
+    def contributions(self, notes: dict[str, str]) -> list[Contribution]:
+        """The largest first. With the baseline they add up to the risk, also as rounded."""
+        terms = [term for term in self.used if self._known[term.name]]
+        lines = [
+            (term.name, name_of(term.name, self._catalogue), describe_finding(term, self._row, self._catalogue, self._units))
+            for term in terms
+        ]
+        log_odds = [self._why.contributions[term.name].item() for term in terms]
+        if self._why.restraint[0]:
+            lines.append(("restraint", RESTRAINT, ""))
+            log_odds.append(self._why.restraint.item())
+        points = share_out(np.array(log_odds), self.baseline, float(sigmoid(self._why.log_odds[0])))
+        found = [
+            Contribution(*line, term, share, notes.get(line[0], ""))
+            for line, term, share in zip(lines, log_odds, points.tolist(), strict=True)
+        ]
+        return sorted(found, key=lambda contribution: -abs(contribution.log_odds))
+
+    def unseen(self) -> list[str]:
+        """Recorded answers that the model met too seldom to weigh."""
+        return [
+            f"{name_of(term.name, self._catalogue)}: {describe_finding(term, self._row, self._catalogue, self._units)}"
+            for term in self.used
+            if not self._known[term.name] and self._is_recorded(term)
+        ]
+
+    def missing_tests(self) -> list[MissingTest]:
+        """Ranked by how far a result moves the log-odds on average."""
+        missing = [term for term in self.used if not (isinstance(term, PatternTerm) or self._is_recorded(term))]
+        raw = self._why.log_odds[0] - self._why.restraint[0]
+        tests = []
+        for term in sorted(missing, key=lambda term: -self._weights[term.name] * term.strength):
+            reach = raw + self._weights[term.name] * np.array(term.reach)
+            low, high = sigmoid(self._scorecard.restrain(reach)).tolist()
+            if high - low >= SMALLEST_SWING:
+                tests.append(MissingTest(term.name, name_of(term.name, self._catalogue), low, high))
+        return tests[:MOST_SUGGESTIONS]
+
+    def _is_recorded(self, term: Term) -> Any:
+        return column_of(self._row, term.name).notna().item()
+
+
+def share_out(log_odds: np.ndarray, baseline: float, risk: float) -> np.ndarray:
+    """Percentage points in proportion to `log_odds`, in tenths that add up to the rounded difference."""
+    total = log_odds.sum()
+    per_unit = (risk - baseline) / total if abs(total) > 1e-9 else baseline * (1 - baseline)
+    exact = 1000 * per_unit * log_odds
+    tenths = np.floor(exact)
+    short = round(10 * round(100 * risk, 1) - 10 * round(100 * baseline, 1) - tenths.sum())
+    tenths[np.argsort(tenths - exact, kind="stable")[: max(short, 0)]] += 1
+    return tenths / 10 + 0.0

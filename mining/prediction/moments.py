@@ -1,0 +1,82 @@
+"""Patients at a moment, and what was known of them then. Training, the patient page and batches share it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.bayes.columns import HOSPITAL
+from patients.models.variable import NO, YES
+from patients.warehouse.inputs import features_at
+from patients.warehouse.outcomes import AT_FIRST_ATTACK
+from patients.warehouse.snapshot import Snapshot
+
+PREVIOUS_ATTACK = "previous_mi"
+_UNDATED = "'-inf'::DOUBLE"  # What has no date is taken to come before all that has one.
+
+_VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is_dead, false) AS is_dead,
+        day IS NOT DISTINCT FROM max(day) OVER (PARTITION BY patient) AS is_latest
+    FROM visits JOIN patients p USING (patient)"""
+_FIRST_ATTACKS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is_dead, false) AS is_dead,
+        true AS is_latest
+    FROM attacks JOIN patients p USING (patient) WHERE ordinal = 1"""
+
+
+def scoring_rows(snapshot: Snapshot, index: str, *, latest_only: bool) -> pd.DataFrame:
+    """The moments that a model with this kind of index visit can score, oldest first for each patient."""
+    moments = _FIRST_ATTACKS if index == AT_FIRST_ATTACK else _VISITS
+    return snapshot.frame(
+        f"FROM ({moments}) WHERE is_latest OR NOT $latest_only ORDER BY patient, index_day",
+        latest_only=latest_only,
+    )
+
+
+class Moments:
+    """`rows` has patient, hospital, sex, age and index_day. `without` names an outcome to keep out."""
+
+    def __init__(self, snapshot: Snapshot, rows: pd.DataFrame, without: str = "") -> None:
+        self.snapshot, self.catalogue = snapshot, snapshot.catalogue
+        self.rows, self._without = rows.reset_index(drop=True), without
+        self.days = self.rows["index_day"].to_numpy("float64", na_value=-np.inf)
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """A classifier's inputs. An attack in the registry is history at every later visit."""
+        features = features_at(self.snapshot, self.rows, self._without)
+        earlier = self.attack_days < self.days
+        if earlier.any() and self._without != PREVIOUS_ATTACK:
+            stated = features.get(PREVIOUS_ATTACK, pd.Series(None, features.index, pd.CategoricalDtype([YES, NO])))
+            features[PREVIOUS_ATTACK] = stated.mask(earlier, YES)
+        features[HOSPITAL] = pd.Categorical(self.rows["hospital"])
+        return features
+
+    @cached_property
+    def attack_days(self) -> np.ndarray:
+        """The day of each row's first heart attack in the registry; NaN if there is none."""
+        return self._first_days("attacks")
+
+    @cached_property
+    def any_attack_days(self) -> np.ndarray:
+        """The same, counting a stated history of one."""
+        return np.fmin(self.attack_days, self.yes_days([PREVIOUS_ATTACK]))
+
+    def yes_days(self, keys: Sequence[str]) -> np.ndarray:
+        """The first day on which any of these variables was a yes; NaN if none ever was."""
+        return self._first_days("facts WHERE variable IN $keys AND level = 'yes'", keys=list(keys))
+
+    def known(self, keys: Sequence[str]) -> pd.DataFrame:
+        """The row, variable, day, comparator and level of the facts behind these inputs."""
+        positions = self.rows[["patient", "index_day"]].astype({"index_day": "Int32"})
+        self.snapshot.sql.register("moments", positions.assign(row=self.rows.index))
+        known = self.snapshot.known_at("moments", "(FROM facts WHERE variable IN $keys)")
+        return self.snapshot.frame(
+            f"""SELECT row, variable, day, comparator, level FROM ({known}) k
+            JOIN moments m ON m.patient = k.patient AND m.index_day IS NOT DISTINCT FROM k.index_day""",
+            keys=[*keys, ""],
+        )
+
+    def _first_days(self, source: str, **parameters: object) -> np.ndarray:
+        query = f"SELECT patient, min(coalesce(day, {_UNDATED})) AS day FROM {source} GROUP BY patient"
+        days = self.snapshot.frame(query, **parameters).set_index("patient")["day"]
+        return days.reindex(self.rows["patient"]).to_numpy("float64", na_value=np.nan)

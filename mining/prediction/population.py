@@ -1,0 +1,76 @@
+"""Whom a model may score: patients like those it learnt from, who have not yet had its event."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.bayes.columns import column_of
+from mining.algorithms.bayes.sharing import FEWEST_PATIENTS
+from mining.models import RiskModel
+from mining.prediction.moments import Moments
+from patients.warehouse.outcomes import AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK
+
+SEXES = {"female": "women", "male": "men"}
+AGE_STEP = 5
+
+
+def population_of(rows: pd.DataFrame) -> dict[str, Any]:
+    """The ages and sexes of the training patients. Neither end of the ages is any one patient's."""
+    ages = np.sort(rows["age"].dropna().to_numpy("float64"))
+    span = None
+    if ages.size >= 2 * FEWEST_PATIENTS:
+        low, high = ages[[FEWEST_PATIENTS - 1, -FEWEST_PATIENTS]] / AGE_STEP
+        span = [int(np.floor(low)) * AGE_STEP, int(np.ceil(high)) * AGE_STEP]
+    sexes = [sex for sex in SEXES if (rows["sex"] == sex).sum() >= FEWEST_PATIENTS]
+    return {"ages": span, "sexes": sexes, "needs": []}
+
+
+def reasons_outside(model: RiskModel, moments: Moments, *, as_of_now: bool) -> np.ndarray:
+    """For each row, why the model does not apply, or "". Looking back, later events do not count."""
+    reasons = np.full(len(moments.rows), "", dtype=object)
+    until = np.inf if as_of_now else moments.days
+    for reason, applies in _obstacles(model, moments, until):
+        reasons[(reasons == "") & np.asarray(applies)] = reason
+    if as_of_now:
+        reasons[moments.rows["is_dead"]] = "The patient has died."
+    return reasons
+
+
+def no_moment_reason(model: RiskModel) -> str:
+    if model.outcome.index == AT_FIRST_ATTACK:
+        return "The model is for patients with a heart attack on record."
+    return "No visit or result is recorded yet."
+
+
+def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple[str, Any]]:
+    outcome, cohort, catalogue = model.outcome, model.cohort, moments.catalogue
+    age, sex = moments.rows["age"].to_numpy("float64", na_value=np.nan), moments.rows["sex"]
+    if outcome.event == FIRST_ATTACK:
+        had_one = moments.any_attack_days <= until if outcome.horizon_days else moments.any_attack_days < until
+        yield "The patient has already had a heart attack.", had_one
+    elif outcome.event not in EVENTS and outcome.horizon_days:
+        yield f"The patient already has {outcome.event_name(catalogue)}.", moments.yes_days([outcome.event]) <= until
+    if cohort.had_attack is not None:
+        wording = "a" if cohort.had_attack else "no"
+        yield f"The model is for patients with {wording} heart attack.", (moments.attack_days <= until) != cohort.had_attack
+    if cohort.sex:
+        yield f"The model is for {SEXES.get(cohort.sex, f'patients of {cohort.sex} sex')}.", sex != cohort.sex
+    for unseen in sorted(SEXES.keys() - model.population["sexes"]) if model.population["sexes"] else []:
+        yield f"The model learnt from too few {SEXES[unseen]}.", sex == unseen
+    if cohort.age_min is not None:
+        yield f"The model is for patients aged {cohort.age_min} or over.", ~(age >= cohort.age_min)
+    if cohort.age_max is not None:
+        yield f"The model is for patients aged {cohort.age_max} or under.", ~(age <= cohort.age_max)
+    if model.population["ages"]:
+        low, high = model.population["ages"]
+        yield f"The model learnt from patients aged {low} to {high}.", (age < low) | (age > high)
+    if cohort.findings:
+        keys = {finding.split(":")[0] for finding in cohort.findings}
+        known = moments.known(sorted(keys))
+        matching = known["row"][(known["variable"] + ":" + known["level"].fillna("")).isin(cohort.findings)]
+        wanted = "; ".join(map(catalogue.finding_label, cohort.findings))
+        yield f"The model is for patients with: {wanted}.", np.bincount(matching, minlength=age.size) < len(keys)
+    for key in model.population["needs"]:
+        yield f'The model needs "{catalogue[key].name}" from this visit.', column_of(moments.features, key).isna()

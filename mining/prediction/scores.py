@@ -1,0 +1,93 @@
+"""The published scores, fed from the records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
+from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
+from mining.prediction.moments import Moments
+from patients.catalogue.current import Catalogue
+
+NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi"]
+YES_NO = {"yes": 1.0, "no": 0.0}
+# Each excluding condition, and the variables of which any one shows it.
+CONDITIONS = {
+    "stroke": ["stroke"],
+    "previous_pci": ["previous_pci", "pci"],
+    "previous_cabg": ["previous_cabg", "cabg"],
+    "angina": ["angina", "unstable_angina"],
+    "coronary_disease": ["coronary_disease", "angiographic_disease"],
+    "peripheral_artery_disease": ["peripheral_artery_disease"],
+    "heart_failure": ["heart_failure"],
+    "atrial_fibrillation": ["atrial_fibrillation"],
+}
+VARIABLE_OF = {"race": "ethnicity", "bp_treated": "bp_medicine", "smoker": "smoking"}
+OTHER_NAMES = {"age": "age", "sex": "sex", "heart_attack": "heart attack", "ldl_from_190": "LDL of 190 mg/dL or more"}
+
+
+@dataclass(frozen=True)
+class ScoreResult:
+    key: str
+    name: str
+    outcome: str
+    citation: str
+    risk: float | None
+    note: str  # Why there is no risk, or a caution about it.
+
+
+def score_inputs(moments: Moments, *, as_of_now: bool) -> pd.DataFrame:
+    features, until = moments.features, np.inf if as_of_now else moments.days
+    inputs = pd.DataFrame({key: numbers_of(column_of(features, key)) for key in ["age", *NUMBERS]})
+    known = moments.known(NUMBERS)
+    for key, limits in known[known["comparator"] != ""].groupby("variable"):
+        inputs.loc[limits["row"], key] = np.nan  # "<5" is no number to put into an equation.
+    ethnicity, smoking = column_of(features, "ethnicity").astype(object), column_of(features, "smoking")
+    return inputs.assign(
+        sex=features["sex"],
+        race=ethnicity.where(ethnicity.isin(["white", "black"]) | ethnicity.isna(), "other"),
+        smoker=np.where(smoking.isna(), np.nan, smoking == "current"),
+        bp_treated=look_up(column_of(features, "bp_medicine"), YES_NO, np.nan),
+        diabetes=look_up(column_of(features, "diabetes"), YES_NO, np.nan),
+        heart_attack=moments.any_attack_days <= until,
+        ldl_from_190=numbers_of(column_of(features, "ldl")) >= 190,
+        **{name: moments.yes_days(keys) <= until for name, keys in CONDITIONS.items()},
+    )
+
+
+def latest_scores(moments: Moments) -> list[ScoreResult]:
+    """Each score at the last of one living patient's visits."""
+    if moments.rows.empty or moments.rows["is_dead"].any():
+        return []
+    inputs = score_inputs(moments, as_of_now=True).tail(1)
+    results = []
+    for key, score in published_scores().items():
+        obstacles = [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]
+        risk, note = None, _refusal(score, obstacles, moments.catalogue)
+        if not obstacles:
+            risk = float(score.calculate(inputs)[0]) / 100
+            if "race" in score.answers and inputs["race"].item() == "other":
+                note = "Made for white and black Americans. For others it may be too high or too low."
+        results.append(ScoreResult(key, score.name, score.outcome, score.citation, risk, note))
+    return results
+
+
+def _refusal(score: PublishedScore, obstacles: list[Obstacle], catalogue: Catalogue) -> str:
+    def words(name: str) -> str:
+        return OTHER_NAMES.get(name) or catalogue[VARIABLE_OF.get(name, name)].label
+
+    def span(name: str) -> str:
+        if name not in score.ranges:
+            return "women and men"
+        unit = catalogue[name].unit_label if name in NUMBERS else ""
+        return "{} {} to {} {}".format(words(name), *score.ranges[name], unit).strip()
+
+    for kind, opening, word in [
+        ("excluded", "For a first event only, so not with", words),
+        ("out_of_range", "Valid only for", span),
+        ("missing", "Needs an exact value for", words),
+    ]:
+        if names := [word(name) for found, name in obstacles if found == kind]:
+            return f"{opening}: {', '.join(names)}."
+    return ""

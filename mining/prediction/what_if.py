@@ -1,0 +1,103 @@
+"""The risk of patients who are alike but for findings that can change. It is association, not effect."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from jobs.errors import UserError
+from mining.algorithms.bayes.columns import column_of
+from mining.algorithms.bayes.scorecard import Scorecard
+from mining.prediction.explanation import SMALLEST_SWING
+from mining.prediction.wording import amount_of, unit_for, value_of
+from patients.catalogue.current import Catalogue
+from patients.catalogue.spelling import unit_label
+from patients.models import Variable
+from patients.records.values import read_entry
+
+SMOKING, CIGARETTES = "smoking", "cigarettes_per_day"
+# A smoker can stop, but cannot become someone who never smoked; that level is only a last resort.
+AFTER_SMOKING = ("former", "not_current", "never")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    change: str
+    risk: float
+
+
+@dataclass(frozen=True)
+class Lever:
+    """A field of the what-if form."""
+
+    key: str
+    name: str
+    value: str
+    unit: str
+    choices: dict[str, str]
+
+
+class WhatIf:
+    def __init__(self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]) -> None:
+        self._scorecard, self._row, self._catalogue, self._units = scorecard, row, catalogue, units
+        self._terms = {
+            term.name: term for term in scorecard.terms if term.name in catalogue and catalogue[term.name].is_modifiable
+        }
+        self._now = {key: column_of(row, key).item() for key in self._terms}
+
+    def risk_with(self, changes: dict[str, Any]) -> float:
+        if changes.get(SMOKING) in AFTER_SMOKING:
+            changes = changes | {CIGARETTES: 0.0}
+        return float(self._scorecard.risk(self._row.assign(**changes))[0])
+
+    def scenarios(self) -> list[Scenario]:
+        """Each abnormal finding brought to the edge of normal, where that goes with a lower risk; then all."""
+        ceiling, changes, found = self.risk_with({}) - SMALLEST_SWING, {}, []
+        for key, value in self._now.items():
+            target = None if pd.isna(value) else self._nearest_normal(self._catalogue[key], value)
+            if target is not None and (risk := self.risk_with({key: target})) <= ceiling:
+                changes[key] = target
+                text = value_of(key, target, self._catalogue, self._units)
+                found.append(Scenario(f"{self._catalogue[key].label}: {text}", risk))
+        found.sort(key=lambda scenario: scenario.risk)
+        return found + [Scenario("All of these", self.risk_with(changes))] * (len(found) > 1)
+
+    def levers(self) -> list[Lever]:
+        levers = []
+        for key, value in self._now.items():
+            variable, is_blank = self._catalogue[key], pd.isna(value)
+            if variable.kind == Variable.Kind.NUMBER:
+                amount = "" if is_blank else amount_of(variable, value, self._units)
+                levers.append(Lever(key, variable.label, amount, unit_label(unit_for(variable, self._units)), {}))
+            else:
+                seen = {code: text for code, text in variable.levels.items() if code in self._terms[key].points}
+                levers.append(Lever(key, variable.label, "" if is_blank else value, "", seen))
+        return levers
+
+    def try_values(self, typed: dict[str, str]) -> Scenario:
+        """Values as a user types them. A blank or unchanged one stays as it is in the record."""
+        shown, changes = {lever.key: lever.value for lever in self.levers()}, {}
+        for key, text in typed.items():
+            if key not in shown:
+                raise UserError(f'"{key[:60]}" cannot be changed. This model allows: {", ".join(shown) or "nothing"}.')
+            if text.strip() not in ("", shown[key]):
+                variable = self._catalogue[key]
+                entry = read_entry(self._catalogue, key, text, unit=unit_for(variable, self._units))
+                changes[key] = entry.value if variable.kind == Variable.Kind.NUMBER else entry.text
+        words = (
+            f"{self._catalogue[key].label}: {value_of(key, value, self._catalogue, self._units)}"
+            for key, value in changes.items()
+        )
+        return Scenario("; ".join(words) or "No change", self.risk_with(changes))
+
+    def _nearest_normal(self, variable: Variable, value: Any) -> Any:
+        if variable.kind == Variable.Kind.NUMBER:
+            cuts = variable.cuts_for(self._row["sex"].item())
+            if value > cuts.get("high", value) and variable.concern in ("high", "both"):
+                return cuts["high"]
+            return cuts["low"] if value < cuts.get("low", value) and variable.concern in ("low", "both") else None
+        if variable.key == SMOKING:
+            targets = list(AFTER_SMOKING) if value == "current" else []
+        else:
+            targets = [level for level in variable.levels if variable.distance(level) < variable.distance(value)]
+        return next((level for level in targets if level in self._terms[variable.key].points), None)
