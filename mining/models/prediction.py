@@ -9,11 +9,16 @@ from django.utils import timezone
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models import Patient
+from patients.records.dates import EXACT, RELATIVE, When
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import FIRST_ATTACK, Outcome
 
 if TYPE_CHECKING:
     from mining.algorithms.bayes.scorecard import Scorecard
+
+
+def when_of(patient: Patient, day: int | None) -> When:
+    return When() if day is None else When(EXACT if patient.is_calendar else RELATIVE, day)
 
 
 class RiskModelQuerySet(models.QuerySet["RiskModel"]):
@@ -35,7 +40,8 @@ class RiskModelQuerySet(models.QuerySet["RiskModel"]):
         """For each outcome, the hospital's own model activated last, or else the shared one."""
         activated = self.able_to_score(hospital).filter(activated_at__isnull=False)
         ranked = activated.order_by("-verified_only", "activated_at").defer("card", "scorecard_data")
-        latest = {model.outcome: model for model in ranked}.values()
+        # Across hospitals, a synthetic model does not displace the one that real hospitals use.
+        latest = {(model.outcome, model.is_synthetic and not hospital): model for model in ranked}.values()
         return sorted(latest, key=lambda model: (bool(model.starter), model.outcome.event != FIRST_ATTACK, -model.pk))
 
 
@@ -119,6 +125,10 @@ class Prediction(models.Model):
     def __str__(self) -> str:
         return f"Prediction {self.pk}"
 
+    @property
+    def when(self) -> When:
+        return when_of(self.patient, self.day)
+
 
 class WorkList(models.Model):
     """A hospital's patients at highest risk by one model, when they were last scored."""
@@ -159,3 +169,7 @@ class WorkListEntry(models.Model):
 
     def __str__(self) -> str:
         return f"Rank {self.rank}"
+
+    @property
+    def when(self) -> When:
+        return when_of(self.patient, self.day)

@@ -14,6 +14,7 @@ from hospitals.audit import audit
 from hospitals.gate import Gate
 from jobs.errors import UserError
 from mining.models import Prediction, RiskModel
+from mining.models.prediction import when_of
 from mining.prediction.explanation import Contribution, MissingTest, Reasons
 from mining.prediction.moments import Moments, scoring_rows
 from mining.prediction.population import no_moment_reason, reasons_outside
@@ -22,7 +23,6 @@ from mining.prediction.storing import predict, store
 from mining.prediction.what_if import Lever, Scenario, WhatIf
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
-from patients.records.dates import EXACT, RELATIVE, When
 from patients.records.reading import read_record
 from patients.warehouse.outcomes import FIRST_VISIT
 from patients.warehouse.snapshot import snapshot_of
@@ -37,8 +37,7 @@ class Estimate:
     model: RiskModel
     outside: str = ""
     now: Prediction | None = None
-    when: str = ""
-    history: list[tuple[When, Prediction]] = field(default_factory=list)
+    history: list[Prediction] = field(default_factory=list)
     baseline: float | None = None
     baseline_log_odds: float | None = None
     contributions: list[Contribution] = field(default_factory=list)
@@ -62,7 +61,7 @@ def assess(gate: Gate, patient_id: int) -> Assessment:
         estimates = [case.estimate(model) for model in RiskModel.objects.in_use_at(case.patient.hospital)]
         scores = latest_scores(case.moments(FIRST_VISIT))
     with transaction.atomic():
-        store([prediction for estimate in estimates for _, prediction in estimate.history])
+        store([prediction for estimate in estimates for prediction in estimate.history])
         models = [estimate.model.pk for estimate in estimates if estimate.history]
         audit(gate, "patient.risk_viewed", case.patient.hospital_id, patient_id=patient_id, models=models)
     return Assessment(case.patient, estimates, scores)
@@ -80,10 +79,6 @@ def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]
         scenario = case.what_if(model).try_values(typed)
     audit(gate, "patient.risk_viewed", case.patient.hospital_id, patient_id=patient_id, models=[model_id])
     return scenario
-
-
-def when_of(day: int | None, is_calendar: bool) -> When:
-    return When() if day is None else When(EXACT if is_calendar else RELATIVE, day)
 
 
 @contextmanager
@@ -118,15 +113,15 @@ class _Case:
             return estimate
         inside = reasons_outside(model, moments, as_of_now=False) == ""
         if inside.any():
-            predictions = predict(self.gate, model, moments.rows[inside], moments.features[inside])
-            estimate.history = [(when_of(one.day, self.patient.is_calendar), one) for one in predictions]
+            estimate.history = predict(self.gate, model, moments.rows[inside], moments.features[inside])
+            for prediction in estimate.history:
+                prediction.patient = self.patient
         if not estimate.outside:
             self._explain(estimate, moments)
         return estimate
 
     def _explain(self, estimate: Estimate, moments: Moments) -> None:
-        when, estimate.now = estimate.history[-1]
-        estimate.when = str(when)
+        estimate.now = estimate.history[-1]
         scorecard, what_if = estimate.model.scorecard, self.what_if(estimate.model)
         reasons = Reasons(scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units)
         estimate.baseline, estimate.baseline_log_odds = reasons.baseline, reasons.baseline_log_odds
@@ -142,4 +137,4 @@ class _Case:
             if fact.comparator:
                 yield fact.variable, "half the reported limit" if "<" in fact.comparator else "the reported limit"
             elif not pd.isna(fact.day) and moments.days[-1] - fact.day > STALE_AFTER_DAYS:
-                yield fact.variable, f"measured earlier: {when_of(int(fact.day), self.patient.is_calendar)}"
+                yield fact.variable, f"measured earlier: {when_of(self.patient, int(fact.day))}"

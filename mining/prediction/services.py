@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from hospitals.audit import audit
-from hospitals.gate import Gate, Use
+from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital
 from jobs.errors import UserError
 from jobs.kinds import job_kind
@@ -21,6 +21,7 @@ from mining.prediction.wording import title_of
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.warehouse.cohorts import EVERYBODY, Cohort
+from patients.warehouse.forms import CohortForm, OutcomeForm
 from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, FIRST_ATTACK, Outcome
 
 TEN_YEAR_RISK = Outcome()
@@ -28,6 +29,17 @@ USUAL_LIST_SIZE = 1000
 LARGEST_LIST_SIZE = 20_000
 
 Watch = Callable[[Run], None] | None
+
+
+def read_choice(scope: Scope, cohort: dict[str, Any], outcome: dict[str, Any]) -> tuple[Cohort, Outcome]:
+    """A cohort and an outcome from the API or a command, checked by the page's own forms."""
+    cohort_form, outcome_form = CohortForm(scope, cohort), OutcomeForm(outcome)
+    for form in (cohort_form, outcome_form):
+        if unknown := sorted(form.data.keys() - form.fields.keys()):
+            raise UserError(f'"{unknown[0][:60]}" is not one of: {", ".join(form.fields)}.')
+        for name, problems in form.errors.items():
+            raise UserError(f"{name}: {problems[0]}")
+    return cohort_form.cohort, outcome_form.outcome
 
 
 def start_training(

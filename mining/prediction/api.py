@@ -1,0 +1,120 @@
+"""The REST API of prediction."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from hospitals.audit import audit
+from hospitals.gate import Use
+from hospitals.views.jobs import JobSerializer
+from hospitals.workplace import gate_of, hospital_of, scope_of
+from mining.models import Prediction, RiskModel, WorkList
+from mining.prediction import serializers, services
+from patients.models import Patient
+
+
+def _checked(serializer: Any, request: Request) -> dict[str, Any]:
+    body = serializer(data=request.data)
+    body.is_valid(raise_exception=True)
+    return body.validated_data
+
+
+def _page_of(view: viewsets.GenericViewSet[Any], rows: QuerySet[Any], serializer: Any) -> Response:
+    return view.get_paginated_response(serializer(view.paginate_queryset(rows), many=True).data)
+
+
+class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
+    """Risk models and their cards. Posting starts a job that trains one."""
+
+    queryset = RiskModel.objects.none()
+    lookup_value_regex = r"\d{1,17}"
+
+    def get_queryset(self) -> QuerySet[RiskModel]:
+        return RiskModel.objects.visible_to(gate_of(self.request))
+
+    def get_serializer_class(self) -> Any:
+        return serializers.RiskModelSerializer if self.action == "list" else serializers.ModelCardSerializer
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        return {"gate": gate_of(self.request)} if self.request else {}
+
+    @extend_schema(request=serializers.TrainingSerializer, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        scope = scope_of(request, Use.ANALYSES)
+        body = _checked(serializers.TrainingSerializer, request)
+        choice = services.read_choice(scope, body["cohort"], body["outcome"])
+        job = services.start_training(gate_of(request), scope.hospital_id, *choice, activate=body["activate"])
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(request=None, responses=serializers.RiskModelSerializer)
+    @action(detail=True, methods=["post"])
+    def activate(self, request: Request, pk: str) -> Response:
+        return Response(serializers.RiskModelSerializer(services.activate_model(gate_of(request), int(pk))).data)
+
+    @extend_schema(request=None, responses=serializers.RiskModelSerializer)
+    @action(detail=True, methods=["post"])
+    def withdraw(self, request: Request, pk: str) -> Response:
+        """Go back to the model that was activated before this one."""
+        return Response(serializers.RiskModelSerializer(services.withdraw_model(gate_of(request), int(pk))).data)
+
+
+class RiskViewSet(viewsets.GenericViewSet[Patient]):
+    """A patient's risks, by the patient's id. Risks are fractions."""
+
+    queryset = Patient.objects.none()
+    serializer_class = serializers.AssessmentSerializer
+    lookup_value_regex = r"\d{1,17}"
+
+    def get_queryset(self) -> QuerySet[Patient]:
+        return Patient.objects.visible_to(gate_of(self.request))
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        from mining.prediction.assessment import assess
+
+        return Response(self.get_serializer(assess(gate_of(request), int(pk))).data)
+
+    @extend_schema(request=serializers.WhatIfSerializer, responses=serializers.ScenarioSerializer)
+    @action(detail=True, methods=["post"], url_path="what-if")
+    def what_if(self, request: Request, pk: str) -> Response:
+        """The risk of patients who are alike but for these values. It shows association, not effect."""
+        from mining.prediction.assessment import try_values
+
+        patient, body = self.get_object(), _checked(serializers.WhatIfSerializer, request)
+        scenario = try_values(gate_of(request), patient.pk, body["model"], body["values"])
+        return Response(serializers.ScenarioSerializer(scenario).data)
+
+    @extend_schema(responses=serializers.PredictionSerializer(many=True))
+    @action(detail=True)
+    def shown(self, request: Request, pk: str) -> Response:
+        """Every prediction that has been shown for the patient, with its model and inputs."""
+        patient = self.get_object()
+        audit(gate_of(request), "patient.risk_viewed", patient.hospital_id, patient_id=patient.pk)
+        return _page_of(self, Prediction.objects.filter(patient=patient), serializers.PredictionSerializer)
+
+
+class WorkListViewSet(viewsets.ReadOnlyModelViewSet[WorkList]):
+    """A hospital's patients at highest risk. Posting starts a job that scores them all."""
+
+    queryset = WorkList.objects.none()
+    serializer_class = serializers.WorkListSerializer
+    lookup_value_regex = r"\d{1,17}"
+
+    def get_queryset(self) -> QuerySet[WorkList]:
+        return services.work_lists(gate_of(self.request))
+
+    @extend_schema(request=serializers.ScoringSerializer, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        hospital, body = hospital_of(request, Use.RECORDS), _checked(serializers.ScoringSerializer, request)
+        job = services.start_scoring(gate_of(request), hospital.pk, body["model"], body["size"])
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(responses=serializers.WorkListEntrySerializer(many=True))
+    @action(detail=True)
+    def entries(self, request: Request, pk: str) -> Response:
+        entries = services.read_work_list(gate_of(request), self.get_object())
+        return _page_of(self, entries, serializers.WorkListEntrySerializer)

@@ -1,0 +1,144 @@
+"""Models, risks and work lists as JSON, for the API and the commands alike."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from mining.models import Prediction, RiskModel, WorkList, WorkListEntry
+from mining.prediction.disclosure import card_for
+from mining.prediction.services import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
+from mining.prediction.wording import INTENDED_USE
+
+
+class IntendedUse(serializers.CharField):
+    def __init__(self) -> None:
+        super().__init__(source="*", read_only=True)
+
+    def to_representation(self, value: Any) -> str:
+        return INTENDED_USE
+
+
+class RiskModelSerializer(serializers.ModelSerializer[RiskModel]):
+    is_shared = serializers.BooleanField()
+    cohort = serializers.DictField(source="cohort_data")
+    outcome = serializers.DictField(source="outcome_data")
+
+    class Meta:
+        model = RiskModel
+        fields = [
+            *("id", "title", "hospital", "is_shared", "is_synthetic", "starter", "cohort", "outcome"),
+            *("population", "auroc", "created_at", "activated_at", "data_version", "program_version"),
+        ]
+
+
+class ModelCardSerializer(RiskModelSerializer):
+    card = serializers.SerializerMethodField()
+    intended_use = IntendedUse()
+
+    class Meta(RiskModelSerializer.Meta):
+        fields = [*RiskModelSerializer.Meta.fields, "card", "intended_use"]
+
+    def get_card(self, model: RiskModel) -> dict[str, Any]:
+        return card_for(self.context["gate"], model)
+
+
+class TrainingSerializer(serializers.Serializer[Any]):
+    cohort = serializers.DictField(
+        default=dict, help_text="date_from, date_to, age_min, age_max, sex, findings, had_attack, hospitals."
+    )
+    outcome = serializers.DictField(default=dict, help_text="event, horizon_years, index.")
+    activate = serializers.BooleanField(default=False)
+
+
+class PredictionSerializer(serializers.ModelSerializer[Prediction]):
+    class Meta:
+        model = Prediction
+        fields = ["model", "day", "risk", "low", "high", "inputs", "first_shown_at"]
+
+
+class ContributionSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    value = serializers.CharField()
+    log_odds = serializers.FloatField(help_text="With baseline_log_odds, these add up to the risk's log-odds.")
+    points = serializers.FloatField(help_text="The same total, shared out in percentage points.")
+    note = serializers.CharField()
+
+
+class MissingTestSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    low = serializers.FloatField()
+    high = serializers.FloatField()
+
+
+class ScenarioSerializer(serializers.Serializer[Any]):
+    change = serializers.CharField()
+    risk = serializers.FloatField()
+
+
+class VisitRiskSerializer(serializers.Serializer[Any]):
+    when = serializers.CharField()
+    risk = serializers.FloatField()
+    low = serializers.FloatField()
+    high = serializers.FloatField()
+
+
+class EstimateSerializer(serializers.Serializer[Any]):
+    model = serializers.IntegerField(source="model.pk")
+    outcome = serializers.CharField(source="model.title")
+    outside = serializers.CharField(help_text="Why the model gives this patient no risk; empty if it gives one.")
+    risk = serializers.FloatField(source="now.risk", allow_null=True)
+    low = serializers.FloatField(source="now.low", allow_null=True)
+    high = serializers.FloatField(source="now.high", allow_null=True)
+    when = serializers.CharField(source="now.when", allow_null=True)
+    baseline = serializers.FloatField(allow_null=True)
+    baseline_log_odds = serializers.FloatField(allow_null=True)
+    contributions = ContributionSerializer(many=True)
+    unseen = serializers.ListField(child=serializers.CharField())
+    missing_tests = MissingTestSerializer(many=True)
+    scenarios = ScenarioSerializer(many=True)
+    history = VisitRiskSerializer(many=True)
+
+
+class ScoreSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    outcome = serializers.CharField()
+    risk = serializers.FloatField(allow_null=True)
+    note = serializers.CharField()
+
+
+class AssessmentSerializer(serializers.Serializer[Any]):
+    patient = serializers.IntegerField(source="patient.pk")
+    estimates = EstimateSerializer(many=True)
+    scores = ScoreSerializer(many=True)
+    intended_use = IntendedUse()
+
+
+class WhatIfSerializer(serializers.Serializer[Any]):
+    model = serializers.IntegerField()
+    values = serializers.DictField(child=serializers.CharField(), help_text='Such as {"sbp": "130 mmHg"}.')
+
+
+class ScoringSerializer(serializers.Serializer[Any]):
+    model = serializers.IntegerField(default=None, help_text="The default is the hospital's leading model.")
+    size = serializers.IntegerField(default=USUAL_LIST_SIZE, min_value=1, max_value=LARGEST_LIST_SIZE)
+
+
+class WorkListSerializer(serializers.ModelSerializer[WorkList]):
+    outcome = serializers.CharField(source="model.title")
+    intended_use = IntendedUse()
+
+    class Meta:
+        model = WorkList
+        fields = ["id", "hospital", "model", "outcome", "scored_at", "scored", "left_out", "bands", "intended_use"]
+
+
+class WorkListEntrySerializer(serializers.ModelSerializer[WorkListEntry]):
+    record_number = serializers.CharField(source="patient.record_number")
+    when = serializers.CharField()
+
+    class Meta:
+        model = WorkListEntry
+        fields = ["rank", "patient", "record_number", "when", "age", "risk", "low", "high", "reasons"]

@@ -1,0 +1,48 @@
+"""How pages word risks and a model card's figures."""
+
+from django import template
+from django.utils.html import format_html
+
+from mining.prediction import wording
+
+register = template.Library()
+register.filter("risk", wording.as_percent)
+register.filter("frequency", wording.as_frequency)
+
+
+@register.simple_tag
+def intended_use(in_full: bool = False) -> str:
+    return wording.INTENDED_USE_IN_FULL if in_full else wording.INTENDED_USE
+
+
+@register.filter
+def limits(estimate: dict[str, float] | None, style: str = ".2f") -> str:
+    return f"{estimate['low']:{style}} to {estimate['high']:{style}}" if estimate else ""
+
+
+@register.filter
+def figure(estimate: dict[str, float] | None, style: str = ".2f") -> str:
+    return f"{estimate['value']:{style}}" if estimate else "not available"
+
+
+@register.filter
+def with_limits(estimate: dict[str, float] | None, style: str = ".2f") -> str:
+    return format_html(
+        '{}<div class="cell-note text-nowrap">{}</div>', figure(estimate, style), limits(estimate, style)
+    )
+
+
+@register.filter
+def signed(points: float) -> str:
+    return f"{points:+.1f}".replace("-", "−") if round(points, 1) else "0.0"
+
+
+@register.filter
+def hundred_people(risk: float) -> list[bool]:
+    return [person < round(100 * risk) for person in range(100)]
+
+
+@register.filter
+def bar_width(points: float, longest: float) -> int:
+    """In percent of a cell whose middle is zero."""
+    return round(50 * abs(points) / longest) if longest else 0
