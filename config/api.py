@@ -13,6 +13,7 @@ from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
 from mining.analyses.api import AnalysisViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
+from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.verification.api import SubmissionViewSet
 
 router = SimpleRouter()
@@ -27,6 +28,9 @@ router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("submissions", SubmissionViewSet, basename="submission")
 router.register("analyses", AnalysisViewSet, basename="analysis")
+router.register("models", RiskModelViewSet, basename="risk-model")
+router.register("risks", RiskViewSet, basename="risk")
+router.register("work-lists", WorkListViewSet, basename="work-list")
 router.register("jobs", JobViewSet, basename="job")
 
 

@@ -6,6 +6,7 @@ from config.commands.analyse import analyse
 from config.commands.demo import demo
 from config.commands.mine import mine
 from config.commands.ontology import ontology
+from config.commands.risk_models import models, score
 from config.commands.serve import serve, worker
 from config.commands.site_admin import recover, setup
 from jobs.errors import UserError
@@ -23,6 +24,8 @@ cardiomine.add_command(recover)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
 cardiomine.add_command(analyse)
+cardiomine.add_command(models)
+cardiomine.add_command(score)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
 

@@ -73,6 +73,8 @@ MENU: dict[str, list[Link]] = {
     ],
     "Insight": [
         Link("Analyses", "analyses", "lightbulb", analysts),
+        Link("Highest risks", "work-list", "list-ol", doctors),
+        Link("Risk models", "risk-models", "speedometer2", analysts),
     ],
     "More": [
         Link("Hospitals", "directory", "hospital", everybody),

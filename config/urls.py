@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("mining.analyses.urls")),
     path("ontology/", include("mining.ontology.urls")),
     path("verification/", include("patients.verification.urls")),
+    path("", include("mining.prediction.urls")),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/v1/", include((router.urls, "api"))),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from demo.risk_models import train_and_score
 from hospitals.gate import Gate
 from hospitals.models import Hospital
 
@@ -13,5 +14,12 @@ class Cast(NamedTuple):
     practice: Hospital
 
 
+def risk_models(cast: Cast) -> None:
+    doctors = [(hospital.pk, gate.user.pk) for hospital, gate in cast.doctors.items() if gate.user]
+    train_and_score.submit("Train the shared risk model", owner=cast.site_admin.user, doctors=doctors)
+
+
 # Each queues jobs for the worker and returns at once. They run in this order, on the first start only.
-FIRST_JOBS: list[Callable[[Cast], object]] = []
+FIRST_JOBS: list[Callable[[Cast], object]] = [
+    risk_models,
+]

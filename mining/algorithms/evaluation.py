@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from .bayes.counting import logit, sigmoid, summed_log_loss
-from .bayes.scorecard import Z_95
+from .statistics import Z_95, proportion
 
 CLIP = 1e-6
 
@@ -32,10 +32,8 @@ def weighted_share(part: np.ndarray, weights: np.ndarray) -> Estimate | None:
     """The weighted share of rows where `part` holds, with Wilson's interval at their effective size."""
     if not weights.size:
         return None
-    share, size = float(np.average(part, weights=weights)), weights.sum() ** 2 / (weights @ weights)
-    margin = Z_95 * np.sqrt(share * (1 - share) / size + Z_95**2 / (4 * size**2))
-    low, high = (share + Z_95**2 / (2 * size) + np.array([-margin, margin])) / (1 + Z_95**2 / size)
-    return Estimate(share, float(max(low, 0)), float(min(high, 1)))
+    share, size = np.average(part, weights=weights), weights.sum() ** 2 / (weights @ weights)
+    return Estimate(float(share), *map(float, proportion(share * size, size)[1:]))
 
 
 class Predictions:
@@ -141,7 +139,7 @@ class Predictions:
         }
 
     def calibration_curve(self, groups: int = 10, fewest: int = 11) -> list[dict[str, Any]]:
-        """Predicted and observed risk by tenths, each joined to the next until it has `fewest` of each class."""
+        """Predicted and observed risk by tenths, joined up until each has `fewest` of both classes."""
         parts, pending = [], np.empty(0, dtype=np.intp)
         for rows in np.array_split(self.risks.argsort(kind="stable"), groups):
             pending = np.r_[pending, rows]

@@ -42,7 +42,9 @@ class RiskModelQuerySet(models.QuerySet["RiskModel"]):
         ranked = activated.order_by("-verified_only", "activated_at").defer("card", "scorecard_data")
         # Across hospitals, a synthetic model does not displace the one that real hospitals use.
         latest = {(model.outcome, model.is_synthetic and not hospital): model for model in ranked}.values()
-        return sorted(latest, key=lambda model: (bool(model.starter), model.outcome.event != FIRST_ATTACK, -model.pk))
+        return sorted(
+            latest, key=lambda model: (bool(model.starter), model.outcome.event != FIRST_ATTACK, -model.pk)
+        )
 
 
 class RiskModel(models.Model):
@@ -53,7 +55,9 @@ class RiskModel(models.Model):
     verified_only = models.BooleanField(help_text="Made by a site admin, in the form that may be shared.")
     is_synthetic = models.BooleanField()
     starter = models.CharField(max_length=40, blank=True, help_text="Set if it came with the installation.")
-    author = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+"
+    )
     created_at = models.DateTimeField(default=timezone.now)
     activated_at = models.DateTimeField(null=True)
 
@@ -83,7 +87,13 @@ class RiskModel(models.Model):
 
     @property
     def origin(self) -> str:
-        return "Starter model" if self.starter else "Shared model" if self.is_shared else f"{self.hospital}'s own"
+        return (
+            "Starter model"
+            if self.starter
+            else "Shared model"
+            if self.is_shared
+            else f"{self.hospital}'s own"
+        )
 
     @cached_property
     def cohort(self) -> Cohort:

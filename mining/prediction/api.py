@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
@@ -10,12 +11,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from hospitals.audit import audit
-from hospitals.gate import Use
+from hospitals.gate import Gate, Use
 from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of, hospital_of, scope_of
 from mining.models import Prediction, RiskModel, WorkList
 from mining.prediction import serializers, services
 from patients.models import Patient
+
+
+def _gate_for(request: Request, use: Use) -> Gate:
+    if not (gate := gate_of(request)).allows(use):
+        raise Http404
+    return gate
 
 
 def _checked(serializer: Any, request: Request) -> dict[str, Any]:
@@ -35,7 +42,7 @@ class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
     lookup_value_regex = r"\d{1,17}"
 
     def get_queryset(self) -> QuerySet[RiskModel]:
-        return RiskModel.objects.visible_to(gate_of(self.request))
+        return RiskModel.objects.visible_to(_gate_for(self.request, Use.ANALYSES))
 
     def get_serializer_class(self) -> Any:
         return serializers.RiskModelSerializer if self.action == "list" else serializers.ModelCardSerializer
@@ -47,20 +54,27 @@ class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
     def create(self, request: Request) -> Response:
         scope = scope_of(request, Use.ANALYSES)
         body = _checked(serializers.TrainingSerializer, request)
-        choice = services.read_choice(scope, body["cohort"], body["outcome"])
-        job = services.start_training(gate_of(request), scope.hospital_id, *choice, activate=body["activate"])
+        # Unknown names pass through, so that a misspelt filter is refused and not ignored.
+        fields = dict.fromkeys(request.data) | body
+        activate = fields.pop("activate")
+        choice = services.read_choice(scope, fields)
+        job = services.start_training(gate_of(request), scope.hospital_id, *choice, activate=activate)
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=None, responses=serializers.RiskModelSerializer)
     @action(detail=True, methods=["post"])
     def activate(self, request: Request, pk: str) -> Response:
-        return Response(serializers.RiskModelSerializer(services.activate_model(gate_of(request), int(pk))).data)
+        return Response(
+            serializers.RiskModelSerializer(services.activate_model(gate_of(request), int(pk))).data
+        )
 
     @extend_schema(request=None, responses=serializers.RiskModelSerializer)
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: str) -> Response:
         """Go back to the model that was activated before this one."""
-        return Response(serializers.RiskModelSerializer(services.withdraw_model(gate_of(request), int(pk))).data)
+        return Response(
+            serializers.RiskModelSerializer(services.withdraw_model(gate_of(request), int(pk))).data
+        )
 
 
 class RiskViewSet(viewsets.GenericViewSet[Patient]):
@@ -105,7 +119,7 @@ class WorkListViewSet(viewsets.ReadOnlyModelViewSet[WorkList]):
     lookup_value_regex = r"\d{1,17}"
 
     def get_queryset(self) -> QuerySet[WorkList]:
-        return services.work_lists(gate_of(self.request))
+        return services.work_lists(_gate_for(self.request, Use.RECORDS))
 
     @extend_schema(request=serializers.ScoringSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:

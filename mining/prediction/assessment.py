@@ -42,6 +42,7 @@ class Estimate:
     baseline_log_odds: float | None = None
     contributions: list[Contribution] = field(default_factory=list)
     findings_used: int = 0
+    findings_known: int = 0
     unseen: list[str] = field(default_factory=list)
     missing_tests: list[MissingTest] = field(default_factory=list)
     scenarios: list[Scenario] = field(default_factory=list)
@@ -101,11 +102,17 @@ class _Case:
 
     def outside(self, model: RiskModel) -> str:
         moments = self.moments(model.outcome.index)
-        return no_moment_reason(model) if moments.rows.empty else reasons_outside(model, moments, as_of_now=True)[-1]
+        return (
+            no_moment_reason(model)
+            if moments.rows.empty
+            else reasons_outside(model, moments, as_of_now=True)[-1]
+        )
 
     def what_if(self, model: RiskModel) -> WhatIf:
         moments = self.moments(model.outcome.index)
-        return WhatIf(model.scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units)
+        return WhatIf(
+            model.scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units
+        )
 
     def estimate(self, model: RiskModel) -> Estimate:
         estimate, moments = Estimate(model, self.outside(model)), self.moments(model.outcome.index)
@@ -123,10 +130,13 @@ class _Case:
     def _explain(self, estimate: Estimate, moments: Moments) -> None:
         estimate.now = estimate.history[-1]
         scorecard, what_if = estimate.model.scorecard, self.what_if(estimate.model)
-        reasons = Reasons(scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units)
+        reasons = Reasons(
+            scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units
+        )
         estimate.baseline, estimate.baseline_log_odds = reasons.baseline, reasons.baseline_log_odds
         estimate.contributions = reasons.contributions(dict(self._notes(moments)))
         estimate.findings_used, estimate.unseen = len(reasons.used), reasons.unseen()
+        estimate.findings_known = len(reasons.known)
         estimate.missing_tests = reasons.missing_tests()
         estimate.scenarios, estimate.levers = what_if.scenarios(), what_if.levers()
 
@@ -135,6 +145,9 @@ class _Case:
         known = moments.known(list(moments.features.select_dtypes("number")))
         for fact in known[known["row"] == len(moments.rows) - 1].itertuples():
             if fact.comparator:
-                yield fact.variable, "half the reported limit" if "<" in fact.comparator else "the reported limit"
+                yield (
+                    fact.variable,
+                    "half the reported limit" if "<" in fact.comparator else "the reported limit",
+                )
             elif not pd.isna(fact.day) and moments.days[-1] - fact.day > STALE_AFTER_DAYS:
                 yield fact.variable, f"measured earlier: {when_of(self.patient, int(fact.day))}"

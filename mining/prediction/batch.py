@@ -22,14 +22,22 @@ from patients.records.reading import in_chunks
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 
 PATIENTS_AT_ONCE = 200_000
-BANDS = {"Under 5%": 0, "5% to under 10%": 0.05, "10% to under 20%": 0.1, "20% to under 50%": 0.2, "50% or more": 0.5}
+BANDS = {
+    "Under 5%": 0,
+    "5% to under 10%": 0.05,
+    "10% to under 20%": 0.1,
+    "20% to under 50%": 0.2,
+    "50% or more": 0.5,
+}
 MOST_REASONS = 3
 SMALLEST_REASON = 0.05  # In log-odds.
 
 
 def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: int) -> WorkList:
     hospital = scope.hospitals[0]
-    with open_snapshot(scope, progress=lambda share: run.progress(0.2 * share, "Reading the records")) as snapshot:
+    with open_snapshot(
+        scope, progress=lambda share: run.progress(0.2 * share, "Reading the records")
+    ) as snapshot:
         rows, left_out = _score_all(snapshot, model, lambda share: run.progress(0.2 + 0.6 * share, "Scoring"))
         run.progress(0.8, "Listing the highest risks")
         top = Moments(snapshot, rows.sort_values("risk", ascending=False, kind="stable").head(size))
@@ -57,7 +65,9 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
                 reasons=words,
                 **{name: getattr(one, name) for name in ("patient_id", "day", "risk", "low", "high")},
             )
-            for rank, (one, age, words) in enumerate(zip(predictions, top.rows["age"], reasons, strict=True), 1)
+            for rank, (one, age, words) in enumerate(
+                zip(predictions, top.rows["age"], reasons, strict=True), 1
+            )
             if one.patient_id in present
         )
         WorkListEntry.objects.bulk_create(entries, batch_size=500)
@@ -101,5 +111,7 @@ def _main_reasons(
 
 def _still_present(patient_ids: list[int]) -> set[int]:
     """Nothing may be stored of a patient who was erased while the job ran."""
-    chunks = (Patient.objects.filter(pk__in=ids).values_list("pk", flat=True) for ids in in_chunks(patient_ids))
+    chunks = (
+        Patient.objects.filter(pk__in=ids).values_list("pk", flat=True) for ids in in_chunks(patient_ids)
+    )
     return {patient_id for chunk in chunks for patient_id in chunk}

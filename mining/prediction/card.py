@@ -40,8 +40,10 @@ def describe_data(labels: Labels, moments: Moments) -> dict[str, Any]:
     }
 
 
-def describe_predictors(scorecard: Scorecard, features: pd.DataFrame, catalogue: Catalogue) -> list[dict[str, Any]]:
-    """Each term, the most telling first. Influence is the mean size of its contribution, where it is known."""
+def describe_predictors(
+    scorecard: Scorecard, features: pd.DataFrame, catalogue: Catalogue
+) -> list[dict[str, Any]]:
+    """Each term, the most telling first. Influence is its contribution's mean size, where it is known."""
     predictors = [
         {
             "key": term.name,
@@ -62,7 +64,9 @@ def evaluate(
     trial = whole.at_most(MOST_VALIDATED)
     found = trial.judge(trial.out_of_fold(classifier))
     contest = trial.at_most(MOST_COMPARED)
-    contestants = {"This model": found if contest is trial else contest.judge(contest.out_of_fold(classifier))}
+    contestants = {
+        "This model": found if contest is trial else contest.judge(contest.out_of_fold(classifier))
+    }
     age, sex = trial.rows["age"].to_numpy(), trial.rows["sex"]
     highest_threshold = np.quantile(found.risks, 0.98).clip(0.02, 0.9)
     figures = {
@@ -71,9 +75,15 @@ def evaluate(
         "calibration": found.calibration_curve(fewest=FEWEST_PATIENTS),
         "decision": found.decision_curve(np.linspace(0, highest_threshold, 26)[1:].round(4)),
         "thresholds": [found.at_threshold(cut) for cut in THRESHOLDS if _divides(found, cut)],
-        "by_sex": _rows({name.capitalize(): found.among((sex == name).to_numpy()) for name in sex.cat.categories}),
-        "by_age": _rows({name: found.among((age >= low) & (age < high)) for name, (low, high) in AGE_BANDS.items()}),
-        "by_hospital": _rows({hospitals[key]: part for key, part in trial.held_out_hospitals(classifier).items()}),
+        "by_sex": _rows(
+            {name.capitalize(): found.among((sex == name).to_numpy()) for name in sex.cat.categories}
+        ),
+        "by_age": _rows(
+            {name: found.among((age >= low) & (age < high)) for name, (low, high) in AGE_BANDS.items()}
+        ),
+        "by_hospital": _rows(
+            {hospitals[key]: part for key, part in trial.held_out_hospitals(classifier).items()}
+        ),
         "rivals": _rows(contestants | contest.rivals()),
         "credal": contest.credal_verdicts(),
         "scores": [] if published is None else _beside_scores(found, published.loc[trial.rows.index]),

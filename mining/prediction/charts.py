@@ -124,7 +124,7 @@ def _influence(predictors: list[dict[str, Any]]) -> Chart:
                 "zeroline": False,
             },
         },
-        f"The table lists all {len(predictors)} predictors. A finding that repeats others gets a small weight.",
+        f"The table lists all {len(predictors)} predictors. One that repeats others gets a small weight.",
     )
 
 

@@ -30,7 +30,9 @@ def _without_small(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _rounded(figure: Any, name: str = "", decimals: int = 3) -> Any:
     if isinstance(figure, dict):
         # With more digits, a rate would give its exact counts away.
-        decimals = 2 if name in ("observed", "observed_over_expected", "sensitivity", "precision") else decimals
+        decimals = (
+            2 if name in ("observed", "observed_over_expected", "sensitivity", "precision") else decimals
+        )
         return {key: _rounded(value, key, decimals) for key, value in figure.items()}
     if isinstance(figure, list):
         return [_rounded(value, name, decimals) for value in figure]

@@ -1,7 +1,6 @@
 """Why a model gives one patient their risk, what it lacks, and how the risk goes with other values."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,31 +37,24 @@ class MissingTest:
     high: float
 
 
-def describe_finding(term: Term, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]) -> str:
-    if isinstance(term, PatternTerm):
-        return "all present" if term.read(row, [0, 1])[0] else "not all present"
-    return value_of(term.name, row[term.name].item(), catalogue, units)
-
-
 class Reasons:
     """The explanation of a frame with one row."""
 
-    def __init__(self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]) -> None:
+    def __init__(
+        self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]
+    ) -> None:
         self._scorecard, self._row, self._catalogue, self._units = scorecard, row, catalogue, units
         self._why = scorecard.explain(row)
         self._known, self._weights = self._why.known.iloc[0], self._why.weights.iloc[0]
         self.baseline_log_odds = float(self._why.baseline[0])
         self.baseline = float(sigmoid(self.baseline_log_odds))
         self.used = [term for term in scorecard.terms if self._weights[term.name] > 0]
+        self.known = [term for term in self.used if self._known[term.name]]
 
     def contributions(self, notes: dict[str, str]) -> list[Contribution]:
         """The largest first. With the baseline they add up to the risk, also as rounded."""
-        terms = [term for term in self.used if self._known[term.name]]
-        lines = [
-            (term.name, name_of(term.name, self._catalogue), describe_finding(term, self._row, self._catalogue, self._units))
-            for term in terms
-        ]
-        log_odds = [self._why.contributions[term.name].item() for term in terms]
+        lines = [(term.name, *self._words(term)) for term in self.known]
+        log_odds = [self._why.contributions[term.name].item() for term in self.known]
         if self._why.restraint[0]:
             lines.append(("restraint", RESTRAINT, ""))
             log_odds.append(self._why.restraint.item())
@@ -75,15 +67,14 @@ class Reasons:
 
     def unseen(self) -> list[str]:
         """Recorded answers that the model met too seldom to weigh."""
-        return [
-            f"{name_of(term.name, self._catalogue)}: {describe_finding(term, self._row, self._catalogue, self._units)}"
-            for term in self.used
-            if not self._known[term.name] and self._is_recorded(term)
-        ]
+        unseen = [term for term in self.used if not self._known[term.name] and self._is_recorded(term)]
+        return [": ".join(self._words(term)) for term in unseen]
 
     def missing_tests(self) -> list[MissingTest]:
         """Ranked by how far a result moves the log-odds on average."""
-        missing = [term for term in self.used if not (isinstance(term, PatternTerm) or self._is_recorded(term))]
+        missing = [
+            term for term in self.used if not (isinstance(term, PatternTerm) or self._is_recorded(term))
+        ]
         raw = self._why.log_odds[0] - self._why.restraint[0]
         tests = []
         for term in sorted(missing, key=lambda term: -self._weights[term.name] * term.strength):
@@ -93,7 +84,13 @@ class Reasons:
                 tests.append(MissingTest(term.name, name_of(term.name, self._catalogue), low, high))
         return tests[:MOST_SUGGESTIONS]
 
-    def _is_recorded(self, term: Term) -> Any:
+    def _words(self, term: Term) -> tuple[str, str]:
+        if isinstance(term, PatternTerm):
+            return term.name, "all present" if term.read(self._row, [0, 1])[0] else "not all present"
+        value = value_of(term.name, self._row[term.name].item(), self._catalogue, self._units)
+        return name_of(term.name, self._catalogue), value
+
+    def _is_recorded(self, term: Term) -> bool:
         return column_of(self._row, term.name).notna().item()
 
 

@@ -18,8 +18,8 @@ _UNDATED = "'-inf'::DOUBLE"  # What has no date is taken to come before all that
 _VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is_dead, false) AS is_dead,
         day IS NOT DISTINCT FROM max(day) OVER (PARTITION BY patient) AS is_latest
     FROM visits JOIN patients p USING (patient)"""
-_FIRST_ATTACKS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is_dead, false) AS is_dead,
-        true AS is_latest
+_FIRST_ATTACKS = """SELECT patient, p.hospital, sex, age, day AS index_day,
+        coalesce(is_dead, false) AS is_dead, true AS is_latest
     FROM attacks JOIN patients p USING (patient) WHERE ordinal = 1"""
 
 
@@ -46,7 +46,9 @@ class Moments:
         features = features_at(self.snapshot, self.rows, self._without)
         earlier = self.attack_days < self.days
         if earlier.any() and self._without != PREVIOUS_ATTACK:
-            stated = features.get(PREVIOUS_ATTACK, pd.Series(None, features.index, pd.CategoricalDtype([YES, NO])))
+            stated = features.get(
+                PREVIOUS_ATTACK, pd.Series(None, features.index, pd.CategoricalDtype([YES, NO]))
+            )
             features[PREVIOUS_ATTACK] = stated.mask(earlier, YES)
         features[HOSPITAL] = pd.Categorical(self.rows["hospital"])
         return features

@@ -48,13 +48,21 @@ def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple
     outcome, cohort, catalogue = model.outcome, model.cohort, moments.catalogue
     age, sex = moments.rows["age"].to_numpy("float64", na_value=np.nan), moments.rows["sex"]
     if outcome.event == FIRST_ATTACK:
-        had_one = moments.any_attack_days <= until if outcome.horizon_days else moments.any_attack_days < until
+        had_one = (
+            moments.any_attack_days <= until if outcome.horizon_days else moments.any_attack_days < until
+        )
         yield "The patient has already had a heart attack.", had_one
     elif outcome.event not in EVENTS and outcome.horizon_days:
-        yield f"The patient already has {outcome.event_name(catalogue)}.", moments.yes_days([outcome.event]) <= until
+        yield (
+            f"The patient already has {outcome.event_name(catalogue)}.",
+            moments.yes_days([outcome.event]) <= until,
+        )
     if cohort.had_attack is not None:
         wording = "a" if cohort.had_attack else "no"
-        yield f"The model is for patients with {wording} heart attack.", (moments.attack_days <= until) != cohort.had_attack
+        yield (
+            f"The model is for patients with {wording} heart attack.",
+            (moments.attack_days <= until) != cohort.had_attack,
+        )
     if cohort.sex:
         yield f"The model is for {SEXES.get(cohort.sex, f'patients of {cohort.sex} sex')}.", sex != cohort.sex
     for unseen in sorted(SEXES.keys() - model.population["sexes"]) if model.population["sexes"] else []:
@@ -71,6 +79,12 @@ def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple
         known = moments.known(sorted(keys))
         matching = known["row"][(known["variable"] + ":" + known["level"].fillna("")).isin(cohort.findings)]
         wanted = "; ".join(map(catalogue.finding_label, cohort.findings))
-        yield f"The model is for patients with: {wanted}.", np.bincount(matching, minlength=age.size) < len(keys)
+        yield (
+            f"The model is for patients with: {wanted}.",
+            np.bincount(matching, minlength=age.size) < len(keys),
+        )
     for key in model.population["needs"]:
-        yield f'The model needs "{catalogue[key].name}" from this visit.', column_of(moments.features, key).isna()
+        yield (
+            f'The model needs "{catalogue[key].name}" from this visit.',
+            column_of(moments.features, key).isna(),
+        )

@@ -24,7 +24,12 @@ CONDITIONS = {
     "atrial_fibrillation": ["atrial_fibrillation"],
 }
 VARIABLE_OF = {"race": "ethnicity", "bp_treated": "bp_medicine", "smoker": "smoking"}
-OTHER_NAMES = {"age": "age", "sex": "sex", "heart_attack": "heart attack", "ldl_from_190": "LDL of 190 mg/dL or more"}
+OTHER_NAMES = {
+    "age": "age",
+    "sex": "sex",
+    "heart_attack": "heart attack",
+    "ldl_from_190": "LDL of 190 mg/dL or more",
+}
 
 
 @dataclass(frozen=True)

@@ -43,10 +43,19 @@ class ModelCardSerializer(RiskModelSerializer):
 
 
 class TrainingSerializer(serializers.Serializer[Any]):
-    cohort = serializers.DictField(
-        default=dict, help_text="date_from, date_to, age_min, age_max, sex, findings, had_attack, hospitals."
-    )
-    outcome = serializers.DictField(default=dict, help_text="event, horizon_years, index.")
+    """The outcome and the cohort. With nothing given: a first heart attack within ten years, in everybody."""
+
+    event = serializers.CharField(required=False)
+    horizon_years = serializers.FloatField(required=False)
+    index = serializers.CharField(required=False)
+    date_from = serializers.DateField(required=False)
+    date_to = serializers.DateField(required=False)
+    age_min = serializers.IntegerField(required=False)
+    age_max = serializers.IntegerField(required=False)
+    sex = serializers.CharField(required=False)
+    had_attack = serializers.BooleanField(required=False, allow_null=True)
+    findings = serializers.ListField(required=False, child=serializers.CharField())
+    hospitals = serializers.ListField(required=False, child=serializers.IntegerField())
     activate = serializers.BooleanField(default=False)
 
 
@@ -60,7 +69,9 @@ class ContributionSerializer(serializers.Serializer[Any]):
     key = serializers.CharField()
     name = serializers.CharField()
     value = serializers.CharField()
-    log_odds = serializers.FloatField(help_text="With baseline_log_odds, these add up to the risk's log-odds.")
+    log_odds = serializers.FloatField(
+        help_text="With baseline_log_odds, these add up to the risk's log-odds."
+    )
     points = serializers.FloatField(help_text="The same total, shared out in percentage points.")
     note = serializers.CharField()
 
@@ -87,7 +98,9 @@ class VisitRiskSerializer(serializers.Serializer[Any]):
 class EstimateSerializer(serializers.Serializer[Any]):
     model = serializers.IntegerField(source="model.pk")
     outcome = serializers.CharField(source="model.title")
-    outside = serializers.CharField(help_text="Why the model gives this patient no risk; empty if it gives one.")
+    outside = serializers.CharField(
+        help_text="Why the model gives this patient no risk; empty if it gives one."
+    )
     risk = serializers.FloatField(source="now.risk", allow_null=True)
     low = serializers.FloatField(source="now.low", allow_null=True)
     high = serializers.FloatField(source="now.high", allow_null=True)
@@ -132,7 +145,17 @@ class WorkListSerializer(serializers.ModelSerializer[WorkList]):
 
     class Meta:
         model = WorkList
-        fields = ["id", "hospital", "model", "outcome", "scored_at", "scored", "left_out", "bands", "intended_use"]
+        fields = [
+            "id",
+            "hospital",
+            "model",
+            "outcome",
+            "scored_at",
+            "scored",
+            "left_out",
+            "bands",
+            "intended_use",
+        ]
 
 
 class WorkListEntrySerializer(serializers.ModelSerializer[WorkListEntry]):

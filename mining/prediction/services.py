@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
@@ -31,14 +30,13 @@ LARGEST_LIST_SIZE = 20_000
 Watch = Callable[[Run], None] | None
 
 
-def read_choice(scope: Scope, cohort: dict[str, Any], outcome: dict[str, Any]) -> tuple[Cohort, Outcome]:
+def read_choice(scope: Scope, fields: dict[str, Any]) -> tuple[Cohort, Outcome]:
     """A cohort and an outcome from the API or a command, checked by the page's own forms."""
-    cohort_form, outcome_form = CohortForm(scope, cohort), OutcomeForm(outcome)
-    for form in (cohort_form, outcome_form):
-        if unknown := sorted(form.data.keys() - form.fields.keys()):
-            raise UserError(f'"{unknown[0][:60]}" is not one of: {", ".join(form.fields)}.')
-        for name, problems in form.errors.items():
-            raise UserError(f"{name}: {problems[0]}")
+    cohort_form, outcome_form = CohortForm(scope, fields), OutcomeForm(fields)
+    if unknown := sorted(fields.keys() - cohort_form.fields.keys() - outcome_form.fields.keys()):
+        raise UserError(f'There is no setting "{unknown[0][:60]}".')
+    for name, problems in (cohort_form.errors | outcome_form.errors).items():
+        raise UserError(f"{name}: {problems[0]}")
     return cohort_form.cohort, outcome_form.outcome
 
 
@@ -128,12 +126,18 @@ def _set_activation(gate: Gate, model_id: int, moment: Any, action: str) -> Risk
     return model
 
 
-def start_scoring(gate: Gate, hospital_id: int, model_id: int | None = None, size: int = USUAL_LIST_SIZE) -> Job:
+def start_scoring(
+    gate: Gate, hospital_id: int, model_id: int | None = None, size: int = USUAL_LIST_SIZE
+) -> Job:
     return score_patients.submit(**_scoring_job(gate, hospital_id, model_id, size))
 
 
 def score_here(
-    gate: Gate, hospital_id: int, model_id: int | None = None, size: int = USUAL_LIST_SIZE, watch: Watch = None
+    gate: Gate,
+    hospital_id: int,
+    model_id: int | None = None,
+    size: int = USUAL_LIST_SIZE,
+    watch: Watch = None,
 ) -> WorkList:
     job = score_patients.run_here(**_scoring_job(gate, hospital_id, model_id, size), watch=watch)
     return WorkList.objects.get(pk=job.result["work_list"])
@@ -156,7 +160,7 @@ def _scoring_model(gate: Gate, hospital: Hospital, model_id: int | None) -> Risk
     if model.is_synthetic and not hospital.is_synthetic:
         raise UserError("This model learnt from synthetic patients, so it never scores real ones.")
     if not RiskModel.objects.able_to_score(hospital).filter(pk=model_id).exists():
-        raise Http404
+        raise UserError(f"Model {model_id} is another hospital's own.")
     return model
 
 

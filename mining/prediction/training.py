@@ -28,9 +28,13 @@ FEWEST_EVENTS = 30
 OLDER_FROM = 65
 
 
-def train(scope: Scope, cohort: Cohort, outcome: Outcome, progress: Callable[[float, str], None]) -> RiskModel:
+def train(
+    scope: Scope, cohort: Cohort, outcome: Outcome, progress: Callable[[float, str], None]
+) -> RiskModel:
     """The model, not yet saved. One made by a site admin is in the form that may be shared."""
-    with open_snapshot(scope, cohort, lambda share: progress(0.15 * share, "Reading the records")) as snapshot:
+    with open_snapshot(
+        scope, cohort, lambda share: progress(0.15 * share, "Reading the records")
+    ) as snapshot:
         progress(0.15, "Finding what was known at the index visit")
         catalogue, labels = snapshot.catalogue, label(snapshot, outcome)
         _require_enough_events(labels, catalogue)
@@ -51,9 +55,13 @@ def train(scope: Scope, cohort: Cohort, outcome: Outcome, progress: Callable[[fl
         features,
         labels.rows["event"],
         labels.rows["weight"],
-        on_fit=lambda: progress(0.3 + 0.7 * min(next(fits) / FITS, 1), "Testing it on patients it has not seen"),
+        on_fit=lambda: progress(
+            0.3 + 0.7 * min(next(fits) / FITS, 1), "Testing it on patients it has not seen"
+        ),
     )
-    sources = [hospital for hospital in scope.hospitals if hospital.pk in set(labels.rows["hospital"].unique())]
+    sources = [
+        hospital for hospital in scope.hospitals if hospital.pk in set(labels.rows["hospital"].unique())
+    ]
     card = data | evaluate(classifier, trial, published, {hospital.pk: hospital.name for hospital in sources})
     return RiskModel(
         title=title_of(outcome, catalogue)[:300],
@@ -72,11 +80,11 @@ def train(scope: Scope, cohort: Cohort, outcome: Outcome, progress: Callable[[fl
 
 
 def _require_enough_events(labels: Labels, catalogue: Catalogue) -> None:
-    events = int(labels.rows["event"].sum())
+    events, event = int(labels.rows["event"].sum()), labels.outcome.describe(catalogue)
     for count, verb in ((events, "had"), (len(labels.rows) - events, "did not have")):
         if count < FEWEST_EVENTS:
             raise UserError(
-                f"Only {count} of these {len(labels.rows):,} patients {verb} {labels.outcome.describe(catalogue)}. "
+                f"Only {count} of these {len(labels.rows):,} patients {verb} {event}. "
                 f"A model needs at least {FEWEST_EVENTS} who did and {FEWEST_EVENTS} who did not, "
                 f"so {FEWEST_EVENTS - count} more. Widen the cohort or change the horizon."
             )

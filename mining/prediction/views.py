@@ -50,7 +50,11 @@ class ModelTable(Listing):
 @require_safe
 def model_list(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
-    models = RiskModel.objects.visible_to(gate_of(request)).able_to_score(scope.hospital).select_related("hospital")
+    models = (
+        RiskModel.objects.visible_to(gate_of(request))
+        .able_to_score(scope.hospital)
+        .select_related("hospital")
+    )
     found = search(models.defer("card", "scorecard_data"), request.GET.get("q", ""), "title")
     table = ModelTable.of(request, found, in_use=RiskModel.objects.in_use_at(scope.hospital))
     return render(request, "prediction/models.html", {"table": table, "scope": scope})
@@ -80,6 +84,7 @@ def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
         "cohort": model.cohort.describe(catalogue),
         "outcome": model.outcome.describe(catalogue),
         "has_few_events": min(card["events"], card["patients"] - card["events"]) < FEW_EVENTS,
+        "patterns": [predictor for predictor in card["predictors"] if predictor["is_pattern"]],
         "may_manage": may_manage,
         "in_use": RiskModel.objects.in_use_at(None if model.is_shared else model.hospital),
     }
@@ -98,7 +103,11 @@ def withdraw(request: HttpRequest, model_id: int) -> HttpResponse:
     model = services.withdraw_model(gate_of(request), model_id)
     in_use = RiskModel.objects.in_use_at(None if model.is_shared else model.hospital)
     earlier = next((other for other in in_use if other.outcome == model.outcome), None)
-    sequel = f"Model {earlier.pk} is in use for this outcome." if earlier else "No model predicts this outcome now."
+    sequel = (
+        f"Model {earlier.pk} is in use for this outcome."
+        if earlier
+        else "No model predicts this outcome now."
+    )
     messages.success(request, f"Model {model.pk} is withdrawn. {sequel}")
     return redirect(earlier or model)
 
@@ -109,7 +118,9 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
 
     assessment = assess(gate_of(request), patient_id)
     # A starter model that does not apply is no reason to hide one that does, nor to head the panel.
-    leading = sorted(assessment.estimates, key=lambda one: (str(one.model.pk) != request.GET.get("model"), not one.now))
+    leading = sorted(
+        assessment.estimates, key=lambda one: (str(one.model.pk) != request.GET.get("model"), not one.now)
+    )
     shown = next((one for one in leading if one.now or not one.model.starter), None)
     context: dict[str, Any] = {"assessment": assessment, "patient": assessment.patient, "shown": shown}
     context["others"] = [one for one in assessment.estimates if one is not shown]
@@ -122,7 +133,11 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
             "longest": max((abs(one.points) for one in main), default=0),
             "history": history_chart(shown.history),
         }
-    return render(request, "prediction/panel.html" if "HX-Request" in request.headers else "prediction/risk.html", context)
+    return render(
+        request,
+        "prediction/panel.html" if "HX-Request" in request.headers else "prediction/risk.html",
+        context,
+    )
 
 
 @require_POST
@@ -152,7 +167,12 @@ def work_list(request: HttpRequest) -> HttpResponse:
             return redirect(services.start_scoring(gate, hospital.pk, model.pk if model else None))
         except UserError as refusal:
             messages.error(request, str(refusal))
-    context: dict[str, Any] = {"hospital": hospital, "models": models.values(), "model": model, "in_use": in_use}
+    context: dict[str, Any] = {
+        "hospital": hospital,
+        "models": models.values(),
+        "model": model,
+        "in_use": in_use,
+    }
     if model and (found := lists.get(model.pk)):
         names = ("patient__family_name", "patient__given_name", "patient__record_number")
         entries = search(services.read_work_list(gate, found), request.GET.get("q", ""), *names)

@@ -38,10 +38,14 @@ class Lever:
 
 
 class WhatIf:
-    def __init__(self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]) -> None:
+    def __init__(
+        self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]
+    ) -> None:
         self._scorecard, self._row, self._catalogue, self._units = scorecard, row, catalogue, units
         self._terms = {
-            term.name: term for term in scorecard.terms if term.name in catalogue and catalogue[term.name].is_modifiable
+            term.name: term
+            for term in scorecard.terms
+            if term.name in catalogue and catalogue[term.name].is_modifiable
         }
         self._now = {key: column_of(row, key).item() for key in self._terms}
 
@@ -51,7 +55,7 @@ class WhatIf:
         return float(self._scorecard.risk(self._row.assign(**changes))[0])
 
     def scenarios(self) -> list[Scenario]:
-        """Each abnormal finding brought to the edge of normal, where that goes with a lower risk; then all."""
+        """Each abnormal finding at the edge of normal, where that goes with a lower risk; then all."""
         ceiling, changes, found = self.risk_with({}) - SMALLEST_SWING, {}, []
         for key, value in self._now.items():
             target = None if pd.isna(value) else self._nearest_normal(self._catalogue[key], value)
@@ -68,9 +72,13 @@ class WhatIf:
             variable, is_blank = self._catalogue[key], pd.isna(value)
             if variable.kind == Variable.Kind.NUMBER:
                 amount = "" if is_blank else amount_of(variable, value, self._units)
-                levers.append(Lever(key, variable.label, amount, unit_label(unit_for(variable, self._units)), {}))
+                levers.append(
+                    Lever(key, variable.label, amount, unit_label(unit_for(variable, self._units)), {})
+                )
             else:
-                seen = {code: text for code, text in variable.levels.items() if code in self._terms[key].points}
+                seen = {
+                    code: text for code, text in variable.levels.items() if code in self._terms[key].points
+                }
                 levers.append(Lever(key, variable.label, "" if is_blank else value, "", seen))
         return levers
 
@@ -79,7 +87,9 @@ class WhatIf:
         shown, changes = {lever.key: lever.value for lever in self.levers()}, {}
         for key, text in typed.items():
             if key not in shown:
-                raise UserError(f'"{key[:60]}" cannot be changed. This model allows: {", ".join(shown) or "nothing"}.')
+                raise UserError(
+                    f'"{key[:60]}" cannot be changed. This model allows: {", ".join(shown) or "nothing"}.'
+                )
             if text.strip() not in ("", shown[key]):
                 variable = self._catalogue[key]
                 entry = read_entry(self._catalogue, key, text, unit=unit_for(variable, self._units))
@@ -95,9 +105,15 @@ class WhatIf:
             cuts = variable.cuts_for(self._row["sex"].item())
             if value > cuts.get("high", value) and variable.concern in ("high", "both"):
                 return cuts["high"]
-            return cuts["low"] if value < cuts.get("low", value) and variable.concern in ("low", "both") else None
+            return (
+                cuts["low"]
+                if value < cuts.get("low", value) and variable.concern in ("low", "both")
+                else None
+            )
         if variable.key == SMOKING:
             targets = list(AFTER_SMOKING) if value == "current" else []
         else:
-            targets = [level for level in variable.levels if variable.distance(level) < variable.distance(value)]
+            targets = [
+                level for level in variable.levels if variable.distance(level) < variable.distance(value)
+            ]
         return next((level for level in targets if level in self._terms[variable.key].points), None)

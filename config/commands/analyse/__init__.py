@@ -1,5 +1,6 @@
 import click
 
+from config.commands.analyse.prediction import prediction
 from config.commands.analyse.utility import utility
 
 
@@ -9,3 +10,4 @@ def analyse() -> None:
 
 
 analyse.add_command(utility)
+analyse.add_command(prediction)

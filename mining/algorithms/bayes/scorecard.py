@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..statistics import Z_95
 from .columns import HOSPITAL, UNKNOWN, codes_of, column_of
 from .counting import logit, sigmoid
 from .terms import CategoryTerm, Finding, NumberTerm, PatternTerm, Term
 
 FORMAT_VERSION = 1
-Z_95 = 1.959964
 KNEE = 0.75  # Share of the way to a limit at which restraint begins.
 TERM_KINDS: dict[str, type[Term]] = {"category": CategoryTerm, "number": NumberTerm, "pattern": PatternTerm}
 

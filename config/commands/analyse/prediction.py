@@ -1,0 +1,59 @@
+from functools import reduce
+from typing import Any
+
+import click
+
+from config.commands.analyse.frame import COHORT_OPTIONS, OUTCOME_OPTIONS
+from config.commands.base import (
+    hospital_named,
+    hospital_option,
+    json_option,
+    open_database,
+    print_json,
+    progress_bar,
+)
+
+OPTIONS = [
+    hospital_option,
+    *COHORT_OPTIONS,
+    *OUTCOME_OPTIONS,
+    click.option("--activate", is_flag=True, help="Use the model on patients' pages at once."),
+    json_option,
+]
+FIGURES = {
+    "auroc": "AUROC",
+    "brier": "Brier score",
+    "log_loss": "Log-loss",
+    "slope": "Calibration slope",
+    "observed_over_expected": "Observed / predicted",
+}
+
+
+def _train(hospital: str | None, activate: bool, as_json: bool, **options: Any) -> None:
+    open_database()
+    from hospitals.gate import Gate, Use
+    from mining.prediction.serializers import ModelCardSerializer
+    from mining.prediction.services import read_choice, train_here
+
+    gate = Gate.operator()
+    scope = gate.scope(hospital_named(hospital).pk if hospital else None, Use.ANALYSES)
+    with progress_bar() as watch:
+        choice = read_choice(scope, options)
+        model = train_here(gate, scope.hospital_id, *choice, activate=activate, watch=watch)
+    if as_json:
+        print_json(ModelCardSerializer(model, context={"gate": gate}).data)
+        return
+    click.echo(f"{model}\n{model.card['patients']:,} patients, {model.card['events']:,} with the event.")
+    click.echo("Cross-validated, with 95% intervals:")
+    for key, name in FIGURES.items():
+        if found := model.card["overall"][key]:
+            click.echo(f"  {name:<22}{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})")
+    click.echo("AUROC on the same folds:")
+    for rival in model.card["rivals"]:
+        click.echo(f"  {rival['name']:<30}{rival['auroc']['value']:.3f}")
+    click.echo("It is now in use." if activate else f"To use it: cardiomine models activate {model.pk}")
+
+
+prediction = click.command("prediction", help="Train a risk model, and test it by cross-validation.")(
+    reduce(lambda work, add: add(work), reversed(OPTIONS), _train)
+)
