@@ -7,37 +7,62 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('hospitals', '0003_append_only_audit'),
-        ('mining', '0001_initial'),
+        ("hospitals", "0003_append_only_audit"),
+        ("mining", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Analysis',
+            name="Analysis",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(max_length=20)),
-                ('title', models.CharField(max_length=300)),
-                ('verified_only', models.BooleanField()),
-                ('job_id', models.UUIDField(help_text='So that a job which runs twice stores one result.', unique=True)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('parameters', models.JSONField(help_text='The fields of its forms, as they were sent.')),
-                ('cohort_filters', models.JSONField()),
-                ('cohort_text', models.TextField()),
-                ('outcome_fields', models.JSONField(null=True)),
-                ('data_version', models.CharField(max_length=20)),
-                ('program_version', models.CharField(max_length=20)),
-                ('format', models.PositiveSmallIntegerField(default=1)),
-                ('summary', models.JSONField()),
-                ('patterns', models.JSONField()),
-                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('hospital', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='hospitals.hospital')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.CharField(max_length=20)),
+                ("title", models.CharField(max_length=300)),
+                ("verified_only", models.BooleanField()),
+                (
+                    "job_id",
+                    models.UUIDField(
+                        help_text="So that a job which runs twice stores one result.", unique=True
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("parameters", models.JSONField(help_text="The fields of its forms, as they were sent.")),
+                ("cohort_filters", models.JSONField()),
+                ("cohort_text", models.TextField()),
+                ("outcome_fields", models.JSONField(null=True)),
+                ("data_version", models.CharField(max_length=20)),
+                ("program_version", models.CharField(max_length=20)),
+                ("format", models.PositiveSmallIntegerField(default=1)),
+                ("summary", models.JSONField()),
+                ("patterns", models.JSONField()),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "hospital",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="hospitals.hospital",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
+                "ordering": ["-id"],
             },
         ),
     ]
