@@ -88,6 +88,11 @@ def above(builder: Any, one: Any, other: Any) -> Any:
     return builder.sext(builder.icmp_signed(">", one, other), _VECTOR)
 
 
+@_operation(_LANES, _LANES, _LANES)
+def equal(builder: Any, one: Any, other: Any) -> Any:
+    return builder.sext(builder.icmp_signed("==", one, other), _VECTOR)
+
+
 @_operation(types.uint64, _LANES)
 def to_bits(builder: Any, lanes: Any) -> Any:
     """A bit for each lane that is negative."""

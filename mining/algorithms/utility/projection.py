@@ -9,28 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, kernel, lowest_bit, pointer, step
-from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause
+from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause, with_room
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
 from mining.algorithms.utility.levels import END, Levels, index_level, look_ahead, new_levels, pointers, tally
 from mining.algorithms.utility.root import Root
-from mining.algorithms.utility.subsets import (
-    Subsets,
-    add_up,
-    are_waiting,
-    is_small,
-    line_up,
-    new_subsets,
-    report_waiting,
-)
+from mining.algorithms.utility.row_table import RowTable, clear_table, first_cell, new_row_table
+from mining.algorithms.utility.grid import CELLS_NEEDED, MOST_LANES, Grids, is_open, lacks_room, new_grids, open_grid, search_grids
 
 # Columns of `Workspace.frames`, which has a row for each level on the stack.
 FIRST_SLOT, ITEM_COUNT, ITEMS_DONE, ENTRIES_END, LABEL = range(5)
 # Cells of `Workspace.state`.
 DEPTH, ENTRIES_NEEDED, SLOTS_NEEDED = range(3)
 # With no more items than this, a row's key is its exact set of items.
-KEY_BITS = 64
-GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-EMPTY = -1
+KEY_BITS = 63
 
 
 class Workspace(NamedTuple):
@@ -43,22 +34,20 @@ class Workspace(NamedTuple):
     renumbered: np.ndarray
     seen_bits: np.ndarray
     seen_items: np.ndarray
-    # A hash table of the rows of the level being built: their keys, and where they start.
-    row_keys: np.ndarray
-    row_starts: np.ndarray
-    subsets: Subsets
+    table: RowTable
 
 
 def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
     slots = root.item_count + 1
-    item_keys = np.random.default_rng(0).integers(2**64, size=slots + KEY_BITS, dtype=np.uint64)
-    item_keys[: KEY_BITS + 1] = [0, *(1 << bit for bit in range(KEY_BITS))]
+    item_keys = np.random.default_rng(0).integers(2**63, size=slots + KEY_BITS, dtype=np.uint64) << 1
+    item_keys[: KEY_BITS + 1] = [0, *(2 << bit for bit in range(KEY_BITS))]
     all_items = np.arange(1, slots + 1, dtype=np.int32)
     largest_child = int((root.supports * np.minimum(all_items[:-1], root.longest_row)).max(initial=0))
-    table_size = 4 * int(root.supports.max(initial=1))
+    most_rows = int(root.supports.max(initial=1))
 
     def new_search() -> Resume:
         levels = new_levels(min(largest_child, len(root.level.items)) + 1, slots)
+        grids = new_grids(most_rows)
         work = Workspace(
             np.zeros(16, np.int64),
             np.zeros((root.room + 2, 8), np.int64),
@@ -67,17 +56,16 @@ def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
             np.zeros(slots + 16, np.int32),
             np.zeros(slots // 64 + 8, np.uint64),
             np.empty(slots + 16, np.int32),
-            np.empty(table_size, np.uint64),
-            np.empty(table_size, np.int64),
-            new_subsets(len(root.required_labels) + root.room),
+            new_row_table(most_rows),
         )
 
         def resume(tasks: Tasks, buffer: Buffer) -> bool:
-            nonlocal levels
+            nonlocal levels, grids
             entries, slots = work.state[ENTRIES_NEEDED], work.state[SLOTS_NEEDED]
             if entries > len(levels.items) or slots > len(levels.labels):
                 levels = _grown(levels, entries, slots)
-            return _resume(root.level, levels, work, goal, item_keys, all_items, tasks, buffer)
+            grids = grids._replace(cells=with_room(grids.cells, grids.state[CELLS_NEEDED]))
+            return _resume(root.level, levels, grids, work, goal, item_keys, all_items, tasks, buffer)
 
         return resume
 
@@ -95,6 +83,7 @@ def _grown(levels: Levels, entries: int, slots: int) -> Levels:
 def _resume(
     root: Levels,
     own: Levels,
+    grids: Grids,
     work: Workspace,
     goal: Goal,
     item_keys: np.ndarray,
@@ -105,9 +94,9 @@ def _resume(
     frames, prefix, stack = work.frames, work.prefix, pointers(own)
     tallies, renumbered = pointer(work.tallies), pointer(work.renumbered)
     depth = work.state[DEPTH]
-    while not must_pause(tasks, buffer):
-        if are_waiting(work.subsets):
-            report_waiting(work.subsets, goal, buffer)
+    while not must_pause(tasks, buffer) and not lacks_room(grids):
+        if is_open(grids):
+            search_grids(grids, work.table, prefix, goal, tasks, buffer)
             continue
         frame, size = pointer(frames[depth]), goal.required_count + depth
         if depth == 0:
@@ -142,12 +131,10 @@ def _resume(
             new_slot = first_slot + renumbered[followers[index]]
             stack.labels[new_slot] = level.labels[frame[FIRST_SLOT] + followers[index]]
         start = frame[ENTRIES_END]
-        end, row_count = _project(level, slot, renumbered, item_count, pointer(item_keys), work, stack, start)
+        end, row_count = _project(level, slot, renumbered, item_count, pointer(item_keys), work.table, stack, start)
         push(prefix, size, level.labels[slot])
-        if is_small(row_count, item_count):
-            add_up(work.subsets, stack, start, end)
-            line_up(work.subsets, prefix, size + 1, stack, first_slot, item_count, room)
-            pop(prefix, size, level.labels[slot])
+        if item_count <= MOST_LANES and open_grid(grids, stack, start, end, first_slot, item_count, row_count, goal, depth + 1):
+            grids.frames[0].label = level.labels[slot]
             continue
 
         index_level(stack, start, end, first_slot, item_count, room * (room <= goal.tight_room))
@@ -209,24 +196,18 @@ def _project(
     renumbered: Pointer,
     item_count: int,
     item_keys: Pointer,
-    work: Workspace,
+    table: RowTable,
     stack: Levels,
     end: int,
 ) -> tuple[int, int]:
     """Copy what follows the slot's item to the stack, from `end` on. Returns the new end and row count."""
-    row_keys, row_starts = pointer(work.row_keys), pointer(work.row_starts)
+    row_keys, row_starts = pointer(table.keys), pointer(table.rows)
     first_place, last_place = level.ends[slot - 1], level.ends[slot]
-    most_rows, table_bits = min(last_place - first_place, 1 << min(item_count, 32)), 1
-    while 1 << table_bits < 2 * most_rows:
-        table_bits += 1
-    for cell in range(1 << table_bits):
-        row_starts[cell] = EMPTY
-
-    row_count = 0
+    table_bits, row_count = clear_table(table, last_place - first_place, item_count), 0
     for place in range(first_place, last_place):
         look_ahead(level, place)
         position = level.places[place] + 1
-        start, key, rest = end, np.uint64(0), level.rest[position]
+        start, key, rest = end, np.uint64(1), level.rest[position]
         gain = level.rest[position - 1] - rest
         while level.items[position] != END:
             number, behind = renumbered[level.items[position]], level.rest[position + 1]
@@ -240,9 +221,9 @@ def _project(
         stack.items[end], stack.rest[end] = END, rest + gain
         end += 1
 
-        cell = np.int64(key * GOLDEN_RATIO >> np.uint64(64 - table_bits))
-        while row_starts[cell] != EMPTY:
-            twin = row_starts[cell]
+        cell = first_cell(key, table_bits)
+        while row_keys[cell] != 0:
+            twin = np.int64(row_starts[cell])
             if row_keys[cell] == key and (item_count <= KEY_BITS or _same_items(stack.items, twin, start)):
                 for offset in range(end - start):
                     stack.rest[twin + offset] += stack.rest[start + offset]
