@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import (
+    Pointer,
     atomic_max,
     atomic_read,
     inlined,
@@ -14,11 +15,13 @@ from mining.algorithms.compiled import (
     try_to_acquire,
 )
 from mining.algorithms.runner import Buffer, commit, next_token
+from mining.algorithms.utility.lanes import LANES, above, larger, load, smaller, spread, store
 from mining.algorithms.utility.root import Root
 
 # Cells of `Goal.shared`. Every step reads the first, so it has a cache line to itself.
 THRESHOLD, LOCK, LOWEST_BUCKET, COUNTED = 0, 16, 17, 18
 BUCKETS_PER_OCTAVE = 1024
+ABOVE_ALL = 2**31 - 1
 
 
 class Goal(NamedTuple):
@@ -44,8 +47,8 @@ def new_goal(root: Root, top: int, reserve: float) -> Goal:
 
 
 def new_prefix(root: Root) -> np.ndarray:
-    """The labels of the itemset in hand, kept in ascending order."""
-    return np.r_[root.required_labels, np.zeros(root.room + 16, np.int32)]
+    """The labels of the itemset in hand, ascending, between a mark below all labels and marks above."""
+    return np.r_[-1, root.required_labels, np.full(root.room + 2 * LANES, ABOVE_ALL)].astype(np.int32)
 
 
 @inlined
@@ -56,13 +59,9 @@ def threshold_of(goal: Goal) -> int:
 @inlined
 def report(goal: Goal, buffer: Buffer, prefix: np.ndarray, size: int, label: int, utility: int) -> None:
     """Emit the first `size` labels of the prefix with one more."""
-    labels, tokens, start = pointer(prefix), pointer(buffer.tokens), next_token(buffer)
-    lower = 0
-    for position in range(size):
-        is_lower = labels[position] < label
-        tokens[start + position + 1 - is_lower] = labels[position]
-        lower += is_lower
-    tokens[start + lower] = label
+    tokens, start = pointer(buffer.tokens), next_token(buffer)
+    for position in range(0, size + 1, LANES):
+        store(tokens, start + position, _with_label(pointer(prefix), position, label))
     accept(goal, buffer, size + 1, utility)
 
 
@@ -76,19 +75,23 @@ def accept(goal: Goal, buffer: Buffer, size: int, utility: int) -> None:
 
 @inlined
 def push(prefix: np.ndarray, size: int, label: int) -> None:
-    labels = pointer(prefix)
-    while size > 0 and labels[size - 1] > label:
-        labels[size] = labels[size - 1]
-        size -= 1
-    labels[size] = label
+    for position in range(size & -LANES, -1, -LANES):
+        store(pointer(prefix), position + 1, _with_label(pointer(prefix), position, label))
 
 
 @inlined
 def pop(prefix: np.ndarray, size: int, label: int) -> None:
     """Take the label out of a prefix that will then have `size` labels."""
     labels = pointer(prefix)
-    for position in range(size):
-        labels[position] = labels[position + (labels[position] >= label)]
+    for position in range(1, size + 2, LANES):
+        these, following = load(labels, position), load(labels, position + 1)
+        store(labels, position, larger(these, following & above(these, spread(label - 1))))
+
+
+@inlined
+def _with_label(prefix: Pointer, position: int, label: int) -> Pointer:
+    """Eight labels, from a position on, of the prefix as it would be with one more in its place."""
+    return larger(load(prefix, position), smaller(load(prefix, position + 1), spread(label)))
 
 
 @step

@@ -1,8 +1,12 @@
 """The search below a level of few items, with its rows spread out so that eight items are added at once.
 
-Item `n` of that level keeps lane `n - 1` at every depth, and a set of items is a mask of lanes. A grid
-lies in `Grids.cells` as: each lane's bound and utility; each row's mask; each row's utility of the prefix;
-then for each row, its lanes' own utilities and their reach (the prefix's plus all own up to that lane).
+Item `n` of that level keeps lane `n - 1` at every depth, and a set of items is a mask of lanes.
+A grid lies in `Grids.cells` in this order:
+
+    each lane's bound, then each lane's utility
+    each row's mask, in two cells
+    each row's utility of the prefix ("held")
+    for each row, its lanes' own utilities, then their reach: the held plus all own up to that lane
 """
 
 from typing import NamedTuple
@@ -13,17 +17,33 @@ from mining.algorithms.compiled import Pointer, count_bits, inlined, lowest_bit,
 from mining.algorithms.runner import Buffer, Tasks, must_pause
 from mining.algorithms.utility.goal import Goal, pop, push, report, threshold_of
 from mining.algorithms.utility.lanes import (
-    LANES, above, equal, larger, largest_before, load, running_sum, smaller, spread, spread_last, store, to_bits,
+    LANES,
+    above,
+    bit_length,
+    equal,
+    larger,
+    largest_before,
+    load,
+    running_sum,
+    smaller,
+    spread,
+    spread_last,
+    store,
+    to_bits,
 )
 from mining.algorithms.utility.levels import END, Levels
 from mining.algorithms.utility.row_table import RowTable, clear_table, first_cell
 
-MOST_LANES = 32
+MOST_LANES = 56
+# A grid costs the same for an absent item as for a present one, so rows must not be too bare.
+MOST_LANES_PER_ENTRY = 12
 LARGEST_CELL = 2**31 - 1
 BOUNDS, UTILITIES, MASKS = 0, MOST_LANES, 2 * MOST_LANES
-LANE_BITS = (np.uint32(1) << np.arange(MOST_LANES, dtype=np.uint32)).view(np.int32)
+LANE_BITS = (np.uint32(1) << np.arange(32, dtype=np.uint32)).view(np.int32)
 # `width` is a multiple of LANES. `waiting` is the mask of the lanes still to be visited.
-GRID = np.dtype([(name, np.int64) for name in ("start", "rows", "width", "kept", "waiting", "label")], align=True)
+GRID = np.dtype(
+    [(name, np.int64) for name in ("start", "rows", "width", "kept", "waiting", "label")], align=True
+)
 # Cells of `Grids.state`. PREFIX_SIZE, ROOM and TIGHT_ROOM are those of the first grid.
 DEPTH, CELLS_NEEDED, PREFIX_SIZE, ROOM, TIGHT_ROOM = range(5)
 
@@ -65,20 +85,41 @@ def _padded(count: int) -> int:
 def _parts(grid: Pointer) -> tuple[int, int, int, int]:
     """Where the grid's masks, prefix utilities and rows start, and where it ends."""
     masks, rows = grid.start + MASKS, _padded(grid.rows)
-    return masks, masks + rows, masks + 2 * rows, masks + 2 * rows + 2 * grid.width * grid.rows
+    return masks, masks + 2 * rows, masks + 3 * rows, masks + 3 * rows + 2 * grid.width * grid.rows
 
 
 @inlined
-def _present(mask: int, first_lane: int) -> Pointer:
-    bits = load(pointer(LANE_BITS), first_lane)
-    return equal(spread(np.int32(mask)) & bits, bits)
+def _present(cells: Pointer, mask_at: int, first_lane: int) -> Pointer:
+    """All ones in those of eight lanes that a stored mask holds."""
+    bits = load(pointer(LANE_BITS), first_lane & 31)
+    return equal(spread(cells[mask_at + (first_lane >> 5)]) & bits, bits)
+
+
+@inlined
+def _read_mask(cells: Pointer, at: int) -> int:
+    return np.int64(np.uint32(cells[at])) | np.int64(cells[at + 1]) << 32
+
+
+@inlined
+def _write_mask(cells: Pointer, at: int, mask: int) -> None:
+    cells[at], cells[at + 1] = mask, mask >> 32
 
 
 @step
 def open_grid(
-    grids: Grids, levels: Levels, start: int, end: int, first_slot: int, item_count: int, row_count: int, goal: Goal, depth: int
+    grids: Grids,
+    levels: Levels,
+    start: int,
+    end: int,
+    first_slot: int,
+    item_count: int,
+    row_count: int,
+    goal: Goal,
+    depth: int,
 ) -> bool:
     """Take over a level whose `rest` still holds own utilities, if it fits in lanes and in the cells."""
+    if item_count > MOST_LANES or item_count * row_count > MOST_LANES_PER_ENTRY * (end - start):
+        return False
     total = 0
     for position in range(start, end):
         total += levels.rest[position]
@@ -102,7 +143,8 @@ def open_grid(
             cells[own + levels.items[position] - 1] = levels.rest[position]
             mask |= 1 << (levels.items[position] - 1)
             position += 1
-        cells[masks + row], cells[held + row] = mask, levels.rest[position]
+        _write_mask(cells, masks + 2 * row, mask)
+        cells[held + row] = levels.rest[position]
         position += 1
     state = grids.state
     state[DEPTH], state[PREFIX_SIZE], state[ROOM] = 1, goal.required_count + depth, goal.room - depth
@@ -112,7 +154,9 @@ def open_grid(
 
 
 @step
-def search_grids(grids: Grids, table: RowTable, prefix: np.ndarray, goal: Goal, tasks: Tasks, buffer: Buffer) -> None:
+def search_grids(
+    grids: Grids, table: RowTable, prefix: np.ndarray, goal: Goal, tasks: Tasks, buffer: Buffer
+) -> None:
     """Go on until the first grid is done, or a pause is due. The prefix is then without that grid's label."""
     cells, chosen, state = pointer(grids.cells), pointer(grids.chosen), grids.state
     depth = state[DEPTH]
@@ -135,25 +179,30 @@ def search_grids(grids: Grids, table: RowTable, prefix: np.ndarray, goal: Goal, 
         count = 0
         for row in range(grid.rows):
             chosen[count] = row
-            count += cells[masks + row] >> lane & 1
-        kept = _promising(cells, grid, lane, followers, chosen, count, room == 1, threshold)
-        if kept == 0:
+            count += cells[masks + 2 * row + (lane >> 5)] >> (lane & 31) & 1
+        if room > 1 and followers & (followers - 1):
+            followers = _promising(cells, grid, lane, followers, chosen, count, threshold)
+        if followers == 0:
             continue
 
         child = grids.frames[np.uint64(depth)]
-        child.start, child.width, child.kept, child.label = grid_end, _width(kept), kept, label
-        _project(cells, grid, lane, chosen, count, pointer(grids.targets), table, child)
-        _finish(cells, child, room * (room <= state[TIGHT_ROOM]), threshold)
-        # No child is larger than its parent.
-        state[CELLS_NEEDED] = 2 * _parts(child)[3] - child.start
-        push(prefix, size, label)
-        depth += 1
+        child.start, child.width, child.kept, child.label = grid_end, _width(followers), followers, label
+        if room > 1 and followers & (followers - 1):
+            _project(cells, grid, lane, chosen, count, pointer(grids.targets), table, child)
+            _finish(cells, child, room * (room <= state[TIGHT_ROOM]), threshold)
+            # No child is larger than its parent.
+            state[CELLS_NEEDED] = 2 * _parts(child)[3] - child.start
+        else:
+            _sum_last_items(cells, grid, lane, chosen, count, child, threshold)
+        if child.waiting:
+            push(prefix, size, label)
+            depth += 1
     state[DEPTH] = depth
 
 
 @inlined
 def _width(mask: int) -> int:
-    return LANES * (1 + (mask >= 1 << 8) + (mask >= 1 << 16) + (mask >= 1 << 24))
+    return _padded(bit_length(mask))
 
 
 @inlined
@@ -164,47 +213,67 @@ def _reaching(sums: Pointer, first_lane: int, threshold: int) -> int:
 
 @inlined
 def _promising(
-    cells: Pointer, grid: Pointer, lane: int, followers: int, chosen: Pointer, count: int, is_last: bool, threshold: int
+    cells: Pointer, grid: Pointer, lane: int, followers: int, chosen: Pointer, count: int, threshold: int
 ) -> int:
     """The followers worth keeping, by the same two bounds as `levels.tally`."""
-    masks, held, rows, _ = _parts(grid)
+    masks, _, rows, _ = _parts(grid)
     width, can_come_next, can_come = grid.width, 0, 0
     for first in range(0, _width(followers), LANES):
         subtree = local = spread(0)
         for index in range(count):
             row = np.int64(chosen[index])
-            own, present = rows + 2 * width * row, _present(cells[masks + row], first)
-            if is_last:
-                subtree += (load(cells, own + first) + spread(cells[own + lane]) + spread(cells[held + row])) & present
-            else:
-                subtree += (load(cells, own + width + first) + spread(cells[own + lane])) & present
-                local += spread(cells[own + width + lane]) & present
+            own, present = rows + 2 * width * row, _present(cells, masks + 2 * row, first)
+            subtree += (load(cells, own + width + first) + spread(cells[own + lane])) & present
+            local += spread(cells[own + width + lane]) & present
         can_come_next |= _reaching(subtree, first, threshold) & followers
         can_come |= _reaching(local, first, threshold) & followers
     # An item above the last one that can come next can come nowhere.
-    up_to_last = can_come_next
-    for shift in (1, 2, 4, 8, 16):
-        up_to_last |= up_to_last >> shift
-    return can_come_next | (can_come & up_to_last)
+    return can_come & ((1 << bit_length(can_come_next)) - 1)
+
+
+@inlined
+def _sum_last_items(
+    cells: Pointer, grid: Pointer, lane: int, chosen: Pointer, count: int, child: Pointer, threshold: int
+) -> None:
+    """A child whose items nothing can follow needs their utilities, and no rows."""
+    masks, held, rows, _ = _parts(grid)
+    width, waiting = grid.width, 0
+    for first in range(0, child.width, LANES):
+        utilities = spread(0)
+        for index in range(count):
+            row = np.int64(chosen[index])
+            own, present = rows + 2 * width * row, _present(cells, masks + 2 * row, first)
+            utilities += (load(cells, own + first) + spread(cells[own + lane] + cells[held + row])) & present
+        store(cells, child.start + UTILITIES + first, utilities)
+        waiting |= _reaching(utilities, first, threshold)
+    child.waiting, child.kept = waiting & child.kept, 0
 
 
 @inlined
 def _project(
-    cells: Pointer, grid: Pointer, lane: int, chosen: Pointer, count: int, targets: Pointer, table: RowTable, child: Pointer
+    cells: Pointer,
+    grid: Pointer,
+    lane: int,
+    chosen: Pointer,
+    count: int,
+    targets: Pointer,
+    table: RowTable,
+    child: Pointer,
 ) -> None:
     """Add the chosen rows into the child's, of which there is one for each distinct mask."""
     masks, held, rows, _ = _parts(grid)
     keys, row_of, kept, new_masks = pointer(table.keys), pointer(table.rows), child.kept, child.start + MASKS
-    bits, row_count = clear_table(table, count, count_bits(np.uint64(kept))), 0
+    table_bits, row_count = clear_table(table, count, count_bits(np.uint64(kept))), 0
     for index in range(count):
-        mask = cells[masks + chosen[index]] & kept
+        mask = _read_mask(cells, masks + 2 * chosen[index]) & kept
         key = np.uint64(2 * mask + 1)
-        cell = first_cell(key, bits)
+        cell = first_cell(key, table_bits)
         while (keys[cell] != 0) & (keys[cell] != key):
-            cell = (cell + 1) & ((1 << bits) - 1)
+            cell = (cell + 1) & ((1 << table_bits) - 1)
         is_new = np.int64(keys[cell] == 0)
         target = (row_count & -is_new) | (row_of[cell] & (is_new - 1))
-        keys[cell], row_of[cell], targets[index], cells[new_masks + target] = key, target, target, mask
+        keys[cell], row_of[cell], targets[index] = key, target, target
+        _write_mask(cells, new_masks + 2 * target, mask)
         row_count += is_new
 
     child.rows = row_count
@@ -215,7 +284,8 @@ def _project(
     for first in range(0, new_width, LANES):
         for row in range(row_count):
             store(cells, new_rows + 2 * new_width * row + first, spread(0))
-        is_kept = _present(kept, first)
+        bits = load(pointer(LANE_BITS), 0)
+        is_kept = equal(spread(kept >> first & 0xFF) & bits, bits)
         for index in range(count):
             row, target = np.int64(chosen[index]), np.int64(targets[index])
             own, new_own = rows + 2 * width * row, new_rows + 2 * new_width * target + first
@@ -233,7 +303,11 @@ def _finish(cells: Pointer, grid: Pointer, room: int, threshold: int) -> None:
         utilities = bounds = spread(0)
         for row in range(grid.rows):
             at = rows + 2 * width * row + first
-            own, of_prefix, present = load(cells, at), spread(cells[held + row]), _present(cells[masks + row], first)
+            own, of_prefix, present = (
+                load(cells, at),
+                spread(cells[held + row]),
+                _present(cells, masks + 2 * row, first),
+            )
             reach = running_sum(own) + (spread(cells[at + width - 1]) if first else of_prefix)
             store(cells, at + width, reach)
             if room:

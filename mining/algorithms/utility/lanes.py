@@ -41,7 +41,11 @@ def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], 
             signature = result(*(wanted or actual for wanted, actual in zip(parameters, given, strict=True)))
             return signature, lambda _context, builder, _signature, values: build(builder, *values)
 
-        by_count = {1: lambda _, a: typed(a), 2: lambda _, a, b: typed(a, b), 3: lambda _, a, b, c: typed(a, b, c)}
+        by_count = {
+            1: lambda _, a: typed(a),
+            2: lambda _, a, b: typed(a, b),
+            3: lambda _, a, b, c: typed(a, b, c),
+        }
         return intrinsic(by_count[len(parameters)])
 
     return define
@@ -53,7 +57,9 @@ def _at(builder: Any, values: Any, index: Any) -> Any:
 
 def _pick(builder: Any, lanes: Any, sources: list[int]) -> Any:
     """Lane i takes lane `sources[i]`, or zero where that is negative."""
-    return builder.shuffle_vector(lanes, _ZEROS, ir.Constant(_VECTOR, [LANES if i < 0 else i for i in sources]))
+    return builder.shuffle_vector(
+        lanes, _ZEROS, ir.Constant(_VECTOR, [LANES if i < 0 else i for i in sources])
+    )
 
 
 def _larger(builder: Any, one: Any, other: Any) -> Any:
@@ -93,10 +99,17 @@ def equal(builder: Any, one: Any, other: Any) -> Any:
     return builder.sext(builder.icmp_signed("==", one, other), _VECTOR)
 
 
+@_operation(types.int64, types.int64)
+def bit_length(builder: Any, mask: Any) -> Any:
+    return builder.sub(mask.type(64), builder.ctlz(mask, ir.IntType(1)(0)))
+
+
 @_operation(types.uint64, _LANES)
 def to_bits(builder: Any, lanes: Any) -> Any:
     """A bit for each lane that is negative."""
-    return builder.zext(builder.bitcast(builder.icmp_signed("<", lanes, _ZEROS), ir.IntType(LANES)), ir.IntType(64))
+    return builder.zext(
+        builder.bitcast(builder.icmp_signed("<", lanes, _ZEROS), ir.IntType(LANES)), ir.IntType(64)
+    )
 
 
 @_operation(_LANES, _LANES)

@@ -1,5 +1,7 @@
 """Works out the utility and support of given itemsets in any transactions."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple
 
@@ -7,16 +9,19 @@ import numpy as np
 
 from mining.algorithms.compiled import kernel, lowest_bit, pointer
 from mining.algorithms.control import Control
-from mining.algorithms.patterns import Patterns
+from mining.algorithms.patterns import Patterns, offsets_of
 from mining.algorithms.runner import in_parts
 from mining.algorithms.utility.root import dense_items
 from mining.algorithms.utility.transactions import Transactions
 
-# Rows are taken in blocks, with a table of utilities by item and row of about this many cells.
-TABLE_CELLS = 1 << 20
-MOST_WORDS = 16
-# Pairs of an itemset and a row in one piece of work: a few hundredths of a second.
-PAIRS_PER_PART = 1 << 22
+# Up to this many items, rows are taken in blocks, with a bit set and a row of utilities for each item.
+FEW_ITEMS = 1024
+BLOCK_WORDS = 16
+BLOCK_ROWS = 64 * BLOCK_WORDS
+# Pairs of an itemset and a row in one piece of work: at most some tenths of a second.
+PAIRS_PER_PART = 1 << 25
+SAMPLED_ENTRIES = 1 << 17
+ABSENT = -1
 
 
 class Measured(NamedTuple):
@@ -24,46 +29,69 @@ class Measured(NamedTuple):
     supports: np.ndarray
 
 
+# Adds to the sums what a span of rows contributes. Items are given as columns: see `_in_columns`.
+Adder = Callable[[np.ndarray, Measured], None]
+
+
 def measure(itemsets: Patterns, transactions: Transactions, control: Control | None = None) -> Measured:
     transactions.total_utility()
-    if not len(itemsets) or not len(transactions):
-        return Measured(*np.zeros((2, len(itemsets)), np.int64))
-    columns, column_of_token, column_of_entry = _columns(itemsets.tokens, transactions.items)
-    words = int(np.clip(TABLE_CELLS // (64 * columns), 1, MOST_WORDS))
     sums, adding = np.zeros((2, len(itemsets)), np.int64), Lock()
-    blocks = -(-len(transactions) // (64 * words))
+    if not len(itemsets) or not len(transactions):
+        return Measured(*sums)
+    columns, itemsets, transactions = _in_columns(itemsets, transactions)
+    add = (_by_blocks if columns <= FEW_ITEMS else _by_rarest_item)(columns, itemsets, transactions)
 
-    def add_blocks(first: int, last: int) -> None:
+    def add_rows(first: int, last: int) -> None:
         part = np.zeros_like(sums)
-        bits, table = np.empty((columns + 1, words), np.uint64), np.empty((columns, 64 * words), np.int64)
-        for block in range(first, last):
-            offsets = transactions.offsets[64 * words * block :][: 64 * words + 1]
-            bits.fill(0)
-            _spread(column_of_entry, transactions.utilities, offsets, bits, table)
-            _add_block(column_of_token, itemsets.offsets, (len(offsets) + 62) // 64, bits, table, *part)
+        add(transactions.offsets[first : last + 1], Measured(*part))
         with adding:
             sums[:] += part
 
-    control = control or Control()
     parts = max(len(itemsets) * len(transactions) // PAIRS_PER_PART, len(transactions.items) >> 18)
-    in_parts(add_blocks, blocks, parts, control)
+    in_parts(add_rows, len(transactions), parts, control or Control())
     return Measured(*sums)
 
 
-def _columns(tokens: np.ndarray, items: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
-    """A column from 1 up for each item of the itemsets, and column 0 for all other items."""
-    numbers, codes = dense_items(tokens)
-    used = np.zeros(len(numbers), np.bool_)
-    used[codes] = True
-    column_of = np.r_[np.cumsum(used) * used, 0].astype(np.int32)
+def _in_columns(itemsets: Patterns, transactions: Transactions) -> tuple[int, Patterns, Transactions]:
+    """Both with their items renumbered from 0, and the number of columns. The last is for other items."""
+    numbers, codes = dense_items(itemsets.tokens)
     if numbers[-1] == len(numbers) - 1:
-        return int(used.sum()) + 1, column_of[codes], column_of.take(items, mode="clip")
-    nearest = np.searchsorted(numbers, items)
-    return (
-        len(numbers) + 1,
-        column_of[codes],
-        column_of[nearest] * (numbers.take(nearest, mode="clip") == items),
+        of_entries = np.minimum(transactions.items, len(numbers))
+    else:
+        nearest = np.searchsorted(numbers, transactions.items).astype(np.int32)
+        of_entries = np.where(numbers.take(nearest, mode="clip") == transactions.items, nearest, len(numbers))
+    return len(numbers) + 1, replace(itemsets, tokens=codes), replace(transactions, items=of_entries)
+
+
+def _by_blocks(columns: int, itemsets: Patterns, transactions: Transactions) -> Adder:
+    def add(offsets: np.ndarray, sums: Measured) -> None:
+        bits, table = (
+            np.empty((columns + 1, BLOCK_WORDS), np.uint64),
+            np.empty((columns, BLOCK_ROWS), np.int64),
+        )
+        for first in range(0, len(offsets) - 1, BLOCK_ROWS):
+            block = offsets[first : first + BLOCK_ROWS + 1]
+            bits.fill(0)
+            _spread(transactions.items, transactions.utilities, block, bits, table)
+            _add_block(itemsets.tokens, itemsets.offsets, (len(block) + 62) // 64, bits, table, sums)
+
+    return add
+
+
+def _by_rarest_item(columns: int, itemsets: Patterns, transactions: Transactions) -> Adder:
+    """Each itemset is looked for only in the rows that hold its rarest item."""
+    counts = np.bincount(transactions.items[:SAMPLED_ENTRIES], minlength=columns)
+    rarest = (
+        np.minimum.reduceat((counts * columns + np.arange(columns))[itemsets.tokens], itemsets.offsets[:-1])
+        % columns
     )
+    groups = np.argsort(rarest), offsets_of(np.bincount(rarest, minlength=columns))
+
+    def add(offsets: np.ndarray, sums: Measured) -> None:
+        rows = transactions.items, transactions.utilities, offsets
+        _add_rows(itemsets.tokens, itemsets.offsets, *groups, *rows, np.full(columns, ABSENT), sums)
+
+    return add
 
 
 @kernel
@@ -76,42 +104,65 @@ def _spread(
         pointer(bits),
         pointer(table),
     )
-    words = bits.shape[1]
     for row in range(len(offsets) - 1):
         for position in range(offsets[row], offsets[row + 1]):
-            word = column_at[position] * words + (row >> 6)
-            bits_at[word] |= np.uint64(1) << np.uint64(row & 63)
-            table_at[64 * word + (row & 63)] = utility_at[position]
+            bits_at[column_at[position] * BLOCK_WORDS + (row >> 6)] |= np.uint64(1) << np.uint64(row & 63)
+            table_at[column_at[position] * BLOCK_ROWS + row] = utility_at[position]
 
 
 @kernel
 def _add_block(
-    columns: np.ndarray,
-    offsets: np.ndarray,
-    used_words: int,
-    bits: np.ndarray,
-    table: np.ndarray,
-    utilities: np.ndarray,
-    supports: np.ndarray,
+    columns: np.ndarray, offsets: np.ndarray, words: int, bits: np.ndarray, table: np.ndarray, sums: Measured
 ) -> None:
     """The last row of `bits` is scratch, for the rows that hold the whole itemset."""
     column_at, bits_at, table_at, holders = pointer(columns), pointer(bits), pointer(table), pointer(bits[-1])
-    words = bits.shape[1]
-    for itemset in range(len(utilities)):
+    for itemset in range(len(offsets) - 1):
         start, end = offsets[itemset], offsets[itemset + 1]
-        for word in range(used_words):
-            holders[word] = bits_at[column_at[start] * words + word]
+        for word in range(words):
+            holders[word] = bits_at[column_at[start] * BLOCK_WORDS + word]
         for position in range(start + 1, end):
-            for word in range(used_words):
-                holders[word] &= bits_at[column_at[position] * words + word]
+            for word in range(words):
+                holders[word] &= bits_at[column_at[position] * BLOCK_WORDS + word]
         utility = support = 0
-        for word in range(used_words):
+        for word in range(words):
             rows = holders[word]
             while rows:
                 row = 64 * word + lowest_bit(rows)
                 for position in range(start, end):
-                    utility += table_at[column_at[position] * 64 * words + row]
+                    utility += table_at[column_at[position] * BLOCK_ROWS + row]
                 support += 1
                 rows &= rows - np.uint64(1)
-        utilities[itemset] += utility
-        supports[itemset] += support
+        sums.utilities[itemset] += utility
+        sums.supports[itemset] += support
+
+
+@kernel
+def _add_rows(
+    tokens: np.ndarray,
+    token_offsets: np.ndarray,
+    grouped: np.ndarray,
+    group_offsets: np.ndarray,
+    columns: np.ndarray,
+    utilities: np.ndarray,
+    row_offsets: np.ndarray,
+    in_row: np.ndarray,
+    sums: Measured,
+) -> None:
+    token_at, start_of, itemset_at = pointer(tokens), pointer(token_offsets), pointer(grouped)
+    column_at, group_of, utility_of = pointer(columns), pointer(group_offsets), pointer(in_row)
+    for row in range(len(row_offsets) - 1):
+        entries = range(row_offsets[row], row_offsets[row + 1])
+        for entry in entries:
+            utility_of[column_at[entry]] = utilities[entry]
+        for entry in entries:
+            for member in range(group_of[column_at[entry]], group_of[column_at[entry] + 1]):
+                itemset, utility = itemset_at[member], 0
+                for position in range(start_of[itemset], start_of[itemset + 1]):
+                    if utility_of[token_at[position]] == ABSENT:
+                        break
+                    utility += utility_of[token_at[position]]
+                else:
+                    sums.utilities[itemset] += utility
+                    sums.supports[itemset] += 1
+        for entry in entries:
+            utility_of[column_at[entry]] = ABSENT

@@ -11,10 +11,18 @@ import numpy as np
 from mining.algorithms.compiled import Pointer, inlined, kernel, lowest_bit, pointer, step
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause, with_room
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
+from mining.algorithms.utility.grid import (
+    CELLS_NEEDED,
+    Grids,
+    is_open,
+    lacks_room,
+    new_grids,
+    open_grid,
+    search_grids,
+)
 from mining.algorithms.utility.levels import END, Levels, index_level, look_ahead, new_levels, pointers, tally
 from mining.algorithms.utility.root import Root
 from mining.algorithms.utility.row_table import RowTable, clear_table, first_cell, new_row_table
-from mining.algorithms.utility.grid import CELLS_NEEDED, MOST_LANES, Grids, is_open, lacks_room, new_grids, open_grid, search_grids
 
 # Columns of `Workspace.frames`, which has a row for each level on the stack.
 FIRST_SLOT, ITEM_COUNT, ITEMS_DONE, ENTRIES_END, LABEL = range(5)
@@ -131,9 +139,11 @@ def _resume(
             new_slot = first_slot + renumbered[followers[index]]
             stack.labels[new_slot] = level.labels[frame[FIRST_SLOT] + followers[index]]
         start = frame[ENTRIES_END]
-        end, row_count = _project(level, slot, renumbered, item_count, pointer(item_keys), work.table, stack, start)
+        end, row_count = _project(
+            level, slot, renumbered, item_count, pointer(item_keys), work.table, stack, start
+        )
         push(prefix, size, level.labels[slot])
-        if item_count <= MOST_LANES and open_grid(grids, stack, start, end, first_slot, item_count, row_count, goal, depth + 1):
+        if open_grid(grids, stack, start, end, first_slot, item_count, row_count, goal, depth + 1):
             grids.frames[0].label = level.labels[slot]
             continue
 

@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 # A reserve that absorbs the addition of a few percent of the records.
 RESERVE = 0.05
 # Checking so many new candidates, and an eighth as many as are known, still beats a fresh search.
-FEW_CANDIDATES = 4096
+FEW_CANDIDATES = 8192
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,8 @@ def dense_items(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def build_root(
     transactions: Transactions, query: UtilityQuery, at_least: int, reserve: float, control: Control
 ) -> Root:
-    tight_room = min(USEFUL_ROOM, LARGEST_INTEGER // max(1, transactions.total_utility()))
+    safe_room = LARGEST_INTEGER // max(1, transactions.total_utility())
+    tight_room = min(USEFUL_ROOM, safe_room) if query.max_size else 0
     numbers, codes = dense_items(transactions.items)
     rows = codes, transactions.utilities, transactions.offsets
     roles = np.full(len(numbers), FREE, np.int8)

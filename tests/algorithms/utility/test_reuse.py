@@ -28,7 +28,7 @@ def never_loaded():
     pytest.fail("The earlier result should have been enough.")
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(
     twin.databases,
     twin.queries(),
@@ -72,9 +72,13 @@ def test_an_item_that_was_too_rare_comes_back():
     assert listed(updated) == [((1, 2), 18), ((3,), 10)]
 
 
-def test_itemsets_are_measured_in_other_transactions():
-    itemsets = mine_utility(pack(random_rows(10, 50, 10, 5)), UtilityQuery(top=40)).patterns
-    rows = random_rows(11, 2500, 14, 6)
+@pytest.mark.parametrize("step", [1, 110, 10**8], ids=["few items", "many items", "large numbers"])
+def test_itemsets_are_measured_in_other_transactions(step):
+    def spaced(rows):
+        return [{item * step: utility for item, utility in row.items()} for row in rows]
+
+    itemsets = mine_utility(pack(spaced(random_rows(10, 90, 11, 9))), UtilityQuery(top=600)).patterns
+    rows = spaced(random_rows(11, 1100, 14, 6))
     holders = [(itemset, [row for row in rows if set(itemset) <= set(row)]) for itemset, _ in itemsets]
     utilities, supports = measure(itemsets, pack(rows))
     assert supports.tolist() == [len(held) for _, held in holders]

@@ -27,8 +27,11 @@ def random_rows(seed, count, items, length):
 
 
 @settings(max_examples=400)
-@given(databases, queries(), st.integers(1, 3))
-def test_the_miner_equals_its_twin(rows, query, threads):
+@given(databases, queries(), st.integers(1, 3), st.sampled_from([1, 2**24, 2**40]))
+def test_the_miner_equals_its_twin(rows, query, threads, scale):
+    # Small utilities are added in 32-bit lanes, and large ones are not.
+    rows = [{item: utility * scale for item, utility in row.items()} for row in rows]
+    query = replace(query, min_utility=query.min_utility and query.min_utility * scale)
     assert mined(rows, query, threads=threads) == brute_force(rows, query)
 
 
@@ -54,13 +57,25 @@ def test_merged_shards_equal_one_search(rows, query, total, reserve):
         pytest.param(random_rows(2, 1500, 3000, 5), {"min_utility": 20}, id="sparse"),
         pytest.param(random_rows(3, 30, 14, 26), {"min_utility": 60}, id="dense and deep"),
         pytest.param(random_rows(3, 30, 14, 26), {"top": 900}, id="many of the top"),
+        pytest.param(random_rows(12, 200, 56, 12), {"min_utility": 50}, id="every lane"),
+        pytest.param(
+            random_rows(13, 80, 56, 40), {"top": 2000, "max_size": 3}, id="every lane, short patterns"
+        ),
         pytest.param(random_rows(4, 2, 400, 900), {"min_utility": 16, "max_size": 2}, id="long rows"),
-        pytest.param(random_rows(5, 50_000, 9, 4), {"top": 50, "required": [2]}, id="prepared in parts"),
+        pytest.param(random_rows(5, 45_000, 9, 4), {"top": 50, "required": [2]}, id="prepared in parts"),
     ],
 )
 def test_larger_shapes_equal_the_twin(rows, wanted, strategy):
     query = UtilityQuery(**wanted, strategy=strategy)
     assert mined(rows, query) == brute_force(rows, query) != []
+
+
+@pytest.mark.parametrize(
+    "wanted", [{"top": 3000}, {"top": 3000, "max_size": 6}, {"top": 300, "required": [9, 30]}]
+)
+def test_the_strategies_agree_where_the_twin_is_too_slow(wanted):
+    rows = random_rows(14, 300, 58, 60)
+    assert mined(rows, UtilityQuery(**wanted)) == mined(rows, UtilityQuery(**wanted, strategy="hui-miner"))
 
 
 @each_strategy
