@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.template.loader import render_to_string
+from django.utils import timezone
 
 from accounts.models import Letter, SingleUseLink
 from jobs.kinds import job_kind
@@ -38,6 +39,10 @@ def post(to: str, subject: str, body: str) -> None:
     if settings.SENDS_MAIL:
         letter = Letter.objects.create(to=to, subject=" ".join(subject.split())[:300], body=body)
         deliver.submit("Send an email", letter_id=letter.pk)
+
+
+def overdue_letters() -> int:
+    return Letter.objects.filter(created_at__lt=timezone.now() - timedelta(minutes=2)).count()
 
 
 # SMTP's errors are OSErrors. Nine attempts span four and a half hours.

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from allauth.account.signals import password_changed
 from allauth.mfa.signals import authenticator_added
 from django.contrib.auth import logout, update_session_auth_hash
 from django.contrib.auth.middleware import LoginRequiredMiddleware
@@ -32,6 +33,11 @@ def end_access(users: QuerySet[User]) -> None:
 @receiver(user_logged_in)
 def start_clock(request: HttpRequest, **signal: Any) -> None:
     request.session[SIGNED_IN_AT] = request.session[SEEN_AT] = time.time()
+
+
+@receiver(password_changed)
+def withdraw_password_links(user: User, **signal: Any) -> None:
+    PasswordLink.objects.filter(user=user).withdraw()
 
 
 @receiver(authenticator_added)

@@ -18,7 +18,9 @@ def audit(
 
 def audit_account(gate: Gate, action: str, person: User, **details: Any) -> None:
     """What happens to an account goes into the trail of each hospital where its owner works."""
+    if person != gate.user:
+        details["account"] = person.email
     for hospital_id in list(dict.fromkeys(person.memberships.values_list("hospital_id", flat=True))) or [
         None
     ]:
-        audit(gate, action, hospital_id, account=person.email, **details)
+        audit(gate, action, hospital_id, **details)

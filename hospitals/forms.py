@@ -28,7 +28,7 @@ class DocumentsField(forms.FileField):
 
 def _time_zone_field(**attributes: str) -> forms.ChoiceField:
     return forms.ChoiceField(
-        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        choices=lambda: [("", "Choose one"), *((zone, zone.replace("_", " ")) for zone in time_zones())],
         help_text="It decides the date of a result that arrives with a time.",
         widget=forms.Select(attributes),
     )

@@ -70,6 +70,8 @@ def suspend_hospital(gate: Gate, hospital: Hospital) -> None:
     end_access(User.objects.filter(memberships__hospital=hospital).exclude(pk=gate.user and gate.user.pk))
     Job.objects.filter(hospital_id=hospital.pk).cancel()
     Invitation.objects.filter(hospital=hospital).withdraw()
+    for person in User.objects.filter(memberships__hospital=hospital, is_active=True).distinct():
+        send_mail(person.email, "hospital_suspended", hospital=hospital)
     audit(gate, "hospital.suspended", hospital.pk)
 
 

@@ -130,7 +130,12 @@ class PeopleTable(Listing):
 
 
 class TrailTable(Listing):
-    at = tables.DateTimeColumn("j M Y, H:i:s T", verbose_name="When", order_by="id")
+    at = tables.DateTimeColumn(
+        "j M Y, H:i:s\N{NO-BREAK SPACE}T",
+        verbose_name="When",
+        order_by="id",
+        attrs={"td": {"class": "moment"}},
+    )
     who = tables.Column(order_by="actor__name")
     action = tables.Column("What")
     hospital = tables.Column(order_by="hospital__name", attrs=WIDE_ONLY)

@@ -22,7 +22,10 @@ def gate_of(request: HttpRequest) -> Gate:
 def hospital_of(request: HttpRequest, use: Use) -> Hospital:
     hospital_id = _chosen_id(request, use)
     if hospital_id is None:
-        raise Http404
+        # A site admin has picked all hospitals, and this page is about one: their own, if they have one.
+        if "hospital" in request.GET or not (own := gate_of(request).workplaces(use)):
+            raise Http404
+        return own[0]
     return gate_of(request).hospital(hospital_id, use)
 
 

@@ -1,5 +1,6 @@
 """The site admin's view of everybody."""
 
+from allauth.account.decorators import reauthentication_required
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -40,6 +41,7 @@ def people(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
+@reauthentication_required(allow_get=True)
 def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
     gate = gate_of(request)
     person = get_object_or_404(_everybody(gate), pk=user_id)

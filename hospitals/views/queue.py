@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from accounts.addresses import full_url
-from accounts.mail import Handover
+from accounts.mail import Handover, overdue_letters
 from accounts.models import User
 from hospitals import applications, invitations, passwords, tickets
 from hospitals.documents import open_document
@@ -36,7 +36,8 @@ DONE = {
 @require_safe
 def queue(request: HttpRequest) -> HttpResponse:
     rows = search(tickets.queue(gate_of(request)), request.GET.get("q", ""), "subject", "name", "email")
-    return render(request, "hospitals/queue.html", {"table": QueueTable.of(request, rows)})
+    page = {"table": QueueTable.of(request, rows), "overdue_letters": overdue_letters()}
+    return render(request, "hospitals/queue.html", page)
 
 
 @form_page

@@ -29,9 +29,9 @@ document.addEventListener("click", async (event) => {
 });
 
 // <select data-own-time-zone> starts at the browser's time zone.
-for (const select of document.querySelectorAll("[data-own-time-zone]:not(:has([selected]))")) {
+for (const select of document.querySelectorAll("[data-own-time-zone]")) {
   const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  if ([...select.options].some((option) => option.value === own)) select.value = own;
+  if (!select.value && [...select.options].some((option) => option.value === own)) select.value = own;
 }
 
 // <input type="checkbox" data-tick-all> ticks every box in its table.

@@ -50,7 +50,7 @@ def test_days_are_the_hospitals_own(cast, client_of):
     Hospital.objects.filter(pk=cast.hospital.pk).update(time_zone="Asia/Kolkata")
     AuditEvent.objects.create(at=datetime(2023, 12, 31, 19, tzinfo=UTC), action="a.b", hospital=cast.hospital)
     admin = client_of(cast.hospital_admin)
-    assert "1 Jan 2024, 00:30:00 IST" in admin.get("/audit/", {"since": "2024-01-01"}).text
+    assert "1 Jan 2024, 00:30:00\N{NO-BREAK SPACE}IST" in admin.get("/audit/", {"since": "2024-01-01"}).text
     assert [len(exported(admin, until=day)) for day in ("2023-12-31", "2024-01-01")] == [0, 1]
 
 

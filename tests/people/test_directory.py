@@ -1,7 +1,7 @@
 import pytest
 
 from accounts.models import User
-from hospitals.models import Hospital
+from hospitals.models import Hospital, Membership
 
 
 @pytest.mark.parametrize("text", ["larkfen", "cm-2345678", "ÅLESUND", "zoë brändli", "ålesund hosp"])
@@ -49,3 +49,10 @@ def test_a_hospital_admin_keeps_the_details_but_not_what_was_approved(cast, clie
         "Larkfen",
         "Asia/Kolkata",
     )
+
+
+def test_a_site_admin_looking_at_all_hospitals_still_reaches_their_own_staff(cast, client_of):
+    Membership.objects.create(user=cast.site_admin, hospital=cast.other_hospital, role="hospital_admin")
+    admin = client_of(cast.site_admin)
+    admin.post("/workplace/", {"hospital": "all"})
+    assert admin.get("/staff/").context["hospital"] == cast.other_hospital

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from django.test import Client
 from django.utils import timezone
@@ -115,13 +117,15 @@ def test_a_removed_admin_cannot_return_by_a_link_that_they_kept(cast, client):
     assert client.get(link).status_code == 410
 
 
-def test_mail_waits_for_a_server_that_is_down(cast, settings, smtp_server, run_jobs):
+def test_mail_waits_for_a_server_that_is_down(cast, settings, smtp_server, run_jobs, client_of):
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.SENDS_MAIL, settings.EMAIL_HOST, settings.EMAIL_PORT = True, "127.0.0.1", smtp_server.port
     smtp_server.is_busy = True
     invite(cast)
     run_jobs()
     assert (Job.objects.get().state, smtp_server.received) == ("queued", [])
+    Letter.objects.update(created_at=cast.site_admin.joined_at - timedelta(hours=1))
+    assert "1 email has not gone out" in client_of(cast.site_admin).get("/queue/").text
     smtp_server.is_busy = False
     run_jobs()
     assert [message["To"] for message in smtp_server.received] == ["new@example.org"]

@@ -156,3 +156,21 @@ def test_pages_are_never_cached_and_run_only_our_scripts(cast, client_of):
     assert "no-store" in page["Cache-Control"]
     assert "default-src 'self'" in page["Content-Security-Policy"]
     assert "script-src" not in page["Content-Security-Policy"]
+
+
+def test_acting_on_another_account_asks_for_the_password_and_then_goes_on(cast, client_of):
+    client, page = client_of(cast.site_admin), f"/people/{cast.doctor.pk}/"
+    move_clock_back(client, SIGNED_IN_AT, 3600)
+    asked = client.post(page, {"step": "suspend"}).url
+    assert User.objects.get(pk=cast.doctor.pk).is_active
+    client.post(asked, {"password": PASSWORD, "next": page})
+    assert not User.objects.get(pk=cast.doctor.pk).is_active
+
+
+def test_changing_the_password_voids_a_reset_link(cast, client, client_of, mail):
+    client.post("/accounts/password/reset/", {"email": cast.doctor.email})
+    change = {"oldpassword": PASSWORD, "password1": NEW["password"], "password2": NEW["password"]}
+    client_of(cast.doctor).post("/accounts/password/change/", change)
+    reset, notice = mail(cast.doctor.email)
+    assert client.get(link_in(reset.body)).status_code == 410
+    assert "password has been changed" in notice.body

@@ -56,7 +56,7 @@ def test_only_the_verified_version_is_pooled(practice):
     assert (practice.standing(), practice.pooled()) == (Standing.CHANGED, [150])
     practice.submit()
     [seen] = review(practice.admin, list(waiting(practice.admin)))
-    assert seen.differences == [("10 Jun 2021", "Systolic blood pressure", "150 mmHg", "120 mmHg")]
+    assert seen.differences == [("10 Jun 2021", "Systolic pressure", "150 mmHg", "120 mmHg")]
     practice.verify()
     assert practice.pooled() == [120]
 
