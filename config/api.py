@@ -14,6 +14,7 @@ from jobs.errors import UserError
 from mining.analyses.api import AnalysisViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
+from patients.cohorts.api import CohortViewSet
 from patients.verification.api import SubmissionViewSet
 
 router = SimpleRouter()
@@ -27,6 +28,7 @@ router.register("ontology", OntologyViewSet, basename="ontology")
 router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("submissions", SubmissionViewSet, basename="submission")
+router.register("cohorts", CohortViewSet, basename="cohort")
 router.register("analyses", AnalysisViewSet, basename="analysis")
 router.register("models", RiskModelViewSet, basename="risk-model")
 router.register("risks", RiskViewSet, basename="risk")

@@ -73,6 +73,7 @@ MENU: dict[str, list[Link]] = {
     ],
     "Insight": [
         Link("Analyses", "analyses", "lightbulb", analysts),
+        Link("Cohorts", "cohorts", "funnel", staff),
         Link("Highest risks", "work-list", "list-ol", doctors),
         Link("Risk models", "risk-models", "speedometer2", analysts),
     ],

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from demo.risk_models import train_and_score
-from hospitals.gate import Gate
+from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from mining.analyses.kinds import KINDS
+from mining.analyses.order import Order
+from mining.analyses.running import start_analysis
 
 
 class Cast(NamedTuple):
@@ -19,7 +22,16 @@ def risk_models(cast: Cast) -> None:
     train_and_score.submit("Train the shared risk model", owner=cast.site_admin.user, doctors=doctors)
 
 
+def first_patterns(cast: Cast) -> None:
+    for hospital_id, gate in [
+        *((hospital.pk, gate) for hospital, gate in cast.doctors.items()),
+        (None, cast.site_admin),
+    ]:
+        start_analysis(gate, Order(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
+
+
 # Each queues jobs for the worker and returns at once. They run in this order, on the first start only.
 FIRST_JOBS: list[Callable[[Cast], object]] = [
+    first_patterns,
     risk_models,
 ]

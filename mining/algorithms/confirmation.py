@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 from mining.algorithms.statistics import adjusted_relative_risk, relative_risk, stratified_z
 
 FALSE_DISCOVERY_RATE = 0.05
 # Testing only the most promising patterns leaves the held-out patients more power for each.
 MOST_TESTED = 200
-LEAST_Z_TO_ADD = 3
+LEAST_STRENGTH_TO_ADD = 2.6
 
 
 def is_held_out(patient_ids: ArrayLike) -> np.ndarray:
@@ -83,7 +83,7 @@ def weigh_evidence(
         "rate": a / np.where(n1 > 0, n1, np.nan),
         "rest_rate": c / np.where(n0 > 0, n0, np.nan),
         "held_out_risk": relative_risk(*held).value,
-        "z": _z(counts.sum(1), all_counts.sum(0)),
+        "strength": _strength(counts.sum(1), all_counts.sum(0)),
         "q": q,
         "confirmed": q <= FALSE_DISCOVERY_RATE,
     }
@@ -122,7 +122,7 @@ def repeats_stronger(members: Iterable[np.ndarray], event: np.ndarray) -> list[b
             np.bincount(event[which] * strata + first_match[which], minlength=2 * strata).reshape(2, strata)
             for which in (rows, slice(None))
         )
-        repeats.append(strata > 1 and bool(_z(inside[None], everybody)[0] < LEAST_Z_TO_ADD))
+        repeats.append(strata > 1 and bool(_strength(inside[None], everybody)[0] < LEAST_STRENGTH_TO_ADD))
         if not repeats[-1]:
             first_match[rows[first_match[rows] == 0]] = strata
     return repeats
@@ -130,6 +130,19 @@ def repeats_stronger(members: Iterable[np.ndarray], event: np.ndarray) -> list[b
 
 def _z(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
     return stratified_z(inside[:, 1], inside.sum(1), everybody[1], everybody.sum(0))
+
+
+def _strength(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
+    """The signed root of the deviance, given the strata. Unlike z, it does not flatter rare patterns."""
+    events, patients = inside[:, 1].sum(-1), inside.sum((1, 2))
+    expected = (inside.sum(1) * everybody[1] / np.maximum(everybody.sum(0), 1)).sum(-1)
+
+    def table(both: np.ndarray) -> np.ndarray:
+        others = everybody[1].sum() - both
+        return np.array([both, patients - both, others, everybody.sum() - patients - others]).clip(1e-9)
+
+    deviance = 2 * special.kl_div(table(events), table(expected)).sum(0)
+    return np.sign(events - expected) * np.sqrt(deviance.clip(0))
 
 
 def _association_p(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:

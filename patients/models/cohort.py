@@ -1,7 +1,13 @@
 from django.conf import settings
 from django.db import models
 
+from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+
+
+class SavedCohortQuerySet(models.QuerySet["SavedCohort"]):
+    def visible_to(self, gate: Gate) -> "SavedCohortQuerySet":
+        return gate.results(self, Use.CHARTS)  # type: ignore[return-value]
 
 
 class SavedCohort(models.Model):
@@ -14,6 +20,8 @@ class SavedCohort(models.Model):
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+"
     )
+
+    objects = SavedCohortQuerySet.as_manager()
 
     class Meta:
         ordering = ["name"]

@@ -1,17 +1,43 @@
 """The fields that choose a cohort and an outcome, for pages, the API and commands alike."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django import forms
+from django.utils.datastructures import MultiValueDict
 
 from hospitals.gate import Scope
 from jobs.errors import UserError
 from patients.catalogue.current import Catalogue, current_catalogue
-from patients.models import Variable
+from patients.models import SavedCohort, Variable
 from patients.records.entries import SEXES
 from patients.records.values import OLDEST_AGE
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import EVENTS, INDEXES, LONGEST_HORIZON_YEARS, Outcome
+
+
+def as_query(fields: Mapping[str, Any]) -> "MultiValueDict[str, str]":
+    """Plain values and lists, from JSON or a command, as a form takes them."""
+    lists = {name: value if isinstance(value, list | tuple) else [value] for name, value in fields.items()}
+    return MultiValueDict(
+        {name: [str(one) for one in each if one is not None] for name, each in lists.items()}
+    )
+
+
+def check_forms(bound: Sequence[forms.Form], sent: Iterable[str] = ()) -> None:
+    """Raise what a page would show beside the fields. A name that no form knows is refused, not ignored."""
+    known = [name for form in bound for name in form.fields]
+    for name in sent:
+        if name not in known:
+            raise UserError(f'There is no setting "{name}". The settings are: {", ".join(known)}.')
+    faults = [
+        f"{name}: {message}" if name in form.fields else str(message)
+        for form in bound
+        for name, messages in form.errors.items()
+        for message in messages
+    ]
+    if faults:
+        raise UserError(" ".join(faults))
 
 
 def finding_choices(catalogue: Catalogue, *, abnormal_only: bool = False) -> list[tuple[str, str]]:
@@ -33,6 +59,7 @@ class Picker(forms.SelectMultiple):
 class CohortForm(forms.Form):
     """Bind it to a query string, so that a cohort lives in the URL."""
 
+    saved_cohort = forms.ModelChoiceField(SavedCohort.objects.none(), required=False, empty_label="None")
     date_from = forms.DateField(
         label="Seen from", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
     )
@@ -55,6 +82,10 @@ class CohortForm(forms.Form):
         fields: dict[str, Any] = self.fields
         fields["findings"].choices = finding_choices(current_catalogue())
         fields["hospitals"].choices = [(hospital.pk, hospital.name) for hospital in scope.hospitals]
+        saved = SavedCohort.objects.filter(hospital=scope.hospital, verified_only=scope.verified_only)
+        fields["saved_cohort"].queryset = saved
+        if not saved.exists():
+            fields["saved_cohort"].widget = forms.HiddenInput()
         if scope.hospital:
             fields["hospitals"].widget = forms.MultipleHiddenInput()
 
@@ -69,7 +100,10 @@ class CohortForm(forms.Form):
         lists: dict[str, Any] = {
             name: tuple(sorted(self.cleaned_data[name])) for name in ("findings", "hospitals")
         }
-        return Cohort(**self.cleaned_data | lists)
+        typed = self.cleaned_data | lists
+        saved = typed.pop("saved_cohort")
+        # What was typed beside a saved cohort replaces that part of it.
+        return Cohort.from_json((saved.filters if saved else {}) | Cohort(**typed).to_json())
 
 
 class OutcomeForm(forms.Form):

@@ -19,6 +19,7 @@ Decorator = Callable[[Any], Any]
 PATTERNS_PRINTED = 20
 
 COHORT_OPTIONS: list[Decorator] = [
+    click.option("--cohort", "saved_cohort", metavar="ID", help="A saved cohort, by its id."),
     click.option("--from", "date_from", metavar="DATE", help="Only patients seen on or after this day."),
     click.option("--until", "date_to", metavar="DATE", help="Only patients seen on or before this day."),
     click.option("--age-min", metavar="N", help="Only patients seen at this age or older."),

@@ -18,7 +18,7 @@ utility = analysis_command(
     "Find the combinations of findings that go with an event.",
     [
         *OUTCOME_OPTIONS,
-        click.option("--top", metavar="K", help="Look at the K weightiest patterns. The default is 500."),
+        click.option("--top", metavar="K", help="Look at the K weightiest patterns. The default is 2000."),
         click.option("--min-utility", metavar="N", help="Or at every pattern with at least this utility."),
         click.option("--max-size", metavar="M", help="The most findings in a pattern. The default is 4."),
         click.option(

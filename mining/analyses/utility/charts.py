@@ -8,7 +8,7 @@ from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from mining.analyses.kind import Pattern
 from mining.models import Analysis
-from patients.charts import BLUE, GREY, VERMILION, Chart, plain
+from patients.charts import BLUE, VERMILION, Chart, plain
 
 
 def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -> dict[str, Any]:
@@ -40,12 +40,12 @@ def _commonest(summary: dict[str, Any]) -> Chart:
             | {
                 "name": "Did not",
                 "x": [row[4] for row in rows],
-                "marker": {"color": GREY, "pattern": {"shape": "/"}},
+                "marker": {"color": "#b9c4d3"},
             },
         ],
         ["Finding", "With the event", "% of them", "Without", "% of them"],
         rows,
-        {"yaxis": {"autorange": "reversed", "dtick": 1}, "xaxis": {"ticksuffix": "%"}},
+        {"yaxis": {"autorange": "reversed", "dtick": 1, "ticksuffix": " "}, "xaxis": {"ticksuffix": "%"}},
         f"Share of the {events:,} patients who had {summary['event']}, and of the {others:,} who did not. "
         "A finding that nobody measured counts as absent.",
         height=440,

@@ -20,7 +20,7 @@ class UtilityForm(ConfirmedSettingsForm):
     required = forms.MultipleChoiceField(label="Every pattern must include", widget=Picker)
     excluded = forms.MultipleChoiceField(label="Leave out these findings", widget=Picker)
     top = forms.IntegerField(
-        label="Patterns to look at", initial=500, min_value=1, max_value=MOST_PATTERNS_KEPT
+        label="Patterns to look at", initial=2000, min_value=1, max_value=MOST_PATTERNS_KEPT
     )
     min_utility = forms.IntegerField(
         label="Or every pattern with a weight of at least", min_value=1, max_value=2**62

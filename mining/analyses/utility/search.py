@@ -123,7 +123,7 @@ def _tested(
         labels=[[labels[item] for item in items] for items in weight_of],
         text=[" + ".join(labels[item] for item in items) for items in weight_of],
     )
-    best_first = evidence.sort_values(["confirmed", "z", "text"], ascending=[False, False, True])
+    best_first = evidence.sort_values(["confirmed", "strength", "text"], ascending=[False, False, True])
     short_list, itemsets = best_first.index[best_first.confirmed & ~best_first.folded], list(weight_of)
     best_first.loc[short_list, "folded"] = np.array(
         repeats_stronger(

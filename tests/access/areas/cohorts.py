@@ -1,0 +1,18 @@
+from patients.models import SavedCohort
+from tests.access.table import ANY_STAFF, DOCTOR, HOSPITAL_ADMIN, SIGNED_IN, Url
+
+OWN_STAFF = DOCTOR | HOSPITAL_ADMIN
+
+
+def rows(cast):
+    cohort = SavedCohort.objects.create(
+        name="Our smokers", hospital=cast.hospital, verified_only=False, filters={}
+    )
+    shown = {"Our smokers": OWN_STAFF}
+    body = {"name": "Women", "filters": {"sex": "female"}}
+    return [
+        Url("cohorts", get=ANY_STAFF, post=ANY_STAFF, data={"name": "Women", "sex": "female"}, shows=shown),
+        Url("cohort-delete", cohort.pk, post=OWN_STAFF),
+        Url("api:cohort-list", get=SIGNED_IN, post=ANY_STAFF, data=body, shows=shown),
+        Url("api:cohort-detail", cohort.pk, get=OWN_STAFF, delete=OWN_STAFF),
+    ]
