@@ -22,7 +22,8 @@ AFTER, BESIDE, LATER = range(3)
 # A tally counts sequences and occurrences in the same way.
 ONE_SEQUENCE = 1 << 32
 LOW_HALF = ONE_SEQUENCE - 1
-UNWANTED = -1
+# The first occurrence of the arena is a bin for those of items that extend nothing.
+UNWANTED = 0
 ITEMS_ARENA, TIMES_ARENA, OCCURRENCES_ARENA, EXTENSIONS_ARENA, ALIVE_ARENA = range(5)
 
 EXTENSION = integers("item", "standing", "support", "start", "end")
@@ -68,7 +69,7 @@ class Workspace(NamedTuple):
 def new_workspace(data: Database, item_count: int) -> Workspace:
     levels = np.zeros(data.max_size + 2, LEVEL)
     levels["end"][0] = levels["cursor"][0] = 1
-    levels["alive_end"][0] = len(data.firsts)
+    levels["alive_end"][0], levels["occurrences_end"][0] = len(data.firsts), UNWANTED + 1
     return Workspace(
         items=np.empty(0, np.int32),
         times=np.empty(0, np.int32),
@@ -175,6 +176,9 @@ def _project(data: Database, work: Workspace, parent: Record, child: Record, ext
     ):
         return False
     child.entries_end = _deliver(data, work, source, extension, parent.entries_end)
+    for number in range(child.cursor, child.end):
+        following = work.extensions[number]
+        following.end = work.slots[3 * following.item + following.standing]
     return True
 
 
@@ -226,17 +230,17 @@ def _choose_extensions(data: Database, work: Workspace, parent: Record, child: R
         item = work.alive[position]
         cell = 3 * item
         is_alive = max(tallies[cell + AFTER], tallies[cell + BESIDE], tallies[cell + LATER]) >= least
-        slots[cell + LATER] = is_alive
+        slots[cell + AFTER], slots[cell + BESIDE], slots[cell + LATER] = UNWANTED, UNWANTED, is_alive
         if is_alive:
             work.alive[child.alive_end] = item
             child.alive_end += 1
             for standing in range(2):
-                tally, slots[cell + standing] = tallies[cell + standing], UNWANTED
+                tally = tallies[cell + standing]
                 if tally >= least and not (standing == BESIDE and _has_relative(data, work, child, item)):
                     extension = work.extensions[child.end]
                     extension.item, extension.standing, extension.support = item, standing, tally >> 32
                     extension.start = slots[cell + standing] = child.occurrences_end
-                    extension.end = child.occurrences_end = extension.start + (tally & LOW_HALF)
+                    child.occurrences_end += tally & LOW_HALF
                     child.end += 1
         tallies[cell + AFTER] = tallies[cell + BESIDE] = tallies[cell + LATER] = 0
 
@@ -253,31 +257,43 @@ def _has_relative(data: Database, work: Workspace, level: Record, item: int) -> 
 
 @inlined
 def _deliver(data: Database, work: Workspace, source: Source, extension: Record, filled: int) -> int:
-    """Copy the living items that follow the occurrences, and list the new occurrences of each extension."""
+    """Copy the living items that follow the occurrences, and list the new occurrences of each extension.
+
+    Everything is written, and then kept or not by advancing its cursor: a test would be a coin toss.
+    """
     items, times, occurrences = source
     new_items, new_times = pointer(work.items), pointer(work.times)
     delivered, slots = pointer(work.occurrences), pointer(work.slots)
-    number, end = extension.start, extension.end
+    stamps, stamp = pointer(work.stamps), work.place[0].stamp
+    number, end, has_gap = extension.start, extension.end, data.max_gap != NO_GAP
     while number < end:
-        sequence, at = occurrences[number] >> 32, occurrences[number] & LOW_HALF
+        sequence, at = occurrences[number] & ~LOW_HALF, (occurrences[number] & LOW_HALF) + 1
         # The times of the latest match, and of the latest one in an earlier visit.
-        matched = earlier = -2 * END_OF_TIME
+        matched, earlier = np.int64(times[at - 1]), -2 * END_OF_TIME
+        number += 1
+        stamp += 1
+        next_match = occurrences[number] & LOW_HALF if number < end else 0
         while times[at] != END_OF_TIME:
-            item, time = items[at], np.int64(times[at])
-            earlier = matched if time > matched else earlier
-            if slots[3 * item + LATER] and matched >= 0:
-                new_items[filled], new_times[filled] = item, time
-                for standing in range(2):
-                    stands = time == matched if standing == BESIDE else time - earlier <= data.max_gap
-                    slot = slots[3 * item + standing]
-                    if stands and slot != UNWANTED:
-                        delivered[slot] = sequence << 32 | filled
-                        slots[3 * item + standing] = slot + 1
-                filled += 1
-            if number < end and occurrences[number] & LOW_HALF == at:
+            cell, time = 3 * items[at], np.int64(times[at])
+            new_items[filled], new_times[filled] = items[at], time
+            if time == matched:
+                delivered[slots[cell + BESIDE]] = sequence | filled
+                slots[cell + BESIDE] += slots[cell + BESIDE] != UNWANTED
+            else:
+                earlier = matched
+            if time - earlier <= data.max_gap:
+                # With no gap, a second occurrence is of use only to grow its own visit.
+                is_useful = has_gap | (stamps[cell] != stamp) | (times[at + 1] == time)
+                stamps[cell], slot = stamp, slots[cell + AFTER]
+                delivered[slot] = sequence | filled
+                slots[cell + AFTER] = slot + (is_useful & (slot != UNWANTED))
+            filled += slots[cell + LATER]
+            if at == next_match:
                 matched = time
                 number += 1
+                next_match = occurrences[number] & LOW_HALF if number < end else 0
             at += 1
         new_times[filled] = END_OF_TIME
         filled += 1
+    work.place[0].stamp = stamp
     return filled
