@@ -17,6 +17,7 @@ SUITES: list[str] = [
     "utility",
     "trees",
     "episodes",
+    "frequent",
 ]
 
 

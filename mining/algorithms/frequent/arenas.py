@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mining.algorithms.compiled import inlined
-from mining.algorithms.runner import Buffer, Resume, Tasks
+from mining.algorithms.runner import Buffer, Resume, Tasks, with_room
 
 
 @inlined
@@ -25,9 +25,7 @@ def growing(resume_kernel: Callable[..., bool], data: Any, workspace: Any) -> Re
         nonlocal workspace
         for name, arena, length in zip(workspace._fields, workspace, workspace.wanted.tolist(), strict=False):
             if length > len(arena):
-                larger = np.empty(2 * length, arena.dtype)
-                larger[: len(arena)] = arena
-                workspace = workspace._replace(**{name: larger})
+                workspace = workspace._replace(**{name: with_room(arena, length)})
         return resume_kernel(data, workspace, tasks, buffer)
 
     return resume
