@@ -29,8 +29,3 @@ def growing(resume_kernel: Callable[..., bool], data: Any, workspace: Any) -> Re
         return resume_kernel(data, workspace, tasks, buffer)
 
     return resume
-
-
-def integers(*names: str) -> np.dtype:
-    """A record of 64-bit fields, which a kernel reads and writes by name."""
-    return np.dtype([(name, np.int64) for name in names], align=True)

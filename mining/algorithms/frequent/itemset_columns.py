@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, count_bits, inlined, lowest_bit, pointer, step
-from mining.algorithms.frequent.arenas import has_room, integers
+from mining.algorithms.frequent.arenas import has_room
+from mining.algorithms.records import record
 
 ALL, CLOSED, MAXIMAL = range(3)
 # What support counts: rows, the distinct owners of rows, or the marked rows.
@@ -23,14 +24,12 @@ BUILT, PRUNED, NO_ROOM = range(3)
 BITS_ARENA, ROWS_ARENA, COLUMNS_ARENA = range(3)
 ONE = np.uint64(1)
 
-COLUMN = integers("item", "bits_at", "row_count", "support")
-LEVEL = integers(
-    *("item", "support", "row_count"),  # the pattern's newest item, and its figures
-    *("first", "cursor", "end"),  # columns: the candidates still to try end at the cursor
-    *("rows_at", "rows_end", "words", "mask_at", "bits_end"),
-    *("free_end", "must_scan"),
+COLUMN = record("item bits_at row_count support")
+# A level's columns run from `first` to `end`; the candidates still to try lie before the cursor.
+LEVEL = record(
+    "item support row_count first cursor end rows_at rows_end words mask_at bits_end free_end must_scan"
 )
-PLACE = integers("depth", "size", "picked", "is_reporting")
+PLACE = record("depth size picked is_reporting")
 Record = Any
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from jobs.errors import UserError
 from mining.algorithms.compiled import inlined, kernel, product_at_least
 from mining.algorithms.control import Control, Shard
-from mining.algorithms.frequent.arenas import integers
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import ROW_COUNT, SUPPORT_FIELD, Kind, Rows, collect, stage
 from mining.algorithms.frequent.lookup import ONE, Lookup, best_superset_supports, find, in_shard, index
 from mining.algorithms.patterns import Sink
+from mining.algorithms.records import record
 from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token, run
 from mining.algorithms.thresholds import Support, exact
 from mining.algorithms.writing import Field, TextFormat, millionths
@@ -25,7 +25,7 @@ CONFIDENCE, LIFT, LEFT_SUPPORT, RIGHT_SUPPORT = range(1, 5)
 MEASURES = 5
 CONFIDENCE_FIELD = Field(" #CONF: ", ratio=True)
 ITEMSETS_PER_TASK = 1024
-PLACE = integers("position", "end", "depth", "following")
+PLACE = record("position end depth following")
 
 
 class Source(NamedTuple):

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, kernel, pointer, product_at_least
-from mining.algorithms.frequent.arenas import has_room, integers
+from mining.algorithms.frequent.arenas import has_room
+from mining.algorithms.records import record
 from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token
 from mining.algorithms.writing import millionths
 
@@ -26,12 +27,12 @@ LOW_HALF = ONE_SEQUENCE - 1
 UNWANTED = 0
 ITEMS_ARENA, TIMES_ARENA, OCCURRENCES_ARENA, EXTENSIONS_ARENA, ALIVE_ARENA = range(5)
 
-EXTENSION = integers("item", "standing", "support", "start", "end")
-LEVEL = integers(
-    *("support", "prefix_support", "length", "last_visit"),  # the pattern, and where its last visit starts
-    *("cursor", "end", "alive_at", "alive_end", "entries_end", "occurrences_end"),
+EXTENSION = record("item standing support start end")
+# `last_visit` is where the last visit starts in the pattern. The extensions to try start at the cursor.
+LEVEL = record(
+    "support prefix_support length last_visit cursor end alive_at alive_end entries_end occurrences_end"
 )
-PLACE = integers("depth", "stamp")
+PLACE = record("depth stamp")
 Record = Any
 # The items, times and occurrences that a level reads: the top level shares those of the database.
 Source = tuple[Pointer, Pointer, Pointer]
