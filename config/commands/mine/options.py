@@ -1,5 +1,6 @@
 """The arguments and options that the miners share."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,6 @@ from mining.algorithms.control import LIMIT_IN_FILE, MOST_THREADS, Control, Shar
 from mining.algorithms.thresholds import Support, exact
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-POSITIVE = click.IntRange(1, 2**63 - 1)
 
 
 class Parsed(click.ParamType):
@@ -31,6 +31,12 @@ class Parsed(click.ParamType):
             self.fail(str(error), param, ctx)
 
 
+def _positive(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 20 and 1 <= int(text) < 2**63):
+        raise UserError(f"{text!r} is not a whole number from 1 up that fits in 64 bits.")
+    return int(text)
+
+
 def _proportion(text: str) -> Fraction:
     if (fraction := exact(text)) > 1:
         raise UserError(f"{text} is above 1. Write it like 0.8, 4/5 or 80%.")
@@ -44,6 +50,7 @@ def _shard(text: str) -> Shard:
     return Shard(int(number) - 1, int(total))
 
 
+POSITIVE = Parsed("integer", _positive)
 RATIO = Parsed("number", exact)
 PROPORTION = Parsed("proportion", _proportion)
 
@@ -99,7 +106,7 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
     def run(file: Path, output: Path, threads: int, max_patterns: int, shard: Shard, **options: Any) -> None:
         if output.is_file() and output.samefile(file):
             raise click.BadParameter("that is the input file. Name another.", param_hint="'-o' / '--output'")
-        with _progress_bar() as progress:
+        with _tidy_termination(), _progress_bar() as progress:
             control = Control(threads, max_patterns, progress, shard=shard)
             try:
                 written = command(file=file, output=output, control=control, **options)
@@ -110,6 +117,16 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
         click.echo(f"Wrote {written:,} pattern{'' if written == 1 else 's'} to {output}.", err=True)
 
     return run
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """Treat SIGTERM as Ctrl-C, so that the unfinished output, which may be gigabytes, is removed."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -5,11 +5,14 @@ lower numbers. A row lists its items from the highest number down, so all that c
 behind it, up to the END mark.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, pointer, prefetch, step
+
+# NumPy's cast, which in compiled code gives a plain integer.
+int64: Any = np.int64
 
 END = 0
 # How many rows ahead to ask for memory.
@@ -75,7 +78,7 @@ def index_level(levels: Levels, start: int, end: int, first_slot: int, item_coun
     for position in range(end - 1, start - 1, -1):
         own, slot = rest[position], first_slot + items[position]
         # All ones inside a row and zero at its end: a branch here would be mispredicted once a row.
-        inside = -np.int64(items[position] != END)
+        inside = -int64(items[position] != END)
         of_prefix = (of_prefix & inside) | (own & ~inside)
         running = (running & inside) + own
         rest[position] = running
@@ -97,7 +100,7 @@ def index_level(levels: Levels, start: int, end: int, first_slot: int, item_coun
 
 @inlined
 def look_ahead(levels: Levels, place: int) -> None:
-    position = np.int64(levels.places[place + LOOKAHEAD])
+    position = int64(levels.places[place + LOOKAHEAD])
     prefetch(levels.items, position)
     prefetch(levels.rest, position)
 
@@ -113,7 +116,7 @@ def tally(levels: Levels, slot: int, is_last: bool, tallies: Pointer) -> int:
     entries = 0
     for place in range(levels.ends[slot - 1], levels.ends[slot]):
         look_ahead(levels, place)
-        first = np.int64(levels.places[place])
+        first = int64(levels.places[place])
         whole, position = rest[first], first + 1
         gain = whole - rest[position]
         if is_last:

@@ -34,11 +34,12 @@ Adder = Callable[[np.ndarray, Measured], None]
 
 
 def measure(itemsets: Patterns, transactions: Transactions, control: Control | None = None) -> Measured:
-    transactions.total_utility()
+    control = control or Control()
+    transactions.total_utility()  # Refuses what would overflow.
     sums, adding = np.zeros((2, len(itemsets)), np.int64), Lock()
     if not len(itemsets) or not len(transactions):
         return Measured(*sums)
-    columns, itemsets, transactions = _in_columns(itemsets, transactions)
+    columns, itemsets, transactions = _in_columns(itemsets, transactions, control)
     add = (_by_blocks if columns <= FEW_ITEMS else _by_rarest_item)(columns, itemsets, transactions)
 
     def add_rows(first: int, last: int) -> None:
@@ -48,13 +49,15 @@ def measure(itemsets: Patterns, transactions: Transactions, control: Control | N
             sums[:] += part
 
     parts = max(len(itemsets) * len(transactions) // PAIRS_PER_PART, len(transactions.items) >> 18)
-    in_parts(add_rows, len(transactions), parts, control or Control())
+    in_parts(add_rows, len(transactions), parts, control)
     return Measured(*sums)
 
 
-def _in_columns(itemsets: Patterns, transactions: Transactions) -> tuple[int, Patterns, Transactions]:
+def _in_columns(
+    itemsets: Patterns, transactions: Transactions, control: Control
+) -> tuple[int, Patterns, Transactions]:
     """Both with their items renumbered from 0, and the number of columns. The last is for other items."""
-    numbers, codes = dense_items(itemsets.tokens)
+    numbers, codes = dense_items(itemsets.tokens, control)
     if numbers[-1] == len(numbers) - 1:
         of_entries = np.minimum(transactions.items, len(numbers))
     else:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, kernel, lowest_bit, pointer, step
+from mining.algorithms.records import record
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause, with_room
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
-from mining.algorithms.utility.grid import (
+from mining.algorithms.utility.grid_search import (
     CELLS_NEEDED,
     Grids,
     is_open,
@@ -20,12 +21,22 @@ from mining.algorithms.utility.grid import (
     open_grid,
     search_grids,
 )
-from mining.algorithms.utility.levels import END, Levels, index_level, look_ahead, new_levels, pointers, tally
+from mining.algorithms.utility.levels import (
+    END,
+    Levels,
+    index_level,
+    int64,
+    look_ahead,
+    new_levels,
+    pointers,
+    tally,
+)
 from mining.algorithms.utility.root import Root
 from mining.algorithms.utility.row_table import RowTable, clear_table, first_cell, new_row_table
 
-# Columns of `Workspace.frames`, which has a row for each level on the stack.
-FIRST_SLOT, ITEM_COUNT, ITEMS_DONE, ENTRIES_END, LABEL = range(5)
+# A level on the stack. Its items are visited from the last, which leads to the longest itemsets, so that
+# a search for the top ones meets high utilities early.
+FRAME = record("first_slot item_count items_left entries_end label")
 # Cells of `Workspace.state`.
 DEPTH, ENTRIES_NEEDED, SLOTS_NEEDED = range(3)
 # With no more items than this, a row's key is its exact set of items.
@@ -58,7 +69,7 @@ def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
         grids = new_grids(most_rows)
         work = Workspace(
             np.zeros(16, np.int64),
-            np.zeros((root.room + 2, 8), np.int64),
+            np.zeros(root.room + 2, FRAME),
             new_prefix(root),
             np.zeros(2 * slots + 16, np.int64),
             np.zeros(slots + 16, np.int32),
@@ -106,21 +117,21 @@ def _resume(
         if is_open(grids):
             search_grids(grids, work.table, prefix, goal, tasks, buffer)
             continue
-        frame, size = pointer(frames[depth]), goal.required_count + depth
+        frame, size = frames[depth], goal.required_count + depth
         if depth == 0:
             task = claim(tasks)
             if task == NO_TASK:
                 return True
             level, item = pointers(root), task + 1
-        elif frame[ITEMS_DONE] < frame[ITEM_COUNT]:
-            frame[ITEMS_DONE] += 1
-            level, item = stack, frame[ITEMS_DONE]
+        elif frame.items_left:
+            level, item = stack, frame.items_left
+            frame.items_left -= 1
         else:
-            pop(prefix, size - 1, frame[LABEL])
+            pop(prefix, size - 1, frame.label)
             depth -= 1
             continue
 
-        slot, threshold, room = frame[FIRST_SLOT] + item, threshold_of(goal), goal.room - depth - 1
+        slot, threshold, room = frame.first_slot + item, threshold_of(goal), goal.room - depth - 1
         if level.utilities[slot] >= threshold:
             report(goal, buffer, prefix, size, level.labels[slot], level.utilities[slot])
         if level.bounds[slot] < threshold or room == 0 or item == 1:
@@ -130,15 +141,15 @@ def _resume(
         if 4 * tally(level, slot, room == 1, tallies) < follower_count:
             followers = pointer(work.seen_items)
             follower_count = _list_followers(level, slot, item, pointer(work.seen_bits), followers)
-        first_slot = frame[FIRST_SLOT] + frame[ITEM_COUNT] + (depth > 0)
+        first_slot = frame.first_slot + frame.item_count + (depth > 0)
         item_count = _keep_promising(followers, follower_count, tallies, threshold, renumbered)
         if item_count == 0:
             continue
 
         for index in range(follower_count):
             new_slot = first_slot + renumbered[followers[index]]
-            stack.labels[new_slot] = level.labels[frame[FIRST_SLOT] + followers[index]]
-        start = frame[ENTRIES_END]
+            stack.labels[new_slot] = level.labels[frame.first_slot + followers[index]]
+        start = frame.entries_end
         end, row_count = _project(
             level, slot, renumbered, item_count, pointer(item_keys), work.table, stack, start
         )
@@ -149,9 +160,9 @@ def _resume(
 
         index_level(stack, start, end, first_slot, item_count, room * (room <= goal.tight_room))
         depth += 1
-        frame = pointer(frames[depth])
-        frame[FIRST_SLOT], frame[ITEM_COUNT], frame[ITEMS_DONE] = first_slot, item_count, 0
-        frame[ENTRIES_END], frame[LABEL] = end, level.labels[slot]
+        frame = frames[depth]
+        frame.first_slot, frame.item_count, frame.items_left = first_slot, item_count, item_count
+        frame.entries_end, frame.label = end, level.labels[slot]
         # No child is larger than its parent.
         entries, slots = 2 * end - start, first_slot + 2 * item_count + 2
         if entries > len(own.items) or slots > len(own.labels):
@@ -233,7 +244,7 @@ def _project(
 
         cell = first_cell(key, table_bits)
         while row_keys[cell] != 0:
-            twin = np.int64(row_starts[cell])
+            twin = int64(row_starts[cell])
             if row_keys[cell] == key and (item_count <= KEY_BITS or _same_items(stack.items, twin, start)):
                 for offset in range(end - start):
                     stack.rest[twin + offset] += stack.rest[start + offset]

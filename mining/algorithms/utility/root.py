@@ -10,7 +10,7 @@ from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.runner import in_parts
 from mining.algorithms.utility.lanes import LANES, above, load, spread, store, to_bits
-from mining.algorithms.utility.levels import END, Levels, index_level, new_levels, pointers
+from mining.algorithms.utility.levels import END, Levels, index_level, int64, new_levels, pointers
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.transactions import Transactions
 
@@ -47,13 +47,21 @@ class Root:
         return np.diff(self.level.ends)
 
 
-def dense_items(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def dense_items(items: np.ndarray, control: Control) -> tuple[np.ndarray, np.ndarray]:
     """Ascending item numbers, and each entry's index among them, so that tables by item stay small."""
     largest = int(items.max(initial=-1))
     if largest < 1024 + len(items) // 8:
         return np.arange(largest + 1, dtype=np.int32), items
-    numbers = np.unique(items)
-    return numbers, np.searchsorted(numbers, items).astype(np.int32)
+    parts = len(items) >> 20
+    in_each = in_parts(lambda first, last: np.unique(items[first:last]), len(items), parts, control)
+    numbers = np.unique(np.concatenate(in_each))
+    codes = in_parts(
+        lambda first, last: np.searchsorted(numbers, items[first:last]).astype(np.int32),
+        len(items),
+        parts,
+        control,
+    )
+    return numbers, np.concatenate(codes)
 
 
 def build_root(
@@ -61,11 +69,11 @@ def build_root(
 ) -> Root:
     safe_room = LARGEST_INTEGER // max(1, transactions.total_utility())
     tight_room = min(USEFUL_ROOM, safe_room) if query.max_size else 0
-    numbers, codes = dense_items(transactions.items)
+    numbers, codes = dense_items(transactions.items, control)
     rows = codes, transactions.utilities, transactions.offsets
     roles = np.full(len(numbers), FREE, np.int8)
-    roles[np.isin(numbers, query.required)] = REQUIRED
-    roles[np.isin(numbers, query.excluded)] = EXCLUDED
+    roles[np.isin(numbers, list(query.required))] = REQUIRED
+    roles[np.isin(numbers, list(query.excluded))] = EXCLUDED
     longest_row = int(np.diff(transactions.offsets).max(initial=0))
     room = max(0, min(int(query.max_size or longest_row), longest_row) - len(query.required))
     parts = len(codes) // max(ENTRIES_PER_PART, 16 * len(numbers))
@@ -106,7 +114,7 @@ def build_root(
 
 
 def _arrange(
-    rows: tuple[np.ndarray, ...],
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     renumbered: np.ndarray,
     of_required: np.ndarray,
     parts: int,
@@ -116,7 +124,7 @@ def _arrange(
     codes, _, offsets = rows
     lengths = np.zeros(len(of_required), np.int64)
     in_parts(
-        lambda *span: _measure_rows(codes, offsets, *span, renumbered, of_required, lengths),
+        lambda first, last: _measure_rows(codes, offsets, first, last, renumbered, of_required, lengths),
         len(lengths),
         parts,
         control,
@@ -236,4 +244,4 @@ def _fill_rows(
 
 @kernel
 def _index(level: Levels, room: int) -> None:
-    index_level(pointers(level), np.int64(0), len(level.items), np.int64(0), len(level.labels) - 1, room)
+    index_level(pointers(level), int64(0), len(level.items), int64(0), len(level.labels) - 1, room)

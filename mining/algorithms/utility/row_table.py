@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import inlined, pointer
+from mining.algorithms.utility.levels import int64
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -34,4 +35,4 @@ def clear_table(table: RowTable, row_count: int, item_count: int) -> int:
 
 @inlined
 def first_cell(key: np.uint64, bits: int) -> int:
-    return np.int64(key * GOLDEN_RATIO >> np.uint64(64 - bits))
+    return int64(key * GOLDEN_RATIO >> np.uint64(64 - bits))

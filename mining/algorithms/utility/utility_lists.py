@@ -10,17 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, kernel, pointer
+from mining.algorithms.records import record
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, is_stopped, must_pause, with_room
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
 from mining.algorithms.utility.levels import END, Levels, pointers, tally
 from mining.algorithms.utility.root import Root
 
 # A list's entries are START up to STOP. BOUND is the sum of their iutil and rutil.
-HEAD = np.dtype([(name, np.int64) for name in ("start", "stop", "label", "utility", "bound")], align=True)
+HEAD = record("start stop label utility bound")
 # `last` is the last item's part of the iutil. With it, a join has no third list to look up and subtract.
-ENTRY = np.dtype([(name, np.int64) for name in ("transaction", "iutil", "last", "rutil")], align=True)
-# The lists of one prefix's extensions are `first` up to `stop`.
-FRAME = np.dtype([(name, np.int64) for name in ("first", "stop", "next", "label")], align=True)
+ENTRY = record("transaction iutil last rutil")
+# The lists of one prefix's extensions are `first` up to `stop`, and are visited from the last.
+FRAME = record("first stop next label")
 # Cells of `Workspace.state`.
 DEPTH, ENTRIES_NEEDED, HEADS_NEEDED = range(3)
 ABSENT = -1
@@ -98,9 +99,9 @@ def _resume(
             if index == NO_TASK:
                 return True
             lists = singles
-        elif frame.next < frame.stop:
+        elif frame.next > frame.first:
+            frame.next -= 1
             lists, index = own, frame.next
-            frame.next += 1
         else:
             pop(work.prefix, size - 1, frame.label)
             depth -= 1
@@ -134,7 +135,7 @@ def _resume(
         push(work.prefix, size, head.label)
         depth += 1
         child = work.frames[depth]
-        child.first, child.next, child.stop, child.label = frame.stop, frame.stop, stop, head.label
+        child.first, child.next, child.stop, child.label = frame.stop, stop, stop, head.label
         # No child has more lists or entries than its parent.
         work.state[ENTRIES_NEEDED], work.state[HEADS_NEEDED] = 2 * end - start, 2 * stop - frame.stop
         if work.state[ENTRIES_NEEDED] > len(own.entries) or work.state[HEADS_NEEDED] > len(own.heads):

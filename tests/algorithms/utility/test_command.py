@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -88,6 +89,17 @@ def test_a_malformed_line_is_named_and_nothing_is_written(
 )
 def test_a_bad_option_is_named(mine_text, options):
     assert options.split()[-2] in mine_text(EXAMPLE, options).splitlines()[-1]
+
+
+def test_a_terminated_search_leaves_no_file(tmp_path):
+    (file := tmp_path / "in.txt").write_text(f"{' '.join(map(str, range(40)))}:40:{'1 ' * 40}\n")
+    options = ["--min-utility", "1", "--threads", "1", "-o", tmp_path / "out"]
+    with subprocess.Popen([sys.executable, "-m", "config", "mine", "utility", file, *options]) as search:
+        while search.poll() is None and not any(part.stat().st_size for part in tmp_path.glob(".*.part")):
+            time.sleep(0.01)
+        search.terminate()
+    assert search.returncode == 1
+    assert list(tmp_path.iterdir()) == [file]
 
 
 def test_a_second_process_runs_from_the_cache_and_without_django(tmp_path):

@@ -95,6 +95,13 @@ def test_utilities_use_all_64_bits(strategy, wanted):
     assert mined(rows, query) == brute_force(rows, query) != []
 
 
+@each_strategy
+@pytest.mark.parametrize("utilities", [[2**i for i in range(60)], [2**i for i in range(60)][::-1], [1] * 300])
+def test_the_best_of_one_long_row_is_found_without_trying_every_subset(strategy, utilities):
+    best = mined([dict(enumerate(utilities))], UtilityQuery(top=1, strategy=strategy))
+    assert best == [(tuple(range(len(utilities))), sum(utilities))]
+
+
 def test_overflow_is_refused():
     with pytest.raises(UserError, match="64 bits"):
         mined([{1: 2**62}, {1: 2**62}], UtilityQuery(top=1))
