@@ -56,16 +56,18 @@ class Moments:
     @cached_property
     def attack_days(self) -> np.ndarray:
         """The day of each row's first heart attack in the registry; NaN if there is none."""
-        return self._first_days("attacks")
+        return self._first_days("(SELECT *, 'attack' AS variable FROM attacks)", ["attack"])[
+            "attack"
+        ].to_numpy()
 
     @cached_property
     def any_attack_days(self) -> np.ndarray:
         """The same, counting a stated history of one."""
-        return np.fmin(self.attack_days, self.yes_days([PREVIOUS_ATTACK]))
+        return np.fmin(self.attack_days, self.yes_days([PREVIOUS_ATTACK])[PREVIOUS_ATTACK].to_numpy())
 
-    def yes_days(self, keys: Sequence[str]) -> np.ndarray:
-        """The first day on which any of these variables was a yes; NaN if none ever was."""
-        return self._first_days("facts WHERE variable IN $keys AND level = 'yes'", keys=list(keys))
+    def yes_days(self, keys: Sequence[str]) -> pd.DataFrame:
+        """For each row and variable, the first day on which it was a yes; NaN if it never was."""
+        return self._first_days("(FROM facts WHERE level = 'yes')", keys)
 
     def known(self, keys: Sequence[str]) -> pd.DataFrame:
         """The row, variable, day, comparator and level of the facts behind these inputs."""
@@ -78,7 +80,11 @@ class Moments:
             keys=[*keys, ""],
         )
 
-    def _first_days(self, source: str, **parameters: object) -> np.ndarray:
-        query = f"SELECT patient, min(coalesce(day, {_UNDATED})) AS day FROM {source} GROUP BY patient"
-        days = self.snapshot.frame(query, **parameters).set_index("patient")["day"]
-        return days.reindex(self.rows["patient"]).to_numpy("float64", na_value=np.nan)
+    def _first_days(self, source: str, keys: Sequence[str]) -> pd.DataFrame:
+        found = self.snapshot.frame(
+            f"""SELECT patient, variable, min(coalesce(day, {_UNDATED})) AS day FROM {source}
+            WHERE variable IN $keys GROUP BY patient, variable""",
+            keys=list(keys),
+        )
+        days = found.pivot(index="patient", columns="variable", values="day")
+        return days.reindex(index=self.rows["patient"], columns=keys).astype("float64")

@@ -55,7 +55,7 @@ def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple
     elif outcome.event not in EVENTS and outcome.horizon_days:
         yield (
             f"The patient already has {outcome.event_name(catalogue)}.",
-            moments.yes_days([outcome.event]) <= until,
+            moments.yes_days([outcome.event])[outcome.event].to_numpy() <= until,
         )
     if cohort.had_attack is not None:
         wording = "a" if cohort.had_attack else "no"

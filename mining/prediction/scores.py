@@ -49,6 +49,7 @@ def score_inputs(moments: Moments, *, as_of_now: bool) -> pd.DataFrame:
     for key, limits in known[known["comparator"] != ""].groupby("variable"):
         inputs.loc[limits["row"], key] = np.nan  # "<5" is no number to put into an equation.
     ethnicity, smoking = column_of(features, "ethnicity").astype(object), column_of(features, "smoking")
+    since = moments.yes_days([key for keys in CONDITIONS.values() for key in keys])
     return inputs.assign(
         sex=features["sex"],
         race=ethnicity.where(ethnicity.isin(["white", "black"]) | ethnicity.isna(), "other"),
@@ -57,7 +58,9 @@ def score_inputs(moments: Moments, *, as_of_now: bool) -> pd.DataFrame:
         diabetes=look_up(column_of(features, "diabetes"), YES_NO, np.nan),
         heart_attack=moments.any_attack_days <= until,
         ldl_from_190=numbers_of(column_of(features, "ldl")) >= 190,
-        **{name: moments.yes_days(keys) <= until for name, keys in CONDITIONS.items()},
+        **{
+            name: np.fmin.reduce(since[keys].to_numpy(), axis=1) <= until for name, keys in CONDITIONS.items()
+        },
     )
 
 

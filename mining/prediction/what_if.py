@@ -1,6 +1,7 @@
 """The risk of patients who are alike but for findings that can change. It is association, not effect."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -49,22 +50,18 @@ class WhatIf:
         }
         self._now = {key: column_of(row, key).item() for key in self._terms}
 
-    def risk_with(self, changes: dict[str, Any]) -> float:
-        if changes.get(SMOKING) in AFTER_SMOKING:
-            changes = changes | {CIGARETTES: 0.0}
-        return float(self._scorecard.risk(self._row.assign(**changes))[0])
-
     def scenarios(self) -> list[Scenario]:
         """Each abnormal finding at the edge of normal, where that goes with a lower risk; then all."""
-        ceiling, changes, found = self.risk_with({}) - SMALLEST_SWING, {}, []
-        for key, value in self._now.items():
-            target = None if pd.isna(value) else self._nearest_normal(self._catalogue[key], value)
-            if target is not None and (risk := self.risk_with({key: target})) <= ceiling:
-                changes[key] = target
-                text = value_of(key, target, self._catalogue, self._units)
-                found.append(Scenario(f"{self._catalogue[key].label}: {text}", risk))
-        found.sort(key=lambda scenario: scenario.risk)
-        return found + [Scenario("All of these", self.risk_with(changes))] * (len(found) > 1)
+        known = {key: value for key, value in self._now.items() if not pd.isna(value)}
+        nearest = {key: self._nearest_normal(self._catalogue[key], value) for key, value in known.items()}
+        singles = [{key: target} for key, target in nearest.items() if target is not None]
+        now, *risks = self._risks_with([{}, *singles])
+        lower = [pair for pair in zip(risks, singles, strict=True) if pair[0] <= now - SMALLEST_SWING]
+        found = [Scenario(self._words(change), risk) for risk, change in sorted(lower, key=itemgetter(0))]
+        if len(found) > 1:
+            together = {key: target for _, change in lower for key, target in change.items()}
+            found.append(Scenario("All of these", *self._risks_with([together])))
+        return found
 
     def levers(self) -> list[Lever]:
         levers = []
@@ -94,11 +91,21 @@ class WhatIf:
                 variable = self._catalogue[key]
                 entry = read_entry(self._catalogue, key, text, unit=unit_for(variable, self._units))
                 changes[key] = entry.value if variable.kind == Variable.Kind.NUMBER else entry.text
-        words = (
+        return Scenario(self._words(changes) or "No change", *self._risks_with([changes]))
+
+    def _risks_with(self, changes: list[dict[str, Any]]) -> list[float]:
+        recorded = self._row.to_dict("records")[0]
+        rows = [
+            recorded | ({CIGARETTES: 0.0} if change.get(SMOKING) in AFTER_SMOKING else {}) | change
+            for change in changes
+        ]
+        return self._scorecard.risk(pd.DataFrame(rows)).tolist()
+
+    def _words(self, changes: dict[str, Any]) -> str:
+        return "; ".join(
             f"{self._catalogue[key].label}: {value_of(key, value, self._catalogue, self._units)}"
             for key, value in changes.items()
         )
-        return Scenario("; ".join(words) or "No change", self.risk_with(changes))
 
     def _nearest_normal(self, variable: Variable, value: Any) -> Any:
         if variable.kind == Variable.Kind.NUMBER:
