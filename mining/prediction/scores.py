@@ -8,7 +8,6 @@ import pandas as pd
 from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
 from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
 from mining.prediction.moments import Moments
-from patients.catalogue.current import Catalogue
 
 NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi"]
 YES_NO = {"yes": 1.0, "no": 0.0}
@@ -72,7 +71,7 @@ def latest_scores(moments: Moments) -> list[ScoreResult]:
     results = []
     for key, score in published_scores().items():
         obstacles = [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]
-        risk, note = None, _refusal(score, obstacles, moments.catalogue)
+        risk, note = None, _refusal(score, obstacles, moments)
         if not obstacles:
             risk = float(score.calculate(inputs)[0]) / 100
             if "race" in score.answers and inputs["race"].item() == "other":
@@ -81,9 +80,15 @@ def latest_scores(moments: Moments) -> list[ScoreResult]:
     return results
 
 
-def _refusal(score: PublishedScore, obstacles: list[Obstacle], catalogue: Catalogue) -> str:
+def _refusal(score: PublishedScore, obstacles: list[Obstacle], moments: Moments) -> str:
+    catalogue = moments.catalogue
+
     def words(name: str) -> str:
         return OTHER_NAMES.get(name) or catalogue[VARIABLE_OF.get(name, name)].label
+
+    def needed(name: str) -> str:
+        is_a_limit = name in NUMBERS and not pd.isna(column_of(moments.features, name).iloc[-1])
+        return words(name) + " as a number, not a limit" * is_a_limit
 
     def span(name: str) -> str:
         if name not in score.ranges:
@@ -94,7 +99,7 @@ def _refusal(score: PublishedScore, obstacles: list[Obstacle], catalogue: Catalo
     for kind, opening, word in [
         ("excluded", "For a first event only, so not with", words),
         ("out_of_range", "Valid only for", span),
-        ("missing", "Needs an exact value for", words),
+        ("missing", "Needs", needed),
     ]:
         if names := [word(name) for found, name in obstacles if found == kind]:
             return f"{opening}: {', '.join(names)}."

@@ -23,7 +23,7 @@ from patients.catalogue.current import current_catalogue
 from patients.models import Ledger
 from patients.warehouse.forms import CohortForm, OutcomeForm
 
-MAIN_CONTRIBUTIONS = 7
+MOST_RAISING, MOST_LOWERING = 5, 3
 FEW_EVENTS = 100
 WORK_LIST_ORDERS = {
     "risk": ("Highest risk first", "rank"),
@@ -125,7 +125,9 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
     context: dict[str, Any] = {"assessment": assessment, "patient": assessment.patient, "shown": shown}
     context["others"] = [one for one in assessment.estimates if one is not shown]
     if shown:
-        main, rest = shown.contributions[:MAIN_CONTRIBUTIONS], shown.contributions[MAIN_CONTRIBUTIONS:]
+        main = [one for one in shown.contributions if one.log_odds > 0][:MOST_RAISING]
+        main += [one for one in shown.contributions if one.log_odds < 0][:MOST_LOWERING]
+        rest = [one for one in shown.contributions if one not in main]
         context |= {
             "main": main,
             "rest": rest,

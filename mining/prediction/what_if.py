@@ -10,11 +10,12 @@ from jobs.errors import UserError
 from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.prediction.explanation import SMALLEST_SWING
-from mining.prediction.wording import amount_of, unit_for, value_of
+from mining.prediction.wording import amount_of, value_of
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.values import read_entry
+from patients.records.wording import usual_unit
 
 SMOKING, CIGARETTES = "smoking", "cigarettes_per_day"
 # A smoker can stop, but cannot become someone who never smoked; that level is only a last resort.
@@ -43,10 +44,11 @@ class WhatIf:
         self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]
     ) -> None:
         self._scorecard, self._row, self._catalogue, self._units = scorecard, row, catalogue, units
+        weights = (scorecard.at_hospitals or scorecard.anywhere).weights
         self._terms = {
             term.name: term
-            for term in scorecard.terms
-            if term.name in catalogue and catalogue[term.name].is_modifiable
+            for term, weight in zip(scorecard.terms, weights, strict=True)
+            if weight and term.name in catalogue and catalogue[term.name].is_modifiable
         }
         self._now = {key: column_of(row, key).item() for key in self._terms}
 
@@ -70,7 +72,7 @@ class WhatIf:
             if variable.kind == Variable.Kind.NUMBER:
                 amount = "" if is_blank else amount_of(variable, value, self._units)
                 levers.append(
-                    Lever(key, variable.label, amount, unit_label(unit_for(variable, self._units)), {})
+                    Lever(key, variable.label, amount, unit_label(usual_unit(variable, self._units)), {})
                 )
             else:
                 seen = {
@@ -89,7 +91,7 @@ class WhatIf:
                 )
             if text.strip() not in ("", shown[key]):
                 variable = self._catalogue[key]
-                entry = read_entry(self._catalogue, key, text, unit=unit_for(variable, self._units))
+                entry = read_entry(self._catalogue, key, text, unit=usual_unit(variable, self._units))
                 changes[key] = entry.value if variable.kind == Variable.Kind.NUMBER else entry.text
         return Scenario(self._words(changes) or "No change", *self._risks_with([changes]))
 

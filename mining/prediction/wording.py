@@ -3,8 +3,9 @@
 from typing import Any
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.spelling import fold_unit, unit_label
+from patients.catalogue.spelling import unit_label
 from patients.models import Variable
+from patients.records.wording import usual_unit
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, Outcome
 
 INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."
@@ -31,13 +32,8 @@ def name_of(key: str, catalogue: Catalogue) -> str:
     return catalogue[key].label if key in catalogue else _PERSON.get(key, key)
 
 
-def unit_for(variable: Variable, usual_units: dict[str, str]) -> str:
-    usual = usual_units.get(variable.key, "")
-    return usual if usual and fold_unit(usual) in variable.conversions else variable.unit
-
-
 def amount_of(variable: Variable, canonical: float, usual_units: dict[str, str]) -> str:
-    amount = variable.in_unit(canonical, unit_for(variable, usual_units))
+    amount = variable.in_unit(canonical, usual_unit(variable, usual_units))
     return f"{amount:.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
 
 
@@ -47,7 +43,9 @@ def value_of(key: str, value: Any, catalogue: Catalogue, usual_units: dict[str, 
     variable = catalogue[key]
     if variable.kind != Variable.Kind.NUMBER:
         return variable.levels.get(value, value)
-    return f"{amount_of(variable, value, usual_units)} {unit_label(unit_for(variable, usual_units))}".strip()
+    return (
+        f"{amount_of(variable, value, usual_units)} {unit_label(usual_unit(variable, usual_units))}".strip()
+    )
 
 
 def as_percent(risk: float) -> str:

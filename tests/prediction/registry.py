@@ -39,7 +39,7 @@ def fill(hospital, n=300, seed=0, shuffle=False):
 def add_smoker(hospital, record_number="00417", visits=None, **fields):
     fields = {"sex": "male", "birth_date": "1958-01-01", "family_name": "Varnek"} | fields
     visits = visits or {"2020-06-01": {"sbp": "170 mmHg", "smoking": "current"}}
-    return add_patient(hospital, record_number, visits, **fields)
+    return add_patient(hospital, record_number, visits, **{key: text for key, text in fields.items() if text})
 
 
 @cache

@@ -1,0 +1,120 @@
+import json
+
+import numpy as np
+import pytest
+
+from hospitals.gate import Gate
+from hospitals.models import AuditEvent, Hospital
+from jobs.errors import UserError
+from jobs.models import Job
+from mining.models import RiskModel
+from mining.prediction.assessment import assess
+from mining.prediction.disclosure import card_for
+from mining.prediction.services import activate_model, score_here, start_training, train_here, withdraw_model
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.outcomes import Outcome
+
+from .registry import add_model, add_smoker, fill
+
+
+def in_use(hospital):
+    return [model for model in RiskModel.objects.in_use_at(hospital) if not model.starter]
+
+
+def test_a_shared_model_is_tested_by_hospital_and_tells_other_hospitals_nothing_small(
+    cast, client_of, run_jobs
+):
+    events = fill(cast.hospital, 250).sum() + fill(cast.other_hospital, 200, seed=1).sum()
+    Hospital.objects.filter(pk=cast.other_hospital.pk).update(is_synthetic=True)
+    job = client_of(cast.site_admin).post("/api/v1/models/", {"activate": True}, "application/json").json()
+    run_jobs()
+    model = RiskModel.objects.get(pk=Job.objects.get(pk=job["id"]).result["model"])
+
+    card = model.card
+    assert (card["patients"], card["events"], model.is_shared, model.is_synthetic) == (
+        450,
+        events,
+        True,
+        True,
+    )
+    assert 0.68 < model.auroc < 0.85
+    assert {predictor["key"] for predictor in card["predictors"]} == {"age", "sex", "sbp", "smoking"}
+    assert [row["name"] for row in card["by_hospital"]] == ["Larkfen Hospital", "Morwick Clinic"]
+    assert {row["patients"] for row in card["rivals"]} == {450}
+    assert len(card["rivals"]) == 6
+    pressure = next(term for term in model.scorecard.terms if term.name == "sbp")
+    assert all(knot == round(knot) for knot in pressure.points)
+
+    seen = client_of(cast.doctor).get(f"/api/v1/models/{model.pk}/").json()["card"]
+    assert "Morwick" not in json.dumps(seen) + client_of(cast.doctor).get(model.get_absolute_url()).text
+    assert seen["events"] == 5 * round(events / 5)
+    assert "Morwick" in client_of(cast.site_admin).get(model.get_absolute_url()).text
+
+
+def test_shuffled_outcomes_give_a_model_no_better_than_guessing(cast, client_of):
+    fill(cast.hospital, 600, shuffle=True)
+    model = train_here(Gate(cast.doctor), cast.hospital.pk)
+    assert model.auroc == pytest.approx(0.5, abs=0.08)
+    assert "no better than guessing" in client_of(cast.doctor).get(model.get_absolute_url()).text
+    assert not in_use(cast.hospital)
+
+
+def test_too_few_events_are_refused_with_the_number_needed(cast):
+    events = fill(cast.hospital, 40).sum()
+    with pytest.raises(UserError, match=f"Only {events} of these 40 .* at least 30 .* so {30 - events} more"):
+        train_here(Gate(cast.doctor), cast.hospital.pk)
+
+
+def test_a_cohort_that_gives_the_answer_away_is_refused(cast):
+    with pytest.raises(UserError, match="gives the answer away"):
+        start_training(Gate(cast.doctor), cast.hospital.pk, Cohort(had_attack=True))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [{"horizon": 5}, {"event": "sbp"}, {"horizon_years": "nan"}, {"date_from": 5}, {"findings": ["x"]}, [1]],
+)
+def test_the_api_refuses_a_bad_choice(cast, client_of, body):
+    assert client_of(cast.doctor).post("/api/v1/models/", body, "application/json").status_code == 400
+    assert not Job.objects.exists()
+
+
+def test_a_hospitals_own_model_comes_first_and_either_kind_can_go_back(cast):
+    doctor, admin = Gate(cast.doctor), Gate(cast.site_admin)
+    old, new, own = add_model(activated_at=None), add_model(activated_at=None), add_model(cast.hospital)
+    for model in (old, new):
+        activate_model(admin, model.pk)
+    assert (in_use(cast.hospital), in_use(cast.other_hospital)) == ([own], [new])
+    withdraw_model(doctor, own.pk)
+    assert in_use(cast.hospital) == [new]
+    withdraw_model(admin, new.pk)
+    assert in_use(cast.hospital) == [old]
+    assert AuditEvent.objects.filter(action="model.withdrawn").count() == 2
+
+
+def test_models_of_different_outcomes_are_in_use_together(cast):
+    attack, death = add_model(), add_model(outcome_data=Outcome("death").to_json())
+    assert in_use(cast.hospital) == [attack, death]
+
+
+def test_a_model_of_synthetic_patients_never_scores_real_ones(cast):
+    real, synthetic = add_model(), add_model(is_synthetic=True)
+    patient = add_smoker(cast.hospital)
+    assert [one.model for one in assess(Gate(cast.doctor), patient.pk).estimates if one.now] == [real]
+    with pytest.raises(UserError, match="never scores real"):
+        score_here(Gate(cast.doctor), cast.hospital.pk, synthetic.pk)
+    cast.other_hospital.is_synthetic = True
+    assert in_use(cast.other_hospital) == [synthetic]
+
+
+def test_a_small_group_on_a_shared_card_is_hidden_with_a_second(cast):
+    model = add_model()
+    counts = {"Under 50": (90, 10), "50-59": (142, 23), "60-69": (168, 61)}
+    model.card["by_age"] = [{"name": name, "patients": n, "events": x} for name, (n, x) in counts.items()]
+    model.card["left_out"] = [{"reason": "moved", "patients": 3}]
+    card = card_for(Gate(cast.doctor), model)
+    assert [row.get("events") for row in card["by_age"]] == [None, None, 60]
+    assert card["left_out"][0]["patients"] is None
+    groups = np.array([[one["patients"], one["observed"]["value"]] for one in model.card["calibration"]])
+    assert groups[:, 0].sum() == 500
+    assert groups.prod(axis=1).round().min() > 10
