@@ -4,6 +4,7 @@ import click
 
 from config.commands.analyse import analyse
 from config.commands.demo import demo
+from config.commands.importing import import_files
 from config.commands.mine import mine
 from config.commands.ontology import ontology
 from config.commands.risk_models import models, score
@@ -26,6 +27,7 @@ cardiomine.add_command(worker)
 cardiomine.add_command(analyse)
 cardiomine.add_command(models)
 cardiomine.add_command(score)
+cardiomine.add_command(import_files)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
 

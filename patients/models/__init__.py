@@ -2,17 +2,23 @@ from patients.models.cohort import SavedCohort
 from patients.models.patient import DistinctPair, Patient, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Revision
 from patients.models.submission import Submission
+from patients.models.transfer import Chunk, FhirIdentity, SavedMapping, StoredFile, Transfer
 from patients.models.variable import Variable
 
 __all__ = [
     "Batch",
     "Change",
+    "Chunk",
     "DistinctPair",
+    "FhirIdentity",
     "Ledger",
     "Patient",
     "Revision",
     "SavedCohort",
+    "SavedMapping",
     "SearchTerm",
+    "StoredFile",
     "Submission",
+    "Transfer",
     "Variable",
 ]

@@ -36,10 +36,13 @@ class BulkBatch:
         self._today = today_in(hospital.time_zone)
         self._patients = Patient.objects.filter(hospital=hospital)
 
+    def stored(self, record_numbers: Sequence[str]) -> dict[str, Record]:
+        ids = dict(self._patients.filter(record_number__in=record_numbers).values_list("pk", "record_number"))
+        return {ids[record.patient_id]: record for record in read_records(list(ids), pending=self.batch)}
+
     def plan(self, entries: Mapping[str, Sequence[Entry]]) -> dict[str, Plan]:
         """Compare entries, by record number, with what is stored or already in this batch. Writes nothing."""
-        ids = dict(self._patients.filter(record_number__in=entries).values_list("pk", "record_number"))
-        stored = {ids[record.patient_id]: record for record in read_records(list(ids), pending=self.batch)}
+        stored = self.stored(list(entries))
         return {
             number: self.plan_one(
                 stored.get(number) or Record(), [Entry(RECORD_NUMBER, text=number), *wanted]

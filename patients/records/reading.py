@@ -1,6 +1,6 @@
 """Records out of their revisions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -78,7 +78,7 @@ def history(patient: Patient) -> list[Step]:
     return steps
 
 
-def in_chunks(ids: Sequence[Any], size: int = PATIENTS_PER_QUERY) -> Iterator[list[Any]]:
+def in_chunks(ids: Iterable[Any], size: int = PATIENTS_PER_QUERY) -> Iterator[list[Any]]:
     remaining = iter(ids)
     while chunk := list(islice(remaining, size)):
         yield chunk

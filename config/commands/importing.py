@@ -1,0 +1,193 @@
+"""`cardiomine import`."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from config.commands.base import hospital_named, json_option, open_database, print_json, progress_bar
+from jobs.errors import UserError
+
+if TYPE_CHECKING:
+    from hospitals.models import Hospital
+    from patients.exchange.mapping import Mapping
+
+LINES_SHOWN = 40
+
+
+@click.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--hospital", metavar="NAME", required=True, help="Whose records these are.")
+@click.option("--create-hospital", is_flag=True, help="Register the hospital if it is new.")
+@click.option(
+    "--profile",
+    metavar="NAME",
+    help="framingham, uci-heart, mi-complications, synthea, a saved mapping, or a TOML or JSON file.",
+)
+@click.option(
+    "--map", "maps", metavar="COLUMN=VARIABLE[:UNIT]", multiple=True, help="What a column or test is."
+)
+@click.option("--ignore", metavar="COLUMN", multiple=True, help="A column or test to leave out.")
+@click.option(
+    "--answer",
+    "answers",
+    metavar="COLUMN:CELL=MEANING",
+    multiple=True,
+    help='A coded answer, as "sex:1=male".',
+)
+@click.option(
+    "--dates",
+    type=click.Choice(["dmy", "mdy", "days", "none"], case_sensitive=False),
+    help="Day or month first; days since entry; or no dates at all.",
+)
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
+@click.option("--encoding", metavar="E", help="Such as cp1250. The default is to detect it.")
+@click.option("--number-rows", is_flag=True, help="Make record numbers from the file's name and the row.")
+@click.option("--save-mapping", metavar="NAME", help="Keep this mapping, for --profile and the import page.")
+@click.option("--skip-invalid", is_flag=True, help="Load the good rows even if others are refused.")
+@click.option(
+    "--refused",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write refused rows there.",
+)
+@click.option("--dry-run", is_flag=True, help="Check and count, and save nothing.")
+@json_option
+def import_files(as_json: bool, **options: Any) -> None:
+    """Load CSV, XLSX, FHIR or HL7 v2 files. All or nothing, unless --skip-invalid."""
+    try:
+        open_database()
+        report = _import(**options)
+    except (UserError, OSError) as refusal:
+        if as_json:
+            fault = {"file": "", "row": None, "column": None, "message": str(refusal)}
+            print_json({"patients": 0, "visits": 0, "observations": 0, "errors": [fault], "saved": False})
+        raise
+    has_failed = report["stopped"] or (report["error_count"] and not options["skip_invalid"])
+    _print_faults(report)
+    if as_json:
+        print_json(report)
+    elif not has_failed:
+        _print_summary(report)
+    if has_failed:
+        advice = "" if report["stopped"] else " Correct these rows, or load the others with --skip-invalid."
+        raise UserError(f"Nothing was imported.{advice}")
+
+
+def _import(
+    files: tuple[Path, ...],
+    hospital: str,
+    create_hospital: bool,
+    profile: str | None,
+    save_mapping: str | None,
+    skip_invalid: bool,
+    refused: Path | None,
+    dry_run: bool,
+    **stated: Any,
+) -> dict[str, Any]:
+    from hospitals.gate import Gate
+    from patients.exchange import importing, storage
+    from patients.exchange.mapping import Mapping
+    from patients.exchange.trial import hospital_on_trial
+
+    for file in files:
+        if not file.is_file():
+            raise UserError(f"There is no file {file}.")
+    try:
+        known = hospital_named(hospital)
+    except UserError as refusal:
+        if not create_hospital:
+            raise UserError(f"{refusal} Add --create-hospital to register it.") from None
+        known = None
+    mapping = _with_options(_profile(known, profile) if profile else Mapping(), **stated)
+    with hospital_on_trial(known, hospital) as owner, progress_bar() as watch:
+        transfer = importing.import_here(
+            owner, files, mapping, dry_run=dry_run, skip_invalid=skip_invalid, watch=watch
+        )
+        report = importing.report_of(transfer)
+        if save_mapping and not report["stopped"]:
+            importing.save_mapping(Gate.operator(), owner, save_mapping, mapping)
+        for stored in transfer.files.all() if refused else ():
+            assert refused
+            refused.mkdir(parents=True, exist_ok=True)
+            with (refused / stored.name).open("wb") as copy:
+                copy.writelines(storage.blocks_of(stored))
+    return report
+
+
+def _profile(hospital: "Hospital | None", name: str) -> "Mapping":
+    from patients.exchange.importing import mapping_named
+    from patients.exchange.mapping import Mapping
+
+    if Path(name).suffix not in (".toml", ".json"):
+        return mapping_named(hospital, name)
+    try:
+        text = Path(name).read_text("utf-8-sig")
+        return Mapping.from_json(tomllib.loads(text) if name.endswith(".toml") else json.loads(text))
+    except (ValueError, RecursionError) as fault:
+        raise UserError(f"The mapping {name} cannot be read: {fault}") from None
+
+
+def _with_options(
+    base: "Mapping",
+    maps: tuple[str, ...],
+    ignore: tuple[str, ...],
+    answers: tuple[str, ...],
+    dates: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    number_rows: bool,
+) -> "Mapping":
+    from patients.exchange.mapping import Mapping
+
+    columns: dict[str, dict[str, Any]] = {name: {"to": "ignore"} for name in ignore}
+    for stated in maps:
+        name, _, target = stated.rpartition("=")
+        if not (name and target):
+            raise UserError(f'Write --map as COLUMN=VARIABLE or COLUMN=VARIABLE:UNIT, not "{stated}".')
+        to, _, unit = target.partition(":")
+        columns[name.strip()] = {"to": to.strip(), "unit": unit.strip()}
+    for stated in answers:
+        coded, equals, meaning = stated.rpartition("=")
+        name, colon, cell = coded.rpartition(":")
+        if not (equals and colon):
+            raise UserError(f'Write --answer as COLUMN:CELL=MEANING, not "{stated}".')
+        rules = base.rules_for(name)
+        rule = columns.setdefault(name, dict(rules[0].to_json()) if rules else {"to": name})
+        rule["answers"] = rule.get("answers", {}) | {cell: meaning}
+    mark = {"point": ".", "comma": ",", None: ""}[decimal]
+    options = {
+        "dates": dates or "",
+        "decimal_mark": mark,
+        "encoding": encoding or "",
+        "number_rows": number_rows,
+    }
+    return base.overlaid(Mapping.from_json(options | {"columns": columns, "must_find": list(columns)}))
+
+
+def _print_faults(report: dict[str, Any]) -> None:
+    from patients.exchange.report import Fault
+
+    for fault in report["errors"][:LINES_SHOWN]:
+        click.echo("".join(c if c.isprintable() else " " for c in str(Fault(**fault))), err=True)
+    if report["error_count"] > LINES_SHOWN:
+        more = report["error_count"] - LINES_SHOWN
+        click.echo(f"... and {more:,} more. --refused FOLDER writes every refused row.", err=True)
+
+
+def _print_summary(report: dict[str, Any]) -> None:
+    verb = "Added or changed" if report["saved"] else "Would add or change"
+    click.echo(
+        f"{verb}: {report['patients']:,} patients, "
+        f"{report['visits']:,} visits, {report['observations']:,} observations."
+    )
+    rows = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in report["rows"].items() if count]
+    click.echo(f"Rows: {', '.join(rows) or 'none'}.")
+    for item in report["left_out"][:LINES_SHOWN]:
+        click.echo(f"{item['count']:>9,}  {item['reason']}: {''.join(filter(str.isprintable, item['code']))}")
+    if len(report["left_out"]) > LINES_SHOWN:
+        click.echo(
+            f"... and {len(report['left_out']) - LINES_SHOWN:,} more kinds left out. --json lists them."
+        )

@@ -1,0 +1,48 @@
+"""A later word on a result replaces the earlier one, in the same files or in the stored record."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from patients.exchange.lines import Line, Status
+from patients.records.entries import Entry
+from patients.records.record import Record
+
+
+def apply_corrections(lines: list[Line], stored: Record) -> None:
+    """Takes superseded results off their lines, and adds the removals of stored ones."""
+    if all(line.status is Status.FINAL for line in lines):
+        return
+    standing: dict[str, dict[Entry, list[Line]]] = defaultdict(dict)
+    for line in sorted(lines, key=lambda line: line.status):
+        result = line.result
+        if result is None or line.faults:
+            continue
+        sent = standing[result.variable]
+        for earlier in _superseded(result, line.status, sent):
+            if line.status is not Status.FINAL or sent[earlier][0].status is Status.PRELIMINARY:
+                for other in sent.pop(earlier):
+                    other.entries = [entry for entry in other.entries if entry != earlier]
+                    other.left_out.append(("Replaced by a later result", result.variable))
+        if line.status is not Status.CANCELLED:
+            sent.setdefault(result, []).append(line)
+        if line.status >= Status.CORRECTED:
+            kept = _superseded(result, line.status, stored.by_variable.get(result.variable, []))
+            line.entries += [
+                entry.removal()
+                for entry in kept
+                if line.status is Status.CANCELLED or entry.slot != result.slot
+            ]
+
+
+def _superseded(result: Entry, status: Status, candidates: Iterable[Entry]) -> list[Entry]:
+    same_slot, same_id, same_moment = [], [], []
+    for other in candidates:
+        if other[1:3] == result[1:3] and other.time == result.time:
+            (same_slot if other.source_id == result.source_id else same_moment).append(other)
+        elif result.source_id and other.source_id == result.source_id:
+            same_id.append(other)
+    # A correction may move the time, or come under a new id. Among several, none is singled out.
+    if status is Status.CORRECTED and result.time and len(same_moment) == 1:
+        return same_slot + same_moment
+    may_have_moved = status is Status.CORRECTED or (status is Status.CANCELLED and result.day is None)
+    return same_slot or (same_id if may_have_moved and len(same_id) == 1 else [])

@@ -1,0 +1,122 @@
+"""Dates as files spell them, and as exports write them."""
+
+import calendar
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from patients.exchange.mapping import DAY_FIRST, DAYS_SINCE_ENTRY, MONTH_FIRST
+from patients.records.dates import ESTIMATED, EXACT, NO_DATE, RELATIVE, When
+from patients.records.values import InvalidValue
+
+UNDATED = "undated"
+_TIME = re.compile(
+    r"(?:^|t|[\s,]+(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap])?(?(4)\.?m\.?)"
+    r"\s*(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$"
+)
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]+(\d{1,2})(?:[-/. ]+(\d{1,2}))?)?\.?|(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)(?!\d)\.?")
+_SPREADSHEET_DAY = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_DAY_NUMBER = re.compile(r"(day )?(-?\d{1,5})(?:[.,]0*)?")
+_MONTHS = {
+    spelling.casefold(): month
+    for month in range(1, 13)
+    for spelling in (calendar.month_name[month], calendar.month_abbr[month])
+} | {"sept": 9}
+_FILLERS = {"st", "nd", "rd", "th", "of", *map(str.casefold, [*calendar.day_name, *calendar.day_abbr])}
+
+
+def orders_allowed(cell: str) -> set[str]:
+    """The orders of day and month that could have written this. Empty where order makes no difference."""
+    match = _YEAR_LAST.match(cell)
+    if not match or int(match[1]) == int(match[2]):
+        return set()
+    first, second = int(match[1]), int(match[2])
+    fits = {DAY_FIRST: first <= 31 and second <= 12, MONTH_FIRST: first <= 12 and second <= 31}
+    return {order for order, is_possible in fits.items() if is_possible}
+
+
+def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False) -> tuple[When, str]:
+    """Day and time of day. A time in UTC moves to the hospital's zone; any other stands as written."""
+    text = " ".join(cell[:80].casefold().split())
+    if text == UNDATED:
+        return NO_DATE, ""
+    if (counted := _DAY_NUMBER.fullmatch(text)) and (counted[1] or style == DAYS_SINCE_ENTRY):
+        return When(RELATIVE, int(counted[2])), ""
+    with suppress(ValueError, OverflowError):
+        if _SPREADSHEET_DAY.fullmatch(text):
+            seconds = round(float(text.replace(",", ".")) * 86_400)
+            moment, basis = _SPREADSHEET_EPOCH + timedelta(seconds=seconds), EXACT
+        else:
+            clock = _TIME.search(text)
+            day, basis = _read_day(text[: clock.start()] if clock else text, style, is_birth)
+            moment = datetime.combine(day, _time_of(clock) if clock else time())
+            is_utc = clock and clock[5] and not clock[5].strip("zutcgm+-0:")
+            # A date that a database padded with midnight is still only a date.
+            if is_utc and not is_birth and moment.time() != time():
+                moment = moment.replace(tzinfo=UTC).astimezone(ZoneInfo(time_zone))
+        if moment.year >= 1800:
+            return When.on(moment.date(), basis), _spell_time(
+                moment.time()
+            ) if moment.time() != time() else ""
+    raise InvalidValue(f'"{cell[:60]}" is not a date. Write it as 2021-11-23.')
+
+
+def read_time(cell: str) -> str:
+    with suppress(ValueError):
+        if clock := _TIME.match(cell[:40].casefold()):
+            return _spell_time(_time_of(clock))
+    raise InvalidValue(f'"{cell[:60]}" is not a time of day. Write it as 14:30.')
+
+
+def spell(when: When) -> str:
+    """ISO 8601, as short as an estimate is vague. "~" is that standard's mark for "about"."""
+    if when.date is None:
+        return UNDATED if when.day is None else f"day {when.day}"
+    iso = when.date.isoformat()
+    if when.basis == EXACT:
+        return iso
+    return iso[:4] if iso.endswith("-07-02") else iso[:7] if iso.endswith("-15") else f"{iso}~"
+
+
+def _time_of(clock: re.Match[str]) -> time:
+    hour = int(clock[1])
+    if clock[4] and hour <= 12:
+        hour = hour % 12 + 12 * (clock[4] == "p")
+    return time(hour, int(clock[2]), int(clock[3] or 0))
+
+
+def _spell_time(clock: time) -> str:
+    return clock.isoformat("seconds" if clock.second else "minutes")
+
+
+def _read_day(text: str, style: str, is_birth: bool) -> tuple[date, str]:
+    basis = ESTIMATED if text.endswith("~") else EXACT
+    text = text.removesuffix("~")
+    if match := _YEAR_FIRST.fullmatch(text):
+        year, *rest = (int(part) for part in match.groups() if part)
+        if len(rest) == 2:
+            return date(year, *rest), basis
+        return date(year, rest[0], 15) if rest else date(year, 7, 2), ESTIMATED
+    if match := _YEAR_LAST.fullmatch(text):
+        month, day = (match[1], match[2]) if style == MONTH_FIRST else (match[2], match[1])
+        return date(_full_year(match[3], is_birth), int(month), int(day)), basis
+    (name,) = (word for word in re.findall(r"[^\W\d_]+", text) if word not in _FILLERS)
+    numbers = re.findall(r"\d+", text)
+    day, written_year = numbers[::-1] if numbers and len(numbers[0]) == 4 else numbers
+    return date(_full_year(written_year, is_birth), _MONTHS.get(name, 0), int(day)), basis
+
+
+def _full_year(written: str, is_birth: bool) -> int:
+    year = int(written)
+    if len(written) != 2:
+        return year
+    if 2000 + year > date.today().year:
+        return 1900 + year
+    if is_birth:
+        raise InvalidValue(
+            f"A birth in {written} could be 19{written} or 20{written}. Write the year in full."
+        )
+    return 2000 + year

@@ -1,0 +1,205 @@
+"""Imports, as the page, the API and the command ask for them."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.core.files import File
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+
+from hospitals.audit import audit
+from hospitals.gate import Gate, Use
+from hospitals.models import Hospital
+from jobs.errors import UserError
+from jobs.kinds import JobKind, job_kind
+from jobs.models import Job
+from jobs.run import Run
+from patients.exchange import limits, storage
+from patients.exchange.mapping import Mapping, profiles
+from patients.exchange.readers.sheets import Source
+from patients.exchange.report import Report
+from patients.models import SavedMapping, StoredFile, Transfer
+from patients.records.bulk import BulkBatch, bulk_batch
+from patients.records.undoing import undo_import
+
+TIME_LIMIT = timedelta(hours=4)
+
+
+def open_import(gate: Gate, import_id: int) -> Transfer:
+    return get_object_or_404(Transfer.objects.visible_to(gate), kind=Transfer.Kind.IMPORT, pk=import_id)
+
+
+def mapping_named(hospital: Hospital | None, name: str) -> Mapping:
+    saved = {row.name: row.mapping for row in SavedMapping.objects.filter(hospital=hospital)}
+    for known, mapping in (profiles() | saved).items():
+        if known.casefold() == name.strip().casefold():
+            return mapping if isinstance(mapping, Mapping) else Mapping.from_json(mapping)
+    raise UserError(f'No profile is named "{name}". There are: {", ".join([*profiles(), *saved])}.')
+
+
+def save_mapping(gate: Gate, hospital: Hospital, name: str, mapping: Mapping) -> None:
+    gate.hospital(hospital.pk, Use.RECORDS)
+    name = name.strip()[:120]
+    if name.casefold() in profiles():
+        raise UserError(f'"{name}" is the name of a built-in profile. Choose another.')
+    stored = replace(mapping, title=name, must_find=[]).to_json()
+    SavedMapping.objects.update_or_create(hospital=hospital, name=name, defaults={"mapping": stored})
+
+
+def upload(gate: Gate, hospital: Hospital, files: Sequence["File[Any]"], mapping: Mapping) -> Transfer:
+    if not 0 < len(files) <= limits.FILES or sum(file.size for file in files) > limits.FILE_BYTES:
+        megabytes = limits.FILE_BYTES // limits.MEGABYTE
+        raise UserError(f"Send 1 to {limits.FILES:,} files, of at most {megabytes:,} MB together.")
+    transfer = _create(gate, hospital, mapping)
+    for file in files:
+        storage.store(transfer, StoredFile.Role.UPLOAD, file.name or "upload", file)
+    return transfer
+
+
+def start(
+    gate: Gate,
+    transfer: Transfer,
+    mapping: Mapping | None = None,
+    *,
+    dry_run: bool,
+    skip_invalid: bool = False,
+) -> None:
+    """Check the uploaded files, or import them, on a worker."""
+    with _next_step(gate, transfer):
+        if transfer.counts.get("saved"):
+            raise UserError("These files are already imported.")
+        storage.require_contents(transfer)
+        transfer.options = mapping.to_json() if mapping else transfer.options
+        title = "Check files for import" if dry_run else "Import records"
+        _submit(run_import, title, gate, transfer, dry_run=dry_run, skip_invalid=skip_invalid)
+
+
+def start_undo(gate: Gate, transfer: Transfer) -> None:
+    with _next_step(gate, transfer):
+        if not transfer.batch or transfer.is_undone:
+            raise UserError("This import left nothing to undo.")
+        _submit(run_undo, "Undo an import", gate, transfer)
+
+
+def import_here(
+    hospital: Hospital,
+    paths: Sequence[Path],
+    mapping: Mapping,
+    *,
+    dry_run: bool = False,
+    skip_invalid: bool = False,
+    watch: Callable[[Run], None] | None = None,
+) -> Transfer:
+    """For the command, which reads the files where they lie."""
+    transfer = _create(Gate.operator(), hospital, mapping)
+    transfer.job = run_import.run_here(
+        "Import records",
+        hospital_id=hospital.pk,
+        watch=watch,
+        import_id=transfer.pk,
+        dry_run=dry_run,
+        skip_invalid=skip_invalid,
+        paths=[str(path) for path in paths],
+    )
+    transfer.save(update_fields=["job"])
+    transfer.refresh_from_db()
+    return transfer
+
+
+def report_of(transfer: Transfer) -> dict[str, Any]:
+    blank = Report()
+    return blank.counts() | blank.details() | transfer.counts | transfer.details
+
+
+def _create(gate: Gate, hospital: Hospital, mapping: Mapping) -> Transfer:
+    gate.hospital(hospital.pk, Use.RECORDS)
+    return Transfer.objects.create(
+        kind=Transfer.Kind.IMPORT, hospital=hospital, author=gate.user, options=mapping.to_json()
+    )
+
+
+@contextmanager
+def _next_step(gate: Gate, transfer: Transfer) -> Iterator[None]:
+    gate.hospital(transfer.hospital_id, Use.RECORDS)
+    with transaction.atomic():
+        transfer.refresh_from_db(from_queryset=Transfer.objects.select_for_update())
+        if transfer.is_busy:
+            raise UserError("This import is still at work. Wait for it, or cancel it.")
+        yield
+        transfer.save(update_fields=["job", "options"])
+
+
+def _submit(kind: JobKind, title: str, gate: Gate, transfer: Transfer, **parameters: Any) -> None:
+    transfer.job = kind.submit(
+        title, owner=gate.user, hospital_id=transfer.hospital_id, import_id=transfer.pk, **parameters
+    )
+
+
+@job_kind(time_limit=TIME_LIMIT)
+def run_import(
+    run: Run, import_id: int, dry_run: bool, skip_invalid: bool, paths: list[str] | None = None
+) -> dict[str, Any]:
+    from patients.exchange.loading import Loader
+
+    gate = Gate.of_job(run.job)
+    transfer = open_import(gate, import_id)
+    result = {"url": f"/imports/{transfer.pk}/"}
+    if transfer.counts.get("saved"):
+        return result
+    Transfer.objects.filter(pk=import_id).update(counts={})
+    transfer.files.filter(role=StoredFile.Role.REFUSED).delete()
+    hospital = transfer.hospital
+    with (
+        _sources(transfer, paths) as sources,
+        nullcontext(BulkBatch(gate, hospital)) if dry_run else bulk_batch(gate, hospital) as bulk,
+        closing(Loader(bulk, Mapping.from_json(transfer.options), run.progress)) as loader,
+    ):
+        report = loader.report
+        report.is_saved = loader.load(sources, skip_invalid=skip_invalid) and not dry_run
+        if not (dry_run or report.is_saved):
+            report.forget_changes()
+        for name, content in loader.refused.files():
+            storage.store(transfer, StoredFile.Role.REFUSED, name, content)
+        with transaction.atomic():
+            run.hold()
+            Gate.of_job(Job.objects.get(pk=run.job.pk)).hospital(hospital.pk, Use.RECORDS)
+            batch = bulk.batch if report.is_saved and report.patients else None
+            if batch:
+                bulk.commit()
+                audit(gate, "import.finished", hospital.pk, batch=batch.pk, patients=report.patients)
+            row = Transfer.objects.filter(pk=import_id)
+            row.update(counts=report.counts(), batch=batch)
+            row.filter(has_contents=True).update(details=report.details())
+    if report.is_saved:
+        transfer.files.filter(role=StoredFile.Role.UPLOAD).delete()
+    return result
+
+
+@job_kind(time_limit=TIME_LIMIT)
+def run_undo(run: Run, import_id: int) -> dict[str, Any]:
+    gate = Gate.of_job(run.job)
+    transfer = open_import(gate, import_id)
+    if transfer.batch and not transfer.is_undone:
+        undo_import(gate, transfer.batch, lambda share: run.progress(share, "Undoing"))
+    return {"url": transfer.get_absolute_url()}
+
+
+@contextmanager
+def _sources(transfer: Transfer, paths: list[str] | None) -> Iterator[list[Source]]:
+    if paths:
+        yield [Source(Path(path).name, Path(path)) for path in paths]
+        return
+    uploads = list(transfer.files.filter(role=StoredFile.Role.UPLOAD))
+    if not uploads:
+        raise UserError(storage.GONE)
+    with tempfile.TemporaryDirectory(prefix="cardiomine-import-") as folder:
+        sources = [Source(file.name, Path(folder, str(file.pk))) for file in uploads]
+        for file, source in zip(uploads, sources, strict=True):
+            with source.path.open("wb") as copy:
+                copy.writelines(storage.blocks_of(file))
+        yield sources

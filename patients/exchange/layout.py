@@ -1,0 +1,216 @@
+"""A mapping laid over one sheet's headings: which cell of a row is what."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.spelling import fold_name, fold_unit, unit_label
+from patients.exchange import targets
+from patients.exchange.codes import Codes, Concept
+from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
+from patients.exchange.readers.sheets import Sheet
+from patients.exchange.report import Fault, UnreadableFile
+from patients.models import Variable
+from patients.records import entries as fields
+
+MISSING = ("?", "na", "n/a", "#n/a", "n.a.", "null", "nan", "-", "--", "–", "—", ".", "\\n")
+MAP_OR_IGNORE = "Map it (--map) or ignore it (--ignore)."
+AGE_UNITS = {"": 1, "y": 1, "yr": 1, "yrs": 1, "years": 1, "months": 12, "d": 365.25, "days": 365.25}
+_VERBATIM = (fields.RECORD_NUMBER, fields.FAMILY_NAME, fields.GIVEN_NAME, targets.RESULT_ID, targets.VARIABLE)
+_UNIT_COLUMN = re.compile(r"(.+?)[\s_.]*units?", re.IGNORECASE)
+Conditions = list[tuple[int, set[str]]]
+
+
+@dataclass
+class Column:
+    index: int
+    heading: str
+    rule: Rule
+    missing: frozenset[str]
+    only_if: Conditions
+    unless: Conditions
+    on: int | None
+    at_most: int | None
+    unit_from: int | None
+
+    def applies(self, cells: list[str]) -> bool:
+        return _all_hold(self.only_if, cells) and not (self.unless and _all_hold(self.unless, cells))
+
+    def meaning(self, cell: str) -> str:
+        """Blank where nothing was recorded."""
+        if self.is_missing(cell) and not any(fold_answer(cell) == fold_answer(a) for a in self.rule.answers):
+            return ""
+        return self.rule.meaning(cell)
+
+    def is_missing(self, cell: str) -> bool:
+        return cell.strip().casefold() in self.missing
+
+
+def _all_hold(conditions: Conditions, cells: list[str]) -> bool:
+    return all(fold_answer(cells[index]) in wanted for index, wanted in conditions)
+
+
+class Layout:
+    def __init__(self, sheet: Sheet, mapping: Mapping, catalogue: Catalogue, codes: Codes) -> None:
+        self.sheet, self.catalogue, self._codes = sheet, catalogue, codes
+        self._tests = mapping  # What the user says of a test holds for every format.
+        self.mapping = sheet.mapping or mapping.for_headings(sheet.headings)
+        self.faults: list[Fault] = []
+        self.headings = [heading or f"column {index + 1}" for index, heading in enumerate(sheet.headings)]
+        self.width = max((index + 1 for index, heading in enumerate(sheet.headings) if heading), default=0)
+        self.rules = [self._rules_of(heading) for heading in self.headings]
+        self._settle_by_context()
+        columns = [
+            self._bind(index, rule)
+            for index, rules in enumerate(self.rules)
+            for rule in rules
+            if rule.to != targets.IGNORE
+        ]
+        self.values = [column for column in columns if column.rule.to not in targets.ROW_PARTS]
+        self.parts: dict[str, Column] = {}
+        for column in columns:
+            if column.rule.to in targets.ROW_PARTS:
+                first = self.parts.setdefault(column.rule.to, column)
+                if first is not column:
+                    self.stop(column.heading, f'It stands for the same as "{first.heading}". Ignore one.')
+        self.date = self.parts.get(targets.DATE) or self.parts.get(targets.VISIT_DATE)
+        self.concept = lru_cache(maxsize=50_000)(self._concept)
+        self._check_completeness()
+
+    def stop(self, heading: str | None, message: str, row: int | None = None) -> None:
+        self.faults.append(Fault(self.sheet.name, row or self.sheet.heading_row, heading, message))
+
+    def is_number(self, key: str) -> bool:
+        return key == fields.AGE or (
+            key in self.catalogue and self.catalogue[key].kind == Variable.Kind.NUMBER
+        )
+
+    def heading_of(self, key: str) -> str | None:
+        """The column to blame for an entry."""
+        column = next((column for column in self.values if column.rule.to == key), None)
+        if key == fields.VISIT:
+            column = self.date
+        elif key in fields.ONCE_PER_PATIENT:
+            column = column or self.parts.get(fields.RECORD_NUMBER)
+        else:
+            column = column or self.parts.get(targets.VALUE) or self.parts.get(targets.VARIABLE)
+        return column.heading if column else None
+
+    def part(self, target: str, cells: list[str]) -> str:
+        column = self.parts.get(target)
+        return column.meaning(cells[column.index]) if column and column.applies(cells) else ""
+
+    def test_rule(self, code: str) -> Rule | None:
+        rules = self._tests.rules_for(code)
+        return rules[0] if rules and rules[0].to not in targets.ROW_PARTS else None
+
+    def _concept(self, code: str, system: str, description: str) -> Concept | None:
+        if not (rule := self.test_rule(code)):
+            return self._codes.find(code, system.casefold() or self.mapping.code_system, description)
+        key = rule.to if rule.to == targets.IGNORE else self._target(code, rule)
+        return Concept(key, rule.unit, rule.otherwise) if key else None
+
+    def _rules_of(self, heading: str) -> list[Rule]:
+        name, unit = targets.split_unit(heading)
+        if stated := self.mapping.rules_for(heading) or self.mapping.rules_for(name):
+            unit = "" if self.catalogue.named(heading) else unit
+            rules = [replace(rule, to=self._target(heading, rule), unit=rule.unit or unit) for rule in stated]
+        else:
+            target, unit = targets.match_heading(heading, self.catalogue)
+            rules = [Rule(target, unit)]
+        return [each for rule in rules if rule.to for each in _both_pressures(rule)]
+
+    def _target(self, heading: str, rule: Rule) -> str:
+        if rule.to == targets.IGNORE:
+            return rule.to
+        target = targets.target_named(rule.to, self.catalogue)
+        if not target:
+            self.stop(heading, f'It is mapped to "{rule.to}", which is not in the catalogue.')
+        return target
+
+    def _settle_by_context(self) -> None:
+        """Some headings mean what the others make of them."""
+        found = {rule.to for rules in self.rules for rule in rules}
+        for index, (heading, rules) in enumerate(zip(self.headings, self.rules, strict=True)):
+            target = rules[0].to if len(rules) == 1 else ""
+            if self.mapping.rules_for(heading):
+                continue
+            if targets.VARIABLE not in found and target in targets.RESULT_PARTS:
+                rules.clear()
+            elif target == targets.DATE and found.isdisjoint({targets.VARIABLE, targets.VISIT_DATE}):
+                rules[0] = Rule(targets.VISIT_DATE)
+            elif not rules and (match := _UNIT_COLUMN.fullmatch(heading[:200])):
+                owner = self._index_of(match[1])
+                if owner is not None and self.rules[owner]:
+                    self.rules[owner] = [replace(rule, unit_from=heading) for rule in self.rules[owner]]
+                    self.rules[index] = [Rule(targets.IGNORE)]
+
+    def _index_of(self, name: str) -> int | None:
+        wanted = fold_name(name)
+        return next((index for index, other in enumerate(self.headings) if fold_name(other) == wanted), None)
+
+    def _bind(self, index: int, rule: Rule) -> Column:
+        def place(name: str) -> int:
+            if (found := self._index_of(name)) is None:
+                raise UnreadableFile(f'The mapping needs a column "{name}", and there is none.')
+            return found
+
+        def conditions(stated: dict[str, list[str]]) -> Conditions:
+            return [(place(name), set(map(fold_answer, cells))) for name, cells in stated.items()]
+
+        variable = self.catalogue.get(rule.to)
+        is_verbatim = rule.to in _VERBATIM or (variable and variable.kind == Variable.Kind.TEXT)
+        missing = frozenset(() if is_verbatim else [*MISSING, *map(str.casefold, self.mapping.missing)])
+        self._check_unit(self.headings[index], rule)
+        others = [place(name) if name else None for name in (rule.on, rule.at_most, rule.unit_from)]
+        tests = conditions(rule.only_if), conditions(rule.unless)
+        return Column(index, self.headings[index], rule, missing, *tests, *others)
+
+    def _check_unit(self, heading: str, rule: Rule) -> None:
+        if rule.to == fields.AGE:
+            if fold_unit(rule.unit) not in AGE_UNITS:
+                self.stop(heading, f'"{rule.unit}" is not a unit of age. Use years, months or days.')
+        elif rule.unit and self.is_number(rule.to):
+            variable = self.catalogue[rule.to]
+            if fold_unit(rule.unit) not in variable.conversions:
+                units = ", ".join(units_of(variable).values())
+                self.stop(heading, f'"{rule.unit}" is not a unit of {variable.name}. Use one of: {units}.')
+
+    def _check_completeness(self) -> None:
+        for heading, rules in zip(self.sheet.headings, self.rules, strict=True):
+            if heading and not rules and all(fault.column != heading for fault in self.faults):
+                self.stop(heading, f"It matches nothing in the catalogue. {MAP_OR_IGNORE}")
+        if fields.RECORD_NUMBER not in self.parts and not self.mapping.number_rows:
+            self.stop(
+                fields.RECORD_NUMBER,
+                "No column holds the record number. Map one, or have the rows numbered (--number-rows).",
+            )
+        is_dated = targets.VARIABLE in self.parts or any(
+            column.rule.to not in fields.ONCE_PER_PATIENT and column.on is None for column in self.values
+        )
+        if is_dated and not self.date and self.mapping.dates != NO_DATES:
+            self.stop(
+                targets.VISIT_DATE,
+                "No column holds the date. Map one, or state that the file has no dates (--dates none).",
+            )
+
+
+def units_of(variable: Variable) -> dict[str, str]:
+    """One spelling of each unit that gives different values, with its label."""
+    units = {
+        variable.conversions[fold_unit(unit)]: unit for unit in reversed([variable.unit, *variable.units])
+    }
+    return {
+        unit: unit_label(unit) or "no unit"
+        for unit in [variable.unit, *variable.units]
+        if unit in units.values()
+    }
+
+
+def _both_pressures(rule: Rule) -> Iterator[Rule]:
+    if rule.to == targets.BOTH_PRESSURES:
+        yield from (replace(rule, to="sbp", part=1), replace(rule, to="dbp", part=2))
+    else:
+        yield rule

@@ -1,0 +1,143 @@
+"""Files in, records out: read and survey every sheet, then plan and write patient by patient."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
+
+from patients.catalogue.current import current_catalogue
+from patients.catalogue.spelling import fold_name
+from patients.exchange import targets
+from patients.exchange.codes import Codes
+from patients.exchange.layout import Layout
+from patients.exchange.lines import Line, LineReader
+from patients.exchange.mapping import Mapping
+from patients.exchange.merging import plan_patient
+from patients.exchange.readers.formats import read_sheets
+from patients.exchange.readers.sheets import Row, Sheet, Source
+from patients.exchange.refused import RefusedRows
+from patients.exchange.report import Fault, Report, UnreadableFile
+from patients.exchange.staging import PatientRows, Stage
+from patients.exchange.survey import Survey
+from patients.exchange.tally import tally
+from patients.records import entries as fields
+from patients.records.bulk import BulkBatch
+from patients.records.reading import PATIENTS_PER_QUERY, in_chunks
+from patients.records.record import Record
+from patients.records.values import InvalidValue, read_entry
+
+Progress = Callable[[float, str], None]
+_CELLS_AT_A_TIME = 50_000
+_SHARE_OF_READING = 0.2
+
+
+class Loader:
+    def __init__(self, bulk: BulkBatch, mapping: Mapping, progress: Progress) -> None:
+        self.report = Report()
+        self.refused = RefusedRows()
+        self._bulk, self._mapping, self._progress = bulk, mapping, progress
+        self._catalogue = current_catalogue()
+        self._codes = Codes(self._catalogue)
+        self._stage = Stage()
+        self._surveys: list[Survey] = []
+
+    def close(self) -> None:
+        self._stage.close()
+        self.refused.close()
+
+    def load(self, sources: Sequence[Source], *, skip_invalid: bool) -> bool:
+        """Whether the batch may be committed. Without a batch, nothing is written."""
+        self._read(sources)
+        if not self.report.is_stopped:
+            self._plan_and_write(skip_invalid)
+        return not self.report.is_stopped and (skip_invalid or not self.report.error_count)
+
+    def _is_heading(self, cell: str) -> bool:
+        return self._mapping.names(cell) or bool(targets.match_heading(cell, self._catalogue)[0])
+
+    def _read(self, sources: Sequence[Source]) -> None:
+        for done, source in enumerate(sources):
+            sheets_before = len(self._surveys)
+            try:
+                for sheet in read_sheets(source, self._mapping, self._is_heading):
+                    self._read_sheet(sheet, _SHARE_OF_READING * done / len(sources))
+                if len(self._surveys) == sheets_before:
+                    raise UnreadableFile("It is empty.")
+            except UnreadableFile as fault:
+                self.report.stop(Fault(source.name, fault.row, None, str(fault)))
+        self._check_names()
+
+    def _read_sheet(self, sheet: Sheet, share_done: float) -> None:
+        layout = Layout(sheet, self._mapping, self._catalogue, self._codes)
+        survey, width = Survey(layout), len(sheet.headings)
+        self._surveys.append(survey)
+        record_number_of = _record_numbers(layout)
+        for rows in in_chunks(sheet.rows, _CELLS_AT_A_TIME // width):
+            self._progress(share_done, f"Reading, row {rows[0][0]:,}")
+            if width > layout.width:  # Separators at the end of the headings promise no cells.
+                for _, cells in rows:
+                    cells += [""] * (width - len(cells)) * (len(cells) >= layout.width)
+            survey.see(rows)
+            if not layout.faults:
+                self._stage.add(len(self._surveys) - 1, rows, record_number_of)
+        survey.settle()
+        self.report.files.append(survey.describe())
+        for fault in dict.fromkeys(layout.faults):
+            self.report.stop(fault)
+
+    def _check_names(self) -> None:
+        seen = [name for survey in self._surveys for name in [*survey.layout.headings, *survey.tests]]
+        found = {fold_name(spelling) for name in seen for spelling in (name, targets.split_unit(name)[0])}
+        for name in self._mapping.must_find if seen else ():
+            if fold_name(name) not in found:
+                self.report.stop(Fault("", None, name, "No file has a column or test of this name."))
+
+    def _plan_and_write(self, skip_invalid: bool) -> None:
+        readers = [LineReader(survey, self._bulk.hospital.time_zone) for survey in self._surveys]
+        stage = "Importing" if self._bulk.batch else "Checking"
+        for group in self._groups():
+            done = self.report.rows.total() / self._stage.row_count
+            self._progress(_SHARE_OF_READING + (1 - _SHARE_OF_READING) * done, stage)
+            stored = self._bulk.stored([number for number, _ in group if number])
+            plans = []
+            for number, runs in group:
+                lines = [readers[sheet].read(*row) for sheet, rows in runs for row in rows]
+                self._check_record_number(number, lines)
+                plan = plan_patient(self._bulk, number, lines, stored.get(number) or Record())
+                tally(self.report, number, lines, plan, self._catalogue)
+                self.refused.add(number, lines)
+                plans += [plan] if plan else []
+            if self._bulk.batch and (skip_invalid or not self.report.error_count):
+                self._bulk.write(plans)
+
+    def _groups(self) -> Iterator[list[PatientRows]]:
+        """As many patients as one short transaction takes."""
+        group: list[PatientRows] = []
+        cells = 0
+        for patient in self._stage.by_patient():
+            group.append(patient)
+            cells += sum(len(rows) * len(rows[0][1]) for _, rows in patient[1])
+            if len(group) == PATIENTS_PER_QUERY or cells >= _CELLS_AT_A_TIME:
+                yield group
+                group, cells = [], 0
+        if group:
+            yield group
+
+    def _check_record_number(self, number: str, lines: list[Line]) -> None:
+        try:
+            if not number:
+                raise InvalidValue("The record number is missing.")
+            if not number.isprintable():
+                raise InvalidValue("The record number holds a line break or another hidden character.")
+            read_entry(self._catalogue, fields.RECORD_NUMBER, number)
+        except InvalidValue as refusal:
+            for line in lines:
+                if not line.is_malformed and (line.entries or line.faults or not line.left_out):
+                    line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), str(refusal)))
+
+
+def _record_numbers(layout: Layout) -> Callable[[Row], str]:
+    column = layout.parts.get(fields.RECORD_NUMBER)
+    if column:
+        index = column.index
+        return lambda row: row[1][index].strip() if index < len(row[1]) else ""
+    name, above = PurePath(layout.sheet.name).name[-80:], layout.sheet.heading_row or 0
+    return lambda row: f"{name}:{row[0] - above:04}"

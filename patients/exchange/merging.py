@@ -1,0 +1,191 @@
+"""All that the files say of one patient becomes one plan. Rows that spoil it are refused."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from patients.exchange.corrections import apply_corrections
+from patients.exchange.lines import Line
+from patients.models import Patient
+from patients.records import entries as fields
+from patients.records.bulk import BulkBatch, Plan
+from patients.records.dates import EXACT
+from patients.records.entries import ATTACK_TYPES, Entry, Slot
+from patients.records.record import SAME_EVENT_DAYS, Record
+
+_LATEST_COUNTS = (fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
+_BIRTH_SLOT = fields.slot_of(fields.BIRTH)
+
+
+def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored: Record) -> Plan | None:
+    """The plan of the lines that end up without faults, if there are any."""
+    apply_corrections(lines, stored)
+    _leave_out_after_death(lines, stored)
+    _leave_out_echoes(lines, stored)
+    while sound := [line for line in lines if not line.faults and (line.entries or line.is_age_unknown)]:
+        wanted = _merge(sound)
+        if any(line.faults for line in sound):
+            continue
+        _keep_exact_birth(wanted, stored)
+        plan = bulk.plan_one(stored, [Entry(fields.RECORD_NUMBER, text=record_number), *wanted.values()])
+        if objection := plan.changed and _objection(record_number, plan, lines):
+            for line in sound:
+                line.faults.append((line.layout.heading_of(objection[0]), objection[1]))
+        elif not plan.problems:
+            return plan
+        else:
+            _blame(plan, sound)
+    return None
+
+
+def _merge(lines: Sequence[Line]) -> dict[Slot, Entry]:
+    wanted: dict[Slot, Entry] = {}
+    clashes: set[Slot] = set()
+    for line in lines:
+        for entry in line.entries:
+            slot = entry.slot
+            first = wanted.setdefault(slot, entry)
+            if first is entry or first == entry:
+                continue
+            if agreed := _agreed(first, entry):
+                wanted[slot] = agreed
+            elif line.layout.mapping.keep_repeats and entry is line.result:
+                line.entries[line.entries.index(entry)] = line.result = _as_repeat(entry, wanted)
+            else:
+                clashes.add(slot)
+    if clashes:
+        _refuse_clashes(lines, clashes)
+    return wanted
+
+
+def _agreed(first: Entry, second: Entry) -> Entry | None:
+    """The one that covers both, where two entries of a slot do not contradict each other."""
+    if first.is_removal or second.is_removal:
+        return first if second.is_removal else second
+    if first.variable in _LATEST_COUNTS and first.day is not None and second.day is not None:
+        return max(first, second, key=lambda entry: entry.day or 0)
+    if first.variable == fields.HEART_ATTACK and {first.text, second.text} <= set(ATTACK_TYPES):
+        return second if first.text == "unspecified" else first if second.text == "unspecified" else None
+    if first._replace(end_day=second.end_day).changes(second):
+        return None
+    return max(first, second, key=lambda entry: (entry.end_day is None, entry.end_day or 0))
+
+
+def _as_repeat(entry: Entry, wanted: dict[Slot, Entry]) -> Entry:
+    count = 2
+    while True:
+        repeat = entry._replace(source_id=f"{entry.source_id}#{count}")
+        if wanted.setdefault(repeat.slot, repeat) == repeat:
+            return repeat
+        count += 1
+
+
+def _refuse_clashes(lines: Sequence[Line], clashes: set[Slot]) -> None:
+    claims: dict[Slot, list[tuple[Line, Entry]]] = defaultdict(list)
+    for line in lines:
+        for entry in line.entries:
+            if entry.slot in clashes:
+                claims[entry.slot].append((line, entry))
+    for rivals in claims.values():
+        first = rivals[0]
+        dissenter = next((rival for rival in rivals if not _agreed(first[1], rival[1])), rivals[-1])
+        for line, entry in rivals:
+            other_line, other = dissenter if _agreed(first[1], entry) else first
+            where = f"row {other_line.number}"
+            if other_line.layout is not line.layout:
+                where += f" of {other_line.layout.sheet.name}"
+            scope = "patient" if entry.variable in fields.ONCE_PER_PATIENT else "patient and date"
+            message = f"Row {line.number} says {shown(entry)}, but {where} says {shown(other)}"
+            message += f" for the same {scope}."
+            line.faults.append((line.layout.heading_of(entry.variable), message))
+
+
+def shown(entry: Entry) -> str:
+    if entry.is_removal:
+        return "removed"
+    return f"{entry.comparator}{entry.text[:60]} {entry.unit}".strip() or str(entry.when)
+
+
+def _keep_exact_birth(wanted: dict[Slot, Entry], stored: Record) -> None:
+    sent, known = wanted.get(_BIRTH_SLOT), stored.field(fields.BIRTH)
+    if (
+        sent
+        and known
+        and known.basis == EXACT != sent.basis
+        and abs((sent.day or 0) - (known.day or 0)) <= 183
+    ):
+        del wanted[_BIRTH_SLOT]
+
+
+def _objection(record_number: str, plan: Plan, lines: Sequence[Line]) -> tuple[str, str] | None:
+    """A reason why none of these rows can go to this patient, with the field that it concerns."""
+    before, after = plan.before, plan.after
+    if not before.entries:
+        if after.field(fields.BIRTH) or any(line.is_age_unknown for line in lines):
+            return None
+        if any(entry.variable == fields.AGE for entry in plan.changed):
+            return None
+        if any(line.faults and _describes_patient(line) for line in lines):
+            return fields.RECORD_NUMBER, "The row that describes this patient was refused."
+        return fields.BIRTH, (
+            f"Patient {record_number} is not registered, and a new patient needs a birth date or an age. "
+            'Write "unknown" if neither is known.'
+        )
+    if before.state != Patient.State.ACTIVE:
+        advice = (
+            "Restore it first" if before.state == Patient.State.DELETED else "Use the number that was kept"
+        )
+        return fields.RECORD_NUMBER, f"Record {record_number} was {before.state}. {advice}."
+    name_was, name_is = (record.text(fields.FAMILY_NAME).casefold() for record in (before, after))
+    if name_was not in ("", name_is) and before.field(fields.BIRTH) not in (None, after.field(fields.BIRTH)):
+        return fields.RECORD_NUMBER, (
+            f"Record {record_number} has another family name and another birth date, so this may be "
+            "somebody else. Check the number, or correct the record first."
+        )
+    return None
+
+
+def _describes_patient(line: Line) -> bool:
+    return any(column.rule.to in (fields.BIRTH, fields.AGE) for column in line.layout.values)
+
+
+def _blame(plan: Plan, lines: Sequence[Line]) -> None:
+    messages: dict[Entry, list[str]] = defaultdict(list)
+    for problem in plan.problems:
+        messages[problem.entry].append(problem.message)
+    for line in lines:
+        blamed = {message: entry for entry in reversed(line.entries) for message in messages.get(entry, ())}
+        for message, entry in blamed.items():
+            is_about_the_day = entry.variable not in fields.ONCE_PER_PATIENT and str(entry.when) in message
+            line.faults.append(
+                (line.layout.heading_of(fields.VISIT if is_about_the_day else entry.variable), message)
+            )
+    if not any(line.faults for line in lines):
+        for line in lines:
+            line.faults.append((None, plan.problems[0].message))
+
+
+def _leave_out_after_death(lines: Sequence[Line], stored: Record) -> None:
+    if not (lenient := [line for line in lines if line.layout.mapping.leave_out_after_death]):
+        return
+    sent = (entry for line in lines for entry in line.entries if entry.variable == fields.DEATH)
+    death = next(sent, stored.field(fields.DEATH))
+    for line in lenient if death and death.day is not None else ():
+        kept = [entry for entry in line.entries if entry.day is None or entry.day <= death.day]  # type: ignore[union-attr,operator]
+        if len(kept) < len(line.entries):
+            line.entries = kept
+            line.left_out.append(("Dated after the death", line.layout.sheet.name))
+
+
+def _leave_out_echoes(lines: Sequence[Line], stored: Record) -> None:
+    """Some systems note a "history of heart attack" with the attack itself. That is no earlier attack."""
+    if not (echoes := [line for line in lines if line.may_echo_attack and line.result]):
+        return
+    entries = [*stored.attack_answers, *(entry for line in lines for entry in line.entries)]
+    attacks = [e.day for e in entries if e.variable == fields.HEART_ATTACK and e.text in ATTACK_TYPES]
+    for line in echoes:
+        noted = line.result.day if line.result else None
+        if noted is not None and any(
+            day is not None and 0 <= noted - day <= SAME_EVENT_DAYS for day in attacks
+        ):
+            line.entries = [entry for entry in line.entries if entry is not line.result]
+            line.left_out.append(("History of the heart attack recorded with it", line.layout.sheet.name))

@@ -1,0 +1,93 @@
+"""What an import did, or would do, and all that it did not load."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from jobs.errors import UserError
+from patients.exchange import limits
+
+MOST_CODES_LISTED = 1_000
+
+
+class Fault(NamedTuple):
+    file: str
+    row: int | None
+    column: str | None
+    message: str
+
+    def __str__(self) -> str:
+        place = [self.file, self.row and f"row {self.row}", self.column and f'column "{self.column}"']
+        return ": ".join(filter(None, [", ".join(filter(None, place)), self.message]))
+
+
+class UnreadableFile(UserError):
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+@dataclass
+class Report:
+    # Added or changed.
+    patients: int = 0
+    visits: int = 0
+    observations: int = 0
+    new_patients: int = 0
+    rows: Counter[str] = field(default_factory=Counter)
+
+    errors: list[Fault] = field(default_factory=list)
+    error_count: int = 0
+    is_stopped: bool = False  # By something that leaving out rows cannot cure.
+    is_saved: bool = False
+    left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # By reason and code.
+    changes: list[dict[str, str]] = field(default_factory=list)  # The first values that were replaced.
+    files: list[dict[str, Any]] = field(default_factory=list)  # How each was read.
+
+    def refuse(self, fault: Fault) -> None:
+        self.error_count += 1
+        if len(self.errors) < limits.ERRORS_LISTED:
+            self.errors.append(fault)
+
+    def stop(self, fault: Fault) -> None:
+        self.is_stopped = True
+        self.refuse(fault)
+
+    def leave_out(self, reason: str, code: str = "") -> None:
+        key = (reason, code[:150])
+        self.left_out[
+            key if key in self.left_out or len(self.left_out) < MOST_CODES_LISTED else (reason, "")
+        ] += 1
+
+    def forget_changes(self) -> None:
+        """For an import that was refused, and so changed nothing."""
+        self.patients = self.visits = self.observations = self.new_patients = 0
+        self.rows["added"] = self.rows["updated"] = 0
+        self.changes = []
+
+    def counts(self) -> dict[str, Any]:
+        """These name nobody, and so outlive the files."""
+        return {
+            "patients": self.patients,
+            "visits": self.visits,
+            "observations": self.observations,
+            "new_patients": self.new_patients,
+            "rows": {
+                kind: self.rows[kind] for kind in ("added", "updated", "unchanged", "left_out", "refused")
+            },
+            "error_count": self.error_count,
+            "stopped": self.is_stopped,
+            "saved": self.is_saved,
+        }
+
+    def details(self) -> dict[str, Any]:
+        errors = sorted(self.errors, key=lambda fault: (fault.file, fault.row or 0))
+        return {
+            "errors": [fault._asdict() for fault in errors],
+            "left_out": [
+                {"reason": reason, "code": code, "count": count}
+                for (reason, code), count in self.left_out.most_common()
+            ],
+            "changes": self.changes,
+            "files": self.files,
+        }

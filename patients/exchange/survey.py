@@ -1,0 +1,201 @@
+"""What only a whole sheet can settle: the order of day and month, the decimal mark and missing units."""
+
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from patients.exchange import targets
+from patients.exchange.dates import orders_allowed
+from patients.exchange.layout import MAP_OR_IGNORE, Column, Layout, units_of
+from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST
+from patients.exchange.readers.sheets import Row
+from patients.records.entries import AGE
+from patients.records.values import InvalidValue, read_entry, read_number
+
+MOST_VALUES_SHOWN = 12
+MOST_TESTS_SHOWN = 300
+_VALUES_TO_JUDGE_A_UNIT = 500
+_COULD_BE_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?![\d.,])")
+_DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})(?![\d.,])|(?<![\d.,])0,\d")
+
+
+class Sighting(NamedTuple):
+    heading: str
+    cell: str
+    row: int
+
+
+class Survey:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.date_style = layout.mapping.dates
+        self.units: dict[str, str] = {}  # By column or test.
+        self.tests: dict[str, str] = {}  # In a sheet with a row per result: each test's target.
+        self._first: dict[str, Sighting] = {}  # By what it shows.
+        self._unitless: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._values: list[dict[str, None]] = [{} for _ in layout.headings]
+        self._unmatched: dict[str, int] = {}
+        self._rows: list[Row] = []
+        parts = [layout.parts.get(part) for part in (targets.DATE, targets.VISIT_DATE, targets.END_DATE)]
+        self._date_columns = {column.index for column in parts if column}
+        for column in layout.values:
+            own = column.index if column.rule.to in targets.DATE_FIELDS else None
+            self._date_columns |= {index for index in (own, column.on, column.at_most) if index is not None}
+
+    def see(self, rows: list[Row]) -> None:
+        layout = self.layout
+        self._rows = [row for row in rows if len(row[1]) >= len(layout.headings)]
+        if not self._rows:
+            return
+        columns = list(zip(*map(itemgetter(1), self._rows), strict=False))
+        for values, cells in zip(self._values, columns, strict=False):
+            if len(values) <= MOST_VALUES_SHOWN:
+                distinct = filter(None, map(str.strip, dict.fromkeys(cells)))
+                values.update(dict.fromkeys(islice(distinct, MOST_VALUES_SHOWN + 1)))
+        for index in () if self.date_style else self._date_columns:
+            for cell in set(columns[index]):
+                if orders := orders_allowed(cell.strip()):
+                    self._note(orders.pop() if len(orders) == 1 else "either order", index, cell)
+        for column in layout.values:
+            if layout.is_number(column.rule.to):
+                lacks_unit = not column.rule.unit and column.unit_from is None
+                self._see_numbers(
+                    column, set(columns[column.index]), column.heading, column.rule.to, lacks_unit
+                )
+        if targets.VARIABLE in layout.parts:
+            self._see_results()
+
+    def _see_results(self) -> None:
+        layout = self.layout
+        kinds = (targets.VARIABLE, targets.CODE_SYSTEM, targets.DESCRIPTION, targets.UNIT)
+        test_of = itemgetter(*(layout.parts[kind].index for kind in kinds if kind in layout.parts))
+        by_test: dict[Any, list[Row]] = defaultdict(list)
+        for row in self._rows:
+            by_test[test_of(row[1])].append(row)
+        for rows in by_test.values():
+            code, system, description, unit = (layout.part(kind, rows[0][1]) for kind in kinds)
+            concept = layout.concept(code, system, description) if code else None
+            if code and (len(self.tests) < MOST_TESTS_SHOWN or layout.test_rule(code)):
+                self.tests[code] = concept.key if concept else ""
+            if code and not concept:
+                self._unmatched.setdefault(code, rows[0][0])
+            if concept and layout.is_number(concept.key) and (column := layout.parts.get(targets.VALUE)):
+                cells = {cells[column.index] for _, cells in rows}
+                self._see_numbers(column, cells, code, concept.key, not (unit or concept.unit))
+
+    def _see_numbers(self, column: Column, cells: set[str], name: str, key: str, lacks_unit: bool) -> None:
+        for cell in () if self.layout.mapping.decimal_mark else cells:
+            if doubtful := _COULD_BE_THOUSANDS.search(cell):
+                self._note(doubtful[1], column.index, cell)
+            elif "," in cell and _DECIMAL_COMMA.search(cell):
+                self._note("decimal comma", column.index, cell)
+        if lacks_unit and key != AGE and len(units_of(self.layout.catalogue[key])) > 1:
+            kept = self._unitless[name, key]
+            if len(kept) < _VALUES_TO_JUDGE_A_UNIT:
+                kept.update(map(column.meaning, cells))
+
+    def _note(self, what: str, index: int, cell: str) -> None:
+        if what not in self._first:
+            row = next(number for number, cells in self._rows if cells[index] == cell)
+            self._first[what] = Sighting(self.layout.headings[index], cell.strip()[:60], row)
+
+    def settle(self) -> None:
+        """Whatever stays in doubt becomes a fault of the layout, which stops the import."""
+        layout = self.layout
+        self._rows = []
+        self._settle_dates()
+        if doubtful := self._first.get(",") or ("decimal comma" in self._first and self._first.get(".")):
+            layout.stop(
+                doubtful.heading,
+                f'In "{doubtful.cell}" the mark could part decimals or thousands. '
+                "State the file's decimal mark (--decimal comma or --decimal point).",
+                doubtful.row,
+            )
+        for (name, key), values in self._unitless.items():
+            self._settle_unit(name, key, values)
+        for code, row in () if layout.mapping.list_other_codes else self._unmatched.items():
+            layout.stop(
+                layout.parts[targets.VARIABLE].heading,
+                f'The test "{code[:100]}" matches nothing in the catalogue. {MAP_OR_IGNORE}',
+                row,
+            )
+        for heading, stated, rules, values in zip(
+            layout.headings, layout.sheet.headings, layout.rules, self._values, strict=True
+        ):
+            if values and not stated and not rules:
+                layout.stop(heading, f"It has values but no heading. {MAP_OR_IGNORE}")
+
+    def _settle_dates(self) -> None:
+        day_first, month_first = self._first.get(DAY_FIRST), self._first.get(MONTH_FIRST)
+        if day_first and month_first:
+            self.layout.stop(
+                month_first.heading,
+                f'The file mixes date orders: "{month_first.cell}" has the month first, and '
+                f'"{day_first.cell}" in row {day_first.row} the day. Write all dates one way.',
+                month_first.row,
+            )
+        elif day_first or month_first:
+            self.date_style = DAY_FIRST if day_first else MONTH_FIRST
+        elif either := self._first.get("either order"):
+            self.layout.stop(
+                either.heading,
+                f'"{either.cell}" could have the day or the month first, and no other date settles it. '
+                "State the order (--dates dmy or --dates mdy).",
+                either.row,
+            )
+
+    def _settle_unit(self, name: str, key: str, values: set[str]) -> None:
+        """A unit is ruled out by most of the values, never by one, which could be a slip."""
+        catalogue, mark = self.layout.catalogue, self.layout.mapping.decimal_mark
+        units = units_of(catalogue[key])
+        numbers, fitting = 0, Counter[str]()
+        for value in values:
+            with suppress(InvalidValue):
+                if not read_number(value, mark)[2]:
+                    numbers += 1
+                    for unit in units:
+                        with suppress(InvalidValue):
+                            read_entry(catalogue, key, value, unit=unit, decimal_mark=mark)
+                            fitting[unit] += 1
+        possible = [unit for unit in units if 2 * fitting[unit] >= max(fitting.values(), default=0)]
+        if len(possible) == 1:
+            self.units[name] = possible[0]
+        elif numbers:
+            either = " or ".join(units[unit] for unit in possible)
+            self.layout.stop(
+                name,
+                f"{catalogue[key].name} has no unit, and could be in {either}. "
+                f'State it in the heading, or in the mapping (--map "{name}={key}:{units[possible[0]]}").',
+            )
+
+    def describe(self) -> dict[str, Any]:
+        """How the sheet was read, for the person who checks the match."""
+        layout = self.layout
+
+        def matched(name: str, key: str, unit: str) -> dict[str, Any]:
+            return {"name": name, "to": key, "unit": unit or self.units.get(name, "")}
+
+        columns = [
+            matched(heading, _main_target(rules), rules[0].unit if rules else "")
+            | {"values": [value[:80] for value in islice(values, MOST_VALUES_SHOWN + 1)]}
+            for heading, stated, rules, values in zip(
+                layout.headings, layout.sheet.headings, layout.rules, self._values, strict=True
+            )
+            if (stated or values) and not layout.sheet.mapping
+        ]
+        tests = [
+            matched(code, key, rule.unit if (rule := layout.test_rule(code)) else "")
+            for code, key in self.tests.items()
+        ]
+        sheet = layout.sheet
+        return {"name": sheet.name, "encoding": sheet.encoding, "dates": self.date_style} | {
+            "columns": columns,
+            "tests": tests,
+        }
+
+
+def _main_target(rules: list[Any]) -> str:
+    return "" if not rules else targets.BOTH_PRESSURES if rules[0].part else rules[0].to

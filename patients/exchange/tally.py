@@ -1,0 +1,58 @@
+"""What one patient's rows add to the report."""
+
+from collections.abc import Sequence
+
+from patients.catalogue.current import Catalogue
+from patients.exchange.lines import Line
+from patients.exchange.merging import shown
+from patients.exchange.report import Fault, Report
+from patients.records.bulk import Plan
+from patients.records.entries import FIELD_LABELS, ONCE_PER_PATIENT, VISIT, Entry, slot_of
+
+MOST_CHANGES_SHOWN = 100
+
+
+def tally(
+    report: Report, number: str, lines: Sequence[Line], plan: Plan | None, catalogue: Catalogue
+) -> None:
+    unclaimed = set(map(id, plan.changed)) if plan else set()
+    replacing = _count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
+    for line in lines:
+        if line.faults:
+            report.rows["refused"] += 1
+            for column, message in dict.fromkeys(line.faults):
+                report.refuse(Fault(line.layout.sheet.name, line.number, column, message))
+            continue
+        for reason, code in line.left_out:
+            report.leave_out(reason, code)
+        # What many rows repeat, such as the name, counts for the first of them.
+        if own := unclaimed.intersection(map(id, line.entries)):
+            unclaimed -= own
+            report.rows["added" if own.isdisjoint(replacing) else "updated"] += 1
+        else:
+            report.rows["unchanged" if line.entries else "left_out"] += 1
+
+
+def _count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[int]:
+    """Returns the ids of the entries that replace a stored value."""
+    days = {entry.day for entry in plan.changed if entry.variable not in ONCE_PER_PATIENT}
+    report.patients += 1
+    report.visits += sum(slot_of(VISIT, day) in plan.after.entries for day in days)
+    report.observations += sum(entry.variable not in FIELD_LABELS for entry in plan.changed)
+    if not plan.before.entries:
+        report.new_patients += 1
+        return set()
+    replaced = {entry: old for entry in plan.changed if (old := plan.before.entries.get(entry.slot))}
+    for entry, old in list(replaced.items())[: MOST_CHANGES_SHOWN - len(report.changes)]:
+        report.changes.append({"record_number": number} | _change(old, entry, catalogue))
+    return set(map(id, replaced))
+
+
+def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:
+    key = new.variable
+    return {
+        "date": "" if key in ONCE_PER_PATIENT else str(new.when),
+        "variable": FIELD_LABELS.get(key) or catalogue[key].name,
+        "before": shown(old),
+        "after": shown(new),
+    }

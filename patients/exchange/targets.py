@@ -1,0 +1,99 @@
+"""What a column can stand for, beside the variables of the catalogue, and the headings that say so."""
+
+import re
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.spelling import fold_name
+from patients.records import entries as fields
+
+IGNORE = "ignore"
+VISIT_DATE, DATE, TIME, END_DATE, RESULT_ID = "visit_date", "date", "time", "end_date", "result_id"
+VARIABLE, CODE_SYSTEM, DESCRIPTION, STATUS = "variable", "code_system", "description", "status"
+VALUE, COMPARATOR, UNIT = "value", "comparator", "unit"
+ENTERED_VALUE, ENTERED_UNIT = "entered_value", "entered_unit"
+BOTH_PRESSURES = "blood_pressure"
+# Why a row was refused. The file of refused rows has this column, and may be sent again with it.
+PROBLEM = "import_problem"
+
+# Each has a label, and other headings that mean it.
+PATIENT_TARGETS = {
+    fields.RECORD_NUMBER: (
+        "Record number",
+        "MRN, medical record number, patient id, patient number, patient no, record no, hospital number",
+    ),
+    fields.FAMILY_NAME: ("Family name", "surname, last name"),
+    fields.GIVEN_NAME: ("Given name", "first name, forename"),
+    fields.SEX: ("Sex", "gender"),
+    fields.BIRTH: ("Birth date", "DOB, date of birth, born"),
+    fields.DEATH: ("Date of death", "DOD"),
+    fields.DEATH_CAUSE: ("Cause of death", ""),
+    fields.DEATH_CODE: ("Cause of death, ICD-10", ""),
+    fields.LAST_ALIVE: ("Last known alive", ""),
+    fields.ATTACK_FOLLOW_UP: ("Followed for heart attacks to", ""),
+}
+VISIT_TARGETS = {
+    VISIT_DATE: ("Visit date", "date of visit, admission date, date of admission, admitted, encounter date"),
+    TIME: ("Time of day", ""),
+    fields.AGE: ("Age", "age years, age at visit"),
+    fields.HEART_ATTACK: ("Heart attack", "myocardial infarction, MI, AMI"),
+    BOTH_PRESSURES: ("Blood pressure, as 120/80", "BP"),
+}
+RESULT_TARGETS = {
+    DATE: ("Date of the result", "result date, sample date, test date, collection date, collected"),
+    VARIABLE: ("Test or code", "test, test name, test code, analyte, code, LOINC, LOINC code"),
+    VALUE: ("Value", "result, result value"),
+    UNIT: ("Unit", "units"),
+    COMPARATOR: ("Comparator", ""),
+    STATUS: ("Result status", ""),
+    RESULT_ID: ("Sender's id of the result", "sample id, accession number"),
+    END_DATE: ("End date", ""),
+    CODE_SYSTEM: ("Code system", ""),
+    DESCRIPTION: ("Description of the code", ""),
+    ENTERED_VALUE: ("Value as first entered", ""),
+    ENTERED_UNIT: ("Unit as first entered", ""),
+    fields.VISIT: ("There was a visit that day", ""),
+}
+TARGETS = PATIENT_TARGETS | VISIT_TARGETS | RESULT_TARGETS
+DATE_FIELDS = frozenset({fields.BIRTH, fields.DEATH, fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP})
+DAY_FIELDS = (fields.VISIT, fields.AGE, fields.HEART_ATTACK)
+# These say whose a row is, or when, or make up its one result. Any other target is a value in itself.
+ROW_PARTS = frozenset({fields.RECORD_NUMBER, VISIT_DATE, TIME, *RESULT_TARGETS} - {fields.VISIT})
+RESULT_PARTS = ROW_PARTS - {fields.RECORD_NUMBER, VISIT_DATE, DATE, TIME, RESULT_ID}
+
+_BY_HEADING = {
+    fold_name(heading): key
+    for key, (label, others) in TARGETS.items()
+    for heading in [key, label, *others.split(",")]
+    if heading
+} | {fold_name(PROBLEM): IGNORE}
+_UNIT_IN_BRACKETS = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[(.*)\])", re.DOTALL)
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    match = _UNIT_IN_BRACKETS.fullmatch(heading) if len(heading) < 200 else None
+    return (match[1], (match[2] or match[3] or "").strip()) if match else (heading, "")
+
+
+def target_named(name: str, catalogue: Catalogue) -> str:
+    variable = catalogue.named(name)
+    return _BY_HEADING.get(fold_name(name)) or (variable.key if variable else "")
+
+
+def match_heading(heading: str, catalogue: Catalogue) -> tuple[str, str]:
+    """Target and unit of "Cholesterol (mmol/L)" or "glucose_mg_dl". Both are blank if nothing fits."""
+    if target := target_named(heading, catalogue):
+        return target, ""
+    name, unit = split_unit(heading)
+    if target := target_named(name, catalogue):
+        return target, unit
+    for gap in re.finditer(r"[\s_,]+", heading[:200]):
+        if variable := catalogue.named(heading[: gap.start()]):
+            ending = fold_name(heading[gap.end() :].replace("µ", "u"))
+            for unit in [variable.unit, *variable.units]:
+                if ending and ending == fold_name(unit):
+                    return variable.key, unit
+    return "", ""
+
+
+def label_of(target: str, catalogue: Catalogue) -> str:
+    return catalogue[target].name if target in catalogue and target not in TARGETS else TARGETS[target][0]
