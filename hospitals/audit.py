@@ -20,7 +20,6 @@ def audit_account(gate: Gate, action: str, person: User, **details: Any) -> None
     """What happens to an account goes into the trail of each hospital where its owner works."""
     if person != gate.user:
         details["account"] = person.email
-    for hospital_id in list(dict.fromkeys(person.memberships.values_list("hospital_id", flat=True))) or [
-        None
-    ]:
+    workplaces: set[int | None] = set(person.memberships.values_list("hospital_id", flat=True))
+    for hospital_id in workplaces or {None}:
         audit(gate, action, hospital_id, **details)

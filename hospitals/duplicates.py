@@ -2,26 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from difflib import SequenceMatcher
-from functools import cached_property, lru_cache
+from difflib import get_close_matches
+from functools import cached_property
 from typing import NamedTuple
 
 from hospitals.models import Application, Hospital, Ticket
 
-COMMON_WORDS = {
-    "the",
-    "of",
-    "st",
-    "saint",
-    "dr",
-    "hospital",
-    "clinic",
-    "centre",
-    "center",
-    "medical",
-    "practice",
-}
+COMMON_WORDS = {"the", "of", "st", "saint", "dr", "hospital", "clinic", "centre", "center", "practice"}
 ALIKE_FROM = 0.85
 
 
@@ -30,44 +17,51 @@ class Flag(NamedTuple):
     other: Hospital | Application
 
 
+class Marks(NamedTuple):
+    """What is compared, without case, accents, punctuation or the words that most names have."""
+
+    licence: str
+    name: str
+    email: str
+
+    @classmethod
+    def of(cls, entry: Hospital | Application) -> "Marks":
+        name = _words(str(entry))
+        email = entry.email if isinstance(entry, Application) else entry.contact_email.lower()
+        return cls(
+            "".join(_words(entry.licence_number)), " ".join(sorted(set(name) - COMMON_WORDS) or name), email
+        )
+
+
 class Duplicates:
     """Reads the registry once, however many applications it is asked about."""
 
     @cached_property
-    def _others(self) -> list[Hospital | Application]:
-        return [*Hospital.objects.all(), *Application.objects.exclude(outcome=Ticket.Outcome.APPROVED)]
+    def _known(self) -> list[tuple[Hospital | Application, Marks]]:
+        applications = Application.objects.exclude(outcome=Ticket.Outcome.APPROVED)
+        known: list[Hospital | Application] = [*Hospital.objects.all(), *applications]
+        return [(entry, Marks.of(entry)) for entry in known]
 
     def of(self, application: Application) -> list[Flag]:
         if not application.is_undecided:
             return []
-        return [
-            Flag(" and ".join(reasons).capitalize(), other)
-            for other in self._others
-            if other != application and (reasons := list(_likenesses(application, other)))
-        ]
+        own = Marks.of(application)
+        names = {marks.name for _, marks in self._known}
+        alike = get_close_matches(own.name, names, n=20, cutoff=ALIKE_FROM)
+        flags = []
+        for other, marks in self._known:
+            likenesses = {
+                "same licence number": own.licence and own.licence == marks.licence,
+                "similar name": marks.name in alike,
+                "same email address": own.email == marks.email,
+            }
+            if (
+                reasons := [reason for reason, holds in likenesses.items() if holds]
+            ) and other != application:
+                flags.append(Flag(" and ".join(reasons).capitalize(), other))
+        return flags
 
 
-def _likenesses(application: Application, other: Hospital | Application) -> Iterator[str]:
-    if other.licence_number and _words(application.licence_number, "") == _words(other.licence_number, ""):
-        yield "same licence number"
-    names = SequenceMatcher(a=_telling_part(str(application)), b=_telling_part(str(other)))
-    if (
-        names.real_quick_ratio() >= ALIKE_FROM
-        and names.quick_ratio() >= ALIKE_FROM
-        and names.ratio() >= ALIKE_FROM
-    ):
-        yield "similar name"
-    if application.email == (other.email if isinstance(other, Application) else other.contact_email.lower()):
-        yield "same email address"
-
-
-@lru_cache(maxsize=10_000)
-def _words(text: str, separator: str = " ") -> str:
-    """Without case, accents or punctuation."""
+def _words(text: str) -> list[str]:
     plain = re.sub(r"['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return separator.join(re.findall(r"[^\W_]+", plain))
-
-
-def _telling_part(name: str) -> str:
-    words = _words(name).split()
-    return " ".join(sorted(set(words) - COMMON_WORDS) or words)
+    return re.findall(r"[^\W_]+", plain)

@@ -67,10 +67,11 @@ def suspend_hospital(gate: Gate, hospital: Hospital) -> None:
     """Its staff can sign in again, for their other hospitals or to ask for help."""
     gate.require_site_admin()
     Hospital.objects.filter(pk=hospital.pk).update(is_active=False)
-    end_access(User.objects.filter(memberships__hospital=hospital).exclude(pk=gate.user and gate.user.pk))
+    staff = User.objects.filter(memberships__hospital=hospital).distinct()
+    end_access(staff.exclude(pk=gate.user.pk) if gate.user else staff)
     Job.objects.filter(hospital_id=hospital.pk).cancel()
     Invitation.objects.filter(hospital=hospital).withdraw()
-    for person in User.objects.filter(memberships__hospital=hospital, is_active=True).distinct():
+    for person in staff.filter(is_active=True):
         send_mail(person.email, "hospital_suspended", hospital=hospital)
     audit(gate, "hospital.suspended", hospital.pk)
 

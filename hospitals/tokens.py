@@ -32,6 +32,7 @@ def create_token(gate: Gate, name: str, *, days: int = 90, may_write: bool = Fal
         raise UserError(f"You have {MOST_TOKENS} tokens. Revoke one first.")
     if not 1 <= days <= LONGEST_DAYS:
         raise UserError(f"A token lasts between 1 and {LONGEST_DAYS} days.")
+    assert gate.user
     key = f"cm_{new_key()}"
     expires_at = timezone.now() + timedelta(days=days)
     token = tokens.create(

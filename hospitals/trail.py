@@ -15,7 +15,7 @@ from accounts.models import User
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent, Hospital
-from hospitals.models.audit import action_in_words
+from hospitals.models.audit import action_in_words, details_in_words, unnamed_actor
 from hospitals.search import search
 from hospitals.spreadsheets import csv_text
 
@@ -25,12 +25,12 @@ COLUMNS = ["event", "at", "who", "email", "action", "hospital", "patient_id", "d
 def trail(gate: Gate) -> QuerySet[AuditEvent]:
     if not gate.allows(Use.MANAGING):
         raise Http404
-    return gate.narrow(AuditEvent.objects.prefetch_related("actor", "hospital"), Use.MANAGING)
+    return gate.narrow(AuditEvent.objects.select_related("actor", "hospital"), Use.MANAGING)
 
 
 def patient_trail(gate: Gate, patient_id: int) -> QuerySet[AuditEvent]:
     """Open to the patient's doctors as well as to admins."""
-    events = AuditEvent.objects.filter(patient_id=patient_id).prefetch_related("actor", "hospital")
+    events = AuditEvent.objects.filter(patient_id=patient_id).select_related("actor", "hospital")
     visible = gate.narrow(events, Use.RECORDS) | gate.narrow(events, Use.MANAGING)
     if not visible.exists():
         raise Http404
@@ -93,18 +93,20 @@ def export_trail(gate: Gate, events: QuerySet[AuditEvent]) -> Iterator[str]:
 
 def _csv_pieces(events: QuerySet[AuditEvent]) -> Iterator[str]:
     yield "\ufeff" + csv_text([COLUMNS])
+    # Plain values, because model instances would take most of the time.
+    stored = events.values_list(
+        "pk", "at", "actor__name", "actor__email", "action", "hospital__name", "patient_id", "details"
+    )
     rows = (
         [
-            event.pk,
-            event.at.isoformat(timespec="seconds"),
-            event.who,
-            event.actor.email if event.actor else "",
-            event.action,
-            event.hospital.name if event.hospital else "",
-            event.patient_id,
-            event.particulars,
+            pk,
+            at.isoformat(timespec="seconds"),
+            name or email or unnamed_actor(details),
+            email,
+            *what,
+            details_in_words(details),
         ]
-        for event in events.iterator(2000)
+        for pk, at, name, email, *what, details in stored.iterator(2000)
     )
     while piece := csv_text(islice(rows, 2000)):
         yield piece

@@ -1,5 +1,6 @@
 """REST resources: applications and help."""
 
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -48,8 +49,11 @@ class ApplicationSerializer(TicketSerializer):
     def get_likely_duplicates(self, application: Application) -> list[str]:
         if not gate_of(self.context["request"]).is_site_admin:
             return []
-        flags = self.context.setdefault("duplicates", Duplicates()).of(application)
-        return [f"{flag.reason}: {flag.other}" for flag in flags]
+        return [f"{flag.reason}: {flag.other}" for flag in self._duplicates.of(application)]
+
+    @cached_property
+    def _duplicates(self) -> Duplicates:
+        return Duplicates()
 
 
 class NewApplicationSerializer(serializers.ModelSerializer[Application]):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -7,6 +9,18 @@ from hospitals.models.hospital import Hospital
 
 def action_in_words(action: str) -> str:
     return action.replace("sign_in", "sign-in").replace(".", " ").replace("_", " ").capitalize()
+
+
+def unnamed_actor(details: dict[str, Any]) -> str:
+    return details.get("by", "Command or schedule")
+
+
+def details_in_words(details: dict[str, Any]) -> str:
+    return "; ".join(
+        f"{name.replace('_', ' ')}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+        for name, value in details.items()
+        if name != "by" and value not in (None, "", [])
+    )
 
 
 class AuditEvent(models.Model):
@@ -31,12 +45,8 @@ class AuditEvent(models.Model):
 
     @property
     def who(self) -> str:
-        return str(self.actor or self.details.get("by", "Command or schedule"))
+        return str(self.actor or unnamed_actor(self.details))
 
     @property
     def particulars(self) -> str:
-        return "; ".join(
-            f"{name.replace('_', ' ')}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
-            for name, value in self.details.items()
-            if name != "by" and value not in (None, "", [])
-        )
+        return details_in_words(self.details)

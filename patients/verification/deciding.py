@@ -90,7 +90,7 @@ def send_back(gate: Gate, chosen: QuerySet[Submission], reason: str) -> int:
 
 def _by_practice(gate: Gate, chosen: QuerySet[Submission]) -> Iterator[tuple[Ledger, list[int]]]:
     """Each practice's patients among the chosen, read under its lock so that no resubmission slips in."""
-    chosen = waiting(gate).filter(pk__in=chosen.values("pk"))
+    chosen = waiting(gate) & chosen
     practices = sorted(set(chosen.values_list("patient__hospital_id", flat=True)))
     if not practices:
         raise UserError(
