@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from patients.catalogue.current import current_catalogue
-from patients.models import Batch, Change, Patient
+from patients.models import Batch, Change, Patient, Transfer
 from patients.records import batches
 
 
@@ -17,6 +17,7 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
     with batches.locked(patient.hospital_id) as ledger:
         ids = _same_person(patient.pk)
         Patient.objects.filter(pk__in=ids).delete()
+        Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()
         batches.touch(gate, ledger, Batch.Kind.ERASURE, ids)
         for erased in ids:
             audit(gate, "patient.erased", patient.hospital_id, patient_id=erased)
