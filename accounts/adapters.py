@@ -12,7 +12,7 @@ from accounts.keys import cipher
 from accounts.mail import post
 from accounts.sign_ins import FRESH_SECONDS, SIGNED_IN_AT
 
-OBVIOUS_MESSAGES = {"account/messages/logged_in.txt"}
+OBVIOUS_MESSAGES = {"account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt"}
 
 
 class AccountAdapter(DefaultAccountAdapter):

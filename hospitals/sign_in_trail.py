@@ -24,7 +24,8 @@ ACTIONS = {
 
 
 def _record(action: str, request: HttpRequest, user: User, **signal: Any) -> None:
-    audit_account(Gate(user), action, user, address=request.META.get("REMOTE_ADDR"))
+    factor = {"factor": signal["authenticator"].get_type_display()} if "authenticator" in signal else {}
+    audit_account(Gate(user), action, user, **factor, address=request.META.get("REMOTE_ADDR"))
 
 
 for _signal, _action in ACTIONS.items():

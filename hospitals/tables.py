@@ -14,6 +14,15 @@ from hospitals.models import AuditEvent, Hospital, Membership, Ticket
 
 DAY = "j M Y"
 WIDE_ONLY = {"cell": {"class": "d-none d-md-table-cell"}}
+STYLE = "table table-hover align-middle"
+# Sorting happens in place, so that the search text in its links stays out of the browser's history.
+IN_PLACE = {
+    "hx-boost": "true",
+    "hx-push-url": "false",
+    "hx-target": "#results",
+    "hx-select": "#results",
+    "hx-swap": "outerHTML",
+}
 TONES = {
     "waiting": "warn",
     "unconfirmed": "info",
@@ -37,23 +46,9 @@ def _link(text: Any, url: str) -> str:
 
 
 class Listing(tables.Table):
-    class Meta:
-        template_name = "hospitals/table.html"
-        # Sorting happens in place, so that the search text in its links stays out of the browser's history.
-        attrs = {
-            "class": "table table-hover align-middle",
-            "thead": {
-                "hx-boost": "true",
-                "hx-push-url": "false",
-                "hx-target": "#results",
-                "hx-select": "#results",
-                "hx-swap": "outerHTML",
-            },
-        }
-
     @classmethod
     def of(cls, request: HttpRequest, rows: QuerySet[Any], per_page: int = 25, **options: Any) -> "Listing":
-        table = cls(rows, **options)
+        table = cls(rows, template_name="hospitals/table.html", attrs={"class": STYLE, "thead": IN_PLACE}, **options)
         table.order_by = request.GET.getlist("sort") or None
         table.request = request
         table.paginate(per_page=per_page)

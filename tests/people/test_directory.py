@@ -56,3 +56,9 @@ def test_a_site_admin_looking_at_all_hospitals_still_reaches_their_own_staff(cas
     admin = client_of(cast.site_admin)
     admin.post("/workplace/", {"hospital": "all"})
     assert admin.get("/staff/").context["hospital"] == cast.other_hospital
+
+
+def test_a_long_list_is_paged(cast, client_of):
+    Hospital.objects.bulk_create(Hospital(name=f"Hospital {number:02}") for number in range(30))
+    page = client_of(cast.viewer).get("/hospitals/", {"q": "hospital", "page": 2}).text
+    assert ("Page 2 of 2" in page, "Hospital 25" in page, "Hospital 24" in page) == (True, True, False)
