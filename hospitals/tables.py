@@ -18,7 +18,6 @@ STYLE = "table table-hover align-middle"
 # Sorting happens in place, so that the search text in its links stays out of the browser's history.
 IN_PLACE = {
     "hx-boost": "true",
-    "hx-push-url": "false",
     "hx-target": "#results",
     "hx-select": "#results",
     "hx-swap": "outerHTML",
@@ -48,7 +47,9 @@ def _link(text: Any, url: str) -> str:
 class Listing(tables.Table):
     @classmethod
     def of(cls, request: HttpRequest, rows: QuerySet[Any], per_page: int = 25, **options: Any) -> "Listing":
-        table = cls(rows, template_name="hospitals/table.html", attrs={"class": STYLE, "thead": IN_PLACE}, **options)
+        table = cls(
+            rows, template_name="hospitals/table.html", attrs={"class": STYLE, "thead": IN_PLACE}, **options
+        )
         table.order_by = request.GET.getlist("sort") or None
         table.request = request
         table.paginate(per_page=per_page)
