@@ -13,7 +13,7 @@ from mining.algorithms.compiled import Pointer, inlined, kernel, pointer
 from mining.algorithms.records import record
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, is_stopped, must_pause, with_room
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
-from mining.algorithms.utility.levels import END, Levels, pointers, tally
+from mining.algorithms.utility.levels import END, Levels, int64, pointers, tally
 from mining.algorithms.utility.root import Root
 
 # A list's entries are START up to STOP. BOUND is the sum of their iutil and rutil.
@@ -76,15 +76,28 @@ def utility_list_search(root: Root, goal: Goal) -> Callable[[], Resume]:
 
 
 def _single_item_lists(level: Levels) -> Lists:
-    rows, places = level.ends[0], level.places[: level.ends[-1]].astype(np.int64)
-    heads, entries = np.empty(len(level.ends) - 1, HEAD), np.empty(len(places) - rows, ENTRY)
-    heads["start"], heads["stop"] = level.ends[:-1] - rows, level.ends[1:] - rows
-    heads["label"], heads["utility"], heads["bound"] = level.labels[1:], level.utilities[1:], level.bounds[1:]
-    transactions, positions = np.cumsum(level.items == END)[places[rows:]], places[rows:]
-    of_required, behind = level.rest[places[transactions]], level.rest[positions + 1]
-    entries["transaction"], entries["last"] = transactions, level.rest[positions] - behind
-    entries["iutil"], entries["rutil"] = of_required + entries["last"], behind - of_required
-    return Lists(heads, entries)
+    row_count = level.ends[0]
+    lists = Lists(np.empty(len(level.ends) - 1, HEAD), np.empty(level.ends[-1] - row_count, ENTRY))
+    lists.heads["start"] = lists.heads["stop"] = level.ends[:-1] - row_count
+    lists.heads["label"] = level.labels[1:]
+    lists.heads["utility"], lists.heads["bound"] = level.utilities[1:], level.bounds[1:]
+    _fill_single_item_lists(level, lists)
+    return lists
+
+
+@kernel
+def _fill_single_item_lists(level: Levels, lists: Lists) -> None:
+    start = 0
+    for transaction in range(level.ends[END]):
+        end = int64(level.places[transaction])
+        of_required = level.rest[end]
+        for position in range(start, end):
+            head, behind = lists.heads[level.items[position] - 1], level.rest[position + 1]
+            entry = lists.entries[head.stop]
+            entry.transaction, entry.last = transaction, level.rest[position] - behind
+            entry.iutil, entry.rutil = of_required + entry.last, behind - of_required
+            head.stop += 1
+        start = end + 1
 
 
 @kernel
