@@ -12,6 +12,7 @@ from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
 from mining.analyses.api import AnalysisViewSet
+from mining.analyses.uploads import UploadViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.cohorts.api import CohortViewSet
@@ -24,6 +25,7 @@ router.register("invitations", InvitationViewSet, basename="invitation")
 router.register("staff", StaffViewSet, basename="staff")
 router.register("audit", AuditViewSet, basename="audit")
 router.register("help", HelpViewSet, basename="help")
+router.register("uploads", UploadViewSet, basename="upload")
 router.register("ontology", OntologyViewSet, basename="ontology")
 router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")

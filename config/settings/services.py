@@ -31,6 +31,7 @@ WORKER_WARM_UPS = [
 HOURLY_JOBS = [
     "hospitals.housekeeping.forget_lapsed",
     "patients.tasks.tidy_records",
+    "mining.analyses.uploads.forget_old_uploads",
 ]
 
 LOGGING = {

@@ -5,7 +5,43 @@ from typing import Any
 from django import forms
 
 from hospitals.gate import Scope
+from jobs.errors import UserError
+from mining.algorithms.thresholds import Support
 from mining.analyses.kind import SettingsForm
+from patients.catalogue.current import Catalogue
+from patients.models import Variable
+from patients.warehouse.forms import Picker
+
+
+class SupportField(forms.CharField):
+    """A count or a percentage. Cleans to a `Support`, or to None."""
+
+    def clean(self, value: Any) -> Support | None:
+        try:
+            return Support.parse(text) if (text := super().clean(value)) else None
+        except UserError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class VariablesField(forms.MultipleChoiceField):
+    """Variables and groups. Cleans to the keys of the variables that they hold."""
+
+    widget = Picker
+
+    def offer(self, catalogue: Catalogue, variables: list[Variable]) -> None:
+        self._lineages = {
+            v.key: [v.key, *(above.key for above in catalogue.ancestors(v.key))] for v in variables
+        }
+        offered = {key for lineage in self._lineages.values() for key in lineage}
+        self.choices = [
+            (key, each.label if key in self._lineages else f"{each.label} (all)")
+            for key, each in catalogue.items()
+            if key in offered
+        ]
+
+    def clean(self, value: Any) -> list[str]:
+        chosen = set(super().clean(value))
+        return [key for key, lineage in self._lineages.items() if chosen.intersection(lineage)]
 
 
 class ConfirmedSettingsForm(SettingsForm):

@@ -65,4 +65,5 @@ class Kind:
     # More context for the template, given the patterns that pass the list's filters.
     present: Callable[[HttpRequest, Analysis, list[Pattern]], dict[str, Any]] = lambda *_: {}
     has_outcome: bool = False
+    has_cohort: bool = True  # False where uploaded files take the place of patients.
     downloads: Mapping[str, Download] = field(default_factory=dict)  # By file extension, beside CSV.

@@ -1,9 +1,14 @@
+from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
+from mining.analyses.trees.definition import DOCUMENTS, TREES
 from mining.analyses.utility.definition import UTILITY
 
 KINDS: dict[str, Kind] = {
     kind.key: kind
     for kind in [
         UTILITY,
+        EPISODES,
+        TREES,
+        DOCUMENTS,
     ]
 }

@@ -31,4 +31,23 @@ QUESTIONS = [
         "utility",
         {"age_max": 54},
     ),
+    Question(
+        "What tends to come before a second heart attack, and how soon?",
+        "The changes in follow-up that come before a first heart attack, a second, or death.",
+        "clock-history",
+        "episodes",
+    ),
+    Question(
+        "Which pictures of illness do our heart-attack patients share?",
+        "Diseases, findings, causes and treatments that go together, drawn as trees.",
+        "diagram-3",
+        "trees",
+        {"had_attack": "true"},
+    ),
+    Question(
+        "What structure do these documents share?",
+        "Upload XML documents or ontologies, and see the parts that they have in common.",
+        "filetype-xml",
+        url_name="analysis-documents",
+    ),
 ]

@@ -100,7 +100,7 @@ def _search(run: Run, order: Order, earlier: Analysis | None) -> Analysis:
         job_id=run.job.pk,
         parameters=order.parameters,
         cohort_filters=cohort.to_json(),
-        cohort_text=cohort.describe(snapshot.catalogue),
+        cohort_text=cohort.describe(snapshot.catalogue) if order.kind.has_cohort else "Uploaded files",
         outcome_fields=outcome.to_json() if outcome else None,
         data_version=snapshot.data_version,
         program_version=version("cardiomine"),

@@ -5,6 +5,7 @@ from mining.analyses.utility import views as utility
 
 urlpatterns = [
     path("analyses/", views.questions, name="analyses"),
+    path("analyses/documents/", views.new_analysis, {"kind": "documents"}, name="analysis-documents"),
     path("analyses/new/<slug:kind>/", views.new_analysis, name="analysis-new"),
     path("analyses/<int:analysis_id>/", views.result, name="analysis"),
     path("analyses/<int:analysis_id>/download.<slug:extension>", views.download, name="analysis-download"),

@@ -20,6 +20,7 @@ from mining.analyses.listing import PatternFilter, download_analysis, downloads_
 from mining.analyses.order import Order
 from mining.analyses.questions import QUESTIONS
 from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
+from mining.analyses.uploads import UploadField, receive_files
 from mining.models import Analysis
 
 PATTERNS_PER_PAGE = 15
@@ -71,6 +72,13 @@ def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
                 fields.setlistdefault(
                     name, field.initial if isinstance(field.initial, list) else [field.initial]
                 )
+    try:
+        for name, field in KINDS[kind].form.base_fields.items():
+            if isinstance(field, UploadField) and name in request.FILES:
+                fields.setlist(name, receive_files(gate_of(request), request.FILES.getlist(name)))
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+        return redirect(_start_url(kind, scope.hospital_id, {}))
     order = Order(KINDS[kind], scope, fields)
     if request.method == "POST" and order.is_valid():
         with refusal_on(order.settings_form):

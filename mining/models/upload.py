@@ -12,11 +12,14 @@ KEPT_FOR = timedelta(days=1)
 
 
 class UploadQuerySet(models.QuerySet["Upload"]):
+    def expired(self) -> "UploadQuerySet":
+        return self.filter(created_at__lt=timezone.now() - KEPT_FOR)
+
     def receive(self, file: File) -> str:
         """Returns the id that the job is given."""
         name = str(file.name)[-200:]
         check_size(file.size, name)
-        self.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+        self.expired().delete()
         return str(self.create(name=name, content=file.read()).pk)
 
     def named_content(self, upload_id: str) -> tuple[str, bytes]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import click
@@ -45,21 +46,33 @@ OUTCOME_OPTIONS: list[Decorator] = [
 
 
 def analysis_command(
-    kind: str, summary: str, options: list[Decorator], describe: Callable[[Mapping[str, Any]], str]
+    kind: str,
+    summary: str,
+    options: list[Decorator],
+    describe: Callable[[Mapping[str, Any]], str],
+    has_cohort: bool = True,
 ) -> click.Command:
     """`describe` gives the figures that follow a pattern's text in plain output."""
 
     def run(hospital: str | None, as_json: bool, **fields: Any) -> None:
         open_database()
+        from django.core.files.base import ContentFile
+
         from hospitals.gate import Gate, Use
         from mining.analyses.api import AnalysisResultSerializer
         from mining.analyses.kinds import KINDS
         from mining.analyses.listing import PatternFilter
         from mining.analyses.order import Order
         from mining.analyses.running import run_analysis_here
+        from mining.analyses.uploads import receive_files
 
         gate = Gate.operator()
         scope = gate.scope(hospital_named(hospital).pk if hospital else None, Use.ANALYSES)
+        for name, paths in fields.items():
+            if isinstance(paths, tuple) and paths and isinstance(paths[0], Path):
+                fields[name] = receive_files(
+                    gate, (ContentFile(path.read_bytes(), path.name) for path in paths)
+                )
         with progress_bar() as watch:
             analysis = run_analysis_here(gate, Order(KINDS[kind], scope, fields), watch)
         if as_json:
@@ -78,5 +91,5 @@ def analysis_command(
             f"\n{shown} of {len(analysis.patterns):,} patterns. All are at {analysis.get_absolute_url()}"
         )
 
-    decorators = [hospital_option, *COHORT_OPTIONS, *options, json_option]
+    decorators = [hospital_option, *COHORT_OPTIONS * has_cohort, *options, json_option]
     return click.command(kind, help=summary)(reduce(lambda work, add: add(work), reversed(decorators), run))

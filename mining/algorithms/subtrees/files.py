@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -47,6 +48,23 @@ def read_forest(
     return forest.split(split_level) if split_level else forest
 
 
+def forest_of_uploads(files: Sequence[tuple[str, bytes]], split_level: int) -> Forest:
+    """The same for files in memory, each with its name."""
+    with TemporaryDirectory() as folder:
+        paths = [
+            Path(folder, f"{number}{PurePath(name).suffix[:10]}") for number, (name, _) in enumerate(files)
+        ]
+        for path, (_, content) in zip(paths, files, strict=True):
+            path.write_bytes(content)
+        try:
+            return read_forest(paths, None, split_level)
+        except UserError as refusal:
+            message = str(refusal)
+            for path, (name, _) in zip(paths, files, strict=True):
+                message = message.replace(str(path), name)
+            raise UserError(message) from None
+
+
 def read_zaki(path: Path, control: Control | None = None) -> Forest:
     """Lines of `id id length tokens`: the labels in pre-order, with -1 for each step back to a parent."""
     lines = read_integers(path, control)
@@ -60,7 +78,7 @@ def read_zaki(path: Path, control: Control | None = None) -> Forest:
     positions = np.delete(np.arange(len(lines.values)), starts[:, None] + np.arange(HEADER))
     tokens, firsts = lines.values[positions], offsets_of(lengths)
     is_node = tokens != -1
-    depths = depths_of(is_node, firsts)
+    depths = depths_of(np.where(is_node, 1, -1), firsts)
     for faulty, problem in (
         ((tokens < -1) | (tokens > LARGEST_ITEM), ""),
         (depths < 0, "a -1 steps above the root. The root has no -1 of its own."),

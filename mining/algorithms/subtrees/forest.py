@@ -12,9 +12,9 @@ from mining.algorithms.patterns import offsets_of, select_runs
 Outline = Iterable[tuple[int, Any]]
 
 
-def depths_of(is_node: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The depth after each token of trees written in pre-order, where each other token is a step up."""
-    heights = offsets_of(np.where(is_node, 1, -1))
+def depths_of(steps: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The depth after each token of trees in pre-order: a label is a step of 1, and going up is -1."""
+    heights = offsets_of(steps)
     return (heights[1:] - np.repeat(heights[offsets[:-1]], np.diff(offsets)) - 1).astype(np.int32)
 
 

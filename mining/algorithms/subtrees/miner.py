@@ -62,6 +62,17 @@ class Subtrees:
     def take(self, chosen: np.ndarray) -> "Subtrees":
         return replace(self, patterns=self.patterns.take(chosen))
 
+    def as_forest(self) -> Forest:
+        """Each subtree as a tree, without its distances."""
+        tokens = self.patterns.tokens
+        is_node = (tokens != UP) & (tokens <= len(self.names))
+        depths = depths_of(is_node.astype(np.int8) - (tokens == UP), self.patterns.offsets)
+        return Forest(tokens[is_node] - np.int32(1), depths[is_node], offsets_of(self.sizes), self.names)
+
+    def fingerprints(self) -> np.ndarray:
+        """A number for each subtree that does not depend on the order in which they were found."""
+        return _prefix_fingerprints(self.patterns)[self.patterns.offsets[1:] - 1]
+
     def closed_mask(self, control: Control | None = None) -> np.ndarray:
         """Which are closed. These must be the whole result of a search."""
         return closed_mask(self.patterns, len(self.names) + 1, self.matching, control or Control())
@@ -121,20 +132,14 @@ def mine_subtrees(
 
 def _held_by_no_other(found: Subtrees, control: Control) -> np.ndarray:
     """Which lie in no other subtree of equal support. Labels of its own keep each support apart."""
-    tokens, offsets = found.patterns.tokens.copy(), found.patterns.offsets
+    tokens = found.patterns.tokens.copy()
     is_node, group = tokens != UP, np.unique(found.supports, return_inverse=True)[1]
     names, labels = np.unique(
         np.repeat(group, found.sizes) * (len(found.names) + 1) + tokens[is_node], return_inverse=True
     )
     tokens[is_node] = labels + 1
     apart = Subtrees(replace(found.patterns, tokens=tokens), names.tolist(), found.matching)
-    depths = depths_of(is_node, offsets)[is_node]
-    return (
-        apart.supports_in(
-            Forest(labels.astype(np.int32), depths, offsets_of(found.sizes), apart.names), control
-        )
-        == 1
-    )
+    return apart.supports_in(apart.as_forest(), control) == 1
 
 
 def _prefix_fingerprints(patterns: Patterns) -> np.ndarray:

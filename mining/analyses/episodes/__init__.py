@@ -1,0 +1,1 @@
+"""What tends to come before an event, and how soon."""

@@ -1,0 +1,93 @@
+from typing import Any
+
+from django import forms
+
+from hospitals.gate import Scope
+from jobs.errors import UserError
+from mining.analyses.episodes.charts import present
+from mining.analyses.episodes.vocabulary import days_in, event_names, followed_variables
+from mining.analyses.fields import SupportField, VariablesField
+from mining.analyses.kind import Kind, SettingsForm
+
+STEPS = ("first", "then", "then_also")
+
+
+class EpisodesForm(SettingsForm):
+    prominent = ("consequent", "variables", "max_gap")
+
+    consequent = forms.ChoiceField(label="What comes before")
+    variables = VariablesField(label="Look only at", help_text="Variables or whole groups. Blank takes all.")
+    max_gap = forms.CharField(
+        label="Longest time from one event to the next",
+        help_text="Such as 30 days or 18 months. Blank fits it to the records.",
+    )
+    min_support = SupportField(
+        label="Fewest cases",
+        help_text="A count, or a percentage of the patients. Blank fits it to the records.",
+    )
+    min_confidence = forms.DecimalField(
+        label="Least share that is followed by the event (%)",
+        initial=0,
+        min_value=0,
+        max_value=100,
+        decimal_places=4,
+    )
+    decrease = forms.DecimalField(
+        label="Fall after the best window (%)",
+        initial=10,
+        min_value=0.01,
+        max_value=100,
+        decimal_places=4,
+        help_text="A window is the best once the share has fallen by this much of itself.",
+    )
+    max_size = forms.IntegerField(
+        label="Most events in a sequence, the last included", initial=3, min_value=2, max_value=8
+    )
+    first = forms.ChoiceField(label="Also draw the curve of: first")
+    then = forms.ChoiceField(label="then")
+    then_also = forms.ChoiceField(label="and then")
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(scope, *arguments, **options)
+        fields: dict[str, Any] = self.fields
+        events = list(event_names(self.catalogue).items())
+        fields["consequent"].choices = [("", "Each of: a first heart attack, a second, and death"), *events]
+        fields["variables"].offer(self.catalogue, followed_variables(self.catalogue))
+        for step in STEPS:
+            fields[step].choices = [("", "Nothing"), *events]
+
+    def clean_max_gap(self) -> int | None:
+        try:
+            return days_in(text) if (text := self.cleaned_data["max_gap"]) else None
+        except UserError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+EPISODES = Kind(
+    key="episodes",
+    title="What comes before an event, and how soon",
+    explanation="Follows each patient's findings, treatments and habits, and finds the events and "
+    "sequences that are followed by a heart attack, or by any event that you choose, more often than usual.",
+    method="Episode rules (after WinMiner): minimal occurrences under a largest gap, at the first local "
+    "maximum of confidence over the window. The base rate is that of all patients still followed at the same "
+    "points in time. An entry is above it if a one-sided binomial test passes at 5%, Bonferroni-corrected.",
+    form=EpisodesForm,
+    search="mining.analyses.episodes.search.search",
+    template="analyses/episodes/result.html",
+    present=present,
+    columns={
+        "text": "Rule",
+        "window_days": "Window (days)",
+        "cases": "Cases",
+        "patients": "Patients",
+        "left_sides": "Times that the earlier events were seen",
+        "confidence": "Share followed by the event",
+        "confidence_low": "Share, low",
+        "confidence_high": "Share, high",
+        "base_rate": "Base rate",
+        "ratio": "Times the base rate",
+        "median_days": "Median time to the event (days)",
+        "is_clear": "Above the base rate beyond chance",
+        "sort": "Kind",
+    },
+)

@@ -1,0 +1,135 @@
+"""Patients' histories, from the day on which each was first at risk of an event until it happened."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from mining.algorithms.episodes.curves import Occurrences
+from mining.algorithms.episodes.histories import Histories
+from mining.analyses.episodes.vocabulary import DEATH, FIRST_ATTACK, SECOND_ATTACK
+from patients.warehouse.snapshot import Snapshot
+
+# A treatment that goes on within so many days of its end has not stopped.
+RENEWAL_DAYS = 30
+MOST_SAMPLED = 20_000
+
+# A history of a heart attack, noted before any recorded one, stands for the first.
+_INFARCTIONS = """
+    WITH recorded AS (
+        SELECT patient, list_sort(list(DISTINCT day)) AS days, bool_or(day IS NULL) AS is_undated
+        FROM attacks GROUP BY patient),
+    noted AS (
+        SELECT patient, min(coalesce(day, index_day)) AS day FROM facts JOIN patients USING (patient)
+        WHERE variable = 'previous_mi' AND value = 1 GROUP BY patient)
+    SELECT patient, index_day, followed_for_attacks_to AS followed_to,
+           coalesce(noted.day < days[1], noted.day IS NOT NULL) AS is_history,
+           if(is_history, noted.day, days[1]) AS first_day, if(is_history, days[1], days[2]) AS second_day
+    FROM patients LEFT JOIN recorded USING (patient) LEFT JOIN noted USING (patient)
+    WHERE attacks IS NOT NULL AND is_undated IS NOT TRUE"""
+
+# Each gives patient, index_day (the start) and exit_day (the event, or the end of follow-up).
+_AT_RISK = {
+    FIRST_ATTACK: "SELECT patient, index_day, coalesce(first_day, followed_to) AS exit_day FROM infarctions",
+    SECOND_ATTACK: """SELECT patient, greatest(index_day, first_day) AS index_day,
+        coalesce(second_day, followed_to) AS exit_day FROM infarctions WHERE first_day IS NOT NULL""",
+    DEATH: "SELECT patient, index_day, if(is_dead, death_day, last_day) AS exit_day FROM patients",
+}
+_ANYBODY = "SELECT patient, index_day, last_day AS exit_day FROM patients"
+
+_OUTCOME_EVENTS = f"""
+    SELECT patient, first_day AS day, '{FIRST_ATTACK}' AS event FROM infarctions WHERE NOT is_history
+    UNION ALL SELECT patient, second_day, '{SECOND_ATTACK}' FROM infarctions
+    UNION ALL SELECT patient, death_day, '{DEATH}' FROM patients WHERE is_dead"""
+
+# What stood at the start counts as happening then. Later on, only a change is an event, except for what
+# does not last, such as a symptom or a procedure, which is one each time.
+_VARIABLE_EVENTS = f"""
+    WITH chosen AS NOT MATERIALIZED (
+        FROM facts WHERE variable IN $variables AND level IS NOT NULL AND day IS NOT NULL),
+    endings AS (
+        SELECT patient, end_day AS day, variable, 'no' AS level, 0 AS distance FROM chosen ended
+        WHERE level = 'yes' AND end_day IS NOT NULL AND NOT EXISTS (
+            FROM chosen other WHERE other.patient = ended.patient AND other.variable = ended.variable
+            AND other.level = 'yes' AND other.day <= ended.end_day + {RENEWAL_DAYS}
+            AND coalesce(other.end_day > ended.end_day, other.day > ended.day))),
+    readings AS (
+        SELECT patient, index_day AS day, variable, level, distance
+        FROM ({Snapshot.known_at("at_risk", "chosen")})
+        UNION ALL
+        SELECT patient, day, variable, level, distance
+        FROM (SELECT patient, day, variable, level, distance FROM chosen UNION ALL FROM endings)
+        JOIN at_risk USING (patient) WHERE day > index_day AND day <= exit_day),
+    daily AS (
+        SELECT patient, day, variable, max((distance, level)) AS worst FROM readings GROUP BY ALL),
+    states AS (
+        SELECT patient, day, variable, carries_forward, worst[1] > 0 AS is_abnormal,
+               if(kind = 'number' AND NOT is_abnormal, 'normal', worst[2]) AS state
+        FROM daily JOIN variables USING (variable))
+    SELECT patient, day, variable || ':' || state AS event FROM states
+    WINDOW history AS (PARTITION BY patient, variable ORDER BY day)
+    QUALIFY if(carries_forward,
+               state IS DISTINCT FROM lag(state) OVER history
+                   AND (is_abnormal OR lag(is_abnormal) OVER history),
+               is_abnormal)"""
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """Times are days since each patient's start. `exits` has everybody; `onsets`, who had the event."""
+
+    histories: Histories
+    exits: np.ndarray
+    onsets: np.ndarray
+
+    def base_rate(self, prefix: Occurrences, window: int, max_gap: int) -> float:
+        """How often the event came in the time that these occurrences had, among all who were still followed.
+
+        Comparing at the same point of follow-up keeps early risk and lost patients from favouring any rule.
+        """
+        within = np.flatnonzero(prefix.widths <= window)
+        within = within[:: len(within) // MOST_SAMPLED + 1]
+        since = prefix.ends[within]
+        until = np.minimum(prefix.starts[within] + window, since + max_gap)
+        events = np.searchsorted(self.onsets, until, "right") - np.searchsorted(self.onsets, since, "right")
+        return float(np.mean(events / (len(self.exits) - np.searchsorted(self.exits, since, "right"))))
+
+
+def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> FollowUp:
+    variable, at_risk = target.partition(":")[0], _AT_RISK.get(target, _ANYBODY)
+    snapshot.rows(f"CREATE TEMP TABLE IF NOT EXISTS infarctions AS {_INFARCTIONS}")
+    snapshot.rows(f"CREATE OR REPLACE TEMP TABLE at_risk AS FROM ({at_risk}) WHERE exit_day > index_day")
+    snapshot.rows(
+        f"""CREATE OR REPLACE TEMP TABLE events AS
+        SELECT patient, day - index_day AS time, event
+        FROM (FROM ({_VARIABLE_EVENTS}) UNION ALL {_OUTCOME_EVENTS})
+        JOIN at_risk USING (patient) WHERE day BETWEEN index_day AND exit_day""",
+        variables=[*variables, variable],
+    )
+    # Whoever starts with a lasting state cannot come by it.
+    snapshot.rows(
+        """CREATE OR REPLACE TEMP TABLE followed AS
+        SELECT patient, row_number() OVER (ORDER BY patient) AS number, onset,
+               coalesce(onset, exit_day - index_day) AS exit
+        FROM at_risk LEFT JOIN (
+            SELECT patient, min(time) FILTER (time > 0) AS onset, bool_or(time = 0) AS had_at_start
+            FROM events WHERE event = $target GROUP BY patient) USING (patient)
+        WHERE had_at_start IS NOT TRUE
+           OR $variable NOT IN (SELECT variable FROM variables WHERE carries_forward)""",
+        target=target,
+        variable=variable,
+    )
+    names = sorted({target, *(name for (name,) in snapshot.rows("SELECT DISTINCT event FROM events"))})
+    columns = snapshot.sql.execute(
+        """SELECT number, time, code FROM events JOIN followed USING (patient)
+        JOIN (SELECT unnest($names) AS event, unnest(range(len($names))) AS code) USING (event)
+        WHERE if(event = $target, time = onset, time < exit)""",
+        {"names": names, "target": target},
+    ).fetchnumpy()
+    ends = snapshot.sql.execute(
+        "SELECT exit, onset IS NOT NULL AS had FROM followed ORDER BY exit"
+    ).fetchnumpy()
+    histories = Histories.from_columns(
+        *(np.asarray(columns[name], np.int64) for name in ("number", "time", "code")), names
+    )
+    return FollowUp(histories, np.asarray(ends["exit"]), np.asarray(ends["exit"])[ends["had"]])

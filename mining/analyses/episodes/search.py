@@ -1,0 +1,129 @@
+"""Runs the episode analysis: for each event of interest, on the patients who were at risk of it."""
+
+from typing import Any
+
+import numpy as np
+
+from mining.algorithms.episodes.miner import Criteria
+from mining.analyses.episodes.definition import STEPS
+from mining.analyses.episodes.follow_up import follow_up
+from mining.analyses.episodes.rules import Entry, Forerunners, fitting_gap, fitting_support
+from mining.analyses.episodes.vocabulary import (
+    DEATH,
+    FIRST_ATTACK,
+    SECOND_ATTACK,
+    event_names,
+    followed_variables,
+    in_words,
+    mid_sentence,
+)
+from mining.analyses.kind import Found, Pattern
+from mining.analyses.study import Study
+
+STARTS = {
+    FIRST_ATTACK: "with no heart attack at their first visit",
+    SECOND_ATTACK: "followed after a first heart attack",
+}
+
+
+def search(study: Study) -> Found:
+    names, chosen = event_names(study.catalogue), study.settings["consequent"]
+    targets = [chosen] if chosen else [FIRST_ATTACK, SECOND_ATTACK, DEATH]
+    sections, patterns = [], []
+    for number, target in enumerate(targets):
+        start, end = 0.2 + 0.8 * np.array([number, number + 1]) / len(targets)
+        section, entries = _before(study, target, mid_sentence(names[target]), start, end)
+        sections.append(section)
+        patterns += [_worded(entry, names) for entry in entries]
+    # The lists take turns, so that the best of each is on the first page.
+    patterns.sort(key=lambda pattern: (pattern["sort"] != "named", pattern["rank"]))
+    used = {event for pattern in patterns for event in pattern["episode"][:-1]}
+    endings = {f"before {target}": f"Before {mid_sentence(names[target])}" for target in targets}
+    subject = mid_sentence(names[chosen]) if chosen else "a heart attack or death"
+    return Found(
+        patterns,
+        {
+            "title": f"What comes before {subject}",
+            "patients": study.snapshot.value("SELECT count(*) FROM patients"),
+            "sections": sections,
+            "item_labels": {event: names[event] for event in used} | endings,
+        },
+    )
+
+
+def _before(
+    study: Study, target: str, name: str, start: float, end: float
+) -> tuple[dict[str, Any], list[Entry]]:
+    settings, fewest = study.settings, study.scope.fewest_patients
+    steps = [settings[step] for step in STEPS if settings[step]]
+    variables = settings["variables"] or [variable.key for variable in followed_variables(study.catalogue)]
+    study.run.progress(start, f"Following patients up to {name}")
+    followed = follow_up(study.snapshot, target, [*variables, *(step.partition(":")[0] for step in steps)])
+    section: dict[str, Any] = {
+        "event": target,
+        "name": name,
+        "who": STARTS.get(target, "followed from their first visit"),
+    }
+    if len(followed.onsets) < fewest:
+        how_many = "No patient" if fewest == 1 else f"Fewer than {fewest} patients"
+        study.notes.append(f"{how_many} here had {name} on a known day after an earlier record.")
+        return section, []
+
+    max_gap, asked = settings["max_gap"] or fitting_gap(followed), settings["min_support"]
+    min_support = max(asked.count(len(followed.exits)) if asked else fitting_support(followed), fewest)
+    criteria = Criteria(
+        min_support,
+        f"{settings['min_confidence']:f}%",
+        max_gap,
+        f"{settings['decrease']:f}%",
+        settings["max_size"],
+        [target],
+    )
+    forerunners = Forerunners(followed, target, criteria, fewest, study.control((start + end) / 2, end))
+    rules, rule_count = forerunners.rules()
+    entries = {"single": forerunners.single_events(), "sequence": rules}
+    if steps:
+        entries["named"] = list(filter(None, [forerunners.named(steps)]))
+        if not entries["named"]:
+            study.notes.append(
+                f"The episode that you named was not seen, or too seldom to show, before {name}."
+            )
+    section |= {
+        "patients": len(followed.exits),
+        "events": len(followed.onsets),
+        "median": in_words(np.ceil(np.median(followed.onsets))),
+        "max_gap": in_words(max_gap),
+        "min_support": min_support,
+        "rules_found": rule_count,
+        "rules_kept": len(rules),
+    }
+    return section, [
+        entry | {"sort": sort, "rank": rank}
+        for sort, listed in entries.items()
+        for rank, entry in enumerate(listed, 1)
+    ]
+
+
+def _worded(entry: Entry, names: dict[str, str]) -> Pattern:
+    *steps, target = entry["episode"]
+    labels, window, cases, patients = (
+        [names[step] for step in steps],
+        in_words(entry["window_days"]),
+        entry["cases"],
+        entry["patients"],
+    )
+    left = "".join(
+        [labels[0], *(f", then {mid_sentence(label)}" for label in labels[1:]), "," * (len(labels) > 1)]
+    )
+    right = mid_sentence(names[target])
+    share = f"{entry['confidence']:.{0 if entry['confidence'] >= 0.095 else 1}%}"
+    counts = f"{cases:,} case{'s' * (cases != 1)}, {patients:,} patient{'s' * (patients != 1)}"
+    return entry | {
+        "text": f"{left} is followed by {right} within {window} in {share} of cases ({counts})",
+        "labels": labels,
+        "consequent": names[target],
+        "window": window,
+        "median": entry["median_days"] and in_words(entry["median_days"]),
+        "items": [*steps, f"before {target}"],
+        "folded": not entry["is_clear"] and entry["sort"] != "named",
+    }

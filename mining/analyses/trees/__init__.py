@@ -1,0 +1,1 @@
+"""Which branches of findings, or of documents, occur together."""

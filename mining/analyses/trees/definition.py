@@ -1,0 +1,152 @@
+from typing import Any
+
+from django import forms
+
+from hospitals.gate import Scope
+from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
+from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
+from mining.analyses.kind import Kind, SettingsForm
+from mining.analyses.trees.drawing import present
+from mining.analyses.uploads import UploadField
+
+METHOD = (
+    "Frequent subtree mining by rightmost extension. A closed subtree is one that no larger one equals in "
+    "support. The second support is counted on trees that the search never saw."
+)
+COLUMNS = {
+    "text": "Subtree",
+    "size": "Nodes",
+    "support": "Support",
+    "share": "Share of the trees",
+    "test_support": "Support in the test",
+    "test_share": "Share of the test trees",
+    "is_closed": "Closed",
+}
+
+
+class SubtreesForm(SettingsForm):
+    min_support = SupportField(
+        label="Least support", help_text="A count, or a percentage of the trees. Blank fits it to the data."
+    )
+    max_size = forms.IntegerField(
+        label="Most nodes in a subtree",
+        min_value=1,
+        max_value=1000,
+        help_text="Blank finds closed subtrees of any size. With a size, the others are listed after them.",
+    )
+    links = forms.ChoiceField(
+        label="A link joins",
+        choices=[
+            ("induced", "A parent and its child (induced)"),
+            ("embedded", "An ancestor and any descendant (embedded)"),
+        ],
+        initial="induced",
+    )
+    max_embedding = forms.IntegerField(
+        label="Most levels that an embedded link spans", min_value=1, max_value=MAX_DEPTH
+    )
+    distance = forms.BooleanField(label="Tell nodes apart by how far below the root they lie")
+    order = forms.ChoiceField(
+        label="The order of siblings",
+        choices=[
+            ("", "Matters, unless the trees come from several sources"),
+            ("ordered", "Matters"),
+            ("unordered", "Does not matter"),
+        ],
+    )
+    support = forms.ChoiceField(
+        label="Support counts",
+        choices=[
+            ("transaction", "Trees that have the subtree (transaction)"),
+            ("occurrence", "Every occurrence (occurrence)"),
+            ("hybrid", "Trees that have it several times (hybrid)"),
+        ],
+        initial="transaction",
+    )
+    min_occurrences = forms.IntegerField(
+        label="Occurrences in a tree, for hybrid support", min_value=1, max_value=10**9
+    )
+
+    def clean(self) -> dict[str, Any]:
+        settings = super().clean()
+        if self.errors:
+            return settings
+        if settings["max_embedding"]:
+            settings["links"] = "embedded"
+        if settings["min_occurrences"] and settings["support"] != "hybrid":
+            self.add_error("min_occurrences", "This goes only with hybrid support.")
+        is_plain = (settings["links"], settings["support"], settings["distance"]) == (
+            "induced",
+            "transaction",
+            False,
+        )
+        if not (is_plain or settings["max_size"]):
+            self.add_error(
+                "max_size", "Give a size, such as 5. Without one, this kind of search may never end."
+            )
+        return settings
+
+
+class PatientTreesForm(ConfirmedSettingsForm, SubtreesForm):
+    prominent = ("variables", "confirm_at")
+
+    variables = VariablesField(label="Look only at", help_text="Variables or whole groups. Blank takes all.")
+    hierarchy = forms.ChoiceField(
+        label="Group diseases by",
+        choices=[("ontology", "The disease ontology, where one is loaded"), ("catalogue", "The catalogue")],
+        initial="ontology",
+    )
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(scope, *arguments, **options)
+        field: Any = self.fields["variables"]
+        field.offer(self.catalogue, self.catalogue.recordable)
+
+
+class DocumentTreesForm(SubtreesForm):
+    prominent = ("documents", "test_documents", "split_level")
+
+    documents = UploadField(
+        help_text=f"XML, OWL (RDF/XML), OBO, or Zaki's format. Up to 100 files of {MAX_MEGABYTES} MB, "
+        f"{MAX_DEPTH:,} levels deep. They are deleted after a day."
+    )
+    test_documents = UploadField(
+        label="Test the result on", help_text="Without these, half of 40 trees or more are kept back."
+    )
+    split_level = forms.IntegerField(
+        label="A tree starts this many levels down",
+        min_value=0,
+        max_value=MAX_DEPTH,
+        help_text="0 takes each document whole, and 1 each record in it. Blank splits a lone document.",
+    )
+
+    def clean_documents(self) -> list[str]:
+        if not self.cleaned_data["documents"]:
+            raise forms.ValidationError("Choose at least one file.")
+        return list(self.cleaned_data["documents"])
+
+
+TREES = Kind(
+    key="trees",
+    title="Shared pictures of illness",
+    explanation="Draws each record as a tree of diseases, findings, causes and treatments, and finds "
+    "the branches that many patients share, at every level from a single finding to a whole group.",
+    method=METHOD,
+    form=PatientTreesForm,
+    search="mining.analyses.trees.search.search_patients",
+    template="analyses/trees/result.html",
+    present=present,
+    columns=COLUMNS | {"together": "Times as often as if its branches were unrelated"},
+)
+DOCUMENTS = Kind(
+    key="documents",
+    title="What documents have in common",
+    explanation="Finds the structure that XML documents, ontologies or other trees share.",
+    method=METHOD,
+    form=DocumentTreesForm,
+    search="mining.analyses.trees.search.search_documents",
+    template="analyses/trees/result.html",
+    present=present,
+    columns=COLUMNS,
+    has_cohort=False,
+)

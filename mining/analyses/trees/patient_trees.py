@@ -1,0 +1,83 @@
+"""Each patient as a tree: all that is abnormal in their record, under the catalogue's four branches."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from mining.algorithms.patterns import offsets_of
+from mining.algorithms.subtrees.forest import Forest
+from mining.ontology.links import HEART_ATTACK, links
+from patients.catalogue.current import Catalogue
+from patients.catalogue.grades import GRADE_OF
+from patients.models import Variable
+from patients.warehouse.snapshot import Snapshot
+
+ROOT = "Patient"
+DISEASES = "disease_types"
+
+Path = tuple[str, ...]
+
+
+def patient_trees(snapshot: Snapshot, variables: Collection[str], use_ontology: bool) -> Forest:
+    """In order of patient. No `variables` means all."""
+    paths = {
+        finding: path
+        for finding, path in _paths(snapshot.catalogue, use_ontology)
+        if not variables or finding[0] in (*variables, HEART_ATTACK.key)
+    }
+    # Every patient's tree is a part of this one, whose sorted paths are in pre-order.
+    nodes = sorted({path[:length] for path in paths.values() for length in range(1, len(path) + 1)})
+    numbers = {path: number for number, path in enumerate(nodes)}
+    rows = [
+        (*finding, numbers[path[: depth + 1]])
+        for finding, path in paths.items()
+        for depth in range(len(path))
+    ]
+    snapshot.sql.register("paths", pa.table(list(zip(*rows, strict=True)), ["variable", "level", "node"]))
+    found = snapshot.sql.execute(
+        """SELECT patient, node FROM paths JOIN (
+            SELECT DISTINCT patient, variable, level FROM facts WHERE distance > 0
+            UNION ALL SELECT patient, $attack, if(ordinal = 1, 'yes', 'again') FROM attacks
+        ) USING (variable, level)
+        UNION SELECT patient, 0 FROM patients ORDER BY patient, node""",
+        {"attack": HEART_ATTACK.key},
+    ).fetchnumpy()
+    _, sizes = np.unique(found["patient"], return_counts=True)
+    whole = Forest.of([[(len(path) - 1, path[-1]) for path in nodes]])
+    return Forest(whole.labels[found["node"]], whole.depths[found["node"]], offsets_of(sizes), whole.names)
+
+
+def _paths(catalogue: Catalogue, use_ontology: bool) -> Iterator[tuple[tuple[str, str], Path]]:
+    """The way down from the root to each (variable, level)."""
+    terms = {link.variable.key: link.term for link in links(catalogue) if link.term} if use_ontology else {}
+
+    def above(variable: Variable) -> Path:
+        groups = (
+            [catalogue[variable.parent_id], *catalogue.ancestors(variable.parent_id)]
+            if variable.parent_id
+            else []
+        )
+        return (ROOT, *(group.label for group in reversed(groups)))
+
+    def path_to(variable: Variable, level: str) -> Path:
+        if level == "yes" and variable.key in terms:
+            # The ontology's own top, "disease", says no more than the branch does.
+            lineage = terms[variable.key].lineage()
+            return (
+                ROOT,
+                catalogue[DISEASES].label,
+                *(term.name[0].upper() + term.name[1:] for term in lineage[1:] or lineage),
+            )
+        if variable.kind == Variable.Kind.NUMBER:
+            # Whoever is very high is also high, so the grades hang from each other.
+            grades = [name for name in variable.levels if 0 < GRADE_OF[name] / GRADE_OF[level] <= 1]
+            return (*above(variable), *map(variable.finding, sorted(grades, key=variable.distance)))
+        return (*above(variable), variable.finding(level))
+
+    for variable in catalogue.recordable:
+        for level in filter(variable.distance, variable.levels):
+            yield (variable.key, level), path_to(variable, level)
+    attack = path_to(HEART_ATTACK, "yes")
+    yield (HEART_ATTACK.key, "yes"), attack
+    yield (HEART_ATTACK.key, "again"), (*attack, "More than one heart attack")
