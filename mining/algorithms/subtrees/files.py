@@ -48,7 +48,9 @@ def read_forest(
     return forest.split(split_level) if split_level else forest
 
 
-def forest_of_uploads(files: Sequence[tuple[str, bytes]], split_level: int) -> Forest:
+def forest_of_uploads(
+    files: Sequence[tuple[str, bytes]], file_format: str | None, split_level: int
+) -> Forest:
     """The same for files in memory, each with its name."""
     with TemporaryDirectory() as folder:
         paths = [
@@ -57,7 +59,7 @@ def forest_of_uploads(files: Sequence[tuple[str, bytes]], split_level: int) -> F
         for path, (_, content) in zip(paths, files, strict=True):
             path.write_bytes(content)
         try:
-            return read_forest(paths, None, split_level)
+            return read_forest(paths, file_format, split_level)
         except UserError as refusal:
             message = str(refusal)
             for path, (name, _) in zip(paths, files, strict=True):

@@ -61,6 +61,8 @@ def curve_chart(pattern: Pattern) -> Chart:
         {
             "xaxis": {"title": {"text": f"Window ({unit}s)"}, "rangemode": "tozero"},
             "yaxis": {"ticksuffix": "%", "rangemode": "tozero"},
+            "legend": {"bgcolor": "rgba(0, 0, 0, 0)"},
+            "margin": {"t": 30},
         },
-        height=190,
+        height=210,
     )

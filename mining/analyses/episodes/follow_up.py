@@ -1,6 +1,6 @@
 """Patients' histories, from the day on which each was first at risk of an event until it happened."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from patients.warehouse.snapshot import Snapshot
 
 # A treatment that goes on within so many days of its end has not stopped.
 RENEWAL_DAYS = 30
-MOST_SAMPLED = 20_000
+MOST_SAMPLED = 5000
 
 # A history of a heart attack, noted before any recorded one, stands for the first.
 _INFARCTIONS = """
@@ -82,17 +82,26 @@ class FollowUp:
     exits: np.ndarray
     onsets: np.ndarray
 
-    def base_rate(self, prefix: Occurrences, window: int, max_gap: int) -> float:
-        """How often the event came in the time that these occurrences had, among all who were still followed.
+    def base_rates(self, prefix: Occurrences, windows: Sequence[int], max_gap: int) -> list[float]:
+        """How often the event came in the time that these occurrences had, among all still followed then.
 
         Comparing at the same point of follow-up keeps early risk and lost patients from favouring any rule.
         """
-        within = np.flatnonzero(prefix.widths <= window)
-        within = within[:: len(within) // MOST_SAMPLED + 1]
-        since = prefix.ends[within]
-        until = np.minimum(prefix.starts[within] + window, since + max_gap)
-        events = np.searchsorted(self.onsets, until, "right") - np.searchsorted(self.onsets, since, "right")
-        return float(np.mean(events / (len(self.exits) - np.searchsorted(self.exits, since, "right"))))
+        widths, rates = prefix.widths, []
+        narrowest_first = np.argsort(widths, kind="stable")
+        for window, count in zip(
+            windows, np.searchsorted(widths[narrowest_first], windows, "right"), strict=True
+        ):
+            within = narrowest_first[: count : count // MOST_SAMPLED + 1]
+            since = prefix.ends[within]
+            until = np.minimum(prefix.starts[within] + window, since + max_gap)
+            events = np.searchsorted(self.onsets, until, "right") - np.searchsorted(
+                self.onsets, since, "right"
+            )
+            rates.append(
+                float(np.mean(events / (len(self.exits) - np.searchsorted(self.exits, since, "right"))))
+            )
+        return rates
 
 
 def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> FollowUp:

@@ -114,7 +114,7 @@ class Forerunners:
         cases, antecedents = (int(np.sum(part.widths <= window)) for part in (curve.whole, curve.prefix))
         if cases < fewest or not antecedents:
             return None
-        base_rate = self.follow_up.base_rate(curve.prefix, window, self.criteria.max_gap)
+        (base_rate,) = self.follow_up.base_rates(curve.prefix, [window], self.criteria.max_gap)
         return {
             "episode": list(episode),
             "window_days": window,
@@ -130,6 +130,8 @@ class Forerunners:
         curve = self._curves.of(entry["episode"])
         widths = curve.whole.widths[curve.whole.widths <= entry["window_days"]]
         interval = proportion(entry["cases"], entry["left_sides"])
+        # A sequence's window was chosen from the data, and any of its cases could have set it.
+        tested *= len(curve.whole.ends) if len(entry["episode"]) > 2 else 1
         return entry | {
             "confidence_low": float(interval.low),
             "confidence_high": float(interval.high),
@@ -146,14 +148,9 @@ class Forerunners:
         windows = np.union1d(
             np.linspace(0, widest, CURVE_POINTS + 1)[1:].round().astype(int), [entry["window_days"]]
         )
-        points = zip(
-            windows.tolist(),
-            curve.whole.count_within(windows).tolist(),
-            curve.prefix.count_within(windows).tolist(),
-            strict=True,
+        points = np.column_stack(
+            [windows, curve.whole.count_within(windows), curve.prefix.count_within(windows)]
         )
-        return [
-            [window, cases, antecedents, round(self.follow_up.base_rate(curve.prefix, window, gap), 5)]
-            for window, cases, antecedents in points
-            if antecedents and cases >= self.fewest_shown
-        ]
+        points = points[points[:, 1] >= self.fewest_shown]
+        base_rates = self.follow_up.base_rates(curve.prefix, points[:, 0].tolist(), gap)
+        return [[*point, round(rate, 5)] for point, rate in zip(points.tolist(), base_rates, strict=True)]

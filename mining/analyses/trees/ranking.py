@@ -1,22 +1,40 @@
-"""How much more often a subtree occurs than its branches would if they were unrelated."""
+"""Which of the patients' subtrees say most.
+
+In a patient's tree a node always comes with its parent, and a label at most once. By chance, a node would
+be in its usual share of the patients who have its parent, whatever else they have.
+"""
 
 import numpy as np
 
 from mining.algorithms.subtrees.forest import Forest
 from mining.algorithms.subtrees.miner import Subtrees
 
+SHORT_LIST = 30
+MOST_OVERLAP = 0.6
 
-def togetherness(found: Subtrees, forest: Forest) -> np.ndarray:
-    """For patients' trees, in which a node always comes with its parent, and a label at most once.
 
-    Chance gives a node its share of the patients who have its parent, whatever else they have.
-    """
-    shares = np.bincount(forest.labels, minlength=len(forest.names)).clip(1) / len(forest)
-    patterns, owners = found.as_forest(), np.repeat(np.arange(len(found)), found.sizes)
-    log_shares = np.log(shares)[patterns.labels]
-    log_parent_shares = np.zeros_like(log_shares)
-    for depth in range(1, patterns.depths.max(initial=0) + 1):
-        above, here = np.flatnonzero(patterns.depths == depth - 1), np.flatnonzero(patterns.depths == depth)
-        log_parent_shares[here] = log_shares[above[np.searchsorted(above, here) - 1]]
-    expected = len(forest) * np.exp(np.bincount(owners, log_shares - log_parent_shares, len(found)))
-    return np.asarray(found.supports / expected)
+class Surprise:
+    def __init__(self, found: Subtrees, forest: Forest) -> None:
+        self._patterns = patterns = found.as_forest()
+        self._owners = np.repeat(np.arange(len(found)), found.sizes)
+        shares = np.bincount(forest.labels, minlength=len(forest.names)).clip(1) / len(forest)
+        log_shares = np.log(shares)[patterns.labels]
+        self._of_nodes = -log_shares
+        for depth in range(1, patterns.depths.max(initial=0) + 1):
+            above, here = (np.flatnonzero(patterns.depths == level) for level in (depth - 1, depth))
+            self._of_nodes[here] += log_shares[above[np.searchsorted(above, here) - 1]]
+        self._totals = np.bincount(self._owners, self._of_nodes, len(found))
+        # How many times more often each occurs than if its branches were unrelated.
+        self.togetherness = found.supports / len(forest) * np.exp(self._totals)
+
+    def distinct(self, ranked: np.ndarray) -> np.ndarray:
+        """A mask of the best subtrees that do not mostly repeat a better one."""
+        patterns, chosen = self._patterns, np.zeros(len(self._totals), np.bool_)
+        while len(ranked) and chosen.sum() < SHORT_LIST:
+            best, ranked = ranked[0], ranked[1:]
+            chosen[best] = True
+            in_best = np.zeros(len(patterns.names), np.bool_)
+            in_best[patterns.labels[patterns.offsets[best] : patterns.offsets[best + 1]]] = True
+            shared = np.bincount(self._owners, self._of_nodes * in_best[patterns.labels], len(chosen))
+            ranked = ranked[(shared < MOST_OVERLAP * self._totals)[ranked]]
+        return chosen

@@ -19,7 +19,7 @@ from mining.algorithms.thresholds import Support
 from mining.analyses.kind import Found, Pattern
 from mining.analyses.study import Study
 from mining.analyses.trees.patient_trees import patient_trees
-from mining.analyses.trees.ranking import togetherness
+from mining.analyses.trees.ranking import Surprise
 from mining.models import Ontology, Upload
 
 # Where no support is given, these are tried in turn until there are enough subtrees.
@@ -53,12 +53,18 @@ def search_documents(study: Study) -> Found:
         list(map(Upload.objects.named_content, study.settings[field]))
         for field in ("documents", "test_documents")
     )
-    level = study.settings["split_level"]
-    if level is None:
-        level = int(len(files) == 1 and not test_files and format_of(PurePath(files[0][0])) != "zaki")
-    forest, others = forest_of_uploads(files, level), forest_of_uploads(test_files, level)
+    level, file_format = study.settings["split_level"], None
+    if len(files) == 1 and not test_files and (kind := format_of(PurePath(files[0][0]))) in ("xml", "owl"):
+        # One hierarchy repeats nothing, but the markup of its records does.
+        level, file_format = 1 if level is None else level, "xml"
+        study.notes += ["One OWL file is mined as XML records. Add another to compare their terms."] * (
+            kind == "owl"
+        )
+    forest, others = (forest_of_uploads(each, file_format, level or 0) for each in (files, test_files))
     if not len(forest):
-        raise UserError(f"The files hold no tree that starts {level} levels down.")
+        raise UserError(f"The files hold no tree that starts {level or 0} levels down.")
+    if len(forest) == 1 and not test_files:
+        raise UserError("There is only one tree, and nothing to compare it with. Add a second file.")
     if not test_files and len(forest) >= FEWEST_TO_SPLIT:
         held_out = is_held_out(np.arange(len(forest)))
         forest, others = forest.take(~held_out), forest.take(held_out)
@@ -88,21 +94,27 @@ def _search(study: Study, forest: Forest, others: Forest, sources: int, of_patie
     found, min_support = _mine(study, forest, matching, fewest)
     control = study.control(0.8, 0.95)
     closed = found.closed_mask(control) if settings["max_size"] else np.ones(len(found), np.bool_)
-    together = togetherness(found, forest) if of_patients else None
-    worth = found.supports * (found.sizes - 1 if together is None else np.log(together))
-    best = np.lexsort((found.fingerprints(), -found.sizes, -worth.round(6), ~closed))[:MOST_KEPT]
+    surprise = Surprise(found, forest) if of_patients else None
+    worth = found.supports * (np.log(surprise.togetherness) if surprise else found.sizes - 1)
+    ranked = np.lexsort((found.fingerprints(), -found.sizes, -worth.round(6), ~closed))
+    leading = surprise.distinct(ranked[closed[ranked]]) if surprise else closed
+    best = ranked[np.argsort(~leading[ranked], kind="stable")][:MOST_KEPT]
     kept = found.take(best)
     # Shares are of trees, whatever the support counts.
     by_tree = replace(kept, matching=replace(matching, support="transaction", min_occurrences=None))
-    columns = {"test_support": kept.supports_in(others, control), "is_closed": closed[best]}
+    columns = {
+        "test_support": kept.supports_in(others, control),
+        "is_closed": closed[best],
+        "folded": ~leading[best],
+    }
     columns["trees"] = (
         by_tree.supports_in(forest, control) if matching.needed_per_tree != 1 else kept.supports
     )
     columns["test_trees"] = (
         by_tree.supports_in(others, control) if matching.needed_per_tree != 1 else columns["test_support"]
     )
-    if together is not None:
-        columns["together"] = together[best]
+    if surprise:
+        columns["together"] = surprise.togetherness[best]
     patterns = [
         _pattern(
             nodes,
@@ -175,7 +187,6 @@ def _pattern(
         "test_support": figures["test_support"] if is_shown else None,
         "test_share": test_trees / tested if is_shown else None,
         "differs": is_shown and bool(there.high < here.low or there.low > here.high),
-        "folded": not figures["is_closed"],
     }
 
 

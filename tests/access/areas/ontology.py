@@ -12,6 +12,8 @@ def rows(cast):
         Url("ontology-links", get=analysts),
         Url("ontology-link", "stroke", get=SITE_ADMIN, post=SITE_ADMIN, data={"term": "X:2"}),
         Url("api:ontology-list", get=analysts, post=SITE_ADMIN),
+        Url("analysis-documents", get=analysts, post=analysts),
+        Url("api:upload-list", post=analysts),
         Url("api:term-list", get=analysts),
         Url("api:term-link-list", get=analysts),
         Url("api:term-link-detail", "stroke", get=analysts, put=SITE_ADMIN, data={"term": "X:2"}),
