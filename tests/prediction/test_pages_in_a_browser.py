@@ -3,7 +3,7 @@ from tests.fixtures.browser import assert_accessible
 from .registry import add_smoker, fill
 
 
-def test_a_doctor_trains_activates_and_reads_a_risk(cast, worker, new_page):
+def test_a_doctor_trains_activates_and_reads_a_risk(cast, run_jobs, new_page):
     fill(cast.hospital, 200)
     visits = {"2018-06-01": {"sbp": "150 mmHg"}, "2020-06-01": {"sbp": "190 mmHg", "smoking": "current"}}
     patient = add_smoker(cast.hospital, visits=visits, family_name="<b>Varnek</b>")
@@ -12,12 +12,16 @@ def test_a_doctor_trains_activates_and_reads_a_risk(cast, worker, new_page):
     page.goto("/models/")
     page.click("text=Train a model")
     page.click("text=Train and test")
+    page.wait_for_selector("text=Waiting for a worker")
+    run_jobs()
     page.wait_for_selector("text=Activate for Larkfen Hospital")
     assert_accessible(page)
     page.click("text=Activate for Larkfen Hospital")
 
     page.click("text=Highest risks")
     page.click("text=Score all patients")
+    page.wait_for_selector("text=Waiting for a worker")
+    run_jobs()
     page.wait_for_selector("text=<b>Varnek</b>")
     assert_accessible(page)
 
