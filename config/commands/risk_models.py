@@ -1,5 +1,6 @@
 """Commands for trained models: choosing which are in use, and scoring a hospital."""
 
+import json
 from typing import TYPE_CHECKING
 
 import click
@@ -62,6 +63,19 @@ def withdraw(model_id: int) -> None:
     from mining.prediction.services import withdraw_model
 
     click.echo(f"Withdrawn. {withdraw_model(gate, model_id)}")
+
+
+@models.command("export-starter")
+@click.argument("name")
+@click.argument("model_id", type=MODEL_ID)
+def export_starter(name: str, model_id: int) -> None:
+    """Write a model, refitted on a public table, as the file of the starter NAME."""
+    gate = _operator(model_id)
+    from mining.prediction import starters
+    from mining.prediction.services import managed_by
+
+    fitted = starters.export_starter(managed_by(gate).get(pk=model_id), name)
+    click.echo(json.dumps(fitted, separators=(",", ":")))
 
 
 @click.command()

@@ -55,7 +55,7 @@ class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
         scope = scope_of(request, Use.ANALYSES)
         body = _checked(serializers.TrainingSerializer, request)
         # Unknown names pass through, so that a misspelt filter is refused and not ignored.
-        fields = dict.fromkeys(request.data) | body
+        fields: dict[str, Any] = dict.fromkeys(request.data) | body
         activate = fields.pop("activate")
         choice = services.read_choice(scope, fields)
         job = services.start_training(gate_of(request), scope.hospital_id, *choice, activate=activate)

@@ -83,11 +83,11 @@ def _score_all(
     risks = np.full(len(rows), np.nan)
     for start in range(0, len(rows), PATIENTS_AT_ONCE):
         progress(start / len(rows))
-        part = slice(start, start + PATIENTS_AT_ONCE)
-        moments = Moments(snapshot, rows[part])
+        moments = Moments(snapshot, rows[start : start + PATIENTS_AT_ONCE])
         reasons = reasons_outside(model, moments, as_of_now=True)
         left_out.update(reasons[reasons != ""])
-        risks[part] = np.where(reasons == "", model.scorecard.risk(moments.features), np.nan)
+        inside = start + np.flatnonzero(reasons == "")
+        risks[inside] = model.scorecard.risk(Moments(snapshot, rows.iloc[inside]).features)
     return rows.assign(risk=risks).dropna(subset="risk"), dict(+left_out)
 
 

@@ -29,7 +29,7 @@ def describe_data(labels: Labels, moments: Moments) -> dict[str, Any]:
     dated = moments.snapshot.frame("SELECT patient FROM patients WHERE is_calendar")["patient"]
     days = np.sort(moments.days[moments.rows["patient"].isin(dated) & np.isfinite(moments.days)])
     # The outermost few are passed over, so that neither year is one patient's.
-    ends = days[[FEWEST_PATIENTS - 1, -FEWEST_PATIENTS]] if days.size >= 2 * FEWEST_PATIENTS else []
+    ends = days[[FEWEST_PATIENTS - 1, -FEWEST_PATIENTS] if days.size >= 2 * FEWEST_PATIENTS else []]
     return {
         "patients": len(labels.rows),
         "events": int(labels.rows["event"].sum()),

@@ -19,7 +19,7 @@ _VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is
         day IS NOT DISTINCT FROM max(day) OVER (PARTITION BY patient) AS is_latest
     FROM visits JOIN patients p USING (patient)"""
 _FIRST_ATTACKS = """SELECT patient, p.hospital, sex, age, day AS index_day,
-        coalesce(is_dead, false) AS is_dead, true AS is_latest
+        last_day - day AS followed_for, coalesce(is_dead, false) AS is_dead, true AS is_latest
     FROM attacks JOIN patients p USING (patient) WHERE ordinal = 1"""
 
 

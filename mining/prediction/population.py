@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.bayes.sharing import FEWEST_PATIENTS
 from mining.models import RiskModel
 from mining.prediction.moments import Moments
+from patients.records.record import SAME_EVENT_DAYS
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK
 
 SEXES = {"female": "women", "male": "men"}
@@ -33,6 +33,10 @@ def reasons_outside(model: RiskModel, moments: Moments, *, as_of_now: bool) -> n
     until = np.inf if as_of_now else moments.days
     for reason, applies in _obstacles(model, moments, until):
         reasons[(reasons == "") & np.asarray(applies)] = reason
+    if as_of_now and model.outcome.index == AT_FIRST_ATTACK:
+        followed_for = moments.rows["followed_for"].to_numpy("float64", na_value=np.nan)
+        has_passed = followed_for > (model.outcome.horizon_days or SAME_EVENT_DAYS)
+        reasons[has_passed] = "The time after the heart attack that the model covers has passed."
     if as_of_now:
         reasons[moments.rows["is_dead"]] = "The patient has died."
     return reasons
@@ -84,7 +88,5 @@ def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple
             np.bincount(matching, minlength=age.size) < len(keys),
         )
     for key in model.population["needs"]:
-        yield (
-            f'The model needs "{catalogue[key].name}" from this visit.',
-            column_of(moments.features, key).isna(),
-        )
+        is_known = moments.rows.index.isin(moments.known([key])["row"])
+        yield f'The model needs "{catalogue[key].name}" at this visit.', ~is_known

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from itertools import compress
 
 import pandas as pd
 
@@ -17,11 +18,12 @@ def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataF
     keys = {HOSPITAL}
     for term in scorecard.terms:
         keys |= {part.column for part in term.findings} if isinstance(term, PatternTerm) else {term.name}
-    columns = {key: features[key].tolist() for key in sorted(keys) if key in features}
+    names = sorted(keys.intersection(features))
+    values, is_known = features[names].to_numpy(object), features[names].notna().to_numpy()
     risks, limits = scorecard.risk(features).tolist(), scorecard.interval(features).tolist()
     predictions = []
     for position, (patient, day) in enumerate(zip(rows["patient"], rows["index_day"], strict=True)):
-        inputs = {key: values[position] for key, values in columns.items() if not pd.isna(values[position])}
+        inputs = dict(compress(zip(names, values[position], strict=True), is_known[position]))
         day = None if pd.isna(day) else int(day)
         predictions.append(
             Prediction(

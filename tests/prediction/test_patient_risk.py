@@ -118,6 +118,16 @@ def test_an_unseen_answer_is_named_and_a_blank_patient_gets_the_baseline(cast):
             {},
             "with a heart attack on record",
         ),
+        (
+            {"outcome_data": Outcome("death", "first_attack", 1).to_json()},
+            {"visits": {"2020-06-01": {"heart_attack": "yes"}, "2021-06-01": {}}},
+            "",
+        ),
+        (
+            {"outcome_data": Outcome("death", "first_attack", 1).to_json()},
+            {"visits": {"2020-06-01": {"heart_attack": "yes"}, "2021-06-02": {}}},
+            "has passed",
+        ),
     ],
 )
 def test_outside_the_population_there_is_a_reason_and_no_number(cast, model, patient, reason):
