@@ -6,13 +6,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mining.algorithms.bayes.columns import HOSPITAL
+from mining.algorithms.bayes.columns import HOSPITAL, column_of
 from patients.models.variable import NO, YES
 from patients.warehouse.inputs import features_at
 from patients.warehouse.outcomes import AT_FIRST_ATTACK
 from patients.warehouse.snapshot import Snapshot
 
 PREVIOUS_ATTACK = "previous_mi"
+KILLIP = "killip_class"
+# The visit form asks for the class, while a model may have learnt from the signs that define it.
+IMPLIED_BY_KILLIP = {
+    "shock_on_admission": {"1": NO, "2": NO, "3": NO, "4": YES},
+    "lung_oedema_on_admission": {"1": NO, "2": NO, "3": YES},
+}
 _UNDATED = "'-inf'::DOUBLE"  # What has no date is taken to come before all that has one.
 
 _VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is_dead, false) AS is_dead,
@@ -32,33 +38,37 @@ def scoring_rows(snapshot: Snapshot, index: str, *, latest_only: bool) -> pd.Dat
     )
 
 
-class Moments:
-    """`rows` has patient, hospital, sex, age and index_day. `without` names an outcome to keep out."""
+def _answers(features: pd.DataFrame, key: str) -> pd.Series:
+    stated = column_of(features, key)
+    return stated if key in features else stated.astype(pd.CategoricalDtype([YES, NO]))
 
-    def __init__(self, snapshot: Snapshot, rows: pd.DataFrame, without: str = "") -> None:
+
+class Moments:
+    """`rows` has patient, hospital, sex, age and index_day. Training names its `outcome`, to keep it out."""
+
+    def __init__(self, snapshot: Snapshot, rows: pd.DataFrame, outcome: str = "") -> None:
         self.snapshot, self.catalogue = snapshot, snapshot.catalogue
-        self.rows, self._without = rows.reset_index(drop=True), without
+        self.rows, self._outcome = rows.reset_index(drop=True), outcome
         self.days = self.rows["index_day"].to_numpy("float64", na_value=-np.inf)
 
     @cached_property
     def features(self) -> pd.DataFrame:
         """A classifier's inputs. An attack in the registry is history at every later visit."""
-        features = features_at(self.snapshot, self.rows, self._without)
+        features = features_at(self.snapshot, self.rows, self._outcome)
         earlier = self.attack_days < self.days
-        if earlier.any() and self._without != PREVIOUS_ATTACK:
-            stated = features.get(
-                PREVIOUS_ATTACK, pd.Series(None, features.index, pd.CategoricalDtype([YES, NO]))
-            )
-            features[PREVIOUS_ATTACK] = stated.mask(earlier, YES)
+        if earlier.any() and self._outcome != PREVIOUS_ATTACK:
+            features[PREVIOUS_ATTACK] = _answers(features, PREVIOUS_ATTACK).mask(earlier, YES)
+        if KILLIP in features and not self._outcome:
+            for key, implied in IMPLIED_BY_KILLIP.items():
+                features[key] = _answers(features, key).fillna(features[KILLIP].astype(object).map(implied))
         features[HOSPITAL] = pd.Categorical(self.rows["hospital"])
         return features
 
     @cached_property
     def attack_days(self) -> np.ndarray:
         """The day of each row's first heart attack in the registry; NaN if there is none."""
-        return self._first_days("(SELECT *, 'attack' AS variable FROM attacks)", ["attack"])[
-            "attack"
-        ].to_numpy()
+        attacks = "(SELECT *, 'attack' AS variable FROM attacks)"
+        return self._first_days(attacks, ["attack"])["attack"].to_numpy()
 
     @cached_property
     def any_attack_days(self) -> np.ndarray:

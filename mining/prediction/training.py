@@ -38,7 +38,7 @@ def train(
         progress(0.15, "Finding what was known at the index visit")
         catalogue, labels = snapshot.catalogue, label(snapshot, outcome)
         _require_enough_events(labels, catalogue)
-        moments = Moments(snapshot, labels.rows, without=outcome.event)
+        moments = Moments(snapshot, labels.rows, outcome.event)
         features, data = moments.features, describe_data(labels, moments)
         forecasts = outcome.index == FIRST_VISIT and outcome.horizon_days > 0
         published = score_inputs(moments, as_of_now=False) if forecasts else None

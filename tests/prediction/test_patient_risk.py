@@ -10,11 +10,15 @@ from jobs.errors import UserError
 from mining.models import Prediction, WorkListEntry
 from mining.prediction.assessment import assess, try_values
 from mining.prediction.explanation import share_out
+from mining.prediction.moments import Moments, scoring_rows
 from mining.prediction.services import read_work_list, score_here
 from mining.prediction.wording import INTENDED_USE, as_frequency, as_percent
+from patients.catalogue.current import current_catalogue
 from patients.records.erasing import erase_patient
+from patients.records.reading import read_record
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import Outcome
+from patients.warehouse.snapshot import snapshot_of
 
 from .registry import add_model, add_smoker, fill
 
@@ -191,6 +195,13 @@ def test_the_work_list_holds_the_highest_risks_as_each_patients_page_gives_them(
     erase_patient(gate, entries[0].patient_id)
     for table in (Prediction, WorkListEntry):
         assert not table.objects.filter(patient_id=entries[0].patient_id).exists()
+
+
+def test_an_attack_in_the_registry_is_history_at_later_visits(cast):
+    patient = add_smoker(cast.hospital, visits={"2019-06-01": {"heart_attack": "yes"}, "2020-06-01": VISIT})
+    with snapshot_of([read_record(patient.pk)], cast.hospital.pk, current_catalogue()) as snapshot:
+        features = Moments(snapshot, scoring_rows(snapshot, "first_visit", latest_only=False)).features
+    assert (features["previous_mi"] == "yes").tolist() == [False, True]
 
 
 def test_a_hospital_with_nobody_to_score_gets_an_empty_list(cast, client_of):

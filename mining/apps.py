@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class MiningConfig(AppConfig):
+    name = "mining"
+
+    def ready(self) -> None:
+        from mining.prediction.starters import add_starters
+
+        post_migrate.connect(add_starters, sender=self)
