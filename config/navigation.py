@@ -57,13 +57,19 @@ MENU: dict[str, list[Link]] = {
         Link("Queue", "queue", "inbox", site_admins),
         Link("Verification", "verifying", "patch-check", site_admins),
         Link("People", "people", "people", site_admins),
+        Link("Catalogue", "catalogue", "book", site_admins),
         Link("Audit trail", "audit", "journal-check", site_admins),
     ],
-    "Records": [],
+    "Records": [
+        Link("Patients", "patients", "person-vcard", doctors),
+        Link("Follow-up", "patients-due", "telephone", doctors),
+        Link("Data quality", "quality", "clipboard-check", doctors),
+    ],
     "Hospital": [
         Link("Verification", "submitting", "patch-check", independent_doctors),
         Link("Staff", "staff", "people", has_staff),
         Link("Details", "hospital-details", "card-text", hospital_admins),
+        Link("Units", "units", "rulers", lambda gate: doctors(gate) or hospital_admins(gate)),
         Link(
             "Audit trail",
             "audit",

@@ -10,6 +10,7 @@ urlpatterns = [
     path("first-run/", checklist, name="first-run"),
     path("accounts/", include("accounts.urls")),
     path("", include("hospitals.urls")),
+    path("", include("patients.urls")),
     path("cohorts/", include("patients.cohorts.urls")),
     path("", include("mining.analyses.urls")),
     path("ontology/", include("mining.ontology.urls")),

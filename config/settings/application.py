@@ -45,6 +45,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "accounts.sign_ins.sign_in_clock",
+    "patients.entering.unsaved.KeepUnsavedForms",
     "accounts.sign_ins.SignInRequired",
     "hospitals.second_factor.SecondFactorRequired",
     "django.contrib.messages.middleware.MessageMiddleware",

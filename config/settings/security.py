@@ -42,6 +42,7 @@ if USES_HTTPS:
 
 SESSION_COOKIE_AGE = 60 * env.int("CARDIOMINE_IDLE_MINUTES", 30)
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
+CSRF_FAILURE_VIEW = "patients.entering.unsaved.csrf_failure"
 
 SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
 if SENDS_MAIL:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from django.db.models import Count, Max
 
@@ -35,6 +36,15 @@ class Catalogue(dict[str, Variable]):
     def named(self, name: str) -> Variable | None:
         """By key, name, synonym or LOINC code, in any case or spacing."""
         return self._by_name.get(fold_name(name))
+
+    def search(self, text: str) -> list[Variable]:
+        """Those with the text in their key, a name or a code."""
+        wanted = fold_name(text)
+        return [
+            variable
+            for variable in self.values()
+            if any(wanted in fold_name(name) for name in [*variable.names, *chain(*variable.codes.values())])
+        ]
 
     def finding_label(self, finding: str) -> str:
         """A finding is written "variable:level", such as "ldl:very_high"."""

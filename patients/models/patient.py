@@ -101,6 +101,10 @@ class Patient(models.Model):
         return f"/patients/{self.pk}/"
 
     @property
+    def is_active(self) -> bool:
+        return self.state == self.State.ACTIVE
+
+    @property
     def name(self) -> str:
         return " ".join(filter(None, [self.given_name, self.family_name])) or f"Record {self.record_number}"
 

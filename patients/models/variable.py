@@ -85,6 +85,10 @@ class Variable(models.Model):
         return self.short_name or self.name
 
     @property
+    def names(self) -> list[str]:
+        return [self.label, self.name, self.key, *self.synonyms]
+
+    @property
     def unit_label(self) -> str:
         return unit_label(self.unit)
 

@@ -4,9 +4,18 @@ from django.shortcuts import get_object_or_404
 
 from hospitals.audit import audit
 from hospitals.gate import Gate
+from jobs.errors import UserError
 from patients.catalogue.current import current_catalogue
 from patients.models import Batch, Change, Patient, Transfer
 from patients.records import batches
+
+
+def erase_confirmed(gate: Gate, patient_id: int, record_number: str) -> None:
+    """Pages and the API ask for the record number, so that nobody erases by a slip."""
+    patient = get_object_or_404(Patient.objects.known_to(gate), pk=patient_id)
+    if record_number.strip() != patient.record_number:
+        raise UserError("That is not this patient's record number. Nothing was erased.")
+    erase_patient(gate, patient_id)
 
 
 def erase_patient(gate: Gate, patient_id: int) -> None:

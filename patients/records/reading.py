@@ -68,7 +68,7 @@ def history(patient: Patient) -> list[Step]:
     """Oldest first."""
     rows = _revisions([patient.pk], "b.number IS NOT NULL", [])
     batches = Batch.objects.filter(hospital_id=patient.hospital_id, number__in={row[1] for row in rows})
-    by_number = {batch.number: batch for batch in batches.select_related("author")}
+    by_number = {batch.number: batch for batch in batches.select_related("author", "undoes")}
     record, steps = Record(), []
     for number, written in groupby(rows, itemgetter(1)):
         entries = [Entry._make(row[2:]) for row in written]

@@ -19,6 +19,10 @@ class Attack(NamedTuple):
     type: str
     has_reinfarction: bool = False
 
+    @property
+    def type_label(self) -> str:
+        return ATTACK_TYPES[self.type]
+
 
 def in_time_order(entry: Entry) -> tuple[bool, int, str]:
     return (entry.day is not None, entry.day or 0, entry.time)

@@ -40,7 +40,7 @@ def value_of(entry: Entry, catalogue: Catalogue) -> str:
     if entry.variable in _DATE_FIELDS:
         return str(entry.when)
     if entry.variable in FIELD_LABELS:
-        return _FIELD_ANSWERS.get(entry.variable, {}).get(entry.text) or entry.text or "yes"
+        return _FIELD_ANSWERS.get(entry.variable, {}).get(entry.text) or entry.text or "recorded"
     variable = catalogue[entry.variable]
     if entry.value is not None:
         said = f"{entry.comparator}{entry.text} {unit_label(entry.unit)}".strip()

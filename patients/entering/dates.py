@@ -1,0 +1,62 @@
+"""Dates and times as forms and the API spell them: on the calendar, or in days since the patient's entry."""
+
+import re
+from datetime import date, time
+
+from patients.records.dates import ESTIMATED, EXACT, NO_DATE, RELATIVE, UNDATED, When
+from patients.records.record import Record
+from patients.records.values import InvalidValue
+
+EARLIEST_YEAR = 1850
+
+
+def counts_days(record: Record) -> bool:
+    return RELATIVE in record.bases
+
+
+def spell(when: When | None) -> str:
+    """Blank for an estimate, so that it is never shown or saved again as an exact date."""
+    if when is None or when.day is None or when.basis == ESTIMATED:
+        return ""
+    return str(when.date if when.basis == EXACT else when.day)
+
+
+def read_when(typed: str, record: Record, stored: When | None = None) -> When | None:
+    """None for a blank, unless the stored date is one that is spelled as a blank."""
+    typed = typed.strip()
+    if not typed:
+        return stored if stored and stored.basis in (ESTIMATED, UNDATED) else None
+    if counts_days(record):
+        if not re.fullmatch(r"-?[0-9]{1,5}", typed):
+            raise InvalidValue("This record counts days since entry. Give a whole number of days.")
+        return When(RELATIVE, int(typed))
+    if not re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", typed):
+        raise InvalidValue("Write the date as year-month-day, such as 2022-04-03.")
+    try:
+        on = date.fromisoformat(typed)
+    except ValueError:
+        raise InvalidValue(f"There is no such day as {typed}.") from None
+    if on.year < EARLIEST_YEAR:
+        raise InvalidValue(f"The year {on.year} is too early. Give all four of its digits.")
+    return When.on(on)
+
+
+def read_required_when(typed: str, record: Record, stored: When | None = None) -> When:
+    """A record with no dates at all may go on without them."""
+    when = read_when(typed, record, stored)
+    if when is None and not (record.visits and record.bases == {UNDATED}):
+        raise InvalidValue("Give the day since entry." if counts_days(record) else "Give the date.")
+    return when or NO_DATE
+
+
+def read_time(typed: str) -> str:
+    typed = typed.strip()
+    try:
+        if re.fullmatch(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?", typed):
+            moment = time(*map(int, typed.split(":")))  # type: ignore[arg-type]
+            return moment.isoformat("seconds" if moment.second else "minutes")
+    except ValueError:
+        pass
+    if typed:
+        raise InvalidValue("Write the time as hours and minutes, such as 14:30.")
+    return ""

@@ -1,0 +1,72 @@
+"""A form that arrives after its sign-in has lapsed is kept, and shown again once its author is back."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.core import signing
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.utils.deprecation import MiddlewareMixin
+from django.views.csrf import csrf_failure as refuse_forgery
+
+from accounts.keys import cipher
+
+AUTHOR = "author"
+_SESSION_KEY = "unsaved"
+_MOST_KEPT = 5
+_SEAL_SECONDS = 3 * 24 * 60 * 60
+
+
+def seal(request: HttpRequest) -> str:
+    """Goes into a form as `author`. It proves who was given that form, and opens nothing."""
+    return signing.dumps([request.user.pk, request.path], salt=_SESSION_KEY)
+
+
+def _author(request: HttpRequest) -> int | None:
+    if request.method != "POST" or "HX-Request" in request.headers:
+        return None
+    if request.content_type != "application/x-www-form-urlencoded" and not hasattr(request, "_post"):
+        return None  # Leave uploads and API bodies unread.
+    try:
+        user_id, path = signing.loads(request.POST.get(AUTHOR, ""), salt=_SESSION_KEY, max_age=_SEAL_SECONDS)
+    except signing.BadSignature:
+        return None
+    return user_id if path == request.path else None
+
+
+def _keep(request: HttpRequest, author_id: int) -> None:
+    # Sessions are stored, so what was typed is encrypted.
+    sealed = cipher().encrypt(
+        json.dumps([author_id, request.get_full_path(), request.POST.urlencode()]).encode()
+    )
+    request.session[_SESSION_KEY] = [*request.session.get(_SESSION_KEY, []), sealed.decode()][-_MOST_KEPT:]
+
+
+def kept_form(request: HttpRequest) -> QueryDict | None:
+    """What this user last sent to this page without its being saved. It is handed out once."""
+    kept, found = request.session.get(_SESSION_KEY, []), None
+    for sealed in kept:
+        author_id, path, body = json.loads(cipher().decrypt(sealed))
+        if (author_id, path) == (request.user.pk, request.get_full_path()):
+            found = QueryDict(body)
+            request.session[_SESSION_KEY] = [
+                other for other in request.session[_SESSION_KEY] if other != sealed
+            ]
+    if found:
+        messages.warning(request, "Your sign-in had timed out, so this is not saved yet. Check it, and save.")
+    return found
+
+
+class KeepUnsavedForms(MiddlewareMixin):
+    def process_view(self, request: HttpRequest, *view: Any) -> None:
+        if not request.user.is_authenticated and (author_id := _author(request)):
+            _keep(request, author_id)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Signing in again in another tab, or closing the browser, leaves an open form with a stale token."""
+    if author_id := _author(request):
+        _keep(request, author_id)
+        return redirect(request.get_full_path())
+    return refuse_forgery(request, reason)

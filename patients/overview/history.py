@@ -1,0 +1,68 @@
+"""Every change to a record, newest first, in words."""
+
+from typing import NamedTuple
+
+from patients.catalogue.current import Catalogue
+from patients.entering.conflicts import words_for
+from patients.models import Batch, Patient
+from patients.records.entries import DOCTOR, MERGED_INTO, Entry
+from patients.records.keeping import why_not_revertible
+from patients.records.reading import history
+from patients.records.wording import label_of, moment_of
+
+
+class Difference(NamedTuple):
+    variable: str
+    label: str
+    date: str
+    before: str
+    after: str
+
+
+class Version(NamedTuple):
+    batch: Batch
+    title: str
+    differences: list[Difference]
+    can_revert: bool
+    is_reverted: bool
+
+
+def versions_of(patient: Patient, catalogue: Catalogue) -> list[Version]:
+    steps = history(patient)
+    reverted = {step.batch.undoes_id for step in steps}
+    doctors = {
+        entry
+        for step in steps
+        for pair in step.changes
+        for entry in pair
+        if entry and entry.variable == DOCTOR
+    }
+    names = {entry: words_for(entry, catalogue) for entry in doctors}
+
+    def words(entry: Entry | None) -> str:
+        if entry and entry.variable == MERGED_INTO:
+            return f"patient {entry.text}"
+        return names[entry] if entry in names else words_for(entry, catalogue)
+
+    return [
+        Version(
+            step.batch,
+            "Registered"
+            if step is steps[0] and step.batch.kind == Batch.Kind.EDIT
+            else step.batch.get_kind_display(),
+            [
+                Difference(
+                    entry.variable,
+                    label_of(entry.variable, catalogue),
+                    moment_of(entry),
+                    words(before),
+                    words(after),
+                )
+                for before, after in step.changes
+                if (entry := after or before)
+            ],
+            not why_not_revertible(step, steps) and step.batch.pk not in reverted,
+            step.batch.pk in reverted,
+        )
+        for step in reversed(steps)
+    ]

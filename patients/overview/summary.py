@@ -1,0 +1,93 @@
+"""A patient at a glance: what holds now, and the latest of each measurement."""
+
+from typing import NamedTuple
+
+from hospitals.models import Hospital
+from patients.catalogue.current import Catalogue
+from patients.catalogue.spelling import unit_label
+from patients.models import Variable
+from patients.models.variable import NO, UNKNOWN
+from patients.records.dates import When, today_in
+from patients.records.derived import DERIVED
+from patients.records.entries import Entry
+from patients.records.record import Record, in_time_order
+from patients.records.wording import Grade, amount_in, grade_of, usual_unit
+
+SPARK_WIDTH, SPARK_HEIGHT = 72, 18
+_SPARK_POINTS = 12
+
+
+class Measurement(NamedTuple):
+    variable: Variable
+    amount: str
+    unit: str
+    grade: Grade
+    when: When
+    is_derived: bool
+    results: int
+    spark: str  # The points of a small line of its last results.
+
+
+class Summary:
+    def __init__(self, hospital: Hospital, record: Record, catalogue: Catalogue) -> None:
+        self._hospital, self._record, self._catalogue = hospital, record, catalogue
+        self.series: dict[str, list[Entry]] = {}
+        for entry in sorted(record.observations, key=in_time_order):
+            self.series.setdefault(entry.variable, []).append(entry)
+        self._variables = [catalogue[key] for key in catalogue if key in self.series]
+        self.conditions, self.medicines, self.absent = [], [], []
+        now = today_in(hospital.time_zone) if record.is_calendar and not record.death else record.last_day
+        for variable in self._variables:
+            if not variable.is_lasting:
+                continue
+            answer = _answer_on(now, self.series[variable.key])
+            is_medicine = catalogue.section(variable.key) == Variable.Section.TREATMENTS
+            if answer not in (NO, UNKNOWN):
+                distance = 0 if is_medicine else variable.distance(answer)
+                (self.medicines if is_medicine else self.conditions).append(
+                    Grade(variable.finding(answer), distance)
+                )
+            elif answer == NO and not is_medicine:
+                self.absent.append(variable.label)
+        self.conditions.sort(key=lambda finding: -finding.distance)
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return [self._measurement(v) for v in self._variables if v.kind == Variable.Kind.NUMBER]
+
+    @property
+    def first_trend(self) -> Variable | None:
+        numbers = [variable for variable in self._variables if variable.kind == Variable.Kind.NUMBER]
+        return next((v for v in numbers if len(self.series[v.key]) > 1), next(iter(numbers), None))
+
+    def _measurement(self, variable: Variable) -> Measurement:
+        series, unit = self.series[variable.key], usual_unit(variable, self._hospital.usual_units)
+        latest = series[-1]
+        return Measurement(
+            variable,
+            amount_in(latest, variable, unit),
+            unit_label(unit),
+            grade_of(latest, self._record, self._catalogue),
+            latest.when,
+            latest.source_id == DERIVED,
+            len(series),
+            _spark([entry.value or 0 for entry in series[-_SPARK_POINTS:]]),
+        )
+
+
+def _answer_on(day: int | None, series: list[Entry]) -> str:
+    """What has ended is "no", unless another course of it still runs."""
+    running = [entry for entry in series if entry.end_day is None or day is None or entry.end_day >= day]
+    return running[-1].text if running else NO
+
+
+def _spark(values: list[float]) -> str:
+    if len(values) < 2:
+        return ""
+    low, high = min(values), max(values)
+    span = max(high - low, 0.2 * abs(high), 1e-9)  # Small changes stay small.
+    return " ".join(
+        f"{SPARK_WIDTH * place / (len(values) - 1):.0f},"
+        f"{SPARK_HEIGHT * (0.5 - (value - (low + high) / 2) / span):.1f}"
+        for place, value in enumerate(values)
+    )

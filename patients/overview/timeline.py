@@ -1,0 +1,88 @@
+"""A patient's visits and events, newest first."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from patients.catalogue.current import Catalogue
+from patients.models import Variable
+from patients.models.variable import NO, YES
+from patients.records import entries as fields
+from patients.records.dates import When
+from patients.records.days import Day, days_of
+from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
+from patients.records.record import Record
+from patients.records.wording import Grade, grade_of, value_of
+
+
+class Finding(NamedTuple):
+    label: str
+    value: str  # Empty for a plain yes.
+    time: str
+    grade: Grade
+
+
+@dataclass
+class Moment:
+    when: When
+    age: int | None
+    title: str
+    kind: str  # visit, attack or death.
+    key: str = ""  # Of its day, if that can be edited.
+    sections: dict[str, list[Finding]] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def headlines(self) -> list[Finding]:
+        """The findings furthest from normal, each variable once."""
+        findings = [finding for section in self.sections.values() for finding in section]
+        worst = {f.label: f for f in sorted(findings, key=lambda f: f.grade.distance) if f.grade.distance}
+        return sorted(worst.values(), key=lambda finding: -finding.grade.distance)[:4]
+
+
+def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> tuple[list[Moment], int]:
+    """The latest moments, and how many earlier ones there are."""
+    days = days_of(record)[::-1]
+    moments = [_moment(day, record, catalogue) for day in days[:most]]
+    if record.death:
+        cause = DEATH_CAUSES.get(record.text(fields.DEATH_CAUSE), "cause not recorded").lower()
+        title = f"Died: {'cause unknown' if cause == 'unknown' else cause} {record.text(fields.DEATH_CODE)}"
+        moments.insert(0, Moment(record.death, record.age_on(record.death.day), title.strip(), "death"))
+    return moments, len(days[most:]) if most else 0
+
+
+def _moment(day: Day, record: Record, catalogue: Catalogue) -> Moment:
+    moment = Moment(
+        day.when, record.age_on(day.when.day), "Visit" if day.visit else "Recorded", "visit", day.key
+    )
+    sections: dict[str, list[Finding]] = {}
+    for entry in sorted(
+        day.values, key=lambda e: catalogue[e.variable].position if e.variable in catalogue else 0
+    ):
+        variable = catalogue.get(entry.variable)
+        if entry.variable == fields.HEART_ATTACK and entry.text in ATTACK_TYPES:
+            moment.kind, moment.title = "attack", _attack_title(entry, record)
+        elif entry.variable == fields.HEART_ATTACK and entry.text == NO:
+            moment.absent.append("Heart attack")
+        elif variable is None:
+            continue
+        elif catalogue.section(variable.key) == Variable.Section.NOTE:
+            moment.notes.append(entry.text)
+        elif variable.kind == Variable.Kind.YES_NO and entry.text == NO:
+            moment.absent.append(variable.label)
+        else:
+            value, section = value_of(entry, catalogue), catalogue.section(variable.key)
+            grade = Grade() if section == Variable.Section.TREATMENTS else grade_of(entry, record, catalogue)
+            finding = Finding(variable.label, "" if value == YES else value, entry.time, grade)
+            sections.setdefault(section, []).append(finding)
+    named = [*Variable.Section.choices, ("", "Other")]
+    moment.sections = {label: sections[key] for key, label in named if key in sections}
+    return moment
+
+
+def _attack_title(entry: Entry, record: Record) -> str:
+    if entry.text == "mi_or_coronary_death":
+        return ATTACK_TYPES[entry.text]
+    is_new_event = any(attack.when.day == entry.day for attack in record.attacks)
+    title = "Heart attack" if is_new_event else "Reinfarction within 28 days"
+    return title if entry.text == "unspecified" else f"{title}: {ATTACK_TYPES[entry.text]}"

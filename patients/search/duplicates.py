@@ -1,0 +1,155 @@
+"""Records that are probably one person's."""
+
+from collections.abc import Iterator
+from datetime import date
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from hospitals.audit import audit
+from hospitals.gate import Gate
+from hospitals.models import Hospital
+from jobs.errors import UserError
+from patients.models import DistinctPair, Patient
+from patients.records import entries as fields
+from patients.records.dates import EXACT, date_of, day_of
+from patients.records.reading import open_record
+from patients.records.record import Record
+from patients.search.text import with_words
+from patients.search.words import name_words
+
+_ALIKE = 0.8
+_ESTIMATE_DAYS = 2 * 366
+_MOST_CANDIDATES = 300
+MOST_SHOWN = 8
+MOST_PAIRS = 100
+_IDENTITY = ("family_name", "given_name", "birth_day", "is_birth_exact")
+
+
+class Identity(NamedTuple):
+    words: tuple[str, ...]  # Sorted, since family and given name get swapped.
+    birth_day: int | None
+    born: date | None  # Only if it is exact.
+
+    @classmethod
+    def of(cls, family_name: str, given_name: str, birth_day: int | None, is_exact: bool) -> "Identity":
+        words = tuple(sorted(name_words(family_name) + name_words(given_name)))
+        return cls(words, birth_day, date_of(birth_day) if is_exact and birth_day is not None else None)
+
+
+class Match(NamedTuple):
+    patient: Patient
+    reason: str
+
+
+class Pair(NamedTuple):
+    first: Patient
+    second: Patient
+    reason: str
+
+
+def likeness(one: Identity, other: Identity) -> str:
+    """Why two people may be the same. Empty if they are probably not."""
+    if not (one.words and other.words):
+        return ""
+    is_same_name = one.words == other.words
+    if one.born and one.born == other.born:
+        if is_same_name:
+            return "Same name and birth date"
+        fewer, more = sorted((set(one.words), set(other.words)), key=len)
+        is_alike = SequenceMatcher(None, " ".join(one.words), " ".join(other.words)).ratio() >= _ALIKE
+        return "Same birth date, similar name" if is_alike or fewer <= more else ""
+    if not is_same_name:
+        return ""
+    if one.born and other.born:
+        return "Same name, nearly the same birth date" if other.born in _slips(one.born) else ""
+    if one.birth_day is None or other.birth_day is None:
+        return "Same name, birth date not recorded"
+    return "Same name, similar age" if abs(one.birth_day - other.birth_day) <= _ESTIMATE_DAYS else ""
+
+
+def _slips(born: date) -> list[date]:
+    """Dates that one slip of the hand makes of it: day and month swapped, or one part out by one or ten."""
+    year, month, day = born.year, born.month, born.day
+    parts = [(year, day, month)]
+    for slip in (-10, -1, 1, 10):
+        parts += [(year + slip, month, day), (year, month + slip, day), (year, month, day + slip)]
+    return [slip for slip in (_date_or_none(*part) for part in parts) if slip]
+
+
+def _date_or_none(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None
+
+
+def _identity(patient: Patient) -> Identity:
+    return Identity.of(*(getattr(patient, name) for name in _IDENTITY))
+
+
+def similar_patients(gate: Gate, hospital: Hospital, record: Record) -> list[Match]:
+    """For a record that is about to be registered, or one that exists."""
+    basis, born = record.birth or (None, None)
+    who = Identity.of(record.text(fields.FAMILY_NAME), record.text(fields.GIVEN_NAME), born, basis == EXACT)
+    patients = Patient.objects.known_to(gate).filter(hospital=hospital).exclude(pk=record.patient_id)
+    patients = patients.exclude(state=Patient.State.MERGED)
+    candidates = {
+        patient.pk: Match(patient, "Same record number")
+        for patient in patients.filter(record_number=record.text(fields.RECORD_NUMBER))
+    }
+    namesakes = with_words(patients, hospital.pk, list(who.words))
+    searches = [namesakes]
+    if who.born:
+        searches[:0] = [
+            patients.filter(birth_day=born),
+            namesakes.filter(birth_day__in=map(day_of, _slips(who.born))),
+        ]
+    for search in searches:
+        for patient in search[:_MOST_CANDIDATES]:
+            if reason := likeness(who, _identity(patient)):
+                candidates.setdefault(patient.pk, Match(patient, reason))
+    if candidates:
+        audit(gate, "patients.searched", hospital.pk, shown=min(len(candidates), MOST_SHOWN))
+    return list(candidates.values())[:MOST_SHOWN]
+
+
+def likely_duplicates(gate: Gate, hospital: Hospital) -> list[Pair]:
+    """Up to MOST_PAIRS, but none that a doctor has told apart."""
+    patients = Patient.objects.visible_to(gate).filter(hospital=hospital)
+    told_apart = set(DistinctPair.objects.filter(first__hospital=hospital).values_list("first", "second"))
+    rows = patients.exclude(sort_name="").order_by("pk").values_list("pk", *_IDENTITY)
+    pairs: dict[tuple[int, int], str] = {}
+    for pair, reason in _alike_pairs({pk: Identity.of(*identity) for pk, *identity in rows.iterator()}):
+        if pair not in told_apart:
+            pairs[pair] = reason
+        if len(pairs) == MOST_PAIRS:
+            break
+    audit(gate, "patients.searched", hospital.pk, shown=2 * len(pairs))
+    by_id = patients.in_bulk({patient_id for pair in pairs for patient_id in pair})
+    return [Pair(by_id[first], by_id[second], reason) for (first, second), reason in pairs.items()]
+
+
+def _alike_pairs(identities: dict[int, Identity]) -> Iterator[tuple[tuple[int, int], str]]:
+    """Only people who share a key are compared, so the work grows with their number and not its square."""
+    by_birth: dict[tuple[date, str], list[int]] = {}
+    by_name: dict[tuple[str, ...], dict[date | None, list[int]]] = {}
+    for patient_id, who in identities.items():
+        namesakes = by_name.setdefault(who.words, {})
+        dates = [None, *_slips(who.born)] if who.born and namesakes else list(namesakes)
+        earlier = {other for born in dates for other in namesakes.get(born, ())}
+        namesakes.setdefault(who.born, []).append(patient_id)
+        for start in {word[:2] for word in who.words} if who.born else ():
+            born_then = by_birth.setdefault((who.born, start), [])  # type: ignore[arg-type]
+            earlier.update(born_then)
+            born_then.append(patient_id)
+        for other in sorted(earlier):
+            if reason := likeness(identities[other], who):
+                yield (other, patient_id), reason
+
+
+def tell_apart(gate: Gate, one_id: int, other_id: int) -> None:
+    first, second = (open_record(gate, patient_id)[0] for patient_id in sorted((one_id, other_id)))
+    if first == second or first.hospital_id != second.hospital_id:
+        raise UserError("Choose two different records of one hospital.")
+    if DistinctPair.objects.get_or_create(first=first, second=second)[1]:
+        audit(gate, "patient.told_apart", first.hospital_id, patient_id=first.pk, other=second.pk)

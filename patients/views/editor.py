@@ -1,0 +1,110 @@
+"""What the pages that change a record share: the version that was seen, lapsed sign-ins, and conflicts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from hospitals.audit import audit
+from hospitals.views.steps import form_page
+from hospitals.workplace import gate_of
+from jobs.errors import UserError
+from patients.catalogue.current import current_catalogue
+from patients.entering.conflicts import Version, as_chosen, both_versions
+from patients.entering.record_form import RecordForm
+from patients.entering.unsaved import kept_form, seal
+from patients.models import Patient
+from patients.overview.identity import Line
+from patients.records.dates import today_in
+from patients.records.entries import Entry
+from patients.records.keeping import require_active
+from patients.records.reading import open_record, read_record
+from patients.records.record import Record
+from patients.records.rules import InvalidRecord
+from patients.records.saving import Conflict, save_record
+
+
+def typed_into(request: HttpRequest) -> Mapping[str, Any] | None:
+    return request.POST if request.method == "POST" else kept_form(request)
+
+
+def is_saving(request: HttpRequest) -> bool:
+    """A form is also posted to check it while it is typed, and to add a field to it."""
+    return request.method == "POST" and not request.POST.keys() & {"check", "adding"}
+
+
+def show_patient(
+    request: HttpRequest, template: str, patient: Patient, context: dict[str, Any], *also_shown: Patient
+) -> HttpResponse:
+    """Every page about one patient passes here, so that the audit trail has it."""
+    for shown in (patient, *also_shown):
+        audit(gate_of(request), "patient.viewed", shown.hospital_id, patient_id=shown.pk)
+    who = Line(patient, today_in(patient.hospital.time_zone))
+    return render(request, f"patients/{template}.html", {"patient": patient, "who": who, **context})
+
+
+class Editor:
+    def __init__(self, request: HttpRequest, patient_id: int) -> None:
+        self.request, self.catalogue = request, current_catalogue()
+        self.patient, self.current = open_record(gate_of(request), patient_id)
+        self.data = typed_into(request)
+        self.seen = self._record_at("version") or self.current
+        self.versions: list[Version] = []
+        self.refusal = ""
+
+    def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> bool:
+        shown = self._record_at("shown_version") or self.seen
+        choices = {name.removeprefix("keep."): choice for name, choice in self.request.POST.items()}
+        chosen = as_chosen(self.seen, shown, entries, choices)
+        try:
+            require_active(self.current)
+            if chosen is not None:
+                save_record(gate_of(self.request), self.patient, chosen, seen_version=shown.version)
+                return True
+        except Conflict as conflict:
+            self.current = conflict.current
+        except UserError as refusal:
+            if form and isinstance(refusal, InvalidRecord):
+                form.show(refusal.problems)
+            else:
+                self.refusal = str(refusal)
+            return False
+        self.versions = both_versions(self.seen, self.current, entries, self.catalogue)
+        return False
+
+    def done(self, message: str) -> HttpResponse:
+        messages.success(self.request, message)
+        return redirect(self.patient)
+
+    def page(self, template: str, **context: Any) -> HttpResponse:
+        return show_patient(
+            self.request, template, self.patient, {"editor": self, "seal": seal(self.request), **context}
+        )
+
+    def _record_at(self, field: str) -> Record | None:
+        version = self.data.get(field, "") if self.data else ""
+        if not (version.isdecimal() and len(version) < 10):
+            return None
+        record = (
+            self.current
+            if int(version) == self.current.version
+            else read_record(self.patient.pk, version=int(version))
+        )
+        return record if record.entries else None
+
+
+def editing(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """The view takes an `Editor`. A deleted or merged record offers no form, but keeps one that was typed."""
+
+    @form_page
+    @wraps(view)
+    def open_editor(request: HttpRequest, patient_id: int, **path: Any) -> HttpResponse:
+        editor = Editor(request, patient_id)
+        if editor.data is None and editor.current.state != Patient.State.ACTIVE:
+            return redirect(editor.patient)
+        return view(editor, **path)
+
+    return open_editor

@@ -1,0 +1,63 @@
+"""A patient's page, with its trends, print view and history."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from hospitals.workplace import gate_of
+from patients.catalogue.current import current_catalogue
+from patients.entering.dates import counts_days, spell
+from patients.entering.record_form import date_attributes
+from patients.models import Variable
+from patients.overview.history import versions_of
+from patients.overview.summary import Summary
+from patients.overview.timeline import timeline
+from patients.overview.trends import trend_chart
+from patients.records.dates import EXACT, RELATIVE, When, today_in
+from patients.records.entries import MERGED_INTO
+from patients.records.reading import open_record
+from patients.views.editor import show_patient
+from patients.views.finding import USUAL_DAYS_UNTIL_DUE
+
+RECENT_DAYS = 15
+
+
+@require_safe
+def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = False) -> HttpResponse:
+    patient, record = open_record(gate_of(request), patient_id)
+    catalogue, hospital = current_catalogue(), patient.hospital
+    summary, today = Summary(hospital, record, catalogue), today_in(hospital.time_zone)
+    moments, earlier = timeline(
+        record, catalogue, None if is_for_print or "all" in request.GET else RECENT_DAYS
+    )
+    trend, followed_to = summary.first_trend, record.followed_for_attacks_to
+    context = {
+        "record": record,
+        "summary": summary,
+        "moments": moments,
+        "earlier": earlier,
+        "trend": trend_chart(hospital, record, catalogue, trend) if trend else None,
+        "merged_into": record.text(MERGED_INTO),
+        "attacks_known_to": followed_to is not None
+        and When(EXACT if record.is_calendar else RELATIVE, followed_to),
+        "is_due": patient.followed_to_day is not None
+        and patient.followed_to_day < today - USUAL_DAYS_UNTIL_DUE,
+        "date_attributes": date_attributes(record, today),
+        "today": "" if counts_days(record) else spell(When(EXACT, today)),
+    }
+    return show_patient(request, "print" if is_for_print else "patient", patient, context)
+
+
+@require_safe
+def trend(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
+    patient, record = open_record(gate_of(request), patient_id)
+    catalogue = current_catalogue()
+    if key not in catalogue or catalogue[key].kind != Variable.Kind.NUMBER:
+        raise Http404
+    chart = trend_chart(patient.hospital, record, catalogue, catalogue[key])
+    return show_patient(request, "trend", patient, {"trend": chart})
+
+
+@require_safe
+def history(request: HttpRequest, patient_id: int) -> HttpResponse:
+    patient = open_record(gate_of(request), patient_id)[0]
+    return show_patient(request, "history", patient, {"versions": versions_of(patient, current_catalogue())})

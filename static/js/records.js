@@ -1,0 +1,176 @@
+// The keyboard's way through the patient list and the visit form. The server does all the checking.
+(() => {
+  const CHECK_AFTER_MS = 120;
+  const ANSWER_KEYS = { y: "yes", n: "no", u: "unknown", c: "contraindicated" };
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+  // Arrows walk the results. Enter opens the only one, or registers somebody who was not found.
+  function enhanceFinder(form) {
+    const results = () => [...document.querySelectorAll("[data-result]")];
+    let isOpening = false;
+    form.addEventListener("submit", () => (isOpening = form.q.value.trim() !== ""));
+    document.addEventListener("htmx:afterSettle", () => {
+      const found = results();
+      if (isOpening) found.length === 1 ? found[0].click() : found[0]?.focus();
+      isOpening = false;
+    });
+    document.addEventListener("keydown", (event) => {
+      const stops = [form.q, ...results()];
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (!step || !stops.includes(event.target)) return;
+      event.preventDefault();
+      stops[stops.indexOf(event.target) + step]?.focus();
+    });
+  }
+
+  function warnBeforeLeaving(form) {
+    let isUnsaved = "unsaved" in form.dataset;
+    form.addEventListener("input", () => (isUnsaved = true));
+    window.addEventListener("submit", (event) => (isUnsaved &&= event.target !== form || event.defaultPrevented));
+    window.addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+  }
+
+  function checkWhileTyping(form) {
+    const shown = new Map();
+    let timer, request;
+    async function check() {
+      request?.abort();
+      request = new AbortController();
+      const body = new URLSearchParams([...new FormData(form), ["check", ""]]);
+      const options = { method: "POST", body, headers: { "HX-Request": "true" }, signal: request.signal };
+      // If this fails, saving checks everything again.
+      const answer = await fetch(form.action, options).then((r) => (r.ok ? r.json() : null)).catch(() => null);
+      if (!answer) return;
+      form.querySelector("#date-note").textContent = answer.date;
+      form.date.classList.toggle("is-invalid", answer.date !== "");
+      for (const row of form.querySelectorAll("[data-row]")) {
+        const note = answer.notes[row.dataset.row] ?? "";
+        const place = row.querySelector("[data-note]");
+        if (shown.get(row) === note || place.contains(document.activeElement)) continue;
+        shown.set(row, note);
+        place.innerHTML = note;
+        if (!place.querySelector(".value-error")) row.querySelector(".is-invalid")?.classList.remove("is-invalid");
+      }
+    }
+    form.addEventListener("input", (event) => {
+      if (event.target.matches("[data-jump], textarea")) return;
+      clearTimeout(timer);
+      timer = setTimeout(check, CHECK_AFTER_MS);
+    });
+  }
+
+  function enhanceSheet(form) {
+    const jump = form.querySelector("[data-jump]");
+    const changed = (input) => input.dispatchEvent(new Event("input", { bubbles: true }));
+    const inputOf = (row) => row.querySelector("input:checked[type=radio]") ?? row.querySelector("input, select, textarea");
+
+    function focus(input) {
+      input?.focus();
+      if (input?.matches("input")) input.select();
+    }
+
+    function moveOn(from, step = 1) {
+      const stops = [...form.querySelectorAll("input, select, textarea, [data-save]")].filter((input) => {
+        const isOtherAnswer = input.closest(".answers") && input !== inputOf(input.closest(".answers"));
+        return input === from || (input.tabIndex >= 0 && input.offsetParent && !isOtherAnswer);
+      });
+      focus(stops[stops.indexOf(from) + step]);
+    }
+
+    function answer(group, code) {
+      for (const radio of group.querySelectorAll("input")) radio.checked = radio.value === code;
+      changed(group);
+    }
+
+    function addInput(row, part, words, properties) {
+      const name = `${row.dataset.row}.${part}`;
+      if (form.elements[name]) return form.elements[name];
+      const input = element("input", { className: "form-control form-control-sm", name, ...properties });
+      const label = element("label", { textContent: `${words} ` });
+      label.append(input);
+      row.querySelector(".value-when").append(label);
+      return input;
+    }
+
+    function addResult(row) {
+      const siblings = [...form.querySelectorAll(`[data-key="${row.dataset.key}"][data-row]`)];
+      const name = `v.${row.dataset.key}~${1 + Math.max(...siblings.map((other) => +other.dataset.row.split("~")[1] || 1))}`;
+      const copy = row.cloneNode(true);
+      copy.querySelectorAll(".value-before, [name$='.source'], .value-when > *, [data-note] > *").forEach((part) => part.remove());
+      for (const part of [copy, ...copy.querySelectorAll("*")]) {
+        for (const attribute of ["id", "name", "for", "aria-describedby", "data-row"]) {
+          if (part.hasAttribute(attribute)) part.setAttribute(attribute, part.getAttribute(attribute).replace(row.dataset.row, name));
+        }
+      }
+      siblings.at(-1).after(copy);
+      copy.querySelector("[name$='.unit']").value = form.elements[`${row.dataset.row}.unit`].value;
+      inputOf(copy).value = "";
+      addInput(copy, "time", "at", { placeholder: "hh:mm" });
+      focus(inputOf(copy));
+    }
+
+    // The first time, it asks for the time and the end. After that, it adds another result of the day.
+    function showMore(row) {
+      if (row.matches(".value-number") && form.elements[`${row.dataset.row}.time`]) return addResult(row);
+      const time = addInput(row, "time", "at", { placeholder: "hh:mm" });
+      if ("lasting" in row.dataset) addInput(row, "until", "until", { type: form.date.type });
+      focus(time);
+    }
+
+    function jumpToField() {
+      const wanted = jump.value.trim().toLowerCase();
+      const options = [...jump.list.options].map((option) => [option, option.dataset.names.toLowerCase().split("|")]);
+      const tests = [(name) => name === wanted, (name) => name.startsWith(wanted), (name) => name.includes(wanted)];
+      const [option] = (wanted && tests.flatMap((test) => options.filter(([, names]) => names.some(test)))[0]) || [];
+      if (!option) return;
+      const row = form.querySelector(`[data-row][data-key="${option.dataset.key}"]`);
+      jump.value = row ? "" : option.dataset.key;
+      row ? focus(inputOf(row)) : form.requestSubmit(form.adding);
+    }
+
+    form.addEventListener("keydown", (event) => {
+      const { key, target } = event;
+      const [row, group] = [target.closest("[data-row]"), target.closest(".answers")];
+      // "/" and "@" are ordinary characters in a name, a note or a unit.
+      const takesText = target.matches("textarea, .identity input, [data-jump]") || (key === "/" && /\p{L}/u.test(target.matches(".input-group input") ? target.value : ""));
+      if (event.isComposing) return;
+      if (key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(form.querySelector("[data-save]"));
+      else if (key === "Enter" && target === jump) jumpToField();
+      else if (key === "Enter" && !target.matches("button, a, .value-wide textarea")) moveOn(target, event.shiftKey ? -1 : 1);
+      else if (key === "/" && !takesText && target.type !== "date") focus(jump);
+      else if (key === "@" && !takesText && row?.querySelector("[data-more]")) showMore(row);
+      else if (group && (key === "Delete" || key === "Backspace")) answer(group, null);
+      else if (group && !event.ctrlKey && !event.metaKey && group.querySelector(`[value="${ANSWER_KEYS[key.toLowerCase()]}"]`)) {
+        answer(group, ANSWER_KEYS[key.toLowerCase()]);
+        moveOn(target);
+      } else return;
+      event.preventDefault();
+    });
+    jump.addEventListener("input", (event) => event.inputType === "insertReplacementText" && jumpToField());
+
+    // A click on the chosen answer takes it back, since blank is not the same as "no".
+    let chosenBefore;
+    form.addEventListener("pointerdown", (event) => (chosenBefore = event.target.matches(".answers :checked") && event.target));
+    form.addEventListener("click", ({ target }) => {
+      if (target === chosenBefore) answer(target.closest(".answers"), null);
+      chosenBefore = null;
+      if (target.matches("[data-more]")) showMore(target.closest("[data-row]"));
+      if (!target.matches("[data-rest-no]")) return;
+      // A lasting answer from an earlier visit is not overturned unasked.
+      const rest = target.closest("section").querySelectorAll(".value:not(:has(.value-before)) .answers:not(:has(:checked))");
+      rest.forEach((group) => answer(group, "no"));
+    });
+
+    const named = document.getElementById(jump.dataset.focus || location.hash.slice(1));
+    const blankName = form.querySelector(".identity input");
+    const wanted = form.querySelector(".is-invalid, [data-wanted]:not(:checked)");
+    focus(named ? inputOf(named.closest(".value")) : (wanted ?? blankName ?? form.date));
+    checkWhileTyping(form);
+  }
+
+  document.querySelectorAll("[data-finder]").forEach(enhanceFinder);
+  document.querySelectorAll("[data-sheet]").forEach(enhanceSheet);
+  document.querySelectorAll("[data-sheet], [data-guard]").forEach(warnBeforeLeaving);
+  document.querySelector("[data-print]")?.addEventListener("click", () => window.print());
+  document.getElementById("trend")?.addEventListener("htmx:afterSettle", (event) => event.currentTarget.scrollIntoView({ block: "nearest" }));
+})();
