@@ -48,6 +48,7 @@ class TrainingSerializer(serializers.Serializer[Any]):
     event = serializers.CharField(required=False)
     horizon_years = serializers.FloatField(required=False)
     index = serializers.CharField(required=False)
+    saved_cohort = serializers.IntegerField(required=False)
     date_from = serializers.DateField(required=False)
     date_to = serializers.DateField(required=False)
     age_min = serializers.IntegerField(required=False)
