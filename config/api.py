@@ -17,6 +17,7 @@ from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.cohorts.api import CohortViewSet
 from patients.verification.api import SubmissionViewSet
+from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
 
 router = SimpleRouter()
 router.register("hospitals", HospitalViewSet, basename="hospital")
@@ -35,6 +36,10 @@ router.register("analyses", AnalysisViewSet, basename="analysis")
 router.register("models", RiskModelViewSet, basename="risk-model")
 router.register("risks", RiskViewSet, basename="risk")
 router.register("work-lists", WorkListViewSet, basename="work-list")
+router.register("reports", ReportViewSet, basename="report")
+router.register("releases", ReleaseViewSet, basename="release")
+router.register("saved-reports", SavedReportViewSet, basename="saved-report")
+router.register("report-files", ReportFileViewSet, basename="report-file")
 router.register("jobs", JobViewSet, basename="job")
 
 

@@ -7,6 +7,7 @@ from config.commands.demo import demo
 from config.commands.importing import import_files
 from config.commands.mine import mine
 from config.commands.ontology import ontology
+from config.commands.report import report
 from config.commands.risk_models import models, score
 from config.commands.serve import serve, worker
 from config.commands.site_admin import recover, setup
@@ -28,6 +29,7 @@ cardiomine.add_command(analyse)
 cardiomine.add_command(models)
 cardiomine.add_command(score)
 cardiomine.add_command(import_files)
+cardiomine.add_command(report)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
 

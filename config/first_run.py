@@ -12,6 +12,7 @@ from accounts.addresses import full_url
 from accounts.models import User
 from hospitals.models import Hospital, Membership, Role
 from hospitals.workplace import gate_of
+from reports.releases import latest_release
 
 
 class Step(NamedTuple):
@@ -34,6 +35,13 @@ STEPS = [
         "The hospital's admin invites doctors. So can you: open the hospital, then Staff.",
         "directory",
         lambda: Membership.objects.filter(role=Role.DOCTOR).exists(),
+    ),
+    Step(
+        "Publish the first figures",
+        "Viewers see nothing until you do. Prepare a release once there are records, and look it over.",
+        "releases",
+        lambda: latest_release() is not None,
+        is_optional=True,
     ),
     Step(
         "Invite a second site admin",

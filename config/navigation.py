@@ -78,10 +78,12 @@ MENU: dict[str, list[Link]] = {
         ),
     ],
     "Insight": [
+        Link("Dashboard", "report", "bar-chart-line", staff),
         Link("Analyses", "analyses", "lightbulb", analysts),
         Link("Cohorts", "cohorts", "funnel", staff),
         Link("Highest risks", "work-list", "list-ol", doctors),
         Link("Risk models", "risk-models", "speedometer2", analysts),
+        Link("Published figures", "releases", "journal-richtext", everybody),
     ],
     "More": [
         Link("Hospitals", "directory", "hospital", everybody),

@@ -9,6 +9,7 @@ from hospitals.models import Hospital
 from mining.analyses.kinds import KINDS
 from mining.analyses.order import Order
 from mining.analyses.running import start_analysis
+from reports.releases import prepare_release
 
 
 class Cast(NamedTuple):
@@ -30,8 +31,13 @@ def first_patterns(cast: Cast) -> None:
         start_analysis(gate, Order(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
 
 
+def first_release(cast: Cast) -> None:
+    prepare_release(cast.site_admin, and_publish=True)
+
+
 # Each queues jobs for the worker and returns at once. They run in this order, on the first start only.
 FIRST_JOBS: list[Callable[[Cast], object]] = [
+    first_release,
     first_patterns,
     risk_models,
 ]

@@ -39,6 +39,7 @@ class Chart:
     note: str = ""  # The denominator, and how many records lacked the value.
     row_links: Sequence[str] = ()  # The keyboard's way to where a click on the chart leads.
     height: int = 320
+    download: str = ""  # CSV, where it differs from the table.
 
     @property
     def figure(self) -> dict[str, Any]:
@@ -50,4 +51,4 @@ class Chart:
 
     @property
     def csv(self) -> str:
-        return "\ufeff" + csv_text([self.columns, *self.rows])
+        return self.download or "\ufeff" + csv_text([self.columns, *self.rows])

@@ -29,6 +29,7 @@ WORKER_WARM_UPS = [
 ]
 # Dotted paths of job kinds that take no parameters.
 HOURLY_JOBS = [
+    "reports.saved.order_monthly_reports",
     "hospitals.housekeeping.forget_lapsed",
     "patients.tasks.tidy_records",
     "mining.analyses.uploads.forget_old_uploads",

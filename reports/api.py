@@ -1,0 +1,214 @@
+"""REST resources: the figures of each page, releases, saved reports and their files."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from hospitals.gate import Use
+from hospitals.views.jobs import JobSerializer
+from hospitals.workplace import gate_of, scope_of
+from patients.warehouse.forms import CohortForm
+from reports import files, releases, saved
+from reports.focus import Focus
+from reports.models import Release, ReportFile, SavedReport
+from reports.topics import TOPICS, build_section
+from reports.views.pages import topics_of
+
+if TYPE_CHECKING:
+    from reports.figures import Figures
+
+_HOSPITAL = OpenApiParameter("hospital", description='An id, or "all" for a site admin.')
+_COHORT = [OpenApiParameter(name, description="Narrows the cohort.") for name in CohortForm.base_fields]
+_DRILL = {
+    "period": "A year such as 2021, or a quarter such as 2021-Q3, to split further.",
+    "band": "The first age of a ten-year band, to split in two.",
+    "group": "The key of a group of measurements.",
+    "variable": "The key of a measurement.",
+    "unit": "One of the measurement's units.",
+    "rows": "Of the pivot table: age, sex, year, hospital, heart_attack, death_cause or a variable's key.",
+    "columns": "As rows.",
+    "measure": "Of the pivot table: patients, heart_attacks, deaths, attack_share or death_rate.",
+}
+_FOCUS = [OpenApiParameter(name, description=text) for name, text in _DRILL.items()]
+_TOPIC = OpenApiParameter("topic", location="path", enum=list(TOPICS))
+
+
+class HeadlineSerializer(serializers.Serializer[Any]):
+    label = serializers.CharField()  # type: ignore[assignment]
+    value = serializers.CharField()
+    note = serializers.CharField()
+
+
+class TableSerializer(serializers.Serializer[Any]):
+    title = serializers.CharField()
+    note = serializers.CharField()
+    columns = serializers.ListField(child=serializers.CharField())
+    rows = serializers.ListField(child=serializers.ListField(), help_text='Numbers, text, "hidden" or null.')
+
+
+class FiguresSerializer(serializers.Serializer[Any]):
+    title = serializers.CharField()
+    cohort = serializers.CharField()
+    freshness = serializers.CharField()
+    notes = serializers.ListField(child=serializers.CharField())
+    headlines = HeadlineSerializer(many=True)
+    tables = TableSerializer(many=True)
+
+
+class FileOrderSerializer(serializers.Serializer[Any]):
+    format = serializers.ChoiceField(ReportFile.Format.choices)
+
+
+def _figures_response(figures: "Figures", focus: Focus, topic: str) -> Response:
+    from reports.takeaway.document import notes_on
+
+    topics_of(figures, topic)
+    section = build_section(topic, figures, focus)
+    tables = [
+        {"title": panel.title, "note": panel.note, "columns": columns, "rows": rows}
+        for panel in section.panels
+        for columns, rows in [panel.flat]
+    ]
+    about = {"title": figures.title, "cohort": figures.cohort_text, "freshness": figures.freshness}
+    parts = {"notes": notes_on(figures), "headlines": section.stats, "tables": tables}
+    return Response(FiguresSerializer(about | parts).data)
+
+
+def _order_response(request: Request, source: Any, topic: str = "overview") -> Response:
+    order = FileOrderSerializer(data=request.data)
+    order.is_valid(raise_exception=True)
+    job = files.order_file(
+        gate_of(request), source, order.validated_data["format"], request.GET.urlencode(), topic
+    )
+    return Response(JobSerializer(job).data, 202)
+
+
+class ReportViewSet(viewsets.ViewSet):
+    """A dashboard page's exact, live figures."""
+
+    lookup_field = "topic"
+
+    @extend_schema(parameters=[_TOPIC, _HOSPITAL, *_COHORT, *_FOCUS], responses=FiguresSerializer)
+    def retrieve(self, request: Request, topic: str) -> Response:
+        from reports.selection import select_live
+
+        with select_live(scope_of(request, Use.CHARTS), request.GET) as (figures, focus):
+            return _figures_response(figures, focus, topic)
+
+    @extend_schema(
+        parameters=[_TOPIC, _HOSPITAL, *_COHORT, *_FOCUS],
+        request=FileOrderSerializer,
+        responses={202: JobSerializer},
+    )
+    @action(detail=True, methods=["post"])
+    def order(self, request: Request, topic: str) -> Response:
+        """Start a job that makes the whole report as a file. Its result names the file."""
+        return _order_response(request, scope_of(request, Use.CHARTS), topic)
+
+
+class ReleaseSerializer(serializers.ModelSerializer[Release]):
+    class Meta:
+        model = Release
+        read_only_fields = ["id", "state", "created_at", "published_at"]
+        fields = [*read_only_fields, "title"]
+        extra_kwargs = {"title": {"required": False}}
+
+
+class ReleaseViewSet(viewsets.ReadOnlyModelViewSet[Release]):
+    """Frozen, protected figures. Site admins prepare, publish and withdraw them."""
+
+    queryset = Release.objects.none()
+    serializer_class = ReleaseSerializer
+
+    def get_queryset(self) -> QuerySet[Release]:
+        return Release.objects.visible_to(gate_of(self.request))
+
+    @extend_schema(responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        gate_of(request).require_site_admin()
+        draft = self.get_serializer(data=request.data)
+        draft.is_valid(raise_exception=True)
+        return Response(
+            JobSerializer(releases.prepare_release(gate_of(request), **draft.validated_data)).data, 202
+        )
+
+    @extend_schema(parameters=[_TOPIC, *_FOCUS[1:5]], responses=FiguresSerializer)
+    @action(detail=True, url_path="figures/(?P<topic>[a-z-]+)")
+    def figures(self, request: Request, topic: str, **path: Any) -> Response:
+        from reports.selection import select_release
+
+        return _figures_response(*select_release(gate_of(request), self.get_object(), request.GET), topic)
+
+    @extend_schema(request=FileOrderSerializer, responses={202: JobSerializer})
+    @action(detail=True, methods=["post"])
+    def order(self, request: Request, **path: Any) -> Response:
+        return _order_response(request, self.get_object())
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def publish(self, request: Request, **path: Any) -> Response:
+        releases.publish_release(gate_of(request), self.get_object())
+        return self.retrieve(request)
+
+    @extend_schema(request=None, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def withdraw(self, request: Request, **path: Any) -> Response:
+        releases.withdraw_release(gate_of(request), self.get_object())
+        return Response(status=204)
+
+
+class SavedReportSerializer(serializers.ModelSerializer[SavedReport]):
+    class Meta:
+        model = SavedReport
+        read_only_fields = ["id", "hospital"]
+        fields = [*read_only_fields, "name", "topic", "query", "is_monthly"]
+        extra_kwargs = {"topic": {"required": False}}
+
+
+class SavedReportViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[SavedReport]):
+    """Dashboard pages under a name. `query` is the page's query string."""
+
+    queryset = SavedReport.objects.none()
+    serializer_class = SavedReportSerializer
+
+    def get_queryset(self) -> QuerySet[SavedReport]:
+        return saved.saved_visible_to(gate_of(self.request))
+
+    @extend_schema(parameters=[_HOSPITAL])
+    def create(self, request: Request) -> Response:
+        scope, new = scope_of(request, Use.CHARTS), self.get_serializer(data=request.data)
+        new.is_valid(raise_exception=True)
+        return Response(
+            self.get_serializer(saved.save_report(gate_of(request), scope, **new.validated_data)).data, 201
+        )
+
+    def perform_destroy(self, instance: SavedReport) -> None:
+        saved.remove_saved_report(gate_of(self.request), instance)
+
+
+class ReportFileSerializer(serializers.ModelSerializer[ReportFile]):
+    class Meta:
+        model = ReportFile
+        fields = ["id", "title", "format", "created_at", "hospital", "release", "saved_report"]
+
+
+class ReportFileViewSet(viewsets.ReadOnlyModelViewSet[ReportFile]):
+    """PDFs and workbooks that jobs have made."""
+
+    queryset = ReportFile.objects.none()
+    serializer_class = ReportFileSerializer
+
+    def get_queryset(self) -> QuerySet[ReportFile]:
+        return files.files_visible_to(gate_of(self.request))
+
+    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def download(self, request: Request, **path: Any) -> HttpResponse:
+        return files.download(gate_of(request), self.get_object())

@@ -1,0 +1,104 @@
+"""A tally's numbers, and the estimates that follow from them. A count that a release hides is None."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mining.algorithms.statistics import proportion
+from reports.statistics import poisson_ratio
+from reports.tallies.tally import Key
+
+HIDDEN = "hidden"
+PER_PERSON_YEARS = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its interval. Spreadsheets and the API get the three numbers apart."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    decimals: int = 1
+    is_hidden: bool = False
+
+    @classmethod
+    def of(cls, interval: Sequence[Any] | None, scale: float = 1, decimals: int = 1) -> "Estimate":
+        numbers = [None if n is None or not math.isfinite(n) else float(n) * scale for n in interval or ()]
+        value, low, high = numbers or (None, None, None)
+        return cls(value, low, high, decimals)
+
+    @property
+    def short(self) -> str:
+        if self.value is None:
+            return HIDDEN if self.is_hidden else "not available"
+        return f"{self.value:,.{self.decimals}f}"
+
+    @property
+    def range(self) -> str:
+        is_known = self.low is not None and self.high is not None
+        return f"{self.low:,.{self.decimals}f} to {self.high:,.{self.decimals}f}" if is_known else ""
+
+    @property
+    def numbers(self) -> list[Any]:
+        numbers = (self.value, self.low, self.high)
+        return [HIDDEN] * 3 if self.is_hidden else [n if n is None else round(n, 4) for n in numbers]
+
+    def __str__(self) -> str:
+        return f"{self.short} ({self.range})" if self.range else self.short
+
+
+WITHHELD = Estimate(is_hidden=True)
+
+
+def percentage(part: float | None, whole: float | None) -> Estimate:
+    if part is None or whole is None or part > whole:
+        return WITHHELD
+    return Estimate.of(proportion(part, whole) if whole else None, 100)
+
+
+def shown(count: float | None) -> int | str:
+    return HIDDEN if count is None else round(count)
+
+
+def in_words(count: float | None) -> str:
+    return "a hidden number of" if count is None else f"{round(count):,}"
+
+
+class Cell(dict[str, Any]):
+    def __missing__(self, measure: str) -> int:
+        return 0
+
+    def shown(self, measure: str) -> int | str:
+        return shown(self[measure])
+
+    def share(self, part: str, whole: str) -> Estimate:
+        return percentage(self[part], self[whole])
+
+    def lacking(self, known: str) -> int | None:
+        """How many patients have no answer."""
+        return (
+            None
+            if self["patients"] is None or self[known] is None
+            else max(0, self["patients"] - self[known])
+        )
+
+    def rate(self, deaths: str = "timed_deaths") -> Estimate:
+        if self[deaths] is None or self["person_years"] is None:
+            return WITHHELD
+        return Estimate.of(poisson_ratio(self[deaths], self["person_years"]), PER_PERSON_YEARS)
+
+    @property
+    def attack_share(self) -> Estimate:
+        return self.share("heart_attacks", "attacks_known")
+
+
+class Cells(dict[Key, Cell]):
+    def __missing__(self, key: Key) -> Cell:
+        return Cell()
+
+    def values_of(self, position: int = 0) -> list[Any]:
+        """The values that one key takes in cells that are not empty: ascending, and "not recorded" last."""
+        found = {key[position] for key, cell in self.items() if cell["patients"] != 0}
+        return sorted(found, key=lambda value: (value is None, value))

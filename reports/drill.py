@@ -1,0 +1,75 @@
+"""The last step down: from a cell to its patients."""
+
+from collections.abc import Sequence
+
+from django.http import Http404
+
+from reports.figures import LiveFigures
+from reports.focus import Focus
+from reports.tallies.people import BY_CAUSE, BY_SEX
+from reports.tallies.pivot import crossed, dimensions
+from reports.tallies.results import by_grade
+from reports.tallies.tally import Key, Tally
+from reports.tallies.time import Period, band_label, follow_up, period_label
+from reports.topics import age
+
+WHO = {"patients": "All patients", "heart_attacks": "Had a heart attack", "deaths": "Died"}
+
+
+def _tally(figures: LiveFigures, focus: Focus, topic: str) -> Tally:
+    match topic:
+        case "year":
+            return follow_up(by_period=True, within=Period.named(focus.period) if focus.period else None)
+        case "age":
+            return age.tally_of(focus)
+        case "gender":
+            return BY_SEX
+        case "deaths":
+            return BY_CAUSE
+        case "biochemistry" if focus.variable:
+            return by_grade(figures.catalogue[focus.variable])
+        case "pivot":
+            return crossed(figures.catalogue, focus.rows, focus.columns)
+    raise Http404
+
+
+def _describe(figures: LiveFigures, focus: Focus, topic: str, key: Key) -> str:
+    known = dimensions(figures.catalogue, figures.hospitals)
+    match topic:
+        case "year":
+            return period_label(key[0], Period.named(focus.period) if focus.period else None)
+        case "age":
+            return "Aged " * (key[0] is not None) + band_label(key[0], 10 if focus.band is None else 5)
+        case "biochemistry":
+            return f"{figures.catalogue[focus.variable].label}: {key[0].replace('_', ' ')}"
+    sides = {"gender": ["sex"], "deaths": ["death_cause"], "pivot": [focus.rows, focus.columns]}[topic]
+    return "; ".join(f"{known[s].label}: {known[s].label_of(v)}" for s, v in zip(sides, key, strict=True))
+
+
+class CellPatients(Sequence[int]):
+    """The ids of one cell's patients, for a paginator. Only those who may name patients get one."""
+
+    def __init__(self, figures: LiveFigures, focus: Focus, topic: str, cell: list[str], who: str) -> None:
+        self._figures, self._tally, self._who = figures, _tally(figures, focus, topic), who
+        cells = figures.cells(self._tally)
+        self._key = next((key for key in cells if Focus.spell(key) == cell), None)
+        if not figures.scope.may_name_patients or who not in WHO:
+            raise Http404
+        self.title = "No patients" if self._key is None else _describe(figures, focus, topic, self._key)
+        measures = {measure.name for measure in self._tally.measures}
+        self.counts = {name: cells.get(self._key or (), {}).get(name, 0) for name in WHO if name in measures}  # type: ignore[call-overload]
+
+    def __len__(self) -> int:
+        return self.counts.get(self._who, 0)
+
+    def __getitem__(self, page: slice) -> list[int]:  # type: ignore[override]
+        if not self or self._key is None:
+            return []
+        tally, cell = self._tally, {f"cell_{n}": value for n, value in enumerate(self._key)}
+        tests = [f"{key} IS NOT DISTINCT FROM ${name}" for key, name in zip(tally.keys, cell, strict=True)]
+        rows = self._figures.snapshot.rows(
+            f"""SELECT DISTINCT patient FROM ({tally.members}) WHERE {self._who} AND {" AND ".join(tests)}
+            ORDER BY patient DESC LIMIT {page.stop - page.start} OFFSET {page.start}""",
+            **tally.parameters | cell,
+        )
+        return [patient for (patient,) in rows]

@@ -1,0 +1,103 @@
+"""PDFs and workbooks: ordered by a reader, made by a job, and handed out through the gate."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from hospitals.audit import audit
+from hospitals.gate import Gate, Scope, Use
+from jobs.errors import UserError
+from jobs.kinds import job_kind
+from jobs.models import Job
+from jobs.run import Run
+from reports.models import Release, ReportFile, SavedReport
+
+MOST_ORDERS_WAITING = 2
+CONTENT_TYPES = {
+    "pdf": "application/pdf",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def files_visible_to(gate: Gate) -> QuerySet[ReportFile]:
+    """A release's file names its reader's own hospitals, so it is for that reader alone."""
+    files = ReportFile.objects.defer("content")
+    released = files.filter(owner=gate.user, release__in=Release.objects.visible_to(gate).values("pk"))
+    return gate.results(files.filter(release=None), Use.CHARTS) | released
+
+
+def order_file(
+    gate: Gate, source: Scope | Release, file_format: str, query: str = "", topic: str = "overview"
+) -> Job:
+    if file_format not in ReportFile.Format.values:
+        raise UserError(f"The format has to be {' or '.join(ReportFile.Format.values)}.")
+    if Job.objects.unfinished().filter(owner=gate.user, kind=make_file.path).count() >= MOST_ORDERS_WAITING:
+        raise UserError("Your last two reports are still being made. Try again when one has finished.")
+    is_release = isinstance(source, Release)
+    return make_file.submit(
+        f"{ReportFile.Format(file_format).label}: {source}",
+        owner=gate.user,
+        hospital_id=source.hospital_id if isinstance(source, Scope) else None,
+        file_format=file_format,
+        query=query,
+        topic=topic,
+        release_id=source.pk if is_release else None,  # type: ignore[union-attr]
+    )
+
+
+@job_kind()
+def make_file(
+    run: Run,
+    file_format: str,
+    query: str,
+    topic: str,
+    release_id: int | None = None,
+    saved_id: int | None = None,
+) -> dict[str, Any]:
+    from reports.selection import select_live, select_release
+    from reports.takeaway.document import compile_document
+
+    gate, saved = Gate.of_job(run.job), SavedReport.objects.filter(pk=saved_id or 0).first()
+    file = ReportFile(format=file_format, owner=gate.user, release_id=release_id, saved_report=saved)
+    try:
+        if release_id:
+            release = get_object_or_404(Release.objects.visible_to(gate), pk=release_id)
+            selection: Any = nullcontext(select_release(gate, release, QueryDict(query)))
+            file.title = release.title
+        else:
+            scope = gate.scope(run.job.hospital_id, Use.CHARTS)
+            selection = select_live(scope, QueryDict(query), lambda share: run.progress(share / 4, "Reading"))
+            file.hospital, file.verified_only = scope.hospital, scope.verified_only
+            file.title = f"{saved or 'Heart attacks and deaths'}: {scope}"[:250]
+    except Http404:
+        raise UserError("These figures are no longer open to you.") from None
+    with selection as (figures, focus):
+        document = compile_document(
+            figures, focus, file.title, topic, lambda share: run.progress((1 + share) / 4, "Counting")
+        )
+        file.compared_with = figures.comparison.release if figures.comparison else None
+    run.progress(0.5, "Laying out the pages")
+    if file_format == ReportFile.Format.PDF:
+        from reports.takeaway.pdf import pdf_of as lay_out
+    else:
+        from reports.takeaway.workbook import workbook_of as lay_out
+    file.content = lay_out(document)
+    with transaction.atomic():
+        run.hold()
+        file.save()
+    return {"url": reverse("report-ready", args=[file.pk]), "file": file.pk}
+
+
+def download(gate: Gate, file: ReportFile) -> HttpResponse:
+    if not file.release_id:
+        audit(gate, "report.downloaded", file.hospital_id, title=file.title, format=file.format)
+    name = f"{slugify(file.title, allow_unicode=True)[:100]}-{file.created_at:%Y-%m-%d}.{file.format}"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(bytes(file.content), content_type=CONTENT_TYPES[file.format], headers=headers)

@@ -1,0 +1,102 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from hospitals.gate import Gate
+from hospitals.models import Hospital
+
+
+class ReleaseQuerySet(models.QuerySet["Release"]):
+    def published(self) -> "ReleaseQuerySet":
+        return self.filter(state=Release.State.PUBLISHED)
+
+    def visible_to(self, gate: Gate) -> "ReleaseQuerySet":
+        rows = self.defer("tables", "memory")
+        return rows if gate.is_site_admin else rows.published() if gate.user else rows.none()
+
+
+class Release(models.Model):
+    """Figures of all hospitals together, frozen and protected, for anybody who is signed in."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft", "Draft"
+        PUBLISHED = "published", "Published"
+        WITHDRAWN = "withdrawn", "Withdrawn"
+
+    title = models.CharField(max_length=120)
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+"
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    published_at = models.DateTimeField(null=True)
+    follows = models.ForeignKey(
+        "self", null=True, on_delete=models.PROTECT, related_name="+", help_text="The last one published."
+    )
+    tables = models.JSONField(default=dict, help_text="By tally, a list of [key, cell]. Null is hidden.")
+    memory = models.BinaryField(default=bytes, help_text="What the next release needs; see protection.py.")
+
+    objects = ReleaseQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("release", args=[self.pk])
+
+
+class SavedReport(models.Model):
+    """A page of the dashboard with its filter, under a name."""
+
+    name = models.CharField(max_length=120)
+    hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
+    verified_only = models.BooleanField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.PROTECT, related_name="+")
+    topic = models.CharField(max_length=20)
+    query = models.TextField(blank=True)
+    is_monthly = models.BooleanField("make a PDF and a workbook every month", default=False)
+    last_month = models.DateField(null=True, help_text="The last month for which they were ordered.")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        path = reverse("report") if self.topic == "overview" else reverse("report-topic", args=[self.topic])
+        return f"{path}?{self.query}"
+
+
+class ReportFile(models.Model):
+    """Kept in the database, because a worker may share no disk with the web server."""
+
+    class Format(models.TextChoices):
+        PDF = "pdf", "PDF"
+        WORKBOOK = "xlsx", "Workbook"
+
+    title = models.CharField(max_length=250)
+    format = models.CharField(max_length=4, choices=Format)
+    content = models.BinaryField()
+    created_at = models.DateTimeField(default=timezone.now)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+")
+    # Of live figures, with their scope; or else of a release.
+    hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
+    verified_only = models.BooleanField(default=False)
+    release = models.ForeignKey(Release, null=True, on_delete=models.CASCADE, related_name="+")
+    # The release that a hospital's own figures are compared with. Withdrawing it removes the file.
+    compared_with = models.ForeignKey(Release, null=True, on_delete=models.CASCADE, related_name="+")
+    saved_report = models.ForeignKey(SavedReport, null=True, on_delete=models.SET_NULL, related_name="+")
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("report-file", args=[self.pk])

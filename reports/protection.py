@@ -1,0 +1,172 @@
+"""From a tally's patients to the cells that may leave the hospitals.
+
+1. A count is hidden if 1 to 10 patients are in it, are missing from it, or lie outside one hospital.
+2. The rest are rounded to 5.
+3. A cell keeps what was last published until more than 10 of its patients have changed.
+4. A row or column never has just one hidden cell.
+"""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patients.warehouse.snapshot import Snapshot
+from reports.cells import Cell, Cells
+from reports.tallies.tally import Key, Kind, Measure, Tally
+
+FEW = 10
+ROUND_TO = 5
+BUCKETS, PRIME = 256, 251
+_NOBODY = bytes(BUCKETS).hex()
+
+
+class Published(NamedTuple):
+    """A cell's value, and a trace of the patients behind it when it got that value.
+
+    Patients are dealt into buckets by id, and the trace is a byte of checksum for each. Two traces differ
+    in at most as many buckets as patients have changed, so no list of patients has to be kept.
+    """
+
+    value: int | None
+    patients: int = 0
+    trace: str = _NOBODY
+    is_as_base: bool = False  # It repeats its base, because only a few patients tell them apart.
+
+    def has_moved_from(self, earlier: "Published") -> bool:
+        buckets = sum(
+            a != b for a, b in zip(bytes.fromhex(self.trace), bytes.fromhex(earlier.trace), strict=True)
+        )
+        return max(buckets, abs(self.patients - earlier.patients)) > FEW
+
+
+Table = dict[Key, dict[str, Published]]
+
+
+def read_memory(stored: bytes) -> dict[str, Table]:
+    tables = json.loads(zlib.decompress(stored)) if stored else {}
+    return {
+        name: {tuple(key): {measure: Published(*p) for measure, p in cell.items()} for key, cell in rows}
+        for name, rows in tables.items()
+    }
+
+
+def write_memory(tables: dict[str, Table]) -> bytes:
+    return zlib.compress(json.dumps({name: list(table.items()) for name, table in tables.items()}).encode())
+
+
+def rounded(amount: float) -> int:
+    return int(amount / ROUND_TO + 0.5) * ROUND_TO
+
+
+def _is_few(by_hospital: np.ndarray) -> bool:
+    """Staff know their own hospital's exact figures, so what remains without it must be safe too."""
+    total = by_hospital.sum()
+    return bool(0 < total <= FEW or 0 < total - by_hospital.max(initial=0) <= FEW)
+
+
+def _columns(measure: Measure) -> list[str]:
+    name = measure.name
+    checksum = f"(patient // {BUCKETS} % {PRIME - 1} + 1) * ceil({name} * {measure.grain})::BIGINT"
+    lacking = [] if measure.kind is Kind.AMOUNT else [f"count_if({b.name} > {name})" for b in measure.bases]
+    return [f"sum({name})", f"count_if({name} > 0)", f"sum({checksum} % {PRIME})", *lacking]
+
+
+def _as_they_are_now(snapshot: Snapshot, tally: Tally) -> Table:
+    if tally.prepare:
+        tally.prepare(snapshot)
+    keys = "".join(f"{key}, " for key in tally.keys)
+    sums = ", ".join(f"coalesce(sum({m.name}::DOUBLE), 0) AS {m.name}" for m in tally.measures)
+    columns = ", ".join(column for measure in tally.measures for column in _columns(measure))
+    # A row per cell, which holds a row of numbers for each hospital and bucket.
+    rows = snapshot.rows(
+        f"""SELECT {keys} list(numbers) FROM (
+            SELECT {keys} [hospital, patient % {BUCKETS}, {columns}]::DOUBLE[] AS numbers
+            FROM (SELECT {keys} patient, hospital, {sums} FROM ({tally.members}) GROUP BY ALL)
+            GROUP BY {keys} hospital, patient % {BUCKETS}) GROUP BY ALL""",
+        **tally.parameters,
+    )
+    return {row[:-1]: _protect_cell(tally, np.array(row[-1])) for row in rows if row[-1]}
+
+
+def _protect_cell(tally: Tally, numbers: np.ndarray) -> dict[str, Published]:
+    hospital, bucket = np.unique(numbers[:, 0], return_inverse=True)[1], numbers[:, 1].astype(int)
+    columns = iter(numbers[:, 2:].T)
+    cell: dict[str, Published] = {}
+    too_few: set[str] = set()
+    for measure in tally.measures:
+        amounts, members, checksums, *lacking = (next(columns) for _ in _columns(measure))
+        trace = (np.bincount(bucket, checksums, BUCKETS) % PRIME).astype(np.uint8).tobytes().hex()
+        is_nearly_all = [_is_few(np.bincount(hospital, others)) for others in lacking]
+        is_as_base = measure.kind is Kind.KNOWN and is_nearly_all[0]
+        # Even a zero would tell something of a base that is only a few patients.
+        if _is_few(np.bincount(hospital, members)) or any(base.name in too_few for base in measure.bases):
+            too_few.add(measure.name)
+        is_hidden = measure.name in too_few or (any(is_nearly_all) and not is_as_base)
+        value = None if is_hidden else rounded(amounts.sum())
+        cell[measure.name] = Published(value, int(members.sum()), trace, is_as_base and not is_hidden)
+    return cell
+
+
+def _grid(tally: Tally, found: list[Key]) -> list[Key]:
+    """Every combination of key values, in an order that does not depend on the patients."""
+    values = [
+        sorted({*tally.fixed.get(name, ()), *(key[n] for key in found)}, key=lambda v: (v is None, v))
+        for n, name in enumerate(tally.keys)
+    ]
+    return list(product(*values))
+
+
+def _lines(tally: Tally, keys: list[Key]) -> Iterator[list[Key]]:
+    """The sets of cells whose total somebody may know."""
+    lines: dict[Any, list[Key]] = defaultdict(list)
+    for key in keys:
+        for n, name in enumerate(tally.keys):
+            if name not in tally.separate:
+                lines[n, key[:n] + key[n + 1 :]].append(key)
+        if tally.subtotal:
+            lines["subtotal", tally.subtotal(key)].append(key)
+    return (line for line in lines.values() if len(line) > 1)
+
+
+def _hide_second_cells(
+    table: Table, measure: str, lines: list[list[Key]], kept: set[tuple[Key, str]]
+) -> None:
+    """The smallest other cell goes, though one that readers have seen already is the last choice."""
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for line in lines:
+            visible = [key for key in line if table[key][measure].value is not None]
+            if len(visible) == len(line) - 1:
+                second = min(visible, key=lambda key: ((key, measure) in kept, table[key][measure].value))
+                table[second][measure] = table[second][measure]._replace(value=None, is_as_base=False)
+                is_settled = False
+
+
+def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
+    now, table, kept = _as_they_are_now(snapshot, tally), {}, set()
+    for key in _grid(tally, [*now, *earlier]):
+        table[key] = cell = now.get(key) or {measure.name: Published(0) for measure in tally.measures}
+        for name, before in earlier.get(key, {}).items():
+            if name in cell and not cell[name].has_moved_from(before):
+                cell[name] = before
+                kept.add((key, name))
+    lines = list(_lines(tally, list(table)))
+    for measure in tally.measures:
+        for cell in table.values() if measure.base and measure.kind is not Kind.AMOUNT else ():
+            part, whole = cell[measure.name], cell[measure.bases[0].name].value
+            if part.is_as_base:
+                cell[measure.name] = part._replace(value=whole)
+            elif part.value and whole is not None and part.value > whole:  # One was kept, and the other not.
+                cell[measure.name] = part._replace(value=None)
+        _hide_second_cells(table, measure.name, lines, kept)
+    return table
+
+
+def values_of(table: Table) -> Cells:
+    return Cells((key, Cell((name, p.value) for name, p in cell.items())) for key, cell in table.items())

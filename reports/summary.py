@@ -1,0 +1,46 @@
+"""The four reports as plain counts, for the command line and the API."""
+
+from typing import Any
+
+from jobs.errors import UserError
+from patients.catalogue.grades import grade_label
+from patients.models import Variable
+from reports.figures import Figures
+from reports.tallies import results
+from reports.tallies.people import BY_SEX, TOTALS
+from reports.tallies.time import TEN_YEARS, band_label, follow_up, period_label
+from reports.topics import biochemistry, outcomes
+
+
+def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[str, Any]:
+    summary: dict[str, Any] = {"patients": figures.total(TOTALS)["patients"]}
+    if report == "biochemistry":
+        variable = _measurement(figures, variable_name)
+        cells = figures.cells(results.by_grade(variable))
+        labels = {grade: grade_label(grade) for grade in biochemistry.grades_in(cells)}
+        labels.pop(results.NOT_MEASURED, None)
+        summary |= {"variable": variable.key, "not_measured": cells[results.NOT_MEASURED,]["patients"]}
+    else:
+        tally, label = {
+            "year": (follow_up(by_period=True), period_label),
+            "age": (follow_up(edges=TEN_YEARS), lambda band: band_label(band, 10)),
+            "gender": (BY_SEX, str),
+        }[report]
+        cells = figures.cells(tally)
+        labels = {key: label(key) for key in cells.values_of()}  # type: ignore[operator]
+    summary["rows"] = [
+        {"label": label}
+        | {measure: cells[key,][measure] for measure in ("patients", "heart_attacks", "deaths")}
+        for key, label in labels.items()
+    ]
+    if note := outcomes.coronary_death_note(figures):
+        summary["note"] = note
+    return summary
+
+
+def _measurement(figures: Figures, name: str) -> Variable:
+    variable = figures.catalogue.named(name) if name else biochemistry.usual_variable(figures)
+    if variable is None or variable.kind != Variable.Kind.NUMBER:
+        keys = ", ".join(variable.key for variable in results.measurements(figures.catalogue))
+        raise UserError(f'No measurement is named "{name}". Choose one of: {keys}.')
+    return variable

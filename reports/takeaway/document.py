@@ -1,0 +1,64 @@
+"""The whole report, in the order that a workbook and a PDF give it."""
+
+from dataclasses import dataclass, replace
+
+from django.conf import settings
+from django.utils import dateformat, timezone
+
+from patients.warehouse.files import Progress
+from reports.figures import Figures, LiveFigures
+from reports.focus import Focus
+from reports.panels import Section
+from reports.topics import TOPICS, biochemistry, build_section, outcomes, overview
+
+PROTECTION = (
+    "To protect patients, counts of 1 to 10 are hidden, the rest are rounded to 5, and rates come from "
+    "the rounded counts. Parts may not add up to their total."
+)
+READING = (
+    "A heart attack counts once however many records it has within 28 days. Rates are among registered "
+    "patients, not the population. Figures in brackets, and whiskers on charts, are 95% intervals unless "
+    "a note says otherwise: where they are wide, a difference may be chance."
+)
+INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    facts: dict[str, str]
+    notes: list[str]
+    sections: dict[str, Section]
+
+
+def notes_on(figures: Figures) -> list[str]:
+    return [note for note in (PROTECTION * figures.is_release, outcomes.coronary_death_note(figures)) if note]
+
+
+def compile_document(figures: Figures, focus: Focus, name: str, topic: str, progress: Progress) -> Document:
+    """Every topic, as far down as the focus has drilled. The pivot table joins only when it was on show."""
+    focus = replace(focus, variable=focus.variable or biochemistry.usual_variable(figures).key)
+    sections = {"Summary": Section([], overview.headlines(figures))}
+    topics = [key for key in TOPICS if key != "overview" and (key != "pivot" or key == topic)]
+    for done, key in enumerate(topics):
+        progress(done / len(topics))
+        section = build_section(key, figures, focus)
+        panels = [biochemistry.ranges(figures, focus, "")] if key == "biochemistry" else []
+        if panels := [panel for panel in [*panels, *section.panels] if panel.rows]:
+            sections[TOPICS[key]] = replace(section, panels=panels)
+    facts = {
+        "Records of": "All hospitals" if figures.is_release else figures.title,
+        "Patients": figures.cohort_text,
+        "Figures": figures.freshness,
+        "Made on": dateformat.format(timezone.localtime(), "j F Y"),
+    }
+    is_live = isinstance(figures, LiveFigures)
+    notes = [
+        *["This is a demo. Its hospitals and patients are synthetic."] * settings.IS_DEMO,
+        *["These figures are exact, and a small count may identify a patient. Do not publish them."]
+        * is_live,
+        *notes_on(figures),
+        READING,
+        INTENDED_USE,
+    ]
+    return Document(name, facts, notes, sections)

@@ -1,0 +1,65 @@
+#let report = json(bytes(sys.inputs.report))
+#let (ink, muted, line-colour, accent) = (rgb("#17263a"), rgb("#55637a"), rgb("#dfe5ed"), rgb("#14609e"))
+
+#set document(title: report.title)
+#set text(font: "DejaVu Sans", size: 9pt, fill: ink, lang: "en")
+#set page(paper: "a4", margin: (x: 17mm, y: 19mm), footer: context text(7pt, fill: muted)[
+  #report.title #h(1fr) #counter(page).display("1 / 1", both: true)
+])
+#show heading.where(level: 1): set text(16pt, fill: accent)
+#show heading.where(level: 1): set block(below: 5mm)
+#show heading.where(level: 2): set text(10.5pt)
+
+#let stats(items) = if items.len() > 0 {
+  grid(
+    columns: (1fr,) * items.len(), column-gutter: 2.5mm, inset: 3mm, fill: rgb("#f4f6fa"),
+    ..items.map(stat => [
+      #text(7.5pt, fill: muted, stat.label) \
+      #text(if stat.value.len() > 9 { 11pt } else { 16pt }, weight: "bold", stat.value) \
+      #text(7pt, fill: muted, stat.note) \
+      #text(7pt, fill: muted, stat.latest)
+    ])
+  )
+}
+
+#let figures(panel) = {
+  set text(if panel.columns.len() > 9 { 5.5pt } else { 7pt })
+  show table.cell.where(y: 0): set text(fill: muted)
+  block(width: 100%, breakable: panel.rows.len() > 14, table(
+    columns: (1fr,) + (auto,) * (panel.columns.len() - 1),
+    align: (x, y) => (if x == 0 { left } else { right }) + bottom,
+    stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.3pt + line-colour }),
+    inset: (x: 4pt, y: 2.6pt),
+    table.header(..panel.columns.map(name => box(width: if name.len() > 14 { 21mm } else { auto }, name))),
+    ..panel.rows.flatten(),
+  ))
+}
+
+#v(22mm)
+#text(11pt, fill: accent, weight: "bold")[CardioMine heart-attack registry]
+#v(0mm)
+#text(22pt, weight: "bold", report.title)
+#v(2mm)
+#grid(columns: 2, column-gutter: 6mm, row-gutter: 2.6mm,
+  ..report.facts.pairs().map(((name, value)) => (text(fill: muted, name), value)).flatten())
+#v(6mm)
+#stats(report.sections.first().stats)
+#v(6mm)
+#outline(depth: 1, title: none)
+#v(1fr)
+#text(weight: "bold")[Reading this report]
+#for note in report.notes { par(text(8pt, fill: muted, note)) }
+
+#for section in report.sections.slice(1) {
+  pagebreak()
+  heading(section.title)
+  stats(section.stats)
+  for panel in section.panels {
+    block(breakable: false, above: 7mm, sticky: panel.rows.len() <= 14, {
+      heading(level: 2, panel.title)
+      par(text(7.5pt, fill: muted, panel.note))
+      if panel.plot != none { image(bytes(panel.plot), format: "svg", width: 100%, alt: panel.title) }
+    })
+    figures(panel)
+  }
+}

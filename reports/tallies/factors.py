@@ -1,0 +1,77 @@
+"""Risk factors at the index visit, and the first heart attacks that followed."""
+
+from typing import NamedTuple
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.grades import GRADE_OF
+from patients.models import Variable
+from patients.records.entries import SEXES
+from patients.warehouse.snapshot import Snapshot
+from reports.tallies.tally import PATIENTS, Measure, Tally
+
+EXPOSED = Measure("exposed", PATIENTS)
+
+
+class Factor(NamedTuple):
+    label: str
+    levels: list[str]  # Those that count as exposed. Every other known level does not.
+
+
+def risk_factors(catalogue: Catalogue) -> dict[str, Factor]:
+    """The catalogue's causes, and the measurements that treatment or habit can change."""
+    factors = {}
+    for variable in catalogue.recordable:
+        harmful = [level for level in variable.levels if variable.distance(level)]
+        if not harmful or variable.is_known_later:
+            continue
+        if variable.kind == Variable.Kind.NUMBER and variable.is_modifiable:
+            above = [level for level in harmful if GRADE_OF[level] > 0]
+            side = "above" if above else "below"
+            factors[variable.key] = Factor(f"{variable.label} {side} normal", above or harmful)
+        elif any(group.key == "causes" for group in catalogue.ancestors(variable.key)):
+            answers = " or ".join(variable.levels[level] for level in harmful)
+            label = variable.label if answers == "yes" else f"{variable.label}: {answers}"
+            factors[variable.key] = Factor(label, harmful)
+    return factors
+
+
+def _exposures(factors: dict[str, Factor]) -> tuple[str, dict[str, list[str]]]:
+    known = Snapshot.known_at("patients", "(FROM facts WHERE variable IN $keys)")
+    findings = [f"{key}:{level}" for key, factor in factors.items() for level in factor.levels]
+    sql = f"""SELECT patient, variable, variable || ':' || level IN $findings AS exposed
+        FROM ({known}) WHERE level IS NOT NULL"""
+    return sql, {"keys": [*factors] or [""], "findings": findings or [""]}
+
+
+def prevalence(catalogue: Catalogue, by_sex: bool) -> Tally:
+    exposures, parameters = _exposures(risk_factors(catalogue))
+    return Tally(
+        "factors by sex" if by_sex else "factors",
+        ("variable", "sex") if by_sex else ("variable",),
+        f"SELECT *, true AS patients FROM ({exposures}) JOIN patients USING (patient)",
+        [PATIENTS, EXPOSED],
+        parameters,
+        fixed={"sex": [*SEXES]},
+        separate=("variable",),
+    )
+
+
+def first_attacks(catalogue: Catalogue) -> Tally:
+    """Among patients who had had no heart attack by the index visit, and were followed after it."""
+    exposures, parameters = _exposures(risk_factors(catalogue))
+    return Tally(
+        "factors and first attacks",
+        ("variable", "exposed"),
+        f"""SELECT *, true AS patients, attacks > 0 AS heart_attacks
+            FROM ({exposures}) JOIN patients USING (patient)
+            WHERE index_day IS NOT NULL AND (attacks > 0 OR followed_for_attacks_to > index_day)
+            AND patient NOT IN (
+                SELECT patient FROM (
+                    SELECT patient, day FROM attacks
+                    UNION ALL SELECT patient, day FROM facts WHERE variable = 'previous_mi' AND value = 1
+                ) JOIN patients USING (patient) WHERE coalesce(day <= index_day, true))""",
+        [PATIENTS, Measure("heart_attacks", PATIENTS)],
+        parameters,
+        fixed={"exposed": [True, False]},
+        separate=("variable",),
+    )

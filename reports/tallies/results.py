@@ -1,0 +1,121 @@
+"""Tallies of measurements. A patient counts by their first result, unless a tally says otherwise."""
+
+import math
+from collections.abc import Sequence
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.grades import GRADE_OF
+from patients.models import Variable
+from reports.tallies.tally import (
+    ATTACKS_KNOWN,
+    DEATHS,
+    HEART_ATTACKS,
+    PATIENTS,
+    SURVIVAL_KNOWN,
+    Kind,
+    Measure,
+    Tally,
+)
+
+UNGRADED, NOT_MEASURED = "ungraded", "not_measured"
+ABNORMAL = Measure("abnormal", PATIENTS)
+_GRADED = Measure("graded", PATIENTS, Kind.KNOWN)
+_FROM_THEN_ON = (PATIENTS, ATTACKS_KNOWN, HEART_ATTACKS, SURVIVAL_KNOWN, DEATHS)
+
+
+def _first_results(per: str = "patient") -> str:
+    """Of two results at one moment the lower is first, so that the choice never depends on row order."""
+    return f"""SELECT *, unnest(first) FROM (
+        SELECT {per}, hospital, min({{'order': coalesce(day, -1000000), 'time': time, 'estimate': estimate,
+            'day': day, 'level': level, 'distance': distance, 'is_limit': comparator != ''}}) AS first
+        FROM facts WHERE variable = $variable GROUP BY ALL)"""
+
+
+def _by_first_result(key: str) -> str:
+    return f"""SELECT patient, p.hospital, {key}, true AS patients, attacks IS NOT NULL AS attacks_known,
+            attacks > 0 AND coalesce(last_attack >= day, true) AS heart_attacks,
+            is_dead IS NOT NULL AS survival_known, is_dead AS deaths, is_limit
+        FROM patients p LEFT JOIN ({_first_results()}) r USING (patient)
+        LEFT JOIN (SELECT patient, max(day) AS last_attack FROM attacks GROUP BY ALL) USING (patient)"""
+
+
+def by_grade(variable: Variable) -> Tally:
+    grade = f"coalesce(level, if(r.hospital IS NULL, '{NOT_MEASURED}', '{UNGRADED}')) AS grade"
+    return Tally(
+        f"grades {variable.key}",
+        ("grade",),
+        _by_first_result(grade),
+        _FROM_THEN_ON,
+        {"variable": variable.key},
+        fixed={"grade": [*variable.levels, UNGRADED, NOT_MEASURED]},
+        live_only={"limits": "count(*) FILTER (is_limit)"},
+    )
+
+
+def bin_edges(variable: Variable) -> list[float]:
+    """Round numbers around the variable's cut points. They never depend on the values."""
+    cuts = [(GRADE_OF[name], cut) for cuts in variable.cuts.values() for name, cut in cuts.items()]
+    least, most = variable.possible_min or 0, variable.possible_max or 1000
+    low, high = (min(c for _, c in cuts), max(c for _, c in cuts)) if cuts else (least, most)
+    has_low, has_high = any(grade < 0 for grade, _ in cuts), any(grade > 0 for grade, _ in cuts)
+    if cuts and not has_low and 0 < 5 * low <= high:  # Markers that rise a hundredfold.
+        return [edge for edge in _round_numbers(low / 8, high * 5) if edge >= low / 8]
+    width = (high - low) or abs(high) / 2 or 1
+    low = max(least, low - 1.2 * width) if cuts and not has_low else low
+    high = min(most, high + 1.5 * width) if cuts and not has_high else high
+    span = (high - low) or 1
+    step = next(step for step in _round_numbers(span / 22, span) if step >= span / 22)
+    return [round(n * step, 9) for n in range(math.floor(low / step) + 1, math.ceil(high / step) + 1)]
+
+
+def _round_numbers(least: float, most: float) -> list[float]:
+    powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
+    return [number for power in powers for d in (1, 2, 5) if (number := float(f"{d}e{power}")) <= most]
+
+
+def distribution(variable: Variable) -> Tally:
+    """A bin's key is the number of edges at or below its values."""
+    edges = bin_edges(variable)
+    position = " + ".join(f"(estimate >= {edge!r}::DOUBLE)::INTEGER" for edge in edges)
+    return Tally(
+        f"distribution {variable.key} {edges}",
+        ("had_attack", "bin"),
+        f"""SELECT *, if(attacks_known, heart_attacks, NULL) AS had_attack
+            FROM ({_by_first_result(f"{position} AS bin")}) WHERE bin IS NOT NULL""",
+        [PATIENTS],
+        {"variable": variable.key},
+        fixed={"had_attack": [True, False, None], "bin": range(len(edges) + 1)},
+    )
+
+
+def by_year(variable: Variable) -> Tally:
+    """By each patient's first result of the year."""
+    return Tally(
+        f"results by year {variable.key}",
+        ("year",),
+        f"""SELECT *, true AS patients, level IS NOT NULL AS graded, distance > 0 AS abnormal
+            FROM ({_first_results("patient, year(date) AS year")})""",
+        [PATIENTS, _GRADED, Measure("abnormal", _GRADED)],
+        {"variable": variable.key},
+        live_only={"quartiles": "quantile_cont(estimate, [0.25, 0.5, 0.75])"},
+    )
+
+
+def measurements(catalogue: Catalogue) -> list[Variable]:
+    return [variable for variable in catalogue.recordable if variable.kind == Variable.Kind.NUMBER]
+
+
+def ever_abnormal(variables: Sequence[Variable], by_group: bool) -> Tally:
+    """Patients with a graded result, and those with any result out of range in the harmful direction."""
+    keys = [variable.key for variable in variables]
+    return Tally(
+        f"abnormal {'by group' if by_group else variables[0].parent_id}",
+        ("item",),
+        f"""SELECT patient, hospital, {"parent" if by_group else "variable"} AS item, true AS patients,
+                   bool_or(distance > 0) AS abnormal
+            FROM facts JOIN variables USING (variable)
+            WHERE variable IN $keys AND level IS NOT NULL GROUP BY ALL""",
+        [PATIENTS, ABNORMAL],
+        {"keys": keys},
+        separate=("item",),
+    )

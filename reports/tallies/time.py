@@ -1,0 +1,153 @@
+"""Tallies by calendar period and by age. Each patient's follow-up is shared out over the cells it crosses.
+
+A period's key is its first day and a band's is its first age; None is "not recorded". An event outside
+the follow-up brings its patient into its cell, with no person-time.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+from patients.records.dates import DAYS_PER_YEAR, date_of
+from patients.records.entries import SEXES
+from reports.tallies.people import IS_TIMED_DEATH
+from reports.tallies.tally import OUTCOMES, Tally
+
+OLDEST_BAND = 100
+TEN_YEARS, FIVE_YEARS = range(0, OLDEST_BAND + 1, 10), range(0, OLDEST_BAND + 1, 5)
+# Finer bands would leave a release too few deaths a year to show.
+BROAD_BANDS = (35, 65, 75)
+_NO_END = 1000
+
+
+@dataclass(frozen=True)
+class Period:
+    """A year, quarter or month."""
+
+    start: date
+    months: int
+
+    @classmethod
+    def named(cls, name: str) -> "Period":
+        """ "2021" or "2021-Q3"."""
+        year, _, quarter = name.partition("-Q")
+        return cls(date(int(year), 3 * int(quarter or 1) - 2, 1), 3 if quarter else 12)
+
+    @classmethod
+    def from_day(cls, day: int, months: int) -> "Period":
+        return cls(date_of(day), months)
+
+    def __str__(self) -> str:
+        year, month = self.start.year, self.start.month
+        return {12: f"{year}", 3: f"{year}-Q{(month + 2) // 3}", 1: f"{self.start:%b} {year}"}[self.months]
+
+
+def months_in_parts_of(within: Period | None) -> int:
+    return 12 if within is None else {12: 3, 3: 1}[within.months]
+
+
+def _calendar(within: Period | None) -> str:
+    months = months_in_parts_of(within)
+    start = f"DATE '{within.start if within else date(1850, 1, 1)}'"
+    return f"""calendar AS MATERIALIZED (
+        SELECT * FROM (
+            SELECT begins::DATE - DATE '1970-01-01' AS period,
+                   (begins + INTERVAL {months} MONTH)::DATE - DATE '1970-01-01' AS next_period
+            FROM range({start}, {start} + INTERVAL {within.months if within else 300 * 12} MONTH,
+                       INTERVAL {months} MONTH) AS starts(begins))
+        WHERE period <= (SELECT max(last_day) FROM patients) AND next_period > (
+            SELECT min(day) FROM (SELECT coalesce(first_day, last_day) AS day FROM patients WHERE is_calendar
+                                  UNION ALL SELECT day FROM attacks WHERE date IS NOT NULL)))"""
+
+
+def _bands(edges: Sequence[int]) -> str:
+    rows = ", ".join(f"({start}, {stop})" for start, stop in pairwise([*edges, _NO_END]))
+    return f"bands(band, next_band) AS (VALUES {rows})"
+
+
+_FOLLOWED = """SELECT patient, hospital, sex, is_calendar, birth_day, first_age,
+    greatest(first_age, last_age) AS last_age, first_day AS starts, last_day AS ends,
+    attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known FROM patients"""
+
+
+def _split_by_age(spans: str, youngest: int) -> str:
+    def reaches(age: str) -> str:
+        return f"least(greatest(birth_day + {age} * {DAYS_PER_YEAR}::DOUBLE, starts), ends)"
+
+    return f"""SELECT s.* REPLACE (if(first_age >= band, starts, {reaches("band")}) AS starts,
+                                   if(last_age < next_band, ends, {reaches("next_band")}) AS ends), band
+        FROM ({spans}) s JOIN bands ON first_age < next_band AND last_age >= band
+        UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL OR last_age < {youngest}"""
+
+
+def _split_by_period(spans: str, within: Period | None) -> str:
+    dated = f"""SELECT s.* REPLACE (greatest(starts, period) AS starts, least(ends, next_period) AS ends), period
+        FROM (FROM ({spans}) WHERE is_calendar) s JOIN calendar ON starts < next_period AND ends >= period"""
+    undated = f"UNION ALL SELECT *, NULL FROM ({spans}) WHERE NOT is_calendar OR starts IS NULL"
+    return dated if within else f"{dated} {undated}"
+
+
+def follow_up(
+    *, edges: Sequence[int] = (), by_sex: bool = False, by_period: bool = False, within: Period | None = None
+) -> Tally:
+    """Keys, of those asked for: sex, band, period. `within` splits a year or quarter into its parts."""
+    keys = ["sex"] if by_sex else []
+    tables, spans, joins, is_followed = [], _FOLLOWED, "", ["true"]
+    if edges:
+        keys.append("band")
+        tables.append(_bands(edges))
+        spans = _split_by_age(spans, edges[0])
+        joins += " LEFT JOIN bands ON age >= band AND age < next_band"
+        is_followed.append(
+            f"""if(band IS NULL, first_age IS NULL OR last_age < {edges[0]},
+                   first_age < next_band AND greatest(first_age, last_age) >= band)"""
+        )
+    if by_period:
+        keys.append("period")
+        tables.append(_calendar(within))
+        spans = _split_by_period(spans, within)
+        joins += f""" {"" if within else "LEFT"} JOIN calendar
+            ON calendar_day >= period AND calendar_day < next_period"""
+        is_followed.append(
+            """if(period IS NULL, NOT is_calendar OR first_day IS NULL,
+                  first_day < next_period AND last_day >= period)"""
+        )
+    columns = ", ".join(keys)
+    members = f"""WITH {", ".join(tables)}
+        SELECT patient, hospital, {columns}, true AS patients, attacks_known, false AS heart_attacks,
+               survival_known, false AS deaths, false AS timed_deaths,
+               (ends - starts) / {DAYS_PER_YEAR} AS person_years
+        FROM ({spans})
+        UNION ALL
+        SELECT patient, hospital, {columns}, is_new, is_new AND attacks_known, had_attack,
+               is_new AND survival_known, died, died AND is_timed, 0
+        FROM (
+            SELECT patient, hospital, {columns}, NOT coalesce({" AND ".join(is_followed)}, false) AS is_new,
+                   attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known,
+                   {IS_TIMED_DEATH} AS is_timed, bool_or(is_attack) AS had_attack, bool_or(NOT is_attack) AS died
+            FROM (
+                SELECT p.*, age, if(is_calendar, day, NULL) AS calendar_day, true AS is_attack
+                FROM attacks JOIN patients p USING (patient)
+                UNION ALL
+                SELECT *, death_age, if(is_calendar, death_day, NULL), false FROM patients WHERE is_dead
+            ) {joins} GROUP BY ALL)"""
+    is_fine = edges == FIVE_YEARS
+    return Tally(
+        f"follow-up {columns} {list(edges)} {within or ''}".strip(),
+        tuple(keys),
+        members,
+        OUTCOMES,
+        fixed={"sex": [*SEXES], "band": [*edges, None]},
+        subtotal=(lambda key: (*key[:-1], key[-1] and key[-1] // 10)) if is_fine and not by_period else None,
+    )
+
+
+def band_label(band: int | None, width: int) -> str:
+    if band is None:
+        return "Age not recorded"
+    return f"{band}+" if band >= OLDEST_BAND else f"{band}-{band + width - 1}"
+
+
+def period_label(day: int | None, within: Period | None = None) -> str:
+    return "Year not recorded" if day is None else str(Period.from_day(day, months_in_parts_of(within)))

@@ -1,0 +1,27 @@
+"""A report's pages. Each module's `build(figures, focus)` gives a Section, from live figures or a release."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reports.figures import Figures
+    from reports.focus import Focus
+    from reports.panels import Section
+
+TOPICS = {
+    "overview": "Overview",
+    "year": "Year",
+    "age": "Age",
+    "gender": "Gender",
+    "biochemistry": "Biochemistry",
+    "deaths": "Deaths and causes",
+    "risk-factors": "Risk factors",
+    "hospitals": "Hospitals compared",
+    "pivot": "Pivot table",
+}
+RELEASED_TOPICS = {topic: label for topic, label in TOPICS.items() if topic != "pivot"}
+
+
+def build_section(topic: str, figures: "Figures", focus: "Focus") -> "Section":
+    # Imported here, so that DuckDB and SciPy load with the first report and not with the URLs.
+    return import_module(f"{__name__}.{topic.replace('-', '_')}").build(figures, focus)

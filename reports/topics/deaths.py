@@ -1,0 +1,181 @@
+from bisect import bisect_right
+from typing import NamedTuple
+
+from patients.charts import BLUE, VERMILION
+from patients.records.dates import DAYS_PER_YEAR
+from patients.records.entries import DEATH_CAUSES, SEXES
+from reports.cells import WITHHELD, Estimate, in_words, percentage, shown
+from reports.figures import Figures
+from reports.focus import Focus
+from reports.panels import Panel, Section, Stat
+from reports.plots import Plot, Series
+from reports.statistics import Interval, kaplan_meier
+from reports.tallies import fatality
+from reports.tallies.people import BY_CAUSE, TOTALS
+from reports.tallies.tally import Tally
+from reports.topics import outcomes
+
+# A curve is drawn at these days, so that its size does not grow with the number of patients.
+CURVE_DAYS = sorted(
+    {0, 1, 3, 7, 14, 30, *(round(months * DAYS_PER_YEAR / 12 - 0.01) for months in range(2, 121))}
+)
+TABLE_DAYS = {
+    30: "30 days",
+    365: "1 year",
+    730: "2 years",
+    1096: "3 years",
+    1826: "5 years",
+    3652: "10 years",
+}
+
+
+def windows(figures: Figures) -> dict[str, Tally]:
+    """A release has no two windows so close that their difference would be a few patients."""
+    released = {"30 days": fatality.case_fatality(30), "1 year": fatality.case_fatality(365)}
+    if figures.is_release:
+        return released
+    return {"In hospital": fatality.IN_HOSPITAL, "28 days": fatality.case_fatality(28)} | released
+
+
+def _causes(figures: Figures, focus: Focus) -> Panel:
+    cells, deaths = figures.cells(BY_CAUSE), figures.total(TOTALS)["deaths"]
+    causes = list(DEATH_CAUSES) if deaths != 0 else []
+    shares = [percentage(cells[cause,]["patients"], deaths) for cause in causes]
+    return Panel(
+        "Causes of death",
+        f"Of {in_words(deaths)} deaths, with 95% intervals."
+        + outcomes.lacking((cells["unknown",]["patients"], "The cause is unknown")),
+        ["Cause", "Deaths", "Share of deaths (%)"],
+        [
+            [DEATH_CAUSES[c], cells[c,].shown("patients"), share]
+            for c, share in zip(causes, shares, strict=True)
+        ],
+        Plot(
+            [Series("Share of deaths (%)", shares, BLUE)],
+            [DEATH_CAUSES[cause] for cause in causes],
+            y_title="Share of deaths (%)",
+            links=[focus.patients("deaths", cause) for cause in causes],
+        ),
+    )
+
+
+def _fatality(figures: Figures) -> Panel:
+    cells = {
+        name: cell
+        for name, tally in windows(figures).items()
+        if (cell := figures.total(tally))["patients"] != 0
+    }
+    shares = [cell.share("deaths", "survival_known") for cell in cells.values()]
+    return Panel(
+        "Deaths after a heart attack",
+        "From any cause, of the heart attacks whose outcome is known. Those too recent for a window are left out.",
+        ["Within", "Heart attacks", "Outcome unknown", "Outcome known", "Deaths", "Fatality (%)"],
+        [
+            [
+                name,
+                c.shown("patients"),
+                shown(c.lacking("survival_known")),
+                *map(c.shown, ("survival_known", "deaths")),
+                s,
+            ]
+            for (name, c), s in zip(cells.items(), shares, strict=True)
+        ],
+        Plot([Series("Fatality (%)", shares, VERMILION)], list(cells), y_title="Fatality (%)"),
+    )
+
+
+class Curve(NamedTuple):
+    days: list[int]
+    at_risk: list[float]
+    alive: list[Interval]
+
+    def on(self, day: int) -> Estimate:
+        """Not available beyond the longest follow-up."""
+        if not self.days or day > self.days[-1]:
+            return Estimate()
+        passed = bisect_right(self.days, day)
+        return Estimate.of(self.alive[passed - 1] if passed else Interval(1), 100)
+
+    def at_risk_on(self, day: int) -> int:
+        return round(next((n for until, n in zip(self.days, self.at_risk, strict=True) if until >= day), 0))
+
+
+def survival_curve(figures: Figures, sex: str) -> Curve:
+    steps: list[tuple[int, float, float]] = []
+    if figures.is_release:  # It ends where a count is first hidden.
+        cells = figures.cells(fatality.LIFE_TABLE)
+        for day in fatality.LIFE_TABLE_DAYS[1:]:
+            at_risk, deaths = cells[sex, day]["at_risk"], cells[sex, day]["deaths"]
+            if not at_risk or deaths is None or deaths > at_risk:
+                break
+            steps.append((day, at_risk, deaths))
+    else:
+        ends = sorted(
+            (day, cell) for (of, day), cell in figures.cells(fatality.SURVIVAL_DAYS).items() if of == sex
+        )
+        remaining = sum(cell["patients"] for _, cell in ends)
+        for day, cell in ends:
+            steps.append((day, remaining, cell["deaths"]))
+            remaining -= cell["patients"]
+    return Curve([s[0] for s in steps], [s[1] for s in steps], kaplan_meier(s[1:] for s in steps))
+
+
+def _survival(figures: Figures) -> Panel:
+    curves = {sex: curve for sex in SEXES if (curve := survival_curve(figures, sex)).days}
+    series = []
+    for sex, curve in curves.items():
+        days = [
+            day
+            for day in (fatality.LIFE_TABLE_DAYS if figures.is_release else CURVE_DAYS)
+            if day <= curve.days[-1]
+        ]
+        series.append(
+            Series(
+                SEXES[sex],
+                [curve.on(day) if day in TABLE_DAYS else Estimate(curve.on(day).value) for day in days],
+                outcomes.SEX_COLOURS[sex],
+                "line" if figures.is_release else "steps",
+                is_dashed=sex == "male",
+                x=[round(day / DAYS_PER_YEAR, 3) for day in days],
+                captions=[f"Day {day:,}" for day in days],
+            )
+        )
+
+    def row(curve: Curve, day: int) -> tuple[int | str, Estimate]:
+        if figures.is_release and day > curve.days[-1]:
+            return shown(None), WITHHELD
+        return curve.at_risk_on(day), curve.on(day)
+
+    method = "A life table" if figures.is_release else "Kaplan-Meier"
+    followed = sum(curve.at_risk_on(0) for curve in curves.values())
+    return Panel(
+        "Survival after a first heart attack",
+        f"{method}, of {followed:,} patients whose heart attack and survival are dated, with 95% intervals.",
+        ["After", *(f"{SEXES[sex]}, {what}" for sex in curves for what in ("at risk", "alive (%)"))],
+        [
+            [label, *(cell for curve in curves.values() for cell in row(curve, day))]
+            for day, label in TABLE_DAYS.items()
+            if curves
+        ],
+        Plot(series, x_title="Years since the heart attack", y_title="Alive (%)"),
+    )
+
+
+def build(figures: Figures, focus: Focus) -> Section:
+    total, uncaused = figures.total(TOTALS), figures.cells(BY_CAUSE)["unknown",]["patients"]
+    time = f"per 1,000 in {in_words(total['person_years'])} person-years"
+    cardiac = Estimate() if uncaused and uncaused == total["deaths"] else total.rate("cardiac_deaths")
+    caveat = f"{in_words(uncaused).capitalize()} deaths have no known cause" if uncaused != 0 else ""
+    stats = [
+        Stat(label, rate.short, f"{time} ({rate.range})" if rate.range else "", latest)
+        for label, rate, latest in [
+            ("Death rate, any cause", total.rate(), ""),
+            ("From heart disease", cardiac, caveat),
+        ]
+    ]
+    for label, days in (("30-day fatality", 30), ("One-year fatality", 365)):
+        cell = figures.total(fatality.case_fatality(days))
+        share = cell.share("deaths", "survival_known")
+        note = f"of {in_words(cell['survival_known'])} heart attacks ({share.range})" if share.range else ""
+        stats.append(Stat(label, share.short + "%" * bool(note), note))
+    return Section([_causes(figures, focus), _fatality(figures), _survival(figures)], stats)

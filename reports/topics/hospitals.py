@@ -1,0 +1,102 @@
+import numpy as np
+
+from patients.charts import BLUE, GREY, VERMILION
+from reports.cells import WITHHELD, Cell, Estimate
+from reports.figures import Figures, LiveFigures
+from reports.focus import Focus
+from reports.panels import Panel, Section
+from reports.plots import Plot, Series
+from reports.statistics import funnel_limit, poisson_ratio
+from reports.tallies.fatality import EXPECTED_DEATHS, FUNNEL_DAYS
+from reports.tallies.people import BY_HOSPITAL
+from reports.topics import outcomes
+
+LIMITS = {"95% limits": (0.025, 0.975), "99.8% limits": (0.001, 0.999)}
+
+
+def _ratio(cell: Cell) -> Estimate:
+    if cell["deaths"] is None or cell["expected"] is None:
+        return WITHHELD
+    return Estimate.of(poisson_ratio(cell["deaths"], cell["expected"]), decimals=2)
+
+
+def _verdict(cell: Cell) -> str:
+    ratio = _ratio(cell)
+    if ratio.value is None:
+        return ratio.short
+    for name, (low, high) in reversed(LIMITS.items()):
+        if ratio.value > funnel_limit(cell["expected"], high):
+            return f"above the {name}"
+        if ratio.value < funnel_limit(cell["expected"], low):
+            return f"below the {name}"
+    return "as expected"
+
+
+def _limit_lines(expected: list[float]) -> list[Series]:
+    x = np.linspace(max(0.6 * min(expected), 0.5), max(1.15 * max(expected), 1), 40).round(2).tolist()
+    return [
+        Series(name * (p < 0.5), [funnel_limit(e, p) for e in x], GREY, "guide", is_dashed=name < "99", x=x)
+        for name, probabilities in LIMITS.items()
+        for p in probabilities
+    ]
+
+
+def funnel(figures: Figures) -> Panel:
+    cells = figures.cells(EXPECTED_DEATHS)
+    # In order of the published figures, so that a hospital's place says nothing of which it is.
+    sites = sorted(
+        cells.values_of(),
+        key=lambda site: [-(cells[site,][m] or 0) for m in ("expected", "patients", "deaths")],
+    )
+    names = {site: figures.hospitals.get(site, f"Hospital {place}") for place, site in enumerate(sites, 1)}
+    drawn = [site for site in sites if _ratio(cells[site,]).value is not None]
+    series = _limit_lines([cells[site,]["expected"] for site in drawn]) if drawn else []
+    for label, colour, is_named in (("Other hospitals", BLUE, False), ("Named hospitals", VERMILION, True)):
+        if group := [site for site in drawn if (site in figures.hospitals) == is_named]:
+            series.append(
+                Series(
+                    "Hospitals" if len(group) == len(drawn) else "Yours" if is_named else label,
+                    [Estimate(_ratio(cells[site,]).value, decimals=2) for site in group],
+                    colour,
+                    "points",
+                    is_dashed=is_named,
+                    x=[round(cells[site,]["expected"], 1) for site in group],
+                    captions=[names[site] for site in group],
+                )
+            )
+    hidden = len(sites) - len(drawn)
+    return Panel(
+        f"Observed against expected deaths within {FUNNEL_DAYS} days of a heart attack",
+        "Expected deaths allow for age, sex, type of heart attack and the state on arrival. A hospital outside "
+        "the limits should review its data first: that alone does not show poor care."
+        + (f" Too few deaths to plot at {hidden} of {len(sites)} hospitals." if hidden else ""),
+        ["Hospital", "Heart attacks", "Deaths", "Expected", "Observed / expected", "Position"],
+        [
+            [names[site], *map(cell.shown, ("patients", "deaths", "expected")), _ratio(cell), _verdict(cell)]
+            for site in sites
+            for cell in [cells[site,]]
+        ],
+        Plot(series, x_title="Expected deaths", y_title="Observed / expected", reference=1),
+    )
+
+
+def _side_by_side(figures: Figures, focus: Focus) -> Panel:
+    cells = figures.cells(BY_HOSPITAL)
+    sites = [site for site in figures.hospitals if (site,) in cells]
+    labels = [figures.hospitals[site] for site in sites]
+    links = [focus.link("overview", hospital=site, hospitals=None) for site in sites]
+    return Panel(
+        "Heart attacks and deaths by hospital",
+        outcomes.denominator(figures) + " Not adjusted for the patients that each hospital sees.",
+        ["Hospital", *outcomes.COLUMNS],
+        [[figures.hospitals[site], *outcomes.outcome_row(cells[site,])] for site in sites],
+        outcomes.outcome_plot(labels, [cells[site,] for site in sites], links),
+    )
+
+
+def build(figures: Figures, focus: Focus) -> Section:
+    if figures.is_release:
+        return Section([funnel(figures)])
+    if isinstance(figures, LiveFigures) and figures.scope.hospital is None:
+        return Section([_side_by_side(figures, focus), funnel(figures)])
+    return Section([funnel(figures.comparison)] if figures.comparison else [])

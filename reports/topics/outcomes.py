@@ -1,0 +1,109 @@
+"""What most panels say of a group of patients: its columns, its series and its caveats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from patients.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from reports.cells import PER_PERSON_YEARS, WITHHELD, Cell, Cells, Estimate, in_words
+from reports.figures import Figures
+from reports.plots import Plot, Series
+from reports.statistics import standard_weights, standardised_rate
+from reports.tallies.people import CORONARY_DEATHS, TOTALS
+from reports.tallies.time import BROAD_BANDS, FIVE_YEARS
+
+RATE = "Deaths per 1,000 person-years"
+ATTACK_SHARE = "Had a heart attack (%)"
+SEX_COLOURS = {"female": ORANGE, "male": BLUE, "other": PURPLE, "unknown": GREY}
+COLUMNS = (
+    "Patients",
+    "Followed for heart attacks",
+    "Heart attacks",
+    ATTACK_SHARE,
+    "Deaths",
+    "Person-years",
+    RATE,
+)
+
+
+def outcome_row(cell: Cell) -> list[Any]:
+    counts = [cell.shown(measure) for measure in ("patients", "attacks_known", "heart_attacks")]
+    return [*counts, cell.attack_share, cell.shown("deaths"), cell.shown("person_years"), cell.rate()]
+
+
+def outcome_plot(
+    labels: Sequence[str], cells: Sequence[Cell], links: Sequence[str] = (), x_title: str = ""
+) -> Plot:
+    rates = [cell.rate() for cell in cells]
+    has_rates = any(rate.value is not None for rate in rates)
+    shape: Any = "line" if len(cells) > 4 else "points"
+    series = [
+        Series("Heart attacks", [cell.shown("heart_attacks") for cell in cells], VERMILION),
+        Series("Deaths", [cell.shown("deaths") for cell in cells], BLUE),
+        *[Series("Death rate", rates, GREEN, shape, is_on_right=True)] * has_rates,
+    ]
+    return Plot(series, labels, x_title, "Patients", RATE if has_rates else "", links=links)
+
+
+def lacking(*missing: tuple[int | None, str]) -> str:
+    """A sentence for each thing that some records lack."""
+    return "".join(
+        f" {what} for {in_words(count)} patient{'' if count == 1 else 's'}."
+        for count, what in missing
+        if count != 0
+    )
+
+
+def denominator(figures: Figures, *missing: tuple[int | None, str]) -> str:
+    total = figures.total(TOTALS)
+    unknown = [
+        (total.lacking("attacks_known"), "Heart attacks were not recorded"),
+        (total.lacking("survival_known"), "Survival is unknown"),
+    ]
+    count = total["patients"]
+    return f"Of {in_words(count)} patient{'' if count == 1 else 's'}.{lacking(*missing, *unknown)}"
+
+
+def coronary_death_note(figures: Figures) -> str:
+    if figures.total(CORONARY_DEATHS)["patients"] == 0:
+        return ""
+    return (
+        "Heart attacks here include events recorded only as “heart attack or coronary death”, "
+        "with no admission to confirm them."
+    )
+
+
+def standard_bands(figures: Figures) -> Sequence[int]:
+    return BROAD_BANDS if figures.is_release else FIVE_YEARS
+
+
+def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> tuple[list[Estimate], str]:
+    """Each group's age-standardised death rate, from cells by (group, band), and the bands in words."""
+    timed = [g for g in groups if any(cells[g, band]["person_years"] != 0 for band in edges)]
+    used = [band for band in edges if any(cells[group, band]["person_years"] != 0 for group in timed)]
+    if not used:
+        return [Estimate()] * len(groups), ""
+    # A band in which some group has no person-time joins its neighbour, in all groups alike.
+    merged: list[list[int]] = [[]]
+    for band in used:
+        merged[-1].append(band)
+        if all(any(cells[group, part]["person_years"] != 0 for part in merged[-1]) for group in timed):
+            merged.append([])
+    left_over = merged.pop()
+    merged[-1] += left_over
+    end = next((edge for edge in edges if edge > used[-1]), None)
+    weights = standard_weights([bands[0] for bands in merged], *[end] if end else [])
+
+    def rate(group: Any) -> Estimate:
+        deaths, years = (
+            [[cells[group, band][measure] for band in bands] for bands in merged]
+            for measure in ("timed_deaths", "person_years")
+        )
+        if any(None in parts for parts in deaths + years):
+            return WITHHELD
+        return Estimate.of(
+            standardised_rate([*map(sum, deaths)], [*map(sum, years)], weights), PER_PERSON_YEARS
+        )
+
+    ages = f"{used[0]} to {end - 1}" if end else f"{used[0]} and over"
+    words = f"Standardised to the WHO world population aged {ages}, in {len(merged)} age bands."
+    return [rate(group) for group in groups], words

@@ -1,0 +1,66 @@
+from collections.abc import Callable
+from typing import Any
+
+from reports.cells import Cell
+from reports.figures import Figures
+from reports.focus import Focus
+from reports.panels import Panel, Section
+from reports.tallies.people import TOTALS
+from reports.tallies.pivot import crossed, dimensions
+from reports.topics import outcomes
+
+# Each has a label, and one or two figures of a cell: a rate stands beside its denominator.
+MEASURES: dict[str, tuple[str, dict[str, Callable[[Cell], Any]]]] = {
+    "patients": ("Patients", {"": lambda cell: cell.shown("patients")}),
+    "heart_attacks": ("Patients who had a heart attack", {"": lambda cell: cell.shown("heart_attacks")}),
+    "deaths": ("Deaths", {"": lambda cell: cell.shown("deaths")}),
+    "attack_share": (
+        outcomes.ATTACK_SHARE,
+        {", %": lambda cell: cell.attack_share, ", of": lambda cell: cell.shown("attacks_known")},
+    ),
+    "death_rate": (
+        outcomes.RATE,
+        {", rate": Cell.rate, ", person-years": lambda cell: cell.shown("person_years")},
+    ),
+}
+
+
+def build(figures: Figures, focus: Focus) -> Section:
+    catalogue = figures.catalogue
+    known = dimensions(catalogue, figures.hospitals)
+    down, across = known[focus.rows], known[focus.columns]
+    title, readers = MEASURES[focus.measure]
+    cells = figures.cells(crossed(catalogue, focus.rows, focus.columns))
+    row_totals, column_totals = (
+        figures.cells(crossed(catalogue, side)) for side in (focus.rows, focus.columns)
+    )
+    rows, columns = down.in_order(set(cells.values_of(0))), across.in_order(set(cells.values_of(1)))
+
+    def line(label: str, parts: list[Cell]) -> list[Any]:
+        return [label, *(read(cell) for cell in parts for read in readers.values())]
+
+    table = [
+        line(down.label_of(row), [*(cells[row, column] for column in columns), row_totals[row,]])
+        for row in rows
+    ]
+    table.append(line("All", [*(column_totals[column,] for column in columns), figures.total(TOTALS)]))
+    who = focus.measure if focus.measure in ("heart_attacks", "deaths") else None
+    links = {
+        (r, 1 + c * len(readers)): focus.patients(
+            "pivot", row, column, rows=focus.rows, columns=focus.columns, who=who
+        )
+        for r, row in enumerate(rows)
+        for c, column in enumerate(columns)
+        if cells[row, column][who or "patients"]
+    }
+    panel = Panel(
+        f"{title}: {down.label} by {across.label}",
+        outcomes.denominator(figures) + " Findings are those known at the first visit.",
+        [
+            down.label,
+            *(label + suffix for label in [*map(across.label_of, columns), "All"] for suffix in readers),
+        ],
+        table,
+        cell_links=links,
+    )
+    return Section([panel])

@@ -1,0 +1,79 @@
+"""Live figures, for a hospital's staff and for site admins."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from hospitals.audit import audit
+from hospitals.gate import Use
+from hospitals.workplace import gate_of, scope_of
+from jobs.errors import UserError
+from mining.analyses.utility.matches import latest_confirmed
+from patients.models import Patient
+from patients.warehouse.forms import CohortForm
+from reports.focus import Focus
+from reports.topics import TOPICS
+from reports.views.pages import page_context
+
+PATTERNS_SHOWN = 6
+
+
+@require_safe
+def dashboard(request: HttpRequest, topic: str = "overview") -> HttpResponse:
+    from reports.selection import FocusForm, filters_of, select_live
+
+    scope = scope_of(request, Use.CHARTS)
+    if topic not in TOPICS:
+        raise Http404
+    filters = filters_of(scope, request.GET)
+    focused = [(name, request.GET[name]) for name in FocusForm.base_fields if request.GET.get(name)]
+    query = request.GET.copy()
+    query["hospital"] = filters["hospital"]
+    context: dict[str, Any] = {
+        "scope": scope,
+        "cohort_form": CohortForm(scope, request.GET),
+        "is_filtered": len(filters) > 1,
+        "unfiltered": Focus(filters={"hospital": filters["hospital"]}).link(topic),
+        "carried": [("hospital", filters["hospital"]), *focused],
+        "query": query.urlencode(),
+        "topic_label": TOPICS[topic],
+    }
+    try:
+        with select_live(scope, request.GET) as (figures, focus):
+            context |= page_context(figures, focus, topic)
+    except UserError as refusal:
+        return render(request, "reports/dashboard.html", context | {"refusal": refusal}, status=400)
+    if topic == "risk-factors" and gate_of(request).allows(Use.ANALYSES):
+        analysis, patterns = latest_confirmed(gate_of(request), scope.hospital_id)
+        context |= {"shows_patterns": True, "analysis": analysis, "patterns": patterns[:PATTERNS_SHOWN]}
+    return render(request, "reports/dashboard.html", context)
+
+
+@require_safe
+def patients(request: HttpRequest) -> HttpResponse:
+    from reports.drill import WHO, CellPatients
+    from reports.selection import select_live
+
+    gate, scope = gate_of(request), scope_of(request, Use.RECORDS)
+    topic, who = request.GET.get("of", ""), request.GET.get("who", "patients")
+    try:
+        with select_live(scope, request.GET) as (figures, focus):
+            cell = CellPatients(figures, focus, topic, request.GET.getlist("cell"), who)
+            page = Paginator(cell, 25).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+    except UserError:
+        raise Http404 from None
+    audit(gate, "patients.searched", scope.hospital_id, report=topic)
+    above = {name: request.GET.get(name) for name in ("period", "band", "variable", "rows", "columns")}
+    context = {
+        "cell": cell,
+        "page": page,
+        "patients": Patient.objects.visible_to(gate).filter(pk__in=list(page)).order_by("-pk"),
+        "figures": figures,
+        "who": who,
+        "groups": [(name, WHO[name], count) for name, count in cell.counts.items()],
+        "back": (TOPICS[topic], focus.link(topic, **above)),
+    }
+    return render(request, "reports/patients.html", context)

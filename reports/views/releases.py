@@ -1,0 +1,77 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from hospitals.views.steps import form_page, posted, refusal_on, reporting
+from hospitals.workplace import gate_of
+from jobs.errors import UserError
+from reports.files import order_file
+from reports.forms import ReleaseForm
+from reports.models import Release
+from reports.releases import latest_release, prepare_release, publish_release, withdraw_release
+from reports.views.pages import page_context
+
+
+def _release(request: HttpRequest, release_id: int) -> Release:
+    return get_object_or_404(Release.objects.visible_to(gate_of(request)), pk=release_id)
+
+
+@form_page
+def releases(request: HttpRequest) -> HttpResponse:
+    """Site admins manage them here. Everybody else goes straight to the latest."""
+    gate = gate_of(request)
+    if request.method != "POST" and not gate.is_site_admin:
+        latest = latest_release()
+        return redirect(latest) if latest else render(request, "reports/no_release.html")
+    gate.require_site_admin()
+    form = ReleaseForm(posted(request))
+    if form.is_valid():
+        with refusal_on(form):
+            return redirect(prepare_release(gate, form.cleaned_data["title"]))
+    page = Paginator(Release.objects.visible_to(gate).select_related("author"), 25).get_page(
+        request.GET.get("page")
+    )
+    return render(request, "reports/releases.html", {"form": form, "page": page})
+
+
+@require_safe
+def release(request: HttpRequest, release_id: int, topic: str = "overview") -> HttpResponse:
+    from reports.selection import select_release
+
+    gate, shown = gate_of(request), _release(request, release_id)
+    try:
+        context = page_context(*select_release(gate, shown, request.GET), topic)
+    except UserError:
+        raise Http404 from None
+    others = Release.objects.visible_to(gate).published().exclude(pk=shown.pk)[:24]
+    context |= {"release": shown, "others": others, "may_manage": gate.is_site_admin}
+    return render(request, "reports/release.html", context)
+
+
+@require_POST
+def publish(request: HttpRequest, release_id: int) -> HttpResponse:
+    draft = _release(request, release_id)
+    with reporting(request, "Published. Everybody who signs in can see it now."):
+        publish_release(gate_of(request), draft)
+    return redirect(draft)
+
+
+@require_POST
+def withdraw(request: HttpRequest, release_id: int) -> HttpResponse:
+    with reporting(request, "Done. No reader can see it."):
+        withdraw_release(gate_of(request), _release(request, release_id))
+    return redirect("releases")
+
+
+@require_POST
+def order(request: HttpRequest, release_id: int) -> HttpResponse:
+    shown = _release(request, release_id)
+    try:
+        return redirect(
+            order_file(gate_of(request), shown, request.POST.get("format", ""), request.GET.urlencode())
+        )
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+        return redirect(shown)
