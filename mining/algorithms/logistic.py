@@ -32,9 +32,9 @@ class ImputedClassifier(FrameClassifier):
             SimpleImputer(missing_values=UNKNOWN, strategy="most_frequent"),
             OneHotEncoder(handle_unknown="ignore", sparse_output=False),
         )
-        split = len(self.numbers_)
+        split, positions = len(self.numbers_), list(range(len(recorded)))
         self.preparation_ = ColumnTransformer(
-            [("numbers", numbers, slice(0, split)), ("categories", categories, slice(split, len(recorded)))]
+            [("numbers", numbers, positions[:split]), ("categories", categories, positions[split:])]
         )
         weights = np.ones(len(frame)) if sample_weight is None else np.asarray(sample_weight)
         self.model_ = self._fit_model(self.preparation_.fit_transform(self._coded(frame)), outcomes, weights)

@@ -5,6 +5,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from mining.algorithms.evaluation import Predictions, weighted_share
+from mining.algorithms.validation import Trial
 
 from .samples import patients
 
@@ -59,3 +60,10 @@ def test_figures_that_the_rows_cannot_give_are_none():
     summary = Predictions([0, 0], [0.1, 0.2]).summary()
     assert summary["auroc"] is summary["slope"] is summary["observed_over_expected"] is None
     assert Predictions([0, 1], [0.1, 0.2]).calibration_slope() is None
+
+
+@pytest.mark.parametrize("columns", [["age"], ["smoker"]])
+def test_every_rival_copes_with_only_numbers_or_only_categories(columns):
+    rows, outcomes, _ = patients(600)
+    rivals = Trial.of(rows[columns], outcomes, np.ones(600)).rivals()
+    assert all(found.brier().value < outcomes.var() + 0.002 for found in rivals.values())
