@@ -12,6 +12,7 @@ from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
 from mining.analyses.api import AnalysisViewSet
+from mining.analyses.rules.views import RuleMarkViewSet
 from mining.analyses.uploads import UploadViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
@@ -33,6 +34,7 @@ router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("submissions", SubmissionViewSet, basename="submission")
 router.register("cohorts", CohortViewSet, basename="cohort")
 router.register("analyses", AnalysisViewSet, basename="analysis")
+router.register(r"analyses/(?P<analysis_id>[0-9]{1,18})/marks", RuleMarkViewSet, basename="rule-mark")
 router.register("models", RiskModelViewSet, basename="risk-model")
 router.register("risks", RiskViewSet, basename="risk")
 router.register("work-lists", WorkListViewSet, basename="work-list")

@@ -46,6 +46,10 @@ class Scope:
         return self.hospital.pk if self.hospital else None
 
     @property
+    def usual_units(self) -> dict[str, str]:
+        return self.hospital.usual_units if self.hospital else {}
+
+    @property
     def fewest_patients(self) -> int:
         """How many patients a pattern must rest on. Nothing of 10 or fewer leaves a hospital."""
         return 11 if self.verified_only else 1

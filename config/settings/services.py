@@ -26,6 +26,8 @@ JOB_MEMORY_LIMIT_MB = env.int("CARDIOMINE_JOB_MEMORY_MB", 4000)
 # Functions that a worker for long jobs calls as it starts, so that nobody waits for imports or compiling.
 WORKER_WARM_UPS = [
     "mining.analyses.utility.search.warm_up",
+    "mining.analyses.rules.associations.warm_up",
+    "mining.analyses.rules.sequences.warm_up",
 ]
 # Dotted paths of job kinds that take no parameters.
 HOURLY_JOBS = [

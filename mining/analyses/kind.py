@@ -64,6 +64,8 @@ class Kind:
     columns: Mapping[str, str]  # The CSV's headings, by key of a pattern.
     # More context for the template, given the patterns that pass the list's filters.
     present: Callable[[HttpRequest, Analysis, list[Pattern]], dict[str, Any]] = lambda *_: {}
+    # The patterns that the list starts from, given its query string: a kind's own filters and order.
+    narrow: Callable[[Analysis, Mapping[str, str], list[Pattern]], list[Pattern]] = lambda *given: given[-1]
     has_outcome: bool = False
     has_cohort: bool = True  # False where uploaded files take the place of patients.
     downloads: Mapping[str, Download] = field(default_factory=dict)  # By file extension, beside CSV.

@@ -1,5 +1,6 @@
 from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
+from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES, STAR
 from mining.analyses.trees.definition import DOCUMENTS, TREES
 from mining.analyses.utility.definition import UTILITY
 
@@ -7,6 +8,10 @@ KINDS: dict[str, Kind] = {
     kind.key: kind
     for kind in [
         UTILITY,
+        RULES,
+        SEQUENCES,
+        STAR,
+        RETEST,
         EPISODES,
         TREES,
         DOCUMENTS,

@@ -22,7 +22,8 @@ class PatternFilter(forms.Form):
 
     def __init__(self, analysis: Analysis, data: Any) -> None:
         super().__init__(data)
-        self._patterns = [pattern | {"number": number} for number, pattern in enumerate(analysis.patterns)]
+        numbered = [pattern | {"number": number} for number, pattern in enumerate(analysis.patterns)]
+        self._patterns = KINDS[analysis.kind].narrow(analysis, data, numbered)
         self.short_list = [p for p in self._patterns if p.get("confirmed", True) and not p.get("folded")]
         is_tested = any("confirmed" in pattern for pattern in self._patterns)
         self.nothing_confirmed = is_tested and not self.short_list

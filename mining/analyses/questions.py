@@ -32,6 +32,37 @@ QUESTIONS = [
         {"age_max": 54},
     ),
     Question(
+        "At what blood pressure, cholesterol or age does the risk jump?",
+        "If–then rules for a heart attack, with the catalogue's cut points or your own.",
+        "signpost-split",
+        "rules",
+    ),
+    Question(
+        "Which findings go together in our patients?",
+        "If–then rules between diseases, results, habits and treatments at the latest visit.",
+        "link-45deg",
+        "rules",
+        {"then": "anything", "min_support": "3%", "min_confidence": "40%", "max_conditions": 2},
+    ),
+    Question(
+        "In what order do findings come before a heart attack?",
+        "Rules over each patient's visits: first this, later that, then the attack.",
+        "list-ol",
+        "sequences",
+    ),
+    Question(
+        "Which test results tell STEMI, NSTEMI and no heart attack apart?",
+        "Every result with its circumstances, and the groups side by side.",
+        "layout-three-columns",
+        "star",
+    ),
+    Question(
+        "Do rules found elsewhere hold in our patients?",
+        "Load an exported file of rules, and measure them here.",
+        "clipboard-check",
+        url_name="analysis-retest",
+    ),
+    Question(
         "What tends to come before a second heart attack, and how soon?",
         "The changes in follow-up that come before a first heart attack, a second, or death.",
         "clock-history",

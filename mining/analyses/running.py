@@ -80,7 +80,7 @@ def _search(run: Run, order: Order, earlier: Analysis | None) -> Analysis:
     with open_snapshot(scope, cohort, lambda share: run.progress(0.2 * share)) as snapshot:
         study = Study(run, order, snapshot, earlier)
         found: Found = import_string(order.kind.search)(study)
-        outcome = study.labels.outcome if order.kind.has_outcome else None
+        outcome = study.outcome
     patterns, notes = found.patterns, study.notes
     # Patterns of uploaded documents rest on no patients, and say so with None.
     if scope.verified_only and found.summary["patients"] is not None:

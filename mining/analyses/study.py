@@ -63,6 +63,11 @@ class Study:
             )
             return label(self.snapshot, shorter)
 
+    @property
+    def outcome(self) -> Outcome | None:
+        """The one that the search asked about, if it asked."""
+        return self.labels.outcome if "labels" in vars(self) else None
+
     def held_out(self, rows: pd.DataFrame) -> np.ndarray:
         """Which rows (with `patient` and `hospital`) are kept from the search, to confirm its results."""
         hospital = self.settings.get("confirm_at")

@@ -1,11 +1,14 @@
 from django.urls import path
 
 from mining.analyses import views
+from mining.analyses.rules import views as rules
 from mining.analyses.utility import views as utility
 
 urlpatterns = [
     path("analyses/", views.questions, name="analyses"),
     path("analyses/documents/", views.new_analysis, {"kind": "documents"}, name="analysis-documents"),
+    path("analyses/retest/", views.new_analysis, {"kind": "retest"}, name="analysis-retest"),
+    path("analyses/<int:analysis_id>/rules/<int:number>/mark/", rules.mark, name="rule-mark"),
     path("analyses/new/<slug:kind>/", views.new_analysis, name="analysis-new"),
     path("analyses/<int:analysis_id>/", views.result, name="analysis"),
     path("analyses/<int:analysis_id>/download.<slug:extension>", views.download, name="analysis-download"),

@@ -1,4 +1,5 @@
 from mining.models.analysis import Analysis
+from mining.models.mark import RuleMark
 from mining.models.ontology import Ontology, Term, TermLink
 from mining.models.prediction import Prediction, RiskModel, WorkList, WorkListEntry
 from mining.models.upload import Upload
@@ -8,6 +9,7 @@ __all__ = [
     "Ontology",
     "Prediction",
     "RiskModel",
+    "RuleMark",
     "Term",
     "TermLink",
     "Upload",

@@ -19,7 +19,7 @@ class Findings:
     offsets: np.ndarray
 
 
-def _known(snapshot: Snapshot, index: pd.DataFrame, without: str) -> str:
+def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str) -> str:
     """SQL for the inputs of each `row` of `index`, a frame with `patient` and `index_day`."""
     positions = (
         index[["patient", "index_day"]].astype({"index_day": "Int32"}).assign(row=np.arange(len(index)))
@@ -37,7 +37,7 @@ def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> p
 
     Numbers are floats, answers are categories, and what is missing stays missing. `without` is the outcome.
     """
-    known = _known(snapshot, index, without)
+    known = known_inputs(snapshot, index, without)
     snapshot.rows(
         f"""CREATE OR REPLACE TEMP TABLE known AS
         SELECT row, variable, estimate, level FROM ({known}) ORDER BY variable"""
@@ -65,7 +65,7 @@ def findings_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> F
     """Each row's abnormal grades and answers. Normal values give no item."""
     snapshot.rows(
         f"""CREATE OR REPLACE TEMP TABLE found AS SELECT row, variable || ':' || level AS name, distance
-        FROM ({_known(snapshot, index, without)}) WHERE distance > 0"""
+        FROM ({known_inputs(snapshot, index, without)}) WHERE distance > 0"""
     )
     distances = dict(snapshot.rows("SELECT name, max(distance) FROM found GROUP BY name ORDER BY name"))
     pairs = snapshot.sql.execute(

@@ -270,7 +270,7 @@ def _deliver(data: Database, work: Workspace, source: Source, extension: Record,
     while number < end:
         sequence, at = occurrences[number] & ~LOW_HALF, (occurrences[number] & LOW_HALF) + 1
         # The times of the latest match, and of the latest one in an earlier visit.
-        matched, earlier = np.int64(times[at - 1]), -2 * END_OF_TIME
+        matched, earlier = np.int64(times[at - 1]), np.int64(-2 * END_OF_TIME)
         number += 1
         stamp += 1
         next_match = occurrences[number] & LOW_HALF if number < end else 0

@@ -17,7 +17,7 @@ from mining.algorithms.frequent.itemsets import SUPPORT_FIELD
 from mining.algorithms.frequent.rules import CONFIDENCE_FIELD
 from mining.algorithms.frequent.sequence_search import END_OF_TIME, EXTENSION, NO_GAP
 from mining.algorithms.frequent.taxonomy import Taxonomy
-from mining.algorithms.patterns import Sink, join_offsets, offsets_of
+from mining.algorithms.patterns import Sink, join_offsets, offsets_of, select_runs
 from mining.algorithms.reading import IntegerLines, read_blocks
 from mining.algorithms.runner import run
 from mining.algorithms.thresholds import Support, exact
@@ -51,6 +51,13 @@ class Sequences:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def take(self, chosen: np.ndarray) -> "Sequences":
+        """The sequences that a mask or an array of indices picks."""
+        offsets, visits = select_runs(self.offsets, chosen)
+        return Sequences(
+            self.visits.take(visits), offsets, None if self.times is None else self.times[visits]
+        )
 
     def extended(self, taxonomy: Taxonomy) -> "Sequences":
         return replace(self, visits=taxonomy.extend(self.visits))

@@ -3,7 +3,7 @@
 A fact is kept as one number for each dimension, and the search reaches the items through these.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -60,17 +60,10 @@ class Star:
             if value and name != group
         )
         token_of = {word: token for token, word in enumerate(words)}
-        baskets = [_baskets(columns, row_count, token_of) for columns, row_count, _ in sides]
-        starts = offsets_of(np.array([len(side) for side in baskets], np.int64))
-        parts = np.empty((facts.row_count, len(sides)), np.int32)
-        for number, (_, _, links) in enumerate(sides):
-            parts[:, number] = starts[number] + links
-        everything = Baskets(
-            np.concatenate([np.empty(0, np.int32), *(side.tokens for side in baskets)]),
-            join_offsets([side.offsets for side in baskets]),
-            np.arange(len(words)),
+        linked = [(_baskets(columns, row_count, token_of), links) for columns, row_count, links in sides]
+        star = cls(
+            link(linked, facts.row_count, len(words)), words, None if group is None else _groups(sides, group)
         )
-        star = cls(Rows(everything, parts), words, None if group is None else _groups(sides, group))
         return star if count_by is None else star._counting(_owners(facts, dimensions, count_by))
 
     def __len__(self) -> int:
@@ -95,6 +88,20 @@ class Star:
                 f"--group gives {len(used):,} groups. Name a column with at most {MOST_GROUPS:,}."
             )
         return {names[code]: self.take(np.flatnonzero(codes == code)) for code in used}
+
+
+def link(sides: Sequence[tuple[Baskets, np.ndarray]], fact_count: int, item_count: int) -> Rows:
+    """Each side has the tokens of a dimension's rows, and each fact's row in that dimension."""
+    starts = offsets_of(np.array([len(baskets) for baskets, _ in sides], np.int64))
+    parts = np.empty((fact_count, len(sides)), np.int32)
+    for number, (_, links) in enumerate(sides):
+        parts[:, number] = starts[number] + links
+    everything = Baskets(
+        np.concatenate([np.empty(0, np.int32), *(baskets.tokens for baskets, _ in sides)]),
+        join_offsets([baskets.offsets for baskets, _ in sides]),
+        np.arange(item_count),
+    )
+    return Rows(everything, parts)
 
 
 def mine_star(

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import mine_itemsets
+from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import mine_rules
 from mining.algorithms.frequent.sequences import Sequences, mine_sequences
 from mining.algorithms.frequent.star import Star, discriminate, mine_star
@@ -157,6 +158,21 @@ def test_sequential_rules(rows, support, confidence, max_gap):
     patterns = twins.sequential_patterns(rows, support, max_gap=max_gap)
     found = sequential(rows, support, min_confidence=confidence, max_gap=max_gap)
     assert found == twins.sequential_rules(patterns, confidence)
+
+
+@given(sequences, st.none() | st.integers(1, 3))
+def test_the_matcher_counts_as_the_miner_does(rows, max_gap):
+    visits = [visit for visits in rows for visit in visits]
+    histories = Sequences.of(rows)
+    matcher = Matcher(
+        lambda item: [row for row, visit in enumerate(visits) if item in visit],
+        histories.owners,
+        histories.elapsed(),
+        max_gap,
+    )
+    expected = twins.sequential_patterns(rows, 1, max_size=3, max_gap=max_gap)
+    for pattern in twins.sequential_patterns(rows, 1, max_size=3):
+        assert len(matcher.holders(*pattern)) == expected.get(pattern, 0)
 
 
 def random_star(chance, fact_count, patient_count):

@@ -1,0 +1,50 @@
+"""Who holds a given pattern. The miners find patterns; this measures them, on any patients."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+
+import numpy as np
+
+NO_GAP = 2**31
+
+
+class Matcher:
+    """Rows are visits or facts, ordered by owner and then by `times`, which start from 0 for each owner.
+
+    `rows_with` gives the rows that hold an item. It is asked once for each.
+    """
+
+    def __init__(
+        self,
+        rows_with: Callable[[str], np.ndarray],
+        owners: np.ndarray,
+        times: np.ndarray | int = 0,
+        max_gap: int | None = None,
+    ) -> None:
+        def bits_of(item: str) -> np.ndarray:
+            holds = np.zeros(len(owners), np.bool_)
+            holds[rows_with(item)] = True
+            return np.packbits(holds)
+
+        self.owners, self._bits_of = owners, cache(bits_of)
+        # On one line of time, with owners further apart than any gap.
+        self._moments = owners.astype(np.int64) * 4 * NO_GAP + times
+        self._max_gap = min(max_gap or NO_GAP, NO_GAP)
+
+    def rows(self, items: Sequence[str]) -> np.ndarray:
+        """The rows that hold all the items: every row, if there are none."""
+        if not items:
+            return np.arange(len(self.owners))
+        bits = reduce(np.bitwise_and, map(self._bits_of, items))
+        return np.flatnonzero(np.unpackbits(bits, count=len(self.owners)).view(np.bool_))
+
+    def holders(self, *steps: Sequence[str]) -> np.ndarray:
+        """The owners, ascending, with a row for each step in turn, each later one within the gap."""
+        matched = self.rows(steps[0])
+        for step in steps[1:]:
+            rows = self.rows(step)
+            earlier = np.r_[-4 * NO_GAP, self._moments[matched]]
+            latest = earlier[np.searchsorted(earlier, self._moments[rows]) - 1]
+            matched = rows[self._moments[rows] - latest <= self._max_gap]
+        owners = self.owners[matched]
+        return owners[np.diff(owners, prepend=-1) != 0]

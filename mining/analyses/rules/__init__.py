@@ -1,0 +1,1 @@
+"""Association rules, sequences and star patterns: their searches, and the list and files that they share."""

@@ -1,0 +1,184 @@
+"""The conditions of rules. A key means the same in every run and hospital, so marks and files can use it.
+
+diabetes:yes   ldl:very_high     an answer, or exactly that grade
+ldl>=very_high                   that grade or beyond
+ldl>4.9 mmol/L   age<55          a number, as somebody typed it
+ldl:older_than:365               last measured over so many days ago
+lipids:any                       anything abnormal in a group of the catalogue
+sex=female   year=2021           the patient, the date, an event, and the like
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from jobs.errors import UserError
+from mining.analyses.episodes.vocabulary import days_in, in_words, mid_sentence
+from patients.catalogue.current import Catalogue
+from patients.catalogue.grades import GRADE_OF, grade_label
+from patients.catalogue.spelling import unit_label
+from patients.models import Variable
+from patients.models.variable import YES
+from patients.records.entries import AGE, ATTACK_TYPES
+from patients.records.values import read_entry
+from patients.records.wording import rounded, usual_unit
+
+OUTCOME, HEART_ATTACK, DEATH = "outcome=yes", "heart_attack=yes", "death=yes"
+FINDINGS, GROUPS, BROAD_GROUPS = range(3)
+NO_ATTACK = "attack_type=none"
+
+_SIGNS = {">=": "≥", "<=": "≤", ">": ">", "<": "<"}
+_OPERATORS = {sign: operator for operator, sign in _SIGNS.items()} | {
+    **{"above": ">", "over": ">", "at least": ">=", "below": "<", "under": "<", "at most": "<="},
+    **{operator: operator for operator in (">=", "<=")},
+}
+_BOUND = re.compile(r"(.+?) ?(>=|<=|[<>≥≤]| above | over | at least | below | under | at most ) ?(.+)", re.I)
+_STALE = re.compile(r"(.+?) (?:last )?measured (?:over|more than) (?:an? |one )?(.+) ago", re.I)
+_FIXED_LABELS = {
+    **{"sex=female": "Female", "sex=male": "Male", "sex=other": "Other sex"},
+    **{HEART_ATTACK: "A heart attack", DEATH: "Death", NO_ATTACK: "No heart attack"},
+    **{f"attack_type={code}": label for code, label in ATTACK_TYPES.items()},
+    "attack_type=unspecified": "Heart attack, type not specified",
+}
+_NAMED_LABELS = {"year": "In {}", "aged": "Aged {}", "hospital": "At {}", "doctor": "Patient of {}"}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """`test` is SQL on the readings of `variables`, with `operand` as $operand."""
+
+    key: str
+    label: str
+    variables: tuple[str, ...]
+    test: str = "level = $operand"
+    operand: object = None
+    groups: tuple[str, ...] = ()  # The keys of the group conditions that it falls under, nearest first.
+    direction: str = ""  # Of two bounds on one variable in one direction, one implies the other.
+    level: int = FINDINGS
+
+
+class Vocabulary:
+    def __init__(self, catalogue: Catalogue, units: dict[str, str] | None = None, outcome: str = "") -> None:
+        self.catalogue, self._units = catalogue, units or {}
+        self._labels = _FIXED_LABELS | ({OUTCOME: outcome[0].upper() + outcome[1:]} if outcome else {})
+        self._read = cache(self._parse)
+
+    def __getitem__(self, text: str) -> Condition:
+        """By its key, or as a person writes it, such as "LDL last measured over a year ago"."""
+        return self._read(text)
+
+    def usual(self, variable: Variable) -> list[Condition]:
+        """What a search looks at unasked: each abnormal answer, each treatment, and each cut of concern."""
+        levels = [level for level in variable.levels if self.is_notable(variable, level)]
+        if variable.kind == Variable.Kind.NUMBER:
+            return [self[f"{variable.key}{'>=' if GRADE_OF[name] > 0 else '<='}{name}"] for name in levels]
+        return [self[f"{variable.key}:{level}"] for level in levels]
+
+    def is_notable(self, variable: Variable, level: str) -> bool:
+        return variable.distance(level) > 0 or (level == YES and self.branch(variable) == "treatments")
+
+    def branch(self, variable: Variable) -> str:
+        return [variable, *self.catalogue.ancestors(variable.key)][-1].key
+
+    def _parse(self, text: str) -> Condition:
+        if (condition := self._circumstance(text) or self._keyed(text)) is not None:
+            return condition
+        words = " ".join(text[:200].split())
+        if stale := _STALE.fullmatch(words):
+            span = stale[2] if stale[2][0].isdigit() else f"1 {stale[2]}"
+            return self[f"{self._measurement(stale[1]).key}:older_than:{days_in(span)}"]
+        if bound := _BOUND.fullmatch(words):
+            return self._bound(bound[1], _OPERATORS[bound[2].strip().lower()], bound[3])
+        raise UserError(
+            f'"{words[:80]}" is not a condition that this catalogue knows. '
+            'Write one like "LDL above 4.9 mmol/L" or "LDL last measured over a year ago".'
+        )
+
+    def _circumstance(self, key: str) -> Condition | None:
+        subject, _, value = key.partition("=")
+        variable = self.catalogue.get(value.partition(":")[0])
+        if key in self._labels:
+            label = self._labels[key]
+        elif subject in _NAMED_LABELS:
+            label = _NAMED_LABELS[subject].format(value)
+        elif subject == "stage" and ":" in value and variable:
+            label = f"{self[value].label} at the time"
+        elif subject in ("during", "outside") and variable:
+            label = f"{'On' if subject == 'during' else 'Not recorded as on'} {mid_sentence(variable.label)}"
+        else:
+            return None
+        return Condition(key, label, (f"{subject}=",), operand=value)
+
+    def _keyed(self, key: str) -> Condition | None:
+        name, _, level = key.partition(":")
+        if (variable := self.catalogue.get(name)) is None:
+            return None
+        if variable.kind == Variable.Kind.GROUP and level == "any":
+            return self._group(variable)
+        if level in variable.levels:
+            groups = self._groups(variable) if self.is_notable(variable, level) else ()
+            return Condition(key, variable.finding(level), (name,), operand=level, groups=groups)
+        if stale := re.fullmatch(r"older_than:([0-9]{1,5})", level):
+            label = f"{variable.label} last measured over {in_words(int(stale[1]))} ago"
+            return Condition(key, label, (name,), "days_old > $operand", int(stale[1]), direction="older")
+        return None
+
+    def _group(self, group: Variable) -> Condition:
+        lineages = {v.key: self.catalogue.ancestors(v.key) for v in self.catalogue.recordable}
+        depths = {key: above.index(group) for key, above in lineages.items() if group in above}
+        is_measured = any(self.catalogue[key].kind == Variable.Kind.NUMBER for key in depths)
+        return Condition(
+            f"{group.key}:any",
+            f"{group.label}: {'anything abnormal' if is_measured else 'any'}",
+            tuple(depths),
+            "distance > 0 OR level = $operand",
+            YES if self.branch(group) == "treatments" else "",
+            self._groups(group),
+            level=BROAD_GROUPS if any(depths.values()) else GROUPS,
+        )
+
+    def _groups(self, variable: Variable) -> tuple[str, ...]:
+        above = self.catalogue.ancestors(variable.key)
+        return tuple(f"{group.key}:any" for group in above if group.kind == Variable.Kind.GROUP)
+
+    def _measurement(self, name: str) -> Variable:
+        variable = self.catalogue.named(name)
+        if variable is None or variable.kind != Variable.Kind.NUMBER:
+            raise UserError(f'"{name}" is not a measurement of the catalogue.')
+        return variable
+
+    def _bound(self, name: str, operator: str, amount: str) -> Condition:
+        variable = None if name.casefold() == AGE else self._measurement(name)
+        if variable and amount in variable.levels:
+            return self._grade(variable, operator, amount)
+        key, label = (variable.key, variable.label) if variable else (AGE, "Age")
+        entry = read_entry(self.catalogue, key, amount)
+        amount = f"{entry.text} {unit_label(entry.unit)}".strip()
+        # A result such as "<5" counts only where every value that it allows does.
+        limit = "if(comparator LIKE '<%', 2 * estimate, estimate)"
+        is_open = f"comparator = '{operator[0]}' AND {limit} = $operand"
+        test = f"comparator IN ('', '{operator[0]}', '{operator[0]}=') AND {limit} {operator} $operand"
+        return Condition(
+            f"{key}{operator}{amount}",
+            f"{label} {_SIGNS[operator]} {amount}",
+            (key,),
+            f"({test}) OR ({is_open})",
+            entry.value,
+            direction=operator[0],
+        )
+
+    def _grade(self, variable: Variable, operator: str, level: str) -> Condition:
+        grade, cut = GRADE_OF[level], variable.cuts.get("any", {}).get(level)
+        if operator != (">=" if grade > 0 else "<=") or not grade:
+            raise UserError(f"Write a grade of {variable.label} as >=high or <=low, or give a number.")
+        if cut is None or len(variable.cuts) > 1:
+            label = f"{variable.label} {grade_label(level)}{' or worse' if abs(grade) < 3 else ''}"
+        else:
+            unit = usual_unit(variable, self._units)
+            amount = f"{rounded(variable.in_unit(cut, unit))} {unit_label(unit)}".strip()
+            label = f"{variable.label} {'≥' if grade > 0 else '<'} {amount}"
+        groups = self._groups(variable) if variable.distance(level) else ()
+        key = f"{variable.key}{operator}{level}"
+        return Condition(
+            key, label, (variable.key,), f"grade {operator} $operand", grade, groups, operator[0]
+        )

@@ -1,0 +1,179 @@
+"""The figures of rules among a cohort's patients, and whether they hold in those kept from the search."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jobs.errors import UserError
+from mining.algorithms.confirmation import FALSE_DISCOVERY_RATE, excess_p, q_values
+from mining.algorithms.frequent.matching import Matcher
+from mining.analyses.episodes.vocabulary import mid_sentence
+from mining.analyses.kind import Pattern
+from mining.analyses.rules.conditions import Vocabulary
+from mining.analyses.rules.rule import Rule
+from mining.analyses.study import Study
+
+# A rule's four counts of patients, and the three ways in which each is counted.
+BOTH, LEFT, RIGHT, EVERYBODY = range(4)
+SEARCHED, HELD_OUT, WEIGHTED = range(3)
+
+
+@dataclass
+class Population:
+    """The patients of a study, ready to have any rule measured on them."""
+
+    patients: pd.DataFrame  # With `patient` and `hospital`, and perhaps `weight`.
+    matcher: Matcher
+    vocabulary: Vocabulary
+    definition: dict[str, str]  # The kind of analysis, and the settings that give its rules their meaning.
+    rows_asked: Callable[[str], np.ndarray] | None = None  # Where a right side is known, true or false.
+    groups: Sequence[str] = ()  # Star patterns are compared between these conditions, the baseline first.
+    left_out: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.patients.empty:
+            raise UserError("No patient of this cohort has records that this analysis can use.")
+        self.is_sequential = self.definition["kind"] == "sequences"
+        self.counts_facts = self.definition.get("count") == "facts"
+        self._weights = np.asarray(self.patients.get("weight", np.ones(len(self.patients))), float)
+        self.around = cache(self._around)
+        self._group_holders = cache(lambda group: self.matcher.holders([group]))
+
+    def _around(self, right: str) -> tuple[np.ndarray, np.ndarray]:
+        """Who could have had a right side, as a mask, and who had it."""
+        assert self.rows_asked is not None
+        is_asked = np.zeros(len(self.patients), np.bool_)
+        is_asked[self.matcher.owners[self.rows_asked(right)]] = True
+        return is_asked, self.matcher.holders(*[()] * self.is_sequential, [right])
+
+    def members(self, rule: Rule) -> tuple[np.ndarray, ...]:
+        """The patients behind each of the four counts."""
+        holders = self.matcher.holders
+        if not rule.right:
+            return (*[holders(*rule.steps)] * 3, np.arange(len(self.patients)))
+        if self.groups:
+            # The baseline is set against all the other groups, and each of them against the baseline.
+            compared = [rule.right, *(self.groups[1:] if rule.right == self.groups[0] else self.groups[:1])]
+            within = [holders([*rule.left, group]) for group in compared]
+            everybody = [self._group_holders(group) for group in compared]
+            return within[0], np.concatenate(within), everybody[0], np.concatenate(everybody)
+        is_asked, right = self.around(rule.right)
+        left = holders(*rule.steps)
+        both = holders(*rule.steps, [rule.right]) if self.is_sequential else holders([*rule.left, rule.right])
+        if self.is_sequential:
+            # Those who came to the right side only before the left one are no evidence for the rule.
+            right = np.r_[both, np.setdiff1d(right, left, assume_unique=True)]
+        return both, left[is_asked[left]], right, np.flatnonzero(is_asked)
+
+    def tally(
+        self, rules: Sequence[Rule], held_out: np.ndarray, progress: Callable[[float], None]
+    ) -> np.ndarray:
+        """By count, way of counting, and rule."""
+        counts = np.zeros((4, 3, len(rules)))
+        for number, rule in enumerate(rules):
+            progress(number / len(rules))
+            for which, members in enumerate(self.members(rule)):
+                kept_back = np.count_nonzero(held_out[members])
+                counts[which, :, number] = len(members) - kept_back, kept_back, self._weights[members].sum()
+        return counts
+
+    def support(self, keys: Sequence[str]) -> int:
+        """Of a star pattern, in facts or in patients."""
+        return len(self.matcher.rows(keys) if self.counts_facts else self.matcher.holders(keys))
+
+    def level(self, rule: Rule) -> int:
+        return max(self.vocabulary[key].level for key in rule.keys)
+
+    def words(self, rule: Rule) -> Pattern:
+        vocabulary = self.vocabulary
+        # Results read best before their circumstances, whose variable ends in "=".
+        ordered = [
+            sorted(step, key=lambda key: "=" in "".join(vocabulary[key].variables)) for step in rule.steps
+        ]
+        steps = [[vocabulary[key].label for key in step] for step in ordered]
+        right = vocabulary[rule.right].label if rule.right else ""
+        text = ", later ".join(" and ".join(map(mid_sentence, step)) for step in steps)
+        if right and self.groups:
+            text += f": typical of the group {right}"
+        elif right:
+            text = f"If {text}, then {'later ' * self.is_sequential}{mid_sentence(right)}"
+        return {
+            "rule": rule.notation,
+            "text": text[0].upper() + text[1:],
+            "steps": steps,
+            "right": right,
+            "items": sorted({key for each in rule.keys for key in (each, *vocabulary[each].groups)}),
+            "level": self.level(rule),
+        }
+
+
+def measure(
+    study: Study, population: Population, rules: Sequence[Rule], held_out: np.ndarray
+) -> list[Pattern]:
+    """A pattern for each rule, in order. The rules must have been found without the held-out patients."""
+    counts = population.tally(rules, held_out, study.progress("Measuring the rules", 0.8, 1))
+    real = counts[:, SEARCHED] + counts[:, HELD_OUT]
+    both, left, right, everybody = counts[:, WEIGHTED]
+    is_promising = (excess_p(*counts[:, SEARCHED]) <= FALSE_DISCOVERY_RATE) | held_out.all()
+    q = np.full(len(rules), np.nan)
+    q[is_promising] = q_values(excess_p(*counts[:, HELD_OUT][:, is_promising]))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = {
+            "support": both / everybody,
+            "confidence": both / left,
+            "usual": right / everybody,
+            "lift": both * everybody / (left * right),
+            "q": q,
+        }
+    patterns = []
+    for number, rule in enumerate(rules):
+        figures: dict[str, Any] = {
+            name: float(f"{values[number]:.12g}") if np.isfinite(values[number]) else None
+            for name, values in shares.items()
+            if rule.right or name == "support"
+        }
+        figures |= {"patients": int(real[BOTH, number]), "among": int(real[EVERYBODY, number])}
+        if rule.right:
+            figures["left_patients"] = int(real[LEFT, number])
+        if rule.right and held_out.any():
+            figures["confirmed"] = bool(q[number] <= FALSE_DISCOVERY_RATE)
+        if population.counts_facts:
+            figures["facts"] = population.support(rule.keys)
+        if population.groups:
+            figures["groups"] = [_group(study, population, rule.left, group) for group in population.groups]
+        patterns.append(population.words(rule) | figures)
+    return patterns
+
+
+def _group(study: Study, population: Population, keys: list[str], group: str) -> dict[str, Any]:
+    label = population.vocabulary[group].label
+    if 0 < len(population.matcher.holders([*keys, group])) < study.scope.fewest_patients:
+        return {"label": label, "count": None, "share": None}
+    count, size = population.support([*keys, group]), population.support([group])
+    return {"label": label, "count": count, "share": round(count / size, 6)}
+
+
+def summarise(
+    study: Study, population: Population, patterns: list[Pattern], parents: dict[str, list[str]]
+) -> dict[str, Any]:
+    vocabulary = population.vocabulary
+    shown = [pattern for pattern in patterns if pattern["patients"] >= study.scope.fewest_patients]
+    keys = sorted({key for pattern in shown for key in pattern["items"]})
+
+    def broader(key: str) -> set[str]:
+        return set(vocabulary[key].groups).union(
+            *({parent} | broader(parent) for parent in parents.get(key, []))
+        )
+
+    return {
+        "patients": len(population.patients),
+        "left_out": population.left_out,
+        "definition": population.definition,
+        "item_labels": {key: vocabulary[key].label for key in keys},
+        "broader": {key: sorted(broader(key)) for key in keys},
+        "groups": [_group(study, population, [], group) for group in population.groups],
+    }

@@ -1,0 +1,120 @@
+"""Rules as CSV, and reading an exported file of either format."""
+
+import csv
+import io
+import math
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import chardet
+
+from hospitals.spreadsheets import csv_text, unguard
+from jobs.errors import UserError
+from mining.analyses.rules.marks import with_marks
+from mining.analyses.rules.pmml import read_pmml
+from mining.analyses.rules.rule import Rule, RuleFile
+from mining.models import Analysis
+
+COLUMNS = {
+    "text": "In words",
+    "patients": "Patients",
+    "left_patients": "Patients with the left side",
+    "facts": "Results",
+    "support": "Support",
+    "confidence": "Confidence",
+    "lift": "Lift",
+    "q": "q-value",
+    "confirmed": "Confirmed",
+    "folded": "Redundant",
+    "mark": "Mark",
+    "rule": "Rule",
+}
+FIGURES = ("support", "confidence", "lift")
+MOST_MEGABYTES = 20
+MOST_RULES = 20_000
+MOST_CONDITIONS = 20
+
+
+def write_csv(analysis: Analysis) -> str:
+    summary, patterns = analysis.summary, with_marks(analysis, analysis.patterns)
+    keys = [key for key in COLUMNS if not patterns or key in patterns[0]]
+    earlier = FIGURES if "file" in summary else ()
+    headings = [COLUMNS[key] for key in keys] + [f"{COLUMNS[key]} in the file" for key in earlier]
+    headings += [f"Share of {group['label']}" for group in summary["groups"]]
+    rows = (
+        [
+            *(pattern[key] for key in keys),
+            *(pattern["earlier"][key] for key in earlier),
+            *(group["share"] for group in pattern.get("groups", [])),
+            urlencode(summary["definition"]),
+        ]
+        for pattern in patterns
+    )
+    return "\ufeff" + csv_text([[*headings, "Settings"], *rows])
+
+
+def read_rule_file(name: str, content: bytes) -> RuleFile:
+    if len(content) > MOST_MEGABYTES * 2**20:
+        raise UserError(f"{name} is larger than {MOST_MEGABYTES} MB, which no export of rules is.")
+    text = content.decode(chardet.detect(content)["encoding"] or "utf-8", "replace").lstrip("\ufeff")
+    definition, rules = read_pmml(name, content) if text.lstrip().startswith("<") else _read_csv(name, text)
+    if not rules:
+        raise UserError(f"{name} holds no rules. Load the PMML or CSV download of a result that has some.")
+    if definition.get("kind") not in ("rules", "sequences", "star"):
+        raise UserError(f"{name} does not say which analysis made it. Load a file that CardioMine exported.")
+    if len(rules) > MOST_RULES:
+        raise UserError(f"{name} holds over {MOST_RULES:,} rules. Split it.")
+    for rule, _ in rules:
+        if not (rule.steps and all(rule.steps) and len(rule.keys) <= MOST_CONDITIONS):
+            raise UserError(
+                f"{name} has a rule with an empty side, or with over {MOST_CONDITIONS} conditions."
+            )
+    return RuleFile(
+        definition,
+        [
+            (rule, {key: _figure(cells.get(key)) for key in FIGURES} | {"folded": cells["folded"]})
+            for rule, cells in rules
+        ],
+    )
+
+
+def _figure(text: Any) -> float | None:
+    """Earlier figures are only shown, so one that cannot be read is left blank."""
+    try:
+        number = float(text.replace(",", "."))
+    except (AttributeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _read_csv(name: str, text: str) -> RuleFile:
+    key_of = {heading.casefold(): key for key, heading in COLUMNS.items()} | {"settings": "settings"}
+    for delimiter in ",;\t":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        keys: list[str] = []
+        try:
+            while not {"rule", "settings"} <= set(keys):
+                keys = [key_of.get(cell.strip().casefold(), "") for cell in next(reader)]
+            rows = [(reader.line_num, dict(zip(keys, map(str.strip, row), strict=False))) for row in reader]
+            break
+        except (StopIteration, csv.Error):
+            continue
+    else:
+        raise UserError(f"{name} is neither PMML nor a CSV file with the columns Rule and Settings.")
+    rows = [(line, cells) for line, cells in rows if any(cells.values())]
+    settings = next((cells.get("settings", "") for _, cells in rows), "")
+    for line, cells in rows:
+        if not cells.get("rule") or cells.get("settings") != settings:
+            raise UserError(
+                f"{name}, line {line}: each row needs a Rule, and the same Settings as the first."
+            )
+    return RuleFile(
+        dict(parse_qsl(settings)),
+        [
+            (
+                Rule.read(unguard(cells["rule"])),
+                {**cells, "folded": cells.get("folded", "").casefold() == "true"},
+            )
+            for _, cells in rows
+        ],
+    )

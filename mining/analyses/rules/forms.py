@@ -1,0 +1,214 @@
+"""The settings of the rule, sequence and star analyses."""
+
+from fractions import Fraction
+from typing import Any
+
+from django import forms
+
+from hospitals.gate import Scope
+from jobs.errors import UserError
+from mining.algorithms.thresholds import exact
+from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
+from mining.analyses.kind import SettingsForm
+from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
+from mining.analyses.uploads import UploadField
+from patients.models import Variable
+
+EVENT, ANYTHING, NOTHING = "event", "anything", "none"
+GROUPINGS = {
+    "attack_type": "Type of heart attack",
+    "sex": "Sex",
+    "stage": "Staging result",
+    "therapy": "Therapy",
+    NOTHING: "Do not compare",
+}
+MOST_OWN_CONDITIONS = 50
+LONGEST_DAYS = 36_525
+
+
+class RatioField(forms.CharField):
+    """0.8, 4/5 or 80%. Cleans to a `Fraction`, or to None."""
+
+    def __init__(self, *, at_most: int | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self._at_most = at_most
+
+    def clean(self, value: Any) -> Fraction | None:
+        try:
+            ratio = exact(text) if (text := super().clean(value)) else None
+        except UserError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        if ratio and self._at_most and ratio > self._at_most:
+            raise forms.ValidationError(f"{text} is above {self._at_most}. Write it like 0.8 or 80%.")
+        return ratio
+
+
+class LinesInput(forms.Textarea):
+    """A list, from a command or the API, counts as its lines."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> str:
+        return "\n".join(data.getlist(name))
+
+
+class SupportForm(ConfirmedSettingsForm):
+    """What all three have. A subclass gives its own `defaults`."""
+
+    defaults: dict[str, object] = {}
+
+    min_support = SupportField(
+        label="Seen in at least", help_text="A number of patients, or a share such as 2%."
+    )
+    max_conditions = forms.IntegerField(
+        label="Most conditions, not counting a rule's “then”", min_value=1, max_value=10
+    )
+    leave_out = VariablesField(label="Leave out")
+    search_all = forms.BooleanField(
+        label="Search all the patients", help_text="Finds everything that passes, but can confirm nothing."
+    )
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(scope, *arguments, **options)
+        self.vocabulary = Vocabulary(self.catalogue, scope.usual_units)
+        self.graded = [variable for variable in self.catalogue.recordable if variable.levels]
+        fields: dict[str, Any] = self.fields
+        fields["leave_out"].offer(self.catalogue, self.graded)
+        for name, value in self.defaults.items():
+            fields[name].initial = value
+
+
+class IfThenForm(SupportForm):
+    prominent: tuple[str, ...] = ("then", "conditions")
+    right_sides: list[tuple[str, str]] = []
+
+    then = forms.ChoiceField(label="The rules end in “then…”")
+    conditions = forms.CharField(
+        label="Your own conditions",
+        widget=LinesInput({"rows": 2}),
+        help_text="One on each line, such as “LDL above 4.9 mmol/L”. The usual cut points are tried too.",
+    )
+    min_confidence = RatioField(
+        label="Least confidence", initial="0", at_most=1, help_text="How often a rule must hold, such as 30%."
+    )
+    min_lift = RatioField(label="Least lift", help_text="By how many times it must beat the usual rate.")
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(scope, *arguments, **options)
+        findings = [each for variable in self.graded for each in self.vocabulary.usual(variable)]
+        groups = [
+            self.vocabulary[key] for key in dict.fromkeys(key for each in findings for key in each.groups)
+        ]
+        then: Any = self.fields["then"]
+        then.choices = self.right_sides + [
+            (
+                heading,
+                sorted(((each.key, each.label) for each in conditions), key=lambda pair: pair[1].casefold()),
+            )
+            for heading, conditions in (("A finding", findings), ("A group of findings", groups))
+        ]
+
+    def clean_conditions(self) -> list[str]:
+        lines = [line.strip() for line in self.cleaned_data["conditions"].splitlines() if line.strip()]
+        if len(lines) > MOST_OWN_CONDITIONS:
+            raise forms.ValidationError(f"Give at most {MOST_OWN_CONDITIONS} conditions.")
+        try:
+            return list(dict.fromkeys(self.vocabulary[line].key for line in lines))
+        except UserError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class RulesForm(IfThenForm):
+    defaults = {"then": EVENT, "min_support": "0.5%", "max_conditions": 3, "min_lift": "1.2"}
+    right_sides = [(EVENT, "The event chosen above"), (ANYTHING, "Any finding")]
+
+    visit = forms.ChoiceField(
+        label="For rules that end in a finding, look at",
+        choices=[("latest", "Each patient's latest visit"), ("first", "Each patient's first visit")],
+        initial="latest",
+    )
+    itemsets = forms.ChoiceField(
+        label="Make rules from",
+        choices=[
+            ("all", "All combinations"),
+            ("closed", "Closed ones: nothing can be added without losing patients"),
+            ("maximal", "Maximal ones: nothing can be added and still be common enough"),
+        ],
+        initial="all",
+    )
+
+
+class SequencesForm(IfThenForm):
+    prominent = ("then", "max_gap", "conditions")
+    defaults = {"then": HEART_ATTACK, "min_support": "0.5%", "max_conditions": 2, "min_lift": "1"}
+    right_sides = [
+        *((HEART_ATTACK, "A heart attack"), (DEATH, "Death"), (ANYTHING, "Anything")),
+        (NOTHING, "No “then”: list the common sequences"),
+    ]
+
+    max_gap = forms.IntegerField(
+        label="Most days from one step to the next",
+        min_value=1,
+        max_value=LONGEST_DAYS,
+        help_text="Blank is no limit.",
+    )
+
+    def clean_conditions(self) -> list[str]:
+        keys = super().clean_conditions()
+        if any(self.vocabulary[key].direction == "older" for key in keys):
+            raise forms.ValidationError(
+                "A sequence holds what was recorded on each day, so not “last measured”."
+            )
+        return keys
+
+
+class StarForm(SupportForm):
+    prominent = ("group", "stage", "therapy")
+    defaults = {"min_support": "15%", "max_conditions": 3}
+
+    group = forms.ChoiceField(label="Compare by", choices=list(GROUPINGS.items()), initial="attack_type")
+    stage = forms.ChoiceField(
+        label="Staging result", help_text="Such as an angiogram. It goes with the tests near it."
+    )
+    therapy = forms.ChoiceField(help_text="Each test then says whether it fell during this treatment.")
+    stage_days = forms.IntegerField(
+        label="Days either side for which a staging result holds",
+        initial=500,
+        min_value=0,
+        max_value=LONGEST_DAYS,
+    )
+    baseline = forms.CharField(
+        label="Group to compare the others with",
+        max_length=200,
+        help_text="Blank takes the group without the attack, stage or therapy, or else the largest.",
+    )
+    count = forms.ChoiceField(
+        choices=[("patients", "Patients, each once"), ("facts", "Test results")], initial="patients"
+    )
+    normal_results = forms.BooleanField(label="Include normal results")
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(scope, *arguments, **options)
+        fields: dict[str, Any] = self.fields
+        fields["stage"].choices = fields["therapy"].choices = [("", "None")]
+        for variable in sorted(self.graded, key=lambda variable: variable.label.casefold()):
+            is_treatment = self.vocabulary.branch(variable) == "treatments"
+            if not is_treatment or variable.kind == Variable.Kind.YES_NO:
+                fields["therapy" if is_treatment else "stage"].choices += [(variable.key, variable.label)]
+
+    def clean(self) -> dict[str, Any]:
+        settings = super().clean()
+        if settings.get("group") in ("stage", "therapy") and settings.get(settings["group"]) == "":
+            self.add_error(settings["group"], "Choose the one to compare by.")
+        return settings
+
+
+class RetestForm(SettingsForm):
+    prominent = ("file",)
+
+    file = UploadField(
+        label="Exported rules", help_text="The PMML or CSV download of a result, from any hospital."
+    )
+
+    def clean_file(self) -> list[str]:
+        if len(self.cleaned_data["file"]) != 1:
+            raise forms.ValidationError("Choose one file.")
+        return self.cleaned_data["file"]

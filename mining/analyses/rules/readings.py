@@ -1,0 +1,153 @@
+"""What was recorded at each row (a patient, or a visit), and the conditions that this makes true."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby, pairwise
+
+import numpy as np
+import pandas as pd
+
+from mining.algorithms.frequent.baskets import Baskets
+from mining.algorithms.frequent.taxonomy import Taxonomy
+from mining.algorithms.patterns import offsets_of
+from mining.analyses.rules.conditions import FINDINGS, Condition, Vocabulary
+from patients.catalogue.grades import GRADES
+from patients.warehouse.snapshot import Snapshot
+
+
+def make_daily_results(snapshot: Snapshot) -> None:
+    """The table `daily`: a row for each patient, day and variable, from the index visit on.
+
+    A day's repeated measurements are averaged and graded again. Of its answers, the worst counts.
+    """
+    snapshot.rows(
+        """CREATE OR REPLACE TEMP TABLE daily AS
+        SELECT patient, day, variable, min(date) AS date, min(age) AS age, any_value(sex) AS sex,
+               count(DISTINCT (estimate, comparator)) > 1 AND any_value(kind) = 'number' AS is_averaged,
+               if(is_averaged, round(avg(estimate), 9), max(estimate)) AS estimate,
+               if(is_averaged, '', max(comparator)) AS comparator, max(grade) AS grade,
+               max((distance, level))[2] AS level, max(distance) AS distance
+        FROM facts JOIN patients USING (patient) JOIN variables USING (variable)
+        WHERE coalesce(day >= index_day, true) GROUP BY patient, day, variable"""
+    )
+    graded = []
+    for key, mean, sex, age in snapshot.rows(
+        "SELECT DISTINCT variable, estimate, sex, age FROM daily WHERE is_averaged"
+    ):
+        variable = snapshot.catalogue[key]
+        if (grade := variable.grade(mean, "", sex, age)) is not None:
+            graded.append((key, mean, sex, age, grade, GRADES[grade], variable.distance(GRADES[grade])))
+    if graded:
+        columns = ["variable", "estimate", "sex", "age", "grade", "level", "distance"]
+        snapshot.sql.register("means", pd.DataFrame(graded, columns=columns).astype({"age": "Int64"}))
+        snapshot.rows(
+            """UPDATE daily d SET grade = m.grade, level = m.level, distance = m.distance FROM means m
+            WHERE is_averaged AND d.variable = m.variable AND d.estimate = m.estimate AND d.sex = m.sex
+            AND d.age IS NOT DISTINCT FROM m.age"""
+        )
+
+
+@dataclass(frozen=True)
+class Items:
+    """Conditions as a miner's items: token `t` is `keys[t]`."""
+
+    keys: list[str]
+    variables: list[tuple[str, ...]]
+    parents: dict[str, list[str]]  # The next group up, and the next weaker bound.
+
+    @classmethod
+    def of(cls, conditions: Sequence[Condition], counts: dict[str, int]) -> "Items":
+        parents = {each.key: [key for key in each.groups if key in counts][:1] for each in conditions}
+        bounds = sorted(
+            (each.variables, each.direction, counts[each.key], each.key)
+            for each in conditions
+            if each.direction
+        )
+        for _, ladder in groupby(bounds, key=lambda bound: bound[:2]):
+            for stricter, weaker in pairwise(bound[-1] for bound in ladder):
+                parents[stricter].append(weaker)
+        return cls(list(parents), [each.variables for each in conditions], parents)
+
+    def relatives(self, apart_from: Condition | None = None) -> Baskets:
+        """Conditions that may not meet: one with its ancestor, and `apart_from` with any on its variables."""
+        token_of = {key: token for token, key in enumerate(self.keys)}
+        pairs = [(token_of[key], token_of[parent]) for key in self.keys for parent in self.parents[key]]
+        ancestors = dict(Taxonomy.of(pairs).ancestors)
+        if apart_from:
+            token, own = token_of[apart_from.key], set(apart_from.variables)
+            ancestors[token] = frozenset(
+                other
+                for other, keys in enumerate(self.variables)
+                if other != token and own.intersection(keys)
+            )
+        return Taxonomy(ancestors).relatives(np.arange(len(self.keys)))
+
+
+class Readings:
+    """`sources` are queries for row, variable, and any of the other columns of the table `readings`."""
+
+    def __init__(
+        self, snapshot: Snapshot, vocabulary: Vocabulary, row_count: int, sources: list[str]
+    ) -> None:
+        self._snapshot, self._vocabulary, self._row_count = snapshot, vocabulary, row_count
+        self.rows_with, self.rows_asked = cache(self._rows_with), cache(self._rows_asked)
+        snapshot.rows(
+            """CREATE OR REPLACE TEMP TABLE readings (row INTEGER, variable TEXT, estimate DOUBLE,
+            comparator TEXT DEFAULT '', level TEXT, grade TINYINT, distance TINYINT, days_old INTEGER)"""
+        )
+        for source in sources:
+            snapshot.rows(f"INSERT INTO readings BY NAME FROM ({source}) ORDER BY variable")
+
+    def _rows_with(self, key: str) -> np.ndarray:
+        condition = self._vocabulary[key]
+        return self._rows(condition, condition.test, operand=condition.operand)
+
+    def _rows_asked(self, key: str) -> np.ndarray:
+        """The rows where the condition is known to hold, or known not to."""
+        return self._rows(self._vocabulary[key], "true")
+
+    def _rows(self, condition: Condition, test: str, **parameters: object) -> np.ndarray:
+        names = {f"variable{number}": key for number, key in enumerate(condition.variables)}
+        among = ", ".join([*(f"${name}" for name in names)] or ["NULL"])
+        query = f"SELECT DISTINCT row FROM readings WHERE variable IN ({among}) AND ({test}) ORDER BY row"
+        return np.asarray(self._snapshot.sql.execute(query, names | parameters).fetchnumpy()["row"])
+
+    def items(self, wanted: Sequence[str], usual: Sequence[str], leave_out: Collection[str]) -> Items:
+        """The `wanted` conditions, and whichever of the usual ones and their groups tell rows apart."""
+        vocabulary = self._vocabulary
+        present = {key for (key,) in self._snapshot.rows("SELECT DISTINCT variable FROM readings")}
+        variables = [
+            v for v in vocabulary.catalogue.recordable if v.key in present and v.key not in leave_out
+        ]
+        findings = [each for variable in variables for each in vocabulary.usual(variable)]
+        groups = [vocabulary[key] for key in dict.fromkeys(key for each in findings for key in each.groups)]
+        whole_groups = [
+            group for group in groups if present.isdisjoint(set(group.variables) & set(leave_out))
+        ]
+        # Narrowest first, so that a condition which adds no rows to a narrower one can be dropped.
+        findings.sort(key=lambda each: -abs(each.operand) if isinstance(each.operand, int) else 0)
+        whole_groups.sort(key=lambda group: -len(group.groups))
+        counts = {key: len(self.rows_with(key)) for key in wanted}
+        for condition in [*(vocabulary[key] for key in usual), *findings, *whole_groups]:
+            count = len(self.rows_with(condition.key))
+            repeats = (_is_under(vocabulary[key], condition) for key in counts if counts[key] == count)
+            if 0 < count < self._row_count and not any(repeats):
+                counts.setdefault(condition.key, count)
+        return Items.of([vocabulary[key] for key in counts], counts)
+
+    def baskets(self, items: Items) -> Baskets:
+        """The items of each row."""
+        holders = [self.rows_with(key) for key in items.keys]
+        offsets = offsets_of(np.array([len(rows) for rows in holders], np.int64))
+        rows = np.concatenate([np.empty(0, np.int32), *holders])
+        return Baskets(rows, offsets, np.arange(self._row_count)).holders()
+
+
+def _is_under(narrow: Condition, broad: Condition) -> bool:
+    if broad.level != FINDINGS:
+        return broad.key in narrow.groups
+    return bool(broad.direction) and (narrow.variables, narrow.direction) == (
+        broad.variables,
+        broad.direction,
+    )

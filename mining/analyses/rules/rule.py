@@ -1,0 +1,53 @@
+"""A rule or pattern, and how it is written in a file. Its conditions are the keys of a `Vocabulary`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+AND, LATER, THEN = " & ", " ; ", " => "
+
+
+class Rule(NamedTuple):
+    """Only a sequence has more than one step. A pattern is a rule with nothing on its right."""
+
+    steps: tuple[tuple[str, ...], ...]
+    right: str = ""
+
+    @classmethod
+    def of(cls, steps: Iterable[Iterable[str]], right: str = "") -> "Rule":
+        return cls(tuple(tuple(sorted(set(step))) for step in steps), right)
+
+    @classmethod
+    def read(cls, notation: str) -> "Rule":
+        left, _, right = notation.partition(THEN)
+        steps = ((unquote(key.strip()) for key in step.split(AND)) for step in left.split(LATER))
+        return cls.of(steps, unquote(right.strip()))
+
+    @property
+    def notation(self) -> str:
+        left = LATER.join(AND.join(map(_escape, step)) for step in self.steps)
+        return f"{left}{THEN}{_escape(self.right)}" if self.right else left
+
+    @property
+    def left(self) -> list[str]:
+        return [key for step in self.steps for key in step]
+
+    @property
+    def keys(self) -> list[str]:
+        return [*self.left, self.right] if self.right else self.left
+
+
+class RuleFile(NamedTuple):
+    """What an exported file holds. `definition` has the settings that give its rules their meaning.
+
+    Each rule has its figures where it was found: "support", "confidence", "lift" and "folded".
+    """
+
+    definition: dict[str, str]
+    rules: Sequence[tuple[Rule, dict[str, Any]]]
+
+
+def _escape(key: str) -> str:
+    for mark in ("%", "&", ";", "=>"):
+        key = key.replace(mark, f"%{ord(mark[0]):X}{mark[1:]}")
+    return key

@@ -1,0 +1,185 @@
+"""Sequential patterns and rules. A sequence is what was recorded of one patient on each day."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mining.algorithms.control import LIMIT_IN_MEMORY
+from mining.algorithms.frequent.itemsets import stage
+from mining.algorithms.frequent.matching import Matcher
+from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
+from mining.algorithms.patterns import Collector, Patterns
+from mining.analyses.episodes.vocabulary import in_words, mid_sentence
+from mining.analyses.kind import Found
+from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
+from mining.analyses.rules.evidence import Population
+from mining.analyses.rules.forms import ANYTHING, NOTHING
+from mining.analyses.rules.readings import Items, Readings, make_daily_results
+from mining.analyses.rules.rule import Rule
+from mining.analyses.rules.selection import (
+    MOST_EXAMINED,
+    Candidate,
+    Split,
+    meets_thresholds,
+    report,
+    strength,
+    strongest,
+)
+from mining.analyses.study import Study
+
+_DAYS = """
+    CREATE OR REPLACE TEMP TABLE days AS
+    SELECT *, (row_number() OVER (ORDER BY patient, day) - 1)::INTEGER AS row,
+           (dense_rank() OVER (ORDER BY patient) - 1)::INTEGER AS owner,
+           day - min(day) OVER (PARTITION BY patient) AS elapsed
+    FROM (SELECT patient, day FROM daily UNION SELECT patient, day FROM visits
+          UNION SELECT patient, day FROM attacks UNION SELECT patient, death_day FROM patients) dated
+    WHERE day >= (SELECT coalesce(index_day, day) FROM patients WHERE patient = dated.patient)"""
+_SOURCES = [
+    """SELECT row, variable, estimate, comparator, level, grade, distance
+    FROM daily JOIN days USING (patient, day)""",
+    """SELECT row, 'age' AS variable, age AS estimate
+    FROM visits JOIN days USING (patient, day) WHERE age IS NOT NULL""",
+    # A "no" on the first day marks those of whom it is known whether they had the event.
+    """SELECT row, 'heart_attack=' AS variable, 'yes' AS level FROM attacks JOIN days USING (patient, day)
+    UNION ALL SELECT row, 'death=', 'yes' FROM patients JOIN days USING (patient) WHERE day = death_day
+    UNION ALL SELECT row, 'heart_attack=', 'no' FROM patients JOIN days USING (patient)
+        WHERE elapsed = 0 AND attacks IS NOT NULL
+        AND patient NOT IN (SELECT patient FROM attacks WHERE day IS NULL)
+    UNION ALL SELECT row, 'death=', 'no' FROM patients JOIN days USING (patient)
+        WHERE elapsed = 0 AND (NOT is_dead OR death_day IS NOT NULL)""",
+]
+
+
+def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
+    """Also each visit's days since its patient's first."""
+    snapshot, gap = study.snapshot, study.settings["max_gap"]
+    make_daily_results(snapshot)
+    snapshot.rows(_DAYS)
+    days = snapshot.frame("SELECT owner, elapsed FROM days ORDER BY row")
+    patients = snapshot.frame(
+        "SELECT patient, hospital FROM patients SEMI JOIN days USING (patient) ORDER BY patient"
+    )
+    undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
+    vocabulary = Vocabulary(study.catalogue, study.scope.usual_units)
+    readings = Readings(snapshot, vocabulary, len(days), _SOURCES)
+    population = Population(
+        patients,
+        Matcher(readings.rows_with, days.owner.to_numpy(), days.elapsed.to_numpy(), gap),
+        vocabulary,
+        {"kind": "sequences"} | ({"max_gap": str(gap)} if gap else {}),
+        readings.rows_asked,
+        left_out={"had no dated visit": undated} if undated else {},
+    )
+    return population, readings, days.elapsed.to_numpy()
+
+
+def search(study: Study) -> Found:
+    settings = study.settings
+    population, readings, times = prepare(study)
+    then, split = settings["then"], Split.of(study, population)
+    fixed = [] if then in (ANYTHING, NOTHING) else [then]
+    items = readings.items([*fixed, *settings["conditions"]], [HEART_ATTACK, DEATH], settings["leave_out"])
+    offsets = np.searchsorted(population.matcher.owners, np.arange(len(population.patients) + 1))
+    histories = Sequences(readings.baskets(items), offsets, times)
+    if (np.diff(offsets) < 2).all():
+        study.notes.append("No patient here has records on two days, so nothing can follow anything.")
+    if then == NOTHING:
+        title, candidates = "Common sequences of findings", _patterns(study, histories, items, split)
+    else:
+        ending = mid_sentence(population.vocabulary[then].label) if fixed else "what"
+        title, candidates = f"What comes before {ending}", _rules(study, population, histories, items, split)
+    if settings["max_gap"]:
+        title += f", each step within {in_words(settings['max_gap'])}"
+    return report(study, population, items, split, candidates, title, partial(meets_thresholds, study))
+
+
+def _mine(
+    study: Study, histories: Sequences, items: Items, least: int, start: float, **options: object
+) -> Patterns:
+    """Patterns; or, with a `min_confidence`, rules that have one condition on the right."""
+    are_rules, then = "min_confidence" in options, study.settings["then"]
+    found = Collector(MEASURES if are_rules else 1)
+
+    def keep_rules(batch: Patterns) -> None:
+        ends = batch.offsets[1:]
+        is_wanted = batch.tokens[ends - 3] == len(items.keys)
+        found(
+            batch.take(
+                is_wanted
+                if then == ANYTHING
+                else is_wanted & (batch.tokens[ends - 2] == items.keys.index(then))
+            )
+        )
+
+    control = stage(replace(study.control(), limit=LIMIT_IN_MEMORY), start, start + 0.5)
+    mine_sequences(
+        histories,
+        least,
+        keep_rules if are_rules else found,
+        control,
+        max_size=study.settings["max_conditions"] + are_rules,
+        max_gap=study.settings["max_gap"],
+        relatives=items.relatives(),
+        **options,  # type: ignore[arg-type]
+    )
+    return found.patterns()
+
+
+def _steps(tokens: tuple[int, ...], items: Items) -> list[list[str]]:
+    steps: list[list[str]] = [[]]
+    for token in tokens[:-1]:
+        if token < len(items.keys):
+            steps[-1].append(items.keys[token])
+        else:
+            steps.append([])
+    return steps
+
+
+def _patterns(study: Study, histories: Sequences, items: Items, split: Split) -> dict[Rule, Candidate]:
+    found = _mine(study, histories.take(split.searched), items, split.support.count(split.searched.sum()), 0)
+    found = found.take(strongest(study, found.measures[:, 0], MOST_EXAMINED))
+    return {
+        Rule.of(steps): Candidate(support, support, support)
+        for tokens, (support,) in found
+        if len(steps := _steps(tokens, items)) > 1
+    }
+
+
+def _rules(
+    study: Study, population: Population, histories: Sequences, items: Items, split: Split
+) -> dict[Rule, Candidate]:
+    """Confidence and lift are tested afterwards, among those for whom the right side is known."""
+    then, searched = study.settings["then"], split.searched
+    if then == ANYTHING:
+        least = split.support.count(searched.sum())
+        found = _mine(study, histories.take(searched), items, least, 0, min_confidence=0)
+        lefts = found.measures[:, 2]
+    else:
+        # Only those who came to the right side can support a rule. The others need only shorter patterns.
+        is_asked, came_to_it = population.around(then)
+        searched = searched & is_asked
+        least = split.support.count(searched.sum())
+        found = _mine(
+            study, histories.take(came_to_it[searched[came_to_it]]), items, least, 0, min_confidence=0
+        )
+        supports = dict(_mine(study, histories.take(searched), items, least, 0.5) if len(found) else ())
+        lefts = np.array([supports[tokens[:-3]][0] for tokens, _ in found], np.int64)
+    rights = found.tokens[found.offsets[1:] - 2]
+    totals = np.zeros(len(items.keys), np.int64)
+    for token in np.unique(rights):
+        totals[token] = searched[population.around(items.keys[token])[1]].sum()
+    strengths = strength(found.measures[:, 0], lefts, totals[rights], searched.sum())
+    chosen = strongest(study, strengths, MOST_EXAMINED)
+    return {
+        Rule.of(_steps(tokens[:-3], items), items.keys[tokens[-2]]): Candidate(score, figures[0], left)
+        for (tokens, figures), left, score in zip(
+            found.take(chosen), lefts[chosen].tolist(), strengths[chosen].tolist(), strict=True
+        )
+    }
+
+
+def warm_up() -> None:
+    """Load or compile the miner before anybody waits for it."""
+    mine_sequences(Sequences.of([[[1], [2]]]), 1, Collector())
