@@ -26,6 +26,8 @@ from patients.warehouse.snapshot import open_snapshot
 
 FEWEST_EVENTS = 30
 OLDER_FROM = 65
+# Alone, height mostly says who is a man, and would be shown as raising the risk. BMI still holds it.
+NOT_PREDICTORS = ["height"]
 
 
 def train(
@@ -39,7 +41,8 @@ def train(
         catalogue, labels = snapshot.catalogue, label(snapshot, outcome)
         _require_enough_events(labels, catalogue)
         moments = Moments(snapshot, labels.rows, outcome.event)
-        features, data = moments.features, describe_data(labels, moments)
+        features = moments.features.drop(columns=NOT_PREDICTORS, errors="ignore")
+        data = describe_data(labels, moments)
         forecasts = outcome.index == FIRST_VISIT and outcome.horizon_days > 0
         published = score_inputs(moments, as_of_now=False) if forecasts else None
     progress(0.25, "Fitting the model")

@@ -56,7 +56,8 @@ def export_starter(model: RiskModel, key: str) -> dict[str, Any]:
         raise UserError(f"{key} needs a model trained across hospitals on {STARTERS[key].outcome.to_json()}.")
     # Hospitals are known by their ids, which mean nothing in another installation.
     scorecard = replace(model.scorecard, hospitals=[], at_hospitals=None)
-    return {name: getattr(model, name) for name in FITTED_FIELDS} | {"scorecard_data": scorecard.to_json()}
+    fitted = {name: getattr(model, name) for name in FITTED_FIELDS}
+    return fitted | {"created_at": model.created_at.isoformat(), "scorecard_data": scorecard.to_json()}
 
 
 def add_starters(using: str = "default", **signal: Any) -> None:
