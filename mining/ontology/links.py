@@ -55,22 +55,21 @@ def links(catalogue: Catalogue) -> list[Link]:
 
 
 def _match(variable: Variable, terms: list[Term]) -> Link:
-    """A term with the same code is preferred to one with a narrower code, and that to one with a wider.
+    """The same code is preferred to its "unspecified" subcode, and that to a wider code.
 
     Among equals the same name wins, then the earlier of the variable's codes, then the more general term.
+    Other subcodes are no match: one kind of lipid disorder does not stand for them all.
     """
     names = {name.casefold() for name in [variable.name, *variable.synonyms]}
-    matches = [
-        (
-            (theirs != ours, len(theirs) < len(ours), term.name.casefold() not in names, place, term.depth),
-            term,
-            theirs,
-        )
-        for place, ours in enumerate(code.upper() for code in variable.codes.get("icd10", []))
-        for term in terms
-        for theirs in term.icd10
-        if len(theirs) >= 3 and "-" not in theirs and (theirs.startswith(ours) or ours.startswith(theirs))
-    ]
+    matches = []
+    for place, ours in enumerate(code.upper() for code in variable.codes.get("icd10", [])):
+        wider = (ours[:length] for length in range(len(ours) - 1, 2, -1))
+        for distance, code in enumerate([ours, f"{ours}9" if "." in ours else f"{ours}.9", *wider]):
+            matches += [
+                ((distance, term.name.casefold() not in names, place, term.depth), term, code)
+                for term in terms
+                if code in term.icd10
+            ]
     return Link(variable, *min(matches, key=lambda match: match[0])[1:]) if matches else Link(variable, None)
 
 

@@ -83,6 +83,14 @@ def test_the_wait_for_a_second_attack_starts_with_what_stood_at_the_first(cast):
     ]
 
 
+def test_a_treatment_stops_at_its_end_unless_it_is_renewed(cast):
+    courses = [entries({day: {"statin": "yes"}})[1]._replace(end_day=day + 30) for day in (0, 40, 200)]
+    add_patients(cast.hospital, {"courses": [*entries({0: {}, 40: {}, 200: {}, 400: ATTACK}), *courses]})
+    assert history(cast, "first_heart_attack")[:-1] == [
+        *((0, "statin:yes"), (70, "statin:no"), (200, "statin:yes"), (230, "statin:no"))
+    ]
+
+
 def test_an_attack_after_a_history_of_one_is_a_second(cast):
     add_patient(cast.hospital, visits={0: {"previous_mi": "yes"}, 200: ATTACK})
     assert history(cast, "first_heart_attack") == []
@@ -121,6 +129,15 @@ def test_a_named_episode_gets_its_curve_first(cast):
         "Statin started, then statin stopped, is followed by a second heart attack"
     )
     assert named["curve"][-1][1:3] == [24, 30]
+
+
+def test_a_named_event_that_was_never_followed_has_a_flat_curve(cast):
+    add_survivors(cast.hospital)
+    add_patient(cast.hospital, visits={0: ATTACK, 10: {"fainting": "yes"}, 900: WELL})
+    named = analyse(
+        cast.doctor, cast.hospital, consequent="second_heart_attack", first="fainting:yes"
+    ).patterns[0]
+    assert {tuple(point[1:3]) for point in named["curve"]} == {(0, 1)}
 
 
 def test_nothing_of_ten_patients_or_fewer_leaves_the_hospital(cast):

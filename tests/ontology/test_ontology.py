@@ -75,6 +75,7 @@ def test_the_disease_ontology_is_searched_and_linked(db, public_data):
         search_terms(Term.objects.all(), text)[0].code
         for text in ("Heart attack", "infarction i21", "DOID:5844")
     } == {"DOID:5844"}
+    assert linked("high_cholesterol") is None
     assert [linked(key) for key in ("heart_attack", "hypertension", "diabetes", "coronary_disease")] == [
         *("myocardial infarction", "hypertension", "diabetes mellitus", "coronary artery disease")
     ]

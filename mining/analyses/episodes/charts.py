@@ -51,8 +51,14 @@ def curve_chart(pattern: Pattern) -> Chart:
             "x": [round(pattern["window_days"] / UNITS[unit], 2)],
             "y": [round(100 * pattern["confidence"], 1)],
         }
+        label = {
+            "text": ["Best window"],
+            "textposition": "top center",
+            "showlegend": False,
+            "cliponaxis": False,
+        }
         marker = {"color": VERMILION, "size": 11, "symbol": "diamond"}
-        traces.append({"name": "Best window", "mode": "markers", "marker": marker} | best | hover)
+        traces.append({"mode": "markers+text", "marker": marker} | label | best | hover)
     return Chart(
         "Share followed by the event",
         traces,
@@ -61,7 +67,6 @@ def curve_chart(pattern: Pattern) -> Chart:
         {
             "xaxis": {"title": {"text": f"Window ({unit}s)"}, "rangemode": "tozero"},
             "yaxis": {"ticksuffix": "%", "rangemode": "tozero"},
-            "legend": {"bgcolor": "rgba(0, 0, 0, 0)"},
             "margin": {"t": 30},
         },
         height=210,

@@ -4,10 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from mining.algorithms.episodes.curves import Occurrences
 from mining.algorithms.episodes.histories import Histories
-from mining.analyses.episodes.vocabulary import DEATH, FIRST_ATTACK, SECOND_ATTACK
+from mining.analyses.episodes.vocabulary import (
+    DEATH,
+    FIRST_ATTACK,
+    OUTCOMES,
+    SECOND_ATTACK,
+    events_of,
+    followed_variables,
+    lasts,
+)
 from patients.warehouse.snapshot import Snapshot
 
 # A treatment that goes on within so many days of its end has not stopped.
@@ -38,9 +47,11 @@ _AT_RISK = {
 _ANYBODY = "SELECT patient, index_day, last_day AS exit_day FROM patients"
 
 _OUTCOME_EVENTS = f"""
-    SELECT patient, first_day AS day, '{FIRST_ATTACK}' AS event FROM infarctions WHERE NOT is_history
-    UNION ALL SELECT patient, second_day, '{SECOND_ATTACK}' FROM infarctions
-    UNION ALL SELECT patient, death_day, '{DEATH}' FROM patients WHERE is_dead"""
+    SELECT patient, day, event FROM (
+        SELECT patient, first_day AS day, '{FIRST_ATTACK}' AS variable FROM infarctions WHERE NOT is_history
+        UNION ALL SELECT patient, second_day, '{SECOND_ATTACK}' FROM infarctions
+        UNION ALL SELECT patient, death_day, '{DEATH}' FROM patients WHERE is_dead
+    ) JOIN states USING (variable)"""
 
 # What stood at the start counts as happening then. Later on, only a change is an event, except for what
 # does not last, such as a symptom or a procedure, which is one each time.
@@ -48,30 +59,24 @@ _VARIABLE_EVENTS = f"""
     WITH chosen AS NOT MATERIALIZED (
         FROM facts WHERE variable IN $variables AND level IS NOT NULL AND day IS NOT NULL),
     endings AS (
-        SELECT patient, end_day AS day, variable, 'no' AS level, 0 AS distance FROM chosen ended
+        SELECT patient, end_day AS day, variable, 'no' AS level FROM chosen ended
         WHERE level = 'yes' AND end_day IS NOT NULL AND NOT EXISTS (
             FROM chosen other WHERE other.patient = ended.patient AND other.variable = ended.variable
             AND other.level = 'yes' AND other.day <= ended.end_day + {RENEWAL_DAYS}
             AND coalesce(other.end_day > ended.end_day, other.day > ended.day))),
     readings AS (
-        SELECT patient, index_day AS day, variable, level, distance
-        FROM ({Snapshot.known_at("at_risk", "chosen")})
+        SELECT patient, index_day AS day, variable, level FROM ({Snapshot.known_at("at_risk", "chosen")})
         UNION ALL
-        SELECT patient, day, variable, level, distance
-        FROM (SELECT patient, day, variable, level, distance FROM chosen UNION ALL FROM endings)
+        SELECT patient, day, variable, level
+        FROM (SELECT patient, day, variable, level FROM chosen UNION ALL FROM endings)
         JOIN at_risk USING (patient) WHERE day > index_day AND day <= exit_day),
     daily AS (
-        SELECT patient, day, variable, max((distance, level)) AS worst FROM readings GROUP BY ALL),
-    states AS (
-        SELECT patient, day, variable, carries_forward, worst[1] > 0 AS is_abnormal,
-               if(kind = 'number' AND NOT is_abnormal, 'normal', worst[2]) AS state
-        FROM daily JOIN variables USING (variable))
-    SELECT patient, day, variable || ':' || state AS event FROM states
-    WINDOW history AS (PARTITION BY patient, variable ORDER BY day)
-    QUALIFY if(carries_forward,
-               state IS DISTINCT FROM lag(state) OVER history
-                   AND (is_abnormal OR lag(is_abnormal) OVER history),
-               is_abnormal)"""
+        SELECT patient, day, series, lasts, max(event) AS event, bool_or(is_abnormal) AS is_abnormal
+        FROM readings JOIN states USING (variable, level) GROUP BY ALL)
+    SELECT patient, day, event FROM daily WINDOW history AS (PARTITION BY patient, series ORDER BY day)
+    QUALIFY NOT lasts
+        OR (event IS DISTINCT FROM lag(event) OVER history
+            AND (is_abnormal OR lag(is_abnormal) OVER history))"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +110,8 @@ class FollowUp:
 
 
 def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> FollowUp:
-    variable, at_risk = target.partition(":")[0], _AT_RISK.get(target, _ANYBODY)
+    names, key = _register_states(snapshot), target.partition(":")[0]
+    variable, at_risk = snapshot.catalogue.get(key), _AT_RISK.get(target, _ANYBODY)
     snapshot.rows(f"CREATE TEMP TABLE IF NOT EXISTS infarctions AS {_INFARCTIONS}")
     snapshot.rows(f"CREATE OR REPLACE TEMP TABLE at_risk AS FROM ({at_risk}) WHERE exit_day > index_day")
     snapshot.rows(
@@ -113,7 +119,7 @@ def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> Fo
         SELECT patient, day - index_day AS time, event
         FROM (FROM ({_VARIABLE_EVENTS}) UNION ALL {_OUTCOME_EVENTS})
         JOIN at_risk USING (patient) WHERE day BETWEEN index_day AND exit_day""",
-        variables=[*variables, variable],
+        variables=[*variables, key],
     )
     # Whoever starts with a lasting state cannot come by it.
     snapshot.rows(
@@ -123,22 +129,32 @@ def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> Fo
         FROM at_risk LEFT JOIN (
             SELECT patient, min(time) FILTER (time > 0) AS onset, bool_or(time = 0) AS had_at_start
             FROM events WHERE event = $target GROUP BY patient) USING (patient)
-        WHERE had_at_start IS NOT TRUE
-           OR $variable NOT IN (SELECT variable FROM variables WHERE carries_forward)""",
-        target=target,
-        variable=variable,
+        WHERE had_at_start IS NOT TRUE OR NOT $lasts""",
+        target=names.index(target),
+        lasts=variable is not None and lasts(variable),
     )
-    names = sorted({target, *(name for (name,) in snapshot.rows("SELECT DISTINCT event FROM events"))})
     columns = snapshot.sql.execute(
-        """SELECT number, time, code FROM events JOIN followed USING (patient)
-        JOIN (SELECT unnest($names) AS event, unnest(range(len($names))) AS code) USING (event)
+        """SELECT number, time, event FROM events JOIN followed USING (patient)
         WHERE if(event = $target, time = onset, time < exit)""",
-        {"names": names, "target": target},
+        {"target": names.index(target)},
     ).fetchnumpy()
-    ends = snapshot.sql.execute(
-        "SELECT exit, onset IS NOT NULL AS had FROM followed ORDER BY exit"
-    ).fetchnumpy()
-    histories = Histories.from_columns(
-        *(np.asarray(columns[name], np.int64) for name in ("number", "time", "code")), names
+    ends = snapshot.sql.execute("SELECT exit, onset IS NOT NULL FROM followed ORDER BY exit").fetchnumpy()
+    exits, had_it = map(np.asarray, ends.values())
+    patients, times, events = (np.asarray(column, np.int64) for column in columns.values())
+    return FollowUp(Histories.from_columns(patients, times, events, names), exits, exits[had_it])
+
+
+def _register_states(snapshot: Snapshot) -> list[str]:
+    """Numbers the events, since numbers sort far faster than text. Of one variable's, the worst is last."""
+    states = [(outcome, 0, "", outcome, False) for outcome in OUTCOMES] + [
+        (variable.key, variable.distance(level), level, event, lasts(variable))
+        for variable in followed_variables(snapshot.catalogue)
+        for level, event in events_of(variable).items()
+    ]
+    table = pd.DataFrame(sorted(states), columns=["variable", "distance", "level", "name", "lasts"])
+    events, names = table.name.factorize()
+    snapshot.sql.register(
+        "states",
+        table.assign(event=events, series=table.variable.factorize()[0], is_abnormal=table.distance > 0),
     )
-    return FollowUp(histories, np.asarray(ends["exit"]), np.asarray(ends["exit"])[ends["had"]])
+    return list(names)

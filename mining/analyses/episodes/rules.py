@@ -68,9 +68,10 @@ class Forerunners:
 
     def single_events(self) -> list[Entry]:
         """Each event that the target follows often enough within the largest gap."""
+        histories = self.follow_up.histories
         events = [
             name
-            for name in self.follow_up.histories.names
+            for name in map(histories.names.__getitem__, np.flatnonzero(np.bincount(histories.events)))
             if name != self.target and (name, self.target) != (FIRST_ATTACK, SECOND_ATTACK)
         ]
         candidates = [((event, self.target), self.criteria.max_gap) for event in events]
@@ -85,8 +86,6 @@ class Forerunners:
 
     def named(self, events: Sequence[str]) -> Entry | None:
         """Any episode, at the widest window that its steps allow. None if it is too rare to show."""
-        if not set(events) <= set(self.follow_up.histories.names):
-            return None
         episode = (*events, self.target)
         entry = self._measure(episode, self.criteria.max_gap * len(events), self.fewest_shown)
         return entry and self._complete(entry, tested=1)
@@ -151,6 +150,6 @@ class Forerunners:
         points = np.column_stack(
             [windows, curve.whole.count_within(windows), curve.prefix.count_within(windows)]
         )
-        points = points[points[:, 1] >= self.fewest_shown]
+        points = points[(points[:, 1] >= self.fewest_shown) & (points[:, 2] > 0)]
         base_rates = self.follow_up.base_rates(curve.prefix, points[:, 0].tolist(), gap)
         return [[*point, round(rate, 5)] for point, rate in zip(points.tolist(), base_rates, strict=True)]

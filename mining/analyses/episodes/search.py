@@ -65,8 +65,8 @@ def _before(
         "who": STARTS.get(target, "followed from their first visit"),
     }
     if len(followed.onsets) < fewest:
-        how_many = "No patient" if fewest == 1 else f"Fewer than {fewest} patients"
-        study.notes.append(f"{how_many} here had {name} on a known day after an earlier record.")
+        how_many = "No record shows" if fewest == 1 else f"Fewer than {fewest} records show"
+        study.notes.append(f"{how_many} {name} during dated follow-up.")
         return section, []
 
     max_gap, asked = settings["max_gap"] or fitting_gap(followed), settings["min_support"]
@@ -79,7 +79,9 @@ def _before(
         settings["max_size"],
         [target],
     )
-    forerunners = Forerunners(followed, target, criteria, fewest, study.control((start + end) / 2, end))
+    forerunners = Forerunners(
+        followed, target, criteria, fewest if fewest > 1 else 0, study.control((start + end) / 2, end)
+    )
     rules, rule_count = forerunners.rules()
     entries = {"single": forerunners.single_events(), "sequence": rules}
     if steps:

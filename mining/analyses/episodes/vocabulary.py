@@ -25,16 +25,25 @@ def followed_variables(catalogue: Catalogue) -> list[Variable]:
 def event_names(catalogue: Catalogue) -> dict[str, str]:
     """Every event that can occur, with its name."""
     return OUTCOMES | {
-        f"{variable.key}:{level}": _name(catalogue, variable, level)
+        event: _name(catalogue, variable, event.partition(":")[2])
         for variable in followed_variables(catalogue)
-        for level in _states(variable)
+        for event in events_of(variable).values()
     }
 
 
-def _states(variable: Variable) -> list[str]:
-    if variable.kind == Variable.Kind.NUMBER:
-        return [*filter(variable.distance, variable.levels), "normal"]
-    return [level for level in variable.levels if variable.is_lasting or variable.distance(level)]
+def lasts(variable: Variable) -> bool:
+    """Whether a reading stands until the next, so that only its changes are events."""
+    return variable.is_lasting or variable.kind == Variable.Kind.NUMBER
+
+
+def events_of(variable: Variable) -> dict[str, str]:
+    """By level. All the harmless grades of a measurement are one state."""
+    is_number = variable.kind == Variable.Kind.NUMBER
+    return {
+        level: f"{variable.key}:{'normal' if is_number and not variable.distance(level) else level}"
+        for level in variable.levels
+        if lasts(variable) or variable.distance(level)
+    }
 
 
 def _name(catalogue: Catalogue, variable: Variable, level: str) -> str:
@@ -74,5 +83,5 @@ def in_words(days: float) -> str:
     unit = unit_for(days)
     steps = 10 if unit == "year" else 1
     # Whole days make a span up to a day longer than the months or years that were asked for.
-    amount = math.ceil((days - 0.3) / UNITS[unit] * steps) / steps
+    amount = math.ceil((days - 0.9) / UNITS[unit] * steps) / steps
     return f"{amount:g} {unit}{'' if amount == 1 else 's'}"
