@@ -31,6 +31,12 @@ def first_patterns(cast: Cast) -> None:
         start_analysis(gate, Order(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
 
 
+def episodes_and_trees(cast: Cast) -> None:
+    hospital, gate = next(iter(cast.doctors.items()))
+    for kind in ("episodes", "trees"):
+        start_analysis(gate, Order(KINDS[kind], gate.scope(hospital.pk, Use.ANALYSES), {}))
+
+
 def first_release(cast: Cast) -> None:
     prepare_release(cast.site_admin, and_publish=True)
 
@@ -40,4 +46,5 @@ FIRST_JOBS: list[Callable[[Cast], object]] = [
     first_release,
     first_patterns,
     risk_models,
+    episodes_and_trees,
 ]

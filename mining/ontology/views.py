@@ -35,7 +35,11 @@ def browse(request: HttpRequest) -> HttpResponse:
     )
     term = get_object_or_404(terms, code=code) if code and not text else None
     listed = search_terms(terms, text) if text else terms.filter(parent=code)
-    context = {"ontology": Ontology.objects.first(), "may_edit": gate.is_site_admin, "term": term}
+    context: dict[str, object] = {
+        "ontology": Ontology.objects.first(),
+        "may_edit": gate.is_site_admin,
+        "term": term,
+    }
     if term:
         context |= {
             "ancestors": term.lineage()[:-1],

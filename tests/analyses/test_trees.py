@@ -103,6 +103,15 @@ def test_a_lone_document_is_split_into_its_records(cast):
     ]
 
 
+def test_documents_with_long_lists_are_split_at_their_records(cast):
+    text = "<r><list>" + "".join(f"<entry><code>{n}</code><unit/></entry>" for n in range(30)) + "</list></r>"
+    analysis = analyse(
+        cast.doctor, cast.hospital, "documents", documents=uploaded(cast, a_xml=text, b_xml=text)
+    )
+    best = analysis.patterns[0]
+    assert (best["text"], best["support"] + best["test_support"]) == ("entry (code; unit)", 60)
+
+
 def test_several_documents_are_unordered_and_tested_on_another(cast):
     documents = uploaded(cast, a_xml="<r><x/><y/><y/></r>", b_xml="<r><y/><x/></r>")
     settings = {

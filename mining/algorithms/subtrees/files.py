@@ -48,9 +48,7 @@ def read_forest(
     return forest.split(split_level) if split_level else forest
 
 
-def forest_of_uploads(
-    files: Sequence[tuple[str, bytes]], file_format: str | None, split_level: int
-) -> Forest:
+def forest_of_uploads(files: Sequence[tuple[str, bytes]], file_format: str | None) -> Forest:
     """The same for files in memory, each with its name."""
     with TemporaryDirectory() as folder:
         paths = [
@@ -59,7 +57,7 @@ def forest_of_uploads(
         for path, (_, content) in zip(paths, files, strict=True):
             path.write_bytes(content)
         try:
-            return read_forest(paths, file_format, split_level)
+            return read_forest(paths, file_format)
         except UserError as refusal:
             message = str(refusal)
             for path, (name, _) in zip(paths, files, strict=True):

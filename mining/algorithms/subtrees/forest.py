@@ -58,6 +58,21 @@ class Forest:
         sizes = np.diff(np.r_[np.flatnonzero(depths == 0), len(depths)])
         return Forest(self.labels[kept], depths, offsets_of(sizes), self.names)
 
+    def parents(self) -> np.ndarray:
+        """Each node's parent. A root is its own."""
+        parents = np.arange(len(self.depths))
+        for depth in range(1, self.depths.max(initial=0) + 1):
+            above, here = (np.flatnonzero(self.depths == level) for level in (depth - 1, depth))
+            parents[here] = above[np.searchsorted(above, here) - 1]
+        return parents
+
+    def level_of_records(self, fewest: int) -> int | None:
+        """The highest level at which so many siblings share a label, as the records of a list do."""
+        _, firsts, repeats = np.unique(
+            self.parents() * len(self.names) + self.labels, return_index=True, return_counts=True
+        )
+        return min(self.depths[firsts[repeats >= fewest]].tolist(), default=None)
+
     def outlines(self) -> Iterator[Outline]:
         for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True):
             names = [self.names[label] for label in self.labels[start:end]]

@@ -35,7 +35,7 @@ def curve_chart(pattern: Pattern) -> Chart:
     ]
     windows, _, _, shares, base_rates = (list(column) for column in zip(*rows, strict=True))
     hover = {"hovertemplate": f"%{{y}}% within %{{x}} {unit}s<extra></extra>"}
-    traces = [
+    traces: list[dict[str, Any]] = [
         {"name": "After this", "x": windows, "y": shares, "mode": "lines", "line": {"color": BLUE}} | hover,
         {
             "name": "Base rate",

@@ -69,12 +69,10 @@ class Forerunners:
     def single_events(self) -> list[Entry]:
         """Each event that the target follows often enough within the largest gap."""
         histories = self.follow_up.histories
-        events = [
-            name
-            for name in map(histories.names.__getitem__, np.flatnonzero(np.bincount(histories.events)))
-            if name != self.target and (name, self.target) != (FIRST_ATTACK, SECOND_ATTACK)
-        ]
-        candidates = [((event, self.target), self.criteria.max_gap) for event in events]
+        seen = {histories.names[event] for event in np.flatnonzero(np.bincount(histories.events)).tolist()}
+        # Everybody who waits for a second attack has had a first.
+        seen -= {self.target, FIRST_ATTACK} if self.target == SECOND_ATTACK else {self.target}
+        candidates = [((event, self.target), self.criteria.max_gap) for event in seen]
         min_support = Support.parse(self.criteria.min_support).count(len(self.follow_up.exits))
         return self._ranked(candidates, min_support, tested=None)
 
@@ -97,7 +95,7 @@ class Forerunners:
         return math.sqrt(rule.support) - math.sqrt(expected)
 
     def _ranked(
-        self, candidates: list[tuple[tuple[str, ...], int]], fewest: int, tested: int | None
+        self, candidates: Sequence[tuple[tuple[str, ...], int]], fewest: int, tested: int | None
     ) -> list[Entry]:
         entries = list(
             filter(None, (self._measure(episode, window, fewest) for episode, window in candidates))

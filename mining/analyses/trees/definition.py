@@ -117,7 +117,7 @@ class DocumentTreesForm(SubtreesForm):
         label="A tree starts this many levels down",
         min_value=0,
         max_value=MAX_DEPTH,
-        help_text="0 takes each document whole, and 1 each record in it. Blank splits a lone document.",
+        help_text="0 takes each document whole, and 1 each record in it. Blank looks for lists of records.",
     )
 
     def clean_documents(self) -> list[str]:

@@ -23,7 +23,8 @@ def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -
 
 def draw(nodes: list[list[Any]]) -> SafeString:
     """A node with one child shares its line with that child."""
-    children, path = [0] * len(nodes), []
+    children = [0] * len(nodes)
+    path: list[int] = []
     for position, (level, _, _) in enumerate(nodes):
         path[level:] = [position]
         if level:

@@ -19,10 +19,7 @@ class Surprise:
         self._owners = np.repeat(np.arange(len(found)), found.sizes)
         shares = np.bincount(forest.labels, minlength=len(forest.names)).clip(1) / len(forest)
         log_shares = np.log(shares)[patterns.labels]
-        self._of_nodes = -log_shares
-        for depth in range(1, patterns.depths.max(initial=0) + 1):
-            above, here = (np.flatnonzero(patterns.depths == level) for level in (depth - 1, depth))
-            self._of_nodes[here] += log_shares[above[np.searchsorted(above, here) - 1]]
+        self._of_nodes = log_shares[patterns.parents()] * (patterns.depths > 0) - log_shares
         self._totals = np.bincount(self._owners, self._of_nodes, len(found))
         # How many times more often each occurs than if its branches were unrelated.
         self.togetherness = found.supports / len(forest) * np.exp(self._totals)

@@ -25,7 +25,7 @@ from mining.models import Ontology, Upload
 # Where no support is given, these are tried in turn until there are enough subtrees.
 SUPPORTS = ("100%", "70%", "50%", "40%", "30%", "20%", "15%", "10%", "5%", "2%")
 ENOUGH, MOST_WHILE_TRYING, MOST_KEPT = 3000, 100_000, 1000
-FEWEST_TO_SPLIT = 40
+FEWEST_TO_SPLIT, FEWEST_RECORDS = 40, 8
 
 
 def search_patients(study: Study) -> Found:
@@ -53,14 +53,21 @@ def search_documents(study: Study) -> Found:
         list(map(Upload.objects.named_content, study.settings[field]))
         for field in ("documents", "test_documents")
     )
-    level, file_format = study.settings["split_level"], None
-    if len(files) == 1 and not test_files and (kind := format_of(PurePath(files[0][0]))) in ("xml", "owl"):
-        # One hierarchy repeats nothing, but the markup of its records does.
-        level, file_format = 1 if level is None else level, "xml"
-        study.notes += ["One OWL file is mined as XML records. Add another to compare their terms."] * (
-            kind == "owl"
+    formats = {format_of(PurePath(name)) for name, _ in files}
+    # One hierarchy repeats nothing, but the markup of its records does.
+    is_lone = len(files + test_files) == 1 and formats <= {"xml", "owl"}
+    if is_lone and formats == {"owl"}:
+        study.notes.append("One OWL file is mined as XML. Add another to compare their terms.")
+    forest, others = (forest_of_uploads(each, "xml" if is_lone else None) for each in (files, test_files))
+    level = study.settings["split_level"]
+    if level is None and "zaki" not in formats:
+        # Whole lists of records share more combinations than any search could list.
+        level = forest.level_of_records(FEWEST_RECORDS) or int(is_lone)
+        study.notes += [f"Each part that starts {level} level{'s' * (level > 1)} down is a tree."] * (
+            level > 0
         )
-    forest, others = (forest_of_uploads(each, file_format, level or 0) for each in (files, test_files))
+    if level:
+        forest, others = forest.split(level), others.split(level)
     if not len(forest):
         raise UserError(f"The files hold no tree that starts {level or 0} levels down.")
     if len(forest) == 1 and not test_files:
@@ -192,7 +199,8 @@ def _pattern(
 
 def _text(nodes: list[Node]) -> str:
     """Such as "Patient (Causes (Diabetes; Hypertension))"."""
-    text, level = [], 0
+    text: list[str] = []
+    level = 0
     for node in nodes:
         text.append(" (" if node.level > level else ")" * (level - node.level) + "; " * bool(text))
         text.append(str(node.label) if node.distance is None else f"{node.label}:{node.distance}")
