@@ -16,6 +16,10 @@ from mining.analyses.rules.views import RuleMarkViewSet
 from mining.analyses.uploads import UploadViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
+from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet
+from patients.api.patients import PatientViewSet
+from patients.api.steps import ID
+from patients.api.visits import ObservationViewSet, VisitViewSet
 from patients.cohorts.api import CohortViewSet
 from patients.verification.api import SubmissionViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
@@ -28,6 +32,12 @@ router.register("staff", StaffViewSet, basename="staff")
 router.register("audit", AuditViewSet, basename="audit")
 router.register("help", HelpViewSet, basename="help")
 router.register("uploads", UploadViewSet, basename="upload")
+router.register("patients", PatientViewSet, basename="patient")
+router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename="visit")
+router.register(f"patients/(?P<patient_id>{ID})/observations", ObservationViewSet, basename="observation")
+router.register("variables", VariableViewSet, basename="variable")
+router.register("units", UnitsViewSet, basename="units")
+router.register("quality", QualityViewSet, basename="quality")
 router.register("ontology", OntologyViewSet, basename="ontology")
 router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")

@@ -26,6 +26,15 @@ class Typed(NamedTuple):
     until: str = ""
     source_id: str = ""
 
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """What tells it from the other values of its day."""
+        return (
+            self.variable,
+            self.time.removesuffix(":00") if len(self.time) > 5 else self.time.zfill(5),
+            self.source_id,
+        )
+
     @classmethod
     def of(cls, entry: Entry) -> "Typed":
         until = "" if entry.end_day is None else str(When(entry.basis, entry.end_day).date or entry.end_day)

@@ -147,9 +147,11 @@ class VisitSheet:
 
     def _add_blank_rows(self) -> None:
         birth, present = self._record.birth, {row.variable.key for row in self.rows.values()}
+        # While registering, the age is asked with the name.
+        asks_age = bool(self._record.patient_id) and not (birth and birth.basis == EXACT)
         stored = {entry.variable for entry in self._day.values} if self._day else set()
         for key, variable in self._variables.items():
-            is_offered = variable.is_on_form and not (key == fields.AGE and birth and birth.basis == EXACT)
+            is_offered = variable.is_on_form and (key != fields.AGE or asks_age)
             if key not in present and (is_offered or key in stored or variable is self._added):
                 unit = usual_unit(variable, self._hospital.usual_units)
                 self.rows[f"v.{key}"] = Row(f"v.{key}", variable, Reading(Typed(key, unit=unit)))

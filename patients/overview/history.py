@@ -1,4 +1,4 @@
-"""Every change to a record, newest first, in words."""
+"""Every change to a record, and what a merge would change, in words."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from patients.entering.conflicts import words_for
 from patients.models import Batch, Patient
 from patients.records.entries import DOCTOR, MERGED_INTO, Entry
 from patients.records.keeping import why_not_revertible
+from patients.records.merging import Merge
 from patients.records.reading import history
 from patients.records.wording import label_of, moment_of
 
@@ -65,4 +66,25 @@ def versions_of(patient: Patient, catalogue: Catalogue) -> list[Version]:
             step.batch.pk in reverted,
         )
         for step in reversed(steps)
+    ]
+
+
+class Disagreement(NamedTuple):
+    id: str
+    what: str
+    date: str
+    kept: str
+    other: str
+
+
+def disagreements_in_words(merge: Merge, catalogue: Catalogue) -> list[Disagreement]:
+    return [
+        Disagreement(
+            key,
+            label_of(own.variable, catalogue),
+            moment_of(own),
+            words_for(own, catalogue),
+            words_for(theirs, catalogue),
+        )
+        for key, (own, theirs) in merge.disagreements.items()
     ]

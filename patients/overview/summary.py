@@ -42,12 +42,12 @@ class Summary:
                 continue
             answer = _answer_on(now, self.series[variable.key])
             is_medicine = catalogue.section(variable.key) == Variable.Section.TREATMENTS
-            if answer not in (NO, UNKNOWN):
+            if answer not in (NO, UNKNOWN) or variable.distance(answer):
                 distance = 0 if is_medicine else variable.distance(answer)
                 (self.medicines if is_medicine else self.conditions).append(
                     Grade(variable.finding(answer), distance)
                 )
-            elif answer == NO and not is_medicine:
+            elif answer == NO and not is_medicine and not (variable.key == "previous_mi" and record.attacks):
                 self.absent.append(variable.label)
         self.conditions.sort(key=lambda finding: -finding.distance)
 

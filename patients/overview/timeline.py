@@ -36,6 +36,8 @@ class Moment:
     def headlines(self) -> list[Finding]:
         """The findings furthest from normal, each variable once."""
         findings = [finding for section in self.sections.values() for finding in section]
+        if len(findings) <= 2:
+            return findings
         worst = {f.label: f for f in sorted(findings, key=lambda f: f.grade.distance) if f.grade.distance}
         return sorted(worst.values(), key=lambda finding: -finding.grade.distance)[:4]
 

@@ -10,14 +10,13 @@ from hospitals.views.steps import form_page, reporting
 from hospitals.workplace import gate_of
 from jobs.errors import UserError
 from patients.catalogue.current import current_catalogue
-from patients.entering.conflicts import words_for
+from patients.overview.history import disagreements_in_words
 from patients.overview.identity import Line
 from patients.records import keeping
 from patients.records.dates import today_in
 from patients.records.erasing import erase_confirmed
 from patients.records.merging import merge_patients, plan_merge
 from patients.records.reading import open_record
-from patients.records.wording import label_of, moment_of
 from patients.search.duplicates import similar_patients, tell_apart
 from patients.search.finding import PatientSearch
 from patients.views.editor import show_patient
@@ -86,16 +85,7 @@ def merge(request: HttpRequest, patient_id: int, other_id: int) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect("patient-duplicates", patient_id)
     today = today_in(kept.hospital.time_zone)
-    disagreements = [
-        (
-            key,
-            label_of(own.variable, catalogue),
-            moment_of(own),
-            words_for(own, catalogue),
-            words_for(theirs, catalogue),
-        )
-        for key, (own, theirs) in plan.disagreements.items()
-    ]
+    disagreements = disagreements_in_words(plan, catalogue)
     context = {"other": Line(other, today), "additions": len(plan.additions), "disagreements": disagreements}
     return show_patient(request, "merge", kept, context, other)
 

@@ -1,8 +1,16 @@
 from hospitals.gate import Gate
-from patients.records.days import days_of
+from patients.records.days import days_of, key_of
 from patients.records.reading import read_record
 from patients.records.saving import save_record
-from tests.access.table import ANY_DOCTOR, ANY_HOSPITAL_ADMIN, DOCTOR, HOSPITAL_ADMIN, SITE_ADMIN, Url
+from tests.access.table import (
+    ANY_DOCTOR,
+    ANY_HOSPITAL_ADMIN,
+    ANY_STAFF,
+    DOCTOR,
+    HOSPITAL_ADMIN,
+    SITE_ADMIN,
+    Url,
+)
 from tests.fixtures.records import add_patient, entries
 
 
@@ -11,7 +19,8 @@ def rows(cast):
     patient = add_patient(cast.hospital, "R-1", {"2021-06-10": {"sbp": "300 mmHg"}}, **who)
     twin = add_patient(cast.hospital, "R-2", **who)
     version = save_record(Gate(cast.doctor), patient, entries(sex="female")).number
-    visit = days_of(read_record(patient.pk))[0].key
+    visit = days_of(read_record(patient.pk))[0]
+    foreign, managers = add_patient(cast.other_hospital, "M-1"), DOCTOR | HOSPITAL_ADMIN | SITE_ADMIN
     own, here, name = patient.pk, {"hospital": cast.hospital.pk}, {"Varnek": DOCTOR}
     return [
         Url("patients", get=ANY_DOCTOR, shows=name),
@@ -29,7 +38,7 @@ def rows(cast):
         Url("patient-outcomes", own, get=DOCTOR, post=DOCTOR, data={"death_date": "2022-01-01"}),
         Url("patient-follow-up", own, post=DOCTOR),
         Url("visit-new", own, get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
-        Url("visit", (own, visit), get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
+        Url("visit", (own, visit.key), get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
         Url("patient-delete", own, post=DOCTOR),
         Url("patient-restore", own, post=DOCTOR),
         Url("patient-erase", own, get=DOCTOR, post=DOCTOR),
@@ -40,13 +49,51 @@ def rows(cast):
         Url("quality-outliers", get=ANY_DOCTOR, shows=name),
         Url("quality-duplicates", get=ANY_DOCTOR, shows=name),
         Url("units", get=ANY_DOCTOR | ANY_HOSPITAL_ADMIN, post=ANY_DOCTOR | ANY_HOSPITAL_ADMIN),
-        Url(
-            "units",
-            query=here,
-            get=DOCTOR | HOSPITAL_ADMIN | SITE_ADMIN,
-            post=DOCTOR | HOSPITAL_ADMIN | SITE_ADMIN,
-        ),
+        Url("units", query=here, get=managers, post=managers),
         Url("catalogue", get=SITE_ADMIN),
         Url("variable-new", get=SITE_ADMIN, post=SITE_ADMIN),
         Url("variable", "ldl", get=SITE_ADMIN, post=SITE_ADMIN),
+        Url(
+            "api:patient-list",
+            get=ANY_DOCTOR,
+            post=ANY_DOCTOR,
+            shows=name,
+            data={"record_number": "R-9"},
+            foreign={"doctor": cast.viewer.pk},
+        ),
+        Url(
+            "api:patient-detail",
+            own,
+            get=DOCTOR,
+            patch=DOCTOR,
+            delete=DOCTOR,
+            data={"sex": "male"},
+        ),
+        Url("api:patient-restore", own, post=DOCTOR),
+        Url("api:patient-erase", own, post=DOCTOR),
+        Url("api:patient-outcomes", own, get=DOCTOR, patch=DOCTOR, data={"has_died": True}),
+        Url("api:patient-follow-up", own, post=DOCTOR),
+        Url("api:patient-history", own, get=DOCTOR),
+        Url("api:patient-revert", own, post=DOCTOR, data={"version": version}),
+        Url("api:patient-similar", own, get=DOCTOR),
+        *(
+            Url(
+                f"api:patient-{step}",
+                own,
+                post=DOCTOR,
+                data={"other": twin.pk},
+                foreign={"other": foreign.pk},
+            )
+            for step in ("compare", "merge", "tell-apart")
+        ),
+        Url("api:visit-list", own, get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
+        Url("api:visit-detail", (own, visit.key), get=DOCTOR, patch=DOCTOR, delete=DOCTOR),
+        Url("api:observation-list", own, get=DOCTOR, post=DOCTOR),
+        Url("api:observation-detail", (own, key_of(own, visit.values[0].slot)), delete=DOCTOR),
+        Url("api:variable-list", get=ANY_STAFF, post=SITE_ADMIN),
+        Url("api:variable-detail", "ldl", get=ANY_STAFF, patch=SITE_ADMIN, data={"weight": 2}),
+        Url("api:units-usual", query=here, get=managers, patch=managers),
+        Url("api:quality-completeness", get=DOCTOR, query=here),
+        Url("api:quality-outliers", get=DOCTOR, query=here),
+        Url("api:quality-duplicates", get=ANY_DOCTOR, shows=name),
     ]

@@ -1,0 +1,248 @@
+"""REST resource: patients, with their outcomes, history and duplicates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.http import urlencode
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import viewsets
+from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from hospitals.gate import Use
+from hospitals.workplace import gate_of, hospital_of
+from patients.api import shapes
+from patients.api.steps import HOSPITAL, ID, Clash, Edit, as_typed, entries_of, refusal_of, sent, viewed
+from patients.api.visits import visit_draft
+from patients.catalogue.current import current_catalogue
+from patients.entering.dates import spell
+from patients.entering.details import DetailsForm, LikelyDuplicate, register
+from patients.entering.outcomes import OutcomesForm, attack_entries, record_follow_up
+from patients.models import Patient
+from patients.overview.history import disagreements_in_words, versions_of
+from patients.overview.identity import Line
+from patients.records import entries as fields
+from patients.records import keeping
+from patients.records.dates import ESTIMATED, EXACT, RELATIVE, When
+from patients.records.erasing import erase_confirmed
+from patients.records.merging import merge_patients, plan_merge
+from patients.records.reading import open_record
+from patients.records.record import Record
+from patients.records.rules import InvalidRecord
+from patients.search.duplicates import Match, similar_patients, tell_apart
+from patients.search.finding import PatientSearch
+
+PAGE_SIZE = 100
+_FILTERS = [
+    OpenApiParameter(
+        name,
+        description=str(field.help_text),
+        enum=[key for key, _ in getattr(field, "choices", []) if key] or None,
+    )
+    for name, field in PatientSearch.base_fields.items()
+]
+
+
+def listed(patient: Patient) -> dict[str, Any]:
+    birth, basis = Line(patient, 0).birth, EXACT if patient.is_calendar else RELATIVE
+    return {
+        "id": patient.pk,
+        "hospital": patient.hospital_id,
+        "state": patient.state,
+        "record_number": patient.record_number,
+        "given_name": patient.given_name,
+        "family_name": patient.family_name,
+        "sex": patient.sex,
+        "birth_date": spell(birth) or None,
+        "estimated_birth_year": birth.date.year
+        if birth and birth.date and birth.basis == ESTIMATED
+        else None,
+        "doctor": patient.doctor_id,
+        "last_visit": spell(When(basis, patient.last_visit_day)) or None,
+        "followed_to": spell(When(basis, patient.followed_to_day)) or None,
+        "heart_attacks": patient.attacks,
+        "has_died": patient.is_dead,
+    }
+
+
+def _whole(patient: Patient, record: Record) -> dict[str, Any]:
+    return listed(patient) | {
+        "merged_into": int(record.text(fields.MERGED_INTO) or 0) or None,
+        "version": record.version,
+    }
+
+
+def _matches(matches: list[Match]) -> list[dict[str, Any]]:
+    return [{"patient": listed(match.patient), "reason": match.reason} for match in matches]
+
+
+def _outcomes(patient: Patient, record: Record) -> Response:
+    stored = OutcomesForm(patient.hospital, record).initial
+    return Response(
+        {name: value or None for name, value in stored.items() if not name.startswith("attack_")}
+        | {
+            "has_died": stored["has_died"],
+            "heart_attacks": [
+                {"date": spell(e.when) or None, "type": e.text} for e in attack_entries(record)
+            ],
+            "version": record.version,
+        }
+    )
+
+
+def _attack_rows(record: Record, attacks: list[dict[str, Any]]) -> dict[str, str]:
+    """The form's rows for a whole list: a stored attack that is not in it gets a blank type."""
+    new = [as_typed({"date": None} | attack) for attack in attacks]
+    rows = []
+    for stored in attack_entries(record):
+        same = next((attack for attack in new if attack["date"] == spell(stored.when)), None)
+        rows.append(new.pop(new.index(same)) if same else {"date": "", "type": ""})
+    return {
+        f"attack_{row}_{part}": text for row, attack in enumerate(rows + new) for part, text in attack.items()
+    }
+
+
+class PatientViewSet(viewsets.GenericViewSet[Patient]):
+    """The patients of a hospital where you are a doctor. Deleting one can be undone; erasing cannot."""
+
+    queryset = Patient.objects.none()
+    serializer_class = shapes.PatientSerializer
+    filter_backends: Sequence[Any] = ()
+    pagination_class = None
+    lookup_value_regex = ID
+
+    @extend_schema(
+        parameters=[HOSPITAL, *_FILTERS],
+        responses=shapes.PatientPageSerializer,
+    )
+    def list(self, request: Request) -> Response:
+        """In order of id, unless you search or sort. Follow `next`; the patients are not counted."""
+        query = request.GET.dict()
+        search = PatientSearch(gate_of(request), hospital_of(request, Use.RECORDS), query)
+        if not search.is_valid():
+            raise ValidationError(dict(search.errors))  # type: ignore[arg-type]
+        page = search.results(PAGE_SIZE, "id")
+        following = None
+        if page.has_next:
+            is_by_id = not any(query.get(name) for name in ("q", "sort", "due", "page"))
+            step = {"after": page.patients[-1].pk} if is_by_id else {"page": page.next_page_number}
+            following = request.build_absolute_uri(f"?{urlencode(query | step)}")
+        return Response({"next": following, "results": [listed(patient) for patient in page.patients]})
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return Response(_whole(*viewed(request, pk)))
+
+    @extend_schema(parameters=[HOSPITAL], request=shapes.NewPatientSerializer)
+    def create(self, request: Request) -> Response:
+        """A likely duplicate is answered with 409 and the similar records."""
+        gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
+        said = sent(request, shapes.NewPatientSerializer)
+        form = DetailsForm(hospital, Record(), as_typed(said))
+        entries = entries_of(form)
+        if "visit" in said:
+            entries += visit_draft(hospital, form.person, current_catalogue(), said["visit"]).entries
+        try:
+            patient = register(gate, hospital, entries, is_not_duplicate=said["is_not_duplicate"])
+        except LikelyDuplicate as refusal:
+            raise Clash(refusal, similar=_matches(refusal.matches)) from None
+        except InvalidRecord as refusal:
+            form.show(refusal.problems)
+            raise refusal_of(form) from None
+        return Response(_whole(*open_record(gate, patient.pk)), 201)
+
+    def partial_update(self, request: Request, pk: str) -> Response:
+        edit = Edit(request, pk, shapes.PatientSerializer)
+        stored = DetailsForm(edit.patient.hospital, edit.seen).initial
+        form = DetailsForm(edit.patient.hospital, edit.seen, as_typed({**stored, **edit.fields}))
+        record = edit.save(entries_of(form), form)
+        return Response(_whole(edit.patient, record))
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        keeping.delete_patient(gate_of(request), int(pk))
+        return Response(status=204)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: str) -> Response:
+        keeping.restore_patient(gate_of(request), int(pk))
+        return self.retrieve(request, pk)
+
+    @extend_schema(request=shapes.ErasureSerializer, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def erase(self, request: Request, pk: str) -> Response:
+        """Final. It also erases the records that were merged with this one."""
+        erase_confirmed(gate_of(request), int(pk), self._sent(pk, shapes.ErasureSerializer)["record_number"])
+        return Response(status=204)
+
+    @action(detail=True, methods=["get", "patch"], serializer_class=shapes.OutcomesSerializer)
+    def outcomes(self, request: Request, pk: str) -> Response:
+        """Follow-up, heart attacks and death."""
+        if request.method != "PATCH":
+            return _outcomes(*viewed(request, pk))
+        edit = Edit(request, pk, shapes.OutcomesSerializer)
+        hospital, attacks = edit.patient.hospital, edit.fields.pop("heart_attacks", None)
+        typed = {**OutcomesForm(hospital, edit.seen).initial, **edit.fields}
+        typed |= {} if attacks is None else _attack_rows(edit.seen, attacks)
+        form = OutcomesForm(hospital, edit.seen, as_typed(typed), new_attacks=len(attacks or []))
+        return _outcomes(edit.patient, edit.save(entries_of(form), form))
+
+    @extend_schema(request=shapes.FollowUpSerializer, responses=shapes.OutcomesSerializer)
+    @action(detail=True, methods=["post"], url_path="follow-up")
+    def follow_up(self, request: Request, pk: str) -> Response:
+        """The patient was alive on a date, with no heart attack but those recorded."""
+        record_follow_up(
+            gate_of(request), int(pk), self._sent(pk, shapes.FollowUpSerializer).get("date") or ""
+        )
+        return _outcomes(*viewed(request, pk))
+
+    @extend_schema(responses=shapes.HistoryStepSerializer(many=True))
+    @action(detail=True)
+    def history(self, request: Request, pk: str) -> Response:
+        """Every change, newest first."""
+        versions = versions_of(viewed(request, pk)[0], current_catalogue())
+        return Response(shapes.HistoryStepSerializer(versions, many=True).data)
+
+    @extend_schema(request=shapes.RevertSerializer)
+    @action(detail=True, methods=["post"])
+    def revert(self, request: Request, pk: str) -> Response:
+        """Take back one step of the history, such as an edit or a merge. Later changes are spared."""
+        keeping.revert(gate_of(request), int(pk), self._sent(pk, shapes.RevertSerializer)["version"])
+        return self.retrieve(request, pk)
+
+    @extend_schema(responses=shapes.MatchSerializer(many=True))
+    @action(detail=True)
+    def similar(self, request: Request, pk: str) -> Response:
+        """Records that may be the same person's."""
+        patient, record = viewed(request, pk)
+        return Response(_matches(similar_patients(gate_of(request), patient.hospital, record)))
+
+    @extend_schema(request=shapes.OtherPatientSerializer, responses=shapes.DisagreementSerializer(many=True))
+    @action(detail=True, methods=["post"])
+    def compare(self, request: Request, pk: str) -> Response:
+        """Where this record and another disagree. Nothing is changed."""
+        other_id = self._sent(pk, shapes.OtherPatientSerializer)["other"]
+        merge = plan_merge(gate_of(request), int(pk), other_id)[2]
+        for patient_id in (pk, other_id):
+            viewed(request, patient_id)
+        return Response([row._asdict() for row in disagreements_in_words(merge, current_catalogue())])
+
+    @extend_schema(request=shapes.MergeSerializer)
+    @action(detail=True, methods=["post"])
+    def merge(self, request: Request, pk: str) -> Response:
+        """Merge the other record into this one."""
+        said = self._sent(pk, shapes.MergeSerializer)
+        merge_patients(gate_of(request), int(pk), said["other"], said["take_from_other"])
+        return self.retrieve(request, pk)
+
+    @extend_schema(request=shapes.OtherPatientSerializer, responses={204: None})
+    @action(detail=True, methods=["post"], url_path="tell-apart")
+    def tell_apart(self, request: Request, pk: str) -> Response:
+        """The other record is somebody else's, so the two are no longer listed as likely duplicates."""
+        tell_apart(gate_of(request), int(pk), self._sent(pk, shapes.OtherPatientSerializer)["other"])
+        return Response(status=204)
+
+    def _sent(self, pk: str, shape: type[shapes.Shape]) -> dict[str, Any]:
+        open_record(gate_of(self.request), int(pk))
+        return sent(self.request, shape)

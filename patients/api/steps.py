@@ -1,0 +1,95 @@
+"""What the records API does around its forms and services."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.exceptions import APIException, ValidationError
+from rest_framework.request import Request
+from rest_framework.serializers import Serializer
+
+from hospitals.audit import audit
+from hospitals.workplace import gate_of
+from patients.catalogue.current import current_catalogue
+from patients.entering.conflicts import both_versions
+from patients.entering.record_form import RecordForm
+from patients.models import Patient
+from patients.records.entries import Entry
+from patients.records.keeping import require_active
+from patients.records.reading import open_record, read_record
+from patients.records.record import Record
+from patients.records.rules import InvalidRecord
+from patients.records.saving import Conflict, save_record
+
+HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at several.")
+ID = "[0-9]{1,18}"
+
+
+class Clash(APIException):
+    status_code = 409
+
+    def __init__(self, refusal: Exception, **particulars: Any) -> None:
+        super().__init__()
+        self.detail = {"detail": str(refusal), **particulars}  # type: ignore[dict-item]
+
+
+def sent(request: Request, shape: type[Serializer[Any]]) -> dict[str, Any]:
+    serializer = shape(data=request.data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def as_typed(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Null is a form's blank."""
+    return {name: "" if value is None else value for name, value in fields.items()}
+
+
+def entries_of(form: RecordForm) -> list[Entry]:
+    if not form.is_valid():
+        raise refusal_of(form)
+    return form.entries
+
+
+def refusal_of(form: RecordForm) -> ValidationError:
+    errors: dict[str, list[str]] = {}
+    for name, messages in form.errors.items():
+        name = "heart_attacks" if name.startswith("attack_") else name.replace("__all__", "detail")
+        errors.setdefault(name, []).extend(map(str, messages))
+    return ValidationError(errors)
+
+
+def viewed(request: Request, patient_id: str | int) -> tuple[Patient, Record]:
+    patient, record = open_record(gate_of(request), int(patient_id))
+    audit(gate_of(request), "patient.viewed", patient.hospital_id, patient_id=patient.pk)
+    return patient, record
+
+
+class Edit:
+    """One change to one record. The gate is passed before the body is read."""
+
+    def __init__(self, request: Request, patient_id: str, shape: type[Serializer[Any]] | None = None) -> None:
+        self.gate, self.catalogue = gate_of(request), current_catalogue()
+        self.patient, current = open_record(self.gate, int(patient_id))
+        require_active(current)
+        self.fields = sent(request, shape) if shape else {}
+        version = self.fields.pop("version", None)
+        self.seen = read_record(self.patient.pk, version=version) if version else current
+        if not self.seen.entries or (version or 0) > current.version:
+            raise ValidationError({"version": ["This record has no such version."]})
+        self._checks_version = bool(version)
+
+    def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> Record:
+        seen_version = self.seen.version if self._checks_version else None
+        try:
+            save_record(self.gate, self.patient, self.seen.changed_by(entries), seen_version=seen_version)
+        except Conflict as conflict:
+            versions = both_versions(self.seen, conflict.current, entries, self.catalogue)
+            values = [{"what": v.label, "theirs": v.theirs, "yours": v.mine} for v in versions]
+            raise Clash(conflict, version=conflict.current.version, values=values) from None
+        except InvalidRecord as refusal:
+            if not form:
+                raise
+            form.show(refusal.problems)
+            raise refusal_of(form) from None
+        self.patient.refresh_from_db()
+        return read_record(self.patient.pk)

@@ -1,0 +1,180 @@
+"""REST resources: a patient's visits, and their single observations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.http import Http404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import viewsets
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from hospitals.models import Hospital
+from patients.api.shapes import ObservationSerializer, VisitSerializer
+from patients.api.steps import Edit, as_typed, viewed
+from patients.catalogue.current import Catalogue, current_catalogue
+from patients.entering.dates import spell
+from patients.entering.readings import Reading, Typed
+from patients.entering.visits import VisitDraft
+from patients.records.dates import today_in
+from patients.records.days import Day, day_with_key, days_of, key_of
+from patients.records.derived import DERIVED
+from patients.records.entries import FIELD_LABELS, Entry
+from patients.records.record import Record
+from patients.records.wording import grade_of
+
+_PATIENT = OpenApiParameter("patient_id", int, "path")
+_KEY = OpenApiParameter("id", str, "path")
+
+
+def visit_draft(
+    hospital: Hospital,
+    record: Record,
+    catalogue: Catalogue,
+    fields: Mapping[str, Any],
+    day: Day | None = None,
+    *,
+    is_visit: bool = True,
+) -> VisitDraft:
+    """A valid one. What `day` holds and the values do not mention stays as it is."""
+    given = [_reading(value, catalogue) for value in fields.get("values", [])]
+    mentioned = {reading.typed.place for reading in given}
+    stored = [Typed.of(entry) for entry in day.values] if day else []
+    readings = [*(Reading(typed) for typed in stored if typed.place not in mentioned), *given]
+    date = fields.get("date") or (spell(day.when) if day else "")
+    draft = VisitDraft(
+        record, catalogue, today_in(hospital.time_zone), date, readings, day, is_visit=is_visit
+    )
+    refused: dict[str, list[str]] = {}
+    for reading in (reading for reading in readings if reading.refusal):
+        remedy = "" if reading.error else ' If it is right, send it with "confirmed": true.'
+        refused.setdefault(reading.typed.variable, []).append(reading.refusal + remedy)
+    if not draft.is_valid:
+        errors: dict[str, Any] = {"date": [draft.date_error] * bool(draft.date_error), "values": refused}
+        raise ValidationError({name: found for name, found in errors.items() if found})
+    return draft
+
+
+def _reading(value: Mapping[str, Any], catalogue: Catalogue) -> Reading:
+    said, name = as_typed(value), value["variable"]
+    variable = None if name in catalogue or name in FIELD_LABELS else catalogue.named(name)
+    parts = (said.get(part, "") for part in ("value", "unit", "time", "until", "source_id"))
+    return Reading(Typed(variable.key if variable else name, *parts), said["confirmed"])
+
+
+def _value(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
+    typed, variable = Typed.of(entry), catalogue.get(entry.variable)
+    return {
+        "id": key_of(record.patient_id, entry.slot),
+        "variable": entry.variable,
+        "value": typed.text,
+        "unit": entry.unit,
+        "time": entry.time,
+        "until": typed.until or None,
+        "source_id": entry.source_id,
+        "comparator": entry.comparator,
+        "canonical_value": entry.value,
+        "canonical_unit": variable.unit if variable else "",
+        "grade": grade_of(entry, record, catalogue).label.replace(" ", "_") or None,
+    }
+
+
+def _visit(day: Day, record: Record, catalogue: Catalogue) -> dict[str, Any]:
+    derived = [e for e in record.observations if e.source_id == DERIVED and e.day == day.when.day]
+    return {
+        "id": day.key,
+        "date": spell(day.when) or None,
+        "date_in_words": str(day.when),
+        "is_visit": day.visit is not None,
+        "age": record.age_on(day.when.day),
+        "values": [_value(entry, record, catalogue) for entry in day.values],
+        "derived": [_value(entry, record, catalogue) for entry in derived],
+        "version": record.version,
+    }
+
+
+def _saved_visit(edit: Edit, draft: VisitDraft, status: int) -> Response:
+    record = edit.save(draft.entries)
+    day = next((day for day in days_of(record) if day.when.day == draft.when.day), None)
+    return Response(_visit(day, record, edit.catalogue), status) if day else Response(status=204)
+
+
+@extend_schema(parameters=[_PATIENT], tags=["visits"])
+class VisitViewSet(viewsets.GenericViewSet[Any]):
+    """A patient's days, oldest first: visits, and results that came without one.
+
+    A change names only the values that it adds, replaces or removes. Moving a visit gives it a new id.
+    """
+
+    serializer_class = VisitSerializer
+    filter_backends: Sequence[Any] = ()
+    lookup_field = "id"
+
+    def list(self, request: Request, patient_id: str) -> Response:
+        record, catalogue = viewed(request, patient_id)[1], current_catalogue()
+        days = self.paginate_queryset(days_of(record)) or []
+        return self.get_paginated_response([_visit(day, record, catalogue) for day in days])
+
+    @extend_schema(parameters=[_KEY])
+    def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
+        record = viewed(request, patient_id)[1]
+        return Response(_visit(day_with_key(record, id), record, current_catalogue()))
+
+    def create(self, request: Request, patient_id: str) -> Response:
+        edit = Edit(request, patient_id, VisitSerializer)
+        return _saved_visit(
+            edit, visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields), 201
+        )
+
+    @extend_schema(parameters=[_KEY])
+    def partial_update(self, request: Request, patient_id: str, id: str) -> Response:
+        edit = Edit(request, patient_id, VisitSerializer)
+        day = day_with_key(edit.seen, id)
+        draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields, day)
+        return _saved_visit(edit, draft, 200)
+
+    @extend_schema(parameters=[_KEY])
+    def destroy(self, request: Request, patient_id: str, id: str) -> Response:
+        edit = Edit(request, patient_id)
+        edit.save([entry.removal() for entry in day_with_key(edit.seen, id).entries])
+        return Response(status=204)
+
+
+@extend_schema(parameters=[_PATIENT], tags=["observations"])
+class ObservationViewSet(viewsets.GenericViewSet[Any]):
+    """A patient's values one by one, oldest first. One that is added here needs no visit."""
+
+    serializer_class = ObservationSerializer
+    filter_backends: Sequence[Any] = ()
+    lookup_field = "id"
+
+    @extend_schema(parameters=[OpenApiParameter("variable", description="Only this catalogue key.")])
+    def list(self, request: Request, patient_id: str) -> Response:
+        record, catalogue = viewed(request, patient_id)[1], current_catalogue()
+        key = request.GET.get("variable")
+        entries = [entry for day in days_of(record) for entry in day.values if key in (None, entry.variable)]
+        shown = self.paginate_queryset(entries) or []
+        return self.get_paginated_response([_observation(entry, record, catalogue) for entry in shown])
+
+    def create(self, request: Request, patient_id: str) -> Response:
+        edit = Edit(request, patient_id, ObservationSerializer)
+        fields = {"date": edit.fields.get("date"), "values": [edit.fields]}
+        draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, fields, is_visit=False)
+        if not draft.entries:
+            raise ValidationError({"value": ["Give a value."]})
+        return Response(_observation(draft.entries[0], edit.save(draft.entries), edit.catalogue), 201)
+
+    @extend_schema(parameters=[_KEY])
+    def destroy(self, request: Request, patient_id: str, id: str) -> Response:
+        edit = Edit(request, patient_id)
+        values = (entry for day in days_of(edit.seen) for entry in day.values)
+        entry = next((entry for entry in values if key_of(edit.patient.pk, entry.slot) == id), None)
+        if entry is None:
+            raise Http404
+        edit.save([entry.removal()])
+        return Response(status=204)
+
+
+def _observation(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
+    return _value(entry, record, catalogue) | {"date": spell(entry.when) or None}
