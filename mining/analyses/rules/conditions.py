@@ -62,6 +62,7 @@ class Vocabulary:
         self.catalogue, self._units = catalogue, units or {}
         self._labels = _FIXED_LABELS | ({OUTCOME: outcome[0].upper() + outcome[1:]} if outcome else {})
         self._read = cache(self._parse)
+        self._groups_of = {variable.key: self._groups(variable) for variable in catalogue.recordable}
 
     def __getitem__(self, text: str) -> Condition:
         """By its key, or as a person writes it, such as "LDL last measured over a year ago"."""
@@ -124,11 +125,11 @@ class Vocabulary:
         return None
 
     def _group(self, group: Variable) -> Condition:
-        lineages = {v.key: self.catalogue.ancestors(v.key) for v in self.catalogue.recordable}
-        depths = {key: above.index(group) for key, above in lineages.items() if group in above}
+        name = f"{group.key}:any"
+        depths = {key: groups.index(name) for key, groups in self._groups_of.items() if name in groups}
         is_measured = any(self.catalogue[key].kind == Variable.Kind.NUMBER for key in depths)
         return Condition(
-            f"{group.key}:any",
+            name,
             f"{group.label}: {'anything abnormal' if is_measured else 'any'}",
             tuple(depths),
             "distance > 0 OR level = $operand",

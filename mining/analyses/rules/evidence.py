@@ -48,7 +48,9 @@ class Population:
         assert self.rows_asked is not None
         is_asked = np.zeros(len(self.patients), np.bool_)
         is_asked[self.matcher.owners[self.rows_asked(right)]] = True
-        return is_asked, self.matcher.holders(*[()] * self.is_sequential, [right])
+        # In a sequence, it has to come after some visit.
+        holders = self.matcher.holders(*[()] * self.is_sequential, [right])
+        return is_asked, holders[is_asked[holders]]
 
     def members(self, rule: Rule) -> tuple[np.ndarray, ...]:
         """The patients behind each of the four counts."""
@@ -64,10 +66,7 @@ class Population:
         is_asked, right = self.around(rule.right)
         left = holders(*rule.steps)
         both = holders(*rule.steps, [rule.right]) if self.is_sequential else holders([*rule.left, rule.right])
-        if self.is_sequential:
-            # Those who came to the right side only before the left one are no evidence for the rule.
-            right = np.r_[both, np.setdiff1d(right, left, assume_unique=True)]
-        return both, left[is_asked[left]], right, np.flatnonzero(is_asked)
+        return both[is_asked[both]], left[is_asked[left]], right, np.flatnonzero(is_asked)
 
     def tally(
         self, rules: Sequence[Rule], held_out: np.ndarray, progress: Callable[[float], None]

@@ -72,11 +72,16 @@ def report(
     candidates: dict[Rule, Candidate],
     title: str,
     passes: Callable[[Pattern], bool],
+    yardsticks: dict[Rule, Candidate] | None = None,
 ) -> Found:
-    """`passes` holds a rule's figures among all the patients to the thresholds."""
+    """`passes` holds a rule's figures among all the patients to the thresholds.
+
+    `yardsticks` are never listed, but can show a candidate to be redundant.
+    """
+    known = candidates | (yardsticks or {})
     rules = sorted(candidates, key=lambda rule: (-candidates[rule].strength, len(rule.left), rule))
-    levels = {rule: population.level(rule) for rule in rules}
-    folded = _redundant(study, population, items, candidates, levels)
+    levels = {rule: population.level(rule) for rule in known}
+    folded = _redundant(study, population, items, known, levels) & candidates.keys()
     kept, taken = [], Counter[tuple[int, bool]]()
     for rule in rules:
         taken[levels[rule], rule in folded] += 1
@@ -130,7 +135,7 @@ def _redundant(
     counts = np.array([(*candidates[rule][1:], *candidates[simpler][1:]) for rule, simpler in pairs]).reshape(
         -1, 4
     )
-    folded = {rule for rule in candidates if population.is_sequential and _repeats_itself(population, rule)}
+    folded = set()
     for (rule, simpler), gain in zip(pairs, strength(*counts.T).tolist(), strict=True):
         if rule.right and gain < LEAST_GAIN and levels[simpler] <= levels[rule]:
             folded.add(rule)
@@ -155,14 +160,3 @@ def _simpler(rule: Rule, items: Items, has_gap: bool) -> Iterator[Rule]:
                 yield Rule((*before, others, *after), rule.right)
             elif not (has_gap and before):  # With a gap, a step in the middle can be a stepping stone.
                 yield Rule((*before, *after), rule.right)
-
-
-def _repeats_itself(population: Population, rule: Rule) -> bool:
-    """ "If diabetes, then later diabetes" says only that a lasting answer was written down again."""
-    if not rule.right:
-        return False
-    vocabulary = population.vocabulary
-    shared = {key for each in rule.left for key in vocabulary[each].variables} & {
-        *vocabulary[rule.right].variables
-    }
-    return any(key in vocabulary.catalogue and vocabulary.catalogue[key].is_lasting for key in shared)

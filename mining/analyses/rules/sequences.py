@@ -37,8 +37,11 @@ _DAYS = """
           UNION SELECT patient, day FROM attacks UNION SELECT patient, death_day FROM patients) dated
     WHERE day >= (SELECT coalesce(index_day, day) FROM patients WHERE patient = dated.patient)"""
 _SOURCES = [
+    # A lasting answer, such as a diagnosis, happens when it is first given, not each time it is noted.
     """SELECT row, variable, estimate, comparator, level, grade, distance
-    FROM daily JOIN days USING (patient, day)""",
+    FROM daily JOIN days USING (patient, day) JOIN variables USING (variable)
+    QUALIFY kind = 'number' OR NOT carries_forward
+        OR level IS DISTINCT FROM lag(level) OVER (PARTITION BY patient, variable ORDER BY day)""",
     """SELECT row, 'age' AS variable, age AS estimate
     FROM visits JOIN days USING (patient, day) WHERE age IS NOT NULL""",
     # A "no" on the first day marks those of whom it is known whether they had the event.
@@ -64,15 +67,25 @@ def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
     undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
     vocabulary = Vocabulary(study.catalogue, study.scope.usual_units)
     readings = Readings(snapshot, vocabulary, len(days), _SOURCES)
+    owners, elapsed = days.owner.to_numpy(), days.elapsed.to_numpy()
+
+    def rows_at_risk(key: str) -> np.ndarray:
+        """Those who had a lasting condition from the start cannot come to it later."""
+        rows, variable = readings.rows_asked(key), study.catalogue.get(key.partition(":")[0])
+        if not (variable and variable.is_lasting):
+            return rows
+        holding = readings.rows_with(key)
+        return rows[~np.isin(owners[rows], owners[holding[elapsed[holding] == 0]])]
+
     population = Population(
         patients,
-        Matcher(readings.rows_with, days.owner.to_numpy(), days.elapsed.to_numpy(), gap),
+        Matcher(readings.rows_with, owners, elapsed, gap),
         vocabulary,
         {"kind": "sequences"} | ({"max_gap": str(gap)} if gap else {}),
-        readings.rows_asked,
+        rows_at_risk,
         left_out={"had no dated visit": undated} if undated else {},
     )
-    return population, readings, days.elapsed.to_numpy()
+    return population, readings, elapsed
 
 
 def search(study: Study) -> Found:
@@ -88,8 +101,12 @@ def search(study: Study) -> Found:
     if then == NOTHING:
         title, candidates = "Common sequences of findings", _patterns(study, histories, items, split)
     else:
-        ending = mid_sentence(population.vocabulary[then].label) if fixed else "what"
-        title, candidates = f"What comes before {ending}", _rules(study, population, histories, items, split)
+        title = (
+            f"What comes before {mid_sentence(population.vocabulary[then].label)}"
+            if fixed
+            else "What follows what"
+        )
+        candidates = _rules(study, population, histories, items, split)
     if settings["max_gap"]:
         title += f", each step within {in_words(settings['max_gap'])}"
     return report(study, population, items, split, candidates, title, partial(meets_thresholds, study))

@@ -101,20 +101,23 @@ def search(study: Study) -> Found:
         typical = discriminate(stars, population.groups[0], split.support, control, max_size=max_size)
         most = MOST_COMPARED // len(typical)
         rules = [rule for group, found in typical.items() for rule, _ in rules_of(found, most, group)]
-        counts = population.tally(rules, ~split.searched, study.progress("Comparing the groups", 0.7, 0.8))[
-            :, SEARCHED
-        ]
-        candidates = dict(zip(rules, map(Candidate, strength(*counts), *counts[:2]), strict=True))
+        # A result has to add something to its circumstances alone, so these are counted too.
+        circumstances = {Rule.of([set(rule.left) - results], rule.right) for rule in rules}
+        counted = [*rules, *(rule for rule in circumstances if rule.left)]
+        progress = study.progress("Comparing the groups", 0.7, 0.8)
+        counts = population.tally(counted, ~split.searched, progress)[:, SEARCHED]
+        yardsticks = dict(zip(counted, map(Candidate, strength(*counts), *counts[:2]), strict=True))
+        candidates = {rule: yardsticks.pop(rule) for rule in rules}
         title = f"Test results by {mid_sentence(GROUPINGS[study.settings['group']])}"
     else:
         mine_star(star, split.support, frequent := Collector(2), control, max_size=max_size)
         candidates = {
             rule: Candidate(*[support] * 3) for rule, support in rules_of(frequent.patterns(), MOST_EXAMINED)
         }
+        yardsticks = {}
         title = "Common test results and their circumstances"
-    found = report(
-        study, population, items, split, candidates, title, partial(_discriminates, study, population)
-    )
+    passes = partial(_discriminates, study, population)
+    found = report(study, population, items, split, candidates, title, passes, yardsticks)
     return found._replace(summary=found.summary | {"facts": len(exams.owners)})
 
 

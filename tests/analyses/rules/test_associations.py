@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from jobs.errors import UserError
+from tests.algorithms.frequent import twins
 from tests.analyses.rules.studies import (
     EVERYTHING,
     PLANTED,
@@ -27,6 +30,22 @@ def test_a_planted_rule_leads_and_its_echoes_are_hidden(cast):
     )
     assert "risk_conditions:any => outcome=yes" in short_list(found, level=1)
     assert analyse(cast.doctor, cast.hospital, "rules").patterns == found.patterns
+
+
+def test_searching_everybody_equals_the_brute_force_twin(cast):
+    chance, keys = random.Random(3), ["alcohol", "angina", "chest_pain", "diabetes", "statin"]
+    answers = [{key: chance.random() < 0.5 for key in keys} for _ in range(60)]
+    register(cast.hospital, *((1, {0: each}) for each in answers))
+    limits = {"min_support": 4, "min_confidence": "0.5", "min_lift": 1}
+    found = analyse(cast.doctor, cast.hospital, "rules", then="anything", search_all=True, **limits)
+    expected = twins.rules(
+        [[f"{key}:yes" for key in keys if each[key]] for each in answers], 4, 0.5, 1, max_size=4
+    )
+    assert {rule: figures for rule, figures in counts(found).items() if ":any" not in rule} == {
+        f"{' & '.join(left)} => {right[0]}": figures[:2]
+        for (left, right), figures in expected.items()
+        if len(right) == 1
+    }
 
 
 def test_noise_confirms_nothing(cast):

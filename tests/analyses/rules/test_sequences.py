@@ -56,3 +56,17 @@ def test_rules_may_end_in_anything_or_be_plain_patterns(found):
 
 def test_an_ending_that_nobody_came_to_gives_no_rules(found):
     assert found(then="death=yes").patterns == found(then="stroke:yes").patterns == []
+
+
+def test_a_diagnosis_happens_once_and_only_to_those_without_it(cast):
+    has, lacks = {"hypertension": "yes"}, {"hypertension": "no"}
+    register(
+        cast.hospital,
+        (1, {0: HIGH | lacks, 10: has, 20: has}),
+        (2, {0: HIGH | lacks, 10: lacks}),
+        (4, {0: HIGH | has, 10: has}),
+        (8, {0: lacks, 10: lacks}),
+    )
+    found = analyse(cast.doctor, cast.hospital, "sequences", then="hypertension:yes", **EVERYTHING)
+    assert counts(found) == {"sbp>=high => hypertension:yes": (1, 3)}
+    assert found.patterns[0]["usual"] == pytest.approx(1 / 11)

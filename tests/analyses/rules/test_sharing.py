@@ -89,7 +89,7 @@ def test_a_reader_moves_up_and_down_the_hierarchy(cast):
         ("rules", {"horizon_years": 8, "conditions": "SBP above 17 kPa"}, "AssociationRule"),
         (
             "rules",
-            {"then": "anything", "visit": "first", "max_conditions": 1, "min_lift": 1},
+            {"then": "anything", "visit": "first", "max_conditions": 1, "min_lift": 0},
             "AssociationRule",
         ),
         ("sequences", {"max_gap": 2500}, "SequenceRule"),

@@ -106,3 +106,17 @@ def test_a_real_difference_is_confirmed_and_small_counts_are_hidden_from_outside
     troponin = by_rule(found)["hs_troponin_t:very_high => attack_type=stemi"]
     assert troponin["confirmed"]
     assert troponin["groups"][0] == {"label": "No heart attack", "count": None, "share": None}
+
+
+def test_a_result_that_adds_nothing_to_its_circumstances_is_hidden(cast):
+    attack, well = {"heart_attack": "stemi"}, {"heart_attack": "no"}
+    kinds = [(10, "male", attack), (1, "male", well), (1, "female", attack), (10, "female", well)]
+    people = [
+        entries({0: result | outcome}, sex=sex)
+        for count, sex, outcome in kinds
+        for result in [HIGH, NORMAL] * count
+    ]
+    add_patients(cast.hospital, {str(number): each for number, each in enumerate(people)})
+    found = analyse(cast.doctor, cast.hospital, "star", min_support="30%", search_all=True)
+    assert by_rule(found)["sbp:high & sex=male => attack_type=stemi"]["folded"]
+    assert short_list(found) == []
