@@ -5,6 +5,7 @@ import os
 import platform
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,6 +19,9 @@ SUITES: list[str] = [
     "trees",
     "episodes",
     "frequent",
+    "scale",
+    "load",
+    "workers",
 ]
 
 
@@ -26,7 +30,14 @@ SUITES: list[str] = [
 @click.option("--quick", is_flag=True, help="Small workloads only.")
 @click.option("--long", is_flag=True, help="Add the largest workloads, and give the peers more time.")
 @click.option("--seed", type=int, help="Repeat the generated workloads of an earlier run.")
-def main(suites: tuple[str, ...], quick: bool, long: bool, seed: int | None) -> None:
+@click.option("--patients", type=int, multiple=True, help="A size for scale, load or workers. Repeatable.")
+@click.option(
+    "--folder",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="Keep the databases that scale and workers fill there, for the next run.",
+)
+@click.option("--only", default="", metavar="REGEX", help="Of scale, load or workers: only what matches.")
+def main(suites: tuple[str, ...], seed: int | None, **options: Any) -> None:
     seed = int.from_bytes(os.urandom(3)) if seed is None else seed
     click.echo(
         f"{available_cores()} cores, {platform.machine()}, Python {platform.python_version()}, seed {seed}."
@@ -34,12 +45,12 @@ def main(suites: tuple[str, ...], quick: bool, long: bool, seed: int | None) -> 
     faults = []
     for name in suites or SUITES:
         with tempfile.TemporaryDirectory(prefix="cardiomine-bench-") as scratch:
-            bench = Bench(Path(scratch), seed, quick, long)
+            bench = Bench(Path(scratch), seed, **options)
             for table in importlib.import_module(f"benchmarks.{name}").run(bench):
                 click.echo(f"\n{table}")
             faults += bench.faults
     if faults:
-        raise click.ClickException("Results differ: " + "; ".join(faults))
+        raise click.ClickException("Wrong results or failures: " + "; ".join(faults))
 
 
 if __name__ == "__main__":

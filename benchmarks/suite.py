@@ -1,6 +1,7 @@
 """What a suite is given, and the tables that it gives back."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,12 @@ class Bench:
     quick: bool = False
     long: bool = False
     faults: list[str] = field(default_factory=list)
+    patients: Sequence[int] = ()
+    folder: Path | None = None  # Where filled databases stay between runs.
+    only: str = ""
+
+    def wants(self, operation: str) -> bool:
+        return bool(re.search(self.only, operation))
 
     def public_file(self, name: str) -> Path | None:
         """A file of the public data, such as `mining/chess.utility.txt`, or None with a note."""

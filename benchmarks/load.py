@@ -1,0 +1,126 @@
+"""Fifty doctors save and read over HTTP while imports and analyses run, on both databases."""
+
+import statistics
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from http.client import HTTPException
+from itertools import count
+from random import Random
+from typing import Any
+from urllib.parse import quote
+
+from benchmarks.site.installation import Failed, Installation, production_services
+from benchmarks.site.meter import conditions, duration
+from benchmarks.site.operations import JOBS
+from benchmarks.site.person import Person
+from benchmarks.site.workloads import DOCTORS, HOSPITAL, write_import_file
+from benchmarks.suite import Bench, Table
+
+PAUSE_SECONDS = (1, 4)  # Between two steps of one doctor.
+PATIENTS_PER_IMPORT = 20_000
+SHARED_PATIENTS = 100  # So few that doctors meet in the same records.
+SAVE, IMPORT, ANALYSIS = "save a visit", "import", "analysis"
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    if bench.wants("SQLite"):
+        yield Shift(bench, Installation(bench.scratch / "embedded")).measure("SQLite")
+    if bench.wants("PostgreSQL"):
+        with production_services(bench.scratch) as services:
+            yield Shift(bench, services.installation("load")).measure("PostgreSQL")
+
+
+class Shift:
+    def __init__(self, bench: Bench, site: Installation) -> None:
+        self.bench, self.site = bench, site
+        self.size, self.seconds = max(bench.patients, default=10_000), 20 if bench.quick else 120
+        self.cast = site.call("prepare", self.size, bench.seed)
+        self.patients = self.cast["patients"][:SHARED_PATIENTS]
+        self.days_ago = {patient["id"]: count(1) for patient in self.patients}
+        self.times: dict[str, list[float]] = defaultdict(list)
+        self.errors: list[str] = []
+        self.acknowledged: list[tuple[int, str, int]] = []
+        self.is_over = threading.Event()
+
+    def measure(self, database: str) -> Table:
+        with self.site.serving() as port, ThreadPoolExecutor(DOCTORS + 2) as people:
+            doctors = [Person(port, session) for session in self.cast["doctors"]]
+            self._analyse(doctors[0])  # Loads or compiles the miner.
+            doctors[0].get("/reports/gender/")
+            work = [people.submit(self._see_patients, doctor, seed) for seed, doctor in enumerate(doctors)]
+            work += [people.submit(self._keep_importing), people.submit(self._keep_analysing, doctors[0])]
+            try:
+                time.sleep(self.seconds)
+            finally:
+                self.is_over.set()
+            for each in work:
+                each.result()
+        stored = set(map(tuple, self.site.call("pressures", list(self.days_ago))))
+        lost = sum(save not in stored for save in self.acknowledged)
+        if lost or self.errors:
+            self.bench.faults.append(f"{len(self.errors)} errors and {lost} lost writes on {database}")
+        table = Table(
+            f"{DOCTORS} doctors for {self.seconds} s on {database}",
+            ["step", "done", "errors", "median", "95th percentile", "slowest"],
+            f"Lost writes: {lost} of {len(self.acknowledged):,}. The hospital began with "
+            f"{self.size:,} patients, and each import added {PATIENTS_PER_IMPORT:,}. {conditions()}",
+        )
+        requests = [each for step in self.times.keys() - {IMPORT, ANALYSIS} for each in self.times[step]]
+        for step, times in [*sorted(self.times.items()), ("every request", requests)]:
+            errors = sum(step in (failed, "every request") for failed in self.errors)
+            figures = statistics.median(times), sorted(times)[int(0.95 * len(times))], max(times)
+            table.add(step, len(times), errors, *map(duration, figures))
+        return table
+
+    def _see_patients(self, doctor: Person, seed: int) -> None:
+        random = Random(self.bench.seed + seed)
+        while not self.is_over.is_set():
+            patient = random.choice(self.patients)
+            record = f"/patients/{patient['id']}/"
+            steps: list[tuple[Any, ...]] = [
+                ("search", doctor.get, f"/patients/?q={quote(patient['family_name'])}"),
+                ("open a record", doctor.get, record),
+                ("open the visit form", doctor.get, f"{record}visits/new/"),
+                (SAVE, self._save, doctor, patient["id"], random.randint(100, 180)),
+                ("open a record", doctor.get, record),
+                *[("chart", doctor.get, "/reports/gender/")] * (random.random() < 0.1),
+            ]
+            for step in steps:
+                if self.is_over.wait(random.uniform(*PAUSE_SECONDS)):
+                    return
+                self._time(*step)
+
+    def _save(self, doctor: Person, patient_id: int, pressure: int) -> None:
+        day = date.today() - timedelta(next(self.days_ago[patient_id]))
+        visit = {"date": day, "v.sbp": pressure, "v.sbp.unit": "mmHg"}
+        doctor.submit(f"/patients/{patient_id}/visits/new/", **visit)
+        self.acknowledged.append((patient_id, str(day), pressure))
+
+    def _keep_importing(self) -> None:
+        for number in count():
+            if self.is_over.is_set():
+                return
+            file = self.bench.scratch / "more.csv"
+            write_import_file(file, PATIENTS_PER_IMPORT, self.bench.seed + number, f"F{number}-")
+            self._time(IMPORT, self.site.command, "import", file, "--hospital", HOSPITAL)
+
+    def _keep_analysing(self, doctor: Person) -> None:
+        while not self.is_over.wait(1):
+            self._time(ANALYSIS, self._analyse, doctor)
+
+    def _analyse(self, doctor: Person) -> None:
+        doctor.finish(doctor.post(*JOBS["analysis: utility"]))
+
+    def _time(self, step: str, work: Callable[..., Any], *arguments: object) -> None:
+        started = time.perf_counter()
+        try:
+            work(*arguments)
+        except (Failed, OSError, HTTPException) as error:
+            self.errors.append(step)
+            print(f"{step}: {error}", file=sys.stderr)
+        self.times[step].append(time.perf_counter() - started)

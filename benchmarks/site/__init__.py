@@ -1,0 +1,1 @@
+"""A whole installation, for the suites that time the product as its users meet it."""

@@ -1,0 +1,64 @@
+"""What the scale suite times. A name in braces is a field of a patient, or of an earlier job's result."""
+
+from typing import Any
+
+from benchmarks.site.workloads import HOSPITAL
+
+ANALYSES = "/api/v1/analyses/"
+
+# Each is posted to the API and run by the worker. A site admin starts those that name all hospitals.
+JOBS: dict[str, tuple[str, dict[str, Any]]] = {
+    "analysis: rules": (ANALYSES, {"kind": "rules"}),
+    "analysis: sequences": (ANALYSES, {"kind": "sequences"}),
+    "analysis: star": (ANALYSES, {"kind": "star"}),
+    "analysis: episodes": (ANALYSES, {"kind": "episodes"}),
+    "analysis: trees": (ANALYSES, {"kind": "trees", "parameters": {"had_attack": "true"}}),
+    "analysis: utility, under 55": (ANALYSES, {"kind": "utility", "parameters": {"age_max": 54}}),
+    "analysis: utility": (ANALYSES, {"kind": "utility"}),
+    "training": ("/api/v1/models/", {"activate": True}),
+    "scoring": ("/api/v1/work-lists/", {}),
+    "release": ("/api/v1/releases/?hospital=all", {}),
+}
+
+# These may be at most this much slower with a million patients than with ten thousand.
+STEADY_RATIO = 1.5
+STEADY_PAGES = {
+    "list": "/patients/",
+    "list by name, page 20": "/patients/?sort=name&page=20",
+    "list of heart attacks": "/patients/?outcome=attack",
+    "list of overdue follow-up": "/follow-up/",
+    "search by name": "/patients/?q={family_name}+{given_name}",
+    "search by family name": "/patients/?q={family_name}",
+    "search by number": "/patients/?q={record_number}",
+    "record": "/patients/{id}/",
+    "record's history": "/patients/{id}/history/",
+    "record's visit form": "/patients/{id}/visits/new/",
+    "record's patterns": "/patients/{id}/patterns/",
+    "prediction": "/patients/{id}/risk/",
+    "prediction: work list": "/work-list/",
+    "prediction: API": "/api/v1/risks/{id}/",
+}
+
+TOPICS = ["year", "age", "gender", "biochemistry", "deaths", "risk-factors", "pivot"]
+PAGES = STEADY_PAGES | {
+    "list by finding": "/patients/?finding=ldl:very_high",
+    "record's duplicates": "/patients/{id}/merge/",
+    "quality: completeness": "/quality/",
+    "quality: outliers": "/quality/outliers/",
+    "quality: duplicates": "/quality/duplicates/",
+    "chart: overview": "/reports/",
+    **{f"chart: {topic}": f"/reports/{topic}/" for topic in TOPICS},
+    "chart: a cohort": "/reports/year/?age_min=50&age_max=69&findings=diabetes:yes",
+    "chart: API": "/api/v1/reports/age/",
+    "analysis page": "/analyses/{analysis}/",
+    "analysis page: a pattern's patients": "/analyses/{analysis}/patterns/0/",
+    "analysis page: API": "/api/v1/analyses/{analysis}/",
+    "audit trail of a record": "/audit/patients/{id}/",
+}
+
+# Start-up is part of their time.
+COMMANDS: dict[str, list[str]] = {
+    "--help": ["--help"],
+    "report gender": ["report", "gender", "--hospital", HOSPITAL],
+    "analyse utility": ["analyse", "utility", "--hospital", HOSPITAL],
+}

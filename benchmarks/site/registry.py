@@ -1,0 +1,133 @@
+"""What the suites do inside an installation: `python -m benchmarks.site.registry FUNCTION ARGUMENTS`."""
+
+import json
+import shutil
+import sys
+import time
+from random import Random
+from typing import Any
+
+from config.commands.base import open_database
+
+open_database()
+
+# ruff: noqa: E402
+from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+
+from accounts.models import User
+from benchmarks.site.workloads import DOCTORS, HOSPITAL
+from demo.patients import fill_hospital
+from hospitals.gate import Gate, Use
+from hospitals.models import Hospital, Membership, Role
+from jobs.models import Job, Worker
+from mining.models import Analysis
+from patients.catalogue.current import current_catalogue
+from patients.models import Patient, Revision
+from patients.records.dates import EXACT, When, date_of, today_in
+from patients.records.reading import read_records
+from patients.records.saving import save_record
+from patients.records.values import read_entry
+
+
+def prepare(patients: int, seed: int, lean: bool = True) -> dict[str, Any]:
+    """Fill the hospital unless it is full, and sign its people in."""
+    hospital, _ = Hospital.objects.get_or_create(name=HOSPITAL, defaults={"is_synthetic": True})
+    doctors = [_person(f"doctor{number}") for number in range(DOCTORS)]
+    for doctor in doctors:
+        Membership.objects.get_or_create(user=doctor, hospital=hospital, role=Role.DOCTOR)
+    registered = Patient.objects.visible_to(Gate(doctors[0]))
+    if not registered.exists():
+        fill_hospital(hospital, patients, seed, lean=lean)
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE" if connection.vendor == "postgresql" else "ANALYZE")
+    Job.objects.cancel()  # Left by a run that was cut short.
+    Worker.objects.all().delete()
+    last = Patient.objects.latest("pk").pk
+    # Alive, and not seen for a while, so that a visit may be added on any recent day.
+    sample = registered.filter(
+        pk__in=Random(seed).sample(range(1, last + 1), min(last, 500)),
+        is_dead=False,
+        last_visit_day__lt=today_in(hospital.time_zone) - 400,
+    )
+    return {
+        "hospital": hospital.pk,
+        "doctors": [_session(doctor) for doctor in doctors],
+        "site_admin": _session(_person("admin", is_site_admin=True)),
+        "patients": list(sample.values("id", "record_number", "family_name", "given_name")),
+    }
+
+
+def snapshot(patient_to_save: int | None = None) -> float:
+    """Seconds to build the snapshot from nothing or, given a patient, to refresh it after a save."""
+    from patients.warehouse.snapshot import open_snapshot
+
+    gate = Gate.operator()
+
+    def refresh() -> None:
+        with open_snapshot(gate.scope(None, Use.CHARTS)) as opened:
+            opened.value("SELECT count(*) FROM patients")
+
+    if patient_to_save:
+        refresh()
+        when, pressure = When(EXACT, today_in("UTC") - 2), str(Random().randint(90, 190))
+        entry = read_entry(current_catalogue(), "sbp", pressure, when, unit="mmHg")
+        save_record(gate, Patient.objects.get(pk=patient_to_save), [entry])
+    else:
+        shutil.rmtree(settings.SNAPSHOT_ROOT, ignore_errors=True)
+    started = time.perf_counter()
+    refresh()
+    return time.perf_counter() - started
+
+
+def pressures(patient_ids: list[int]) -> list[tuple[int, str, float | None]]:
+    return [
+        (record.patient_id, str(date_of(entry.day)), entry.value)
+        for record in read_records(patient_ids)
+        for entry in record.by_variable.get("sbp", [])
+        if entry.day is not None
+    ]
+
+
+def footprint() -> dict[str, int]:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_database_size(current_database())")
+        (database,) = cursor.fetchone()
+    snapshots = sum(file.stat().st_size for file in settings.SNAPSHOT_ROOT.glob("*/live/*"))
+    return {"entries": Revision.objects.latest("pk").pk, "database": database, "snapshot": snapshots}
+
+
+def latest_analysis() -> int | None:
+    return Analysis.objects.filter(kind="utility").order_by("pk").values_list("pk", flat=True).last()
+
+
+def job_seconds() -> list[float]:
+    spans = Job.objects.filter(owner__isnull=False).values_list("started_at", "finished_at")
+    return [(finished - started).total_seconds() for started, finished in spans if started and finished]
+
+
+def await_workers(count: int) -> None:
+    while len(Worker.objects.filter(queue=Job.Queue.LONG).alive()) < count:
+        time.sleep(0.2)
+
+
+def _person(login: str, is_site_admin: bool = False) -> User:
+    email = f"{login}@bench.example"
+    user = User.objects.filter(email=email).first() or User.objects.create_user(
+        email, name=login.capitalize(), is_site_admin=is_site_admin
+    )
+    if not user.has_second_factor:
+        TOTP.activate(user, generate_totp_secret())
+    return user
+
+
+def _session(user: User) -> str:
+    client = Client()
+    client.force_login(user)
+    return client.cookies[settings.SESSION_COOKIE_NAME].value
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*json.loads(sys.argv[2]))))
