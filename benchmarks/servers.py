@@ -63,7 +63,9 @@ class Postgres:
         return int((self.folder / "data" / "postmaster.pid").read_text().split()[0])
 
     def sql(self, statement: str) -> str:
-        return self.run("psql", self._url("postgres"), "-XAtqc", statement)
+        return self.run(
+            "psql", self._url("postgres"), "-XAtq", "-c", "SET client_min_messages = error", "-c", statement
+        )
 
     def database(self, name: str) -> str:
         """The address of a database, which is made if it is missing."""

@@ -53,7 +53,6 @@ PAGES = STEADY_PAGES | {
     "analysis page": "/analyses/{analysis}/",
     "analysis page: a pattern's patients": "/analyses/{analysis}/patterns/0/",
     "analysis page: API": "/api/v1/analyses/{analysis}/",
-    "audit trail of a record": "/audit/patients/{id}/",
 }
 
 # Start-up is part of their time.

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
@@ -22,6 +22,8 @@ from patients.records.reading import in_chunks, read_records
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
 PATIENTS_PER_PART = 10_000
+# Up to this many changed patients wait in one small part, so that a save rewrites no large one.
+MOST_RECENT = 1000
 # A replaced part stays this long, for queries that are still reading it.
 GRACE_SECONDS = 600
 
@@ -36,6 +38,21 @@ class Manifest:
     grading: dict[str, Any] = field(default_factory=dict)
     # In order of patient id: each part's "name", the "last" id that it covers, and its "size".
     parts: list[dict[str, Any]] = field(default_factory=list)
+    # The part that holds these patients' rows. Their rows in the other parts no longer count.
+    recent: str = ""
+    recent_patients: list[int] = field(default_factory=list)
+
+    @property
+    def names(self) -> set[str]:
+        return {self.recent, *(part["name"] for part in self.parts)} - {""}
+
+
+class Parts(NamedTuple):
+    """Each path, with a table's name as suffix, is a file."""
+
+    settled: list[Path]
+    recent: list[Path]
+    recent_patients: list[int]
 
 
 def cache_folder(hospital_id: int | None) -> Path:
@@ -45,8 +62,8 @@ def cache_folder(hospital_id: int | None) -> Path:
     return folder
 
 
-def current_parts(ledger: Ledger, verified: bool, catalogue: Catalogue, progress: Progress) -> list[Path]:
-    """Bring a hospital's snapshot up to its ledger. Each path, with a table's name as suffix, is a file."""
+def current_parts(ledger: Ledger, verified: bool, catalogue: Catalogue, progress: Progress) -> Parts:
+    """Bring a hospital's snapshot up to its ledger."""
     folder = cache_folder(ledger.hospital_id) / ("verified" if verified else "live")
     grading = {variable.key: grading_of(variable) for variable in catalogue.recordable}
     manifest = _read_manifest(folder)
@@ -56,7 +73,8 @@ def current_parts(ledger: Ledger, verified: bool, catalogue: Catalogue, progress
             manifest = _read_manifest(folder)
             if not _is_current(manifest, ledger, grading):
                 manifest = _refresh(folder, manifest, ledger, verified, catalogue, grading, progress)
-    return [folder / part["name"] for part in manifest.parts]
+    recent = [folder / manifest.recent] if manifest.recent else []
+    return Parts([folder / part["name"] for part in manifest.parts], recent, manifest.recent_patients)
 
 
 def forget_patients(hospital_id: int, catalogue: Catalogue) -> None:
@@ -105,26 +123,47 @@ def _refresh(
     progress: Progress,
 ) -> Manifest:
     folder.mkdir(exist_ok=True)
-    replaced = {part["name"] for part in old.parts}
+    replaced = old.names
     if not _can_build_on(old, ledger, grading):
         old = Manifest()
     new = Manifest(FORMAT, ledger.version, str(ledger.committed_at), grading, old.parts)
-    changes = Change.objects.filter(
-        batch__hospital_id=ledger.hospital_id, batch__number__gt=old.version, batch__number__lte=new.version
+    batches = Batch.objects.filter(
+        hospital_id=ledger.hospital_id, number__gt=old.version, number__lte=new.version
     )
-    changed, done = sorted(set(changes.values_list("patient_id", flat=True))), 0
-    for index, patient_ids in _share_out(new.parts, changed).items():
+    changed = set(Change.objects.filter(batch__in=batches).values_list("patient_id", flat=True))
+    erasures = Change.objects.filter(batch__in=batches.filter(kind=Batch.Kind.ERASURE))
+    erased = set(erasures.values_list("patient_id", flat=True))
+    shares = _share_out(new.parts, sorted(changed.union(old.recent_patients)))
+    total, done = sum(map(len, shares.values())), 0
+
+    def rewrite(name: str, dropped: list[int], added: list[int]) -> str:
+        nonlocal done
         pieces = []
-        for ids in in_chunks(patient_ids):
-            progress(done / len(changed))
+        for ids in in_chunks(added):
+            progress(done / total)
             records = read_records(ids, version=new.version, verified=verified)
             pieces.append(tables_of(records, ledger.hospital_id, catalogue))
             done += len(ids)
-        new.parts[index]["name"] = _write_part(folder, new.parts[index]["name"], patient_ids, pieces)
+        return _write_part(folder, name, dropped, pieces)
+
+    # The parts with the most changes are rewritten, until the rest are few enough to wait.
+    for index, ids in sorted(shares.items(), key=lambda share: len(share[1])):
+        part = new.parts[index]
+        if part["name"] and erased.isdisjoint(ids) and len(new.recent_patients) + len(ids) <= MOST_RECENT:
+            new.recent_patients += ids
+        else:
+            part["name"] = rewrite(part["name"], ids, ids)
+    if new.recent_patients:
+        unchanged = set(new.recent_patients) - changed
+        new.recent = rewrite(
+            old.recent,
+            sorted(set(old.recent_patients) - unchanged),
+            sorted(changed.intersection(new.recent_patients)),
+        )
 
     (folder / "manifest.new").write_text(json.dumps(asdict(new)))
     (folder / "manifest.new").replace(folder / "manifest.json")
-    for name in replaced - {part["name"] for part in new.parts}:
+    for name in replaced - new.names:
         for file in folder.glob(f"{name}.*"):
             file.touch()
     _remove_replaced_parts(folder, new, GRACE_SECONDS)
@@ -145,24 +184,22 @@ def _share_out(parts: list[dict[str, Any]], patient_ids: list[int]) -> dict[int,
     return shares
 
 
-def _write_part(
-    folder: Path, old_name: str, patient_ids: list[int], pieces: list[dict[str, pa.Table]]
-) -> str:
+def _write_part(folder: Path, old_name: str, dropped: list[int], pieces: list[dict[str, pa.Table]]) -> str:
     name = uuid4().hex
     for table in SCHEMAS:
         rows = [piece[table] for piece in pieces]
         if old_name:
             old = pq.ParquetFile(folder / f"{old_name}.{table}").read()
-            rows.append(old.filter(pc.invert(pc.is_in(old["patient"], pa.array(patient_ids)))))
+            rows.append(old.filter(pc.invert(pc.is_in(old["patient"], pa.array(dropped, pa.int64())))))
         # Facts lie together by variable, so a chart of one variable skips the other row groups.
         order = ["variable", "patient"] if table == "facts" else ["patient"]
         ordered = pa.concat_tables(rows).sort_by([(column, "ascending") for column in order])
-        pq.write_table(ordered, folder / f"{name}.{table}", row_group_size=65_536)
+        pq.write_table(ordered, folder / f"{name}.{table}", row_group_size=32_768)
     return name
 
 
 def _remove_replaced_parts(folder: Path, manifest: Manifest, after_seconds: float) -> None:
-    kept = {"manifest", *(part["name"] for part in manifest.parts)}
+    kept = {"manifest", *manifest.names}
     for file in folder.iterdir():
         if file.stem not in kept and file.stat().st_mtime <= time.time() - after_seconds:
             file.unlink()

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Ledger, Variable
 from patients.records.record import Record
 from patients.warehouse.cohorts import EVERYBODY, Cohort
-from patients.warehouse.files import Progress, current_parts
+from patients.warehouse.files import Parts, Progress, current_parts
 from patients.warehouse.tables import SCHEMAS, tables_of
 
 if TYPE_CHECKING:
@@ -75,6 +75,23 @@ class Snapshot:
                 PARTITION BY f.patient, index_day, variable
                 ORDER BY coalesce(end_day < index_day, false), day DESC, time DESC, estimate DESC, level DESC
             ) = 1"""
+
+    def _attach(self, hospitals: Sequence[Parts]) -> None:
+        """Define the `stored_` tables over the files."""
+        settled = [path for parts in hospitals for path in parts.settled]
+        recent = [path for parts in hospitals for path in parts.recent]
+        if recent:
+            patients = [patient for parts in hospitals for patient in parts.recent_patients]
+            self.sql.register("recent_ids", pa.table({"patient": patients}))
+            self.sql.execute("CREATE TEMP TABLE recent_patients AS FROM recent_ids")
+        for table, schema in SCHEMAS.items():
+            if not settled:
+                self.sql.register(f"stored_{table}", schema.empty_table())
+                continue
+            rows = _read(settled, table)
+            if recent:
+                rows += f" ANTI JOIN recent_patients USING (patient) UNION ALL {_read(recent, table)}"
+            self.sql.execute(f"CREATE TEMP VIEW stored_{table} AS {rows}")
 
     def _show(self, cohort: Cohort) -> None:
         """Define the views over the `stored_` tables."""
@@ -133,23 +150,14 @@ def open_snapshot(
         if hospital.pk in (cohort.hospitals or [hospital.pk])
     }
     ledgers = list(Ledger.objects.filter(hospital_id__in=hospitals, version__gt=0).order_by("pk"))
-    parts: list[Path] = []
+    parts: list[Parts] = []
     for done, ledger in enumerate(ledgers):
         verified = scope.verified_only and hospitals[ledger.hospital_id].is_practice
-        parts += current_parts(
-            ledger,
-            verified,
-            catalogue,
-            lambda share, done=done: progress((done + share) / len(ledgers)),  # type: ignore[misc]
-        )
+        report = partial(_report_share, progress, done, len(ledgers))
+        parts.append(current_parts(ledger, verified, catalogue, report))
     snapshot = Snapshot(catalogue, ledgers)
     with snapshot.sql:
-        for table, schema in SCHEMAS.items():
-            if parts:
-                files = ", ".join("'" + f"{part}.{table}".replace("'", "''") + "'" for part in parts)
-                snapshot.sql.execute(f"CREATE TEMP VIEW stored_{table} AS FROM read_parquet([{files}])")
-            else:
-                snapshot.sql.register(f"stored_{table}", schema.empty_table())
+        snapshot._attach(parts)
         snapshot._show(cohort)
         yield snapshot
 
@@ -163,6 +171,15 @@ def snapshot_of(records: Sequence[Record], hospital_id: int, catalogue: Catalogu
             snapshot.sql.register(f"stored_{name}", table)
         snapshot._show(EVERYBODY)
         yield snapshot
+
+
+def _report_share(progress: Progress, done: int, total: int, share: float) -> None:
+    progress((done + share) / total)
+
+
+def _read(parts: Sequence[Path], table: str) -> str:
+    files = ", ".join("'" + f"{part}.{table}".replace("'", "''") + "'" for part in parts)
+    return f"FROM read_parquet([{files}])"
 
 
 @cache

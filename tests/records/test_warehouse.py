@@ -39,8 +39,31 @@ def test_a_snapshot_follows_edits_and_new_cut_points(cast, monkeypatch):
     assert levels(cast.hospital) == ["normal", "normal", "normal", "high"]
 
 
+def test_any_run_of_saves_gives_the_rows_of_a_fresh_snapshot(cast, monkeypatch):
+    monkeypatch.setattr(files, "PATIENTS_PER_PART", 3)
+    monkeypatch.setattr(files, "MOST_RECENT", 3)
+    random, pressures = np.random.default_rng(1), {}
+    for _ in range(25):
+        for number in map(str, random.choice(10, random.integers(1, 4), replace=False)):
+            patient = Patient.objects.filter(record_number=number).first()
+            visits = {0: {"sbp": f"{(pressure := int(random.integers(90, 200)))} mmHg"}}
+            if not patient:
+                pressures[add_patient(cast.hospital, number, visits).pk] = pressure
+            elif random.random() < 0.15:
+                erase_patient(Gate(cast.doctor), patient.pk)
+                del pressures[patient.pk]
+            else:
+                save_record(Gate(cast.doctor), patient, entries(visits))
+                pressures[patient.pk] = pressure
+        with snapshot_at(cast.hospital) as snapshot:
+            found = snapshot.rows("SELECT patient, value FROM facts JOIN patients USING (patient) ORDER BY 1")
+        assert found == sorted(pressures.items())
+
+
 def test_an_erased_patient_is_in_no_file(cast, settings):
     kept, erased = (add_patient(cast.hospital, number, {0: {"sbp": "150 mmHg"}}) for number in "12")
+    levels(cast.hospital)
+    save_record(Gate(cast.doctor), erased, entries({0: {"sbp": "120 mmHg"}}))
     levels(cast.hospital)
     erase_patient(Gate(cast.doctor), erased.pk)
     parts = (settings.SNAPSHOT_ROOT / str(cast.hospital.pk)).rglob("*.facts")
