@@ -7,6 +7,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
 
+from hospitals.api.people import PersonViewSet
 from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet, StaffViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from hospitals.views.jobs import JobViewSet
@@ -28,6 +29,7 @@ router = SimpleRouter()
 router.register("hospitals", HospitalViewSet, basename="hospital")
 router.register("applications", ApplicationViewSet, basename="application")
 router.register("invitations", InvitationViewSet, basename="invitation")
+router.register("people", PersonViewSet, basename="person")
 router.register("staff", StaffViewSet, basename="staff")
 router.register("audit", AuditViewSet, basename="audit")
 router.register("help", HelpViewSet, basename="help")

@@ -40,6 +40,11 @@ def search_directory(gate: Gate, text: str) -> QuerySet[Hospital]:
     return directory(gate).filter(Q(pk__in=hospitals) | Q(pk__in=doctors.values("hospital")))
 
 
+def everybody(gate: Gate) -> QuerySet[User]:
+    gate.require_site_admin()
+    return User.objects.prefetch_related("memberships__hospital").order_by("name", "email")
+
+
 def staff(gate: Gate) -> QuerySet[Membership]:
     if not gate.allows(Use.MANAGING):
         raise Http404

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
@@ -16,6 +17,7 @@ from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.models import AuditEvent, Hospital, Invitation, Membership, Role
 from hospitals.trail import TrailFilter, trail
+from hospitals.views.trail import trail_as_download
 from hospitals.workplace import gate_of, hospital_of
 
 
@@ -168,3 +170,9 @@ class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditEvent]):
 
     def get_queryset(self) -> QuerySet[AuditEvent]:
         return self.queryset if getattr(self, "swagger_fake_view", False) else trail(gate_of(self.request))
+
+    @extend_schema(filters=True, responses={(200, "text/csv"): str})
+    @action(detail=False, pagination_class=None)
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """All the entries that pass the filters, as CSV."""
+        return trail_as_download(gate_of(request), self.filter_queryset(self.get_queryset()))

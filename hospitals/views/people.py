@@ -1,7 +1,6 @@
 """The site admin's view of everybody."""
 
 from allauth.account.decorators import reauthentication_required
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -10,6 +9,7 @@ from accounts.models import User
 from hospitals import passwords, suspension
 from hospitals.gate import Gate
 from hospitals.search import search
+from hospitals.staff import everybody
 from hospitals.tables import PeopleTable
 from hospitals.views.hospital import invitation_page
 from hospitals.views.steps import form_page, hand_over, handed_over, reporting
@@ -29,14 +29,9 @@ STEPS = {
 }
 
 
-def _everybody(gate: Gate) -> QuerySet[User]:
-    gate.require_site_admin()
-    return User.objects.prefetch_related("memberships__hospital").order_by("name", "email")
-
-
 @form_page
 def people(request: HttpRequest) -> HttpResponse:
-    found = search(_everybody(gate_of(request)), request.GET.get("q", ""), "name", "email")
+    found = search(everybody(gate_of(request)), request.GET.get("q", ""), "name", "email")
     return invitation_page(request, None, table=PeopleTable.of(request, found))
 
 
@@ -44,7 +39,7 @@ def people(request: HttpRequest) -> HttpResponse:
 @reauthentication_required(allow_get=True)
 def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
     gate = gate_of(request)
-    person = get_object_or_404(_everybody(gate), pk=user_id)
+    person = get_object_or_404(everybody(gate), pk=user_id)
     if request.POST.get("step") in STEPS:
         step, success = STEPS[request.POST["step"]]
         with reporting(request, success):

@@ -2,13 +2,14 @@
 
 from contextlib import AbstractContextManager
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from hospitals.gate import Gate, Use
+from hospitals.models import AuditEvent
 from hospitals.tables import TrailTable
 from hospitals.trail import TrailFilter, export_trail, patient_trail, trail
 from hospitals.workplace import gate_of
@@ -35,6 +36,10 @@ def download_trail(request: HttpRequest) -> StreamingHttpResponse:
     gate = gate_of(request)
     with _local_time(gate):
         events = TrailFilter(request.GET, trail(gate)).found
+    return trail_as_download(gate, events)
+
+
+def trail_as_download(gate: Gate, events: QuerySet[AuditEvent]) -> StreamingHttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="audit-trail.csv"'}
     return StreamingHttpResponse(
         export_trail(gate, events), content_type="text/csv; charset=utf-8", headers=headers

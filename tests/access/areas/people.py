@@ -113,4 +113,11 @@ def hospital_rows(cast):
         Url("api:invitation-detail", invitation.pk, get=MANAGERS, delete=MANAGERS),
         Url("api:invitation-resend", invitation.pk, post=MANAGERS),
         Url("api:audit-list", get=ANY_MANAGER, shows=colleague),
+        Url("api:audit-export", get=ANY_MANAGER, shows=colleague),
+        Url("api:person-list", get=SITE_ADMIN),
+        Url("api:person-detail", cast.colleague.pk, get=SITE_ADMIN),
+        *(
+            Url(f"api:person-{step}", cast.colleague.pk, post=SITE_ADMIN)
+            for step in ("suspend", "restore", "demote")
+        ),
     ]
