@@ -3,6 +3,7 @@
 import click
 
 from config.commands.analyse import analyse
+from config.commands.backups import backup, move_to_postgres, restore
 from config.commands.demo import demo
 from config.commands.importing import import_files
 from config.commands.mine import mine
@@ -32,6 +33,9 @@ cardiomine.add_command(import_files)
 cardiomine.add_command(report)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
+cardiomine.add_command(backup)
+cardiomine.add_command(restore)
+cardiomine.add_command(move_to_postgres)
 
 
 def main() -> None:

@@ -59,6 +59,7 @@ MENU: dict[str, list[Link]] = {
         Link("People", "people", "people", site_admins),
         Link("Catalogue", "catalogue", "book", site_admins),
         Link("Audit trail", "audit", "journal-check", site_admins),
+        Link("Status", "status", "activity", site_admins),
     ],
     "Records": [
         Link("Patients", "patients", "person-vcard", doctors),

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,11 +16,11 @@ WEB_THREADS = 8
 
 
 @contextmanager
-def workers() -> Iterator[None]:
+def workers(queues: Sequence[str] = QUEUES) -> Iterator[None]:
     """A process per queue, so that short jobs never wait behind long ones. One that dies is replaced."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     stopping = threading.Event()
-    keepers = [threading.Thread(target=_keep_worker, args=[queue, stopping]) for queue in QUEUES]
+    keepers = [threading.Thread(target=_keep_worker, args=[queue, stopping]) for queue in queues]
     for keeper in keepers:
         keeper.start()
     try:

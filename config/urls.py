@@ -17,6 +17,7 @@ urlpatterns = [
     path("verification/", include("patients.verification.urls")),
     path("", include("mining.prediction.urls")),
     path("", include("reports.urls")),
+    path("", include("operations.urls")),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/v1/", include((router.urls, "api"))),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 Work = Callable[..., dict[str, Any] | None]
 
-RESEND_AFTER = timedelta(seconds=30)
+RESEND_AFTER = settings.JOB_SILENCE / 2
 MOST_WAITING_PER_HOSPITAL = 20
 
 
@@ -98,7 +99,7 @@ def send_after_commit(job: Job) -> None:
     def send() -> None:
         from jobs import broker  # Celery loads only in processes that send.
 
-        broker.send(str(job.pk), job.queue)
+        broker.send(broker.RUN_TASK, str(job.pk), job.queue)
 
     transaction.on_commit(send, robust=True)
 
@@ -106,7 +107,14 @@ def send_after_commit(job: Job) -> None:
 def retry(job: Job) -> None:
     """Queue a failed or cancelled job again."""
     stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
-    fresh = {"state": Job.State.QUEUED, "error": "", "progress": 0, "stage": "", "finished_at": None}
+    fresh = {
+        "state": Job.State.QUEUED,
+        "error": "",
+        "is_system_fault": False,
+        "progress": 0,
+        "stage": "",
+        "finished_at": None,
+    }
     if not stopped.exclude(queue=Job.Queue.COMMAND).update(**fresh, send_at=timezone.now() + RESEND_AFTER):
         raise UserError("Only a failed or cancelled background job can be tried again.")
     send_after_commit(job)

@@ -1,5 +1,7 @@
+import socket
 import uuid
 
+import psutil
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -11,8 +13,12 @@ class JobQuerySet(models.QuerySet["Job"]):
         return self.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING])
 
     def cancel(self) -> int:
-        """Queued jobs never start; running ones notice at their next heartbeat."""
-        return self.unfinished().update(state=Job.State.CANCELLED, finished_at=timezone.now())
+        """Queued jobs never start; running ones notice at their next heartbeat, unless it is too late."""
+        return (
+            self.unfinished()
+            .filter(has_stored_result=False)
+            .update(state=Job.State.CANCELLED, finished_at=timezone.now())
+        )
 
 
 class Job(models.Model):
@@ -45,6 +51,8 @@ class Job(models.Model):
     progress = models.FloatField(default=0)
     stage = models.CharField(max_length=200, blank=True)
     error = models.TextField(blank=True)
+    is_system_fault = models.BooleanField(default=False, help_text="The error is ours, and quotes no user.")
+    has_stored_result = models.BooleanField(default=False)
     result = models.JSONField(default=dict)
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -72,3 +80,47 @@ class Job(models.Model):
     @property
     def percent(self) -> int:
         return round(100 * self.progress)
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> list["Worker"]:
+        recent = self.filter(seen_at__gte=timezone.now() - settings.JOB_SILENCE / 2)
+        here = socket.gethostname()
+        return [worker for worker in recent if worker.host != here or psutil.pid_exists(worker.pid)]
+
+
+class Worker(models.Model):
+    """A worker process that has said "I am here"."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    host = models.CharField(max_length=255)
+    pid = models.IntegerField()
+    queue = models.CharField(max_length=10, choices=Job.Queue)
+    seen_at = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.host}, process {self.pid}"
+
+
+class SharedSearch(models.Model):
+    """The input of a search that several workers split. It exists only while its job waits for them."""
+
+    job = models.ForeignKey(Job, on_delete=models.CASCADE, related_name="+")
+    function = models.CharField(max_length=200)
+    payload = models.BinaryField()
+    total = models.PositiveSmallIntegerField()
+
+    def __str__(self) -> str:
+        return f"Search {self.pk}"
+
+
+class Shard(models.Model):
+    search = models.ForeignKey(SharedSearch, on_delete=models.CASCADE, related_name="shards")
+    number = models.PositiveSmallIntegerField()
+    taken_by = models.UUIDField(null=True)
+    result = models.BinaryField(null=True)
+
+    def __str__(self) -> str:
+        return f"Shard {self.number}"

@@ -19,12 +19,12 @@ ADVICE = "Choose fewer patients, or raise the threshold."
 
 
 class Run:
-    def __init__(self, job: Job, time_limit: timedelta, watch: "Callable[[Run], None] | None" = None) -> None:
+    def __init__(self, job: Job, watch: "Callable[[Run], None] | None" = None) -> None:
         self.job = job
         self.fraction = 0.0
         self.stage = ""
-        self._time_limit = time_limit
-        self._deadline = time.monotonic() + time_limit.total_seconds()
+        self._started = time.monotonic()
+        self._time_limit = timedelta.max
         self._watch = watch
         self._stop: Exception | None = None
 
@@ -32,6 +32,9 @@ class Run:
     def row(self) -> JobQuerySet:
         """The job's row while this attempt holds it: empty once cancelled, or given to another worker."""
         return Job.objects.filter(pk=self.job.pk, state=Job.State.RUNNING, attempts=self.job.attempts)
+
+    def limit_to(self, time_limit: timedelta) -> None:
+        self._time_limit = time_limit
 
     def progress(self, fraction: float, stage: str | None = None) -> None:
         """Cheap enough for any loop. Raises when the job has to stop."""
@@ -47,7 +50,7 @@ class Run:
 
     def hold(self) -> None:
         """Call in the transaction that stores the result, so that a stopped attempt stores nothing."""
-        if not self.row.update(heartbeat_at=timezone.now()):
+        if not self.row.update(heartbeat_at=timezone.now(), has_stored_result=True):
             raise Cancelled
 
     @contextmanager
@@ -74,7 +77,7 @@ class Run:
         connection.close()
 
     def _passed_limit(self) -> UserError | None:
-        if time.monotonic() > self._deadline:
+        if time.monotonic() - self._started > self._time_limit.total_seconds():
             minutes = self._time_limit.total_seconds() / 60
             return UserError(f"The job reached its limit of {minutes:g} minutes. {ADVICE}")
         if psutil.Process().memory_info().rss > settings.JOB_MEMORY_LIMIT_MB * 2**20:

@@ -1,13 +1,15 @@
 """A job's life cycle: claim it, run it, and record how it ended."""
 
+import errno
 import logging
-import traceback
+from collections import Counter
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models import F, Q
 from django.http import Http404
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -20,55 +22,82 @@ from jobs.run import Run
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_AFTER = timedelta(seconds=5)
+DATABASE_FAULTS = (OperationalError, InterfaceError)
 
 
-def execute(job_id: UUID | str, watch: Callable[[Run], None] | None = None) -> None:
-    """Run a queued job. The claim is a conditional UPDATE, so a second delivery does nothing."""
+def fairest_instead_of(job_id: str) -> UUID | str:
+    """A long job's message is a turn. It goes to the hospital with the fewest jobs running, oldest first."""
+    long_jobs = Job.objects.filter(queue=Job.Queue.LONG)
+    if not long_jobs.filter(pk=job_id).exists():
+        return job_id
+    running = Counter(long_jobs.filter(state=Job.State.RUNNING).values_list("hospital_id", flat=True))
+    ready = long_jobs.filter(Q(attempts=0) | Q(pk=job_id), state=Job.State.QUEUED).order_by("created_at")
+    return min(ready.values_list("pk", "hospital_id"), key=lambda job: running[job[1]], default=[job_id])[0]
+
+
+def execute(job_id: UUID | str, watch: Callable[[Run], None] | None = None) -> bool:
+    """Run a queued job. The claim is a conditional UPDATE: a second delivery does nothing, and is False."""
     now = timezone.now()
-    queued = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
-    if not queued.update(
-        state=Job.State.RUNNING, attempts=F("attempts") + 1, started_at=now, heartbeat_at=now
-    ):
-        return
-    job = Job.objects.get(pk=job_id)
-    kind: JobKind = import_string(job.kind)
-    run = Run(job, kind.time_limit, watch)
+    claim = {
+        "state": Job.State.RUNNING,
+        "attempts": F("attempts") + 1,
+        "started_at": now,
+        "heartbeat_at": now,
+    }
+    if not Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(**claim):
+        return False
+    run = Run(Job.objects.get(pk=job_id), watch)
     try:
         with run.heartbeat():
-            ending = _attempt(kind, run)
+            ending = _attempt(run)
     except KeyboardInterrupt:
         run.row.cancel()
         raise
-    finished_at = None if ending["state"] == Job.State.QUEUED else timezone.now()
-    run.row.update(**ending, finished_at=finished_at)
+    if not connection.in_atomic_block:
+        connection.close_if_unusable_or_obsolete()
+    # If this write fails too, the heartbeat has stopped, and the sweep takes the job back.
+    run.row.update(**ending, finished_at=None if ending["state"] == Job.State.QUEUED else timezone.now())
+    return True
 
 
-def _attempt(kind: JobKind, run: Run) -> dict[str, Any]:
+def _attempt(run: Run) -> dict[str, Any]:
     job = run.job
+    try:
+        kind: JobKind = import_string(job.kind)
+    except ImportError:
+        return _fault("An earlier version of CardioMine queued this job. Please start it again.")
+    run.limit_to(kind.time_limit)
     try:
         result = kind.work(run, **job.parameters)
     except Cancelled:
         return {"state": Job.State.CANCELLED}
     except UserError as refusal:
-        return _failed(str(refusal))
+        return {"state": Job.State.FAILED, "error": str(refusal)}
     except Http404:
-        return _failed("What this job works on is gone, or you no longer have access to it.")
-    except kind.retry_on as fault:
-        if job.attempts >= kind.most_attempts:
-            return _failed(f"The job was tried {job.attempts} times, and ended with {type(fault).__name__}.")
-        return {
-            "state": Job.State.QUEUED,
-            "send_at": timezone.now() + FIRST_RETRY_AFTER * 3 ** (job.attempts - 1),
-        }
-    except Exception as crash:
-        # The exception's text may quote a patient's data, so only its type and place are logged.
-        place = "".join(traceback.format_tb(crash.__traceback__))
-        logger.error("Job %s ended with %s\n%s", job.pk, type(crash).__name__, place)
-        return _failed(
-            f"The job met an unexpected fault ({type(crash).__name__}). Please tell the site admin."
-        )
+        return _fault("What this job works on is gone, or you no longer have access to it.")
+    except Exception as fault:
+        logger.exception("Job %s met a fault", job.pk)
+        is_passing = isinstance(fault, (*kind.retry_on, *DATABASE_FAULTS)) and job.queue != Job.Queue.COMMAND
+        if is_passing and job.attempts < kind.most_attempts:
+            wait = FIRST_RETRY_AFTER * 3 ** (job.attempts - 1)
+            return {"state": Job.State.QUEUED, "send_at": timezone.now() + wait}
+        return _fault(_reason(fault, kind))
     return {"state": Job.State.DONE, "progress": 1, "result": result or {}}
 
 
-def _failed(reason: str) -> dict[str, Any]:
-    return {"state": Job.State.FAILED, "error": reason}
+def _reason(fault: Exception, kind: JobKind) -> str:
+    """Never the exception's own text, which may quote a patient's data."""
+    name = type(fault).__name__
+    if getattr(fault, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The server's disk is full. Ask the site admin to free some space, and try again."
+    if isinstance(fault, DATABASE_FAULTS):
+        return "The database could not be reached or written to. Its disk may be full. Try again later."
+    if isinstance(fault, MemoryError):
+        return "The server ran out of memory. Choose fewer patients, or raise the threshold."
+    if isinstance(fault, kind.retry_on):
+        return f"The job was tried {kind.most_attempts} times, and ended with {name}."
+    return f"The job met an unexpected fault ({name}). Please tell the site admin."
+
+
+def _fault(reason: str) -> dict[str, Any]:
+    return {"state": Job.State.FAILED, "error": reason, "is_system_fault": True}

@@ -1,7 +1,5 @@
 """What keeps jobs from being lost or stuck. Every worker does it; doing it twice is harmless."""
 
-from datetime import timedelta
-
 from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -10,7 +8,6 @@ from jobs import broker
 from jobs.kinds import RESEND_AFTER
 from jobs.models import Job
 
-SILENT_FOR = timedelta(seconds=60)
 MOST_INTERRUPTIONS = 3
 
 
@@ -22,12 +19,17 @@ def sweep() -> None:
 
 def _take_back_silent_jobs() -> None:
     now = timezone.now()
-    silent = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=now - SILENT_FOR)
+    silent = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=now - settings.JOB_SILENCE)
     if not silent.exists():
         return
     resumable = silent.exclude(queue=Job.Queue.COMMAND).filter(attempts__lt=MOST_INTERRUPTIONS)
     resumable.update(state=Job.State.QUEUED, send_at=now)
-    silent.update(state=Job.State.FAILED, finished_at=now, error="The process running this job stopped.")
+    silent.update(
+        state=Job.State.FAILED,
+        finished_at=now,
+        is_system_fault=True,
+        error="The process running this job stopped.",
+    )
 
 
 def _add_hourly_jobs() -> None:
@@ -41,6 +43,6 @@ def _send_waiting_jobs() -> None:
     now = timezone.now()
     due = Job.objects.filter(state=Job.State.QUEUED, send_at__lte=now).exclude(queue=Job.Queue.COMMAND)
     for job in due.order_by("created_at"):
-        if not broker.send(str(job.pk), job.queue):
+        if not broker.send(broker.RUN_TASK, str(job.pk), job.queue):
             return
         due.filter(pk=job.pk).update(send_at=now + RESEND_AFTER)

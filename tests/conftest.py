@@ -5,7 +5,12 @@ import pytest
 from django.db import connection
 from hypothesis import settings
 
-pytest_plugins = ["tests.fixtures.cast", "tests.fixtures.browser", "tests.fixtures.processes"]
+pytest_plugins = [
+    "tests.fixtures.cast",
+    "tests.fixtures.browser",
+    "tests.fixtures.processes",
+    "tests.fixtures.servers",
+]
 
 # Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
 settings.register_profile("cardiomine", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -18,24 +18,25 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Write one JS
 hospital_option = click.option("--hospital", metavar="NAME", help="One hospital. The default is all of them.")
 
 
-def open_database() -> None:
-    """Load Django, and create or migrate the database if it needs that."""
+def load_django() -> None:
     import django
-    from django.conf import settings
-    from django.core.management import call_command
     from django.db import OperationalError, connection
-    from django.db.migrations.executor import MigrationExecutor
-    from filelock import FileLock
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     django.setup()
     try:
-        with FileLock(settings.HOME / "migrate.lock"):
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        connection.ensure_connection()
     except OperationalError as error:
         raise UserError(f"The database cannot be opened: {error}") from error
+
+
+def open_database() -> None:
+    """Load Django, and create or migrate the database if it needs that."""
+    load_django()
+    from operations.schema import migrate, schema_lock
+
+    with schema_lock():
+        migrate()
 
 
 def hospital_named(name: str) -> "Hospital":

@@ -20,16 +20,19 @@ def claim_for_real_use() -> None:
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
-def serve(host: str, port: int) -> None:
+@click.option("--no-worker", is_flag=True, help="Serve pages only: `cardiomine worker` runs elsewhere.")
+def serve(host: str, port: int, no_worker: bool) -> None:
     """Run the web server and a worker, for real use."""
     claim_for_real_use()
     open_database()
     from accounts.models import User
+    from operations.chores import start_machine_chores
 
     if not User.objects.filter(is_site_admin=True).exists():
         click.echo("Nobody can sign in yet. Run `cardiomine setup` to create the site admin.", err=True)
     server = processes.web_server(host, port)
-    with processes.workers():
+    start_machine_chores()
+    with processes.workers(() if no_worker else processes.QUEUES):
         click.echo(f"CardioMine is at http://{host}:{server.effective_port}/")
         server.run()
 
@@ -42,6 +45,10 @@ def worker(queue: str | None, with_parent: bool) -> None:
     if with_parent:
         processes.end_with_parent()
     open_database()
+    if not with_parent:
+        from operations.chores import start_machine_chores
+
+        start_machine_chores()
     if queue:
         from jobs.worker import work
 

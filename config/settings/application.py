@@ -53,6 +53,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "config.history.keep_searches_out_of_history",
+    "operations.idempotency.act_once",
 ]
 
 ROOT_URLCONF = "config.urls"
@@ -88,8 +89,6 @@ STATICFILES_DIRS = [SOURCE / "static", ("plotly", str(files("plotly") / "package
 # Files are served from where they were installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 600
-# No URL serves this folder: views hand its files out through the access gate.
-MEDIA_ROOT = HOME / "files"
 SNAPSHOT_ROOT = HOME / "snapshots"
 
 REST_FRAMEWORK = {
@@ -112,6 +111,10 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1/",
     "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "operations.idempotency.describe_header",
+    ],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

@@ -19,7 +19,8 @@ def _stored_secret_key() -> str:
 
 
 DEBUG = False
-SECRET_KEY = env.str("SECRET_KEY", "") or _stored_secret_key()
+SECRET_KEY_IS_FROM_ENVIRONMENT = bool(env.str("SECRET_KEY", ""))
+SECRET_KEY = env.str("SECRET_KEY") if SECRET_KEY_IS_FROM_ENVIRONMENT else _stored_secret_key()
 SECRET_KEY_FALLBACKS = env.list("SECRET_KEY_FALLBACKS", default=[])
 IS_DEMO = DEMO
 REQUIRES_SECOND_FACTOR = not DEMO

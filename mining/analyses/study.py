@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.conf import settings as django_settings
 
 from hospitals.gate import Scope
 from jobs.errors import UserError
@@ -85,4 +86,6 @@ class Study:
 
     def control(self, start: float = 0.3, end: float = 0.8) -> Control:
         """For a miner: its progress, its limit, and the news of a cancel."""
-        return Control(limit=MOST_PATTERNS_FOUND, progress=self.progress("Searching", start, end))
+        return Control(
+            django_settings.MINING_THREADS, MOST_PATTERNS_FOUND, self.progress("Searching", start, end)
+        )

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from django.conf import settings
+from django.db.models import Max
 from filelock import FileLock
 
-from patients.catalogue.current import Catalogue
+from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.reading import in_chunks, read_records
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
@@ -88,6 +89,17 @@ def forget_patients(hospital_id: int, catalogue: Catalogue) -> None:
                 _remove_replaced_parts(folder, _read_manifest(folder), after_seconds=0)
         else:
             shutil.rmtree(folder)
+
+
+def forget_erased_patients() -> None:
+    """The same for erasures that another machine carried out."""
+    for erasure in (
+        Batch.objects.filter(kind=Batch.Kind.ERASURE).values("hospital_id").annotate(last=Max("pk"))
+    ):
+        handled = cache_folder(erasure["hospital_id"]) / "last-erasure"
+        if not handled.exists() or handled.read_text() != str(erasure["last"]):
+            forget_patients(erasure["hospital_id"], current_catalogue())
+            handled.write_text(str(erasure["last"]))
 
 
 def _read_manifest(folder: Path) -> Manifest:

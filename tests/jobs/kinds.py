@@ -1,11 +1,18 @@
 """Kinds of job for the tests. A real worker imports them from here."""
 
+import os
 import time
 from datetime import timedelta
+from pathlib import Path
 
+from django.db import transaction
+
+from hospitals.audit import audit
+from hospitals.gate import Gate
 from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
+from jobs.shards import share_out
 
 
 @job_kind(Job.Queue.SHORT)
@@ -38,3 +45,41 @@ def crash(run, name):
 @job_kind(retry_on=(ConnectionError,), most_attempts=2)
 def unreachable(run):
     raise ConnectionError
+
+
+@job_kind()
+def cancel_too_late(run):
+    run.hold()
+    Job.objects.all().cancel()
+
+
+@job_kind()
+def count_once(run, until_file):
+    """Waits for the file, and then leaves one mark in the audit trail."""
+    while not Path(until_file).exists():
+        run.progress(0.5, "Half way")
+        time.sleep(0.01)
+    with transaction.atomic():
+        run.hold()
+        audit(Gate.operator(), "job.counted", job=str(run.job.pk))
+
+
+@job_kind()
+def write_a_file(run, path):
+    Path(path).write_text("A result")
+
+
+def name_the_worker(payload, number, total, progress):
+    """Each worker's first shard waits for the file, so that every worker gets one."""
+    Path(payload.decode() + f"-{os.getpid()}").touch()
+    while not Path(payload.decode()).exists():
+        progress(0)
+        time.sleep(0.01)
+    return f"{number}:{os.getpid()}".encode()
+
+
+@job_kind()
+def shared(run, until_file):
+    run.progress(0, str(os.getpid()))
+    results = share_out(run, name_the_worker, until_file.encode(), run.progress)
+    return {"shards": [result.decode().split(":") for result in results]}

@@ -3,10 +3,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from config.logs import JsonLines
 from jobs.errors import UserError
 from jobs.kinds import MOST_WAITING_PER_HOSPITAL, retry
 from jobs.models import Job
-from jobs.runner import execute
+from jobs.runner import execute, fairest_instead_of
 from jobs.sweep import sweep
 from tests.fixtures.processes import wait_until
 from tests.jobs import kinds
@@ -40,7 +41,8 @@ def test_a_crash_is_reported_without_its_text(db, caplog):
     job = kinds.crash.submit("Crash", name="Varnek")
     execute(job.pk)
     assert "KeyError" in now(job).error
-    assert "Varnek" not in caplog.text + now(job).error
+    [line] = map(JsonLines().format, caplog.records)
+    assert "KeyError" in line and "Varnek" not in line + now(job).error
 
 
 def test_a_passing_fault_is_tried_again_and_then_fails(db):
@@ -75,6 +77,17 @@ def test_one_hospital_cannot_fill_the_queue(db):
     with pytest.raises(UserError, match="already waiting"):
         kinds.refuse.submit("Refuse", hospital_id=1)
     assert kinds.refuse.submit("Refuse", hospital_id=2).state == "queued"
+
+
+def test_a_turn_goes_to_the_hospital_with_the_fewest_jobs_running(db):
+    busy, second, other = (kinds.refuse.submit("Refuse", hospital_id=hospital) for hospital in (1, 1, 2))
+    assert fairest_instead_of(str(other.pk)) == busy.pk
+    Job.objects.filter(pk=busy.pk).update(state="running")
+    assert fairest_instead_of(str(second.pk)) == other.pk
+
+
+def test_a_job_that_has_stored_its_result_can_no_longer_be_cancelled(db):
+    assert kinds.cancel_too_late.run_here("Late").state == "done"
 
 
 def test_only_its_owner_follows_a_job(cast, client_of):

@@ -9,14 +9,13 @@ import pandas as pd
 
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import (
-    RESERVE,
     UtilityResult,
-    mine_utility,
     move_threshold,
     update_utility,
 )
 from mining.algorithms.utility.transactions import Transactions
 from mining.analyses.study import Study
+from mining.analyses.utility.sharing import mine_on_workers
 from patients.warehouse.files import cache_folder
 
 KEPT_SECONDS = 7 * 24 * 3600
@@ -42,7 +41,7 @@ def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple
     control, now = study.control(), searched.transactions
     earlier = _load(_path(study, study.earlier.job_id)) if study.earlier else None
     if earlier is None or not _is_comparable(*earlier, searched, query):
-        result, reuse = mine_utility(now, query, control, reserve=RESERVE), ""
+        result, reuse = mine_on_workers(study.run, now, query, control)
     else:
         before, result = earlier
         old, new = before.fingerprints(), searched.fingerprints()

@@ -1,0 +1,77 @@
+"""A backup is a ZIP file: a manifest, the secret key, and each table as lines of JSON arrays.
+
+It is the same on both databases, and names its migrations, so that later releases can open it.
+"""
+
+import base64
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Field
+
+from jobs.errors import UserError
+
+FORMAT = 1
+MANIFEST, SECRET_KEY = "manifest.json", "secret.key"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    program_version: str
+    taken_at: str
+    is_demo: bool
+    migrations: list[list[str]]
+    tables: dict[str, dict[str, Any]]  # By model: its "columns", and how many "rows".
+
+
+def member_of(model_label: str) -> str:
+    return f"tables/{model_label}.jsonl"
+
+
+def to_json(value: Any) -> str:
+    """For what JSON lacks. Times keep their microseconds."""
+    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def is_plain(field: Field[Any, Any]) -> bool:
+    """Whether JSON holds the field's value just as the database takes it."""
+    kind = (field.target_field if field.is_relation else field).get_internal_type()  # type: ignore[attr-defined]
+    return kind.endswith(
+        ("IntegerField", "AutoField", "CharField", "TextField", "FloatField", "BooleanField")
+    )
+
+
+@contextmanager
+def checked_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    """Opens it only if every member is there and matches its checksum."""
+    try:
+        archive = zipfile.ZipFile(path)
+        facts = json.loads(archive.read(MANIFEST))
+        if facts["format"] > FORMAT:
+            raise UserError(
+                f"A later version of CardioMine ({facts['program_version']}) made {path}. Install it."
+            )
+        manifest = Manifest(**facts)
+        missing = {SECRET_KEY, *map(member_of, manifest.tables)} - set(archive.namelist())
+        damaged = min(missing, default=None) or archive.testzip()
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        NotImplementedError,
+    ) as error:
+        raise UserError(f"{path} is damaged, or is not a CardioMine backup. Nothing was changed.") from error
+    if damaged:
+        raise UserError(f"{path} is damaged: {damaged} is missing or altered. Nothing was changed.")
+    with archive:
+        yield archive, manifest

@@ -1,0 +1,30 @@
+"""Tidying: once an hour for the whole registry, and once a minute on every machine."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from jobs.kinds import job_kind
+from jobs.models import Job, SharedSearch
+from jobs.repeating import repeat
+from jobs.run import Run
+from operations.idempotency import forget_answers
+
+JOBS_KEPT_FOR = timedelta(days=90)
+
+
+@job_kind(Job.Queue.SHORT)
+def forget_old_work(run: Run) -> None:
+    now = timezone.now()
+    forget_answers()
+    SharedSearch.objects.exclude(job__state=Job.State.RUNNING).delete()
+    Job.objects.filter(once_key__isnull=False, finished_at__lt=now - timedelta(days=2)).delete()
+    # A refusal can quote a cell of a file.
+    old = Job.objects.filter(finished_at__lt=now - JOBS_KEPT_FOR, is_system_fault=False).exclude(error="")
+    old.update(error="")
+
+
+def start_machine_chores() -> None:
+    from patients.warehouse.files import forget_erased_patients
+
+    repeat(forget_erased_patients, 60)
