@@ -10,7 +10,7 @@ from config.commands.mine import mine
 from config.commands.ontology import ontology
 from config.commands.report import report
 from config.commands.risk_models import models, score
-from config.commands.serve import serve, worker
+from config.commands.serve import scheduler, serve, worker
 from config.commands.site_admin import recover, setup
 from jobs.errors import UserError
 
@@ -26,6 +26,7 @@ cardiomine.add_command(setup)
 cardiomine.add_command(recover)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
+cardiomine.add_command(scheduler)
 cardiomine.add_command(analyse)
 cardiomine.add_command(models)
 cardiomine.add_command(score)
@@ -43,3 +44,10 @@ def main() -> None:
         cardiomine(prog_name="cardiomine")
     except (UserError, OSError) as error:
         raise SystemExit(f"Error: {error}") from None
+    except Exception as error:
+        from django.core.exceptions import ImproperlyConfigured
+        from django.db import Error as DatabaseError
+
+        if not isinstance(error, DatabaseError | ImproperlyConfigured):
+            raise
+        raise SystemExit(f"Error: The database cannot be used: {error}") from None

@@ -8,6 +8,7 @@ from platformdirs import user_data_path
 # `demo` and `serve` each leave their mark, so that synthetic and real patients never share a folder.
 DEMO_MARK = "demo.mark"
 SERVE_MARK = "serve.mark"
+EMBEDDED_DATABASE = "cardiomine.sqlite3"
 
 
 def data_folder(default_name: str = "cardiomine") -> Path:

@@ -13,11 +13,20 @@ class JsonLines(logging.Formatter):
             "level": record.levelname,
             "logger": record.name,
             "process": record.process,
-            # Celery writes the exception into its message.
-            "message": "A task raised" if record.name == "celery.app.trace" else record.getMessage(),
+            "message": _message(record),
+            **getattr(record, "facts", {}),
         }
         if record.exc_info and record.exc_info[0]:
             frames = traceback.extract_tb(record.exc_info[2])
             line["exception"] = record.exc_info[0].__name__
             line["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
         return json.dumps(line)
+
+
+def _message(record: logging.LogRecord) -> str:
+    if request := getattr(record, "request", None):  # Its address holds whatever the caller typed.
+        match = request.resolver_match
+        return f"{getattr(record, 'status_code', '')} for {match.view_name if match else 'no known address'}"
+    if record.name == "celery.app.trace":  # Celery writes the exception into its message.
+        return "A task raised"
+    return str(record.msg) if record.exc_info else record.getMessage()

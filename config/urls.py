@@ -22,3 +22,5 @@ urlpatterns = [
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/v1/", include((router.urls, "api"))),
 ]
+
+handler500 = "operations.views.server_fault"

@@ -30,3 +30,12 @@ def is_reachable() -> bool:
     except Exception:  # As above.
         return False
     return True
+
+
+def forget_delivered() -> None:
+    """The embedded broker would keep every message for ever, and read them all at each poll."""
+    if not settings.REDIS_URL:
+        with app.connection_for_write() as connection:
+            channel = connection.default_channel
+            channel.session.query(channel.message_cls).filter_by(visible=False).delete()
+            channel.session.commit()

@@ -119,7 +119,7 @@ class SharedSearch(models.Model):
 class Shard(models.Model):
     search = models.ForeignKey(SharedSearch, on_delete=models.CASCADE, related_name="shards")
     number = models.PositiveSmallIntegerField()
-    taken_by = models.UUIDField(null=True)
+    heartbeat_at = models.DateTimeField(null=True)
     result = models.BinaryField(null=True)
 
     def __str__(self) -> str:

@@ -11,11 +11,15 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
-from jobs.errors import Cancelled, UserError
+from jobs.errors import Cancelled
 from jobs.models import Job, JobQuerySet
 
 HEARTBEAT_SECONDS = 0.5
 ADVICE = "Choose fewer patients, or raise the threshold."
+
+
+class AlreadyStored(Exception):
+    """An earlier attempt stored the result, and died before it could say so."""
 
 
 class Run:
@@ -26,7 +30,7 @@ class Run:
         self._started = time.monotonic()
         self._time_limit = timedelta.max
         self._watch = watch
-        self._stop: Exception | None = None
+        self._is_stopped = False
 
     @property
     def row(self) -> JobQuerySet:
@@ -45,11 +49,13 @@ class Run:
         self.check()
 
     def check(self) -> None:
-        if self._stop:
-            raise self._stop
+        if self._is_stopped:
+            raise Cancelled
 
     def hold(self) -> None:
         """Call in the transaction that stores the result, so that a stopped attempt stores nothing."""
+        if self.job.has_stored_result:
+            raise AlreadyStored
         if not self.row.update(heartbeat_at=timezone.now(), has_stored_result=True):
             raise Cancelled
 
@@ -69,19 +75,22 @@ class Run:
 
     def _beat_until(self, finished: threading.Event) -> None:
         while not finished.wait(HEARTBEAT_SECONDS):
-            self._stop = self._stop or self._passed_limit()
             with suppress(DatabaseError, InterfaceError):  # A database that is restarting gets the next beat.
                 connection.close_if_unusable_or_obsolete()
-                if not self.row.update(heartbeat_at=timezone.now(), progress=self.fraction, stage=self.stage):
-                    self._stop = Cancelled()
+                self._beat()
         connection.close()
 
-    def _passed_limit(self) -> UserError | None:
+    def _beat(self) -> None:
+        now = timezone.now()
+        if advice := self._passed_limit():  # Written from here, because the work may be stuck.
+            failure = {"state": Job.State.FAILED, "error": advice, "finished_at": now}
+            self.row.filter(has_stored_result=False).update(**failure, is_system_fault=True)
+        if not self.row.update(heartbeat_at=now, progress=self.fraction, stage=self.stage[:200]):
+            self._is_stopped = True
+
+    def _passed_limit(self) -> str | None:
         if time.monotonic() - self._started > self._time_limit.total_seconds():
-            minutes = self._time_limit.total_seconds() / 60
-            return UserError(f"The job reached its limit of {minutes:g} minutes. {ADVICE}")
+            return f"The job reached its limit of {self._time_limit.total_seconds() / 60:g} minutes. {ADVICE}"
         if psutil.Process().memory_info().rss > settings.JOB_MEMORY_LIMIT_MB * 2**20:
-            return UserError(
-                f"The job reached its limit of {settings.JOB_MEMORY_LIMIT_MB:,} MB of memory. {ADVICE}"
-            )
+            return f"The job reached its limit of {settings.JOB_MEMORY_LIMIT_MB:,} MB of memory. {ADVICE}"
         return None

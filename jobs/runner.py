@@ -1,6 +1,5 @@
 """A job's life cycle: claim it, run it, and record how it ended."""
 
-import errno
 import logging
 from collections import Counter
 from collections.abc import Callable
@@ -8,21 +7,21 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 from django.db.models import F, Q
 from django.http import Http404
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from jobs.errors import Cancelled, UserError
+from jobs.faults import DATABASE_FAULTS, outage_in
 from jobs.kinds import JobKind
 from jobs.models import Job
-from jobs.run import Run
+from jobs.run import AlreadyStored, Run
 
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_AFTER = timedelta(seconds=5)
-DATABASE_FAULTS = (OperationalError, InterfaceError)
 
 
 def fairest_instead_of(job_id: str) -> UUID | str:
@@ -57,6 +56,9 @@ def execute(job_id: UUID | str, watch: Callable[[Run], None] | None = None) -> b
         connection.close_if_unusable_or_obsolete()
     # If this write fails too, the heartbeat has stopped, and the sweep takes the job back.
     run.row.update(**ending, finished_at=None if ending["state"] == Job.State.QUEUED else timezone.now())
+    facts = {"job": str(job_id), "kind": run.job.kind, "attempt": run.job.attempts, "state": ending["state"]}
+    seconds = round((timezone.now() - now).total_seconds(), 2)
+    logger.info("An attempt at a job ended", extra={"facts": facts | {"seconds": seconds}})
     return True
 
 
@@ -69,6 +71,8 @@ def _attempt(run: Run) -> dict[str, Any]:
     run.limit_to(kind.time_limit)
     try:
         result = kind.work(run, **job.parameters)
+    except AlreadyStored:
+        result = None
     except Cancelled:
         return {"state": Job.State.CANCELLED}
     except UserError as refusal:
@@ -76,7 +80,7 @@ def _attempt(run: Run) -> dict[str, Any]:
     except Http404:
         return _fault("What this job works on is gone, or you no longer have access to it.")
     except Exception as fault:
-        logger.exception("Job %s met a fault", job.pk)
+        logger.exception("A job met a fault", extra={"facts": {"job": str(job.pk), "kind": job.kind}})
         is_passing = isinstance(fault, (*kind.retry_on, *DATABASE_FAULTS)) and job.queue != Job.Queue.COMMAND
         if is_passing and job.attempts < kind.most_attempts:
             wait = FIRST_RETRY_AFTER * 3 ** (job.attempts - 1)
@@ -88,10 +92,8 @@ def _attempt(run: Run) -> dict[str, Any]:
 def _reason(fault: Exception, kind: JobKind) -> str:
     """Never the exception's own text, which may quote a patient's data."""
     name = type(fault).__name__
-    if getattr(fault, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return "The server's disk is full. Ask the site admin to free some space, and try again."
-    if isinstance(fault, DATABASE_FAULTS):
-        return "The database could not be reached or written to. Its disk may be full. Try again later."
+    if outage := outage_in(fault):
+        return outage
     if isinstance(fault, MemoryError):
         return "The server ran out of memory. Choose fewer patients, or raise the threshold."
     if isinstance(fault, kind.retry_on):

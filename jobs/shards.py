@@ -4,17 +4,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.db.models import QuerySet
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from jobs import broker
 from jobs.errors import Cancelled, UserError
-from jobs.models import Job, Shard, SharedSearch, Worker
-from jobs.presence import THIS_PROCESS, other_long_workers, own_queue
+from jobs.models import Job, Shard, SharedSearch
+from jobs.presence import other_long_workers, own_queue
 from jobs.run import HEARTBEAT_SECONDS, Run
 
+Progress = Callable[[float], object]
 # Given the payload, a shard's number, how many there are, and where to report the share done.
-ShardFunction = Callable[[bytes, int, int, Callable[[float], object]], bytes]
+ShardFunction = Callable[[bytes, int, int, Progress], bytes]
 
 # More shards than workers even out their finishing times; each one repeats the search's preparation.
 SHARDS_PER_WORKER = 2
@@ -24,10 +27,8 @@ def can_share(run: Run) -> bool:
     return run.job.queue == Job.Queue.LONG and bool(other_long_workers())
 
 
-def share_out(
-    run: Run, function: ShardFunction, payload: bytes, progress: Callable[[float], object]
-) -> list[bytes]:
-    """Each shard's result, in order. This worker takes shards too, and any that a dead worker held."""
+def share_out(run: Run, function: ShardFunction, payload: bytes, progress: Progress) -> list[bytes]:
+    """Each shard's result, in order. This worker takes shards too, and any whose worker fell silent."""
     helpers = other_long_workers()
     total = SHARDS_PER_WORKER * (len(helpers) + 1)
     SharedSearch.objects.filter(job=run.job).delete()
@@ -40,49 +41,51 @@ def share_out(
             broker.send(broker.HELP_TASK, str(search.pk), own_queue(helper.pk))
         while left := shards.filter(result=None).count():
             progress(done := 1 - left / total)
-            if shard := _claim(shards.all()):
+            if shard := _claim(search):
                 _work_on(search, shard, lambda share: progress(done + share / total))
             else:
-                alive = [worker.pk for worker in Worker.objects.alive()]
-                if (orphans := shards.filter(result=None).exclude(taken_by__in=alive)).exists():
-                    orphans.update(taken_by=None)
                 time.sleep(0.05)
-        return [bytes(shard.result or b"") for shard in shards.order_by("number")]
+        results = [bytes(shard.result or b"") for shard in shards.order_by("number")]
+        if len(results) < total:  # A later attempt has taken the job over.
+            raise Cancelled
+        return results
     finally:
         search.delete()
 
 
 def help_with(search_id: int) -> None:
     """Take shards of another worker's search until none is left, or its job stops."""
-    wanted = SharedSearch.objects.filter(pk=search_id, job__state=Job.State.RUNNING)
-    checked_at = 0.0
-
-    def check(share: float) -> None:
-        nonlocal checked_at
-        if time.monotonic() - checked_at > HEARTBEAT_SECONDS:
-            checked_at = time.monotonic()
-            if not wanted.exists():
-                raise Cancelled
-
-    if search := wanted.first():
-        try:
-            # A shard that is refused here goes back, so that the job's own worker meets the same refusal.
-            with suppress(Cancelled, UserError):
-                while shard := _claim(search.shards.all()):
-                    _work_on(search, shard, check)
-        finally:
-            search.shards.filter(taken_by=THIS_PROCESS, result=None).update(taken_by=None)
+    if search := SharedSearch.objects.filter(pk=search_id, job__state=Job.State.RUNNING).first():
+        with suppress(Cancelled, UserError):
+            while shard := _claim(search):
+                _work_on(search, shard, lambda share: None)
 
 
-def _claim(shards: QuerySet[Shard]) -> Shard | None:
-    free = shards.filter(taken_by=None, result=None)
+def _claim(search: SharedSearch) -> Shard | None:
+    now = timezone.now()
+    is_unattended = Q(heartbeat_at=None) | Q(heartbeat_at__lt=now - settings.JOB_SILENCE / 2)
+    free = search.shards.filter(is_unattended, result=None)
     for shard in free.order_by("number"):
-        if free.filter(pk=shard.pk).update(taken_by=THIS_PROCESS):
+        if free.filter(pk=shard.pk).update(heartbeat_at=now):
             return shard
     return None
 
 
-def _work_on(search: SharedSearch, shard: Shard, progress: Callable[[float], object]) -> None:
+def _work_on(search: SharedSearch, shard: Shard, progress: Progress) -> None:
     function: ShardFunction = import_string(search.function)
-    result = function(bytes(search.payload), shard.number, search.total, progress)
-    Shard.objects.filter(pk=shard.pk).update(result=result)
+    row = Shard.objects.filter(pk=shard.pk)
+    next_beat = time.monotonic() + HEARTBEAT_SECONDS
+
+    def beat(share: float) -> None:
+        nonlocal next_beat
+        progress(share)
+        if time.monotonic() > next_beat:
+            next_beat = time.monotonic() + HEARTBEAT_SECONDS
+            if not row.update(heartbeat_at=timezone.now()):
+                raise Cancelled
+
+    try:
+        row.update(result=function(bytes(search.payload), shard.number, search.total, beat))
+    except Exception:
+        row.update(heartbeat_at=None)  # So that the job's own worker meets the same fault, and reports it.
+        raise

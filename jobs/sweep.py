@@ -1,4 +1,4 @@
-"""What keeps jobs from being lost or stuck. Every worker does it; doing it twice is harmless."""
+"""What keeps jobs from being lost or stuck. The scheduler and every worker do it: twice is harmless."""
 
 from django.conf import settings
 from django.utils import timezone
@@ -9,6 +9,7 @@ from jobs.kinds import RESEND_AFTER
 from jobs.models import Job
 
 MOST_INTERRUPTIONS = 3
+SWEEP_SECONDS = 2
 
 
 def sweep() -> None:
@@ -24,6 +25,7 @@ def _take_back_silent_jobs() -> None:
         return
     resumable = silent.exclude(queue=Job.Queue.COMMAND).filter(attempts__lt=MOST_INTERRUPTIONS)
     resumable.update(state=Job.State.QUEUED, send_at=now)
+    silent.filter(has_stored_result=True).update(state=Job.State.DONE, progress=1, finished_at=now)
     silent.update(
         state=Job.State.FAILED,
         finished_at=now,

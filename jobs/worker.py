@@ -16,7 +16,7 @@ from jobs.presence import THIS_PROCESS, announce, own_queue
 from jobs.repeating import repeat
 from jobs.runner import execute, fairest_instead_of
 from jobs.shards import help_with
-from jobs.sweep import sweep
+from jobs.sweep import SWEEP_SECONDS, sweep
 
 
 @app.task(name=RUN_TASK, acks_late=True)
@@ -26,7 +26,7 @@ def run_job(job_id: str) -> None:
         pass  # Another worker claimed that one first.
 
 
-@app.task(name=HELP_TASK)
+@app.task(name=HELP_TASK, acks_late=True)
 def help_with_search(search_id: str) -> None:
     close_old_connections()
     help_with(int(search_id))
@@ -43,7 +43,7 @@ def work(queue: str, jobs_at_once: int) -> None:
     # Celery warns of root because of pickled messages. Ours are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     repeat(lambda: announce(queue), settings.JOB_SILENCE.total_seconds() / 6)
-    repeat(sweep, 2)
+    repeat(sweep, SWEEP_SECONDS)
     if queue == Job.Queue.LONG:
         threading.Thread(target=_warm_up, daemon=True).start()
     options = [f"--queues={queue},{own_queue(THIS_PROCESS)}", f"--hostname={THIS_PROCESS}@%h"]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from rest_framework.exceptions import APIException
@@ -17,6 +18,7 @@ from patients.models import Batch
 
 HEADER = "Idempotency-Key"
 KEPT_FOR = timedelta(days=1)
+WITH_FILES = "multipart/form-data"
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -24,28 +26,24 @@ Handler = Callable[[HttpRequest], HttpResponse]
 def act_once(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         key = request.headers.get(HEADER, "")
-        user = (
-            _caller(request)
-            if key and request.method == "POST" and request.path.startswith("/api/")
-            else None
-        )
-        if user is None:
+        is_keyed = key and request.method == "POST" and request.path.startswith("/api/")
+        if not (is_keyed and (user := _caller(request))):
             return get_response(request)
         if len(key) > 255 or not key.isprintable():
-            return JsonResponse({"detail": f"An {HEADER} is up to 255 printable characters."}, status=400)
+            return _refusal(400, f"An {HEADER} is up to 255 printable characters.")
         fingerprint = _fingerprint(request, Gate(user))
-        answer, is_first = RememberedAnswer.objects.get_or_create(
-            {"fingerprint": fingerprint}, user=user, key=key
-        )
-        if not is_first:
-            return _repeat(answer, fingerprint)
-        response = get_response(request)
-        if response.status_code >= 400:
-            answer.delete()
-        else:
-            answer.status, answer.sealed_body = response.status_code, cipher().encrypt(response.content)
-            answer.save()
-        return response
+
+        def answer() -> HttpResponse:
+            kept, is_first = RememberedAnswer.objects.get_or_create(
+                {"fingerprint": fingerprint}, user=user, key=key
+            )
+            return _remember(kept, get_response(request)) if is_first else _repeat(kept, fingerprint)
+
+        if request.content_type == WITH_FILES:  # Stored in short transactions, so that nobody waits.
+            return answer()
+        # The work and its key commit together, so a call that a crash cut short can be sent again.
+        with transaction.atomic():
+            return answer()
 
     return middleware
 
@@ -53,12 +51,9 @@ def act_once(get_response: Handler) -> Handler:
 def forget_answers() -> None:
     """Old ones go. So do the bodies from before an erasure, since they may quote the patient."""
     RememberedAnswer.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
-    erasure = Batch.objects.filter(kind=Batch.Kind.ERASURE).order_by("pk").last()
-    if erasure:
-        quoting = RememberedAnswer.objects.filter(
-            created_at__lte=erasure.written_at, sealed_body__isnull=False
-        )
-        quoting.update(sealed_body=None)
+    if erasure := Batch.objects.filter(kind=Batch.Kind.ERASURE).order_by("pk").last():
+        quoting = RememberedAnswer.objects.filter(created_at__lte=erasure.written_at)
+        quoting.exclude(sealed_body=None).update(sealed_body=None)
 
 
 def describe_header(result: dict[str, Any], **generator: Any) -> dict[str, Any]:
@@ -88,7 +83,7 @@ def _fingerprint(request: HttpRequest, gate: Gate) -> str:
     """The request, and the caller's roles: no answer is repeated to somebody who has lost access."""
     roles = sorted((hospital.pk, sorted(held)) for hospital, held in gate.roles.items())
     digest = hashlib.sha256(f"{request.get_full_path()} {roles} {gate.is_site_admin}".encode())
-    if request.content_type != "multipart/form-data":
+    if request.content_type != WITH_FILES:
         digest.update(request.body)
         return digest.hexdigest()
     digest.update(repr(sorted(request.POST.lists())).encode())
@@ -100,15 +95,28 @@ def _fingerprint(request: HttpRequest, gate: Gate) -> str:
     return digest.hexdigest()
 
 
-def _repeat(answer: RememberedAnswer, fingerprint: str) -> HttpResponse:
-    if answer.fingerprint != fingerprint:
-        return JsonResponse({"detail": f"This {HEADER} was used for another request."}, status=422)
-    if answer.status is None:
-        return JsonResponse({"detail": "The first request with this key has not finished."}, status=409)
-    forget_answers()
-    sealed = RememberedAnswer.objects.filter(pk=answer.pk).values_list("sealed_body", flat=True).first()
-    if sealed is None:
-        return JsonResponse(
-            {"detail": "This was already done, and its answer is no longer kept."}, status=410
-        )
-    return HttpResponse(cipher().decrypt(bytes(sealed)), "application/json", answer.status)
+def _remember(kept: RememberedAnswer, response: HttpResponse) -> HttpResponse:
+    """A refusal leaves the key free."""
+    if response.status_code < 400:
+        kept.status, kept.sealed_body = response.status_code, cipher().encrypt(response.content)
+        kept.save()
+    elif transaction.get_connection().in_atomic_block:
+        transaction.set_rollback(True)
+    elif response.status_code < 500:
+        kept.delete()
+    return response
+
+
+def _repeat(kept: RememberedAnswer, fingerprint: str) -> HttpResponse:
+    if kept.fingerprint != fingerprint:
+        return _refusal(422, f"This {HEADER} was used for another request.")
+    if kept.status is None:
+        return _refusal(409, "The first request with this key is still running, or was cut short.")
+    erasures = Batch.objects.filter(kind=Batch.Kind.ERASURE, written_at__gte=kept.created_at)
+    if kept.sealed_body is None or erasures.exists():
+        return _refusal(410, "This was already done, and its answer is no longer kept.")
+    return HttpResponse(cipher().decrypt(bytes(kept.sealed_body)), "application/json", kept.status)
+
+
+def _refusal(status: int, detail: str) -> HttpResponse:
+    return JsonResponse({"detail": detail}, status=status)

@@ -1,6 +1,9 @@
+import sys
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -9,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from hospitals.workplace import gate_of
+from jobs.faults import outage_in
 from operations.health import health, status
 
 
@@ -33,3 +37,13 @@ class StatusView(APIView):
     def get(self, request: Request) -> Response:
         gate_of(request).require_site_admin()
         return Response(status())
+
+
+def server_fault(request: HttpRequest) -> HttpResponse:
+    """Asks nothing of the database, which may be the cause."""
+    outage = outage_in(sys.exception())
+    code, headers = (503, {"Retry-After": "30"}) if outage else (500, {})
+    if request.path.startswith("/api/"):
+        detail = outage or "Something went wrong. Please tell the site admin."
+        return JsonResponse({"detail": detail}, status=code, headers=headers)
+    return HttpResponse(render_to_string("500.html", {"outage": outage}), status=code, headers=headers)

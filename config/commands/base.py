@@ -20,23 +20,18 @@ hospital_option = click.option("--hospital", metavar="NAME", help="One hospital.
 
 def load_django() -> None:
     import django
-    from django.db import OperationalError, connection
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     django.setup()
-    try:
-        connection.ensure_connection()
-    except OperationalError as error:
-        raise UserError(f"The database cannot be opened: {error}") from error
 
 
-def open_database() -> None:
+def open_database(*, may_be_new_release: bool = False) -> None:
     """Load Django, and create or migrate the database if it needs that."""
     load_django()
-    from operations.schema import migrate, schema_lock
+    from operations.database import migrate, schema_lock
 
     with schema_lock():
-        migrate()
+        migrate(even_if_current=may_be_new_release)
 
 
 def hospital_named(name: str) -> "Hospital":

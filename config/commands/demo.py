@@ -6,7 +6,7 @@ import click
 
 from config import processes
 from config.commands.base import open_database
-from config.home import DEMO_MARK, SERVE_MARK, data_folder
+from config.home import DEMO_MARK, EMBEDDED_DATABASE, SERVE_MARK, data_folder
 from jobs.errors import UserError
 
 ACCOUNTS_FILE = "demo-accounts.json"
@@ -38,7 +38,7 @@ def demo(port: int, patients: int) -> None:
 
 def _claim_folder() -> Path:
     home = data_folder("cardiomine-demo")
-    holds_other_data = (home / "cardiomine.sqlite3").exists() and not (home / DEMO_MARK).exists()
+    holds_other_data = (home / EMBEDDED_DATABASE).exists() and not (home / DEMO_MARK).exists()
     if (home / SERVE_MARK).exists() or holds_other_data:
         raise UserError(f"{home} holds a real installation. Set CARDIOMINE_HOME to another folder.")
     (home / DEMO_MARK).touch()

@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import click
 
@@ -24,7 +25,7 @@ def claim_for_real_use() -> None:
 def serve(host: str, port: int, no_worker: bool) -> None:
     """Run the web server and a worker, for real use."""
     claim_for_real_use()
-    open_database()
+    open_database(may_be_new_release=True)
     from accounts.models import User
     from operations.chores import start_machine_chores
 
@@ -47,7 +48,9 @@ def worker(queue: str | None, with_parent: bool) -> None:
     open_database()
     if not with_parent:
         from operations.chores import start_machine_chores
+        from operations.keys import check_secret_key
 
+        check_secret_key()
         start_machine_chores()
     if queue:
         from jobs.worker import work
@@ -56,3 +59,25 @@ def worker(queue: str | None, with_parent: bool) -> None:
     else:
         with processes.workers():
             threading.Event().wait()
+
+
+@click.command()
+@click.option(
+    "--backups",
+    type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path),
+    help="Write a backup into this folder once a day.",
+)
+@click.option("--keep", default=14, show_default=True, type=click.IntRange(1), help="How many backups stay.")
+def scheduler(backups: Path | None, keep: int) -> None:
+    """Take daily backups, and look after jobs even while no worker runs."""
+    open_database()
+    from jobs.repeating import repeat
+    from jobs.sweep import SWEEP_SECONDS, sweep
+    from operations.backups.daily import back_up_if_due
+    from operations.keys import check_secret_key
+
+    check_secret_key()
+    repeat(sweep, SWEEP_SECONDS)
+    if backups:
+        repeat(lambda: back_up_if_due(backups, keep), 600)
+    threading.Event().wait()

@@ -2,8 +2,10 @@
 
 from importlib.resources import files
 from pathlib import Path
+from zoneinfo import available_timezones
 
 from config.settings.environment import HOME, env
+from jobs.errors import UserError
 
 SOURCE = Path(__file__).resolve().parents[2]
 
@@ -60,7 +62,9 @@ ROOT_URLCONF = "config.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 LANGUAGE_CODE = "en-gb"
 USE_I18N = False
-TIME_ZONE = env.str("CARDIOMINE_TIME_ZONE", "UTC")
+TIME_ZONE = env.str("CARDIOMINE_TIME_ZONE", "").strip() or "UTC"
+if TIME_ZONE != "UTC" and TIME_ZONE not in available_timezones():
+    raise UserError(f'CARDIOMINE_TIME_ZONE is "{TIME_ZONE}". It has to be a name such as Europe/London.')
 
 TEMPLATES = [
     {

@@ -6,22 +6,23 @@ from urllib.parse import urlsplit
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 from filelock import FileLock
 
-from config.settings.environment import DEMO, HOME, env
+from config.settings.environment import DEMO, HOME, env, service_url, whole_number
 
 
-def _stored_secret_key() -> str:
+def _stored_keys() -> list[str]:
+    """The key and then, if a restored backup had any, the earlier ones."""
     path = HOME / "secret.key"
     with FileLock(HOME / "secret.lock"):
-        if not path.exists():
+        if not (path.exists() and path.stat().st_size):
             path.touch(mode=0o600)
             path.write_text(secrets.token_urlsafe(50))
-        return path.read_text()
+        return path.read_text().splitlines()
 
 
 DEBUG = False
 SECRET_KEY_IS_FROM_ENVIRONMENT = bool(env.str("SECRET_KEY", ""))
-SECRET_KEY = env.str("SECRET_KEY") if SECRET_KEY_IS_FROM_ENVIRONMENT else _stored_secret_key()
-SECRET_KEY_FALLBACKS = env.list("SECRET_KEY_FALLBACKS", default=[])
+SECRET_KEY, *_earlier = [env.str("SECRET_KEY")] if SECRET_KEY_IS_FROM_ENVIRONMENT else _stored_keys()
+SECRET_KEY_FALLBACKS = [*_earlier, *env.list("SECRET_KEY_FALLBACKS", default=[])]
 IS_DEMO = DEMO
 REQUIRES_SECOND_FACTOR = not DEMO
 
@@ -41,13 +42,14 @@ if USES_HTTPS:
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-SESSION_COOKIE_AGE = 60 * env.int("CARDIOMINE_IDLE_MINUTES", 30)
+SESSION_COOKIE_AGE = 60 * whole_number("CARDIOMINE_IDLE_MINUTES", 30)
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 CSRF_FAILURE_VIEW = "patients.entering.unsaved.csrf_failure"
 
-SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+_mail = service_url("EMAIL_URL", env.EMAIL_SCHEMES, "smtp+tls://user:password@host:587")
+SENDS_MAIL = bool(_mail)
 if SENDS_MAIL:
-    vars().update(env.email_url("EMAIL_URL"))
+    vars().update(env.email_url_config(_mail))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("CARDIOMINE_MAIL_FROM", f"CardioMine <cardiomine@{_host or 'localhost'}>")
 

@@ -2,13 +2,17 @@
 
 from datetime import timedelta
 
-from config.settings.environment import HOME, env
+from config.home import EMBEDDED_DATABASE
+from config.settings.environment import HOME, env, service_url, whole_number
+from jobs.errors import UserError
 from mining.algorithms.control import available_cores
 
-if env.str("DATABASE_URL", ""):
-    _database = env.db_url("DATABASE_URL")
+if _url := service_url(
+    "DATABASE_URL", {"postgres", "postgresql", "sqlite"}, "postgres://user:password@host/name"
+):
+    _database = env.db_url_config(_url)
 else:
-    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "cardiomine.sqlite3"}
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / EMBEDDED_DATABASE}
 if _database["ENGINE"].endswith("sqlite3"):
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
@@ -16,9 +20,11 @@ if _database["ENGINE"].endswith("sqlite3"):
         # secure_delete: an erased patient must not linger in the file's free pages.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA cache_size=-32000",
     }
+else:
+    _database["OPTIONS"] = {"connect_timeout": 10} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
 
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = service_url("REDIS_URL", {"redis", "rediss"}, "redis://:password@host:6379/0")
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
 if REDIS_URL:
     # A sender gives up at once. Redelivery is harmless, but need not come while a job still runs.
@@ -34,10 +40,10 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 # A running job with no heartbeat for this long has lost its worker.
-JOB_SILENCE = timedelta(seconds=env.float("CARDIOMINE_JOB_SILENCE_SECONDS", 60))
-MINING_THREADS = env.int("CARDIOMINE_THREADS", available_cores())
-SHARE_SEARCH_AFTER_SECONDS = env.float("CARDIOMINE_SHARE_AFTER_SECONDS", 1)
-JOB_MEMORY_LIMIT_MB = env.int("CARDIOMINE_JOB_MEMORY_MB", 4000)
+JOB_SILENCE = timedelta(seconds=whole_number("CARDIOMINE_JOB_SILENCE_SECONDS", 60, least=2))
+MINING_THREADS = whole_number("CARDIOMINE_THREADS", available_cores())
+SHARE_SEARCH_AFTER_SECONDS = whole_number("CARDIOMINE_SHARE_AFTER_SECONDS", 1, least=0)
+JOB_MEMORY_LIMIT_MB = whole_number("CARDIOMINE_JOB_MEMORY_MB", 4000)
 # Functions that a worker for long jobs calls as it starts, so that nobody waits for imports or compiling.
 WORKER_WARM_UPS = [
     "mining.analyses.utility.search.warm_up",
@@ -53,12 +59,19 @@ HOURLY_JOBS = [
     "operations.chores.forget_old_work",
 ]
 
+_level = env.str("CARDIOMINE_LOG_LEVEL", "").strip().upper() or "WARNING"
+if _level not in ("INFO", "WARNING", "ERROR"):
+    raise UserError(f'CARDIOMINE_LOG_LEVEL is "{_level}". It has to be INFO, WARNING or ERROR.')
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "config.logs.JsonLines"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "level": _level}},
     # Django's own handlers would mail a crash, with the request's data, to ADMINS.
-    "loggers": {"django": {"handlers": []}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "jobs": {"level": "INFO"},
+        "waitress.queue": {"level": "ERROR"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
 }

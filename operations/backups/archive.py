@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db.models import Field
 
@@ -19,6 +19,14 @@ from jobs.errors import UserError
 
 FORMAT = 1
 MANIFEST, SECRET_KEY = "manifest.json", "secret.key"
+# What `zipfile` and `json` raise, by which byte is wrong.
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+class Table(TypedDict):
+    columns: list[str]
+    rows: int
+    last_id: int | None
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Manifest:
     taken_at: str
     is_demo: bool
     migrations: list[list[str]]
-    tables: dict[str, dict[str, Any]]  # By model: its "columns", and how many "rows".
+    tables: dict[str, Table]  # By model.
 
 
 def member_of(model_label: str) -> str:
@@ -61,15 +69,7 @@ def checked_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
         manifest = Manifest(**facts)
         missing = {SECRET_KEY, *map(member_of, manifest.tables)} - set(archive.namelist())
         damaged = min(missing, default=None) or archive.testzip()
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        NotImplementedError,
-    ) as error:
+    except _UNREADABLE as error:
         raise UserError(f"{path} is damaged, or is not a CardioMine backup. Nothing was changed.") from error
     if damaged:
         raise UserError(f"{path} is damaged: {damaged} is missing or altered. Nothing was changed.")

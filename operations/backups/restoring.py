@@ -4,107 +4,113 @@ import json
 import shutil
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 from django.utils import timezone
 
-from accounts.models import User
-from hospitals.models import Hospital
 from jobs.errors import UserError
-from jobs.models import Worker
-from operations.backups.archive import SECRET_KEY, Manifest, checked_archive, is_plain, member_of
-from operations.backups.taking import take_backup
-from operations.schema import migrate, schema_lock
+from operations.backups.archive import SECRET_KEY, Manifest, Table, checked_archive, is_plain, member_of
+from operations.backups.sequences import continue_after
+from operations.backups.taking import holds_data, write_archive
+from operations.database import is_in_use, known_migrations, migrate, schema_lock
 from patients.records.rows import insert_rows
 
 
 def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]:
     """Also gives the backup of what was replaced, if anything was."""
     with checked_archive(path) as (archive, manifest), schema_lock():
-        if not set(map(tuple, manifest.migrations)) <= set(
-            MigrationExecutor(connection).loader.disk_migrations
-        ):
-            raise UserError(
-                f"A later version of CardioMine ({manifest.program_version}) made {path}. Install it."
-            )
-        if settings.IS_DEMO and not manifest.is_demo:
-            raise UserError("This data folder is the demo's, which has no second factor. Choose another.")
-        key = archive.read(SECRET_KEY).decode()
-        if settings.SECRET_KEY_IS_FROM_ENVIRONMENT and key not in [
-            settings.SECRET_KEY,
-            *settings.SECRET_KEY_FALLBACKS,
-        ]:
-            raise UserError(
-                f"SECRET_KEY is not this backup's key. Set it to the {SECRET_KEY} in the archive."
-            )
+        keys = archive.read(SECRET_KEY).decode()
+        _check_fit(path, manifest, keys)
         replaced = _make_room(replace)
-        _drop_everything()
-        state = _build_tables(manifest)
-        with transaction.atomic(), connection.cursor() as cursor:
-            models = [state.apps.get_model(label) for label in manifest.tables]
-            for model in models:
-                _fill(model, archive, **manifest.tables[model._meta.label_lower])
-            for statement in connection.ops.sequence_reset_sql(no_style(), models):
-                cursor.execute(statement)
-        (settings.HOME / SECRET_KEY).touch(mode=0o600)
-        (settings.HOME / SECRET_KEY).write_text(key)
+        with _empty_database():
+            tables = _build_tables(manifest)
+            with transaction.atomic():
+                for label, table in manifest.tables.items():
+                    _fill(tables.get_model(label), archive, table)
+        (settings.HOME / SECRET_KEY).write_text(keys)
+        (settings.HOME / SECRET_KEY).chmod(0o600)
         shutil.rmtree(settings.SNAPSHOT_ROOT, ignore_errors=True)
-        migrate()
+        migrate(even_if_current=True)
+        if connection.vendor == "postgresql":  # Its planner knows nothing of the new rows yet.
+            connection.cursor().execute("ANALYZE")
     return manifest, replaced
 
 
+def _check_fit(path: Path, manifest: Manifest, keys: str) -> None:
+    if {(app, name) for app, name in manifest.migrations} - known_migrations(MigrationExecutor(connection)):
+        raise UserError(
+            f"A later version of CardioMine ({manifest.program_version}) made {path}. Install it."
+        )
+    if settings.IS_DEMO and not manifest.is_demo:
+        raise UserError("This data folder is the demo's, which has no second factor. Choose another.")
+    missing = set(keys.splitlines()) - {settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS}
+    if settings.SECRET_KEY_IS_FROM_ENVIRONMENT and missing:
+        raise UserError(
+            f"SECRET_KEY is not this backup's key. Unset it, or set it to the archive's {SECRET_KEY}."
+        )
+
+
 def _make_room(replace: bool) -> Path | None:
-    tables = connection.introspection.table_names()
-    if tables and "django_migrations" not in tables:
-        raise UserError("This database holds another program's tables. Give CardioMine one of its own.")
-    if not tables:
+    if not connection.introspection.table_names():
         return None
     migrate()
-    if not (User.objects.exists() or Hospital.objects.exists()):
-        return None
-    if not replace:
+    if holds_data() and not replace:
         raise UserError("This installation already holds data. Add --replace to overwrite it.")
-    if Worker.objects.alive():
-        raise UserError("CardioMine is running on this database. Stop its server and workers first.")
+    if is_in_use():
+        raise UserError("The database is in use. Stop CardioMine's server, workers and scheduler first.")
+    if not holds_data():
+        return None
     kept = settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S}.zip"
-    take_backup(kept)
+    write_archive(kept)
     return kept
 
 
-def _drop_everything() -> None:
-    if connection.vendor == "sqlite":
-        connection.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{connection.settings_dict['NAME']}{suffix}").unlink(missing_ok=True)
+@contextmanager
+def _empty_database() -> Iterator[None]:
+    """It takes the place of the present one only if the block succeeds."""
+    if connection.vendor == "postgresql":
+        ours = {*connection.introspection.django_table_names(), "django_migrations"}
+        names = map(connection.ops.quote_name, [*ours, settings.CACHES["default"]["LOCATION"]])
+        with transaction.atomic():
+            connection.cursor().execute(f"DROP TABLE IF EXISTS {', '.join(names)} CASCADE")
+            yield
         return
-    ours = {
-        *connection.introspection.django_table_names(),
-        "django_migrations",
-        settings.CACHES["default"]["LOCATION"],
-    }
-    with connection.cursor() as cursor:
-        cursor.execute(f"DROP TABLE IF EXISTS {', '.join(map(connection.ops.quote_name, ours))} CASCADE")
+    present = Path(connection.settings_dict["NAME"])
+    scratch = present.with_name(f"{present.name}.restoring")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(mode=0o700)
+    connection.close()
+    connection.settings_dict["NAME"] = str(scratch / present.name)
+    try:
+        yield
+        # Closing would do the same, but is silent if the disk fills.
+        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        connection.close()
+        (scratch / present.name).replace(present)
+    finally:
+        connection.close()
+        connection.settings_dict["NAME"] = str(present)
+        shutil.rmtree(scratch)
 
 
 def _build_tables(manifest: Manifest) -> Any:
+    """Gives the models as they were when the backup was taken."""
     executor = MigrationExecutor(connection)
     applied = {(app, name) for app, name in manifest.migrations}
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
-    plan = [
-        (migration, False) for migration, _ in everything if (migration.app_label, migration.name) in applied
-    ]
-    return executor.migrate([], plan)
+    plan = [step for step in everything if (step[0].app_label, step[0].name) in applied]
+    return executor.migrate([], plan).apps
 
 
-def _fill(model: type[Model], archive: zipfile.ZipFile, columns: list[str], rows: int) -> None:
+def _fill(model: type[Model], archive: zipfile.ZipFile, table: Table) -> None:
     by_name = {field.attname: field for field in model._meta.concrete_fields}
-    fields = [by_name[column] for column in columns]
+    fields = [by_name[column] for column in table["columns"]]
     to_convert = [(position, field) for position, field in enumerate(fields) if not is_plain(field)]
 
     def read() -> Iterator[list[Any]]:
@@ -116,7 +122,7 @@ def _fill(model: type[Model], archive: zipfile.ZipFile, columns: list[str], rows
                 yield row
 
     insert_rows(model, [str(field.column) for field in fields], read())
-    if model._base_manager.count() != rows:
-        raise UserError(
-            f"The backup's {model._meta.label_lower} does not have the {rows:,} rows that it lists."
-        )
+    if model._base_manager.count() != table["rows"]:
+        raise UserError(f"The backup is damaged: {model._meta.label_lower} lacks rows. Nothing was changed.")
+    if table["last_id"]:
+        continue_after(model, table["last_id"])

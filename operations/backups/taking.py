@@ -1,13 +1,13 @@
 """One consistent backup, taken while doctors go on working."""
 
 import json
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -16,37 +16,66 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.utils import timezone
 
+from accounts.models import User
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from operations.backups.archive import FORMAT, MANIFEST, SECRET_KEY, Manifest, is_plain, member_of, to_json
+from hospitals.models import Hospital
+from jobs.errors import UserError
+from operations.backups.archive import FORMAT, MANIFEST, SECRET_KEY, Manifest, Table, member_of, to_json
+from operations.backups.sequences import last_id
+from operations.keys import check_secret_key
 from operations.models import BackupTaken
 from patients.records.reading import in_chunks
 
 # Made again by migrating, or of no use after a restore.
 _NOT_KEPT_APPS = {"auth", "contenttypes", "sessions"}
 _NOT_KEPT = {"jobs.worker", "jobs.sharedsearch", "jobs.shard", "operations.rememberedanswer"}
+# Fewer where one value may be a whole document or result.
+_ROWS_AT_ONCE = {"BinaryField": 5, "JSONField": 50}
+
+
+def holds_data() -> bool:
+    return User.objects.exists() or Hospital.objects.exists()
 
 
 def take_backup(path: Path) -> Manifest:
+    if not holds_data():
+        raise UserError("There is nothing here to back up. Check CARDIOMINE_HOME and DATABASE_URL.")
+    if not path.parent.is_dir():
+        raise UserError(f"There is no folder {path.parent}. Create it first.")
+    if path.exists() and path.stat().st_size and not zipfile.is_zipfile(path):
+        raise UserError(f"{path} exists, and is not a backup. Choose another name.")
+    check_secret_key()
+    manifest = write_archive(path)
+    BackupTaken.objects.create(size=path.stat().st_size)
+    audit(Gate.operator(), "backup.taken")
+    return manifest
+
+
+def write_archive(path: Path) -> Manifest:
+    """An earlier file of this name stays until the new one is whole, and on the disk."""
     unfinished = path.with_name(f"{path.name}.unfinished")
     unfinished.unlink(missing_ok=True)
     unfinished.touch(mode=0o600)
     try:
-        with (
-            zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
-            _one_moment(),
-        ):
-            migrations = sorted(map(list, MigrationRecorder(connection).applied_migrations()))
-            tables = {model._meta.label_lower: _write_table(archive, model) for model in _kept_models()}
-            taken_at = timezone.now().isoformat(timespec="seconds")
-            manifest = Manifest(FORMAT, version("cardiomine"), taken_at, settings.IS_DEMO, migrations, tables)
-            archive.writestr(SECRET_KEY, settings.SECRET_KEY)
-            archive.writestr(MANIFEST, json.dumps(asdict(manifest), indent=1))
+        with unfinished.open("wb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive, _one_moment():
+                manifest = _write_members(archive)
+            file.flush()
+            os.fsync(file)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
-    BackupTaken.objects.create(size=path.stat().st_size)
-    audit(Gate.operator(), "backup.taken")
+    return manifest
+
+
+def _write_members(archive: zipfile.ZipFile) -> Manifest:
+    taken_at = timezone.now().isoformat(timespec="seconds")
+    migrations = sorted(map(list, MigrationRecorder(connection).applied_migrations()))
+    tables = {model._meta.label_lower: _write_table(archive, model) for model in _kept_models()}
+    manifest = Manifest(FORMAT, version("cardiomine"), taken_at, settings.IS_DEMO, migrations, tables)
+    archive.writestr(SECRET_KEY, "\n".join([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]))
+    archive.writestr(MANIFEST, json.dumps(asdict(manifest), indent=1))
     return manifest
 
 
@@ -74,14 +103,14 @@ def _one_moment() -> Iterator[None]:
                 cursor.execute("ROLLBACK")
 
 
-def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> dict[str, Any]:
+def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> Table:
     fields = model._meta.concrete_fields
     columns, count = [field.attname for field in fields], 0
-    at_once = 5000 if all(map(is_plain, fields)) else 20  # The others may hold documents.
+    at_once = min(_ROWS_AT_ONCE.get(field.get_internal_type(), 5000) for field in fields)
     rows = model._base_manager.order_by().values_list(*columns).iterator(at_once)
     encode = json.JSONEncoder(default=to_json, separators=(",", ":")).encode
     with archive.open(member_of(model._meta.label_lower), "w", force_zip64=True) as member:
         for chunk in in_chunks(rows, at_once):
             member.write("".join(f"{encode(row)}\n" for row in chunk).encode())
             count += len(chunk)
-    return {"columns": columns, "rows": count}
+    return Table(columns=columns, rows=count, last_id=last_id(model))
