@@ -33,6 +33,13 @@ def overdue(run):
 
 
 @job_kind()
+def deaf(run):
+    """Never asks whether it has to stop."""
+    while run.row.exists():
+        time.sleep(0.01)
+
+
+@job_kind()
 def refuse(run):
     raise UserError("Raise the threshold.")
 

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from config.logs import JsonLines
+from hospitals.models import AuditEvent
 from jobs.errors import UserError
 from jobs.kinds import MOST_WAITING_PER_HOSPITAL, retry
 from jobs.models import Job
@@ -41,7 +42,7 @@ def test_a_crash_is_reported_without_its_text(db, caplog):
     job = kinds.crash.submit("Crash", name="Varnek")
     execute(job.pk)
     assert "KeyError" in now(job).error
-    [line] = map(JsonLines().format, caplog.records)
+    line = "".join(map(JsonLines().format, caplog.records))
     assert "KeyError" in line and "Varnek" not in line + now(job).error
 
 
@@ -88,6 +89,21 @@ def test_a_turn_goes_to_the_hospital_with_the_fewest_jobs_running(db):
 
 def test_a_job_that_has_stored_its_result_can_no_longer_be_cancelled(db):
     assert kinds.cancel_too_late.run_here("Late").state == "done"
+
+
+def test_a_result_that_a_dying_attempt_stored_is_not_stored_again(db):
+    job = kinds.count_once.submit("Count", until_file=__file__)
+    execute(job.pk)
+    Job.objects.update(state="queued")  # As the sweep would, had the worker died before its last write.
+    execute(job.pk)
+    assert (now(job).state, now(job).attempts) == ("done", 2)
+    assert AuditEvent.objects.filter(action="job.counted").count() == 1
+
+
+def test_a_job_past_its_memory_limit_fails_even_if_it_is_stuck(transactional_db, settings):
+    settings.JOB_MEMORY_LIMIT_MB = 1
+    with pytest.raises(UserError, match="limit of 1 MB"):
+        kinds.deaf.run_here("Deaf")
 
 
 def test_only_its_owner_follows_a_job(cast, client_of):
