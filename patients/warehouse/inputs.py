@@ -4,9 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import ConstantExpression
 
 from patients.models import Variable
 from patients.warehouse.snapshot import Snapshot
+
+ROWS_AT_ONCE = 250_000
 
 
 @dataclass(frozen=True)
@@ -21,15 +26,15 @@ class Findings:
 
 def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str) -> str:
     """SQL for the inputs of each `row` of `index`, a frame with `patient` and `index_day`."""
-    positions = (
-        index[["patient", "index_day"]].astype({"index_day": "Int32"}).assign(row=np.arange(len(index)))
-    )
-    snapshot.sql.register("index_rows", positions)
-    inputs = [v.key for v in snapshot.catalogue.recordable if not v.is_known_later and v.key != without]
-    snapshot.rows("CREATE OR REPLACE TEMP TABLE inputs AS SELECT unnest($keys) AS variable", keys=inputs)
-    facts = "(FROM facts SEMI JOIN inputs USING (variable))"
-    return f"""SELECT i.row::INTEGER AS row, k.* FROM ({snapshot.known_at("index_rows", facts)}) k
-        JOIN index_rows i ON i.patient = k.patient AND i.index_day IS NOT DISTINCT FROM k.index_day"""
+    positions = {
+        "row": np.arange(len(index), dtype=np.int32),
+        "patient": index["patient"].to_numpy(),
+        "index_day": index["index_day"].astype("Int32").array,
+    }
+    snapshot.sql.register("index_rows", pd.DataFrame(positions))
+    is_input = f"NOT is_known_later AND variable != {ConstantExpression(without)}"
+    facts = f"(FROM facts SEMI JOIN (FROM variables WHERE {is_input}) USING (variable))"
+    return snapshot.known_at("index_rows", facts, key="row, index_day")
 
 
 def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> pd.DataFrame:
@@ -37,44 +42,48 @@ def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> p
 
     Numbers are floats, answers are categories, and what is missing stays missing. `without` is the outcome.
     """
-    known = known_inputs(snapshot, index, without)
-    snapshot.rows(
-        f"""CREATE OR REPLACE TEMP TABLE known AS
-        SELECT row, variable, estimate, level FROM ({known}) ORDER BY variable"""
+    variables = snapshot.catalogue.recordable
+    answers = [
+        {"variable": variable.key, "level": level, "code": code}
+        for variable in variables
+        if variable.kind != Variable.Kind.NUMBER
+        for code, level in enumerate(variable.levels)
+    ]
+    snapshot.sql.register("answers", pa.Table.from_pylist(answers))
+    known = snapshot.sql.sql(
+        f"""SELECT position, row, if(kind = 'number', estimate, coalesce(code, -1)) AS cell
+        FROM ({known_inputs(snapshot, index, without)}) JOIN variables USING (variable)
+        LEFT JOIN answers USING (variable, level)"""
     )
-    present = {key for (key,) in snapshot.rows("SELECT DISTINCT variable FROM known")}
+    # Memory is taken only as it is touched, so variables that nobody has cost none.
+    cells, present = np.empty((len(variables), len(index))), set()
+    for batch in known.to_arrow_reader(ROWS_AT_ONCE):
+        positions, rows, values = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
+        for position in set(np.flatnonzero(np.bincount(positions)).tolist()) - present:
+            cells[position] = np.nan if variables[position].kind == Variable.Kind.NUMBER else -1
+            present.add(position)
+        cells[positions, rows] = values
     columns = {
         "age": index["age"].to_numpy("float64", na_value=np.nan),
         "sex": pd.Categorical(index["sex"].where(index["sex"] != "unknown"), ["female", "male", "other"]),
     }
-    for variable in (variable for variable in snapshot.catalogue.recordable if variable.key in present):
-        is_number, levels = variable.kind == Variable.Kind.NUMBER, list(variable.levels)
-        cell = "estimate" if is_number else "coalesce(list_position($levels, level), 0) - 1"
-        parameters = {"key": variable.key} | ({} if is_number else {"levels": levels})
-        found = snapshot.sql.execute(
-            f"SELECT row, {cell} AS cell FROM known WHERE variable = $key", parameters
-        ).fetchnumpy()
-        column = np.full(len(index), np.nan if is_number else -1)
-        column[found["row"]] = found["cell"]
-        columns[variable.key] = column if is_number else pd.Categorical.from_codes(column, levels)
-    snapshot.rows("DROP TABLE known")
+    for position in sorted(present):
+        variable, column = variables[position], cells[position]
+        if variable.kind != Variable.Kind.NUMBER:
+            column = pd.Categorical.from_codes(column.astype(int), list(variable.levels))
+        columns[variable.key] = column
     return pd.DataFrame(columns, index=index.index)
 
 
 def findings_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> Findings:
     """Each row's abnormal grades and answers. Normal values give no item."""
-    snapshot.rows(
-        f"""CREATE OR REPLACE TEMP TABLE found AS SELECT row, variable || ':' || level AS name, distance
+    found = snapshot.sql.sql(
+        f"""SELECT row, variable || ':' || level AS name, distance
         FROM ({known_inputs(snapshot, index, without)}) WHERE distance > 0"""
-    )
-    distances = dict(snapshot.rows("SELECT name, max(distance) FROM found GROUP BY name ORDER BY name"))
-    pairs = snapshot.sql.execute(
-        """SELECT row, item::INTEGER AS item FROM found
-        JOIN (SELECT name, row_number() OVER (ORDER BY name) - 1 AS item FROM found GROUP BY name)
-        USING (name) ORDER BY row, item"""
-    ).fetchnumpy()
-    snapshot.rows("DROP TABLE found")
-    offsets = np.searchsorted(pairs["row"], np.arange(len(index) + 1))
-    return Findings(
-        list(distances), np.array(list(distances.values()), np.int64), np.asarray(pairs["item"]), offsets
-    )
+    ).to_arrow_table()
+    named = found.group_by("name").aggregate([("distance", "max")]).sort_by("name")
+    items = pc.index_in(found["name"], named["name"]).to_numpy()
+    pairs = np.sort(found["row"].to_numpy().astype(np.int64) << 32 | items)
+    offsets = np.searchsorted(pairs, np.arange(len(index) + 1) << 32)
+    distances = named["distance_max"].to_numpy().astype(np.int64)
+    return Findings(named["name"].to_pylist(), distances, pairs.astype(np.int32), offsets)

@@ -59,20 +59,21 @@ class Snapshot:
         return self.rows(query, **parameters)[0][0]
 
     @staticmethod
-    def known_at(index: str, facts: str = "facts") -> str:
+    def known_at(index: str, facts: str = "facts", key: str = "patient, index_day") -> str:
         """SQL for each variable's latest fact at an index visit. `index` has `patient` and `index_day`.
 
         Measurements and lasting answers carry forward; a symptom counts only on its day; what ended is "no".
+        `key` names the columns that tell the rows of `index` apart, and leads the result.
         """
         return f"""
-            SELECT f.patient, index_day, variable, day, comparator, grade,
+            SELECT {key}, variable, day, comparator, grade,
                    if(end_day < index_day, 0, estimate) AS estimate,
                    if(end_day < index_day, 'no', level) AS level,
                    if(end_day < index_day, 0, distance) AS distance
             FROM {facts} f JOIN {index} i USING (patient) JOIN variables v USING (variable)
             WHERE day IS NOT DISTINCT FROM index_day OR (day < index_day AND v.carries_forward)
             QUALIFY row_number() OVER (
-                PARTITION BY f.patient, index_day, variable
+                PARTITION BY {key}, variable
                 ORDER BY coalesce(end_day < index_day, false), day DESC, time DESC, estimate DESC, level DESC
             ) = 1"""
 
@@ -200,6 +201,7 @@ def _variables_table(catalogue: Catalogue) -> pa.Table:
     return pa.table(
         {
             "variable": [variable.key for variable in variables],
+            "position": pa.array(range(len(variables)), pa.int16()),
             "kind": [variable.kind for variable in variables],
             "parent": [variable.parent_id for variable in variables],
             "weight": [variable.weight for variable in variables],
