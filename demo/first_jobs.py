@@ -9,6 +9,9 @@ from hospitals.models import Hospital
 from mining.analyses.kinds import KINDS
 from mining.analyses.order import Order
 from mining.analyses.running import start_analysis
+from patients.models import Patient
+from patients.verification.deciding import verify, waiting
+from patients.verification.submitting import submit
 from reports.releases import prepare_release
 
 
@@ -16,6 +19,18 @@ class Cast(NamedTuple):
     site_admin: Gate
     doctors: dict[Hospital, Gate]  # Those who can sign in; the largest hospital comes first.
     practice: Hospital
+
+
+def verify_most_of_the_practice(cast: Cast) -> None:
+    """The last few records are left waiting for the site admin."""
+    doctor = cast.doctors[cast.practice]
+    if Patient.objects.visible_to(doctor).exists():
+        submit(doctor, cast.practice)
+        submitted = waiting(cast.site_admin)
+        verify(
+            cast.site_admin,
+            submitted.exclude(pk__in=list(submitted.order_by("-pk").values_list("pk", flat=True)[:4])),
+        )
 
 
 def risk_models(cast: Cast) -> None:
@@ -43,6 +58,7 @@ def first_release(cast: Cast) -> None:
 
 # Each queues jobs for the worker and returns at once. They run in this order, on the first start only.
 FIRST_JOBS: list[Callable[[Cast], object]] = [
+    verify_most_of_the_practice,
     first_release,
     first_patterns,
     risk_models,

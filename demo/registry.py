@@ -10,6 +10,7 @@ from accounts.models import User
 from demo.first_jobs import FIRST_JOBS, Cast
 from demo.patients import fill_hospital
 from demo.populations import SI_UNITS, Population
+from demo.slips import add_slips
 from hospitals.applications import apply
 from hospitals.gate import Gate
 from hospitals.models import Hospital, Membership, Role
@@ -81,11 +82,15 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
     for seed, (site, hospital, count) in enumerate(zip(SITES, hospitals, counts, strict=True)):
         progress(f"Making up {count:,} patients for {site.name}")
         if site.login:
-            doctors[hospital] = Gate(add_account(Role.DOCTOR.value, site.login, site.doctors[0], hospital))
+            doctor = add_account(Role.DOCTOR.value, site.login, site.doctors[0], hospital)
+            if site.is_practice:
+                Membership.objects.create(user=doctor, hospital=hospital, role=Role.ADMIN)
+            doctors[hospital] = Gate(doctor)
         for name in site.doctors[bool(site.login) :]:
             _add_person(name.split()[1].lower(), name, None, hospital, Role.DOCTOR)
         fill_hospital(hospital, count, seed, population=site.population)
     add_account("viewer", "viewer", "Tobias Lindgren")
+    add_slips(doctors[hospitals[0]], hospitals[0])
     _leave_requests(doctors[hospitals[0]])
     for queue in FIRST_JOBS:
         queue(Cast(Gate(site_admin), doctors, hospitals[-1]))

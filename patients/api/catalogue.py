@@ -55,6 +55,11 @@ class VariableSerializer(Shape, serializers.ModelSerializer[Variable]):  # type:
     )
     choices = serializers.ListField(child=AnswerSerializer(), required=False)
 
+    def validate_choices(self, choices: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if not all({"code", "label"} <= choice.keys() for choice in choices):  # A PATCH waives `required`.
+            raise serializers.ValidationError("A code and a label are required for each answer.")
+        return choices
+
     class Meta:
         model = Variable
         fields = [field.name for field in Variable._meta.fields]

@@ -13,6 +13,7 @@ from patients.catalogue.current import Catalogue
 from patients.entering.dates import counts_days
 from patients.entering.record_form import RecordForm
 from patients.models import Patient
+from patients.models.variable import UNKNOWN
 from patients.records import batches
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR, ESTIMATED, EXACT, When
@@ -60,6 +61,8 @@ class DetailsForm(RecordForm):
         self.fields["doctor"].choices = [("", "Nobody"), *doctors.items()]  # type: ignore[attr-defined]
 
     def clean(self) -> None:
+        if self.cleaned_data.get(fields.SEX) == UNKNOWN and not self.record.field(fields.SEX):
+            self.cleaned_data[fields.SEX] = ""  # It reads as unknown already.
         self.say_texts(*_TEXTS)
         doctor = Entry(fields.DOCTOR, text=self.cleaned_data.get("doctor", ""))
         self.say("doctor", doctor if doctor.text else doctor.removal())

@@ -26,7 +26,7 @@ def seal(request: HttpRequest) -> str:
 def _author(request: HttpRequest) -> int | None:
     if request.method != "POST" or "HX-Request" in request.headers:
         return None
-    if request.content_type != "application/x-www-form-urlencoded" and not hasattr(request, "_post"):
+    if request.content_type != "application/x-www-form-urlencoded":
         return None  # Leave uploads and API bodies unread.
     try:
         user_id, path = signing.loads(request.POST.get(AUTHOR, ""), salt=_SESSION_KEY, max_age=_SEAL_SECONDS)

@@ -49,7 +49,7 @@ DUE_AFTER = {
     730: "Not followed for 2 years",
 }
 LAST_PAGE = 10_000
-_FEW_ENOUGH_TO_NAME = 2000
+_FEW_ENOUGH_TO_NAME = 500
 
 
 def doctors_of(hospital: Hospital) -> QuerySet[User]:
@@ -182,6 +182,11 @@ class PatientSearch(forms.Form):
         if text and not order:
             return patients
         order = order or ("followed" if self.cleaned_data["due"] is not None else default_order)
+        is_filtered = any(self.cleaned_data[name] for name in ("doctor", "outcome", "last_visit"))
+        if is_filtered and not text and not order.endswith("visit"):
+            # The filters' indexes are in order of last visit. In another, a rare one would walk everybody.
+            few = list(patients.order_by("recency").values_list("pk", flat=True)[: _FEW_ENOUGH_TO_NAME + 1])
+            patients = Patient.objects.filter(pk__in=few) if len(few) <= _FEW_ENOUGH_TO_NAME else patients
         column, sign = ORDERS[order.lstrip("-")], "-" * order.startswith("-")
         return patients.order_by(sign + column, *([] if column in ("pk", "record_number") else [sign + "pk"]))
 

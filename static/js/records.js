@@ -128,16 +128,23 @@
       row ? focus(inputOf(row)) : form.requestSubmit(form.adding);
     }
 
+    // "/" and "@" are ordinary characters in a name or a note, and "/" also within a unit or a date.
+    let previousKey = "";
+    function isText({ key, target }) {
+      if (target.matches("textarea, [data-jump], .identity [type=text]")) return true;
+      if (target.type === "date") return /^\d$/.test(previousKey);
+      return key === "/" && target.matches(".input-group input") && /\p{L}/u.test(target.value.slice(0, target.selectionStart));
+    }
+
     form.addEventListener("keydown", (event) => {
       const { key, target } = event;
-      const [row, group] = [target.closest("[data-row]"), target.closest(".answers")];
-      // "/" and "@" are ordinary characters in a name, a note or a unit.
-      const takesText = target.matches("textarea, .identity input, [data-jump]") || (key === "/" && /\p{L}/u.test(target.matches(".input-group input") ? target.value : ""));
+      const [row, group, takesText] = [target.closest("[data-row]"), target.closest(".answers"), isText(event)];
+      previousKey = key;
       if (event.isComposing) return;
       if (key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(form.querySelector("[data-save]"));
       else if (key === "Enter" && target === jump) jumpToField();
       else if (key === "Enter" && !target.matches("button, a, .value-wide textarea")) moveOn(target, event.shiftKey ? -1 : 1);
-      else if (key === "/" && !takesText && target.type !== "date") focus(jump);
+      else if (key === "/" && !takesText) focus(jump);
       else if (key === "@" && !takesText && row?.querySelector("[data-more]")) showMore(row);
       else if (group && (key === "Delete" || key === "Backspace")) answer(group, null);
       else if (group && !event.ctrlKey && !event.metaKey && group.querySelector(`[value="${ANSWER_KEYS[key.toLowerCase()]}"]`)) {

@@ -1,0 +1,69 @@
+import json
+import subprocess
+from collections import Counter
+from random import Random
+from urllib.request import urlopen
+
+from demo.body import PLANTED_FINDINGS
+from demo.life import Life, Pen
+from demo.patients import fill_hospital
+from demo.populations import TYPICAL
+from patients.catalogue.current import current_catalogue
+from patients.models import Patient
+from patients.records.dates import today_in
+from patients.records.reading import read_records
+from patients.records.record import Record
+from tests.fixtures.processes import environment_of_new_installation, running
+
+TEN_YEARS = 3652
+
+
+def test_the_same_seed_gives_the_same_patients(cast):
+    def records(hospital):
+        fill_hospital(hospital, 30, seed=7)
+        ids = list(Patient.objects.filter(hospital=hospital).values_list("pk", flat=True))
+        return [
+            {slot: e for slot, e in r.entries.items() if e.variable != "doctor"} for r in read_records(ids)
+        ]
+
+    assert records(cast.other_hospital) == records(cast.practice)
+
+
+def test_the_planted_findings_act_together_and_deaths_fall_over_the_years(db):
+    random, pen, today = Random(1), Pen(current_catalogue(), {}), today_in("UTC")
+    people, attacks, days, deaths = Counter(), Counter(), Counter(), Counter()
+    for _ in range(4000):
+        record = Record().after(Life(random, TYPICAL, pen, today, lean=True).entries([]))
+        first = record.visits[0].day
+        planted = len({f"{e.variable}:{e.text}" for e in record.observations} & set(PLANTED_FINDINGS))
+        people[planted] += 1
+        attacks[planted] += any(0 < attack.when.day - first <= TEN_YEARS for attack in record.attacks)
+        days["then"] += max(0, min(record.last_day, today - TEN_YEARS) - first)
+        days["now"] += max(0, record.last_day - max(first, today - TEN_YEARS))
+        deaths["then" if record.last_day < today - TEN_YEARS else "now"] += bool(record.death)
+    risk = [attacks[count] / people[count] for count in range(4)]
+    assert risk == sorted(risk)
+    assert risk[3] > 2 * risk[2]
+    assert deaths["now"] / days["now"] < 0.85 * deaths["then"] / days["then"]
+
+
+def test_the_demo_serves_its_sign_in_page_and_reuses_its_folder(tmp_path):
+    def start():
+        environment = environment_of_new_installation(tmp_path)
+        with running(
+            "demo", "--port=0", "--patients=60", environment=environment, stdout=subprocess.PIPE
+        ) as demo:
+            address = next(line.split()[-1] for line in demo.stdout if "http://" in line)
+            assert b"synthetic" in urlopen(f"{address}accounts/login/").read()
+        return json.loads((tmp_path / "demo-accounts.json").read_text())
+
+    accounts = start()
+    assert {account["role"] for account in accounts} == {"site_admin", "hospital_admin", "doctor", "viewer"}
+    assert len({account["hospital"] for account in accounts if account["role"] == "doctor"}) >= 2
+    assert start() == accounts
+
+
+def test_the_demo_refuses_a_folder_with_real_records(cardiomine, tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "serve.mark").touch()
+    assert "holds a real installation" in cardiomine("demo", succeeds=False).stderr

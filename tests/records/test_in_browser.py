@@ -1,0 +1,72 @@
+from playwright.sync_api import expect
+
+from patients.models import Patient
+from patients.records.days import days_of
+from patients.records.reading import read_record
+from tests.fixtures.browser import assert_accessible
+from tests.fixtures.records import add_patient
+
+expect.set_options(timeout=60_000)
+
+
+def test_a_patient_and_a_visit_are_entered_by_keyboard_in_two_page_loads(new_page, cast):
+    page = new_page(cast.doctor)
+    page.goto("/patients/")
+    keys, loads = page.keyboard, []
+    page.on("load", lambda: loads.append(page.url))
+    keys.type("odile varnek 1954-02-21")
+    with page.expect_navigation():
+        keys.press("Enter")
+    # Names and birth date come from the search. Enter moves on, and "/" jumps.
+    keys.type("\n\nf\nR-17\n")
+    keys.type("/smok\nc\n20\nnnyy")
+    keys.type("/systolic\n148\n92\n71\n")
+    keys.type("/height\n165\n81,7\n")
+    keys.type("/total chol\n6,2 mmol/L\n")
+    keys.type("/creatinine\n1.0\n/ldl\n3.1\n")
+    expect(page.locator("[data-row='v.sbp']")).to_contain_text("high")
+    expect(page.locator("[data-row='v.bmi']")).to_contain_text("Worked out: 30.0")
+    expect(page.locator("[data-row='v.egfr']")).to_contain_text("Worked out")
+    expect(page.locator("[data-row='v.ldl']")).to_contain_text("Did you mean 3.1 mmol/L?")
+    keys.type("/ldl\n3.1 mmol/L\n/troponin t\n<5@08:30@840\n11:30")
+    with page.expect_navigation():
+        keys.press("Control+Enter")
+
+    assert len(loads) == 2
+    assert not [url for url in loads if "varnek" in url.lower() or "1954" in url]
+    patient = Patient.objects.get()
+    assert (patient.name, patient.sex, patient.record_number) == ("Odile Varnek", "female", "R-17")
+    (visit,) = days_of(read_record(patient.pk))
+    assert " ".join(f"{entry.variable}={entry.comparator}{entry.text}" for entry in visit.values) == (
+        "smoking=current cigarettes_per_day=20 alcohol=no physically_active=no hypertension=yes diabetes=yes "
+        "sbp=148 dbp=92 heart_rate=71 height=165 weight=81.7 total_cholesterol=6.2 ldl=3.1 creatinine=1.0 "
+        "hs_troponin_t=<5 hs_troponin_t=840"
+    )
+
+
+def test_every_page_is_accessible_and_fits_a_phone(new_page, cast):
+    cast.doctor.is_site_admin = True
+    cast.doctor.save()
+    visits = {"2020-01-01": {"sbp": "300 mmHg", "diabetes": "yes"}, "2021-01-01": {"heart_attack": "stemi"}}
+    who = {"family_name": "Varnek", "birth_date": "1954-02-11"}
+    patient = add_patient(cast.hospital, "1", visits, given_name="Odile", **who)
+    twin = add_patient(cast.hospital, "2", given_name="Odille", **who)
+    page = new_page(cast.doctor)
+    own = ["", "print/", "history/", "details/", "outcomes/", "erase/", "merge/", f"merge/{twin.pk}/"]
+    others = ["patients/", "follow-up/", "quality/", "quality/outliers/", "quality/duplicates/", "units/"]
+    for path in [
+        *(f"patients/{patient.pk}/{path}" for path in own),
+        *others,
+        "catalogue/?q=lipid",
+        "catalogue/variables/ldl/",
+    ]:
+        assert page.goto(f"/{path}").ok
+        assert_accessible(page)
+
+    page.goto("/patients/new/")
+    page.fill("[name=family_name]", "Varnek")
+    page.fill("[name=birth_date]", "1954-02-11")
+    page.fill("[name='v.sbp']", "300")
+    expect(page.locator("#similar")).to_contain_text("Odille Varnek")
+    expect(page.get_by_label("It is right as typed")).to_be_visible()
+    assert_accessible(page)
