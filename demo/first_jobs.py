@@ -46,9 +46,9 @@ def first_patterns(cast: Cast) -> None:
         start_analysis(gate, Order(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
 
 
-def episodes_and_trees(cast: Cast) -> None:
+def other_analyses(cast: Cast) -> None:
     hospital, gate = next(iter(cast.doctors.items()))
-    for kind in ("episodes", "trees"):
+    for kind in ("rules", "sequences", "star", "episodes", "trees"):
         start_analysis(gate, Order(KINDS[kind], gate.scope(hospital.pk, Use.ANALYSES), {}))
 
 
@@ -62,5 +62,5 @@ FIRST_JOBS: list[Callable[[Cast], object]] = [
     first_release,
     first_patterns,
     risk_models,
-    episodes_and_trees,
+    other_analyses,
 ]

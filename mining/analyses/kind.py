@@ -38,6 +38,10 @@ class SettingsForm(forms.Form):
         for each in self.fields.values():
             each.required = False
 
+    @property
+    def has_more(self) -> bool:
+        return any(each.name not in self.prominent for each in self.visible_fields())
+
     def clean(self) -> dict[str, Any]:
         for name, value in self.cleaned_data.items():
             if value in (None, "") and self.fields[name].initial is not None:

@@ -80,7 +80,9 @@ def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect(_start_url(kind, scope.hospital_id, {}))
     order = Order(KINDS[kind], scope, fields)
-    if request.method == "POST" and order.is_valid():
+    if request.method != "POST":
+        order.settings_form.errors.clear()  # A file that has yet to be chosen is no fault.
+    elif order.is_valid():
         with refusal_on(order.settings_form):
             return redirect(start_analysis(gate_of(request), order))
     return render(

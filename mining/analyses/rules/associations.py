@@ -43,7 +43,9 @@ def prepare(study: Study) -> tuple[Population, Readings]:
     ]
     if study.settings["then"] == EVENT:
         patients, outcome, left_out = study.labels.rows, study.labels.outcome, study.labels.left_out
-        known, event = known_inputs(snapshot, patients, outcome.event), outcome.describe(study.catalogue)
+        known = known_inputs(snapshot, patients, outcome.event)
+        timing = f"within {outcome.span}" if outcome.horizon_days else "at the same visit"
+        event = f"{outcome.event_name(study.catalogue)} {timing}"
         definition |= {
             "event": outcome.event,
             "index": outcome.index,
@@ -103,6 +105,8 @@ def search(study: Study) -> Found:
             rule = Rule.of([[items.keys[token] for token in tokens[:-2]]], right)
             candidates[rule] = Candidate(score, figures[SUPPORT], figures[LEFT_SUPPORT])
     title = f"Rules for {mid_sentence(vocabulary[fixed[0]].label)}" if fixed else "Findings that go together"
+    if study.outcome:
+        title = f"Rules for {study.outcome.describe(study.catalogue)}"
     return report(
         study, population, items, split, candidates, title, lambda rule: meets_thresholds(study, rule)
     )

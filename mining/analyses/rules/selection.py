@@ -38,9 +38,14 @@ class Split(NamedTuple):
     support: Support
 
     @classmethod
-    def of(cls, study: Study, population: Population) -> "Split":
+    def of(cls, study: Study, population: Population, *, are_rules: bool = True) -> "Split":
+        """A plain pattern is set against nothing, and so has nothing to confirm."""
         searched, support = np.ones(len(population.patients), np.bool_), study.settings["min_support"]
-        if not study.settings["search_all"] and not (held_out := study.held_out(population.patients)).all():
+        if (
+            are_rules
+            and not study.settings["search_all"]
+            and not (held_out := study.held_out(population.patients)).all()
+        ):
             searched = ~held_out
         if not support.is_share:
             support = Support(

@@ -91,7 +91,8 @@ def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
 def search(study: Study) -> Found:
     settings = study.settings
     population, readings, times = prepare(study)
-    then, split = settings["then"], Split.of(study, population)
+    then = settings["then"]
+    split = Split.of(study, population, are_rules=then != NOTHING)
     fixed = [] if then in (ANYTHING, NOTHING) else [then]
     items = readings.items([*fixed, *settings["conditions"]], [HEART_ATTACK, DEATH], settings["leave_out"])
     offsets = np.searchsorted(population.matcher.owners, np.arange(len(population.patients) + 1))

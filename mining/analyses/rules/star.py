@@ -79,10 +79,10 @@ def _groups(study: Study, vocabulary: Vocabulary, exams: Examinations) -> list[s
 
 def search(study: Study) -> Found:
     population, exams = prepare(study)
-    split, items = Split.of(study, population), _items(study, population, exams)
-    if not population.groups:
-        # With nothing to set a pattern against, there is nothing to confirm.
-        split = Split(np.ones_like(split.searched), study.settings["min_support"])
+    split, items = (
+        Split.of(study, population, are_rules=bool(population.groups)),
+        _items(study, population, exams),
+    )
     star, control = _star(population, exams, items), study.control(0.3, 0.7)
     is_searched, max_size = split.searched[exams.owners], study.settings["max_conditions"]
     results = {key for row in exams.dimensions[RESULT].rows for key in row}

@@ -61,8 +61,8 @@ def write(**files):
         Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
-def run(command, *files):
-    mine([*command.split(), *map(str, files), "-o", "out"], standalone_mode=False)
+def run(command):
+    mine([*command.split(), "-o", "out"], standalone_mode=False)
     return sorted(Path("out").read_text().splitlines())
 
 
@@ -203,4 +203,16 @@ def test_an_endless_search_can_be_cancelled(miner, data):
     ],
 )
 def test_public_files_give_the_known_counts(public_data, command, name, count):
-    assert len(set(run(command, public_data / "mining" / name))) == count
+    mine([*command.split(), str(public_data / "mining" / name), "-o", "out"], standalone_mode=False)
+    assert Path("out").read_bytes().count(b"\n") == count
+
+
+def test_what_tells_hepatitis_b_from_c(public_data):
+    for name in ("rel12", "indis", "dispat"):
+        Path(name).write_bytes((public_data / "hepatitis" / f"{name}.csv").read_bytes())
+    found = run(
+        "star rel12 --dimension in_id=indis --dimension m_id=dispat --count-by m_id "
+        "--group Type --baseline 0 --min-support 50% --max-size 2"
+    )
+    assert len(found) == 75
+    assert {"che=5 #SUP: 137 #GROUP: 0", "ztt=5 #SUP: 206 #GROUP: 1"} < set(found)

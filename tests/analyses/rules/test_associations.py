@@ -26,7 +26,7 @@ def test_a_planted_rule_leads_and_its_echoes_are_hidden(cast):
     assert set(short_list(found)[1:]) == singles
     assert by_rule(found)[f"alcohol:yes & {PLANTED}"]["folded"]
     assert by_rule(found)[PLANTED]["text"] == (
-        "If diabetes and hypertension, then a first heart attack within 10 years of the first visit"
+        "If diabetes and hypertension, then a first heart attack within 10 years"
     )
     assert "risk_conditions:any => outcome=yes" in short_list(found, level=1)
     assert analyse(cast.doctor, cast.hospital, "rules").patterns == found.patterns

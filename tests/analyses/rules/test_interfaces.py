@@ -19,7 +19,7 @@ def test_a_doctor_asks_marks_a_rule_and_a_colleague_elsewhere_tests_it(cast, wor
     page.goto("/analyses/new/rules/")
     page.fill("[name=conditions]", "SBP above 135")
     page.click("text=Run the analysis")
-    assert "needs its unit" in page.inner_text("main")
+    page.get_by_text("needs its unit").wait_for()
     page.fill("[name=conditions]", "SBP above 135 mmHg")
     page.click("text=Run the analysis")
     first = page.locator("#results tbody tr").first
@@ -36,6 +36,9 @@ def test_a_doctor_asks_marks_a_rule_and_a_colleague_elsewhere_tests_it(cast, wor
 
     page = new_page(cast.outsider)
     page.goto(reverse("analysis-retest"))
+    assert not page.get_by_text("Choose one file").count()
+    page.click("text=Run the analysis")
+    page.get_by_text("Choose one file").wait_for()
     page.set_input_files("[type=file]", file)
     page.click("text=Run the analysis")
     tested = page.locator("#results tbody tr").first.inner_text()
