@@ -48,7 +48,7 @@ def to_json(value: Any) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
 
 
-def is_plain(field: Field[Any, Any]) -> bool:
+def is_plain(field: "Field[Any, Any]") -> bool:
     """Whether JSON holds the field's value just as the database takes it."""
     kind = (field.target_field if field.is_relation else field).get_internal_type()  # type: ignore[attr-defined]
     return kind.endswith(

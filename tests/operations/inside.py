@@ -1,0 +1,93 @@
+"""What tests do inside an installation, through `Installation.run`."""
+
+import hashlib
+import json
+
+from allauth.mfa.models import Authenticator
+from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
+from django.apps import apps
+from django.core.files.base import ContentFile
+from django.db.models import Q
+
+from accounts.keys import cipher
+from accounts.models import User
+from hospitals.applications import apply
+from hospitals.gate import Gate
+from hospitals.models import AuditEvent, Document, Hospital, Role
+from hospitals.tokens import create_token
+from operations.backups.archive import to_json
+from patients.models import Patient
+from patients.records.erasing import erase_patient
+from patients.records.reading import read_records
+from tests.fixtures.cast import add_person
+from tests.fixtures.records import add_patient
+from tests.jobs import kinds
+
+LICENCE = b"%PDF-" + bytes(range(256))
+
+
+def add_staff():
+    """A hospital, its doctor, a site admin, and an application with a document. Gives the doctor's token."""
+    hospital = Hospital.objects.create(name="Larkfen Hospital", is_synthetic=True)
+    doctor, site_admin = add_person("doctor", hospital), add_person("site_admin", is_site_admin=True)
+    for person in (doctor, site_admin):
+        TOTP.activate(person, generate_totp_secret())
+    details = {"subject": "Quay Street Practice", "name": "Zoë Brändli", "licence_number": "Q-1"}
+    apply(Gate(add_person("applicant")), kind="doctor", documents=[ContentFile(LICENCE, "a.pdf")], **details)
+    return create_token(Gate(doctor), "Tests", may_write=True)
+
+
+def erase_the_newest_patient():
+    patient = add_patient(Hospital.objects.get(), "erased")
+    erase_patient(Gate.operator(), patient.pk)
+    return patient.pk
+
+
+def add_a_patient():
+    return add_patient(Hospital.objects.get(), "after").pk
+
+
+def submit_counts(how_many, until_file):
+    whose = {"owner": User.objects.get(email="doctor@example.org"), "hospital_id": Hospital.objects.get().pk}
+    jobs = [kinds.count_once.submit("Count", until_file=until_file, **whose) for _ in range(int(how_many))]
+    return [str(job.pk) for job in jobs]
+
+
+def contents():
+    patients = dict(Patient.objects.values_list("pk", "record_number"))
+    secrets = Authenticator.objects.order_by("pk").values_list("data__secret", flat=True)
+    return {
+        "patients": sorted(patients.values()),
+        "entries": {
+            patients[record.patient_id]: len(record.entries) for record in read_records(list(patients))
+        },
+        "registrations": AuditEvent.objects.filter(action="patient.registered").count(),
+        "counted": AuditEvent.objects.filter(action="job.counted").count(),
+        "documents": [bytes(document.content) == LICENCE for document in Document.objects.all()],
+        "second_factors": [cipher().decrypt(secret).decode() for secret in secrets],
+    }
+
+
+def digests():
+    """Of each table that neither a backup nor a restore adds to."""
+    return {
+        model._meta.label: hashlib.sha256(_rows_as_text(model).encode()).hexdigest()
+        for model in apps.get_models()
+        if model._meta.app_label in ("accounts", "hospitals", "patients", "mining", "reports", "mfa")
+        and model is not AuditEvent
+    }
+
+
+def _rows_as_text(model):
+    # Sorted here, since the databases order text and JSON keys differently.
+    rows = (json.dumps(row, sort_keys=True, default=to_json) for row in model._base_manager.values())
+    return "\n".join(sorted(rows))
+
+
+def give_the_doctor_every_role_and_some_rows():
+    doctor, hospital = User.objects.get(email="doctor@example.org"), Hospital.objects.get()
+    doctor.memberships.create(hospital=hospital, role=Role.ADMIN)
+    User.objects.update(is_site_admin=Q(pk=doctor.pk))  # The only one, who cannot be suspended.
+    for number in "123":
+        visits = {"2020-01-31": {"sbp": "150 mmHg"}}
+        add_patient(hospital, number, visits, sex="female", birth_date="1951-03-14")

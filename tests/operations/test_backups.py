@@ -1,0 +1,122 @@
+import json
+import os
+import zipfile
+
+import pytest
+
+from jobs.errors import UserError
+from operations.backups.archive import MANIFEST, checked_archive
+from operations.backups.daily import back_up_if_due
+from operations.backups.taking import take_backup
+from operations.models import BackupTaken
+from tests.operations.installation import Installation
+
+
+def rewritten(archive, change):
+    """A copy, with right checksums, whose members `change` has edited."""
+    with zipfile.ZipFile(archive) as original:
+        members = {name: original.read(name) for name in original.namelist()}
+    change(members)
+    with zipfile.ZipFile(archive.with_name("changed.zip"), "w") as copy:
+        for name, content in members.items():
+            copy.writestr(name, content)
+    return archive.with_name("changed.zip")
+
+
+def lose_the_people(members):
+    members["tables/accounts.user.jsonl"] = b""
+
+
+@pytest.mark.parametrize("kind", ["embedded", "production"])
+def test_a_backup_under_load_is_one_moment_and_replaces_data_only_when_asked(kind, request, tmp_path):
+    site, archive = request.getfixturevalue(kind), tmp_path / "backup.zip"
+    with site.serving("--no-worker"), site.doctor_at_work() as answers:
+        saved_before = list(answers[201])
+        site.command("backup", archive)
+        assert "in use" in site.command("restore", archive, "--replace", succeeds=False)
+    assert not answers[503]
+    assert archive.stat().st_mode & 0o077 == 0
+
+    assert "Add --replace" in site.command("restore", archive, succeeds=False)
+    failing_late = rewritten(archive, lose_the_people)
+    assert "Nothing was changed" in site.command("restore", failing_late, "--replace", succeeds=False)
+    latest = site.run("inside:contents")
+    assert latest["patients"] == sorted(answers[201])
+
+    assert "before-restore" in site.command("restore", archive, "--replace")
+    restored = site.run("inside:contents")
+    assert set(saved_before) <= set(restored["patients"]) < set(latest["patients"])
+    assert restored["entries"].items() <= latest["entries"].items()
+    assert restored["registrations"] == len(restored["patients"])
+    assert (restored["documents"], restored["second_factors"]) == ([True], latest["second_factors"])
+
+
+def test_an_installation_moves_to_postgresql_and_back_unchanged(embedded, postgres, tmp_path):
+    moved = Installation(embedded.home, DATABASE_URL=postgres.new_database())
+    with embedded.serving("--no-worker"):
+        embedded.register()
+        assert "still running" in moved.command("move-to-postgres", succeeds=False)
+    erased = embedded.run("inside:erase_the_newest_patient")
+    before = embedded.run("inside:digests")
+    moved.command("move-to-postgres")
+    assert not (embedded.home / "cardiomine.sqlite3").exists()
+
+    elsewhere = Installation(tmp_path / "elsewhere", DATABASE_URL=moved.environment["DATABASE_URL"])
+    assert "secret key is not the registry's" in elsewhere.command("worker", succeeds=False)
+    moved.command("backup", tmp_path / "backup.zip")
+    assert moved.run("inside:add_a_patient") > erased
+
+    back = Installation(tmp_path / "back")
+    back.command("restore", tmp_path / "backup.zip")
+    assert back.run("inside:digests") == before
+    assert back.run("inside:add_a_patient") > erased
+    assert (back.home / "secret.key").read_text() == (embedded.home / "secret.key").read_text()
+
+
+@pytest.fixture
+def archive(transactional_db, cast, tmp_path):
+    take_backup(tmp_path / "backup.zip")
+    return tmp_path / "backup.zip"
+
+
+def refusal_of(path):
+    with pytest.raises(UserError) as refusal, checked_archive(path):
+        pass
+    return str(refusal.value)
+
+
+def test_a_damaged_or_later_archive_is_refused(archive):
+    whole, damaged = archive.read_bytes(), archive.with_name("damaged.zip")
+    with zipfile.ZipFile(archive) as opened:
+        inside = opened.getinfo("tables/patients.variable.jsonl").header_offset + 500
+    flipped = whole[:inside] + bytes([whole[inside] ^ 1]) + whole[inside + 1 :]
+    for content in (b"", b"No archive", whole[: len(whole) // 2], whole[:-30], flipped):
+        damaged.write_bytes(content)
+        assert "damaged" in refusal_of(damaged)
+    for member in (MANIFEST, "secret.key", "tables/patients.revision.jsonl"):
+        assert "damaged" in refusal_of(rewritten(archive, lambda members, name=member: members.pop(name)))
+    later = {MANIFEST: json.dumps({"format": 2, "program_version": "9.0"})}
+    assert "later version of CardioMine (9.0)" in refusal_of(
+        rewritten(archive, lambda kept: kept.update(later))
+    )
+
+
+def test_a_backup_overwrites_no_other_file_and_never_holds_nothing(transactional_db, request, tmp_path):
+    with pytest.raises(UserError, match="nothing here to back up"):
+        take_backup(tmp_path / "backup.zip")
+    request.getfixturevalue("cast")
+    (tmp_path / "notes").write_text("Mine")
+    with pytest.raises(UserError, match="is not a backup"):
+        take_backup(tmp_path / "notes")
+
+
+def test_daily_backups_keep_the_newest(transactional_db, cast, tmp_path):
+    for name in ("cardiomine-20200101-000000.zip", "cardiomine-20200102-000000.zip", "other.zip"):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (0, 0))
+    for _ in range(2):
+        back_up_if_due(tmp_path, keep=2)
+    yesterdays, todays, other = sorted(tmp_path.iterdir())
+    assert (yesterdays.name, other.name) == ("cardiomine-20200102-000000.zip", "other.zip")
+    assert zipfile.is_zipfile(todays)
+    assert BackupTaken.objects.count() == 1

@@ -1,0 +1,69 @@
+"""Health, logs, and what goes on schedule."""
+
+import io
+import os
+from datetime import timedelta
+
+from django.utils import timezone
+
+from config.logs import JsonLines
+from jobs.models import Job, Worker
+from jobs.presence import announce
+from jobs.sweep import sweep
+from mining.models import Upload
+from operations.chores import remove_abandoned_spills
+from patients.exchange.storage import store
+from patients.models import Chunk, StoredFile, Transfer
+
+
+def test_health_needs_a_living_worker_for_each_queue(db, client):
+    announce("short")
+    assert client.get("/health/").json() == {
+        "status": "failing",
+        "database": True,
+        "broker": True,
+        "worker": False,
+    }
+    Worker.objects.create(id=1, host="elsewhere", pid=1, queue="long", seen_at=timezone.now())
+    assert client.get("/health/").status_code == 200
+    Worker.objects.filter(queue="long").update(seen_at=timezone.now() - timedelta(minutes=1))
+    assert client.get("/health/").status_code == 503
+
+
+def test_logs_quote_neither_an_address_nor_an_exception(cast, client_of, caplog, monkeypatch):
+    def crash(request, name="Varnek"):
+        raise ValueError(name)
+
+    monkeypatch.setattr("operations.views.gate_of", crash)
+    client = client_of(cast.doctor)
+    client.raise_request_exception = False
+    assert client.get("/patients/Varnek/").status_code == 404
+    assert client.get("/status/?q=Varnek").status_code == 500
+    log = "\n".join(map(JsonLines().format, caplog.records))
+    assert "404 for no known address" in log and "500 for status" in log and "ValueError" in log
+    assert "Varnek" not in log
+
+
+def test_old_uploads_and_exports_go_on_schedule_and_new_ones_stay(cast, run_jobs):
+    for age, content in ((timedelta(hours=49), b"old"), (timedelta(hours=1), b"new")):
+        created_at = timezone.now() - age
+        Upload.objects.create(name="a.xml", content=content, created_at=created_at)
+        transfer = Transfer.objects.create(hospital=cast.hospital)
+        for role in StoredFile.Role.values:
+            store(transfer, role, content.decode(), io.BytesIO(content))
+        Transfer.objects.filter(pk=transfer.pk).update(created_at=created_at)
+    for _ in range(2):
+        sweep()
+        run_jobs()
+    assert set(Job.objects.values_list("state", "attempts")) == {("done", 1)}
+    assert bytes(Upload.objects.get().content) == b"new"
+    assert list(Chunk.objects.values_list("file__name", flat=True)) == ["new"] * len(StoredFile.Role)
+
+
+def test_what_a_killed_query_spilled_is_removed(settings, tmp_path):
+    settings.HOME = tmp_path
+    for pid in (os.getpid(), 2**30):
+        (tmp_path / f"spill-{pid}").mkdir()
+        os.utime(tmp_path / f"spill-{pid}", (0, 0))
+    remove_abandoned_spills()
+    assert [folder.name for folder in tmp_path.iterdir()] == [f"spill-{os.getpid()}"]
