@@ -1,5 +1,7 @@
 """The `cardiomine` command. Its subcommands import their work when called, so that help is instant."""
 
+import gc
+
 import click
 
 from config.commands.analyse import analyse
@@ -40,6 +42,8 @@ cardiomine.add_command(move_to_postgres)
 
 
 def main() -> None:
+    # At Python's default of 700, looking for cycles takes a sixth of the time of start-up and of bulk work.
+    gc.set_threshold(50_000)
     try:
         cardiomine(prog_name="cardiomine")
     except (UserError, OSError) as error:

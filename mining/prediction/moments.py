@@ -14,6 +14,7 @@ from patients.warehouse.snapshot import Snapshot
 
 PREVIOUS_ATTACK = "previous_mi"
 KILLIP = "killip_class"
+FEW_ROWS = 1000  # Up to here a query's cost is its planning, so one for everything is fastest.
 # The visit form asks for the class, while a model may have learnt from the signs that define it.
 IMPLIED_BY_KILLIP = {
     "shock_on_admission": {"1": NO, "2": NO, "3": NO, "4": YES},
@@ -81,13 +82,20 @@ class Moments:
 
     def known(self, keys: Sequence[str]) -> pd.DataFrame:
         """The row, variable, day, comparator and level of the facts behind these inputs."""
+        if len(self.rows) > FEW_ROWS:
+            return self._query_known(keys)
+        return self._all_known[self._all_known["variable"].isin(keys)]
+
+    @cached_property
+    def _all_known(self) -> pd.DataFrame:
+        return self._query_known(list(self.catalogue))
+
+    def _query_known(self, keys: Sequence[str]) -> pd.DataFrame:
         positions = self.rows[["patient", "index_day"]].astype({"index_day": "Int32"})
         self.snapshot.sql.register("moments", positions.assign(row=self.rows.index))
-        known = self.snapshot.known_at("moments", "(FROM facts WHERE variable IN $keys)")
+        known = self.snapshot.known_at("moments", "(FROM facts WHERE variable IN $keys)", key="row")
         return self.snapshot.frame(
-            f"""SELECT row, variable, day, comparator, level FROM ({known}) k
-            JOIN moments m ON m.patient = k.patient AND m.index_day IS NOT DISTINCT FROM k.index_day""",
-            keys=[*keys, ""],
+            f"SELECT row, variable, day, comparator, level FROM ({known})", keys=[*keys, ""]
         )
 
     def _first_days(self, source: str, keys: Sequence[str]) -> pd.DataFrame:

@@ -1,10 +1,14 @@
 """The fields that choose a cohort and an outcome, for pages, the API and commands alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from typing import Any
 
 from django import forms
+from django.forms.utils import flatatt
 from django.utils.datastructures import MultiValueDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from hospitals.gate import Scope
 from jobs.errors import UserError
@@ -54,6 +58,17 @@ class Picker(forms.SelectMultiple):
 
     def __init__(self) -> None:
         super().__init__({"data-picker": ""})
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        # Django renders a template for each option, and there are hundreds of findings.
+        chosen = self.format_value(value) or []
+        options = "".join(
+            f'<option value="{escape(str(key))}"{" selected" * (str(key) in chosen)}>'
+            f"{escape(str(label))}</option>"
+            for key, label in self.choices
+        )
+        attributes = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{} multiple>{}</select>', name, attributes, SafeString(options))
 
 
 class CohortForm(forms.Form):

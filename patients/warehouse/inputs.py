@@ -1,5 +1,6 @@
 """What was known at the index visit: as columns for a classifier, and as findings for a miner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,7 @@ class Findings:
     offsets: np.ndarray
 
 
-def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str) -> str:
+def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str, only: Sequence[str] = ()) -> str:
     """SQL for the inputs of each `row` of `index`, a frame with `patient` and `index_day`."""
     positions = {
         "row": np.arange(len(index), dtype=np.int32),
@@ -33,6 +34,8 @@ def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str) -> str:
     }
     snapshot.sql.register("index_rows", pd.DataFrame(positions))
     is_input = f"NOT is_known_later AND variable != {ConstantExpression(without)}"
+    if only:
+        is_input += f" AND variable IN {ConstantExpression(list(only))}"
     facts = f"(FROM facts SEMI JOIN (FROM variables WHERE {is_input}) USING (variable))"
     return snapshot.known_at("index_rows", facts, key="row, index_day")
 
@@ -75,11 +78,13 @@ def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> p
     return pd.DataFrame(columns, index=index.index)
 
 
-def findings_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> Findings:
-    """Each row's abnormal grades and answers. Normal values give no item."""
+def findings_at(
+    snapshot: Snapshot, index: pd.DataFrame, without: str = "", only: Sequence[str] = ()
+) -> Findings:
+    """Each row's abnormal grades and answers, of all variables or `only` some. Normal ones give no item."""
     found = snapshot.sql.sql(
         f"""SELECT row, variable || ':' || level AS name, distance
-        FROM ({known_inputs(snapshot, index, without)}) WHERE distance > 0"""
+        FROM ({known_inputs(snapshot, index, without, only)}) WHERE distance > 0"""
     ).to_arrow_table()
     named = found.group_by("name").aggregate([("distance", "max")]).sort_by("name")
     items = pc.index_in(found["name"], named["name"]).to_numpy()

@@ -1,6 +1,8 @@
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from django import forms
+from pytest_django.asserts import assertHTMLEqual
 
 from hospitals.gate import Gate, Use
 from patients.catalogue.current import current_catalogue
@@ -9,6 +11,7 @@ from patients.records.erasing import erase_patient
 from patients.records.saving import save_record
 from patients.warehouse import files
 from patients.warehouse.cohorts import Cohort
+from patients.warehouse.forms import Picker
 from patients.warehouse.inputs import features_at, findings_at
 from patients.warehouse.labels import FollowUpTooShort, label
 from patients.warehouse.outcomes import Outcome
@@ -136,3 +139,9 @@ def test_a_practice_is_pooled_only_in_its_verified_version(cast):
     save_record(Gate(cast.independent), patient, entries({0: {"sbp": "120 mmHg"}}))
     with open_snapshot(Gate(cast.site_admin).scope(None, Use.CHARTS)) as snapshot:
         assert snapshot.rows("SELECT value FROM facts") == [(150,)]
+
+
+def test_the_picker_writes_what_a_multiple_select_would():
+    picker, plain = Picker(), forms.SelectMultiple({"data-picker": ""})
+    picker.choices = plain.choices = [(1, "<b>St Anne's</b>"), ('a"b', "A & B"), ("c", "C")]
+    assertHTMLEqual(*(widget.render("x", [1, "c"], {"id": "y"}) for widget in (picker, plain)))

@@ -1,5 +1,7 @@
 """From confirmed patterns to patients, and back."""
 
+from functools import lru_cache
+
 from hospitals.gate import Gate, Scope
 from mining.analyses.kind import Pattern
 from mining.models import Analysis
@@ -17,8 +19,14 @@ def latest_confirmed(gate: Gate, hospital_id: int | None) -> tuple[Analysis | No
         outcome_fields__event=FIRST_ATTACK,
         outcome_fields__index=FIRST_VISIT,
     )
-    analysis = analyses.first()
-    return analysis, [p for p in analysis.patterns if p["confirmed"] and not p["folded"]] if analysis else []
+    analysis = analyses.defer("patterns").first()
+    return analysis, _short_list(analysis, analysis.job_id) if analysis else []
+
+
+@lru_cache(maxsize=64)
+def _short_list(analysis: Analysis, job_id: object) -> list[Pattern]:
+    """A stored result never changes. Its job tells it from a later one that was given the same id."""
+    return [pattern for pattern in analysis.patterns if pattern["confirmed"] and not pattern["folded"]]
 
 
 def patterns_matched(record: Record, hospital_id: int, patterns: list[Pattern]) -> list[Pattern]:
@@ -46,7 +54,7 @@ def patients_matching(scope: Scope, analysis: Analysis, pattern: Pattern) -> dic
     assert analysis.outcome is not None
     with open_snapshot(scope, analysis.cohort) as snapshot:
         rows = label(snapshot, analysis.outcome).rows
-        findings = findings_at(snapshot, rows)
+        findings = findings_at(snapshot, rows, only=[name.split(":")[0] for name in pattern["items"]])
     if not set(pattern["items"]) <= set(findings.names):
         return {}
     holders = Holders(findings.items, findings.offsets, len(findings.names))
