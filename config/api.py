@@ -22,6 +22,7 @@ from patients.api.patients import PatientViewSet
 from patients.api.steps import ID
 from patients.api.visits import ObservationViewSet, VisitViewSet
 from patients.cohorts.api import CohortViewSet
+from patients.exchange.api import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
 from patients.verification.api import SubmissionViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
 
@@ -44,6 +45,10 @@ router.register("ontology", OntologyViewSet, basename="ontology")
 router.register("terms", TermViewSet, basename="term")
 router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("submissions", SubmissionViewSet, basename="submission")
+router.register("imports", ImportViewSet, basename="import")
+router.register("mappings", MappingViewSet, basename="mapping")
+router.register("exports", ExportViewSet, basename="export")
+router.register("downloads", DownloadViewSet, basename="download")
 router.register("cohorts", CohortViewSet, basename="cohort")
 router.register("analyses", AnalysisViewSet, basename="analysis")
 router.register(r"analyses/(?P<analysis_id>[0-9]{1,18})/marks", RuleMarkViewSet, basename="rule-mark")

@@ -7,6 +7,7 @@ import click
 from config.commands.analyse import analyse
 from config.commands.backups import backup, move_to_postgres, restore
 from config.commands.demo import demo
+from config.commands.exporting import export_records
 from config.commands.importing import import_files
 from config.commands.mine import mine
 from config.commands.ontology import ontology
@@ -34,6 +35,7 @@ cardiomine.add_command(models)
 cardiomine.add_command(score)
 cardiomine.add_command(import_files)
 cardiomine.add_command(report)
+cardiomine.add_command(export_records)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
 cardiomine.add_command(backup)

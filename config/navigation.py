@@ -65,6 +65,8 @@ MENU: dict[str, list[Link]] = {
         Link("Patients", "patients", "person-vcard", doctors),
         Link("Follow-up", "patients-due", "telephone", doctors),
         Link("Data quality", "quality", "clipboard-check", doctors),
+        Link("Import", "imports", "upload", doctors),
+        Link("Export", "exports", "download", doctors),
     ],
     "Hospital": [
         Link("Verification", "submitting", "patch-check", independent_doctors),

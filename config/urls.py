@@ -11,6 +11,7 @@ urlpatterns = [
     path("accounts/", include("accounts.urls")),
     path("", include("hospitals.urls")),
     path("", include("patients.urls")),
+    path("", include("patients.exchange.urls")),
     path("cohorts/", include("patients.cohorts.urls")),
     path("", include("mining.analyses.urls")),
     path("ontology/", include("mining.ontology.urls")),

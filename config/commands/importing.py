@@ -106,7 +106,7 @@ def _import(
         transfer = importing.import_here(
             owner, files, mapping, dry_run=dry_run, skip_invalid=skip_invalid, watch=watch
         )
-        report = importing.report_of(transfer)
+        report = importing.read_report(Gate.operator(), transfer)
         if save_mapping and not report["stopped"]:
             importing.save_mapping(Gate.operator(), owner, save_mapping, mapping)
         for stored in transfer.files.all() if refused else ():

@@ -44,11 +44,19 @@ def mapping_named(hospital: Hospital | None, name: str) -> Mapping:
 
 def save_mapping(gate: Gate, hospital: Hospital, name: str, mapping: Mapping) -> None:
     gate.hospital(hospital.pk, Use.RECORDS)
-    name = name.strip()[:120]
+    name = "".join(filter(str.isprintable, name)).strip()[:120]
     if name.casefold() in profiles():
         raise UserError(f'"{name}" is the name of a built-in profile. Choose another.')
     stored = replace(mapping, title=name, must_find=[]).to_json()
     SavedMapping.objects.update_or_create(hospital=hospital, name=name, defaults={"mapping": stored})
+
+
+def suggested_name(transfer: Transfer, mapping: Mapping) -> str:
+    """Blank if there is nothing to save: no correction, or a profile as it stands."""
+    if mapping == Mapping() or mapping in profiles().values():
+        return ""
+    saved = SavedMapping.objects.filter(hospital=transfer.hospital, name=mapping.title)
+    return mapping.title if saved.exists() else f"Mapping of {transfer.created_at:%d %b %Y, %H:%M}"
 
 
 def upload(gate: Gate, hospital: Hospital, files: Sequence["File[Any]"], mapping: Mapping) -> Transfer:
@@ -68,6 +76,7 @@ def start(
     *,
     dry_run: bool,
     skip_invalid: bool = False,
+    save_as: str = "",
 ) -> None:
     """Check the uploaded files, or import them, on a worker."""
     with _next_step(gate, transfer):
@@ -75,6 +84,8 @@ def start(
             raise UserError("These files are already imported.")
         storage.require_contents(transfer)
         transfer.options = mapping.to_json() if mapping else transfer.options
+        if save_as.strip():
+            save_mapping(gate, transfer.hospital, save_as, Mapping.from_json(transfer.options))
         title = "Check files for import" if dry_run else "Import records"
         _submit(run_import, title, gate, transfer, dry_run=dry_run, skip_invalid=skip_invalid)
 
@@ -84,6 +95,11 @@ def start_undo(gate: Gate, transfer: Transfer) -> None:
         if not transfer.batch or transfer.is_undone:
             raise UserError("This import left nothing to undo.")
         _submit(run_undo, "Undo an import", gate, transfer)
+
+
+def discard(gate: Gate, transfer: Transfer) -> None:
+    with _next_step(gate, transfer):
+        Transfer.objects.filter(pk=transfer.pk).drop_contents()
 
 
 def import_here(
@@ -111,7 +127,9 @@ def import_here(
     return transfer
 
 
-def report_of(transfer: Transfer) -> dict[str, Any]:
+def read_report(gate: Gate, transfer: Transfer) -> dict[str, Any]:
+    if transfer.details and gate.user:  # It quotes the files, and the values that they replace.
+        audit(gate, "import.viewed", transfer.hospital_id, transfer=transfer.pk)
     blank = Report()
     return blank.counts() | blank.details() | transfer.counts | transfer.details
 
@@ -148,7 +166,7 @@ def run_import(
 
     gate = Gate.of_job(run.job)
     transfer = open_import(gate, import_id)
-    result = {"url": f"/imports/{transfer.pk}/"}
+    result = {"url": transfer.get_absolute_url()}
     if transfer.counts.get("saved"):
         return result
     Transfer.objects.filter(pk=import_id).update(counts={})

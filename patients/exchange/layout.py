@@ -10,14 +10,14 @@ from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.exchange import targets
 from patients.exchange.codes import Codes, Concept
 from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
-from patients.exchange.readers.sheets import Sheet
+from patients.exchange.readers.sheets import Row, Sheet
 from patients.exchange.report import Fault, UnreadableFile
 from patients.models import Variable
 from patients.records import entries as fields
 
 MISSING = ("?", "na", "n/a", "#n/a", "n.a.", "null", "nan", "-", "--", "–", "—", ".", "\\n")
 MAP_OR_IGNORE = "Map it (--map) or ignore it (--ignore)."
-AGE_UNITS = {"": 1, "y": 1, "yr": 1, "yrs": 1, "years": 1, "months": 12, "d": 365.25, "days": 365.25}
+AGE_UNITS = {"": 1, "a": 1, "y": 1, "yr": 1, "yrs": 1, "years": 1, "months": 12, "d": 365.25, "days": 365.25}
 _VERBATIM = (fields.RECORD_NUMBER, fields.FAMILY_NAME, fields.GIVEN_NAME, targets.RESULT_ID, targets.VARIABLE)
 _UNIT_COLUMN = re.compile(r"(.+?)[\s_.]*units?", re.IGNORECASE)
 Conditions = list[tuple[int, set[str]]]
@@ -97,6 +97,12 @@ class Layout:
         else:
             column = column or self.parts.get(targets.VALUE) or self.parts.get(targets.VARIABLE)
         return column.heading if column else None
+
+    def record_number(self, row: Row) -> str:
+        number, cells = row
+        if not (column := self.parts.get(fields.RECORD_NUMBER)):
+            return f"{self.sheet.name[-80:]}:{number - (self.sheet.heading_row or 0):04}"
+        return cells[column.index].strip() if column.index < len(cells) else ""
 
     def part(self, target: str, cells: list[str]) -> str:
         column = self.parts.get(target)

@@ -89,7 +89,7 @@ class LineReader:
 
     def read(self, number: int, cells: list[str]) -> Line:
         line = Line(self._layout, number, cells)
-        if fault := self._malformation(cells):
+        if (fault := self._malformation(cells)) and not self._is_cancelled(cells):
             line.is_malformed = True
             line.faults.append((None, fault))
             return line
@@ -113,6 +113,11 @@ class LineReader:
         if len(cells) < width or "".join(cells[width:]).strip():
             return f"It has {len(cells)} cells under {width} headings. Look for a stray or missing separator."
         return cells[-1] if self._layout.sheet.mapping else ""  # A message's reader puts its refusal last.
+
+    def _is_cancelled(self, cells: list[str]) -> bool:
+        """A message's cancelled result is left out, even where its patient is unknown."""
+        is_message = self._layout.sheet.mapping is not None
+        return is_message and _STATUSES.get(fold_name(self._part[targets.STATUS](cells))) is Status.CANCELLED
 
     def _fault(self, target: str, message: object) -> CellFault:
         column = self._layout.parts.get(target)

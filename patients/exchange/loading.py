@@ -1,18 +1,16 @@
 """Files in, records out: read and survey every sheet, then plan and write patient by patient."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import PurePath
 
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import targets
-from patients.exchange.codes import Codes
 from patients.exchange.layout import Layout
 from patients.exchange.lines import Line, LineReader
 from patients.exchange.mapping import Mapping
-from patients.exchange.merging import plan_patient
-from patients.exchange.readers.formats import read_sheets
-from patients.exchange.readers.sheets import Row, Sheet, Source
+from patients.exchange.merging import plan_patient, survivors_of_merges
+from patients.exchange.readers.formats import Readers
+from patients.exchange.readers.sheets import Row, Source
 from patients.exchange.refused import RefusedRows
 from patients.exchange.report import Fault, Report, UnreadableFile
 from patients.exchange.staging import PatientRows, Stage
@@ -35,7 +33,7 @@ class Loader:
         self.refused = RefusedRows()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue()
-        self._codes = Codes(self._catalogue)
+        self._survivors = survivors_of_merges(bulk.hospital)
         self._stage = Stage()
         self._surveys: list[Survey] = []
 
@@ -45,31 +43,38 @@ class Loader:
 
     def load(self, sources: Sequence[Source], *, skip_invalid: bool) -> bool:
         """Whether the batch may be committed. Without a batch, nothing is written."""
-        self._read(sources)
-        if not self.report.is_stopped:
-            self._plan_and_write(skip_invalid)
-        return not self.report.is_stopped and (skip_invalid or not self.report.error_count)
+        readers = Readers(sources, self._mapping, self._bulk.hospital, self._catalogue, self.report)
+        self._read(sources, readers)
+        if self.report.is_stopped:
+            return False
+        self._plan_and_write(skip_invalid)
+        is_accepted = skip_invalid or not self.report.error_count
+        if is_accepted and self._bulk.batch:
+            readers.links.remember_patients()
+        return is_accepted
 
-    def _is_heading(self, cell: str) -> bool:
-        return self._mapping.names(cell) or bool(targets.match_heading(cell, self._catalogue)[0])
-
-    def _read(self, sources: Sequence[Source]) -> None:
+    def _read(self, sources: Sequence[Source], readers: Readers) -> None:
         for done, source in enumerate(sources):
             sheets_before = len(self._surveys)
             try:
-                for sheet in read_sheets(source, self._mapping, self._is_heading):
-                    self._read_sheet(sheet, _SHARE_OF_READING * done / len(sources))
+                for sheet in readers.sheets(source):
+                    layout = Layout(sheet, self._mapping, self._catalogue, readers.codes)
+                    self._read_sheet(layout, _SHARE_OF_READING * done / len(sources))
                 if len(self._surveys) == sheets_before:
                     raise UnreadableFile("It is empty.")
             except UnreadableFile as fault:
                 self.report.stop(Fault(source.name, fault.row, None, str(fault)))
         self._check_names()
 
-    def _read_sheet(self, sheet: Sheet, share_done: float) -> None:
-        layout = Layout(sheet, self._mapping, self._catalogue, self._codes)
+    def _read_sheet(self, layout: Layout, share_done: float) -> None:
+        sheet = layout.sheet
         survey, width = Survey(layout), len(sheet.headings)
         self._surveys.append(survey)
-        record_number_of = _record_numbers(layout)
+
+        def record_number_of(row: Row) -> str:
+            written = layout.record_number(row)
+            return self._survivors.get(written, written)
+
         for rows in in_chunks(sheet.rows, _CELLS_AT_A_TIME // width):
             self._progress(share_done, f"Reading, row {rows[0][0]:,}")
             if width > layout.width:  # Separators at the end of the headings promise no cells.
@@ -101,6 +106,12 @@ class Loader:
             for number, runs in group:
                 lines = [readers[sheet].read(*row) for sheet, rows in runs for row in rows]
                 self._check_record_number(number, lines)
+                for line in lines if self._survivors else ():
+                    if line.layout.record_number((line.number, line.cells)) != number:
+                        # The merge already chose between the two names and birth dates.
+                        line.entries = [
+                            entry for entry in line.entries if entry.variable not in fields.IDENTITY
+                        ]
                 plan = plan_patient(self._bulk, number, lines, stored.get(number) or Record())
                 tally(self.report, number, lines, plan, self._catalogue)
                 self.refused.add(number, lines)
@@ -132,12 +143,3 @@ class Loader:
             for line in lines:
                 if not line.is_malformed and (line.entries or line.faults or not line.left_out):
                     line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), str(refusal)))
-
-
-def _record_numbers(layout: Layout) -> Callable[[Row], str]:
-    column = layout.parts.get(fields.RECORD_NUMBER)
-    if column:
-        index = column.index
-        return lambda row: row[1][index].strip() if index < len(row[1]) else ""
-    name, above = PurePath(layout.sheet.name).name[-80:], layout.sheet.heading_row or 0
-    return lambda row: f"{name}:{row[0] - above:04}"

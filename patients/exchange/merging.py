@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from hospitals.models import Hospital
 from patients.exchange.corrections import apply_corrections
 from patients.exchange.lines import Line
 from patients.models import Patient
@@ -10,10 +11,28 @@ from patients.records import entries as fields
 from patients.records.bulk import BulkBatch, Plan
 from patients.records.dates import EXACT
 from patients.records.entries import ATTACK_TYPES, Entry, Slot
+from patients.records.reading import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
 
 _LATEST_COUNTS = (fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
-_BIRTH_SLOT = fields.slot_of(fields.BIRTH)
+
+
+def survivors_of_merges(hospital: Hospital) -> dict[str, str]:
+    """The record number that each merged one now leads to."""
+    patients = Patient.objects.filter(hospital=hospital)
+    merged = dict(patients.filter(state=Patient.State.MERGED).values_list("pk", "record_number"))
+    kept = {
+        record.patient_id: int(record.text(fields.MERGED_INTO) or 0) for record in read_records(list(merged))
+    }
+    numbers = {pk: patient.record_number for pk, patient in patients.in_bulk(set(kept.values())).items()}
+    survivors = {}
+    for patient_id, survivor in kept.items():
+        for _ in kept:
+            if survivor not in kept:
+                break
+            survivor = kept[survivor]
+        survivors[merged[patient_id]] = numbers.get(survivor, merged[patient_id])
+    return survivors
 
 
 def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored: Record) -> Plan | None:
@@ -25,7 +44,7 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored:
         wanted = _merge(sound)
         if any(line.faults for line in sound):
             continue
-        _keep_exact_birth(wanted, stored)
+        _keep_exact_dates(wanted, stored)
         plan = bulk.plan_one(stored, [Entry(fields.RECORD_NUMBER, text=record_number), *wanted.values()])
         if objection := plan.changed and _objection(record_number, plan, lines):
             for line in sound:
@@ -105,15 +124,13 @@ def shown(entry: Entry) -> str:
     return f"{entry.comparator}{entry.text[:60]} {entry.unit}".strip() or str(entry.when)
 
 
-def _keep_exact_birth(wanted: dict[Slot, Entry], stored: Record) -> None:
-    sent, known = wanted.get(_BIRTH_SLOT), stored.field(fields.BIRTH)
-    if (
-        sent
-        and known
-        and known.basis == EXACT != sent.basis
-        and abs((sent.day or 0) - (known.day or 0)) <= 183
-    ):
-        del wanted[_BIRTH_SLOT]
+def _keep_exact_dates(wanted: dict[Slot, Entry], stored: Record) -> None:
+    """A bare year, or "has died", says nothing against the exact date that is known."""
+    for key in (fields.BIRTH, fields.DEATH):
+        sent, known = wanted.get(fields.slot_of(key)), stored.field(key)
+        is_vaguer = sent and known and known.basis == EXACT != sent.basis
+        if sent and known and is_vaguer and (sent.day is None or abs(sent.day - (known.day or 0)) <= 183):
+            del wanted[sent.slot]
 
 
 def _objection(record_number: str, plan: Plan, lines: Sequence[Line]) -> tuple[str, str] | None:

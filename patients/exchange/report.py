@@ -1,5 +1,6 @@
 """What an import did, or would do, and all that it did not load."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -19,6 +20,11 @@ class Fault(NamedTuple):
     def __str__(self) -> str:
         place = [self.file, self.row and f"row {self.row}", self.column and f'column "{self.column}"']
         return ": ".join(filter(None, [", ".join(filter(None, place)), self.message]))
+
+
+def without_options(message: str) -> str:
+    """For the page, which has a field where the command has an option."""
+    return re.sub(r' \(--[a-z-]+(?: "[^"]*"| [^()]*)?\)', "", message)
 
 
 class UnreadableFile(UserError):

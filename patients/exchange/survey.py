@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from patients.exchange import targets
 from patients.exchange.dates import orders_allowed
 from patients.exchange.layout import MAP_OR_IGNORE, Column, Layout, units_of
-from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST
+from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST, Rule
 from patients.exchange.readers.sheets import Row
 from patients.records.entries import AGE
 from patients.records.values import InvalidValue, read_entry, read_number
@@ -180,7 +180,11 @@ class Survey:
 
         columns = [
             matched(heading, _main_target(rules), rules[0].unit if rules else "")
-            | {"values": [value[:80] for value in islice(values, MOST_VALUES_SHOWN + 1)]}
+            | {
+                "values": [
+                    _with_meaning(value[:80], rules) for value in islice(values, MOST_VALUES_SHOWN + 1)
+                ]
+            }
             for heading, stated, rules, values in zip(
                 layout.headings, layout.sheet.headings, layout.rules, self._values, strict=True
             )
@@ -197,5 +201,10 @@ class Survey:
         }
 
 
-def _main_target(rules: list[Any]) -> str:
+def _with_meaning(cell: str, rules: list[Rule]) -> tuple[str, str | None]:
+    meaning = rules[0].meaning(cell) if rules else cell
+    return cell, None if meaning == cell else meaning
+
+
+def _main_target(rules: list[Rule]) -> str:
     return "" if not rules else targets.BOTH_PRESSURES if rules[0].part else rules[0].to

@@ -1,16 +1,90 @@
-"""Which reader a file needs."""
+"""Which reader each file needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
 
-from patients.exchange import limits
+from hospitals.models import Hospital
+from patients.catalogue.current import Catalogue
+from patients.exchange import limits, targets
+from patients.exchange.codes import Codes
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers.delimited import read_delimited
-from patients.exchange.readers.sheets import IsHeading, Sheet, Source
+from patients.exchange.readers.fhir import FhirReader
+from patients.exchange.readers.fhir_links import Links
+from patients.exchange.readers.fhir_stream import FhirFile
+from patients.exchange.readers.hl7v2 import read_hl7
+from patients.exchange.readers.messages import Coding
+from patients.exchange.readers.sheets import Sheet, Source
 from patients.exchange.readers.text import encoding_of
-from patients.exchange.report import UnreadableFile
+from patients.exchange.readers.workbook import read_workbook
+from patients.exchange.report import Report, UnreadableFile
+
+_CSV, _XLSX, _FHIR, _HL7 = "csv", "xlsx", "fhir", "hl7"
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "It is an old (.xls) or password-protected workbook. Save it as plain XLSX or CSV.",
+    b"%PDF": "It is a PDF. Ask for the data as CSV, XLSX, FHIR or HL7.",
+    b"\x1f\x8b": "It is compressed. Unpack it first.",
+    b"<?xml": "It is XML. Send FHIR as JSON, and a spreadsheet as XLSX or CSV.",
+}
 
 
-def read_sheets(source: Source, mapping: Mapping, is_heading: IsHeading) -> Iterator[Sheet]:
-    if source.path.stat().st_size > limits.FILE_BYTES:
-        raise UnreadableFile(f"It is larger than {limits.FILE_BYTES // limits.MEGABYTE:,} MB. Split it.")
-    return read_delimited(source, encoding_of(source.path, mapping.encoding), mapping, is_heading)
+class Readers:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        mapping: Mapping,
+        hospital: Hospital,
+        catalogue: Catalogue,
+        report: Report,
+    ) -> None:
+        self.codes = Codes(catalogue)
+        self._sources, self._mapping, self._hospital = sources, mapping, hospital
+        self._catalogue, self._report = catalogue, report
+        self._format_of = cache(self._detect)
+        self._fhir_file = cache(FhirFile)
+        self._is_known = lru_cache(maxsize=10_000)(self._knows)
+
+    def sheets(self, source: Source) -> Iterator[Sheet]:
+        kind, encoding = self._format_of(source)
+        if kind == _XLSX:
+            return read_workbook(source, self._mapping, self._is_heading, self._report)
+        if kind == _FHIR:
+            return FhirReader(
+                self._fhir_file(source, encoding), self.links, self._is_known, self._report
+            ).sheets()
+        if kind == _HL7:
+            return read_hl7(source, encoding, self._is_known, self._report)
+        return read_delimited(source, encoding, self._mapping, self._is_heading)
+
+    @cached_property
+    def links(self) -> Links:
+        files = []
+        for source in self._sources:
+            with suppress(UnreadableFile):  # It is reported when its turn comes.
+                kind, encoding = self._format_of(source)
+                files += [self._fhir_file(source, encoding)] if kind == _FHIR else []
+        return Links(self._hospital, files)
+
+    def _is_heading(self, cell: str) -> bool:
+        return self._mapping.names(cell) or bool(targets.match_heading(cell, self._catalogue)[0])
+
+    def _knows(self, coding: Coding) -> bool:
+        return bool(self._mapping.rules_for(coding.variable) or self.codes.find(*coding))
+
+    def _detect(self, source: Source) -> tuple[str, str]:
+        """Format and encoding."""
+        if source.path.stat().st_size > limits.FILE_BYTES:
+            raise UnreadableFile(f"It is larger than {limits.FILE_BYTES // limits.MEGABYTE:,} MB. Split it.")
+        with source.path.open("rb") as file:
+            start = file.read(4096)
+        if start.startswith(b"PK\x03\x04"):
+            return _XLSX, ""
+        for signature, refusal in _REFUSED.items():
+            if start.startswith(signature):
+                raise UnreadableFile(refusal)
+        encoding = encoding_of(source.path, self._mapping.encoding)
+        text = "".join(start.decode(encoding, "replace").lstrip("\ufeff").split())
+        if text.startswith(("{", "[{", "[[")):
+            return _FHIR, encoding
+        return _HL7 if text.startswith(("MSH", "FHS", "BHS")) and "^" in text[:9] else _CSV, encoding

@@ -1,0 +1,49 @@
+"""`cardiomine export`."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from config.commands.base import hospital_named, json_option, open_database, print_json, progress_bar
+from jobs.errors import UserError
+
+
+@click.command("export")
+@click.option("--hospital", metavar="NAME", required=True, help="Whose records to write.")
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["csv", "xlsx", "fhir", "ndjson", "research"], case_sensitive=False),
+    default="csv",
+    help="fhir is one Bundle. research is a de-identified table and its dictionary, as a ZIP.",
+)
+@click.option("--cohort", metavar="NAME", help="A saved cohort. The default is every patient.")
+@click.option(
+    "-o", "--output", metavar="FILE", required=True, type=click.Path(dir_okay=False, path_type=Path)
+)
+@json_option
+def export_records(hospital: str, file_format: str, cohort: str | None, output: Path, as_json: bool) -> None:
+    """Write a hospital's records to a file that `import` reads back."""
+    open_database()
+    from patients.exchange.exporting import export_here
+    from patients.models import SavedCohort
+    from patients.warehouse.cohorts import Cohort
+
+    owner = hospital_named(hospital)
+    saved = SavedCohort.objects.filter(hospital=owner, verified_only=False, name__iexact=cohort or "").first()
+    if cohort and not saved:
+        raise UserError(f'{owner} has no saved cohort named "{cohort}".')
+    if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+        raise UserError(f"{output} cannot be written. Name a file in a folder that exists.")
+    # The file appears whole or not at all, and only its owner can read it.
+    with tempfile.TemporaryDirectory(dir=output.parent) as folder, progress_bar() as watch:
+        unfinished = Path(folder, "export")
+        unfinished.touch(0o600)
+        chosen = Cohort.from_json(saved.filters if saved else {})
+        counts = export_here(owner, file_format, unfinished, chosen, watch).counts
+        unfinished.replace(output)
+    if as_json:
+        print_json(counts | {"file": str(output)})
+    else:
+        click.echo(f"Wrote {counts['patients']:,} patients to {output}.")

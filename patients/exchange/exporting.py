@@ -1,0 +1,138 @@
+"""Exports, as the page, the API and the command ask for them. Each is audited, and so is each download."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django.utils.text import slugify
+
+from hospitals.audit import audit
+from hospitals.gate import Gate, Use
+from hospitals.models import Hospital
+from jobs.kinds import job_kind
+from jobs.run import Run
+from patients.catalogue.current import current_catalogue
+from patients.exchange import storage
+from patients.exchange.importing import TIME_LIMIT
+from patients.models import Ledger, Patient, StoredFile, Transfer
+from patients.records.reading import read_records
+from patients.records.record import Record
+from patients.warehouse.cohorts import EVERYBODY, Cohort
+
+
+class Format(NamedTuple):
+    label: str
+    suffix: str
+    purpose: str
+
+
+FORMATS = {
+    "xlsx": Format("Excel workbook", ".xlsx", "Everything, a row per result."),
+    "csv": Format("CSV", ".csv", "The same table, for any program."),
+    "fhir": Format("FHIR R4 bundle", ".json", "Everything, for another clinical system."),
+    "ndjson": Format("FHIR R4 NDJSON", ".ndjson", "The same resources, one to a line."),
+    "research": Format(
+        "De-identified table for research",
+        ".zip",
+        "A row per visit, with a data dictionary. No names, record numbers, dates or notes.",
+    ),
+}
+
+
+def open_export(gate: Gate, export_id: int) -> Transfer:
+    return get_object_or_404(Transfer.objects.visible_to(gate), kind=Transfer.Kind.EXPORT, pk=export_id)
+
+
+def start_export(gate: Gate, hospital: Hospital, file_format: str, cohort: Cohort = EVERYBODY) -> Transfer:
+    with transaction.atomic():
+        transfer = _create(gate, hospital, file_format, cohort)
+        transfer.job = run_export.submit(
+            "Export records", owner=gate.user, hospital_id=hospital.pk, export_id=transfer.pk
+        )
+        transfer.save(update_fields=["job"])
+    return transfer
+
+
+def export_here(
+    hospital: Hospital,
+    file_format: str,
+    path: Path,
+    cohort: Cohort = EVERYBODY,
+    watch: Callable[[Run], None] | None = None,
+) -> Transfer:
+    """For the command, which writes straight to its file."""
+    transfer = _create(Gate.operator(), hospital, file_format, cohort)
+    run_export.run_here(
+        "Export records", hospital_id=hospital.pk, watch=watch, export_id=transfer.pk, path=str(path)
+    )
+    transfer.refresh_from_db()
+    return transfer
+
+
+def _create(gate: Gate, hospital: Hospital, file_format: str, cohort: Cohort) -> Transfer:
+    gate.hospital(hospital.pk, Use.RECORDS)
+    options = {"format": file_format, "cohort": cohort.to_json()}
+    return Transfer.objects.create(
+        kind=Transfer.Kind.EXPORT, hospital=hospital, author=gate.user, options=options
+    )
+
+
+@job_kind(time_limit=TIME_LIMIT)
+def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
+    gate = Gate.of_job(run.job)
+    transfer = open_export(gate, export_id)
+    hospital, file_format = transfer.hospital, transfer.options["format"]
+    ids = _patient_ids(gate, hospital, Cohort.from_json(transfer.options["cohort"]))
+    # One version throughout, so that an import which ends meanwhile is wholly in or wholly out.
+    version = Ledger.objects.filter(hospital=hospital).values_list("version", flat=True).first() or 0
+    written = 0
+
+    def records() -> Iterator[Record]:
+        nonlocal written
+        for record in read_records(ids, version=version):
+            run.progress(0.95 * written / len(ids), "Writing")
+            if record.state == Patient.State.ACTIVE:
+                written += 1
+                yield record
+
+    transfer.files.all().delete()
+    with Path(path).open("wb") if path else tempfile.TemporaryFile() as file:
+        _write(file_format, records(), hospital, file)
+        if not path:
+            file.seek(0)
+            name = (
+                f"{slugify(hospital.name) or 'records'}-{timezone.localdate()}{FORMATS[file_format].suffix}"
+            )
+            storage.store(transfer, StoredFile.Role.EXPORT, name, file)
+    with transaction.atomic():
+        run.hold()
+        storage.require_contents(transfer)
+        Transfer.objects.filter(pk=export_id).update(counts={"patients": written}, has_contents=not path)
+        audit(gate, "records.exported", hospital.pk, format=file_format, patients=written)
+    return {"url": transfer.get_absolute_url()}
+
+
+def _patient_ids(gate: Gate, hospital: Hospital, cohort: Cohort) -> list[int]:
+    if cohort == EVERYBODY:
+        return list(Patient.objects.known_to(gate).filter(hospital=hospital).values_list("pk", flat=True))
+    from patients.warehouse.snapshot import open_snapshot
+
+    with open_snapshot(gate.scope(hospital.pk, Use.RECORDS), cohort) as snapshot:
+        return [patient for (patient,) in snapshot.rows("SELECT patient FROM patients")]
+
+
+def _write(file_format: str, records: Iterator[Record], hospital: Hospital, file: IO[bytes]) -> None:
+    from patients.exchange.writers import fhir, research, table
+
+    catalogue = current_catalogue()
+    if file_format in ("fhir", "ndjson"):
+        (fhir.write_bundle if file_format == "fhir" else fhir.write_ndjson)(
+            records, catalogue, hospital, file
+        )
+    else:
+        writers = {"csv": table.write_csv, "xlsx": table.write_xlsx, "research": research.write_research}
+        writers[file_format](records, catalogue, file)

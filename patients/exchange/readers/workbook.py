@@ -1,0 +1,93 @@
+"""XLSX. Every visible sheet is read."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from datetime import date, time
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from patients.exchange import limits
+from patients.exchange.mapping import Mapping
+from patients.exchange.readers.sheets import IsHeading, Row, Sheet, Source, sheet_of
+from patients.exchange.report import Report, UnreadableFile
+
+_DAMAGED = "It is not an XLSX workbook, or it is damaged. Open it, and save it again as XLSX or CSV."
+_PLACE = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d+)""")
+_PROMISED_STRINGS = re.compile(rb"""uniqueCount\s*=\s*["']\d{9}""")
+
+
+def read_workbook(source: Source, mapping: Mapping, is_heading: IsHeading, report: Report) -> Iterator[Sheet]:
+    _check_size(source)
+    try:
+        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            tabs = [tab for tab in workbook.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
+            unrelated, found = [], 0
+            for tab in tabs:
+                name = f"{source.name} [{tab.name}]" if len(tabs) > 1 else source.name
+                if tab.visible != SheetVisibleEnum.Visible:
+                    report.leave_out("Hidden sheet", name)
+                    continue
+                rows = _rows(workbook.get_sheet_by_name(tab.name), mapping.decimal_mark or ".")
+                sheet = sheet_of(name, rows, mapping, is_heading)
+                if sheet and sum(map(is_heading, sheet.headings)) < 2:
+                    unrelated.append(sheet)
+                elif sheet:
+                    found += 1
+                    yield sheet
+            # Beside real data, a sheet of notes is only listed. Alone, it is data that needs a mapping.
+            yield from unrelated[: 0 if found else 1]
+            for sheet in unrelated[0 if found else 1 :]:
+                report.leave_out("Sheet without known headings", sheet.name)
+    except CalamineError:
+        raise UnreadableFile(_DAMAGED) from None
+
+
+def _rows(cells: Any, decimal_mark: str) -> Iterator[Row]:
+    def text_of(cell: object) -> str:
+        if isinstance(cell, float):
+            return f"{cell:.16g}".replace(".", decimal_mark)
+        return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+
+    for number, row in enumerate(cells.iter_rows() if cells.height else (), 1):
+        yield number, [cell if type(cell) is str else text_of(cell) for cell in row]
+
+
+def _check_size(source: Source) -> None:
+    """The library holds a sheet's whole rectangle in memory, so one far-off cell could exhaust it."""
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise UnreadableFile(_DAMAGED)
+            if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
+                most = limits.WORKBOOK_BYTES // limits.MEGABYTE
+                raise UnreadableFile(f"It unpacks to more than {most:,} MB. Split it, or save it as CSV.")
+            for part in archive.infolist():
+                with archive.open(part) as content:
+                    _check_extent(iter(lambda: content.read(2**22), b""))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):
+        raise UnreadableFile(_DAMAGED) from None
+
+
+def _check_extent(blocks: Iterator[bytes]) -> None:
+    height = width = 0
+    tail = b""
+    for block in blocks:
+        block, tail = tail + block, block[-64:]
+        if _PROMISED_STRINGS.search(block):
+            raise UnreadableFile(_DAMAGED)
+        if places := _PLACE.findall(block):
+            letters, numbers = map(set, zip(*places, strict=True))
+            width = max(width, *map(_column_number, letters))
+            height = max(height, *(int(number[:12]) for number in numbers))
+        if width * height > limits.SHEET_CELLS:
+            raise UnreadableFile(
+                f"A sheet spans more than {limits.SHEET_CELLS:,} cells. "
+                "Delete any stray cells far from the data, or save it as CSV."
+            )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8].upper())))

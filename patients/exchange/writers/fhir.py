@@ -1,0 +1,180 @@
+"""FHIR R4, as one Bundle or as NDJSON."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from typing import IO, Any
+from uuid import NAMESPACE_URL, uuid5
+from zoneinfo import ZoneInfo
+
+from hospitals.models import Hospital
+from patients.catalogue.current import Catalogue
+from patients.exchange import codes, fhir_terms, targets
+from patients.exchange.dates import spell
+from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
+from patients.models.variable import UNKNOWN, YES, Variable
+from patients.records import entries as fields
+from patients.records.entries import ATTACK_TYPES, Entry
+from patients.records.record import Record
+from patients.records.wording import label_of
+
+Json = dict[str, Any]
+_FHIR_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
+_ATTACK_CODES = {"unspecified": "22298006", "stemi": "401303003", "nstemi": "401314000"}
+_AGE_CODE = "30525-0"
+_UNKNOWN_CLASS = {"system": "http://terminology.hl7.org/CodeSystem/v3-NullFlavor", "code": "UNK"}
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def write_bundle(
+    records: Iterable[Record], catalogue: Catalogue, hospital: Hospital, file: IO[bytes]
+) -> None:
+    file.write(b'{"resourceType":"Bundle","type":"collection"')
+    before = ',"entry":[\n'  # FHIR forbids an empty list.
+    for resource in _Resources(catalogue, hospital, "urn:uuid:").of(records):
+        file.write(
+            (before + _encode({"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource})).encode()
+        )
+        before = ",\n"
+    file.write(b"\n]}\n" if before == ",\n" else b"}\n")
+
+
+def write_ndjson(
+    records: Iterable[Record], catalogue: Catalogue, hospital: Hospital, file: IO[bytes]
+) -> None:
+    for resource in _Resources(catalogue, hospital, "Patient/").of(records):
+        file.write(f"{_encode(resource)}\n".encode())
+
+
+class _Resources:
+    def __init__(self, catalogue: Catalogue, hospital: Hospital, reference_prefix: str) -> None:
+        self._catalogue, self._prefix = catalogue, reference_prefix
+        self._zone = ZoneInfo(hospital.time_zone)
+        self._system = f"urn:cardiomine:hospital:{hospital.registration_id}"
+
+    def of(self, records: Iterable[Record]) -> Iterator[Json]:
+        for record in records:
+            patient_id = uuid5(NAMESPACE_URL, f"{self._system}:{record.patient_id}")
+            yield _tidy({"resourceType": "Patient", "id": str(patient_id)} | self._patient(record))
+            subject = {"reference": f"{self._prefix}{patient_id}"}
+            for entry in dated_entries(record):
+                own = {"id": str(uuid5(patient_id, repr(entry.slot))), "subject": subject}
+                yield _tidy(self._resource(entry) | own)
+
+    def _patient(self, record: Record) -> Json:
+        cells = patient_cells(record)
+        kind = {"coding": [{"system": fhir_terms.IDENTIFIER_TYPES, "code": "MR"}]}
+        given, birth, death = (
+            cells.pop(fields.GIVEN_NAME, ""),
+            cells.get(fields.BIRTH),
+            cells.get(fields.DEATH),
+        )
+        name = _tidy({"family": cells.pop(fields.FAMILY_NAME, ""), "given": given and [given]})
+        patient = {
+            "identifier": [{"type": kind, "system": self._system, "value": cells.pop(fields.RECORD_NUMBER)}],
+            "name": name and [name],
+            "gender": cells.pop(fields.SEX, ""),
+            "birthDate": _as_date(birth),
+            "deceasedDateTime": _as_date(death),
+            "deceasedBoolean": bool(death) and not _as_date(death),
+        }
+        said = {fields.BIRTH: patient["birthDate"] or UNKNOWN, fields.DEATH: patient["deceasedDateTime"]}
+        return patient | {"extension": _extensions({k: v for k, v in cells.items() if v != said.get(k)})}
+
+    def _resource(self, entry: Entry) -> Json:
+        day, ends = spell(entry.when), end_of(entry)
+        start, end = _as_date(day), _as_date(ends)
+        if entry.time and entry.when.date and start == entry.when.date.isoformat() and not end:
+            moment = datetime.combine(entry.when.date, time.fromisoformat(entry.time), self._zone)
+            start = moment.isoformat()[:25]
+        extra = {
+            targets.DATE: day * (day != start),
+            targets.TIME: entry.time,
+            targets.END_DATE: ends * (ends != end),
+        }
+        period = (
+            {"effectivePeriod": _tidy({"start": start, "end": end})} if end else {"effectiveDateTime": start}
+        )
+        variable = self._catalogue.get(entry.variable)
+        body: Json
+        if entry.variable == fields.VISIT:
+            body = {"resourceType": "Encounter", "status": "finished", "class": _UNKNOWN_CLASS}
+            body["period"] = start and {"start": start}
+        elif entry.variable == fields.HEART_ATTACK and entry.text in ATTACK_TYPES:
+            body = {
+                "resourceType": "Condition",
+                "code": self._code(entry, codes.SNOMED),
+                "onsetDateTime": start,
+            }
+            extra[targets.VALUE] = entry.text
+        elif variable and entry.text == YES and variable.parent_id == "medicines":
+            body = {"resourceType": "MedicationStatement", "status": "completed" if ends else "active"}
+            body |= period | {"medicationCodeableConcept": self._code(entry)}
+        elif variable and entry.text == YES and codes.ICD10 in variable.codes:
+            body = {"resourceType": "Condition", "code": self._code(entry), "onsetDateTime": start}
+            if end:
+                system = "http://terminology.hl7.org/CodeSystem/condition-clinical"
+                body["clinicalStatus"] = {"coding": [{"system": system, "code": "resolved"}]}
+                body["abatementDateTime"] = end
+            if snomed := variable.codes.get(codes.SNOMED):
+                body["code"] = self._code(entry, codes.SNOMED, _GENERAL_CODES.get(variable.key, snomed[0]))
+        else:
+            body = {"resourceType": "Observation", "status": "final", "code": self._code(entry, codes.LOINC)}
+            body |= period | _value(entry, variable)
+            if variable and entry.value is not None:
+                entered = as_entered(entry, variable.unit)
+                extra[targets.ENTERED_VALUE], extra[targets.ENTERED_UNIT] = entered
+        identifier = entry.source_id and [{"value": entry.source_id}]
+        return body | {"identifier": identifier, "extension": _extensions(extra)}
+
+    def _code(self, entry: Entry, system: str = "", code: str = "") -> Json:
+        key = entry.variable
+        if key in self._catalogue:
+            code = code or next(iter(self._catalogue[key].codes.get(system, [])), "")
+        else:
+            code = _AGE_CODE if key == fields.AGE else _ATTACK_CODES.get(entry.text, "")
+        standard = [{"system": fhir_terms.SYSTEMS[system], "code": code}] if code else []
+        ours = {"system": fhir_terms.VARIABLES, "code": key}
+        return {"coding": [ours, *standard], "text": label_of(key, self._catalogue)}
+
+
+# Where the catalogue's first code would claim more than a yes says, such as the type of a diabetes.
+_GENERAL_CODES = {"diabetes": "73211009", "hypertension": "38341003", "heart_failure": "84114007"}
+
+
+def _value(entry: Entry, variable: Variable | None) -> Json:
+    if entry.value is not None:
+        unit, label = (variable.unit, variable.unit_label) if variable else ("a", "years")
+        amount = {
+            "comparator": entry.comparator,
+            "unit": label,
+            "system": unit and fhir_terms.UCUM,
+            "code": unit,
+        }
+        return {"valueQuantity": {"value": plain_number(entry.value)} | _tidy(amount)}
+    if variable and variable.kind == Variable.Kind.TEXT:
+        return {"valueString": entry.text}
+    words = variable.levels.get(entry.text, entry.text) if variable else entry.text
+    return {
+        "valueCodeableConcept": {
+            "coding": [{"system": fhir_terms.ANSWERS, "code": entry.text}],
+            "text": words,
+        }
+    }
+
+
+def _as_date(spelled: str | None) -> str:
+    """Blank where FHIR has no such date. Of an estimate to the day, only the year is claimed."""
+    spelled = spelled[:4] if spelled and spelled.endswith("~") else spelled or ""
+    return spelled if _FHIR_DATE.fullmatch(spelled) else ""
+
+
+def _extensions(cells: dict[str, str]) -> list[Json]:
+    return [
+        {"url": fhir_terms.EXTENSION + key, "valueString": value} for key, value in cells.items() if value
+    ]
+
+
+def _tidy(element: Json) -> Json:
+    return {name: value for name, value in element.items() if value}

@@ -1,0 +1,98 @@
+"""FHIR and HL7 v2."""
+
+import json
+
+import pytest
+
+from tests.exchange.conftest import counts, left_out
+from tests.exchange.samples import PATIENT, bundle, condition, observation, oru
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [bundle(observation(), PATIENT)],
+        [bundle(observation(), PATIENT).encode("utf-16")],
+        [json.dumps([PATIENT, observation()]).encode("utf-8-sig")],
+        [json.dumps(observation()) + "\r\n\r\n" + json.dumps(PATIENT)],
+        [json.dumps(observation()), json.dumps(PATIENT)],
+    ],
+    ids=["bundle", "UTF-16", "list", "NDJSON", "two files"],
+)
+def test_resources_load_whatever_holds_them(desk, files):
+    assert counts(desk.load(*files)) == (1, 0, 1)
+    assert desk.values("007", "potassium") == [4.2]
+    assert str(desk.records()["007"].birth) == "About 1954"
+
+
+def test_a_reference_reaches_a_patient_sent_earlier_but_never_a_record_number(desk, other_desk):
+    desk.load(json.dumps(PATIENT))
+    assert "none of these files" in other_desk.refusal(json.dumps(observation()))["message"]
+    assert (
+        "Patient/007"
+        in desk.refusal(json.dumps(observation(subject={"reference": "Patient/007"})))["message"]
+    )
+    desk.load(json.dumps(observation()))
+    assert desk.values("007", "potassium") == [4.2]
+
+
+def test_what_the_catalogue_lacks_is_counted_by_code(desk):
+    others = [observation(code="9279-1", id=name) for name in "ab"]
+    report = desk.load(bundle(PATIENT, *others, {"resourceType": "Claim"}))
+    assert left_out(report, "Not in the catalogue") == {"9279-1": 2}
+    assert left_out(report, "Kind of resource not imported") == {"Claim": 1}
+
+
+def test_a_corrected_result_replaces_the_earlier_and_a_withdrawn_one_goes(desk):
+    moved = observation(4.6, status="corrected", effectiveDateTime="2022-05-02T09:00:00+02:00")
+    desk.load(bundle(PATIENT, observation(), observation(3.9, id="o2", effectiveDateTime="2022-06-01")))
+    desk.load(bundle(moved))
+    assert desk.values("007", "potassium") == [4.6, 3.9]
+    assert counts(desk.load(bundle(moved, observation()))) == (0, 0, 0)
+    desk.load(bundle(moved | {"status": "entered-in-error"}))
+    assert desk.values("007", "potassium") == [3.9]
+
+
+def test_a_report_dates_its_results_and_withdraws_them(desk):
+    result = {name: value for name, value in observation().items() if name != "effectiveDateTime"}
+    report = {"resourceType": "DiagnosticReport", "id": "r", "effectiveDateTime": "2022-07-01"}
+    report |= {"contained": [result], "result": [{"reference": "#o1"}]}
+    desk.load(bundle(PATIENT, report))
+    assert str(desk.records()["007"].observations[0].when) == "1 Jul 2022"
+    desk.load(bundle(report | {"status": "cancelled"}))
+    assert not desk.records()["007"].observations
+
+
+def test_diagnoses_and_medicines_are_known_by_their_codes(desk):
+    icd10, refuted = "http://hl7.org/fhir/sid/icd-10-cm", {"coding": [{"code": "refuted"}]}
+    drug = {"resourceType": "Medication", "id": "m", "code": {"text": "Atorvastatin 40 mg"}}
+    order = {"resourceType": "MedicationRequest", "status": "active", "authoredOn": "2020-01-02"}
+    order |= {"subject": {"reference": "Patient/p1"}, "medicationReference": {"reference": "Medication/m"}}
+    conditions = [
+        condition("I21.19", "2020-01-01", icd10),
+        condition("399211009", "2020-01-01"),
+        condition("4557003", "2021-01-01"),
+        condition("22298006", "2022-01-01", verificationStatus=refuted),
+    ]
+    desk.load(bundle(PATIENT, *conditions, order, drug))
+    record = desk.records()["007"]
+    assert [attack.type for attack in record.attacks] == ["stemi"]
+    assert {entry.variable for entry in record.observations} == {"unstable_angina", "statin"}
+
+
+@pytest.mark.parametrize("ending", ["\r", "\n", "\r\n"])
+def test_a_lab_message_loads_with_any_line_ending(desk, ending):
+    desk.load(oru((4.2, "F", ""), (4.8, "F", "202205011100"), ending=ending))
+    record = desk.records()["007"]
+    assert record.text("family_name") == "O&Neil"
+    assert [(entry.time, entry.value) for entry in record.observations] == [("08:00", 4.2), ("11:00", 4.8)]
+
+
+def test_lab_results_follow_their_status(desk):
+    desk.load(oru((4.2, "F", ""), (4.8, "F", "202205011100")) + "\r" + oru((4.0, "P", "")))
+    assert desk.values("007", "potassium") == [4.2, 4.8]
+    desk.load(oru((4.4, "C", "")))
+    assert desk.values("007", "potassium") == [4.4, 4.8]
+    for _ in range(2):
+        desk.load(oru((4.4, "W", "")))
+        assert desk.values("007", "potassium") == [4.8]
