@@ -14,6 +14,8 @@ from patients.verification.deciding import verify, waiting
 from patients.verification.submitting import submit
 from reports.releases import prepare_release
 
+LEFT_WAITING = 4
+
 
 class Cast(NamedTuple):
     site_admin: Gate
@@ -24,13 +26,11 @@ class Cast(NamedTuple):
 def verify_most_of_the_practice(cast: Cast) -> None:
     """The last few records are left waiting for the site admin."""
     doctor = cast.doctors[cast.practice]
-    if Patient.objects.visible_to(doctor).exists():
+    ids = list(Patient.objects.visible_to(doctor).order_by("pk").values_list("pk", flat=True))
+    if ids:
         submit(doctor, cast.practice)
-        submitted = waiting(cast.site_admin)
-        verify(
-            cast.site_admin,
-            submitted.exclude(pk__in=list(submitted.order_by("-pk").values_list("pk", flat=True)[:4])),
-        )
+    if len(ids) > LEFT_WAITING:
+        verify(cast.site_admin, waiting(cast.site_admin).filter(patient_id__lt=ids[-LEFT_WAITING]))
 
 
 def risk_models(cast: Cast) -> None:
@@ -56,7 +56,7 @@ def first_release(cast: Cast) -> None:
     prepare_release(cast.site_admin, and_publish=True)
 
 
-# Each queues jobs for the worker and returns at once. They run in this order, on the first start only.
+# Each is quick, and leaves long work to the worker. They run in this order, on the first start only.
 FIRST_JOBS: list[Callable[[Cast], object]] = [
     verify_most_of_the_practice,
     first_release,

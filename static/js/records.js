@@ -72,7 +72,7 @@
     function moveOn(from, step = 1) {
       const stops = [...form.querySelectorAll("input, select, textarea, [data-save]")].filter((input) => {
         const isOtherAnswer = input.closest(".answers") && input !== inputOf(input.closest(".answers"));
-        return input === from || (input.tabIndex >= 0 && input.offsetParent && !isOtherAnswer);
+        return input === from || (input.tabIndex >= 0 && input.offsetParent && !isOtherAnswer && !input.closest("[data-note]"));
       });
       focus(stops[stops.indexOf(from) + step]);
     }
@@ -149,7 +149,7 @@
       else if (group && (key === "Delete" || key === "Backspace")) answer(group, null);
       else if (group && !event.ctrlKey && !event.metaKey && group.querySelector(`[value="${ANSWER_KEYS[key.toLowerCase()]}"]`)) {
         answer(group, ANSWER_KEYS[key.toLowerCase()]);
-        moveOn(target);
+        moveOn(inputOf(group));
       } else return;
       event.preventDefault();
     });
