@@ -11,7 +11,8 @@ from django.utils import dateformat, timezone
 
 from hospitals.gate import Scope
 from hospitals.models import Hospital
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import Catalogue
+from patients.models import Variable
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot, open_snapshot
@@ -80,7 +81,8 @@ class LiveFigures(Figures):
         saved_at = self.snapshot.last_saved_at
         if not saved_at:
             return "No records yet"
-        return f"Up to date with the last save, {dateformat.format(timezone.localtime(saved_at), 'j M Y, H:i T')}"
+        moment = dateformat.format(timezone.localtime(saved_at), "j M Y, H:i T")
+        return f"Current to the last save, {moment}"
 
 
 class ReleasedFigures(Figures):
@@ -90,10 +92,15 @@ class ReleasedFigures(Figures):
 
     def __init__(self, release: Release, named: Iterable[Hospital]) -> None:
         self.release = release
-        self.catalogue = current_catalogue()
         self.title = release.title
         self.hospitals = {hospital.pk: hospital.name for hospital in named}
         self.units = {}
+
+    @cached_property
+    def catalogue(self) -> Catalogue:  # type: ignore[override]
+        """As it was, so that later cut points cannot change what the release says."""
+        stored = [dict(fields) for fields in self.release.variables]
+        return Catalogue(Variable(parent_id=fields.pop("parent"), **fields) for fields in stored)
 
     def cells(self, tally: Tally) -> Cells:
         return Cells((tuple(key), Cell(cell)) for key, cell in self.release.tables.get(tally.name, []))

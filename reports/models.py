@@ -12,7 +12,7 @@ class ReleaseQuerySet(models.QuerySet["Release"]):
         return self.filter(state=Release.State.PUBLISHED)
 
     def visible_to(self, gate: Gate) -> "ReleaseQuerySet":
-        rows = self.defer("tables", "memory")
+        rows = self.defer("tables", "variables", "memory")
         return rows if gate.is_site_admin else rows.published() if gate.user else rows.none()
 
 
@@ -35,6 +35,7 @@ class Release(models.Model):
         "self", null=True, on_delete=models.PROTECT, related_name="+", help_text="The last one published."
     )
     tables = models.JSONField(default=dict, help_text="By tally, a list of [key, cell]. Null is hidden.")
+    variables = models.JSONField(default=list, help_text="The catalogue as it then was.")
     memory = models.BinaryField(default=bytes, help_text="What the next release needs; see protection.py.")
 
     objects = ReleaseQuerySet.as_manager()

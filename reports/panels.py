@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from hospitals.spreadsheets import csv_text
 from patients.charts import Chart
 from reports.cells import Estimate
+from reports.plotly_figure import layout_of, traces_of
 from reports.plots import Plot
 
 
@@ -21,6 +22,7 @@ class Panel:
     plot: Plot | None = None
     links: Sequence[str] = ()  # From each row.
     cell_links: dict[tuple[int, int], str] = field(default_factory=dict)
+    is_wide: bool = False  # On a page, it takes a whole row.
     interval_names: tuple[str, str] = ("95% low", "95% high")
 
     @property
@@ -61,10 +63,10 @@ class Panel:
             return None
         return Chart(
             self.title,
-            plot.traces,
+            traces_of(plot),
             self.columns,
             self.text_rows,
-            plot.layout,
+            layout_of(plot),
             self.note,
             self.links or plot.links,
             plot.height,
@@ -99,3 +101,7 @@ class Section:
     panels: Sequence[Panel]
     stats: Sequence[Stat] = ()
     trail: Sequence[tuple[str, str]] = ()  # Label and link of each level, down to this one.
+
+    @property
+    def can_drill(self) -> bool:
+        return any(any(panel.plot.links) for panel in self.panels if panel.plot)

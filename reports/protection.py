@@ -143,7 +143,11 @@ def _hide_second_cells(
         for line in lines:
             visible = [key for key in line if table[key][measure].value is not None]
             if len(visible) == len(line) - 1:
-                second = min(visible, key=lambda key: ((key, measure) in kept, table[key][measure].value))
+                alone = next(n for n, key in enumerate(line) if key not in visible)
+                nearest_first = sorted(visible, key=lambda key: abs(line.index(key) - alone))
+                second = min(
+                    nearest_first, key=lambda key: ((key, measure) in kept, table[key][measure].value)
+                )
                 table[second][measure] = table[second][measure]._replace(value=None, is_as_base=False)
                 is_settled = False
 

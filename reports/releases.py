@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
+from django.forms import model_to_dict
 from django.utils import timezone
 
 from hospitals.audit import audit
@@ -16,7 +17,7 @@ from reports.models import Release, ReportFile
 
 
 def latest_release() -> Release | None:
-    return Release.objects.published().defer("tables", "memory").first()
+    return Release.objects.published().defer("tables", "variables", "memory").first()
 
 
 def _last_seen_by_readers() -> Release | None:
@@ -57,6 +58,7 @@ def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, 
             author=gate.user,
             follows=follows,
             tables={tally: list(values_of(table).items()) for tally, table in tables.items()},
+            variables=[model_to_dict(variable) for variable in snapshot.catalogue.values()],
             memory=write_memory(earlier | tables),
         )
         audit(gate, "release.prepared", title=name)

@@ -13,7 +13,7 @@ from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital
 from hospitals.workplace import ALL_HOSPITALS
 from jobs.errors import UserError
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import Catalogue, current_catalogue
 from patients.warehouse.cohorts import EVERYBODY
 from patients.warehouse.files import Progress
 from patients.warehouse.forms import CohortForm
@@ -45,9 +45,8 @@ class FocusForm(forms.Form):
         label="Show", required=False, choices=[(key, label) for key, (label, _) in MEASURES.items()]
     )
 
-    def __init__(self, query: QueryDict) -> None:
+    def __init__(self, query: QueryDict, catalogue: Catalogue) -> None:
         super().__init__(query)
-        catalogue = current_catalogue()
         fields: dict[str, Any] = self.fields
         variables = measurements(catalogue)
         fields["variable"].choices = [(variable.key, variable.label) for variable in variables]
@@ -62,8 +61,8 @@ def _require_valid(form: forms.Form) -> None:
         raise UserError(f"{form[name].label}: {errors[0]}")
 
 
-def _focus(query: QueryDict) -> Focus:
-    form = FocusForm(query)
+def _focus(query: QueryDict, catalogue: Catalogue | None = None) -> Focus:
+    form = FocusForm(query, current_catalogue() if catalogue is None else catalogue)
     _require_valid(form)
     return Focus(**{name: value for name, value in form.cleaned_data.items() if value not in (None, "")})
 
@@ -94,7 +93,7 @@ def select_release(gate: Gate, release: Release, query: QueryDict) -> tuple[Figu
     own = gate.workplaces(Use.CHARTS)
     figures = ReleasedFigures(release, Hospital.objects.all() if gate.is_site_admin else own)
     figures.units = own[0].usual_units if own else {}
-    return figures, replace(_focus(query), release_id=release.pk)
+    return figures, replace(_focus(query, figures.catalogue), release_id=release.pk)
 
 
 def normalised(scope: Scope, query: QueryDict) -> str:

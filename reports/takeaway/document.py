@@ -12,8 +12,8 @@ from reports.panels import Section
 from reports.topics import TOPICS, biochemistry, build_section, outcomes, overview
 
 PROTECTION = (
-    "To protect patients, counts of 1 to 10 are hidden, the rest are rounded to 5, and rates come from "
-    "the rounded counts. Parts may not add up to their total."
+    "To protect patients, counts of 1 to 10, and others that would give them away, are hidden: they leave "
+    "gaps in the charts. The rest are rounded to 5, so parts may not add up to their total."
 )
 READING = (
     "A heart attack counts once however many records it has within 28 days. Rates are among registered "

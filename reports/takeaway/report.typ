@@ -7,7 +7,7 @@
   #report.title #h(1fr) #counter(page).display("1 / 1", both: true)
 ])
 #show heading.where(level: 1): set text(16pt, fill: accent)
-#show heading.where(level: 1): set block(below: 5mm)
+#show heading.where(level: 1): set block(above: 10mm, below: 5mm)
 #show heading.where(level: 2): set text(10.5pt)
 
 #let stats(items) = if items.len() > 0 {
@@ -25,14 +25,14 @@
 #let figures(panel) = {
   set text(if panel.columns.len() > 9 { 5.5pt } else { 7pt })
   show table.cell.where(y: 0): set text(fill: muted)
-  block(width: 100%, breakable: panel.rows.len() > 14, table(
-    columns: (1fr,) + (auto,) * (panel.columns.len() - 1),
+  table(
+    columns: panel.columns.len(),
     align: (x, y) => (if x == 0 { left } else { right }) + bottom,
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.3pt + line-colour }),
-    inset: (x: 4pt, y: 2.6pt),
+    inset: (x: calc.max(3pt, 44pt / panel.columns.len()), y: 2.8pt),
     table.header(..panel.columns.map(name => box(width: if name.len() > 14 { 21mm } else { auto }, name))),
     ..panel.rows.flatten(),
-  ))
+  )
 }
 
 #v(22mm)
@@ -50,16 +50,25 @@
 #text(weight: "bold")[Reading this report]
 #for note in report.notes { par(text(8pt, fill: muted, note)) }
 
+#pagebreak()
 #for section in report.sections.slice(1) {
-  pagebreak()
   heading(section.title)
-  stats(section.stats)
+  block(sticky: true, stats(section.stats))
   for panel in section.panels {
-    block(breakable: false, above: 7mm, sticky: panel.rows.len() <= 14, {
+    block(breakable: false, above: 5mm, {
       heading(level: 2, panel.title)
       par(text(7.5pt, fill: muted, panel.note))
-      if panel.plot != none { image(bytes(panel.plot), format: "svg", width: 100%, alt: panel.title) }
+      if panel.plot == none { figures(panel) } else {
+        image(bytes(panel.plot), format: "svg", width: 100%, alt: panel.title)
+      }
     })
-    figures(panel)
+  }
+}
+
+#pagebreak()
+= The figures behind the charts
+#for section in report.sections {
+  for panel in section.panels.filter(panel => panel.plot != none) {
+    block(breakable: panel.rows.len() > 40, above: 7mm, heading(level: 2, panel.title) + figures(panel))
   }
 }

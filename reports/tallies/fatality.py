@@ -9,7 +9,7 @@ from patients.warehouse.snapshot import Snapshot
 from reports.tallies.tally import DEATHS, PATIENTS, SURVIVAL_KNOWN, Kind, Measure, Tally
 
 FUNNEL_DAYS = 30
-LIFE_TABLE_DAYS = (0, 30, 365, 730, 1096, 1826, 3652)
+LIFE_TABLE_DAYS = (0, 30, 365, 1826, 3652)
 # Known on arrival. What was done in the hospital must not excuse its outcome.
 ARRIVAL_FINDINGS = ("killip_class", "cardiac_arrest", "sbp", "heart_rate", "diabetes")
 _FATALITY = (PATIENTS, SURVIVAL_KNOWN, DEATHS)
@@ -49,17 +49,17 @@ SURVIVAL_DAYS = Tally(
     f"SELECT *, true AS patients, is_dead AS deaths FROM ({_FIRST_ATTACKS})",
     [PATIENTS, Measure("deaths", PATIENTS)],
 )
-# A patient lost during an interval is at risk for the part of it that they were followed.
+# A release's coarser curve. A patient lost during an interval is at risk for the part that was followed.
 LIFE_TABLE = Tally(
     "life table",
-    ("sex", "until"),
+    ("until",),
     f"""SELECT *, true AS patients, is_dead AND days <= until AS deaths,
             if(deaths, 1, least(1, (days - since) / (until - since))) AS at_risk
         FROM ({_FIRST_ATTACKS})
         JOIN (VALUES {", ".join(map(str, pairwise(LIFE_TABLE_DAYS)))}) intervals(since, until)
         ON days > since OR since = 0""",
     [PATIENTS, Measure("deaths", PATIENTS), Measure("at_risk", PATIENTS, Kind.AMOUNT, grain=100)],
-    fixed={"sex": ["female", "male"], "until": LIFE_TABLE_DAYS[1:]},
+    fixed={"until": LIFE_TABLE_DAYS[1:]},
 )
 
 
@@ -74,9 +74,12 @@ def _predict_deaths(snapshot: Snapshot) -> None:
         FROM ({_events(FUNNEL_DAYS)}) WHERE survival_known"""
     )
     events = snapshot.frame("FROM arrivals ORDER BY patient, day")
+    known = snapshot.known_at(
+        "(SELECT patient, day AS index_day FROM arrivals)", "(FROM facts WHERE variable IN $keys)"
+    )
     findings = snapshot.frame(
-        f"""SELECT patient, index_day AS day, variable, coalesce(estimate, try_cast(level AS DOUBLE)) AS number
-        FROM ({snapshot.known_at("(SELECT patient, day AS index_day FROM arrivals)", "(FROM facts WHERE variable IN $keys)")})""",
+        f"""SELECT patient, index_day AS day, variable,
+            coalesce(estimate, try_cast(level AS DOUBLE)) AS number FROM ({known})""",
         keys=list(ARRIVAL_FINDINGS),
     ).pivot(index=["patient", "day"], columns="variable", values="number")
     inputs = pd.concat(

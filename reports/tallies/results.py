@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
+from patients.catalogue.spelling import fold_unit
 from patients.models import Variable
 from reports.tallies.tally import (
     ATTACKS_KNOWN,
@@ -31,20 +33,17 @@ def _first_results(per: str = "patient") -> str:
         FROM facts WHERE variable = $variable GROUP BY ALL)"""
 
 
-def _by_first_result(key: str) -> str:
-    return f"""SELECT patient, p.hospital, {key}, true AS patients, attacks IS NOT NULL AS attacks_known,
+def by_grade(variable: Variable) -> Tally:
+    grade = f"coalesce(level, if(r.hospital IS NULL, '{NOT_MEASURED}', '{UNGRADED}')) AS grade"
+    members = f"""SELECT patient, p.hospital, {grade}, true AS patients, attacks IS NOT NULL AS attacks_known,
             attacks > 0 AND coalesce(last_attack >= day, true) AS heart_attacks,
             is_dead IS NOT NULL AS survival_known, is_dead AS deaths, is_limit
         FROM patients p LEFT JOIN ({_first_results()}) r USING (patient)
         LEFT JOIN (SELECT patient, max(day) AS last_attack FROM attacks GROUP BY ALL) USING (patient)"""
-
-
-def by_grade(variable: Variable) -> Tally:
-    grade = f"coalesce(level, if(r.hospital IS NULL, '{NOT_MEASURED}', '{UNGRADED}')) AS grade"
     return Tally(
         f"grades {variable.key}",
         ("grade",),
-        _by_first_result(grade),
+        members,
         _FROM_THEN_ON,
         {"variable": variable.key},
         fixed={"grade": [*variable.levels, UNGRADED, NOT_MEASURED]},
@@ -52,20 +51,21 @@ def by_grade(variable: Variable) -> Tally:
     )
 
 
-def bin_edges(variable: Variable) -> list[float]:
-    """Round numbers around the variable's cut points. They never depend on the values."""
+def bin_edges(variable: Variable, unit: str) -> list[float]:
+    """Round numbers in a unit, around the variable's cut points. They never depend on the values."""
     cuts = [(GRADE_OF[name], cut) for cuts in variable.cuts.values() for name, cut in cuts.items()]
     least, most = variable.possible_min or 0, variable.possible_max or 1000
     low, high = (min(c for _, c in cuts), max(c for _, c in cuts)) if cuts else (least, most)
+    least, most, low, high = (variable.in_unit(end, unit) for end in (least, most, low, high))
     has_low, has_high = any(grade < 0 for grade, _ in cuts), any(grade > 0 for grade, _ in cuts)
     if cuts and not has_low and 0 < 5 * low <= high:  # Markers that rise a hundredfold.
         return [edge for edge in _round_numbers(low / 8, high * 5) if edge >= low / 8]
     width = (high - low) or abs(high) / 2 or 1
     low = max(least, low - 1.2 * width) if cuts and not has_low else low
-    high = min(most, high + 1.5 * width) if cuts and not has_high else high
-    span = (high - low) or 1
+    high = min(most, high + (0.4 * (not has_low) if has_high else 1.5) * width) if cuts else high
+    span = max(high - low, width / 2)
     step = next(step for step in _round_numbers(span / 22, span) if step >= span / 22)
-    return [round(n * step, 9) for n in range(math.floor(low / step) + 1, math.ceil(high / step) + 1)]
+    return [round(n * step, 9) for n in range(math.floor(low / step) + 1, math.ceil((low + span) / step) + 1)]
 
 
 def _round_numbers(least: float, most: float) -> list[float]:
@@ -73,15 +73,17 @@ def _round_numbers(least: float, most: float) -> list[float]:
     return [number for power in powers for d in (1, 2, 5) if (number := float(f"{d}e{power}")) <= most]
 
 
-def distribution(variable: Variable) -> Tally:
+def distribution(variable: Variable, unit: str) -> Tally:
     """A bin's key is the number of edges at or below its values."""
-    edges = bin_edges(variable)
-    position = " + ".join(f"(estimate >= {edge!r}::DOUBLE)::INTEGER" for edge in edges)
+    factor, offset = variable.conversions[fold_unit(unit)]
+    # In decimal arithmetic, as results are converted, so that one typed on an edge lies on it.
+    edges = [float(Decimal(str(edge)) * factor + offset) for edge in bin_edges(variable, unit)]
+    position = " + ".join(f"(estimate >= '{edge!r}'::DOUBLE)::INTEGER" for edge in edges)
     return Tally(
         f"distribution {variable.key} {edges}",
         ("had_attack", "bin"),
-        f"""SELECT *, if(attacks_known, heart_attacks, NULL) AS had_attack
-            FROM ({_by_first_result(f"{position} AS bin")}) WHERE bin IS NOT NULL""",
+        f"""SELECT patient, p.hospital, attacks > 0 AS had_attack, {position} AS bin, true AS patients
+            FROM patients p JOIN ({_first_results()}) USING (patient)""",
         [PATIENTS],
         {"variable": variable.key},
         fixed={"had_attack": [True, False, None], "bin": range(len(edges) + 1)},

@@ -82,7 +82,8 @@ def _split_by_age(spans: str, youngest: int) -> str:
 
 
 def _split_by_period(spans: str, within: Period | None) -> str:
-    dated = f"""SELECT s.* REPLACE (greatest(starts, period) AS starts, least(ends, next_period) AS ends), period
+    dated = f"""SELECT s.* REPLACE (greatest(starts, period) AS starts, least(ends, next_period) AS ends),
+            period
         FROM (FROM ({spans}) WHERE is_calendar) s JOIN calendar ON starts < next_period AND ends >= period"""
     undated = f"UNION ALL SELECT *, NULL FROM ({spans}) WHERE NOT is_calendar OR starts IS NULL"
     return dated if within else f"{dated} {undated}"
@@ -125,7 +126,8 @@ def follow_up(
         FROM (
             SELECT patient, hospital, {columns}, NOT coalesce({" AND ".join(is_followed)}, false) AS is_new,
                    attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known,
-                   {IS_TIMED_DEATH} AS is_timed, bool_or(is_attack) AS had_attack, bool_or(NOT is_attack) AS died
+                   {IS_TIMED_DEATH} AS is_timed,
+                   bool_or(is_attack) AS had_attack, bool_or(NOT is_attack) AS died
             FROM (
                 SELECT p.*, age, if(is_calendar, day, NULL) AS calendar_day, true AS is_attack
                 FROM attacks JOIN patients p USING (patient)

@@ -42,7 +42,7 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Pane
     for sex in [] if with_deaths else [sex for sex in drawn if sex in ("female", "male")]:
         rates = [cells[sex, band].rate() for band in bands]
         if any(rate.value is not None for rate in rates):
-            colour = {"female": "#8a5f00", "male": "#003a5c"}[sex]  # Darker, to stand out from the bars.
+            colour = outcomes.SEX_COLOURS[sex]
             series.append(Series(f"Death rate, {sex}", rates, colour, "line", True, is_dashed=sex == "male"))
     listed = [(band, sex) for band in bands for sex in sexes if cells[sex, band]["patients"] != 0]
     undated = figures.cells(tally_of(focus))[None,]["patients"] if None in cells.values_of(1) else 0
@@ -56,7 +56,7 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Pane
             [label for label, _ in bands.values()],
             "Age (years)",
             "Patients",
-            outcomes.RATE if any(line.is_on_right for line in series) else "",
+            outcomes.RATE if any(line.is_below for line in series) else "",
             links=[link for _, link in bands.values()],
         ),
         [bands[band][1] for band, _ in listed],
@@ -74,6 +74,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
         ["Age", *outcomes.COLUMNS],
         [[label, *outcomes.outcome_row(cells[band,])] for band, (label, _) in bands.items()],
         outcomes.outcome_plot(labels, [cells[band,] for band in bands], links, "Age (years)"),
+        is_wide=True,
     )
 
 

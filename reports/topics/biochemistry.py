@@ -1,14 +1,11 @@
 """From groups of measurements down to one measurement and its grades."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-
 from patients.catalogue.grades import GRADE_OF, grade_label
-from patients.catalogue.spelling import fold_unit, unit_label
-from patients.charts import BLUE, GREY, ORANGE, VERMILION
+from patients.catalogue.spelling import fold_unit
+from patients.charts import BLUE, ORANGE, VERMILION
 from patients.models import Variable
 from patients.records.wording import usual_unit
-from reports.cells import Cells, Estimate, in_words, percentage
+from reports.cells import Cells, Estimate, in_words
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Panel, Section
@@ -16,6 +13,7 @@ from reports.plots import Plot, Series
 from reports.tallies import results
 from reports.tallies.results import NOT_MEASURED, UNGRADED
 from reports.topics import outcomes
+from reports.topics.distribution import distribution, with_unit
 
 # The overview shows the first of these that anybody has.
 FAVOURITES = ("total_cholesterol", "ldl", "hs_troponin_t", "hs_troponin_i", "glucose", "potassium", "sbp")
@@ -42,7 +40,7 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Panel:
     attacks = [cells[grade,].attack_share for grade in grades]
     deaths = [cells[grade,].share("deaths", "survival_known") for grade in grades]
     return Panel(
-        f"Heart attacks and deaths by {variable.label} grade",
+        f"{variable.label}: heart attacks and deaths by grade",
         outcomes.denominator(figures, (cells[NOT_MEASURED,]["patients"], "There is no result"))
         + " By first result, with the events from that day on.",
         ["Grade", *outcomes.COLUMNS[:4], "Survival known", "Deaths", "Died (%)"],
@@ -65,86 +63,6 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Panel:
     )
 
 
-def _number(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,g}"
-
-
-def _normal_range(variable: Variable) -> tuple[float | None, float | None]:
-    """Where the cuts differ by sex, what is normal for both."""
-    cuts = [(GRADE_OF[name], cut) for cuts in variable.cuts.values() for name, cut in cuts.items()]
-    low = max((cut for grade, cut in cuts if grade < 0), default=None)
-    return low, min((cut for grade, cut in cuts if grade > 0), default=None)
-
-
-def _place(value: float, edges: Sequence[float]) -> float:
-    """On an axis where bin `n` is centred on n."""
-    above = min(max(bisect_right(edges, value), 1), len(edges) - 1)
-    return above - 0.5 + (value - edges[above - 1]) / (edges[above] - edges[above - 1])
-
-
-def _distribution(figures: Figures, variable: Variable, unit: str) -> Panel:
-    cells, edges = figures.cells(results.distribution(variable)), results.bin_edges(variable)
-    ends = [_number(variable.in_unit(edge, unit)) for edge in edges]
-    names = [f"under {ends[0]}", *map("{} to under {}".format, ends, ends[1:]), f"{ends[-1]} or more"]
-    groups = {
-        True: ("Heart attack", VERMILION),
-        False: ("No heart attack", BLUE),
-        None: ("Not recorded", GREY),
-    }
-    filled = cells.values_of(1)
-    bins = range(filled[0], filled[-1] + 1) if filled else range(0)
-    sizes = {group: sum(cells[group, n]["patients"] or 0 for n in bins) for group in groups}
-    shown = [group for group in groups if sizes[group]]
-    shares = {group: [percentage(cells[group, n]["patients"], sizes[group]) for n in bins] for group in shown}
-    captions = [names[n] for n in bins]
-    series = [
-        Series(groups[g][0], [Estimate(s.value) for s in shares[g]], groups[g][1], x=bins, captions=captions)
-        for g in shown
-    ]
-    low, high = _normal_range(variable)
-    left, right = bins.start - 0.5, bins.stop - 0.5
-    band = (
-        max(left, _place(low, edges)) if low else left,
-        min(right, _place(high, edges)) if high else right,
-    )
-    limits = sum(cell["limits"] for cell in figures.cells(results.by_grade(variable)).values())
-    among = ", ".join(f"{sizes[group]:,} with {groups[group][0].lower()}" for group in shown).replace(
-        "with not", "not"
-    )
-    note = f"First results: {among or 'none'}." + (
-        " Hidden counts are left out." if figures.is_release else ""
-    )
-    note += (
-        " The shaded range is normal for both sexes." if variable.cuts and "any" not in variable.cuts else ""
-    )
-    note += (
-        f" {limits:,} were beyond the measuring limit: “<5” counts as 2.5, and “>90” as 90." if limits else ""
-    )
-    return Panel(
-        f"{variable.label} with and without a heart attack",
-        note,
-        [_with_unit(variable, unit), *(f"{groups[g][0]}{what}" for g in shown for what in ("", " (%)"))],
-        [
-            [
-                names[n],
-                *(x for g in shown for x in (cells[g, n].shown("patients"), shares[g][n - bins.start])),
-            ]
-            for n in bins
-        ],
-        Plot(
-            series,
-            x_title=_with_unit(variable, unit),
-            y_title="Share of the group (%)",
-            ticks={n - 0.5: ends[n - 1] for n in bins[1 :: 1 + len(bins) // 12]},
-            normal_band=band if variable.cuts and band[0] < band[1] else None,
-        ),
-    )
-
-
-def _with_unit(variable: Variable, unit: str) -> str:
-    return f"{variable.label} ({unit_label(unit)})" if unit_label(unit) else variable.label
-
-
 def _trends(figures: Figures, variable: Variable, unit: str) -> list[Panel]:
     cells = figures.cells(results.by_year(variable))
     years = cells.values_of()
@@ -152,7 +70,7 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Panel]:
     shares = [cells[year,].share("abnormal", "graded") for year in years]
     note = "By each patient's first result of the year."
     out_of_range = Panel(
-        f"{variable.label} out of range, by year",
+        f"{variable.label}: out of range, by year",
         f"{note} With 95% intervals.",
         ["Year", "Patients graded", "Out of range", OUT_OF_RANGE],
         [
@@ -167,14 +85,14 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Panel]:
     quartiles = [[variable.in_unit(value, unit) for value in cells[year,]["quartiles"]] for year in years]
     medians = [Estimate(middle, low, high, 1 if middle >= 20 else 2) for low, middle, high in quartiles]
     median = Panel(
-        f"Median {variable.label} by year",
+        f"{variable.label}: median by year",
         f"{note} Whiskers span the middle half of patients.",
-        ["Year", "Patients", f"Median {_with_unit(variable, unit)}"],
+        ["Year", "Patients", f"{with_unit(variable, unit)}, median"],
         [
             [label, cells[year,].shown("patients"), m]
             for year, label, m in zip(years, labels, medians, strict=True)
         ],
-        Plot([Series("Median", medians, BLUE, "line")], labels, y_title=_with_unit(variable, unit)),
+        Plot([Series("Median", medians, BLUE, "line")], labels, y_title=with_unit(variable, unit)),
         interval_names=("lower quartile", "upper quartile"),
     )
     return [median, *panels]
@@ -204,6 +122,7 @@ def ranges(figures: Figures, focus: Focus, group: str) -> Panel:
             is_sideways=True,
             links=links,
         ),
+        is_wide=True,
     )
 
 
@@ -229,5 +148,5 @@ def build(figures: Figures, focus: Focus) -> Section:
         return Section([ranges(figures, focus, group)], trail=trail)
     is_offered = focus.unit and fold_unit(focus.unit) in variable.conversions
     unit = focus.unit if is_offered else usual_unit(variable, figures.units)
-    panels = [_distribution(figures, variable, unit), by_grade(figures, focus, variable)]
+    panels = [distribution(figures, variable, unit), by_grade(figures, focus, variable)]
     return Section([*panels, *_trends(figures, variable, unit)], trail=[*trail, (variable.label, "")])

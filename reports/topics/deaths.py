@@ -1,10 +1,12 @@
 from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from patients.charts import BLUE, VERMILION
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
-from reports.cells import WITHHELD, Estimate, in_words, percentage, shown
+from reports.cells import Estimate, in_words, percentage, shown
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Panel, Section, Stat
@@ -68,7 +70,8 @@ def _fatality(figures: Figures) -> Panel:
     shares = [cell.share("deaths", "survival_known") for cell in cells.values()]
     return Panel(
         "Deaths after a heart attack",
-        "From any cause, of the heart attacks whose outcome is known. Those too recent for a window are left out.",
+        "From any cause, of the heart attacks whose outcome is known. "
+        "Those too recent for a window are left out.",
         ["Within", "Heart attacks", "Outcome unknown", "Outcome known", "Deaths", "Fatality (%)"],
         [
             [
@@ -100,64 +103,68 @@ class Curve(NamedTuple):
         return round(next((n for until, n in zip(self.days, self.at_risk, strict=True) if until >= day), 0))
 
 
+def _curve(steps: list[tuple[int, float, float]]) -> Curve:
+    """From (day, at risk, deaths)."""
+    return Curve(
+        [step[0] for step in steps], [step[1] for step in steps], kaplan_meier(step[1:] for step in steps)
+    )
+
+
 def survival_curve(figures: Figures, sex: str) -> Curve:
-    steps: list[tuple[int, float, float]] = []
-    if figures.is_release:  # It ends where a count is first hidden.
-        cells = figures.cells(fatality.LIFE_TABLE)
-        for day in fatality.LIFE_TABLE_DAYS[1:]:
-            at_risk, deaths = cells[sex, day]["at_risk"], cells[sex, day]["deaths"]
-            if not at_risk or deaths is None or deaths > at_risk:
-                break
-            steps.append((day, at_risk, deaths))
-    else:
-        ends = sorted(
-            (day, cell) for (of, day), cell in figures.cells(fatality.SURVIVAL_DAYS).items() if of == sex
-        )
-        remaining = sum(cell["patients"] for _, cell in ends)
-        for day, cell in ends:
-            steps.append((day, remaining, cell["deaths"]))
-            remaining -= cell["patients"]
-    return Curve([s[0] for s in steps], [s[1] for s in steps], kaplan_meier(s[1:] for s in steps))
+    ends = {day: cell for (of, day), cell in figures.cells(fatality.SURVIVAL_DAYS).items() if of == sex}
+    steps, remaining = [], sum(cell["patients"] for cell in ends.values())
+    for day in sorted(ends):
+        steps.append((day, remaining, ends[day]["deaths"]))
+        remaining -= ends[day]["patients"]
+    return _curve(steps)
+
+
+def _life_table(figures: Figures) -> Curve:
+    """It ends where a count is first hidden."""
+    cells = figures.cells(fatality.LIFE_TABLE)
+    steps = [(day, cells[day,]["at_risk"], cells[day,]["deaths"]) for day in fatality.LIFE_TABLE_DAYS[1:]]
+    return _curve([*takewhile(lambda step: step[1] and step[2] is not None and step[2] <= step[1], steps)])
 
 
 def _survival(figures: Figures) -> Panel:
-    curves = {sex: curve for sex in SEXES if (curve := survival_curve(figures, sex)).days}
-    series = []
-    for sex, curve in curves.items():
-        days = [
-            day
-            for day in (fatality.LIFE_TABLE_DAYS if figures.is_release else CURVE_DAYS)
-            if day <= curve.days[-1]
-        ]
-        series.append(
-            Series(
-                SEXES[sex],
-                [curve.on(day) if day in TABLE_DAYS else Estimate(curve.on(day).value) for day in days],
-                outcomes.SEX_COLOURS[sex],
-                "line" if figures.is_release else "steps",
-                is_dashed=sex == "male",
-                x=[round(day / DAYS_PER_YEAR, 3) for day in days],
-                captions=[f"Day {day:,}" for day in days],
-            )
+    days: Sequence[int]
+    if figures.is_release:
+        method, days, curves = "A life table", fatality.LIFE_TABLE_DAYS, {"all": _life_table(figures)}
+    else:
+        method, days, curves = (
+            "Kaplan-Meier",
+            CURVE_DAYS,
+            {sex: survival_curve(figures, sex) for sex in SEXES},
         )
-
-    def row(curve: Curve, day: int) -> tuple[int | str, Estimate]:
-        if figures.is_release and day > curve.days[-1]:
-            return shown(None), WITHHELD
-        return curve.at_risk_on(day), curve.on(day)
-
-    method = "A life table" if figures.is_release else "Kaplan-Meier"
+    curves = {group: curve for group, curve in curves.items() if curve.days}
+    days = [day for day in days if any(day <= curve.days[-1] for curve in curves.values())]
+    series = [
+        Series(
+            group.capitalize(),
+            [curve.on(day) if day in TABLE_DAYS else Estimate(curve.on(day).value) for day in days],
+            outcomes.SEX_COLOURS.get(group, BLUE),
+            "line" if figures.is_release else "steps",
+            is_dashed=group == "male",
+            x=[round(day / DAYS_PER_YEAR, 3) for day in days],
+            captions=[f"Day {day:,}" for day in days],
+        )
+        for group, curve in curves.items()
+    ]
     followed = sum(curve.at_risk_on(0) for curve in curves.values())
     return Panel(
         "Survival after a first heart attack",
         f"{method}, of {followed:,} patients whose heart attack and survival are dated, with 95% intervals.",
-        ["After", *(f"{SEXES[sex]}, {what}" for sex in curves for what in ("at risk", "alive (%)"))],
         [
-            [label, *(cell for curve in curves.values() for cell in row(curve, day))]
+            "After",
+            *(f"{group.capitalize()}, {what}" for group in curves for what in ("at risk", "alive (%)")),
+        ],
+        [
+            [label, *(cell for curve in curves.values() for cell in (curve.at_risk_on(day), curve.on(day)))]
             for day, label in TABLE_DAYS.items()
-            if curves
+            if day in days
         ],
         Plot(series, x_title="Years since the heart attack", y_title="Alive (%)"),
+        is_wide=True,
     )
 
 

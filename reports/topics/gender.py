@@ -76,6 +76,7 @@ def _factors(figures: Figures) -> Panel:
             y_title="Patients with it (%)",
             is_sideways=True,
         ),
+        is_wide=True,
     )
 
 

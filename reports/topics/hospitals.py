@@ -35,8 +35,16 @@ def _verdict(cell: Cell) -> str:
 def _limit_lines(expected: list[float]) -> list[Series]:
     x = np.linspace(max(0.6 * min(expected), 0.5), max(1.15 * max(expected), 1), 40).round(2).tolist()
     return [
-        Series(name * (p < 0.5), [funnel_limit(e, p) for e in x], GREY, "guide", is_dashed=name < "99", x=x)
-        for name, probabilities in LIMITS.items()
+        Series(
+            name,
+            [funnel_limit(e, p) for e in x],
+            GREY,
+            "guide",
+            is_dashed=is_inner,
+            x=x,
+            is_in_legend=p < 0.5,
+        )
+        for (name, probabilities), is_inner in zip(LIMITS.items(), (True, False), strict=True)
         for p in probabilities
     ]
 
@@ -67,8 +75,10 @@ def funnel(figures: Figures) -> Panel:
     hidden = len(sites) - len(drawn)
     return Panel(
         f"Observed against expected deaths within {FUNNEL_DAYS} days of a heart attack",
-        "Expected deaths allow for age, sex, type of heart attack and the state on arrival. A hospital outside "
-        "the limits should review its data first: that alone does not show poor care."
+        "Expected deaths allow for age, sex, type of heart attack and the state on arrival. "
+        "A hospital outside the limits should review its data first: "
+        "that alone does not show poor care."
+        + (f" From “{figures.title}”. {figures.freshness}." if figures.is_release else "")
         + (f" Too few deaths to plot at {hidden} of {len(sites)} hospitals." if hidden else ""),
         ["Hospital", "Heart attacks", "Deaths", "Expected", "Observed / expected", "Position"],
         [
@@ -77,6 +87,7 @@ def funnel(figures: Figures) -> Panel:
             for cell in [cells[site,]]
         ],
         Plot(series, x_title="Expected deaths", y_title="Observed / expected", reference=1),
+        is_wide=True,
     )
 
 
@@ -91,6 +102,7 @@ def _side_by_side(figures: Figures, focus: Focus) -> Panel:
         ["Hospital", *outcomes.COLUMNS],
         [[figures.hospitals[site], *outcomes.outcome_row(cells[site,])] for site in sites],
         outcomes.outcome_plot(labels, [cells[site,] for site in sites], links),
+        is_wide=True,
     )
 
 

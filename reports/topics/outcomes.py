@@ -39,7 +39,7 @@ def outcome_plot(
     series = [
         Series("Heart attacks", [cell.shown("heart_attacks") for cell in cells], VERMILION),
         Series("Deaths", [cell.shown("deaths") for cell in cells], BLUE),
-        *[Series("Death rate", rates, GREEN, shape, is_on_right=True)] * has_rates,
+        *[Series("Death rate", rates, GREEN, shape, is_below=True)] * has_rates,
     ]
     return Plot(series, labels, x_title, "Patients", RATE if has_rates else "", links=links)
 

@@ -69,4 +69,4 @@ def build(figures: Figures, focus: Focus) -> Section:
             biochemistry.by_grade(figures, top, variable), focus.link("biochemistry", variable=variable.key)
         ),
     ]
-    return Section(panels, headlines(figures))
+    return Section([replace(panel, is_wide=False) for panel in panels], headlines(figures))

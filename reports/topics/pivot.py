@@ -62,5 +62,6 @@ def build(figures: Figures, focus: Focus) -> Section:
         ],
         table,
         cell_links=links,
+        is_wide=True,
     )
     return Section([panel])

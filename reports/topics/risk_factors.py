@@ -83,8 +83,9 @@ def build(figures: Figures, focus: Focus) -> Section:
     effects = _ranked(figures)
     labels = [effect.label for effect in effects]
     fractions = Panel(
-        "Share of first heart attacks attributable to each risk factor",
-        "What would be avoided without the factor, if it is a cause. Causes overlap, so shares do not add to 100%.",
+        "First heart attacks attributable to each factor",
+        "What would be avoided without the factor, if it is a cause. "
+        "Causes overlap, so shares do not add to 100%.",
         ["Risk factor", "Patients with it", "Patients without", "Attributable (%)"],
         [[e.label, e.exposed.shown("patients"), e.others.shown("patients"), e.fraction] for e in effects],
         Plot(
@@ -96,7 +97,8 @@ def build(figures: Figures, focus: Focus) -> Section:
     )
     risks = Panel(
         "Relative risk of a first heart attack",
-        "Over all follow-up, in patients who had had none by the first visit. Not adjusted for age or other factors.",
+        "Over all follow-up, in patients who had had none by the first visit. "
+        "Not adjusted for age or other factors.",
         [
             "Risk factor",
             "Heart attacks with it",

@@ -33,6 +33,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
             for period, label in zip(periods, labels, strict=True)
         ],
         outcomes.outcome_plot(labels, [cells[period,] for period in periods], links),
+        is_wide=True,
     )
 
 
@@ -54,7 +55,8 @@ def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: l
         )
     return Panel(
         "Death rate, crude and age-standardised",
-        f"Deaths from any cause among registered patients, with 95% intervals. {bands}",
+        f"Deaths from any cause among registered patients, with 95% intervals. {bands} "
+        "The latest rate runs high until the survivors have been seen again.",
         ["Period", "Dated deaths", "Person-years", *(f"{line.name}, per 1,000" for line in series)],
         [
             [label, cells[period,].shown("timed_deaths"), cells[period,].shown("person_years"), *rates]

@@ -1,0 +1,75 @@
+import io
+import zipfile
+from datetime import date
+
+from python_calamine import CalamineWorkbook
+
+from hospitals.models import Hospital, Membership
+from jobs.models import Job
+from reports.models import ReportFile, SavedReport
+from reports.saved import order_monthly_reports
+from tests.fixtures.records import add_patient
+
+
+def fill(cast):
+    visits = {"2019-06-02": {"total_cholesterol": "250 mg/dL"}, "2021-11-23": {"heart_attack": "yes"}}
+    add_patient(cast.hospital, "1", visits, sex="female", birth_date="1951-03-14", death_date="2022-01-01")
+    add_patient(cast.hospital, "2", visits, sex="male")
+
+
+def made(client, url, file_format, run_jobs):
+    job_page = client.post(url, {"format": file_format}).url
+    run_jobs()
+    assert "Your report is ready" in client.get(job_page, follow=True).text
+    return client.get(ReportFile.objects.first().get_absolute_url()).content
+
+
+def test_a_workbook_has_the_filtered_figures_as_numbers_and_no_formula(cast, client_of, run_jobs):
+    fill(cast)
+    Hospital.objects.filter(pk=cast.hospital.pk).update(name="{=2+3}")
+    content = made(client_of(cast.doctor), "/reports/order/?sex=female", "xlsx", run_jobs)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    assert book.get_sheet_by_name("Gender").to_python()[3][:5] == ["Female", 1, 1, 1, 100]
+    assert ["Records of", "{=2+3}", ""] in book.get_sheet_by_name("Summary").to_python()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        assert not [name for name in archive.namelist() if b"</f>" in archive.read(name)]
+
+
+def test_a_pdf_takes_markup_in_a_name_as_text(cast, client_of, run_jobs):
+    fill(cast)
+    Hospital.objects.filter(pk=cast.hospital.pk).update(name='#panic("x") $\\frac{$ ]')
+    content = made(client_of(cast.site_admin), "/reports/order/", "pdf", run_jobs)
+    assert content.startswith(b"%PDF")
+    assert b"The figures behind the charts" in content  # In the outline.
+
+
+def test_a_file_is_not_made_for_somebody_who_has_left(cast, client_of, run_jobs):
+    client_of(cast.doctor).post("/reports/order/", {"format": "xlsx"})
+    Membership.objects.filter(user=cast.doctor).delete()
+    run_jobs()
+    assert Job.objects.get().state == Job.State.FAILED
+    assert not ReportFile.objects.exists()
+
+
+def test_one_reader_cannot_fill_the_queue(cast, client_of):
+    client = client_of(cast.doctor)
+    answers = [client.post("/api/v1/reports/year/order/", {"format": "pdf"}).status_code for _ in range(3)]
+    assert answers == [202, 202, 400]
+
+
+def test_a_saved_report_keeps_its_filter_and_is_ordered_once_a_month(cast, client_of):
+    def ordered():
+        order_monthly_reports.run_here("Hourly")
+        return Job.objects.filter(owner=cast.doctor).count()
+
+    client = client_of(cast.doctor)
+    client.post("/reports/save/?sex=female&topic=age&band=50&stray=1", {"name": "Women", "is_monthly": "on"})
+    client.post("/reports/save/", {"name": "On request"})
+    saved = SavedReport.objects.get(is_monthly=True)
+    assert saved.get_absolute_url() == f"/reports/age/?hospital={cast.hospital.pk}&sex=female&band=50"
+    assert [ordered(), ordered()] == [2, 2]
+    SavedReport.objects.update(last_month=date(2020, 1, 1))
+    assert ordered() == 4
+    SavedReport.objects.update(last_month=None)
+    Membership.objects.filter(user=cast.doctor).delete()
+    assert ordered() == 4
