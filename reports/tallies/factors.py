@@ -36,11 +36,12 @@ def risk_factors(catalogue: Catalogue) -> dict[str, Factor]:
 
 
 def _exposures(factors: dict[str, Factor]) -> tuple[str, dict[str, list[str]]]:
-    known = Snapshot.known_at("patients", "(FROM facts WHERE variable IN $keys)")
-    findings = [f"{key}:{level}" for key, factor in factors.items() for level in factor.levels]
-    sql = f"""SELECT patient, variable, variable || ':' || level IN $findings AS exposed
-        FROM ({known}) WHERE level IS NOT NULL"""
-    return sql, {"keys": [*factors] or [""], "findings": findings or [""]}
+    known = Snapshot.known_at("patients", "(FROM facts WHERE variable IN (SELECT unnest($keys)))")
+    pairs = [(key, level) for key, factor in factors.items() for level in factor.levels] or [("", "")]
+    sql = f"""SELECT patient, variable, coalesce(is_harmful, false) AS exposed FROM ({known})
+        LEFT JOIN (SELECT unnest($keys) AS variable, unnest($levels) AS level, true AS is_harmful)
+        USING (variable, level) WHERE level IS NOT NULL"""
+    return sql, {"keys": [key for key, _ in pairs], "levels": [level for _, level in pairs]}
 
 
 def prevalence(catalogue: Catalogue, by_sex: bool) -> Tally:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.grades import GRADE_OF
+from patients.catalogue.grades import GRADE_OF, GRADES
 from patients.catalogue.spelling import fold_unit
 from patients.models import Variable
 from reports.tallies.tally import (
@@ -25,16 +25,22 @@ _GRADED = Measure("graded", PATIENTS, Kind.KNOWN)
 _FROM_THEN_ON = (PATIENTS, ATTACKS_KNOWN, HEART_ATTACKS, SURVIVAL_KNOWN, DEATHS)
 
 
-def _first_results(per: str = "patient") -> str:
-    """Of two results at one moment the lower is first, so that the choice never depends on row order."""
-    return f"""SELECT *, unnest(first) FROM (
-        SELECT {per}, hospital, min({{'order': coalesce(day, -1000000), 'time': time, 'estimate': estimate,
-            'day': day, 'level': level, 'distance': distance, 'is_limit': comparator != ''}}) AS first
-        FROM facts WHERE variable = $variable GROUP BY ALL)"""
+# Day, time and value as one integer, which is several times quicker to compare than the three.
+# Of two results at one moment the lower is first, so that the choice never depends on row order.
+_IN_TIME_ORDER = """(coalesce(day, -50000) * 86400::BIGINT + if(time = '', 0, epoch(try_cast(time AS TIME)))::BIGINT)
+    * 1000000000 + least(estimate * 100, 1e9)::BIGINT"""
+
+
+def _first_results(*per: str) -> str:
+    columns = {name: name for name in ("day", "estimate", "grade", "distance")} | {"is_limit": "comparator != ''"}
+    firsts = ", ".join(f"arg_min_null({sql}, turn) AS {name}" for name, sql in columns.items())
+    return f"""SELECT {", ".join(["patient", "hospital", *per])}, {firsts}
+        FROM (SELECT *, {_IN_TIME_ORDER} AS turn FROM facts WHERE variable = $variable) GROUP BY ALL"""
 
 
 def by_grade(variable: Variable) -> Tally:
-    grade = f"coalesce(level, if(r.hospital IS NULL, '{NOT_MEASURED}', '{UNGRADED}')) AS grade"
+    names = " ".join(f"WHEN r.grade = {grade} THEN '{name}'" for grade, name in GRADES.items())
+    grade = f"CASE {names} WHEN r.hospital IS NULL THEN '{NOT_MEASURED}' ELSE '{UNGRADED}' END AS grade"
     members = f"""SELECT patient, p.hospital, {grade}, true AS patients, attacks IS NOT NULL AS attacks_known,
             attacks > 0 AND coalesce(last_attack >= day, true) AS heart_attacks,
             is_dead IS NOT NULL AS survival_known, is_dead AS deaths, is_limit
@@ -95,8 +101,8 @@ def by_year(variable: Variable) -> Tally:
     return Tally(
         f"results by year {variable.key}",
         ("year",),
-        f"""SELECT *, true AS patients, level IS NOT NULL AS graded, distance > 0 AS abnormal
-            FROM ({_first_results("patient, year(date) AS year")})""",
+        f"""SELECT *, true AS patients, grade IS NOT NULL AS graded, distance > 0 AS abnormal
+            FROM ({_first_results("year(date) AS year")})""",
         [PATIENTS, _GRADED, Measure("abnormal", _GRADED)],
         {"variable": variable.key},
         live_only={"quartiles": "quantile_cont(estimate, [0.25, 0.5, 0.75])"},
@@ -116,7 +122,7 @@ def ever_abnormal(variables: Sequence[Variable], by_group: bool) -> Tally:
         f"""SELECT patient, hospital, {"parent" if by_group else "variable"} AS item, true AS patients,
                    bool_or(distance > 0) AS abnormal
             FROM facts JOIN variables USING (variable)
-            WHERE variable IN $keys AND level IS NOT NULL GROUP BY ALL""",
+            WHERE variable IN (SELECT unnest($keys)) AND grade IS NOT NULL GROUP BY ALL""",
         [PATIENTS, ABNORMAL],
         {"keys": keys},
         separate=("item",),

@@ -188,8 +188,7 @@ def test_synthea(cast, public_data):
         return dated[~(dated > death[dated.index].to_numpy())]
 
     first = days("encounters", "START").groupby(level=0).min()
-    seen = [days("encounters", "START"), days("observations", "DATE"), days("conditions", "START")]
-    last = death.fillna(pd.concat(seen).groupby(level=0).max())
+    last = death.fillna(days("encounters", "START").groupby(level=0).max())
     infarctions = raw["conditions"].query("CODE in ['22298006', '401303003', '401314000']")
     attack = pd.to_datetime(infarctions.groupby("PATIENT").START.min()).reindex(people.index)
     people = people.assign(

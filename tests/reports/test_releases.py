@@ -78,7 +78,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
     client.post(f"/releases/{release.pk}/order/", {"format": "xlsx"})
     run_jobs()
     book = CalamineWorkbook.from_filelike(
-        io.BytesIO(client.get(ReportFile.objects.get().get_absolute_url()).content)
+        io.BytesIO(client.get(ReportFile.objects.get().get_absolute_url()).content), load_merged_cells=False
     )
     sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
     for text in [*pages.values(), *map(str, answers.values()), str(sheets)]:
@@ -91,7 +91,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
 
     # Staff see their own hospital named, and no other.
     funnel = client_of(cast.doctor).get("/reports/hospitals/").text
-    assert re.findall(r'scope="row">([^<]*)', funnel) == ["Larkfen Hospital", "Hospital 2"]
+    assert re.findall(r'scope="?row"?>([^<]*)', funnel) == ["Larkfen Hospital", "Hospital 2"]
 
 
 def test_a_release_goes_from_draft_to_published_to_withdrawn(cast, publish, client_of, run_jobs):
