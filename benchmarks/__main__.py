@@ -20,6 +20,7 @@ SUITES: list[str] = [
     "episodes",
     "frequent",
     "records",
+    "reports",
     "scale",
     "load",
     "workers",

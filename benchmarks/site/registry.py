@@ -60,6 +60,13 @@ def prepare(patients: int, seed: int, lean: bool = True) -> dict[str, Any]:
     }
 
 
+def charts() -> Any:
+    from benchmarks.site.charts import compare
+    from mining.algorithms.control import available_cores
+
+    return compare(available_cores())
+
+
 def snapshot(patient_to_save: int | None = None) -> float:
     """Seconds to build the snapshot from nothing or, given a patient, to refresh it after a save."""
     from patients.warehouse.snapshot import open_snapshot

@@ -32,7 +32,9 @@ _IN_TIME_ORDER = """(coalesce(day, -50000) * 86400::BIGINT + if(time = '', 0, ep
 
 
 def _first_results(*per: str) -> str:
-    columns = {name: name for name in ("day", "estimate", "grade", "distance")} | {"is_limit": "comparator != ''"}
+    columns = {name: name for name in ("day", "estimate", "grade", "distance")} | {
+        "is_limit": "comparator != ''"
+    }
     firsts = ", ".join(f"arg_min_null({sql}, turn) AS {name}" for name, sql in columns.items())
     return f"""SELECT {", ".join(["patient", "hospital", *per])}, {firsts}
         FROM (SELECT *, {_IN_TIME_ORDER} AS turn FROM facts WHERE variable = $variable) GROUP BY ALL"""

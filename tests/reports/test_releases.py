@@ -78,9 +78,9 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
     client.post(f"/releases/{release.pk}/order/", {"format": "xlsx"})
     run_jobs()
     book = CalamineWorkbook.from_filelike(
-        io.BytesIO(client.get(ReportFile.objects.get().get_absolute_url()).content), load_merged_cells=False
+        io.BytesIO(client.get(ReportFile.objects.get().get_absolute_url()).content)
     )
-    sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
     for text in [*pages.values(), *map(str, answers.values()), str(sheets)]:
         assert not re.search(
             r"Varnek|X77777|1,?777\.7|(?<!\d)7\.777(?!\d)|Larkfen|Morwick|/reports/patients", text

@@ -28,9 +28,17 @@ def test_a_workbook_has_the_filtered_figures_as_numbers_and_no_formula(cast, cli
     fill(cast)
     Hospital.objects.filter(pk=cast.hospital.pk).update(name="{=2+3}")
     content = made(client_of(cast.doctor), "/reports/order/?sex=female", "xlsx", run_jobs)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    assert book.get_sheet_by_name("Gender").to_python()[3][:5] == ["Female", 1, 1, 1, 100]
-    assert ["Records of", "{=2+3}", ""] in book.get_sheet_by_name("Summary").to_python()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    assert book.get_sheet_by_name("Gender", load_merged_cells=False).to_python()[3][:5] == [
+        "Female",
+        1,
+        1,
+        1,
+        100,
+    ]
+    assert ["Records of", "{=2+3}", ""] in book.get_sheet_by_name(
+        "Summary", load_merged_cells=False
+    ).to_python()
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         assert not [name for name in archive.namelist() if b"</f>" in archive.read(name)]
 
