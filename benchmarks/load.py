@@ -22,7 +22,7 @@ from benchmarks.site.workloads import DOCTORS, HOSPITAL, write_import_file
 from benchmarks.suite import Bench, Table
 
 PAUSE_SECONDS = (1, 4)  # Between two steps of one doctor.
-PATIENTS_PER_IMPORT = 20_000
+PATIENTS_PER_IMPORT = 10_000
 SHARED_PATIENTS = 100  # So few that doctors meet in the same records.
 SAVE, IMPORT, ANALYSIS = "save a visit", "import", "analysis"
 
@@ -68,7 +68,8 @@ class Shift:
             f"{DOCTORS} doctors for {self.seconds} s on {database}",
             ["step", "done", "errors", "median", "95th percentile", "slowest"],
             f"Lost writes: {lost} of {len(self.acknowledged):,}. The hospital began with "
-            f"{self.size:,} patients, and each import added {PATIENTS_PER_IMPORT:,}. {conditions()}",
+            f"{self.size:,} patients, and imports in turn added and updated {PATIENTS_PER_IMPORT:,}. "
+            + conditions(),
         )
         requests = [each for step in self.times.keys() - {IMPORT, ANALYSIS} for each in self.times[step]]
         for step, times in [*sorted(self.times.items()), ("every request", requests)]:
@@ -106,7 +107,9 @@ class Shift:
             if self.is_over.is_set():
                 return
             file = self.bench.scratch / "more.csv"
-            write_import_file(file, PATIENTS_PER_IMPORT, self.bench.seed + number, f"F{number}-")
+            group, is_follow_up = divmod(number, 2)
+            seed, days_later = self.bench.seed + group, 90 * is_follow_up
+            write_import_file(file, PATIENTS_PER_IMPORT, seed, f"F{group}-", days_later)
             self._time(IMPORT, self.site.command, "import", file, "--hospital", HOSPITAL)
 
     def _keep_analysing(self, doctor: Person) -> None:

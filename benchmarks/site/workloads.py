@@ -6,7 +6,7 @@ HOSPITAL = "Benchmark Hospital"
 DOCTORS = 50
 
 
-def write_import_file(path: Path, patients: int, seed: int, prefix: str = "F") -> Path:
+def write_import_file(path: Path, patients: int, seed: int, prefix: str = "F", days_later: int = 0) -> Path:
     """The plain layout: a visit per patient, with ten values."""
     import numpy as np
     import pandas as pd
@@ -30,7 +30,7 @@ def write_import_file(path: Path, patients: int, seed: int, prefix: str = "F") -
         "given_name": names(300),
         "sex": random.choice(["female", "male"], patients),
         "birth_date": visits - random.integers(35 * 365, 85 * 365, patients),
-        "visit_date": visits,
+        "visit_date": visits + days_later,
         "heart_attack": answers(0.05),
         "hypertension": answers(0.35),
         "diabetes": answers(0.12),

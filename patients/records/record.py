@@ -1,8 +1,10 @@
 """A patient's record at one version, and what follows from it. Pages, lists and snapshots all read this."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
+
+# Before Python 3.12, the one in functools takes a lock that all records share.
+from django.utils.functional import cached_property
 
 from patients.models import Patient
 from patients.models.variable import UNKNOWN

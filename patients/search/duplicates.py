@@ -1,9 +1,11 @@
 """Records that are probably one person's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from hospitals.audit import audit
 from hospitals.gate import Gate
@@ -20,6 +22,7 @@ from patients.search.words import name_words
 _ALIKE = 0.8
 _ESTIMATE_DAYS = 2 * 366
 _MOST_CANDIDATES = 300
+_READ_AT_ONCE = 5000
 MOST_SHOWN = 8
 MOST_PAIRS = 100
 _IDENTITY = ("family_name", "given_name", "birth_day", "is_birth_exact")
@@ -119,7 +122,7 @@ def likely_duplicates(gate: Gate, hospital: Hospital) -> list[Pair]:
     told_apart = set(DistinctPair.objects.filter(first__hospital=hospital).values_list("first", "second"))
     rows = patients.exclude(sort_name="").order_by("pk").values_list("pk", *_IDENTITY)
     pairs: dict[tuple[int, int], str] = {}
-    for pair, reason in _alike_pairs({pk: Identity.of(*identity) for pk, *identity in rows.iterator()}):
+    for pair, reason in _alike_pairs(_in_order_of_id(rows)):
         if pair not in told_apart:
             pairs[pair] = reason
         if len(pairs) == MOST_PAIRS:
@@ -129,11 +132,21 @@ def likely_duplicates(gate: Gate, hospital: Hospital) -> list[Pair]:
     return [Pair(by_id[first], by_id[second], reason) for (first, second), reason in pairs.items()]
 
 
-def _alike_pairs(identities: dict[int, Identity]) -> Iterator[tuple[tuple[int, int], str]]:
+def _in_order_of_id(rows: "QuerySet[Patient, Any]") -> Iterator[tuple[int, Identity]]:
+    """Read only as far as they are wanted."""
+    last = 0
+    while stretch := list(rows.filter(pk__gt=last)[:_READ_AT_ONCE]):
+        yield from ((patient_id, Identity.of(*identity)) for patient_id, *identity in stretch)
+        last = stretch[-1][0]
+
+
+def _alike_pairs(people: Iterable[tuple[int, Identity]]) -> Iterator[tuple[tuple[int, int], str]]:
     """Only people who share a key are compared, so the work grows with their number and not its square."""
     by_birth: dict[tuple[date, str], list[int]] = {}
     by_name: dict[tuple[str, ...], dict[date | None, list[int]]] = {}
-    for patient_id, who in identities.items():
+    identities: dict[int, Identity] = {}
+    for patient_id, who in people:
+        identities[patient_id] = who
         namesakes = by_name.setdefault(who.words, {})
         dates = [None, *_slips(who.born)] if who.born and namesakes else list(namesakes)
         earlier = {other for born in dates for other in namesakes.get(born, ())}
