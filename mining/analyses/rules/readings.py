@@ -21,15 +21,25 @@ def make_daily_results(snapshot: Snapshot) -> None:
 
     A day's repeated measurements are averaged and graded again. Of its answers, the worst counts.
     """
+    # Few results share a day, and only those go through the costly grouping.
+    same_day = (
+        "repeated r ON r.patient = f.patient AND r.variable = f.variable AND r.day IS NOT DISTINCT FROM f.day"
+    )
     snapshot.rows(
-        """CREATE OR REPLACE TEMP TABLE daily AS
-        SELECT patient, day, variable, min(date) AS date, min(age) AS age, any_value(sex) AS sex,
+        f"""CREATE OR REPLACE TEMP TABLE daily AS
+        WITH results AS NOT MATERIALIZED (
+            FROM facts JOIN patients USING (patient) WHERE coalesce(day >= index_day, true)),
+        repeated AS MATERIALIZED (SELECT patient, day, variable FROM facts GROUP BY ALL HAVING count(*) > 1)
+        SELECT patient, day, variable, date, age, sex, false AS is_averaged, estimate, comparator, grade,
+               level, distance
+        FROM results f ANTI JOIN {same_day}
+        UNION ALL
+        SELECT patient, day, variable, min(date), min(age), any_value(sex),
                count(DISTINCT (estimate, comparator)) > 1 AND any_value(kind) = 'number' AS is_averaged,
-               if(is_averaged, round(avg(estimate), 9), max(estimate)) AS estimate,
-               if(is_averaged, '', max(comparator)) AS comparator, max(grade) AS grade,
-               max((distance, level))[2] AS level, max(distance) AS distance
-        FROM facts JOIN patients USING (patient) JOIN variables USING (variable)
-        WHERE coalesce(day >= index_day, true) GROUP BY patient, day, variable"""
+               if(is_averaged, round(avg(estimate), 9), max(estimate)), if(is_averaged, '', max(comparator)),
+               max(grade), max((distance, level))[2], max(distance)
+        FROM (FROM results f SEMI JOIN {same_day}) JOIN variables USING (variable)
+        GROUP BY patient, day, variable"""
     )
     graded = []
     for key, mean, sex, age in snapshot.rows(

@@ -40,8 +40,11 @@ _SOURCES = [
     # A lasting answer, such as a diagnosis, happens when it is first given, not each time it is noted.
     """SELECT row, variable, estimate, comparator, level, grade, distance
     FROM daily JOIN days USING (patient, day) JOIN variables USING (variable)
-    QUALIFY kind = 'number' OR NOT carries_forward
-        OR level IS DISTINCT FROM lag(level) OVER (PARTITION BY patient, variable ORDER BY day)""",
+    WHERE kind != 'number' AND carries_forward
+    QUALIFY level IS DISTINCT FROM lag(level) OVER (PARTITION BY patient, variable ORDER BY day)""",
+    """SELECT row, variable, estimate, comparator, level, grade, distance
+    FROM daily JOIN days USING (patient, day) JOIN variables USING (variable)
+    WHERE kind = 'number' OR NOT carries_forward""",
     """SELECT row, 'age' AS variable, age AS estimate
     FROM visits JOIN days USING (patient, day) WHERE age IS NOT NULL""",
     # A "no" on the first day marks those of whom it is known whether they had the event.
