@@ -20,9 +20,9 @@ def run(bench: Bench) -> Iterator[Table]:
     charts = Table(
         f"Uncached charts of {sizes[-1]:,} patients",
         ["chart", "ORM", "CardioMine", "ratio", f"{TARGET}x", "one thread", "ratio", "same figures"],
-        "The best of three, on SQLite. Ours opens the current snapshot, counts, and builds the chart. The ORM "
-        "only counts, and may assume that no record was ever corrected. It takes a year of age as 365.25 days, "
-        "so figures count as the same within 0.5%.",
+        "The best of three, on SQLite. Ours opens the current snapshot, counts, and builds the chart. "
+        "The ORM only counts, and may assume that no record was ever corrected. "
+        "It takes a year of age as 365.25 days, so figures count as the same within 0.5%.",
     )
     for name, (peer, ours, one_thread, is_same) in sites[-1].call("charts").items():
         charts.add(

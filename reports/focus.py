@@ -24,9 +24,10 @@ class Focus:
     may_list_patients: bool = False
 
     def link(self, topic: str, **parameters: Any) -> str:
-        release = () if self.release_id is None else (self.release_id,)
-        name = ("release" if release else "report") + ("" if topic == "overview" else "-topic")
-        return self._with_query(reverse(name, args=[*release, *[topic] * (topic != "overview")]), parameters)
+        name, release = ("report", []) if self.release_id is None else ("release", [self.release_id])
+        if topic == "overview":
+            return self._with_query(reverse(name, args=release), parameters)
+        return self._with_query(reverse(f"{name}-topic", args=[*release, topic]), parameters)
 
     def patients(self, of: str, *cell: Any, **parameters: Any) -> str:
         """A link to the patients of one cell, for those who may see them."""

@@ -7,7 +7,7 @@ class ReleaseForm(forms.Form):
     title = forms.CharField(max_length=120, required=False, help_text="Blank names it after this month.")
 
 
-class SaveForm(forms.ModelForm):  # type: ignore[type-arg]
+class SaveForm(forms.ModelForm):
     class Meta:
         model = SavedReport
         fields = ["name", "is_monthly"]

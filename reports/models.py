@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from hospitals.gate import Gate
 from hospitals.models import Hospital
+from reports.focus import Focus
 
 
 class ReleaseQuerySet(models.QuerySet["Release"]):
@@ -69,8 +70,7 @@ class SavedReport(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        path = reverse("report") if self.topic == "overview" else reverse("report-topic", args=[self.topic])
-        return f"{path}?{self.query}"
+        return f"{Focus().link(self.topic)}?{self.query}"
 
 
 class ReportFile(models.Model):

@@ -31,6 +31,7 @@ def save_report(
 ) -> SavedReport:
     from reports.selection import normalised
 
+    assert gate.user
     if topic not in TOPICS:
         raise UserError(f"The topic has to be one of: {', '.join(TOPICS)}.")
     place = {"hospital": scope.hospital, "verified_only": scope.verified_only}

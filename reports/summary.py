@@ -27,7 +27,7 @@ def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[st
             "gender": (BY_SEX, str),
         }[report]
         cells = figures.cells(tally)
-        labels = {key: label(key) for key in cells.values_of()}  # type: ignore[operator]
+        labels = {key: label(key) for key in cells.values_of()}
     summary["rows"] = [
         {"label": label}
         | {measure: cells[key,][measure] for measure in ("patients", "heart_attacks", "deaths")}

@@ -102,7 +102,7 @@ def by_year() -> Figures:
 
 def by_age() -> Figures:
     def span(band: int) -> Callable[[str], tuple[Any, Any]]:
-        return lambda birth: tuple(F(birth) + int(years * DAYS_PER_YEAR) for years in (band, band + 10))
+        return lambda birth: tuple(F(birth) + math.ceil(years * DAYS_PER_YEAR) for years in (band, band + 10))
 
     return _over_spans({f"{band}-{band + 9}": span(band) for band in range(20, 100, 10)})
 

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.utils import dateformat, timezone
 
 from patients.warehouse.files import Progress
-from reports.figures import Figures, LiveFigures
+from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Section
 from reports.topics import TOPICS, biochemistry, build_section, outcomes, overview
@@ -32,7 +32,8 @@ class Document:
 
 
 def notes_on(figures: Figures) -> list[str]:
-    return [note for note in (PROTECTION * figures.is_release, outcomes.coronary_death_note(figures)) if note]
+    notes = [PROTECTION if figures.is_release else "", outcomes.coronary_death_note(figures)]
+    return [note for note in notes if note]
 
 
 def compile_document(figures: Figures, focus: Focus, name: str, topic: str, progress: Progress) -> Document:
@@ -52,13 +53,11 @@ def compile_document(figures: Figures, focus: Focus, name: str, topic: str, prog
         "Figures": figures.freshness,
         "Made on": dateformat.format(timezone.localtime(), "j F Y"),
     }
-    is_live = isinstance(figures, LiveFigures)
-    notes = [
-        *["This is a demo. Its hospitals and patients are synthetic."] * settings.IS_DEMO,
-        *["These figures are exact, and a small count may identify a patient. Do not publish them."]
-        * is_live,
-        *notes_on(figures),
-        READING,
-        INTENDED_USE,
-    ]
+    notes = [*notes_on(figures), READING, INTENDED_USE]
+    if not figures.is_release:
+        notes.insert(
+            0, "These figures are exact, and a small count may identify a patient. Do not publish them."
+        )
+    if settings.IS_DEMO:
+        notes.insert(0, "This is a demo. Its hospitals and patients are synthetic.")
     return Document(name, facts, notes, sections)

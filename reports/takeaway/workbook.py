@@ -1,6 +1,7 @@
 """A sheet for each section. Numbers are numbers, and text is never a formula or a link."""
 
 import io
+from collections.abc import Sequence
 
 import xlsxwriter
 
@@ -19,7 +20,7 @@ def workbook_of(document: Document) -> bytes:
             sheet = book.add_worksheet(name)
             sheet.set_column(0, 0, 38)
             sheet.set_column(1, 40, 16)
-            lines: list[tuple[list[object], object]] = []
+            lines: list[tuple[Sequence[object], object]] = []
             if name == "Summary":
                 lines += [([document.title], title), *((list(fact), None) for fact in document.facts.items())]
                 lines += [*(([note], muted) for note in document.notes), ([], None)]

@@ -57,13 +57,13 @@ def prevalence(catalogue: Catalogue, by_sex: bool) -> Tally:
     )
 
 
-def first_attacks(catalogue: Catalogue) -> Tally:
+def first_attacks(catalogue: Catalogue, by_stratum: bool = False) -> Tally:
     """Among patients who had had no heart attack by the index visit, and were followed after it."""
     exposures, parameters = _exposures(risk_factors(catalogue))
     return Tally(
-        "factors and first attacks",
-        ("variable", "exposed"),
-        f"""SELECT *, true AS patients, attacks > 0 AS heart_attacks
+        "factors and first attacks" + (" by stratum" if by_stratum else ""),
+        ("variable", "exposed", "sex", "band") if by_stratum else ("variable", "exposed"),
+        f"""SELECT *, index_age // 10 AS band, true AS patients, attacks > 0 AS heart_attacks
             FROM ({exposures}) JOIN patients USING (patient)
             WHERE index_day IS NOT NULL AND (attacks > 0 OR followed_for_attacks_to > index_day)
             AND patient NOT IN (

@@ -27,8 +27,9 @@ _FROM_THEN_ON = (PATIENTS, ATTACKS_KNOWN, HEART_ATTACKS, SURVIVAL_KNOWN, DEATHS)
 
 # Day, time and value as one integer, which is several times quicker to compare than the three.
 # Of two results at one moment the lower is first, so that the choice never depends on row order.
-_IN_TIME_ORDER = """(coalesce(day, -50000) * 86400::BIGINT + if(time = '', 0, epoch(try_cast(time AS TIME)))::BIGINT)
-    * 1000000000 + least(estimate * 100, 1e9)::BIGINT"""
+_SECOND = "if(time = '', 0, epoch(try_cast(time AS TIME)))::BIGINT"
+_IN_TIME_ORDER = f"""(coalesce(day, -50000) * 86400::BIGINT + {_SECOND}) * 1000000000
+    + least(estimate * 100, 1e9)::BIGINT"""
 
 
 def _first_results(*per: str) -> str:

@@ -18,7 +18,7 @@ OLDEST_BAND = 100
 TEN_YEARS, FIVE_YEARS = range(0, OLDEST_BAND + 1, 10), range(0, OLDEST_BAND + 1, 5)
 # Finer bands would leave a release too few deaths a year to show.
 BROAD_BANDS = (35, 65, 75)
-_NO_END = 1000
+_NO_END, _EPOCH = 1000, "DATE '1970-01-01'"
 
 
 @dataclass(frozen=True)
@@ -47,23 +47,33 @@ def months_in_parts_of(within: Period | None) -> int:
     return 12 if within is None else {12: 3, 3: 1}[within.months]
 
 
+# Periods and bands are numbered, so that a follow-up is a range of numbers: far quicker than comparing
+# each patient with every period.
 def _calendar(within: Period | None) -> str:
-    months = months_in_parts_of(within)
-    start = f"DATE '{within.start if within else date(1850, 1, 1)}'"
-    return f"""calendar AS MATERIALIZED (
-        SELECT * FROM (
-            SELECT begins::DATE - DATE '1970-01-01' AS period,
-                   (begins + INTERVAL {months} MONTH)::DATE - DATE '1970-01-01' AS next_period
-            FROM range({start}, {start} + INTERVAL {within.months if within else 300 * 12} MONTH,
-                       INTERVAL {months} MONTH) AS starts(begins))
-        WHERE period <= (SELECT max(last_day) FROM patients) AND next_period > (
-            SELECT min(day) FROM (SELECT coalesce(first_day, last_day) AS day FROM patients WHERE is_calendar
-                                  UNION ALL SELECT day FROM attacks WHERE date IS NOT NULL)))"""
+    months, start = months_in_parts_of(within), f"DATE '{within.start if within else date(1800, 1, 1)}'"
+    return f"""calendar AS (
+        SELECT {_period_number("begins", within)} AS number, (begins::DATE - {_EPOCH})::INTEGER AS period,
+               ((begins + INTERVAL {months} MONTH)::DATE - {_EPOCH})::INTEGER AS next_period
+        FROM range({start}, {start} + INTERVAL {within.months if within else 400 * 12} MONTH,
+                   INTERVAL {months} MONTH) AS starts(begins))"""
+
+
+def _period_number(moment: str, within: Period | None) -> str:
+    if within is None:
+        return f"year({moment})"
+    return f"(12 * year({moment}) + month({moment}) - 1) // {months_in_parts_of(within)}"
 
 
 def _bands(edges: Sequence[int]) -> str:
-    rows = ", ".join(f"({start}, {stop})" for start, stop in pairwise([*edges, _NO_END]))
-    return f"bands(band, next_band) AS (VALUES {rows})"
+    rows = ", ".join(str((n, *ages)) for n, ages in enumerate(pairwise([*edges, _NO_END])))
+    return f"bands(number, band, next_band) AS (VALUES {rows})"
+
+
+def _band_number(age: str, edges: Sequence[int]) -> str:
+    """-1 below the youngest band."""
+    if isinstance(edges, range):
+        return f"if({age} >= {edges[-1]}, {len(edges) - 1}, {age} // {edges.step})"
+    return "(" + " + ".join(f"({age} >= {edge})::INTEGER" for edge in edges) + " - 1)"
 
 
 _FOLLOWED = """SELECT patient, hospital, sex, is_calendar, birth_day, first_age,
@@ -71,20 +81,27 @@ _FOLLOWED = """SELECT patient, hospital, sex, is_calendar, birth_day, first_age,
     attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known FROM patients"""
 
 
-def _split_by_age(spans: str, youngest: int) -> str:
+def _split_by_age(spans: str, edges: Sequence[int]) -> str:
     def reaches(age: str) -> str:
         return f"least(greatest(birth_day + {age} * {DAYS_PER_YEAR}::DOUBLE, starts), ends)"
 
-    return f"""SELECT s.* REPLACE (if(first_age >= band, starts, {reaches("band")}) AS starts,
-                                   if(last_age < next_band, ends, {reaches("next_band")}) AS ends), band
-        FROM ({spans}) s JOIN bands ON first_age < next_band AND last_age >= band
-        UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL OR last_age < {youngest}"""
+    numbers = f"range({_band_number('first_age', edges)}, {_band_number('last_age', edges)} + 1)"
+    return f"""SELECT s.* EXCLUDE (number) REPLACE (
+            if(first_age >= band, starts, {reaches("band")}) AS starts,
+            if(last_age < next_band, ends, {reaches("next_band")}) AS ends), band
+        FROM (SELECT *, unnest({numbers}) AS number FROM ({spans})) s JOIN bands USING (number)
+        UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL OR last_age < {edges[0]}"""
 
 
 def _split_by_period(spans: str, within: Period | None) -> str:
-    dated = f"""SELECT s.* REPLACE (greatest(starts, period) AS starts, least(ends, next_period) AS ends),
-            period
-        FROM (FROM ({spans}) WHERE is_calendar) s JOIN calendar ON starts < next_period AND ends >= period"""
+    first, last = (_period_number(f"{_EPOCH} + floor({day})::INTEGER", within) for day in ("starts", "ends"))
+    if within:
+        first = f"if(starts IS NULL, NULL, greatest({first}, (SELECT min(number) FROM calendar)))"
+        last = f"least({last}, (SELECT max(number) FROM calendar))"
+    dated = f"""SELECT s.* EXCLUDE (number) REPLACE (if(starts > period, starts, period) AS starts,
+                                                    if(ends < next_period, ends, next_period) AS ends), period
+        FROM (SELECT *, unnest(range({first}, {last} + 1)) AS number FROM ({spans}) WHERE is_calendar) s
+        JOIN calendar USING (number)"""
     undated = f"UNION ALL SELECT *, NULL FROM ({spans}) WHERE NOT is_calendar OR starts IS NULL"
     return dated if within else f"{dated} {undated}"
 
@@ -98,8 +115,8 @@ def follow_up(
     if edges:
         keys.append("band")
         tables.append(_bands(edges))
-        spans = _split_by_age(spans, edges[0])
-        joins += " LEFT JOIN bands ON age >= band AND age < next_band"
+        spans = _split_by_age(spans, edges)
+        joins += f" LEFT JOIN bands ON bands.number = {_band_number('age', edges)}"
         is_followed.append(
             f"""if(band IS NULL, first_age IS NULL OR last_age < {edges[0]},
                    first_age < next_band AND greatest(first_age, last_age) >= band)"""
@@ -109,7 +126,7 @@ def follow_up(
         tables.append(_calendar(within))
         spans = _split_by_period(spans, within)
         joins += f""" {"" if within else "LEFT"} JOIN calendar
-            ON calendar_day >= period AND calendar_day < next_period"""
+            ON calendar.number = {_period_number(f"{_EPOCH} + calendar_day", within)}"""
         is_followed.append(
             """if(period IS NULL, NOT is_calendar OR first_day IS NULL,
                   first_day < next_period AND last_day >= period)"""

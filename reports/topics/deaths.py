@@ -170,19 +170,15 @@ def _survival(figures: Figures) -> Panel:
 
 def build(figures: Figures, focus: Focus) -> Section:
     total, uncaused = figures.total(TOTALS), figures.cells(BY_CAUSE)["unknown",]["patients"]
-    time = f"per 1,000 in {in_words(total['person_years'])} person-years"
     cardiac = Estimate() if uncaused and uncaused == total["deaths"] else total.rate("cardiac_deaths")
     caveat = f"{in_words(uncaused).capitalize()} deaths have no known cause" if uncaused != 0 else ""
     stats = [
-        Stat(label, rate.short, f"{time} ({rate.range})" if rate.range else "", latest)
-        for label, rate, latest in [
-            ("Death rate, any cause", total.rate(), ""),
-            ("From heart disease", cardiac, caveat),
-        ]
+        outcomes.rate_stat("Death rate, any cause", total.rate(), total),
+        outcomes.rate_stat("From heart disease", cardiac, total)._replace(latest=caveat),
     ]
     for label, days in (("30-day fatality", 30), ("One-year fatality", 365)):
         cell = figures.total(fatality.case_fatality(days))
         share = cell.share("deaths", "survival_known")
         note = f"of {in_words(cell['survival_known'])} heart attacks ({share.range})" if share.range else ""
-        stats.append(Stat(label, share.short + "%" * bool(note), note))
+        stats.append(Stat(label, f"{share.short}%" if note else share.short, note))
     return Section([_causes(figures, focus), _fatality(figures), _survival(figures)], stats)

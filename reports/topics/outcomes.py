@@ -6,6 +6,7 @@ from typing import Any
 from patients.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
 from reports.cells import PER_PERSON_YEARS, WITHHELD, Cell, Cells, Estimate, in_words
 from reports.figures import Figures
+from reports.panels import Stat
 from reports.plots import Plot, Series
 from reports.statistics import standard_weights, standardised_rate
 from reports.tallies.people import CORONARY_DEATHS, TOTALS
@@ -39,9 +40,15 @@ def outcome_plot(
     series = [
         Series("Heart attacks", [cell.shown("heart_attacks") for cell in cells], VERMILION),
         Series("Deaths", [cell.shown("deaths") for cell in cells], BLUE),
-        *[Series("Death rate", rates, GREEN, shape, is_below=True)] * has_rates,
     ]
+    if has_rates:
+        series.append(Series("Death rate", rates, GREEN, shape, is_below=True))
     return Plot(series, labels, x_title, "Patients", RATE if has_rates else "", links=links)
+
+
+def rate_stat(label: str, rate: Estimate, total: Cell) -> Stat:
+    note = f"per 1,000 in {in_words(total['person_years'])} person-years ({rate.range})"
+    return Stat(label, rate.short, note if rate.range else "")
 
 
 def lacking(*missing: tuple[int | None, str]) -> str:

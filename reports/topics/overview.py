@@ -3,13 +3,14 @@ from dataclasses import replace
 from django.utils import timezone
 
 from patients.records.dates import date_of
-from reports.cells import Cell, in_words
+from reports.cells import Cell
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Panel, Section, Stat, cell_text
 from reports.tallies.people import TOTALS
 from reports.tallies.time import follow_up
 from reports.topics import age, biochemistry, gender, year
+from reports.topics.outcomes import rate_stat
 
 
 def _complete_years(figures: Figures) -> dict[int, Cell]:
@@ -18,37 +19,34 @@ def _complete_years(figures: Figures) -> dict[int, Cell]:
     return {number: cell for number, cell in years.items() if number < timezone.localdate().year}
 
 
+def _with_trend(stat: Stat, by_year: dict[int, float | None]) -> Stat:
+    known = {number: round(value, 1) for number, value in by_year.items() if value is not None}
+    latest = "; ".join(f"{cell_text(known[number])} in {number}" for number in [*known][:-3:-1])
+    return stat._replace(latest=latest, trend=[*known.values()][-10:])
+
+
 def headlines(figures: Figures) -> list[Stat]:
     total, years = figures.total(TOTALS), _complete_years(figures)
 
-    def stat(label: str, value: str, note: str, by_year: dict[int, float | None]) -> Stat:
-        known = {number: value for number, value in by_year.items() if value is not None}
-        latest = "; ".join(f"{cell_text(known[number])} in {number}" for number in [*known][:-3:-1])
-        return Stat(label, value, note, latest, [*known.values()][-10:])
-
     def count(label: str, measure: str, note: str) -> Stat:
-        return stat(
-            label, cell_text(total.shown(measure)), note, {n: cell[measure] for n, cell in years.items()}
+        stat = Stat(label, cell_text(total.shown(measure)), note)
+        return _with_trend(stat, {number: cell[measure] for number, cell in years.items()})
+
+    def outcome(label: str, measure: str, known: str) -> Stat:
+        if total[known] == 0:
+            return Stat(label, "not recorded")
+        share = total.share(measure, known)
+        return count(
+            label, measure, f"{share.short}% of {total[known]:,} ({share.range})" if share.range else ""
         )
 
-    def share(measure: str, known: str) -> str:
-        part = total.share(measure, known)
-        return "" if part.value is None else f"{part.short}% of {total[known]:,} ({part.range})"
-
-    rate = total.rate()
-    rates = {
-        number: value and round(value, 1) for number, cell in years.items() for value in [cell.rate().value]
-    }
-    time = f"per 1,000 in {in_words(total['person_years'])} person-years ({rate.range})"
     return [
         count("Patients", "patients", "registered"),
-        count("Had a heart attack", "heart_attacks", share("heart_attacks", "attacks_known")),
-        count("Deaths", "deaths", share("deaths", "survival_known")),
-        stat(
-            "Death rate",
-            rate.short,
-            time if rate.range else "needs dated follow-up" * (not rate.is_hidden),
-            rates,
+        outcome("Had a heart attack", "heart_attacks", "attacks_known"),
+        outcome("Deaths", "deaths", "survival_known"),
+        _with_trend(
+            rate_stat("Death rate", total.rate(), total),
+            {number: cell.rate().value for number, cell in years.items()},
         ),
     ]
 

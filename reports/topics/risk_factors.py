@@ -1,8 +1,9 @@
+from dataclasses import replace
 from typing import NamedTuple
 
-from mining.algorithms.statistics import relative_risk
+from mining.algorithms.statistics import adjusted_relative_risk, relative_risk
 from patients.charts import BLUE, ORANGE, VERMILION
-from reports.cells import WITHHELD, Cell, Estimate, in_words, shown
+from reports.cells import WITHHELD, Cell, Cells, Estimate, in_words, shown
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Panel, Section
@@ -16,6 +17,7 @@ class Effect(NamedTuple):
     label: str
     exposed: Cell
     others: Cell
+    adjusted: Estimate = Estimate()  # The relative risk within groups of one sex and ten-year band.
 
     @property
     def counts(self) -> list[int | None]:
@@ -42,12 +44,30 @@ class Effect(NamedTuple):
         )
 
 
+def _adjusted_effect(label: str, key: str, cells: Cells) -> Effect:
+    strata = {cell_key[2:] for cell_key in cells if cell_key[0] == key}
+    a, n1, c, n0 = (
+        [cells[key, is_exposed, *stratum][measure] for stratum in strata]
+        for is_exposed in (True, False)
+        for measure in ("heart_attacks", "patients")
+    )
+    exposed, others = (
+        Cell(heart_attacks=sum(a), patients=sum(n1)),
+        Cell(heart_attacks=sum(c), patients=sum(n0)),
+    )
+    return Effect(label, exposed, others, Estimate.of(adjusted_relative_risk(a, n1, c, n0), decimals=2))
+
+
 def _ranked(figures: Figures) -> list[Effect]:
-    cells = figures.cells(first_attacks(figures.catalogue))
+    """A release has no strata, which would be too small to show."""
+    cells = figures.cells(first_attacks(figures.catalogue, by_stratum=not figures.is_release))
+    recorded = cells.values_of()
     effects = [
         Effect(factor.label, cells[key, True], cells[key, False])
+        if figures.is_release
+        else _adjusted_effect(factor.label, key, cells)
         for key, factor in risk_factors(figures.catalogue).items()
-        if key in cells.values_of()
+        if key in recorded
     ]
     return sorted(effects, key=lambda effect: (effect.fraction.value is None, -(effect.fraction.value or 0)))
 
@@ -62,13 +82,15 @@ def _prevalence(figures: Figures) -> Panel:
     }
     shares = {label: cell.share("exposed", "patients") for label, cell in factors.items()}
     labels = sorted(factors, key=lambda label: -(shares[label].value or 0))
+    columns = ["Risk factor", "Recorded", "With it", "With it (%)"]
     rows = [[label, *map(factors[label].shown, ("patients", "exposed")), shares[label]] for label in labels]
-    if not figures.is_release:
-        rows = [[*row, total - factors[row[0]]["patients"]] for row in rows]
+    if not figures.is_release:  # There, the difference could be a few patients.
+        columns.append("Not recorded")
+        rows = [[*row, total - factors[label]["patients"]] for label, row in zip(labels, rows, strict=True)]
     return Panel(
         "How common each risk factor is",
         f"At the first visit, of those among {in_words(total)} patients in whom it was recorded.",
-        ["Risk factor", "Recorded", "With it", "With it (%)", *["Not recorded"] * (not figures.is_release)],
+        columns,
         rows,
         Plot(
             [Series("With it (%)", [shares[x] for x in labels], BLUE)],
@@ -79,12 +101,41 @@ def _prevalence(figures: Figures) -> Panel:
     )
 
 
+def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Panel:
+    crude = Series("Relative risk", [effect.relative_risk for effect in effects], VERMILION, "points")
+    series, note = [crude], "Over all follow-up, in patients who had had none by the first visit."
+    if is_adjusted:
+        adjusted = Series(
+            "Adjusted for age and sex", [e.adjusted for e in effects], BLUE, "points", is_dashed=True
+        )
+        series = [
+            replace(one, x=[n + shift for n in range(len(effects))])
+            for one, shift in ((crude, -0.2), (adjusted, 0.2))
+        ]
+    else:
+        note += " Not adjusted for age or other factors."
+    counts = [f"{what} {side}" for side in ("with it", "without") for what in ("Heart attacks", "Patients")]
+    return Panel(
+        "Relative risk of a first heart attack",
+        note,
+        ["Risk factor", *counts, *(one.name for one in series)],
+        [[e.label, *map(shown, e.counts), *(one.values[n] for one in series)] for n, e in enumerate(effects)],
+        Plot(
+            series,
+            [effect.label for effect in effects],
+            y_title="Relative risk (1 is no difference)",
+            is_sideways=True,
+            reference=1,
+        ),
+    )
+
+
 def build(figures: Figures, focus: Focus) -> Section:
     effects = _ranked(figures)
     labels = [effect.label for effect in effects]
     fractions = Panel(
         "First heart attacks attributable to each factor",
-        "What would be avoided without the factor, if it is a cause. "
+        "What would be avoided without the factor if it is a cause, by the unadjusted risk. "
         "Causes overlap, so shares do not add to 100%.",
         ["Risk factor", "Patients with it", "Patients without", "Attributable (%)"],
         [[e.label, e.exposed.shown("patients"), e.others.shown("patients"), e.fraction] for e in effects],
@@ -95,25 +146,4 @@ def build(figures: Figures, focus: Focus) -> Section:
             is_sideways=True,
         ),
     )
-    risks = Panel(
-        "Relative risk of a first heart attack",
-        "Over all follow-up, in patients who had had none by the first visit. "
-        "Not adjusted for age or other factors.",
-        [
-            "Risk factor",
-            "Heart attacks with it",
-            "Patients with it",
-            "Heart attacks without",
-            "Patients without",
-            "Relative risk",
-        ],
-        [[effect.label, *map(shown, effect.counts), effect.relative_risk] for effect in effects],
-        Plot(
-            [Series("Relative risk", [effect.relative_risk for effect in effects], VERMILION, "points")],
-            labels,
-            y_title="Relative risk (1 is no difference)",
-            is_sideways=True,
-            reference=1,
-        ),
-    )
-    return Section([fractions, risks, _prevalence(figures)])
+    return Section([fractions, _relative_risks(effects, not figures.is_release), _prevalence(figures)])

@@ -62,7 +62,7 @@ def patients(request: HttpRequest) -> HttpResponse:
     try:
         with select_live(scope, request.GET) as (figures, focus):
             cell = CellPatients(figures, focus, topic, request.GET.getlist("cell"), who)
-            page = Paginator(cell, 25).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+            page = Paginator(cell, 25).get_page(request.GET.get("page"))
     except UserError:
         raise Http404 from None
     audit(gate, "patients.searched", scope.hospital_id, report=topic)

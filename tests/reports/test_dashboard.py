@@ -72,6 +72,12 @@ def test_an_unrecorded_outcome_is_not_a_no(cast, odile):
     )
 
 
+def test_the_overview_shows_no_zero_for_what_nobody_recorded(cast, client_of):
+    add_patient(cast.hospital, "1", {None: {"age": "60"}})
+    headlines = client_of(cast.doctor).get("/api/v1/reports/overview/").json()["headlines"]
+    assert [stat["value"] for stat in headlines] == ["1", "not recorded", "not recorded", "not available"]
+
+
 def test_fatality_is_exact_on_its_boundary_and_leaves_out_recent_events(cast):
     recently = str(timezone.localdate() - timedelta(5))
     people = {

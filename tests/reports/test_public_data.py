@@ -144,6 +144,13 @@ def check_risk_factors(hospital, people):
         assert page["Relative risk of a first heart attack"][label]["Relative risk"] == close(
             risks[True] / risks[False]
         )
+        rows = at_risk.loc[exposed.index]
+        sides = pd.DataFrame(
+            {"n1": exposed, "n0": ~exposed, "a": exposed & rows.attack, "c": ~exposed & rows.attack}
+        )
+        strata = sides.groupby([rows.SEX, rows.AGE // 10]).sum().eval("n = n1 + n0")
+        adjusted = page["Relative risk of a first heart attack"][label]["Adjusted for age and sex"]
+        assert adjusted == close(strata.eval("a * n0 / n").sum() / strata.eval("c * n1 / n").sum())
         fraction = page["First heart attacks attributable to each factor"][label]["Attributable (%)"]
         assert fraction == close(100 * (everyone - risks[False]) / everyone)
     assert (
