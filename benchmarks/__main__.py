@@ -19,6 +19,7 @@ SUITES: list[str] = [
     "trees",
     "episodes",
     "frequent",
+    "importing",
     "records",
     "reports",
     "scale",

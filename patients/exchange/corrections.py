@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from patients.exchange.lines import Line, Status
+from patients.exchange.lines import Line
+from patients.exchange.results import Status
 from patients.records.entries import Entry
 from patients.records.record import Record
 

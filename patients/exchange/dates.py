@@ -40,6 +40,9 @@ def orders_allowed(cell: str) -> set[str]:
 
 def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False) -> tuple[When, str]:
     """Day and time of day. A time in UTC moves to the hospital's zone; any other stands as written."""
+    if len(cell) == 10 and cell[4] == cell[7] == "-" and cell >= "1800":
+        with suppress(ValueError):
+            return When.on(date.fromisoformat(cell)), ""
     text = " ".join(cell[:80].casefold().split())
     if text == UNDATED:
         return NO_DATE, ""

@@ -35,8 +35,15 @@ class Column:
     at_most: int | None
     unit_from: int | None
 
+    @property
+    def inputs(self) -> list[int]:
+        """The places of all the cells that it reads."""
+        others = [self.on, self.at_most, self.unit_from, *(index for index, _ in self.only_if + self.unless)]
+        return [self.index, *(index for index in others if index is not None)]
+
     def applies(self, cells: list[str]) -> bool:
-        return _all_hold(self.only_if, cells) and not (self.unless and _all_hold(self.unless, cells))
+        is_wanted = not self.only_if or _all_hold(self.only_if, cells)
+        return is_wanted and not (self.unless and _all_hold(self.unless, cells))
 
     def meaning(self, cell: str) -> str:
         """Blank where nothing was recorded."""

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
-from enum import IntEnum
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from operator import itemgetter
+from typing import TypeVar
 
-from patients.catalogue.spelling import fold_name, fold_unit
+from patients.catalogue.spelling import fold_unit
 from patients.exchange import targets
-from patients.exchange.codes import HISTORY_OF_ATTACK, Concept
 from patients.exchange.dates import read_moment, read_time
 from patients.exchange.layout import AGE_UNITS, Column, Layout
 from patients.exchange.mapping import NO_DATES
+from patients.exchange.results import PARTS, Status, read_result, status_of
 from patients.exchange.survey import Survey
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
@@ -21,31 +20,12 @@ from patients.records.dates import NO_DATE, When
 from patients.records.entries import Entry
 from patients.records.values import InvalidValue, read_entry, read_number
 
+Read = TypeVar("Read")
 LONGEST_RESULT_ID = 190
+_MOMENT_PARTS = (targets.VISIT_DATE, targets.DATE, targets.TIME)
 NOT_KNOWN = Entry(UNKNOWN)  # Said outright of a birth date or an age.
 _remembered = lru_cache(maxsize=20_000)
 _entry = partial(tuple.__new__, Entry)  # Several times faster than `_replace`, once per cell.
-
-
-class Status(IntEnum):
-    """A later one supersedes an earlier one."""
-
-    PRELIMINARY = 0
-    FINAL = 1
-    CORRECTED = 2
-    CANCELLED = 3
-
-
-_STATUSES = {
-    fold_name(word): status
-    for status, words in {
-        Status.PRELIMINARY: "preliminary,provisional,partial,registered,pending,p,r,s,i,o",
-        Status.FINAL: ",final,complete,completed,verified,authorised,authorized,unknown,f,u",
-        Status.CORRECTED: "corrected,amended,appended,c,a",
-        Status.CANCELLED: "cancelled,canceled,entered in error,deleted,void,wrong,x,d,w,n",
-    }.items()
-    for word in words.split(",")
-}
 
 
 @dataclass(slots=True, eq=False)
@@ -53,13 +33,14 @@ class Line:
     layout: Layout
     number: int
     cells: list[str]
-    entries: list[Entry] = field(default_factory=list)
-    faults: list[tuple[str | None, str]] = field(default_factory=list)  # Column and message.
-    left_out: list[tuple[str, str]] = field(default_factory=list)  # Reason and code.
+    entries: list[Entry]
+    faults: list[tuple[str | None, str]]  # Column and message.
+    left_out: list[tuple[str, str]]  # Reason and code.
+    is_age_unknown: bool = False
+    is_malformed: bool = False
+    moment: tuple[When | None, str, str] | None = None  # Day, time and sender's id, if they could be read.
     result: Entry | None = None
     status: Status = Status.FINAL
-    is_malformed: bool = False
-    is_age_unknown: bool = False
     may_echo_attack: bool = False
 
 
@@ -74,38 +55,56 @@ class LineReader:
         self._moment = _remembered(self._read_moment)
         self._value = _remembered(self._read_value)
         self._values = [(column, _remembered(partial(self._read_cell, column))) for column in layout.values]
-        self._part = {target: self._part_reader(target) for target in targets.ROW_PARTS}
-        self._moment_cells = _cells_of(layout, targets.DATE, targets.VISIT_DATE, targets.TIME)
-        self._moments: dict[object, tuple[When | None, str, list[Entry]]] = {}
-
-    def _part_reader(self, target: str) -> Callable[[list[str]], str]:
-        column = self._layout.parts.get(target)
-        if not column:
-            return lambda cells: ""
-        if column.only_if or column.unless:
-            return partial(self._layout.part, target)
-        meaning, index = _remembered(column.meaning), column.index
-        return lambda cells: meaning(cells[index])
+        self._moment_of = _remembered_by(_cells_of(layout, *_MOMENT_PARTS), self._work_out_moment)
+        self._result_of = _remembered_by(_cells_of(layout, *PARTS), partial(read_result, survey, self._value))
+        self._width, self._has_results = len(layout.headings), targets.VARIABLE in layout.parts
+        others = [
+            *layout.values,
+            *(column for part, column in layout.parts.items() if part not in targets.RESULT_PARTS),
+        ]
+        tested = {index for column in others for index in column.inputs}
+        self._rest_of = itemgetter(*sorted(tested) or [0])
+        self._last: tuple[object, Line] | None = None
 
     def read(self, number: int, cells: list[str]) -> Line:
-        line = Line(self._layout, number, cells)
-        if (fault := self._malformation(cells)) and not self._is_cancelled(cells):
-            line.is_malformed = True
-            line.faults.append((None, fault))
-            return line
-        when, time, result_id = None, "", self._part[targets.RESULT_ID](cells)
+        may_be_malformed = len(cells) != self._width or self._layout.sheet.mapping
+        if may_be_malformed and (fault := self._malformation(cells)) and not self._is_cancelled(cells):
+            return Line(self._layout, number, cells, [], [(None, fault)], [], is_malformed=True)
+        if not self._has_results:
+            return self._read_all_but_result(number, cells)
+        # The results of one sample stand together, and share all their other cells.
+        rest = self._rest_of(cells)
+        if not self._last or self._last[0] != rest:
+            self._last = rest, self._read_all_but_result(number, cells)
+        like = self._last[1]
+        line = Line(
+            self._layout,
+            number,
+            cells,
+            [*like.entries],
+            [*like.faults],
+            [*like.left_out],
+            like.is_age_unknown,
+        )
+        if like.moment:
+            try:
+                self._add_result(line, *like.moment)
+            except CellFault as fault_of_result:
+                line.faults.append(fault_of_result.args)
+        return line
+
+    def _read_all_but_result(self, number: int, cells: list[str]) -> Line:
+        line = Line(self._layout, number, cells, [], [], [])
         try:
             when, time, visit = self._moment_of(cells)
-            line.entries += visit
+            result_id = self._layout.part(targets.RESULT_ID, cells)
             if len(result_id) > LONGEST_RESULT_ID or "\0" in result_id:
                 raise self._fault(targets.RESULT_ID, f"An id is at most {LONGEST_RESULT_ID} characters long.")
-            if code := self._part[targets.VARIABLE](cells):
-                self._read_result(line, code, when, time, result_id)
-            elif self._part[targets.VALUE](cells):
-                raise self._fault(targets.VARIABLE, "The row has a value, but does not say of what.")
+            line.entries += visit
+            line.moment = when, time, result_id
         except CellFault as fault:
             line.faults.append(fault.args)
-        self._read_values(line, when, time, result_id)
+        self._read_values(line, *line.moment or (None, "", ""))
         return line
 
     def _malformation(self, cells: list[str]) -> str:
@@ -117,30 +116,22 @@ class LineReader:
     def _is_cancelled(self, cells: list[str]) -> bool:
         """A message's cancelled result is left out, even where its patient is unknown."""
         is_message = self._layout.sheet.mapping is not None
-        return is_message and _STATUSES.get(fold_name(self._part[targets.STATUS](cells))) is Status.CANCELLED
+        return is_message and status_of(self._layout.part(targets.STATUS, cells)) is Status.CANCELLED
 
     def _fault(self, target: str, message: object) -> CellFault:
         column = self._layout.parts.get(target)
         return CellFault(column.heading if column else None, str(message))
 
-    def _moment_of(self, cells: list[str]) -> tuple[When | None, str, list[Entry]]:
-        """A row's day and time, and its visit if it is one."""
-        key = self._moment_cells(cells)
-        if key not in self._moments:
-            if len(self._moments) > 50_000:
-                self._moments.clear()
-            self._moments[key] = self._work_out_moment(cells)
-        return self._moments[key]
-
     def _work_out_moment(self, cells: list[str]) -> tuple[When | None, str, list[Entry]]:
+        """A row's day and time, and its visit if it is one."""
         layout = self._layout
         if not layout.date:
             is_undated = layout.mapping.dates == NO_DATES
             return (NO_DATE, "", [Entry(fields.VISIT)]) if is_undated else (None, "", [])
         when, time, visit = None, "", []
-        for target in (targets.VISIT_DATE, targets.DATE, targets.TIME):
+        for target in _MOMENT_PARTS:
             try:
-                if not (cell := self._part[target](cells)):
+                if not (cell := layout.part(target, cells)):
                     continue
                 if target == targets.TIME:
                     time = read_time(cell)
@@ -218,64 +209,47 @@ class LineReader:
             typed, mark = f"{math.floor(float(read_number(typed, mark)[1]) / per_year * 100) / 100}", "."
         return read_entry(self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark)
 
-    def _read_result(self, line: Line, code: str, when: When | None, time: str, result_id: str) -> None:
-        cells, part = line.cells, self._part
-        description = part[targets.DESCRIPTION](cells)
-        concept = self._layout.concept(code, part[targets.CODE_SYSTEM](cells), description)
-        if not concept or concept.key == targets.IGNORE:
-            reason = "Ignored" if concept else "Not in the catalogue"
-            line.left_out.append((reason, f"{code} {description}".strip()))
+    def _add_result(self, line: Line, when: When | None, time: str, result_id: str) -> None:
+        said, line.status, is_timed, line.may_echo_attack, left_out, fault = self._result_of(line.cells)
+        if fault:
+            raise self._fault(*fault)
+        if left_out:
+            line.left_out.append(left_out)
+        if not said:
             return
-        if status := part[targets.STATUS](cells):
-            if fold_name(status) not in _STATUSES:
-                advice = "Use final, preliminary, corrected or cancelled."
-                raise self._fault(targets.STATUS, f'"{status[:60]}" is not the status of a result. {advice}')
-            line.status = _STATUSES[fold_name(status)]
-        if concept.answer:
-            time, line.may_echo_attack = "", code == HISTORY_OF_ATTACK
-        if line.status is Status.CANCELLED:
-            line.result = Entry(concept.key, *(when or NO_DATE), time=time, source_id=result_id)
-            line.left_out.append(("Cancelled or entered in error", f"{code} {description}".strip()))
-        elif not (said := self._result_value(cells, code, concept)):
-            line.left_out.append(("No value", f"{code} {description}".strip()))
-        elif when is None:
+        if when is None and not left_out:
             raise self._undated()
-        else:
-            end_day = self._end_day(cells) if concept.key != fields.HEART_ATTACK else None
-            line.result = _entry((concept.key, *when, *said[3:7], time, result_id, end_day, False))
+        may_end = targets.END_DATE in self._layout.parts and said.variable != fields.HEART_ATTACK
+        end_day = self._end_day(line.cells) if may_end else None
+        line.result = _entry(
+            (said[0], *(when or NO_DATE), *said[3:7], time * is_timed, result_id, end_day, False)
+        )
+        if not left_out:
             line.entries.append(line.result)
-
-    def _result_value(self, cells: list[str], code: str, concept: Concept) -> Entry | None:
-        part, key = self._part, concept.key
-        typed = part[targets.VALUE](cells)
-        if not typed and (column := self._layout.parts.get(targets.VALUE)) and key in self._layout.catalogue:
-            is_text = self._layout.catalogue[key].kind == "text"
-            typed = cells[column.index].strip() if is_text else ""
-        if not (typed := typed or concept.answer):
-            return None
-        comparator = part[targets.COMPARATOR](cells).removeprefix("=")
-        unit = part[targets.UNIT](cells) or concept.unit or self._survey.units.get(code, "")
-        try:
-            said = self._value(key, comparator + typed, unit)
-        except InvalidValue as refusal:
-            raise self._fault(targets.VALUE, refusal) from None
-        # An export also has the value as it was first entered, which stands unless the value was edited.
-        if said.value is not None and (first := part[targets.ENTERED_VALUE](cells)):
-            with suppress(InvalidValue):
-                entered = self._value(key, comparator + first, part[targets.ENTERED_UNIT](cells))
-                if math.isclose(entered.value or 0, said.value, rel_tol=1e-12):
-                    return entered
-        return said
 
     def _end_day(self, cells: list[str]) -> int | None:
         try:
-            return self._moment(cell)[0].day if (cell := self._part[targets.END_DATE](cells)) else None
+            return self._moment(cell)[0].day if (cell := self._layout.part(targets.END_DATE, cells)) else None
         except InvalidValue as refusal:
             raise self._fault(targets.END_DATE, refusal) from None
 
 
-def _cells_of(layout: Layout, *wanted: str) -> Callable[[list[str]], object]:
+def _cells_of(layout: Layout, *parts: str) -> Callable[[list[str]], object]:
     """Picks the cells on which these parts of a row depend."""
-    columns = [layout.parts[target] for target in wanted if target in layout.parts]
-    tested = [index for column in columns for index, _ in [*column.only_if, *column.unless]]
-    return itemgetter(*(column.index for column in columns), *tested) if columns else lambda cells: None
+    places = [index for part in parts if part in layout.parts for index in layout.parts[part].inputs]
+    return itemgetter(*places) if places else lambda cells: None
+
+
+def _remembered_by(
+    key_of: Callable[[list[str]], object], read: Callable[[list[str]], Read]
+) -> Callable[[list[str]], Read]:
+    known: dict[object, Read] = {}
+
+    def remembered(cells: list[str]) -> Read:
+        if (found := known.get(key := key_of(cells))) is None:
+            if len(known) > 50_000:
+                known.clear()
+            found = known[key] = read(cells)
+        return found
+
+    return remembered

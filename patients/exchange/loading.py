@@ -1,6 +1,8 @@
 """Files in, records out: read and survey every sheet, then plan and write patient by patient."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
@@ -25,6 +27,17 @@ from patients.records.values import InvalidValue, read_entry
 Progress = Callable[[float, str], None]
 _CELLS_AT_A_TIME = 50_000
 _SHARE_OF_READING = 0.2
+_USUAL_THRESHOLDS = gc.get_threshold()
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Rows and entries hold no cycles, yet their numbers would keep the cycle collector busy."""
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
 class Loader:
@@ -44,10 +57,11 @@ class Loader:
     def load(self, sources: Sequence[Source], *, skip_invalid: bool) -> bool:
         """Whether the batch may be committed. Without a batch, nothing is written."""
         readers = Readers(sources, self._mapping, self._bulk.hospital, self._catalogue, self.report)
-        self._read(sources, readers)
-        if self.report.is_stopped:
-            return False
-        self._plan_and_write(skip_invalid)
+        with _rare_collections():
+            self._read(sources, readers)
+            if self.report.is_stopped:
+                return False
+            self._plan_and_write(skip_invalid)
         is_accepted = skip_invalid or not self.report.error_count
         if is_accepted and self._bulk.batch:
             readers.links.remember_patients()

@@ -45,7 +45,8 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored:
         if any(line.faults for line in sound):
             continue
         _keep_exact_dates(wanted, stored)
-        plan = bulk.plan_one(stored, [Entry(fields.RECORD_NUMBER, text=record_number), *wanted.values()])
+        number = Entry(fields.RECORD_NUMBER, text=record_number)
+        plan = bulk.plan_slots(stored, {number.slot: number} | wanted)
         if objection := plan.changed and _objection(record_number, plan, lines):
             for line in sound:
                 line.faults.append((line.layout.heading_of(objection[0]), objection[1]))
@@ -59,8 +60,12 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored:
 def _merge(lines: Sequence[Line]) -> dict[Slot, Entry]:
     wanted: dict[Slot, Entry] = {}
     clashes: set[Slot] = set()
+    seen: set[int] = set()  # Rows share the very entries that they repeat, such as the name.
     for line in lines:
         for entry in line.entries:
+            if id(entry) in seen:
+                continue
+            seen.add(id(entry))
             slot = entry.slot
             first = wanted.setdefault(slot, entry)
             if first is entry or first == entry:
@@ -68,6 +73,7 @@ def _merge(lines: Sequence[Line]) -> dict[Slot, Entry]:
             if agreed := _agreed(first, entry):
                 wanted[slot] = agreed
             elif line.layout.mapping.keep_repeats and entry is line.result:
+                seen.remove(id(entry))
                 line.entries[line.entries.index(entry)] = line.result = _as_repeat(entry, wanted)
             else:
                 clashes.add(slot)

@@ -56,7 +56,7 @@ class Survey:
                 distinct = filter(None, map(str.strip, dict.fromkeys(cells)))
                 values.update(dict.fromkeys(islice(distinct, MOST_VALUES_SHOWN + 1)))
         for index in () if self.date_style else self._date_columns:
-            for cell in set(columns[index]):
+            for cell in dict.fromkeys(columns[index]):
                 if orders := orders_allowed(cell.strip()):
                     self._note(orders.pop() if len(orders) == 1 else "either order", index, cell)
         for column in layout.values:

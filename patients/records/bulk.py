@@ -12,7 +12,7 @@ from jobs.errors import UserError
 from patients.models import Batch, Change, Patient, Revision
 from patients.records import batches
 from patients.records.dates import today_in
-from patients.records.entries import RECORD_NUMBER, Entry
+from patients.records.entries import RECORD_NUMBER, Entry, Slot
 from patients.records.listing import list_new, relist
 from patients.records.reading import in_chunks, read_records
 from patients.records.record import Record
@@ -51,8 +51,15 @@ class BulkBatch:
         }
 
     def plan_one(self, before: Record, entries: Sequence[Entry]) -> Plan:
-        changed = before.changed_by(entries)
-        after = before.after(changed)
+        return self.plan_slots(before, {entry.slot: entry for entry in entries})
+
+    def plan_slots(self, before: Record, wanted: dict[Slot, Entry]) -> Plan:
+        if before.entries:
+            changed = [entry for slot, entry in wanted.items() if entry.changes(before.entries.get(slot))]
+            after = before.after(changed)
+        else:  # Most of a large import, with nothing to compare.
+            kept = {slot: entry for slot, entry in wanted.items() if not entry.is_removal}
+            changed, after = list(kept.values()), Record(before.patient_id, kept, before.version)
         return Plan(before, after, changed, find_problems(after, changed, self._today) if changed else [])
 
     def write(self, plans: Sequence[Plan]) -> None:

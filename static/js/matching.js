@@ -7,7 +7,10 @@ for (const select of matching?.querySelectorAll("[data-targets]") ?? []) {
 }
 
 // The preview is of the last check, so a changed match cannot be imported until it is checked.
-matching?.addEventListener("change", () => {
+matching?.addEventListener("change", (event) => {
+  const match = event.target.closest(".match");
+  match?.classList.remove("match-faulty");
+  match?.querySelector(".match-fault")?.remove();
   for (const button of document.querySelectorAll("#run-import button")) button.disabled = true;
   document.getElementById("match-changed")?.removeAttribute("hidden");
 });

@@ -70,7 +70,9 @@ def test_text_stays_text_and_numbers_stay_numbers(filled):
 
     path = exported(filled, "xlsx")
     cells = [
-        cell for row in CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python() for cell in row
+        cell
+        for row in CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+        for cell in row
     ]
     assert {"=2+3", "004217", "12E3", -2.5} <= set(cells)
     assert b"<f>" not in zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml")

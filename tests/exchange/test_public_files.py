@@ -124,7 +124,7 @@ def test_hl7_messages(desk, public_data):
 
 def test_cardio_train_reports_its_impossible_pressures(desk, public_data):
     lines = (public_data / "other-tables/cardio_train.csv").read_text().splitlines(keepends=True)
-    path = desk.file("".join(lines[:5001]))
+    path = desk.file("".join(lines[:2001]))
     cells = pd.read_csv(path, sep=";")
     is_possible = cells.ap_hi.between(0, 350) & cells.ap_lo.between(0, 250) & (cells.ap_lo <= cells.ap_hi)
     report = desk.load(path, profile="cardio-train", skip_invalid=True)

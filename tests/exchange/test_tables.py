@@ -6,8 +6,10 @@ import zipfile
 from datetime import date, datetime
 
 import pytest
+import xlsxwriter
 
 from patients.exchange import limits
+from patients.exchange.readers import text
 from tests.exchange.conftest import counts, left_out
 from tests.exchange.samples import PLAIN, table, workbook
 
@@ -146,6 +148,32 @@ def test_a_refusal_names_row_column_and_cause(desk, row, column, cause):
 def test_a_workbook_names_rows_as_excel_numbers_them(desk):
     file = workbook([[], [], ["", "record_number", "visit_date", "age"], ["", "1", "never", 60]])
     assert desk.refusal(file)["row"] == 4
+
+
+def test_a_workbook_is_read_as_excel_shows_it(desk):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["visit_date", "age", "MRN", "pulse"], *[["2022-01-01", 60, 417]] * 3]):
+            sheet.write_row(number + 1, 1, row)
+        sheet.write_number("D3", 417, book.add_format({"num_format": "00000"}))
+        sheet.write_formula("E5", "=1/0", None, "#DIV/0!")
+    (error,) = desk.load(file.getvalue(), skip_invalid=True)["errors"]
+    assert (error["row"], error["message"]) == (5, '"#DIV/0!" is not a number.')
+    assert set(desk.records()) == {"00417", "417"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["Zoë", "Müller", "O’Neil", "Ébert"])
+def test_a_lone_accent_is_not_garbled(desk, name, encoding):
+    desk.load(table(f"1,2022-01-01,{name},80", columns="surname,creatinine (µmol/L)").encode(encoding))
+    assert desk.records()["1"].text("family_name") == name
+
+
+def test_an_accent_after_the_sample_is_not_garbled(desk, monkeypatch):
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", 50)
+    desk.load(table("1,2022-01-01,Zoë", columns="surname"))
+    assert desk.records()["1"].text("family_name") == "Zoë"
 
 
 def test_files_past_the_limits_are_refused(desk, monkeypatch):

@@ -33,7 +33,7 @@ class FhirFile:
     def _open(self) -> Iterator[IO[bytes]]:
         with self.source.path.open("rb") as file:
             try:
-                yield file if self.encoding in ("utf-8", "ascii") else self._as_utf8(file)
+                yield file if self.encoding == "utf-8" else self._as_utf8(file)
             except (ijson.JSONError, UnicodeError, DecimalException, ValueError) as fault:
                 cause = "it ends too early" if "premature EOF" in str(fault) else "its syntax is broken"
                 raise UnreadableFile(f"It is not valid JSON: {cause}.") from None

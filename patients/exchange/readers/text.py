@@ -23,7 +23,7 @@ ENCODINGS = {
     "cp932": "Japanese (Shift JIS)",
 }
 # A few accented letters cannot tell one Latin code page from another, so only the usual one is guessed.
-_GUESSED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"]
+_GUESSED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"]
 _SAMPLE_BYTES = 20 * limits.MEGABYTE
 
 
@@ -35,7 +35,7 @@ def encoding_of(path: Path, stated: str) -> str:
             )
         if not guess["encoding"]:
             raise UnreadableFile("It is not a CSV, XLSX, FHIR JSON or HL7 file. Save it as one of those.")
-        stated = guess["encoding"]
+        stated = guess["encoding"].replace("ascii", "utf-8")  # Accents may yet follow the sample.
     try:
         "".encode(stated)
     except (LookupError, UnicodeError):

@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from patients.exchange import limits
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers.sheets import IsHeading, Row, Sheet, Source, sheet_of
+from patients.exchange.readers.shown_cells import ShownCells, column_number, shown_cells
 from patients.exchange.report import Report, UnreadableFile
 
 _DAMAGED = "It is not an XLSX workbook, or it is damaged. Open it, and save it again as XLSX or CSV."
@@ -20,7 +21,7 @@ _PROMISED_STRINGS = re.compile(rb"""uniqueCount\s*=\s*["']\d{9}""")
 
 
 def read_workbook(source: Source, mapping: Mapping, is_heading: IsHeading, report: Report) -> Iterator[Sheet]:
-    _check_size(source)
+    has_errors = _check_size(source)
     try:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             tabs = [tab for tab in workbook.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
@@ -30,7 +31,8 @@ def read_workbook(source: Source, mapping: Mapping, is_heading: IsHeading, repor
                 if tab.visible != SheetVisibleEnum.Visible:
                     report.leave_out("Hidden sheet", name)
                     continue
-                rows = _rows(workbook.get_sheet_by_name(tab.name), mapping.decimal_mark or ".")
+                cells = workbook.get_sheet_by_name(tab.name, load_merged_cells=False)
+                rows = _rows(cells, _shown(source, tab.name, has_errors), mapping.decimal_mark or ".")
                 sheet = sheet_of(name, rows, mapping, is_heading)
                 if sheet and sum(map(is_heading, sheet.headings)) < 2:
                     unrelated.append(sheet)
@@ -45,18 +47,35 @@ def read_workbook(source: Source, mapping: Mapping, is_heading: IsHeading, repor
         raise UnreadableFile(_DAMAGED) from None
 
 
-def _rows(cells: Any, decimal_mark: str) -> Iterator[Row]:
+def _shown(source: Source, sheet_name: str, has_errors: bool) -> ShownCells:
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            return shown_cells(archive, sheet_name, has_errors)
+    except (SyntaxError, LookupError, ValueError):
+        raise UnreadableFile(_DAMAGED) from None
+
+
+def _rows(cells: Any, shown: ShownCells, decimal_mark: str) -> Iterator[Row]:
     def text_of(cell: object) -> str:
         if isinstance(cell, float):
             return f"{cell:.16g}".replace(".", decimal_mark)
         return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
     for number, row in enumerate(cells.iter_rows() if cells.height else (), 1):
-        yield number, [cell if type(cell) is str else text_of(cell) for cell in row]
+        texts = [cell if type(cell) is str else text_of(cell) for cell in row]
+        for column, text in shown.get(number, {}).items():
+            # Rows leave out the empty columns at their start.
+            if 0 <= (place := column - 2 - cells.end[1] + len(texts)) < len(texts):
+                texts[place] = text
+        yield number, texts
 
 
-def _check_size(source: Source) -> None:
-    """The library holds a sheet's whole rectangle in memory, so one far-off cell could exhaust it."""
+def _check_size(source: Source) -> bool:
+    """The library holds a sheet's whole rectangle in memory, so one far-off cell could exhaust it.
+
+    Returns whether any cell holds an error.
+    """
+    has_errors = False
     try:
         with zipfile.ZipFile(source.path) as archive:
             if "xl/workbook.xml" not in archive.namelist():
@@ -66,28 +85,27 @@ def _check_size(source: Source) -> None:
                 raise UnreadableFile(f"It unpacks to more than {most:,} MB. Split it, or save it as CSV.")
             for part in archive.infolist():
                 with archive.open(part) as content:
-                    _check_extent(iter(lambda: content.read(2**22), b""))
+                    has_errors |= _check_extent(iter(lambda: content.read(2**22), b""))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):
         raise UnreadableFile(_DAMAGED) from None
+    return has_errors
 
 
-def _check_extent(blocks: Iterator[bytes]) -> None:
+def _check_extent(blocks: Iterator[bytes]) -> bool:
     height = width = 0
-    tail = b""
+    tail, has_errors = b"", False
     for block in blocks:
         block, tail = tail + block, block[-64:]
+        has_errors |= b't="e"' in block
         if _PROMISED_STRINGS.search(block):
             raise UnreadableFile(_DAMAGED)
         if places := _PLACE.findall(block):
             letters, numbers = map(set, zip(*places, strict=True))
-            width = max(width, *map(_column_number, letters))
+            width = max(width, *map(column_number, letters))
             height = max(height, *(int(number[:12]) for number in numbers))
         if width * height > limits.SHEET_CELLS:
             raise UnreadableFile(
                 f"A sheet spans more than {limits.SHEET_CELLS:,} cells. "
                 "Delete any stray cells far from the data, or save it as CSV."
             )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8].upper())))
+    return has_errors
