@@ -83,7 +83,9 @@ def _kept_models() -> list[type[Model]]:
     return [
         model
         for model in apps.get_models(include_auto_created=True)
-        if model._meta.app_label not in _NOT_KEPT_APPS and model._meta.label_lower not in _NOT_KEPT
+        if not model._meta.proxy
+        and model._meta.app_label not in _NOT_KEPT_APPS
+        and model._meta.label_lower not in _NOT_KEPT
     ]
 
 
@@ -104,7 +106,7 @@ def _one_moment() -> Iterator[None]:
 
 
 def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> Table:
-    fields = model._meta.concrete_fields
+    fields = model._meta.local_concrete_fields
     columns, count = [field.attname for field in fields], 0
     at_once = min(_ROWS_AT_ONCE.get(field.get_internal_type(), 5000) for field in fields)
     rows = model._base_manager.order_by().values_list(*columns).iterator(at_once)

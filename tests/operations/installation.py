@@ -56,7 +56,7 @@ class Installation:
     def register(self):
         """Gives the status, and the record number."""
         number = f"R{next(_record_numbers)}"
-        visit = {"date": "2020-01-31", "values": [{"variable": "sbp", "value": 150}]}
+        visit = {"date": "2020-01-31", "values": [{"variable": "sbp", "value": 150, "unit": "mmHg"}]}
         patient = {"record_number": number, "family_name": "Varnek", "birth_date": "1951-03-14"}
         body = patient | {"sex": "female", "visit": visit, "is_not_duplicate": True}
         return self.call("/api/v1/patients/", body)[0], number

@@ -23,7 +23,7 @@ from reports.models import Release
 from reports.releases import prepare_release
 from tests.operations.inside import add_staff, contents
 
-PATIENTS = 400
+PATIENTS = 600  # A model needs 30 heart attacks.
 LETTER = b"<letter><diagnosis><code/></diagnosis><drug/></letter>"
 
 
