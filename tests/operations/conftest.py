@@ -1,8 +1,13 @@
+import os
 import shutil
 
 import pytest
 
 from tests.operations.installation import Installation
+
+IS_ON_POSTGRES = bool(os.environ.get("DATABASE_URL"))
+# These start servers of their own, so a second run of the suite would only repeat them.
+collect_ignore = ["test_outages.py", "test_settings.py"] if IS_ON_POSTGRES else []
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +31,16 @@ def production(postgres, tmp_path):
     installation = Installation(tmp_path / "production", **settings)
     installation.token = installation.run("inside:add_staff")
     return installation
+
+
+@pytest.fixture
+def site(request):
+    """The one with the kind of database that the suite runs on."""
+    return request.getfixturevalue("production" if IS_ON_POSTGRES else "embedded")
+
+
+@pytest.fixture
+def new_installation(request, tmp_path):
+    """Empty, and likewise."""
+    settings = {"DATABASE_URL": request.getfixturevalue("postgres").new_database()} if IS_ON_POSTGRES else {}
+    return Installation(tmp_path / "new", **settings)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
@@ -81,7 +82,9 @@ def digests():
 def _rows_as_text(model):
     # Sorted here, since the databases order text and JSON keys differently.
     rows = (json.dumps(row, sort_keys=True, default=to_json) for row in model._base_manager.values())
-    return "\n".join(sorted(rows))
+    return "\n".join(
+        sorted(re.sub(r"-0\.0\b", "0.0", row) for row in rows)
+    )  # PostgreSQL's JSON has one zero.
 
 
 def give_the_doctor_every_role_and_some_rows():

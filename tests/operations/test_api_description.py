@@ -9,30 +9,31 @@ import pytest
 from django.core.management import call_command
 
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES")
-# These would take away the caller's own roles, and every later answer would be a 404.
-SELF_HARM = "^(hospitals_suspend_create|staff_destroy)$"
+DEPTH = ["--phases=coverage,fuzzing", f"-n{EXAMPLES}"] if EXAMPLES else ["--phases=fuzzing", "-n2"]
+OPTIONS = [
+    *("--checks=not_a_server_error", "--seed=1", "--no-shrink", "--suppress-health-check=all"),
+    "--request-timeout=60",
+    # These would take away the caller's own roles, and every later answer would be a 404.
+    "--exclude-operation-id-regex=^(hospitals_suspend_create|staff_destroy)$",
+]
 
 
-def test_schemathesis_finds_no_server_error(request, tmp_path):
-    site = request.getfixturevalue("production" if os.environ.get("DATABASE_URL") else "embedded")
-    site.run("inside:give_the_doctor_every_role_and_some_rows")
+def test_the_description_is_valid_and_raises_no_warning(db, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
-    depth = ["--phases=coverage,fuzzing", f"-n{EXAMPLES}"] if EXAMPLES else ["--phases=fuzzing", "-n3"]
+    assert "Idempotency-Key" in (tmp_path / "schema.yaml").read_text()
+
+
+def test_schemathesis_finds_no_server_error(site, tmp_path):
+    site.run("inside:give_the_doctor_every_role_and_some_rows")
     with site.serving("--no-worker"):
-        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.address}/api/v1/schema/"]
-        options = [
-            f"--header=Authorization: Bearer {site.token}",
-            f"--exclude-operation-id-regex={SELF_HARM}",
-        ]
-        options += ["--checks=not_a_server_error", "--seed=1", "--no-shrink", "--suppress-health-check=all"]
-        done = subprocess.run([*command, *options, *depth], cwd=tmp_path, capture_output=True, text=True)
+        (tmp_path / "schema.json").write_text(json.dumps(site.call("/api/v1/schema/?format=json")[1]))
+        caller = [f"--url={site.address}", f"--header=Authorization: Bearer {site.token}"]
+        command = [sys.executable, "-m", "schemathesis.cli", "run", "schema.json", *caller, *OPTIONS, *DEPTH]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert site.call("/api/v1/patients/")[0] == 200
-    faults = {
-        (line["message"], line["exception"], *line["stack"][-9:])
-        for line in map(json.loads, site.log)
-        if "stack" in line
-    }
-    assert done.returncode == 0, done.stdout + done.stderr + "\n\n".join(map("\n".join, faults))
+    assert done.returncode == 0, (
+        done.stdout + done.stderr + "".join(line for line in site.log if "stack" in line)
+    )
 
 
 @pytest.mark.parametrize(

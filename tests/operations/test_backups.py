@@ -27,9 +27,8 @@ def lose_the_people(members):
     members["tables/accounts.user.jsonl"] = b""
 
 
-@pytest.mark.parametrize("kind", ["embedded", "production"])
-def test_a_backup_under_load_is_one_moment_and_replaces_data_only_when_asked(kind, request, tmp_path):
-    site, archive = request.getfixturevalue(kind), tmp_path / "backup.zip"
+def test_a_backup_under_load_is_one_moment_and_replaces_data_only_when_asked(site, tmp_path):
+    archive = tmp_path / "backup.zip"
     with site.serving("--no-worker"), site.doctor_at_work() as answers:
         saved_before = list(answers[201])
         site.command("backup", archive)

@@ -1,21 +1,11 @@
 import json
-import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from tests.operations.installation import Installation
 from tests.operations.sample_backup import FOLDER
-
-
-@pytest.fixture
-def new_installation(request, tmp_path):
-    """On the kind of database that the suite runs on."""
-    if not os.environ.get("DATABASE_URL"):
-        return Installation(tmp_path / "new")
-    return Installation(tmp_path / "new", DATABASE_URL=request.getfixturevalue("postgres").new_database())
 
 
 @pytest.mark.parametrize("archive", sorted(FOLDER.glob("*.zip")), ids=lambda archive: archive.stem)
