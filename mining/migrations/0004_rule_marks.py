@@ -6,23 +6,53 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('hospitals', '0003_append_only_audit'),
-        ('mining', '0003_prediction'),
+        ("hospitals", "0003_append_only_audit"),
+        ("mining", "0003_prediction"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='RuleMark',
+            name="RuleMark",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('fingerprint', models.CharField(help_text='Of the hospital and the rule.', max_length=64, unique=True)),
-                ('verdict', models.CharField(choices=[('useful', 'Useful'), ('trivial', 'Trivial'), ('unclear', 'Unclear')], max_length=10)),
-                ('changed_at', models.DateTimeField(auto_now=True)),
-                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('hospital', models.ForeignKey(help_text='None for the site admins.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='hospitals.hospital')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "fingerprint",
+                    models.CharField(help_text="Of the hospital and the rule.", max_length=64, unique=True),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[("useful", "Useful"), ("trivial", "Trivial"), ("unclear", "Unclear")],
+                        max_length=10,
+                    ),
+                ),
+                ("changed_at", models.DateTimeField(auto_now=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "hospital",
+                    models.ForeignKey(
+                        help_text="None for the site admins.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="hospitals.hospital",
+                    ),
+                ),
             ],
         ),
     ]

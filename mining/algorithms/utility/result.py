@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 RESERVE = 0.05
 # Checking so many new candidates, and an eighth as many as are known, still beats a fresh search.
 FEW_CANDIDATES = 8192
+SAMPLE_ONE_IN, SAMPLED_ROWS = 32, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +82,47 @@ class UtilityResult:
 
 
 def mine_utility(
-    transactions: Transactions, query: UtilityQuery, control: Control | None = None, *, reserve: float = 0.0
+    transactions: Transactions,
+    query: UtilityQuery,
+    control: Control | None = None,
+    *,
+    reserve: float = 0.0,
+    reached: int = 1,
 ) -> UtilityResult:
     """Search afresh. A `reserve`, such as RESERVE, also keeps the itemsets up to that share below the
-    threshold. That takes longer now, and lets later updates and small moves down do without a search."""
+    threshold. That takes longer now, and lets later updates and small moves down do without a search.
+
+    A search for the top may start from a utility that they are known to have `reached`.
+    """
     if not 0 <= reserve < 1:
         raise ValueError("The reserve is a share from 0 to below 1.")
     control = control or Control()
     try:
-        found, floor = find_itemsets(transactions, query, control, reserve)
+        found, floor = find_itemsets(transactions, query, control, reserve, reached)
     except TooManyPatterns:
         if not reserve or query.top:
             raise
         found, floor = find_itemsets(transactions, query, control)
     return UtilityResult(query, ranked(found), floor, Transactions.join([]), floor, reserve)
+
+
+def reached_by_top(transactions: Transactions, query: UtilityQuery, control: Control) -> int:
+    """A utility that the top patterns all reach, as a rule just below the last of them.
+
+    Without it each shard has to work its own way up to a threshold, and ends on a lower one.
+    """
+    if not query.top:
+        return 1
+    stride = max(SAMPLE_ONE_IN, len(transactions) // SAMPLED_ROWS)
+    sample = transactions.take(np.arange(len(transactions)) % stride == 0)
+    try:
+        promising = mine_utility(
+            sample, replace(query, top=min(4 * query.top, LARGEST_INTEGER)), control
+        ).patterns
+    except TooManyPatterns:  # A sample can have far more ties.
+        return 1
+    utilities = np.sort(measure(promising, transactions, control).utilities)
+    return int(utilities[-int(query.top)]) if len(utilities) >= query.top else 1
 
 
 def merge_shards(shards: Sequence[UtilityResult], control: Control | None = None) -> UtilityResult:

@@ -22,13 +22,13 @@ SEARCHES = {"auto": projection_search, "hui-miner": utility_list_search}
 
 
 def find_itemsets(
-    transactions: Transactions, query: UtilityQuery, control: Control, reserve: float = 0.0
+    transactions: Transactions, query: UtilityQuery, control: Control, reserve: float = 0.0, reached: int = 1
 ) -> tuple[Patterns, int]:
     """Every itemset from some floor up, in no order, and that floor.
 
     The floor is at most the query's threshold, and as a rule the `reserve` share below it.
     """
-    at_least = int(query.min_utility or 1)
+    at_least = int(query.min_utility or reached)
     root = build_root(transactions, query, at_least - int(at_least * reserve), reserve, control)
     if query.top:
         batches, floor = _best(root, query, reserve, control)

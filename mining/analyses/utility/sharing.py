@@ -14,7 +14,13 @@ from jobs.run import Run
 from jobs.shards import SHARDS_PER_WORKER, can_share, share_out
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.utility.query import UtilityQuery
-from mining.algorithms.utility.result import RESERVE, UtilityResult, merge_shards, mine_utility
+from mining.algorithms.utility.result import (
+    RESERVE,
+    UtilityResult,
+    merge_shards,
+    mine_utility,
+    reached_by_top,
+)
 from mining.algorithms.utility.transactions import Transactions
 
 
@@ -28,8 +34,8 @@ def mine_on_workers(
         return mine_utility(transactions, query, replace(control, stop=is_long), reserve=RESERVE), ""
     except Cancelled:
         run.check()
-    payload = BytesIO()
-    np.savez(payload, json.dumps([asdict(query), control.limit]), *vars(transactions).values())
+    payload, reached = BytesIO(), reached_by_top(transactions, query, control)
+    np.savez(payload, json.dumps([asdict(query), control.limit, reached]), *vars(transactions).values())
     results = share_out(run, mine_shard, payload.getvalue(), control.check)
     merged = merge_shards([UtilityResult.from_bytes(result) for result in results], control)
     return merged, f"The search was split for {len(results) // SHARDS_PER_WORKER} workers."
@@ -37,6 +43,8 @@ def mine_on_workers(
 
 def mine_shard(payload: bytes, number: int, total: int, progress: Callable[[float], object]) -> bytes:
     facts, *arrays = np.load(BytesIO(payload)).values()
-    query, limit = json.loads(str(facts))
+    query, limit, reached = json.loads(str(facts))
     control = Control(settings.MINING_THREADS, limit, progress, shard=Shard(number, total))
-    return mine_utility(Transactions(*arrays), UtilityQuery(**query), control, reserve=RESERVE).to_bytes()
+    return mine_utility(
+        Transactions(*arrays), UtilityQuery(**query), control, reserve=RESERVE, reached=reached
+    ).to_bytes()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from jobs.errors import Cancelled, UserError
 from mining.algorithms.control import Control, Shard, TooManyPatterns
 from mining.algorithms.utility.query import STRATEGIES, UtilityQuery
-from mining.algorithms.utility.result import merge_shards, mine_utility
+from mining.algorithms.utility.result import merge_shards, mine_utility, reached_by_top
 from mining.algorithms.utility.transactions import Transactions
 from tests.algorithms.utility.twin import brute_force, databases, listed, queries
 
@@ -38,10 +38,9 @@ def test_the_miner_equals_its_twin(rows, query, threads, scale):
 @given(databases, queries(), st.integers(2, 4), st.sampled_from([0, 0.3]))
 def test_merged_shards_equal_one_search(rows, query, total, reserve):
     transactions = Transactions.from_rows(rows)
+    options = {"reserve": reserve, "reached": reached_by_top(transactions, query, Control())}
     shards = [
-        mine_utility(
-            transactions, query, Control(threads=1 + number, shard=Shard(number, total)), reserve=reserve
-        )
+        mine_utility(transactions, query, Control(threads=1 + number, shard=Shard(number, total)), **options)
         for number in range(total)
     ]
     assert listed(merge_shards(shards)) == brute_force(rows, query)
