@@ -29,7 +29,7 @@ class Admission(NamedTuple):
 
 def history(body: Body) -> Values:
     """Asked at the first visit, and written again only where it changes."""
-    return {
+    answers: Values = {
         "smoking": body.smoking,
         "hypertension": body.has_hypertension,
         "diabetes": body.has_diabetes,
@@ -40,7 +40,8 @@ def history(body: Body) -> Values:
         "alcohol": body.drinks,
         "atrial_fibrillation": body.has_fibrillation,
         "heart_failure": body.has_heart_failure,
-    } | {medicine: medicine in body.medicines for medicine in ("bp_medicine", *_AFTER_AN_ATTACK)}
+    }
+    return answers | {medicine: medicine in body.medicines for medicine in ("bp_medicine", *_AFTER_AN_ATTACK)}
 
 
 def review_medicines(body: Body, random: Random, population: Population, years_ago: float) -> None:
@@ -135,7 +136,7 @@ def admission(body: Body, random: Random, years_ago: float) -> Admission:
     peak = exp(gauss((7.7 if is_stemi else 5.9) + 0.3 * severity, 0.6))
     hour, minute = random.randrange(17), random.randrange(60)
     troponins = [
-        (f"{hour + later:02}:{minute:02}", 15 + share * peak)
+        (f"{hour + later:02}:{minute:02}", 15 + share * min(peak, 9000))
         for later, share in ((0, 0.12), (3, 0.6), (6, 1))
     ]
     body.attacks += 1

@@ -38,7 +38,7 @@ class AnswerSerializer(Shape):
     synonyms = _words()
 
 
-class VariableSerializer(Shape, serializers.ModelSerializer[Variable]):  # type: ignore[misc]
+class VariableSerializer(Shape, serializers.ModelSerializer[Variable]):
     key = serializers.CharField(max_length=60)
     parent = serializers.CharField(source="parent_id", allow_null=True, max_length=60)  # type: ignore[assignment]
     synonyms = _words()

@@ -122,7 +122,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         query = request.GET.dict()
         search = PatientSearch(gate_of(request), hospital_of(request, Use.RECORDS), query)
         if not search.is_valid():
-            raise ValidationError(dict(search.errors))  # type: ignore[arg-type]
+            raise ValidationError(dict(search.errors))
         page = search.results(PAGE_SIZE, "id")
         following = None
         if page.has_next:

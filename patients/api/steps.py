@@ -30,7 +30,7 @@ class Clash(APIException):
 
     def __init__(self, refusal: Exception, **particulars: Any) -> None:
         super().__init__()
-        self.detail = {"detail": str(refusal), **particulars}  # type: ignore[dict-item]
+        self.detail = {"detail": str(refusal), **particulars}  # type: ignore[assignment]
 
 
 def sent(request: Request, shape: type[Serializer[Any]]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class VariableForm(forms.Form):
         self.variable = shown = variable or Variable(
             position=max(v.position for v in catalogue.values()) + 10
         )
-        short = {name: forms.Textarea({"rows": 2}) for name in ("basis", "source")}
+        short: dict[str, Any] = {name: forms.Textarea({"rows": 2}) for name in ("basis", "source")}
         self.fields |= forms.fields_for_model(Variable, _PLAIN_FIELDS, widgets=short, labels=_LABELS)
         self.fields[
             "weight"
@@ -60,7 +60,7 @@ class VariableForm(forms.Form):
         groups = [
             (
                 group.key,
-                " › ".join(above.name for above in [*reversed(catalogue.ancestors(group.key)), group]),
+                " › ".join(above.name for above in [*reversed(catalogue.ancestors(group.key)), group][-2:]),
             )
             for group in catalogue.values()
             if group.kind == Variable.Kind.GROUP or group.key == shown.parent_id
@@ -78,7 +78,9 @@ class VariableForm(forms.Form):
                 widget = forms.NumberInput({"class": "form-control form-control-sm", "aria-label": label})
                 self.fields[f"{sex}_{cut}"] = forms.FloatField(label=label, required=False, widget=widget)
                 self.initial[f"{sex}_{cut}"] = shown.cuts.get(sex, {}).get(cut)
-        self.initial |= {name: getattr(shown, name) for name in _PLAIN_FIELDS} | {
+        self.initial = {
+            **self.initial,
+            **{name: getattr(shown, name) for name in _PLAIN_FIELDS},
             "parent": shown.parent_id,
             "synonyms": "\n".join(shown.synonyms),
             "units": "\n".join(

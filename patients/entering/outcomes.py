@@ -51,9 +51,9 @@ class OutcomesForm(RecordForm):
         self.add_date(fields.LAST_ALIVE, "Last known alive", self.stored_date(fields.LAST_ALIVE))
         self.add_date(
             fields.ATTACK_FOLLOW_UP,
-            "No heart attacks but those below, up to",
+            "Heart attacks known up to",
             self.stored_date(fields.ATTACK_FOLLOW_UP),
-            "Risk models learn only from the time that this covers.",
+            "Up to this date there were none but those below. Risk models need it.",
         )
         self.add_date(fields.DEATH, "Date of death", record.death, "Leave it blank if it is not known.")
         self._attacks: list[Entry | None] = [*attack_entries(record), *[None] * new_attacks]

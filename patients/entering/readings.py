@@ -1,6 +1,6 @@
 """One value as somebody typed it: refused if it is impossible, and queried if it is unlikely."""
 
-from contextlib import suppress
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -96,7 +96,11 @@ def is_likely(variable: Variable, value: float, comparator: str = "") -> bool:
 def distinct_units(variable: Variable, *preferred: str) -> list[str]:
     """One spelling of each unit, the preferred ones first."""
     by_size: dict[object, str] = {}
-    for unit in (*preferred, variable.unit, *sorted(variable.units, key=lambda unit: "[" in unit)):
+    for unit in (
+        *preferred,
+        variable.unit,
+        *sorted(variable.units, key=lambda unit: ("[" in unit or "{" in unit, unit)),
+    ):
         if fold_unit(unit) in variable.conversions:
             by_size.setdefault(variable.conversions[fold_unit(unit)], unit)
     return list(by_size.values())
@@ -111,12 +115,19 @@ def _unlikely(variable: Variable, entry: Entry) -> str:
 
 
 def _other_unit(variable: Variable, typed: Typed) -> str:
-    """Asks about the first unit in which the number would be likely."""
-    with suppress(InvalidValue):
+    """Asks about the unit that would put the number nearest the middle of the likely range."""
+    try:
         comparator, number, unit = read_number(typed.text)
-        for other in distinct_units(variable, unit or typed.unit)[1:]:
-            factor, offset = variable.conversions[fold_unit(other)]
-            has_range = variable.likely_min is not None or variable.likely_max is not None
-            if has_range and is_likely(variable, float(number * factor + offset)):
-                return f"Did you mean {comparator}{number:f} {unit_label(other)}?"
-    return ""
+    except InvalidValue:
+        return ""
+    if variable.likely_min is None or variable.likely_max is None:
+        return ""
+    middle = math.sqrt(max(variable.likely_min, 0) * max(variable.likely_max, 0))
+    gaps = {}
+    for other in distinct_units(variable, unit or typed.unit)[1:]:
+        factor, offset = variable.conversions[fold_unit(other)]
+        if is_likely(variable, value := float(number * factor + offset)):
+            gaps[other] = abs(value - middle)
+    if not gaps:
+        return ""
+    return f"Did you mean {comparator}{number:f} {unit_label(min(gaps, key=gaps.__getitem__))}?"

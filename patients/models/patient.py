@@ -10,7 +10,7 @@ from patients.search.words import LONGEST_TERM
 NEVER_SEEN = -(10**6)
 
 
-class FoldedText(models.CharField):  # type: ignore[type-arg]
+class FoldedText(models.CharField):
     """Ordered by code point on both databases, so that a prefix is one range of an index."""
 
     def db_type(self, connection: Any) -> str:

@@ -114,6 +114,11 @@ class Variable(models.Model):
         yes_no = {YES: YES, NO: NO} if self.kind == self.Kind.YES_NO else {}
         return yes_no | {choice["code"]: choice["label"] for choice in self.choices}
 
+    @property
+    def cut_points(self) -> list[tuple[str, list[float]]]:
+        """Each sex's, from low to high. PostgreSQL does not keep the order of JSON keys."""
+        return [(sex, sorted(cuts.values())) for sex, cuts in sorted(self.cuts.items())]
+
     def cuts_for(self, sex: str) -> Cuts:
         return self.cuts.get(sex) or self.cuts.get("any") or {}
 

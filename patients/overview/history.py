@@ -49,7 +49,7 @@ def versions_of(patient: Patient, catalogue: Catalogue) -> list[Version]:
         Version(
             step.batch,
             "Registered"
-            if step is steps[0] and step.batch.kind == Batch.Kind.EDIT
+            if step.creates_record and step.batch.kind == Batch.Kind.EDIT
             else step.batch.get_kind_display(),
             [
                 Difference(
@@ -62,7 +62,7 @@ def versions_of(patient: Patient, catalogue: Catalogue) -> list[Version]:
                 for before, after in step.changes
                 if (entry := after or before)
             ],
-            not why_not_revertible(step, steps) and step.batch.pk not in reverted,
+            not why_not_revertible(step) and step.batch.pk not in reverted,
             step.batch.pk in reverted,
         )
         for step in reversed(steps)

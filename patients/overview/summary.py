@@ -35,7 +35,9 @@ class Summary:
         for entry in sorted(record.observations, key=in_time_order):
             self.series.setdefault(entry.variable, []).append(entry)
         self._variables = [catalogue[key] for key in catalogue if key in self.series]
-        self.conditions, self.medicines, self.absent = [], [], []
+        self.conditions: list[Grade] = []
+        self.medicines: list[Grade] = []
+        self.absent: list[str] = []
         now = today_in(hospital.time_zone) if record.is_calendar and not record.death else record.last_day
         for variable in self._variables:
             if not variable.is_lasting:

@@ -39,9 +39,9 @@ def _set_deleted(gate: Gate, patient_id: int, entry: Entry, action: str) -> None
             audit(gate, action, patient.hospital_id, patient_id=patient.pk)
 
 
-def why_not_revertible(step: Step, steps: list[Step]) -> str:
+def why_not_revertible(step: Step) -> str:
     """Empty if it can be reverted."""
-    if step is steps[0]:
+    if step.creates_record:
         return "This step created the record. Delete the record instead."
     if step.batch.undoes and step.batch.undoes.kind == Batch.Kind.MERGE:
         return "This step undid a merge. Merge the records again instead."
@@ -51,11 +51,10 @@ def why_not_revertible(step: Step, steps: list[Step]) -> str:
 def revert(gate: Gate, patient_id: int, version: int) -> Batch:
     """Put back what one step replaced, except where it has been changed since."""
     patient, record = open_record(gate, patient_id)
-    steps = history(patient)
-    step = next((step for step in steps if step.batch.number == version), None)
+    step = next((step for step in history(patient) if step.batch.number == version), None)
     if step is None:
         raise Http404
-    if reason := why_not_revertible(step, steps):
+    if reason := why_not_revertible(step):
         raise UserError(reason)
     if step.batch.kind == Batch.Kind.MERGE:
         return _undo_merge(gate, step.batch)

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 
 from hospitals.gate import Gate
 from patients.models import Batch, Patient
-from patients.records.entries import Entry, Slot
+from patients.records.entries import RECORD_NUMBER, Entry, Slot
 from patients.records.record import Record
 
 PATIENTS_PER_QUERY = 500
@@ -22,6 +22,10 @@ class Step(NamedTuple):
 
     batch: Batch
     changes: list[tuple[Entry | None, Entry | None]]
+
+    @property
+    def creates_record(self) -> bool:
+        return any(not before and after and after.variable == RECORD_NUMBER for before, after in self.changes)
 
 
 def open_record(gate: Gate, patient_id: int) -> tuple[Patient, Record]:

@@ -34,7 +34,7 @@ def lacking(scope: Scope, catalogue: Catalogue, key: str) -> frozenset[int]:
 
 
 def _version(scope: Scope, catalogue: Catalogue) -> tuple[object, ...]:
-    ledger = Ledger.objects.filter(hospital_id=scope.hospital_id).values_list("version", "committed_at")
+    ledger = Ledger.objects.filter(hospital__in=scope.hospitals).values_list("version", "committed_at")
     return (*ledger, max(variable.changed_at for variable in catalogue.values()))
 
 

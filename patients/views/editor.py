@@ -57,7 +57,7 @@ class Editor:
 
     def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> bool:
         shown = self._record_at("shown_version") or self.seen
-        choices = {name.removeprefix("keep."): choice for name, choice in self.request.POST.items()}
+        choices = {name.removeprefix("keep."): str(choice) for name, choice in self.request.POST.items()}
         chosen = as_chosen(self.seen, shown, entries, choices)
         try:
             require_active(self.current)

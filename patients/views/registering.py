@@ -33,7 +33,7 @@ def new_patient(request: HttpRequest) -> HttpResponse:
     # It is in the form from the start, so that a form sent twice names one patient.
     spare_number = (data or {}).get("spare_number") or new_record_number()
     form = _details(hospital, data, spare_number)
-    form.initial |= {"doctor": request.user.pk, **_from_search(searched or "")}
+    form.initial.update(_from_search(searched or ""), doctor=request.user.pk)
     sheet = VisitSheet(hospital, form.person, current_catalogue(), data)
     if "check" in request.POST:
         return notes_of(sheet)

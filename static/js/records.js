@@ -163,8 +163,8 @@
       chosenBefore = null;
       if (target.matches("[data-more]")) showMore(target.closest("[data-row]"));
       if (!target.matches("[data-rest-no]")) return;
-      // A lasting answer from an earlier visit is not overturned unasked.
-      const rest = target.closest("section").querySelectorAll(".value:not(:has(.value-before)) .answers:not(:has(:checked))");
+      // It neither overturns an earlier answer, nor says "no" where that would be a risk factor.
+      const rest = target.closest("section").querySelectorAll(".value:not([data-protective], :has(.value-before)) .answers:not(:has(:checked))");
       rest.forEach((group) => answer(group, "no"));
     });
 
