@@ -152,6 +152,16 @@ def _hide_second_cells(
                 is_settled = False
 
 
+def _beside_its_base(measure: Measure, part: Published, whole: int | None) -> Published:
+    if part.is_as_base:
+        return part._replace(value=whole)
+    # A zero would tell an empty cell from the small one that it was hidden to cover.
+    is_telling = whole is None and part.value == 0
+    # This happens when one of the two was kept, and the other not.
+    is_impossible = measure.kind is not Kind.AMOUNT and whole is not None and (part.value or 0) > whole
+    return part._replace(value=None) if is_telling or is_impossible else part
+
+
 def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
     now, table, kept = _as_they_are_now(snapshot, tally), {}, set()
     for key in _grid(tally, [*now, *earlier]):
@@ -162,12 +172,10 @@ def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
                 kept.add((key, name))
     lines = list(_lines(tally, list(table)))
     for measure in tally.measures:
-        for cell in table.values() if measure.base and measure.kind is not Kind.AMOUNT else ():
-            part, whole = cell[measure.name], cell[measure.bases[0].name].value
-            if part.is_as_base:
-                cell[measure.name] = part._replace(value=whole)
-            elif part.value and whole is not None and part.value > whole:  # One was kept, and the other not.
-                cell[measure.name] = part._replace(value=None)
+        for cell in table.values() if measure.base else ():
+            cell[measure.name] = _beside_its_base(
+                measure, cell[measure.name], cell[measure.bases[0].name].value
+            )
         _hide_second_cells(table, measure.name, lines, kept)
     return table
 

@@ -37,9 +37,12 @@ def poisson_ratio(count: float, exposure: float) -> Interval | None:
     return Interval(count / exposure, low / exposure, high / exposure)
 
 
-def standard_weights(edges: Sequence[int], end: int = 105) -> list[int]:
-    """The standard population of the bands that start at these ages. The last runs to `end`."""
-    return [sum(WHO_STANDARD[start // 5 : stop // 5]) for start, stop in pairwise([*edges, end])]
+def standard_weights(edges: Sequence[int], end: int | None = None) -> list[int]:
+    """The standard population of the bands that start at these ages. The last may have an end."""
+    return [
+        sum(WHO_STANDARD[start // 5 : stop // 5])
+        for start, stop in pairwise([*edges, end or 5 * len(WHO_STANDARD)])
+    ]
 
 
 def standardised_rate(

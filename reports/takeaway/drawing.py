@@ -28,7 +28,7 @@ _LOOK: Any = {
 def svg_of(plot: Plot) -> str:
     with rc_context(_LOOK), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # Typst chooses the final fonts.
-        figure = Figure(figsize=(6.9, plot.height / (165 if plot.is_sideways else 135)), layout="constrained")
+        figure = Figure(figsize=(6.9, plot.height / (165 if plot.is_sideways else 150)), layout="constrained")
         if plot.below_title:
             main, strip = figure.subplots(2, sharex=True, height_ratios=[4, 3])
         else:

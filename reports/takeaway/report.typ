@@ -29,8 +29,8 @@
     columns: panel.columns.len(),
     align: (x, y) => (if x == 0 { left } else { right }) + bottom,
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.3pt + line-colour }),
-    inset: (x: calc.max(3pt, 44pt / panel.columns.len()), y: 2.8pt),
-    table.header(..panel.columns.map(name => box(width: if name.len() > 14 { 21mm } else { auto }, name))),
+    inset: (x: calc.max(3pt, 26pt / panel.columns.len()), y: 2.8pt),
+    table.header(..panel.columns.map(name => box(width: if name.len() > 12 { 18mm } else { auto }, name))),
     ..panel.rows.flatten(),
   )
 }

@@ -51,7 +51,7 @@ SURVIVAL_DAYS = Tally(
 )
 # A release's coarser curve. A patient lost during an interval is at risk for the part that was followed.
 LIFE_TABLE = Tally(
-    "life table",
+    "life table of everybody",
     ("until",),
     f"""SELECT *, true AS patients, is_dead AND days <= until AS deaths,
             if(deaths, 1, least(1, (days - since) / (until - since))) AS at_risk

@@ -17,7 +17,7 @@ from reports.tallies.tally import OUTCOMES, Tally
 OLDEST_BAND = 100
 TEN_YEARS, FIVE_YEARS = range(0, OLDEST_BAND + 1, 10), range(0, OLDEST_BAND + 1, 5)
 # Finer bands would leave a release too few deaths a year to show.
-BROAD_BANDS = (35, 65, 75)
+BROAD_BANDS = (0, 65, 75)
 _NO_END, _EPOCH = 1000, "DATE '1970-01-01'"
 
 
@@ -70,10 +70,9 @@ def _bands(edges: Sequence[int]) -> str:
 
 
 def _band_number(age: str, edges: Sequence[int]) -> str:
-    """-1 below the youngest band."""
     if isinstance(edges, range):
         return f"if({age} >= {edges[-1]}, {len(edges) - 1}, {age} // {edges.step})"
-    return "(" + " + ".join(f"({age} >= {edge})::INTEGER" for edge in edges) + " - 1)"
+    return "(" + " + ".join(f"({age} >= {edge})::INTEGER" for edge in edges[1:]) + ")"
 
 
 _FOLLOWED = """SELECT patient, hospital, sex, is_calendar, birth_day, first_age,
@@ -90,7 +89,7 @@ def _split_by_age(spans: str, edges: Sequence[int]) -> str:
             if(first_age >= band, starts, {reaches("band")}) AS starts,
             if(last_age < next_band, ends, {reaches("next_band")}) AS ends), band
         FROM (SELECT *, unnest({numbers}) AS number FROM ({spans})) s JOIN bands USING (number)
-        UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL OR last_age < {edges[0]}"""
+        UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL"""
 
 
 def _split_by_period(spans: str, within: Period | None) -> str:
@@ -118,7 +117,7 @@ def follow_up(
         spans = _split_by_age(spans, edges)
         joins += f" LEFT JOIN bands ON bands.number = {_band_number('age', edges)}"
         is_followed.append(
-            f"""if(band IS NULL, first_age IS NULL OR last_age < {edges[0]},
+            """if(band IS NULL, first_age IS NULL,
                    first_age < next_band AND greatest(first_age, last_age) >= band)"""
         )
     if by_period:

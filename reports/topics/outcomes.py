@@ -12,6 +12,7 @@ from reports.statistics import standard_weights, standardised_rate
 from reports.tallies.people import CORONARY_DEATHS, TOTALS
 from reports.tallies.time import BROAD_BANDS, FIVE_YEARS
 
+YOUNGEST_WEIGHED = 35
 RATE = "Deaths per 1,000 person-years"
 ATTACK_SHARE = "Had a heart attack (%)"
 SEX_COLOURS = {"female": ORANGE, "male": BLUE, "other": PURPLE, "unknown": GREY}
@@ -98,7 +99,12 @@ def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> t
     left_over = merged.pop()
     merged[-1] += left_over
     end = next((edge for edge in edges if edge > used[-1]), None)
-    weights = standard_weights([bands[0] for bands in merged], *[end] if end else [])
+    starts = [bands[0] for bands in merged]
+    if (
+        edges == BROAD_BANDS
+    ):  # Children are a third of the standard population, and hardly any of the patients.
+        starts[0] = max(starts[0], YOUNGEST_WEIGHED)
+    weights = standard_weights(starts, end)
 
     def rate(group: Any) -> Estimate:
         deaths, years = (
@@ -111,6 +117,6 @@ def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> t
             standardised_rate([*map(sum, deaths)], [*map(sum, years)], weights), PER_PERSON_YEARS
         )
 
-    ages = f"{used[0]} to {end - 1}" if end else f"{used[0]} and over"
+    ages = f"{starts[0]} to {end - 1}" if end else f"{starts[0]} and over"
     words = f"Standardised to the WHO world population aged {ages}, in {len(merged)} age bands."
     return [rate(group) for group in groups], words

@@ -54,7 +54,7 @@ def build(figures: Figures, focus: Focus) -> Section:
         if cells[row, column][who or "patients"]
     }
     panel = Panel(
-        f"{title}: {down.label} by {across.label}",
+        f"{title}: {down.label} × {across.label}",
         outcomes.denominator(figures) + " Findings are those known at the first visit.",
         [
             down.label,

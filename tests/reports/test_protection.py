@@ -64,6 +64,14 @@ def test_nothing_is_said_of_a_small_group_and_a_second_cell_is_hidden_with_it(ca
     assert set(values_of(protected(BY_SEX))["other",].values()) == {None}
 
 
+def test_an_empty_cell_that_covers_a_small_one_looks_just_like_it(cast):
+    for sex, patients in {"female": 60, "male": 50, "other": 3}.items():
+        add(cast.hospital, patients, sex=sex)
+    cells = values_of(protected(BY_SEX))
+    assert cells["unknown",] == cells["other",]
+    assert (cells["female",]["patients"], cells["male",]["patients"]) == (60, 50)
+
+
 def test_half_of_a_ten_year_band_cannot_be_had_from_the_other_half(cast):
     for born, patients in {"1967-06-01": 4, "1962-06-01": 40, "1947-06-01": 2}.items():
         add(cast.hospital, patients, birth_date=born)
