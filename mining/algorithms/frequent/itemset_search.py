@@ -28,7 +28,7 @@ from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, emit, must_p
 
 # Costs in words intersected: of starting on a column, and of scanning one item of one row.
 COLUMN_COST = 6
-SCAN_COST = 2
+SCAN_COST = 6
 
 
 def new_workspace(data: Database, longest: int) -> Workspace:
