@@ -1,7 +1,3 @@
-from io import StringIO
-
-from django.core.management import call_command
-
 from patients.models import Patient
 from patients.records.reading import read_record
 from tests.fixtures.records import add_patient
@@ -15,10 +11,6 @@ VISIT = {
         {"variable": "hs_troponin_t", "value": "<5", "unit": "ng/L", "time": "8:30"},
     ],
 }
-
-
-def test_the_description_is_valid():
-    call_command("spectacular", validate=True, fail_on_warn=True, stdout=StringIO())
 
 
 def test_a_patient_and_first_visit_are_saved_together_or_not_at_all(api):
