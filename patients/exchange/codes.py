@@ -14,6 +14,8 @@ from patients.records.entries import HEART_ATTACK
 LOINC, SNOMED, ICD10, ICD9, RXNORM = "loinc", "snomed", "icd10", "icd9", "rxnorm"
 LOCAL = "local"  # A sender's own codes, which mean nothing here until they are mapped.
 HISTORY_OF_ATTACK = "399211009"
+# These mean the look of blood cells, in words. Some laboratories send the count under them.
+MORPHOLOGY = ("11156-7", "11125-2")
 
 _ATTACKS = {
     SNOMED: {

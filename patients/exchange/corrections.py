@@ -18,6 +18,11 @@ def apply_corrections(lines: list[Line], stored: Record) -> None:
         result = line.result
         if result is None or line.faults:
             continue
+        known = stored.entries.get(result.slot)
+        if line.status is Status.PRELIMINARY and known and result.changes(known):
+            line.entries = [entry for entry in line.entries if entry is not result]
+            line.left_out.append(("Preliminary, where a result is already stored", result.variable))
+            continue
         sent = standing[result.variable]
         for earlier in _superseded(result, line.status, sent):
             if line.status is not Status.FINAL or sent[earlier][0].status is Status.PRELIMINARY:
@@ -36,7 +41,7 @@ def apply_corrections(lines: list[Line], stored: Record) -> None:
 
 
 def _superseded(result: Entry, status: Status, candidates: Iterable[Entry]) -> list[Entry]:
-    same_slot, same_id, same_moment = [], [], []
+    same_slot, same_id, same_moment = list[Entry](), list[Entry](), list[Entry]()
     for other in candidates:
         if other[1:3] == result[1:3] and other.time == result.time:
             (same_slot if other.source_id == result.source_id else same_moment).append(other)

@@ -15,7 +15,8 @@ class SeveralFiles(forms.FileInput):
 
 
 class UploadForm(forms.Form):
-    files = forms.Field(
+    upload = forms.Field(
+        label="Files",
         widget=SeveralFiles({"class": "form-control"}),
         help_text="CSV, Excel (XLSX), FHIR R4 JSON or NDJSON, or HL7 v2. Choose related files together.",
         error_messages={"required": "Choose at least one file."},
@@ -51,7 +52,7 @@ class ReadingForm(forms.Form):
 
     def applied_to(self, mapping: Mapping) -> Mapping:
         missing = [word.strip() for word in self.cleaned_data["missing"].split(";") if word.strip()]
-        return replace(mapping, **self.cleaned_data | {"missing": missing})
+        return replace(replace(mapping, **self.cleaned_data), missing=missing)
 
 
 class ExportForm(forms.Form):

@@ -102,7 +102,7 @@ class Mapping:
         """This mapping, with whatever the other states in its place."""
         stated = {f.name: getattr(other, f.name) for f in fields(other) if getattr(other, f.name)}
         kept = {name: rules for name, rules in self.columns.items() if not other.rules_for(name)}
-        return replace(self, **stated | {"columns": kept | other.columns})
+        return replace(replace(self, **stated), columns=kept | other.columns)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=lambda pairs: {name: value for name, value in pairs if value})
@@ -121,7 +121,7 @@ def _checked(kind: Any, data: Any, place: str) -> Any:
     if kind is Rule and isinstance(data, str):
         data = {"to": data}
     shape = dict if kind in (Rule, Mapping) else get_origin(kind) or kind
-    if not isinstance(data, shape) or (shape is str and not _is_storable(data)):
+    if not isinstance(data, shape) or (isinstance(data, str) and not _is_storable(data)):
         words = {dict: "a table", list: "a list", str: "text", bool: "true or false", int: "a number"}
         raise UserError(f'In the mapping, "{place}" must be {words[shape]}.')
     if kind in (Rule, Mapping):

@@ -18,7 +18,7 @@ class Fault(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        place = [self.file, self.row and f"row {self.row}", self.column and f'column "{self.column}"']
+        place = [self.file, f"row {self.row}" if self.row else "", self.column and f'column "{self.column}"']
         return ": ".join(filter(None, [", ".join(filter(None, place)), self.message]))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from patients.catalogue.spelling import fold_name
 from patients.exchange import targets
-from patients.exchange.codes import HISTORY_OF_ATTACK, Concept
+from patients.exchange.codes import HISTORY_OF_ATTACK, MORPHOLOGY, Concept
 from patients.exchange.survey import Survey
 from patients.models import Variable
 from patients.records.entries import Entry
@@ -64,6 +64,8 @@ def read_result(survey: Survey, read_value: ReadValue, cells: list[str]) -> Resu
         return Result(fault=fault if part[targets.VALUE] else None)
     name = f"{code} {description}".strip()
     concept = layout.concept(code, part[targets.CODE_SYSTEM], description)
+    if code in MORPHOLOGY and not part[targets.UNIT]:
+        concept = None
     if not concept or concept.key == targets.IGNORE:
         return Result(left_out=("Ignored" if concept else "Not in the catalogue", name))
     if (status := status_of(part[targets.STATUS])) is None:

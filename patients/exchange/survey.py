@@ -114,8 +114,8 @@ class Survey:
                 "State the file's decimal mark (--decimal comma or --decimal point).",
                 doubtful.row,
             )
-        for (name, key), values in self._unitless.items():
-            self._settle_unit(name, key, values)
+        for (name, key), numbers in self._unitless.items():
+            self._settle_unit(name, key, numbers)
         for code, row in () if layout.mapping.list_other_codes else self._unmatched.items():
             layout.stop(
                 layout.parts[targets.VARIABLE].heading,

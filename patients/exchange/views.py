@@ -49,7 +49,7 @@ def imports(request: HttpRequest) -> HttpResponse:
         with refusal_on(form):
             profile = form.cleaned_data["profile"]
             mapping = importing.mapping_named(hospital, profile) if profile else Mapping()
-            transfer = importing.upload(gate, hospital, form.cleaned_data["files"], mapping)
+            transfer = importing.upload(gate, hospital, form.cleaned_data["upload"], mapping)
             importing.start(gate, transfer, dry_run=True)
             return _progress_or(request, transfer)
     context = {"form": form, "hospital": hospital, "mappings": SavedMapping.objects.filter(hospital=hospital)}

@@ -18,6 +18,7 @@ from tests.fixtures.records import add_patients, entries, when
 def filled(desk):
     first = {"total_cholesterol": "5.17 mmol/L", "hs_troponin_t": "<5 ng/L", "st_depression": "-2.5 mm"}
     first |= {"note": '@SUM(1,2)\n"second" line', "smoking": "former", "diabetes": "unknown", "inr": "1.250"}
+    first["height"] = "93.1 cm"
     second = {"heart_attack": "nstemi", "hypertension": "yes", "aspirin": "contraindicated", "note": "NA"}
     day = when("2021-11-23")
     extras = [

@@ -91,6 +91,7 @@ def test_a_lab_message_loads_with_any_line_ending(desk, ending):
 def test_lab_results_follow_their_status(desk):
     desk.load(oru((4.2, "F", ""), (4.8, "F", "202205011100")) + "\r" + oru((4.0, "P", "")))
     assert desk.values("007", "potassium") == [4.2, 4.8]
+    assert counts(desk.load(oru((4.0, "P", "")))) == (0, 0, 0)
     desk.load(oru((4.4, "C", "")))
     assert desk.values("007", "potassium") == [4.4, 4.8]
     for _ in range(2):

@@ -20,7 +20,7 @@ def test_a_doctor_corrects_the_match_imports_exports_and_undoes(cast, worker, ne
     page = new_page(cast.doctor)
     page.goto("/imports/")
     assert_accessible(page)
-    page.set_input_files("[name=files]", tmp_path / "ward.csv")
+    page.set_input_files("[name=upload]", tmp_path / "ward.csv")
     page.click("text=Upload and check")
 
     page.wait_for_selector("text=To settle first")

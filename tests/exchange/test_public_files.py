@@ -118,7 +118,7 @@ def test_hl7_messages(desk, public_data):
     report = desk.load(*paths, skip_invalid=True)
     segments = sum(path.read_text("utf-8").count("\nOBX") for path in paths)
     assert report["observations"] + report["rows"]["left_out"] + report["rows"]["refused"] == segments == 39
-    assert counts(report) == (3, 0, 6)
+    assert (counts(report), report["rows"]["refused"]) == ((3, 0, 6), 1)
     assert desk.values("555-44-4444", "glucose") + desk.values("PATID1234", "wbc") == [182, 105.6]
 
 

@@ -118,7 +118,7 @@ class FhirReader:
 
 def _patient(body: Json) -> Cells:
     names = body.get("name", [])
-    name = next((name for name in names if name.get("use") == "official"), names[0] if names else {})
+    name: Json = next((name for name in names if name.get("use") == "official"), names[0] if names else {})
     given = name.get("given", [])
     return {
         fields.RECORD_NUMBER: record_number_of(body),

@@ -14,7 +14,7 @@ from patients.models import FhirIdentity, Patient
 from patients.records.reading import in_chunks
 
 # What reading a resource raises when an element is not of the type that FHIR gives it.
-MALFORMED = (AttributeError, TypeError, KeyError, IndexError)
+MALFORMED = (AttributeError, TypeError, LookupError, ValueError)
 _NOT_RECORD_NUMBERS = {"SS", "DL", "PPN"}
 
 
@@ -82,7 +82,8 @@ class Links:
                 for place in places(_keys_of(resource)):
                     self._patients[place].add(record_number_of(body))
             case "Medication":
-                self._medications |= dict.fromkeys(places(_keys_of(resource)), body.get("code", {}))
+                for place in places(_keys_of(resource)):
+                    self._medications[place] = body.get("code", {})
             case "DiagnosticReport":
                 shared = {
                     name: body[name] for name in body if name.startswith(("effective", "subject", "status"))

@@ -58,7 +58,8 @@ def _shown(source: Source, sheet_name: str, has_errors: bool) -> ShownCells:
 def _rows(cells: Any, shown: ShownCells, decimal_mark: str) -> Iterator[Row]:
     def text_of(cell: object) -> str:
         if isinstance(cell, float):
-            return f"{cell:.16g}".replace(".", decimal_mark)
+            # Excel shows 15 digits; any beyond are noise.
+            return f"{cell:.0f}" if cell.is_integer() else f"{cell:.15g}".replace(".", decimal_mark)
         return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
     for number, row in enumerate(cells.iter_rows() if cells.height else (), 1):

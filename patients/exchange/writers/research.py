@@ -62,7 +62,7 @@ def _rows_of(record: Record, catalogue: Catalogue) -> Rows:
         return None if day is None or origin is None else day - origin
 
     is_alive = record.last_day is not None or record.field(fields.LAST_ALIVE)
-    patient = {
+    patient: dict[str, Cell | None] = {
         "sex": record.sex,
         "first_heart_attack_day": since_first(record.attacks[0].when.day) if record.attacks else None,
         "followed_for_heart_attack_day": since_first(record.followed_for_attacks_to),
@@ -77,7 +77,7 @@ def _rows_of(record: Record, catalogue: Catalogue) -> Rows:
             continue
         if entry.day not in days:
             age = record.age_on(entry.day)
-            days[entry.day] = patient | {"day": since_first(entry.day), "age": age and min(age, OLDEST_SHOWN)}
+            days[entry.day] = dict(patient, day=since_first(entry.day), age=age and min(age, OLDEST_SHOWN))
         row = days[entry.day]
         if key not in row:
             row[key] = entry.text or YES if entry.value is None else plain_number(entry.value)
