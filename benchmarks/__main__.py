@@ -3,6 +3,7 @@
 import importlib
 import os
 import platform
+import signal
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ SUITES: list[str] = [
 )
 @click.option("--only", default="", metavar="REGEX", help="Of scale, load or workers: only what matches.")
 def main(suites: tuple[str, ...], seed: int | None, **options: Any) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a suite stops its servers.
     seed = int.from_bytes(os.urandom(3)) if seed is None else seed
     click.echo(
         f"{available_cores()} cores, {platform.machine()}, Python {platform.python_version()}, seed {seed}."

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import count, cycle
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -58,7 +59,9 @@ class Size:
         with self.site.serving("--no-worker") as port:
             self._pages(Person(port, self.cast["doctors"][0]))
         for name, arguments in COMMANDS.items():
-            self.once(f"command: {name}", partial(self.site.command, *arguments))
+            with TemporaryDirectory(dir=self.bench.scratch) as scratch:
+                words = [word.format(scratch=scratch) for word in arguments]
+                self.once(f"command: {name}", partial(self.site.command, *words))
         space = self.site.call("footprint")
         self.table.note = (
             f"{space['entries']:,} entries: the database takes {space['database'] / 2**20:,.0f} MB and the "

@@ -17,6 +17,7 @@ JOBS: dict[str, tuple[str, dict[str, Any]]] = {
     "analysis: utility": (ANALYSES, {"kind": "utility"}),
     "training": ("/api/v1/models/", {"activate": True}),
     "scoring": ("/api/v1/work-lists/", {}),
+    "report as PDF": ("/api/v1/reports/overview/order/", {"format": "pdf"}),
     "release": ("/api/v1/releases/?hospital=all", {}),
 }
 
@@ -63,4 +64,6 @@ COMMANDS: dict[str, list[str]] = {
     "--help": ["--help"],
     "report gender": ["report", "gender", "--hospital", HOSPITAL],
     "analyse utility": ["analyse", "utility", "--hospital", HOSPITAL],
+    "export": ["export", "--hospital", HOSPITAL, "--format", "csv", "-o", "{scratch}/export.csv"],
+    "backup": ["backup", "{scratch}/backup.zip"],
 }

@@ -41,7 +41,10 @@ class Population:
         self.counts_facts = self.definition.get("count") == "facts"
         self._weights = np.asarray(self.patients.get("weight", np.ones(len(self.patients))), float)
         self.around = cache(self._around)
-        self._group_holders = cache(lambda group: self.matcher.holders([group]))
+        self._group_holders = cache(
+            lambda *groups: np.concatenate([self.matcher.holders([g]) for g in groups])
+        )
+        self._asked = cache(lambda right: np.flatnonzero(self.around(right)[0]))
 
     def _around(self, right: str) -> tuple[np.ndarray, np.ndarray]:
         """Who could have had a right side, as a mask, and who had it."""
@@ -61,21 +64,27 @@ class Population:
             # The baseline is set against all the other groups, and each of them against the baseline.
             compared = [rule.right, *(self.groups[1:] if rule.right == self.groups[0] else self.groups[:1])]
             within = [holders([*rule.left, group]) for group in compared]
-            everybody = [self._group_holders(group) for group in compared]
-            return within[0], np.concatenate(within), everybody[0], np.concatenate(everybody)
+            everybody = self._group_holders(rule.right), self._group_holders(*compared)
+            return within[0], np.concatenate(within), *everybody
         is_asked, right = self.around(rule.right)
         left = holders(*rule.steps)
         both = holders(*rule.steps, [rule.right]) if self.is_sequential else holders([*rule.left, rule.right])
-        return both[is_asked[both]], left[is_asked[left]], right, np.flatnonzero(is_asked)
+        return both[is_asked[both]], left[is_asked[left]], right, self._asked(rule.right)
 
     def tally(
         self, rules: Sequence[Rule], held_out: np.ndarray, progress: Callable[[float], None]
     ) -> np.ndarray:
         """By count, way of counting, and rule."""
         counts = np.zeros((4, 3, len(rules)))
+        first_with: dict[str, int] = {}
         for number, rule in enumerate(rules):
             progress(number / len(rules))
+            first = first_with.setdefault(rule.right, number)
             for which, members in enumerate(self.members(rule)):
+                # The largest two are the same for all rules with one right side.
+                if first < number and (which == EVERYBODY or (which == RIGHT and rule.right)):
+                    counts[which, :, number] = counts[which, :, first]
+                    continue
                 kept_back = np.count_nonzero(held_out[members])
                 counts[which, :, number] = len(members) - kept_back, kept_back, self._weights[members].sum()
         return counts
