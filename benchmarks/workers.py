@@ -38,10 +38,10 @@ def run(bench: Bench) -> Iterator[Table]:
 
 def _two_workers(bench: Bench, services: Services) -> Table:
     size = max(bench.patients, default=5_000 if bench.quick else 20_000)
-    site = services.installation(f"full_{size}")
-    cast = site.call("prepare", size, bench.seed, False)
+    site = services.installation(f"findings_{size}")
+    cast = site.call("prepare", size, bench.seed, True)
     table = Table(
-        f"A long search of {size:,} full records, on workers with one thread each",
+        f"A long search of {size:,} patients with 20 to 40 findings each, on one-thread workers",
         ["workers", "time", "CPU", "peak memory", "speed-up", "same result"],
     )
     runs = []
@@ -49,12 +49,12 @@ def _two_workers(bench: Bench, services: Services) -> Table:
         doctor = Person(running.enter_context(site.serving("--no-worker")), cast["doctors"][0])
         for workers in (1, 2):
             machine = site.elsewhere(bench.scratch / f"worker-{workers}", CARDIOMINE_THREADS="1")
-            machine.call("snapshot")
-            # This compiles the miner if need be, so that the worker only has to load it.
-            machine.command("analyse", "utility", "--strategy", LONG_SEARCH["strategy"])
             running.enter_context(machine.running("worker", "--queue", "long"))
             site.call("await_workers", workers)
-            doctor.finish(doctor.post(ANALYSES, {"kind": "utility"}))
+            # Whichever worker takes the job has its snapshot, and the miner is compiled.
+            machine.call("snapshot")
+            short_search = LONG_SEARCH | {"max_size": 2, "top": 10}
+            doctor.finish(doctor.post(ANALYSES, {"kind": "utility", "parameters": short_search}))
             with metered(services.postgres.pid) as usage:
                 result = doctor.finish(doctor.post(ANALYSES, {"kind": "utility", "parameters": LONG_SEARCH}))
             patterns = json.loads(doctor.get(f"{ANALYSES}{result['analysis']}/"))["patterns"]

@@ -95,7 +95,7 @@ def production_services(folder: Path) -> Iterator[Services]:
         raise click.ClickException("This suite needs the servers of PostgreSQL and Redis to be installed.")
     (folder / "postgres").mkdir(parents=True, exist_ok=True)
     if os.geteuid() == 0:  # PostgreSQL then runs as another user, who has to pass through.
-        folder.chmod(folder.stat().st_mode | 0o001)
+        folder.chmod(folder.stat().st_mode | 0o011)
     postgres, redis = Postgres(programs, folder / "postgres", **POSTGRES_SETTINGS), Redis()
     postgres.start()
     try:

@@ -25,14 +25,17 @@ from hospitals.models import Hospital, Membership, Role
 from jobs.models import Job, Worker
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
-from patients.models import Patient, Revision
-from patients.records.dates import EXACT, When, date_of, today_in
-from patients.records.reading import read_records
+from patients.models import Patient, Revision, Variable
+from patients.models.variable import NO, YES
+from patients.records.bulk import bulk_batch
+from patients.records.dates import EXACT, RELATIVE, When, date_of, today_in
+from patients.records.entries import HEART_ATTACK, VISIT, Entry
+from patients.records.reading import in_chunks, read_records
 from patients.records.saving import save_record
 from patients.records.values import read_entry
 
 
-def prepare(patients: int, seed: int, lean: bool = True) -> dict[str, Any]:
+def prepare(patients: int, seed: int, with_many_findings: bool = False) -> dict[str, Any]:
     """Fill the hospital unless it is full, and sign its people in."""
     hospital, _ = Hospital.objects.get_or_create(name=HOSPITAL, defaults={"is_synthetic": True})
     doctors = [_person(f"doctor{number}") for number in range(DOCTORS)]
@@ -40,7 +43,10 @@ def prepare(patients: int, seed: int, lean: bool = True) -> dict[str, Any]:
         Membership.objects.get_or_create(user=doctor, hospital=hospital, role=Role.DOCTOR)
     registered = Patient.objects.visible_to(Gate(doctors[0]))
     if not registered.exists():
-        fill_hospital(hospital, patients, seed, lean=lean)
+        if with_many_findings:
+            _fill_with_findings(hospital, patients, seed)
+        else:
+            fill_hospital(hospital, patients, seed, lean=True)
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE" if connection.vendor == "postgresql" else "ANALYZE")
     Job.objects.cancel()  # Left by a run that was cut short.
@@ -118,6 +124,37 @@ def job_seconds() -> list[float]:
 def await_workers(count: int) -> None:
     while len(Worker.objects.filter(queue=Job.Queue.LONG).alive()) < count:
         time.sleep(0.2)
+
+
+def _fill_with_findings(hospital: Hospital, patients: int, seed: int) -> None:
+    """One visit each, with 20 to 40 findings that go together: far more to search than in usual records."""
+    import numpy as np
+
+    from benchmarks import utility_workloads
+
+    random = np.random.default_rng(seed)
+    for item in range(1, 121):
+        Variable.objects.create(
+            key=f"finding_{item}",
+            name=f"Finding {item}",
+            kind=Variable.Kind.YES_NO,
+            parent_id="symptoms_findings",
+            weight=random.integers(1, 11),
+        )
+    blocks = utility_workloads.patients(random)
+    rows = (row for block in blocks for row in np.split(block.items, block.offsets[1:-1]))
+
+    def entries(items: np.ndarray) -> list[Entry]:
+        return [
+            Entry(VISIT, RELATIVE, 0),
+            Entry(HEART_ATTACK, RELATIVE, 3652, "unspecified" if random.random() < 0.2 else NO),
+            *(Entry(f"finding_{item}", RELATIVE, 0, YES) for item in items),
+        ]
+
+    with bulk_batch(Gate.operator(), hospital) as bulk:
+        for numbers in in_chunks(range(patients)):
+            bulk.write(list(bulk.plan({str(number): entries(next(rows)) for number in numbers}).values()))
+        bulk.commit()
 
 
 def _person(login: str, is_site_admin: bool = False) -> User:
