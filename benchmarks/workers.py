@@ -11,11 +11,11 @@ from benchmarks.site.installation import Installation, Services, production_serv
 from benchmarks.site.meter import conditions, duration, metered
 from benchmarks.site.operations import ANALYSES
 from benchmarks.site.person import Person
-from benchmarks.site.workloads import HOSPITAL
+from benchmarks.site.workloads import FINDINGS_EACH, HOSPITAL
 from benchmarks.suite import Bench, Table
 
 TARGET = 1.7
-LONG_SEARCH = {"among": "all", "max_size": 12, "top": 2000, "strategy": "hui-miner"}
+LONG_SEARCH = {"among": "all", "max_size": 12, "top": 2000}
 POLL_SECONDS = 0.15  # As the progress page does.
 CLICKS = 7
 
@@ -41,7 +41,7 @@ def _two_workers(bench: Bench, services: Services) -> Table:
     site = services.installation(f"findings_{size}")
     cast = site.call("prepare", size, bench.seed, True)
     table = Table(
-        f"A long search of {size:,} patients with 20 to 40 findings each, on one-thread workers",
+        f"A long search of {size:,} patients with {FINDINGS_EACH} findings each, on one-thread workers",
         ["workers", "time", "CPU", "peak memory", "speed-up", "same result"],
     )
     runs = []

@@ -18,7 +18,7 @@ from django.db import connection
 from django.test import Client
 
 from accounts.models import User
-from benchmarks.site.workloads import DOCTORS, HOSPITAL
+from benchmarks.site.workloads import DOCTORS, FINDINGS, FINDINGS_EACH, HOSPITAL
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Membership, Role
@@ -127,33 +127,30 @@ def await_workers(count: int) -> None:
 
 
 def _fill_with_findings(hospital: Hospital, patients: int, seed: int) -> None:
-    """One visit each, with 20 to 40 findings that go together: far more to search than in usual records."""
-    import numpy as np
-
-    from benchmarks import utility_workloads
-
-    random = np.random.default_rng(seed)
-    for item in range(1, 121):
+    """One visit each, with many unrelated findings. Usual records take the miner seconds at most."""
+    random = Random(seed)
+    for item in range(FINDINGS):
         Variable.objects.create(
             key=f"finding_{item}",
             name=f"Finding {item}",
             kind=Variable.Kind.YES_NO,
             parent_id="symptoms_findings",
-            weight=random.integers(1, 11),
+            weight=random.randint(1, 10),
         )
-    blocks = utility_workloads.patients(random)
-    rows = (row for block in blocks for row in np.split(block.items, block.offsets[1:-1]))
 
-    def entries(items: np.ndarray) -> list[Entry]:
+    def entries() -> list[Entry]:
         return [
             Entry(VISIT, RELATIVE, 0),
             Entry(HEART_ATTACK, RELATIVE, 3652, "unspecified" if random.random() < 0.2 else NO),
-            *(Entry(f"finding_{item}", RELATIVE, 0, YES) for item in items),
+            *(
+                Entry(f"finding_{item}", RELATIVE, 0, YES)
+                for item in random.sample(range(FINDINGS), FINDINGS_EACH)
+            ),
         ]
 
     with bulk_batch(Gate.operator(), hospital) as bulk:
         for numbers in in_chunks(range(patients)):
-            bulk.write(list(bulk.plan({str(number): entries(next(rows)) for number in numbers}).values()))
+            bulk.write(list(bulk.plan({str(number): entries() for number in numbers}).values()))
         bulk.commit()
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 HOSPITAL = "Benchmark Hospital"
 DOCTORS = 50
+FINDINGS, FINDINGS_EACH = 120, 45  # Of the patients who are made for a long search.
 
 
 def write_import_file(path: Path, patients: int, seed: int, prefix: str = "F", days_later: int = 0) -> Path:
