@@ -41,6 +41,10 @@ def fill():
         return _client("doctor").get(path).getvalue()
 
     settings = {
+        "utility": lambda: {"top": 20},
+        "rules": lambda: {"max_conditions": 1},
+        "sequences": lambda: {"max_conditions": 1},
+        "trees": lambda: {"max_size": 3},
         "documents": lambda: {"documents": upload("letter.xml", LETTER, LETTER)},
         "retest": lambda: {"file": upload("rules.csv", rules_as_csv())},
     }
