@@ -35,7 +35,7 @@ def test_an_unreachable_or_damaged_database_is_named(tmp_path):
         refusal = Installation(tmp_path, DATABASE_URL=url).command("worker", succeeds=False)
     assert "database cannot be used" in refusal and "secret" not in refusal
     (tmp_path / "cardiomine.sqlite3").write_text("No database" * 100)
-    assert "not a database" in Installation(tmp_path).command("models", succeeds=False)
+    assert "not a database" in Installation(tmp_path).command("models", "list", succeeds=False)
 
 
 def test_the_demo_never_fills_the_database_that_the_shell_names(postgres, tmp_path):

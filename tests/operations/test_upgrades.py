@@ -17,7 +17,7 @@ def test_the_backup_of_each_release_opens_whole(archive, new_installation):
 
 def test_processes_that_start_together_migrate_once(new_installation):
     with ThreadPoolExecutor() as pool:
-        listed = list(pool.map(lambda _: new_installation.command("models"), range(2)))
+        listed = list(pool.map(lambda _: new_installation.command("models", "list"), range(2)))
     assert listed[0] == listed[1] != ""
 
 
