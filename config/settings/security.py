@@ -53,11 +53,12 @@ if SENDS_MAIL:
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("CARDIOMINE_MAIL_FROM", f"CardioMine <cardiomine@{_host or 'localhost'}>")
 
+SHARED_CACHE_TABLE = "shared_cache"
 CACHES = {
     # Limits on signing in, and used one-time codes, have to hold across processes.
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
-        "LOCATION": "shared_cache",
+        "LOCATION": SHARED_CACHE_TABLE,
         "OPTIONS": {"MAX_ENTRIES": 100_000},
     },
     "process": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},

@@ -76,7 +76,7 @@ def _empty_database() -> Iterator[None]:
     """It takes the place of the present one only if the block succeeds."""
     if connection.vendor == "postgresql":
         ours = {*connection.introspection.django_table_names(), "django_migrations"}
-        names = map(connection.ops.quote_name, [*ours, settings.CACHES["default"]["LOCATION"]])
+        names = map(connection.ops.quote_name, [*ours, settings.SHARED_CACHE_TABLE])
         with transaction.atomic():
             connection.cursor().execute(f"DROP TABLE IF EXISTS {', '.join(names)} CASCADE")
             yield
