@@ -13,6 +13,12 @@ from patients.records.wording import moment_of, rounded, value_of
 from patients.search.findings import GAPS
 
 OUTLIERS_PER_PAGE = 50
+# A bit for each patient, since count(DISTINCT patient) takes a gigabyte for a million.
+_PATIENTS_PER_VARIABLE = """
+    SELECT variable, sum(patients)::BIGINT FROM (
+        SELECT variable, bit_count(bitstring_agg(patient % 65536, 0, 65535)) AS patients
+        FROM facts GROUP BY variable, patient // 65536
+    ) GROUP BY variable"""
 _OUTLIERS = """
     SELECT patient, variable, day, time, value, count(*) OVER ()
     FROM facts JOIN (SELECT unnest($keys) AS variable, unnest($lows) AS low, unnest($highs) AS high)
@@ -51,9 +57,7 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
         patients, deaths, *missing = snapshot.rows(
             f"SELECT count(*), count(*) FILTER (is_dead), {gaps} FROM patients"
         )[0]
-        recorded = dict(
-            snapshot.rows("SELECT variable, count(DISTINCT patient) FROM facts GROUP BY variable")
-        )
+        recorded = dict(snapshot.rows(_PATIENTS_PER_VARIABLE))
     catalogue = snapshot.catalogue
     rows = [
         Completeness(
