@@ -9,6 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of, scope_of
@@ -64,18 +65,16 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
     )
     def create(self, request: Request) -> Response:
         scope = scope_of(request, Use.ANALYSES)
-        body = AnalysisOrderSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        order = Order(KINDS[body.validated_data["kind"]], scope, body.validated_data["parameters"])
+        body = body_of(request, AnalysisOrderSerializer)
+        order = Order(KINDS[body["kind"]], scope, body["parameters"])
         return Response(JobSerializer(start_analysis(gate_of(request), order)).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=AnalysisChangesSerializer, responses={202: JobSerializer})
     @action(detail=True, methods=["post"])
     def repeat(self, request: Request, **path: Any) -> Response:
         """Run it again on today's records, with some settings changed."""
-        earlier, body = self.get_object(), AnalysisChangesSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        job = repeat_analysis(gate_of(request), earlier, body.validated_data["parameters"])
+        earlier, body = self.get_object(), body_of(request, AnalysisChangesSerializer)
+        job = repeat_analysis(gate_of(request), earlier, body["parameters"])
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})

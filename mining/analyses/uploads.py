@@ -14,6 +14,7 @@ from rest_framework import parsers, serializers, status, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.gate import Gate, Use
 from hospitals.workplace import gate_of
 from jobs.kinds import job_kind
@@ -84,7 +85,6 @@ class UploadViewSet(viewsets.ViewSet):
     @extend_schema(request=UploadSerializer, responses={201: UploadSerializer})
     def create(self, request: Request) -> Response:
         receive_files(gate_of(request), [])
-        body = UploadSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        (upload,) = receive_files(gate_of(request), [body.validated_data["file"]])
+        body = body_of(request, UploadSerializer)
+        (upload,) = receive_files(gate_of(request), [body["file"]])
         return Response({"id": upload}, status.HTTP_201_CREATED)

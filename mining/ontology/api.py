@@ -8,6 +8,7 @@ from rest_framework import mixins, parsers, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of
 from mining.models import Ontology, Term
@@ -49,11 +50,8 @@ class OntologyViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Ontology]):
     @extend_schema(request=OntologyFileSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
         gate_of(request).require_site_admin()
-        upload = OntologyFileSerializer(data=request.data)
-        upload.is_valid(raise_exception=True)
-        return Response(
-            JobSerializer(load_ontology(gate_of(request), upload.validated_data["file"])).data, 202
-        )
+        file = body_of(request, OntologyFileSerializer)["file"]
+        return Response(JobSerializer(load_ontology(gate_of(request), file)).data, 202)
 
 
 class TermSerializer(serializers.ModelSerializer[Term]):
@@ -109,8 +107,5 @@ class TermLinkViewSet(viewsets.ViewSet):
     @extend_schema(request=TermChoiceSerializer)
     def update(self, request: Request, variable: str) -> Response:
         gate_of(request).require_site_admin()
-        choice = TermChoiceSerializer(data=request.data)
-        choice.is_valid(raise_exception=True)
-        return Response(
-            TermLinkSerializer(choose_term(gate_of(request), variable, choice.validated_data["term"])).data
-        )
+        term = body_of(request, TermChoiceSerializer)["term"]
+        return Response(TermLinkSerializer(choose_term(gate_of(request), variable, term)).data)

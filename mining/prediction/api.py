@@ -10,6 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.views.jobs import JobSerializer
@@ -23,12 +24,6 @@ def _gate_for(request: Request, use: Use) -> Gate:
     if not (gate := gate_of(request)).allows(use):
         raise Http404
     return gate
-
-
-def _checked(serializer: Any, request: Request) -> dict[str, Any]:
-    body = serializer(data=request.data)
-    body.is_valid(raise_exception=True)
-    return body.validated_data
 
 
 def _page_of(view: viewsets.GenericViewSet[Any], rows: QuerySet[Any], serializer: Any) -> Response:
@@ -53,7 +48,7 @@ class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
     @extend_schema(request=serializers.TrainingSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
         scope = scope_of(request, Use.ANALYSES)
-        body = _checked(serializers.TrainingSerializer, request)
+        body = body_of(request, serializers.TrainingSerializer)
         # Unknown names pass through, so that a misspelt filter is refused and not ignored.
         fields: dict[str, Any] = dict.fromkeys(request.data) | body
         activate = fields.pop("activate")
@@ -98,7 +93,7 @@ class RiskViewSet(viewsets.GenericViewSet[Patient]):
         """The risk of patients who are alike but for these values. It shows association, not effect."""
         from mining.prediction.assessment import try_values
 
-        patient, body = self.get_object(), _checked(serializers.WhatIfSerializer, request)
+        patient, body = self.get_object(), body_of(request, serializers.WhatIfSerializer)
         scenario = try_values(gate_of(request), patient.pk, body["model"], body["values"])
         return Response(serializers.ScenarioSerializer(scenario).data)
 
@@ -123,7 +118,7 @@ class WorkListViewSet(viewsets.ReadOnlyModelViewSet[WorkList]):
 
     @extend_schema(request=serializers.ScoringSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
-        hospital, body = hospital_of(request, Use.RECORDS), _checked(serializers.ScoringSerializer, request)
+        hospital, body = hospital_of(request, Use.RECORDS), body_of(request, serializers.ScoringSerializer)
         job = services.start_scoring(gate_of(request), hospital.pk, body["model"], body["size"])
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 

@@ -12,12 +12,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
 from patients.api.patients import listed
 from patients.api.shapes import ListedPatientSerializer, Shape
-from patients.api.steps import HOSPITAL, sent
+from patients.api.steps import HOSPITAL
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.editing import choose_units, save_variable, use_for_units
 from patients.models import Variable
@@ -113,7 +114,7 @@ class UnitsViewSet(viewsets.GenericViewSet[Any]):
         gate = gate_of(request)
         hospital = hospital_of(request, use_for_units(gate))
         if request.method == "PATCH":
-            hospital = choose_units(gate, hospital.pk, sent(request, UsualUnitsSerializer)["units"])
+            hospital = choose_units(gate, hospital.pk, body_of(request, UsualUnitsSerializer)["units"])
         variables = [variable for variable in current_catalogue().recordable if variable.unit]
         return Response({"units": {v.key: usual_unit(v, hospital.usual_units) for v in variables}})
 

@@ -11,10 +11,11 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.api import shapes
-from patients.api.steps import HOSPITAL, ID, Clash, Edit, as_typed, entries_of, refusal_of, sent, viewed
+from patients.api.steps import HOSPITAL, ID, Clash, Edit, as_typed, entries_of, refusal_of, viewed
 from patients.api.visits import visit_draft
 from patients.catalogue.current import current_catalogue
 from patients.entering.dates import spell
@@ -138,7 +139,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     def create(self, request: Request) -> Response:
         """A likely duplicate is answered with 409 and the similar records."""
         gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
-        said = sent(request, shapes.NewPatientSerializer)
+        said = body_of(request, shapes.NewPatientSerializer)
         form = DetailsForm(hospital, Record(), as_typed(said))
         entries = entries_of(form)
         if "visit" in said:
@@ -245,4 +246,4 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
 
     def _sent(self, pk: str, shape: type[shapes.Shape]) -> dict[str, Any]:
         open_record(gate_of(self.request), int(pk))
-        return sent(self.request, shape)
+        return body_of(self.request, shape)

@@ -8,6 +8,7 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
+from hospitals.api.bodies import body_of
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
@@ -31,12 +32,6 @@ class Clash(APIException):
     def __init__(self, refusal: Exception, **particulars: Any) -> None:
         super().__init__()
         self.detail = {"detail": str(refusal), **particulars}  # type: ignore[assignment]
-
-
-def sent(request: Request, shape: type[Serializer[Any]]) -> dict[str, Any]:
-    serializer = shape(data=request.data)
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
 
 
 def as_typed(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,7 +66,7 @@ class Edit:
         self.gate, self.catalogue = gate_of(request), current_catalogue()
         self.patient, current = open_record(self.gate, int(patient_id))
         require_active(current)
-        self.fields = sent(request, shape) if shape else {}
+        self.fields = body_of(request, shape) if shape else {}
         version = self.fields.pop("version", None)
         self.seen = read_record(self.patient.pk, version=version) if version else current
         if not self.seen.entries or (version or 0) > current.version:

@@ -10,6 +10,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.workplace import gate_of
 from jobs.errors import UserError
 from mining.analyses.rules.marks import mark_rule, rules_of
@@ -50,9 +51,6 @@ class RuleMarkViewSet(viewsets.ViewSet):
         return Response(RuleMarkSerializer(marked, many=True).data)
 
     def create(self, request: Request, analysis_id: str) -> Response:
-        analysis, body = analysis_of(request, int(analysis_id)), RuleMarkSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        rule = mark_rule(
-            gate_of(request), analysis, body.validated_data["number"], body.validated_data["mark"]
-        )
+        analysis, body = analysis_of(request, int(analysis_id)), body_of(request, RuleMarkSerializer)
+        rule = mark_rule(gate_of(request), analysis, body["number"], body["mark"])
         return Response(RuleMarkSerializer(rule).data)
