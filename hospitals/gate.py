@@ -101,6 +101,10 @@ class Gate:
     def allows(self, use: Use) -> bool:
         return self.sees_all(use) or bool(self.workplaces(use))
 
+    def require(self, use: Use) -> None:
+        if not self.allows(use):
+            raise Http404
+
     def hospital(self, hospital_id: int, use: Use) -> Hospital:
         found = next((hospital for hospital in self.workplaces(use) if hospital.pk == hospital_id), None)
         if not found and self.sees_all(use):

@@ -8,7 +8,6 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404
 from django.utils import timezone
 
 from accounts.mail import Handover, send_link
@@ -29,8 +28,7 @@ _AROUND_A_NAME = " \t<>(),;\"'"
 
 def invitations(gate: Gate) -> QuerySet[Invitation]:
     """Those that nobody has taken up or withdrawn, expired ones included."""
-    if not gate.allows(Use.MANAGING):
-        raise Http404
+    gate.require(Use.MANAGING)
     return gate.narrow(Invitation.objects.unanswered().select_related("hospital"), Use.MANAGING)
 
 

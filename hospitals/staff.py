@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Prefetch, Q, QuerySet
-from django.http import Http404
 
 from accounts.models import User
 from accounts.sign_ins import end_access
@@ -46,8 +45,7 @@ def everybody(gate: Gate) -> QuerySet[User]:
 
 
 def staff(gate: Gate) -> QuerySet[Membership]:
-    if not gate.allows(Use.MANAGING):
-        raise Http404
+    gate.require(Use.MANAGING)
     members = Membership.objects.select_related("user", "hospital").order_by("user__name", "role", "pk")
     return gate.narrow(members, Use.MANAGING)
 

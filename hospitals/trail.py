@@ -23,8 +23,7 @@ COLUMNS = ["event", "at", "who", "email", "action", "hospital", "patient_id", "d
 
 
 def trail(gate: Gate) -> QuerySet[AuditEvent]:
-    if not gate.allows(Use.MANAGING):
-        raise Http404
+    gate.require(Use.MANAGING)
     return gate.narrow(AuditEvent.objects.select_related("actor", "hospital"), Use.MANAGING)
 
 

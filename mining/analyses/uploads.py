@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django import forms
 from django.core.files import File
-from django.http import Http404
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from drf_spectacular.utils import extend_schema
@@ -24,8 +23,7 @@ from mining.models import Upload
 
 
 def receive_files(gate: Gate, files: Iterable[File]) -> list[str]:
-    if not gate.allows(Use.ANALYSES):
-        raise Http404
+    gate.require(Use.ANALYSES)
     return [Upload.objects.receive(file) for file in files]
 
 
@@ -84,7 +82,7 @@ class UploadViewSet(viewsets.ViewSet):
 
     @extend_schema(request=UploadSerializer, responses={201: UploadSerializer})
     def create(self, request: Request) -> Response:
-        receive_files(gate_of(request), [])
+        gate_of(request).require(Use.ANALYSES)
         body = body_of(request, UploadSerializer)
         (upload,) = receive_files(gate_of(request), [body["file"]])
         return Response({"id": upload}, status.HTTP_201_CREATED)

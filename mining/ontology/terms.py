@@ -1,7 +1,6 @@
 """Finding terms. Whoever may run analyses may read them."""
 
 from django.db.models import Case, QuerySet, When
-from django.http import Http404
 
 from hospitals.gate import Gate, Use
 from hospitals.search import MOST_WORDS
@@ -9,8 +8,7 @@ from mining.models import Term
 
 
 def terms_for(gate: Gate) -> QuerySet[Term]:
-    if not gate.allows(Use.ANALYSES):
-        raise Http404
+    gate.require(Use.ANALYSES)
     return Term.objects.all()
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
@@ -21,8 +20,8 @@ from patients.models import Patient
 
 
 def _gate_for(request: Request, use: Use) -> Gate:
-    if not (gate := gate_of(request)).allows(use):
-        raise Http404
+    gate = gate_of(request)
+    gate.require(use)
     return gate
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError as InvalidVariable
 from django.db.models import QuerySet
-from django.http import Http404
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
@@ -77,8 +76,7 @@ class VariableViewSet(viewsets.ReadOnlyModelViewSet[Variable]):
     filterset_fields = ["kind", "parent"]
 
     def get_queryset(self) -> QuerySet[Variable]:
-        if not gate_of(self.request).allows(Use.CHARTS):
-            raise Http404
+        gate_of(self.request).require(Use.CHARTS)
         found = current_catalogue().search(self.request.GET.get("q", ""))
         return Variable.objects.filter(key__in=[variable.key for variable in found])
 
