@@ -20,7 +20,7 @@ from mining.prediction.wording import title_of
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.warehouse.cohorts import EVERYBODY, Cohort
-from patients.warehouse.forms import CohortForm, OutcomeForm
+from patients.warehouse.forms import CohortForm, OutcomeForm, check_forms
 from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, FIRST_ATTACK, Outcome
 
 TEN_YEAR_RISK = Outcome()
@@ -33,10 +33,7 @@ Watch = Callable[[Run], None] | None
 def read_choice(scope: Scope, fields: dict[str, Any]) -> tuple[Cohort, Outcome]:
     """A cohort and an outcome from the API or a command, checked by the page's own forms."""
     cohort_form, outcome_form = CohortForm(scope, fields), OutcomeForm(fields)
-    if unknown := sorted(fields.keys() - cohort_form.fields.keys() - outcome_form.fields.keys()):
-        raise UserError(f'There is no setting "{unknown[0][:60]}".')
-    for name, problems in (cohort_form.errors | outcome_form.errors).items():
-        raise UserError(f"{name}: {problems[0]}")
+    check_forms([cohort_form, outcome_form], fields)
     return cohort_form.cohort, outcome_form.outcome
 
 

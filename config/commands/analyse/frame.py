@@ -1,7 +1,6 @@
 """What the `analyse` commands share. An option's name is that of its field on the page."""
 
 from collections.abc import Callable, Mapping
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +42,14 @@ OUTCOME_OPTIONS: list[Decorator] = [
         "--index", metavar="INDEX", help="Count from the first_visit (default) or the first_attack."
     ),
 ]
+
+
+def command_with(
+    options: list[Decorator], name: str, summary: str, run: Callable[..., None]
+) -> click.Command:
+    for add_option in reversed(options):
+        run = add_option(run)
+    return click.command(name, help=summary)(run)
 
 
 def analysis_command(
@@ -91,5 +98,5 @@ def analysis_command(
             f"\n{shown} of {len(analysis.patterns):,} patterns. All are at {analysis.get_absolute_url()}"
         )
 
-    decorators = [hospital_option, *COHORT_OPTIONS * has_cohort, *options, json_option]
-    return click.command(kind, help=summary)(reduce(lambda work, add: add(work), reversed(decorators), run))
+    every_option = [hospital_option, *COHORT_OPTIONS * has_cohort, *options, json_option]
+    return command_with(every_option, kind, summary, run)

@@ -1,9 +1,8 @@
-from functools import reduce
 from typing import Any
 
 import click
 
-from config.commands.analyse.frame import COHORT_OPTIONS, OUTCOME_OPTIONS
+from config.commands.analyse.frame import COHORT_OPTIONS, OUTCOME_OPTIONS, command_with
 from config.commands.base import (
     hospital_named,
     hospital_option,
@@ -54,6 +53,6 @@ def _train(hospital: str | None, activate: bool, as_json: bool, **options: Any) 
     click.echo("It is now in use." if activate else f"To use it: cardiomine models activate {model.pk}")
 
 
-prediction = click.command("prediction", help="Train a risk model, and test it by cross-validation.")(
-    reduce(lambda work, add: add(work), reversed(OPTIONS), _train)
+prediction = command_with(
+    OPTIONS, "prediction", "Train a risk model, and test it by cross-validation.", _train
 )
