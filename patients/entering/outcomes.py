@@ -23,7 +23,6 @@ from patients.records.saving import save_record
 from patients.records.values import InvalidValue
 
 _ICD10 = re.compile(r"[A-Z][0-9][0-9A-Z](\.?[0-9A-Z]{1,4})?")
-_FOLLOW_UP = (fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
 
 
 def attack_entries(record: Record) -> list[Entry]:
@@ -75,7 +74,7 @@ class OutcomesForm(RecordForm):
         return code
 
     def clean(self) -> None:
-        for key in _FOLLOW_UP:
+        for key in fields.FOLLOW_UP:
             self.say_date(key, self.read_date(key, self.stored_date(key)))
         self._say_death()
         self.entries += [attack.removal() for attack in self._attacks if attack]
@@ -122,7 +121,7 @@ def record_follow_up(gate: Gate, patient_id: int, date: str = "") -> When:
         require_active(record)
         if record.death:
             raise UserError("This patient is recorded as having died. Correct that under Outcomes first.")
-        stored = {key: record.field(key) or Entry(key) for key in _FOLLOW_UP}
+        stored = {key: record.field(key) or Entry(key) for key in fields.FOLLOW_UP}
         later = [key for key, entry in stored.items() if entry.day is None or entry.day < (when.day or 0)]
         save_record(gate, patient, [Entry(key, *when) for key in later])
     return when

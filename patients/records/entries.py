@@ -14,6 +14,8 @@ RECORD_NUMBER, FAMILY_NAME, GIVEN_NAME, SEX, DOCTOR = (
 )
 BIRTH, DEATH, DEATH_CAUSE, DEATH_CODE = "birth_date", "death_date", "death_cause", "death_code"
 LAST_ALIVE, ATTACK_FOLLOW_UP = "last_known_alive", "followed_for_heart_attack"
+FOLLOW_UP = (LAST_ALIVE, ATTACK_FOLLOW_UP)
+DATE_FIELDS = (BIRTH, DEATH, *FOLLOW_UP)
 DELETED, MERGED_INTO = "deleted", "merged_into"
 # Fields that happen on a day, as observations do.
 VISIT, AGE, HEART_ATTACK = "visit", "age", "heart_attack"

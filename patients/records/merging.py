@@ -17,8 +17,6 @@ from patients.records.reading import open_record, read_record
 from patients.records.record import Record, in_time_order
 from patients.records.saving import save_records
 
-_FOLLOW_UP = (fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
-
 
 class Merge:
     """What `other` brings to `kept`: entries that it lacks, and those on which the two disagree."""
@@ -35,7 +33,7 @@ class Merge:
 
 
 def _says_more(entry: Entry, other: Entry) -> bool:
-    if entry.variable in _FOLLOW_UP:
+    if entry.variable in fields.FOLLOW_UP:
         return in_time_order(entry) > in_time_order(other)
     if entry.variable in (fields.BIRTH, fields.DEATH):
         return entry.basis == EXACT != other.basis

@@ -19,7 +19,6 @@ _FIELD_ANSWERS = {
     fields.DEATH_CAUSE: fields.DEATH_CAUSES,
     fields.HEART_ATTACK: ATTACK_ANSWERS,
 }
-_DATE_FIELDS = (fields.BIRTH, fields.DEATH, fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
 
 
 class Grade(NamedTuple):
@@ -37,7 +36,7 @@ def label_of(key: str, catalogue: Catalogue) -> str:
 
 def value_of(entry: Entry, catalogue: Catalogue) -> str:
     """As it was typed: "<5 ng/L", "yes, until 3 May 2021", "14 Mar 1951"."""
-    if entry.variable in _DATE_FIELDS:
+    if entry.variable in fields.DATE_FIELDS:
         return str(entry.when)
     if entry.variable in FIELD_LABELS:
         return _FIELD_ANSWERS.get(entry.variable, {}).get(entry.text) or entry.text or "recorded"
