@@ -10,6 +10,7 @@ from django.http import Http404
 
 from accounts.models import User
 from hospitals.models import Hospital, Role
+from hospitals.small_groups import FEWEST_PATIENTS
 from jobs.models import Job
 
 Row = TypeVar("Row", bound=Model)
@@ -51,8 +52,8 @@ class Scope:
 
     @property
     def fewest_patients(self) -> int:
-        """How many patients a pattern must rest on. Nothing of 10 or fewer leaves a hospital."""
-        return 11 if self.verified_only else 1
+        """How many patients a pattern must rest on. Nothing of only a few leaves a hospital."""
+        return FEWEST_PATIENTS if self.verified_only else 1
 
     def __str__(self) -> str:
         return self.hospital.name if self.hospital else "All hospitals"

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from hospitals.small_groups import FEWEST_PATIENTS
+
 from .bayes.counting import logit, sigmoid, summed_log_loss
 from .statistics import Z_95, proportion
 
@@ -138,7 +140,7 @@ class Predictions:
             "sensitivity": np.interp(along, true + false, true).round(3).tolist(),
         }
 
-    def calibration_curve(self, groups: int = 10, fewest: int = 11) -> list[dict[str, Any]]:
+    def calibration_curve(self, groups: int = 10, fewest: int = FEWEST_PATIENTS) -> list[dict[str, Any]]:
         """Predicted and observed risk by tenths, joined up until each has `fewest` of both classes."""
         parts, pending = [], np.empty(0, dtype=np.intp)
         for rows in np.array_split(self.risks.argsort(kind="stable"), groups):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hospitals.small_groups import FEWEST_PATIENTS
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.scorecard import Scorecard
-from mining.algorithms.bayes.sharing import FEWEST_PATIENTS
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.algorithms.evaluation import Predictions
 from mining.algorithms.published_scores import published_scores
@@ -72,7 +72,7 @@ def evaluate(
     figures = {
         "overall": found.summary(),
         "roc": found.roc_curve(),
-        "calibration": found.calibration_curve(fewest=FEWEST_PATIENTS),
+        "calibration": found.calibration_curve(),
         "decision": found.decision_curve(np.linspace(0, highest_threshold, 26)[1:].round(4)),
         "thresholds": [found.at_threshold(cut) for cut in THRESHOLDS if _divides(found, cut)],
         "by_sex": _rows(

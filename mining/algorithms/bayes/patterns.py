@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hospitals.small_groups import FEWEST_PATIENTS
+
 from ..patterns import offsets_of
 from ..utility.query import UtilityQuery
 from ..utility.result import mine_utility
 from ..utility.transactions import Transactions
 from .counting import sigmoid
 from .ratios import Sample, learn_levels
-from .sharing import FEWEST_PATIENTS
 from .terms import Finding, PatternTerm, match_all
 from .weights import Problem, Solution
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hospitals.small_groups import FEWEST_PATIENTS
+
 from .columns import HOSPITAL, codes_of, column_of, numbers_of
 from .scorecard import Blend, Scorecard
 from .terms import CategoryTerm, NumberTerm, Term
-
-FEWEST_PATIENTS = 11
 
 
 def make_shareable(scorecard: Scorecard, frame: pd.DataFrame, groups: Any = None) -> Scorecard:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from hospitals.small_groups import FEWEST_PATIENTS
 from jobs.errors import UserError
 from mining.algorithms.documents.xml import parse_xml
 from mining.analyses.kind import Pattern
@@ -13,8 +14,6 @@ from mining.models import Analysis
 
 NAMESPACE = "http://www.dmg.org/PMML-4_4"
 EXTENDER = "CardioMine"
-# The file is made to leave the hospital, and nothing that rests on fewer patients may.
-FEWEST_PATIENTS = 11
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LATER = {"delimiter": "acrossTimeWindows", "gap": "unknown"}
 
