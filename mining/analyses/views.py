@@ -45,8 +45,8 @@ def _start_url(kind: str, hospital_id: int | None, settings: Any) -> str:
 @require_safe
 def questions(request: HttpRequest) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
-    results = Analysis.objects.visible_to(gate).filter(hospital=scope.hospital).select_related("author")
-    results = search(results.defer("patterns", "summary"), request.GET.get("q", ""), "title", "cohort_text")
+    stored = Analysis.objects.visible_to(gate).filter(hospital=scope.hospital).select_related("author")
+    results = search(stored.defer("patterns", "summary"), request.GET.get("q", ""), "title", "cohort_text")
     offered = [
         (
             each,

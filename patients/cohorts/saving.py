@@ -1,3 +1,5 @@
+from typing import Any
+
 from hospitals.gate import Gate, Scope
 from jobs.errors import UserError
 from patients.models import SavedCohort
@@ -8,7 +10,7 @@ MOST_COHORTS = 200
 
 def save_cohort(gate: Gate, scope: Scope, name: str, cohort: Cohort) -> SavedCohort:
     """Saving under a name that is taken replaces that cohort's filter."""
-    where = {"hospital": scope.hospital, "verified_only": scope.verified_only}
+    where: dict[str, Any] = {"hospital": scope.hospital, "verified_only": scope.verified_only}
     if SavedCohort.objects.filter(**where).exclude(name=name).count() >= MOST_COHORTS:
         raise UserError(f"There are already {MOST_COHORTS} saved cohorts. Delete one first.")
     contents = {"filters": cohort.to_json(), "author": gate.user}

@@ -14,7 +14,7 @@ def latest_confirmed(gate: Gate, hospital_id: int | None) -> tuple[Analysis | No
     """The short list of the newest analysis of first heart attacks in all of a hospital's patients."""
     analyses = Analysis.objects.visible_to(gate).filter(
         kind="utility",
-        hospital_id=hospital_id,
+        hospital=hospital_id,
         cohort_filters={},
         outcome_fields__event=FIRST_ATTACK,
         outcome_fields__index=FIRST_VISIT,
