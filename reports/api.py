@@ -11,6 +11,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of, scope_of
@@ -82,11 +83,8 @@ def _figures_response(figures: "Figures", focus: Focus, topic: str) -> Response:
 
 
 def _order_response(request: Request, source: Any, topic: str = "overview") -> Response:
-    order = FileOrderSerializer(data=request.data)
-    order.is_valid(raise_exception=True)
-    job = files.order_file(
-        gate_of(request), source, order.validated_data["format"], request.GET.urlencode(), topic
-    )
+    file_format = body_of(request, FileOrderSerializer)["format"]
+    job = files.order_file(gate_of(request), source, file_format, request.GET.urlencode(), topic)
     return Response(JobSerializer(job).data, 202)
 
 

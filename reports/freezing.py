@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from hospitals.small_groups import FEW
 from jobs.errors import UserError
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot
 from reports.cells import Cells
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.protection import FEW, Table, protect, values_of
+from reports.protection import Table, protect, values_of
 from reports.tallies.people import TOTALS
 from reports.tallies.tally import Tally
 from reports.topics import RELEASED_TOPICS, biochemistry, build_section, outcomes

@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hospitals.small_groups import FEW, rounded
 from patients.warehouse.snapshot import Snapshot
 from reports.cells import Cell, Cells
 from reports.tallies.tally import Key, Kind, Measure, Tally
 
-FEW = 10
-ROUND_TO = 5
 BUCKETS, PRIME = 256, 251
 _NOBODY = bytes(BUCKETS).hex()
 
@@ -57,10 +56,6 @@ def read_memory(stored: bytes) -> dict[str, Table]:
 
 def write_memory(tables: dict[str, Table]) -> bytes:
     return zlib.compress(json.dumps({name: list(table.items()) for name, table in tables.items()}).encode())
-
-
-def rounded(amount: float) -> int:
-    return int(amount / ROUND_TO + 0.5) * ROUND_TO
 
 
 def _is_few(by_hospital: np.ndarray) -> bool:

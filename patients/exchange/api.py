@@ -13,6 +13,7 @@ from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.exchange import exporting, importing
@@ -65,12 +66,6 @@ class NewExportSerializer(serializers.Serializer[Any]):
     cohort = serializers.DictField(default=dict, help_text="The filters of a cohort, or its saved_cohort.")
 
 
-def _stated(serializer: type[serializers.Serializer[Any]], request: Request) -> dict[str, Any]:
-    sent = serializer(data=request.data)
-    sent.is_valid(raise_exception=True)
-    return dict(sent.validated_data)
-
-
 class _TransferViewSet(viewsets.ReadOnlyModelViewSet[Transfer]):
     kind: str
     queryset = Transfer.objects.none()
@@ -96,7 +91,7 @@ class ImportViewSet(_TransferViewSet):
     @extend_schema(request={"multipart/form-data": NewImportSerializer}, responses={202: TransferSerializer})
     def create(self, request: Request) -> Response:
         gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
-        stated = _stated(NewImportSerializer, request)
+        stated = body_of(request, NewImportSerializer)
         base = importing.mapping_named(hospital, name) if (name := stated.pop("profile")) else Mapping()
         mapping = base.overlaid(Mapping.from_json(stated.pop("mapping")))
         transfer = importing.upload(gate, hospital, stated.pop("files"), mapping)
@@ -107,7 +102,7 @@ class ImportViewSet(_TransferViewSet):
     @action(detail=True, methods=["post"])
     def run(self, request: Request, **path: Any) -> Response:
         transfer = self.get_object()
-        stated = _stated(ImportStepSerializer, request)
+        stated = body_of(request, ImportStepSerializer)
         mapping = Mapping.from_json(transfer.options).overlaid(Mapping.from_json(stated.pop("mapping")))
         importing.start(gate_of(request), transfer, mapping, **stated)
         return self.accepted(transfer)
@@ -133,7 +128,7 @@ class ExportViewSet(_TransferViewSet):
     @extend_schema(request=NewExportSerializer, responses={202: TransferSerializer})
     def create(self, request: Request) -> Response:
         gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
-        stated = _stated(NewExportSerializer, request)
+        stated = body_of(request, NewExportSerializer)
         form = CohortForm(gate.scope(hospital.pk, Use.RECORDS), as_query(stated["cohort"]))
         check_forms([form], stated["cohort"])
         return self.accepted(exporting.start_export(gate, hospital, stated["format"], form.cohort))

@@ -197,7 +197,7 @@ class LineReader:
             return None
         if key in (fields.BIRTH, fields.AGE) and typed.casefold() == UNKNOWN:
             return NOT_KNOWN
-        if key in targets.DATE_FIELDS:
+        if key in fields.DATE_FIELDS:
             return Entry(key, *self._moment(typed, key == fields.BIRTH)[0])
         if key == fields.VISIT and typed.casefold() in ("no", "n", "false", "0"):
             return None

@@ -14,8 +14,6 @@ from patients.records.entries import ATTACK_TYPES, Entry, Slot
 from patients.records.reading import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
 
-_LATEST_COUNTS = (fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP)
-
 
 def survivors_of_merges(hospital: Hospital) -> dict[str, str]:
     """The record number that each merged one now leads to."""
@@ -86,7 +84,7 @@ def _agreed(first: Entry, second: Entry) -> Entry | None:
     """The one that covers both, where two entries of a slot do not contradict each other."""
     if first.is_removal or second.is_removal:
         return first if second.is_removal else second
-    if first.variable in _LATEST_COUNTS and first.day is not None and second.day is not None:
+    if first.variable in fields.FOLLOW_UP and first.day is not None and second.day is not None:
         return max(first, second, key=lambda entry: entry.day or 0)
     if first.variable == fields.HEART_ATTACK and {first.text, second.text} <= set(ATTACK_TYPES):
         return second if first.text == "unspecified" else first if second.text == "unspecified" else None

@@ -12,6 +12,7 @@ from patients.exchange.dates import orders_allowed
 from patients.exchange.layout import MAP_OR_IGNORE, Column, Layout, units_of
 from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST, Rule
 from patients.exchange.readers.sheets import Row
+from patients.records import entries as fields
 from patients.records.entries import AGE
 from patients.records.values import InvalidValue, read_entry, read_number
 
@@ -42,7 +43,7 @@ class Survey:
         parts = [layout.parts.get(part) for part in (targets.DATE, targets.VISIT_DATE, targets.END_DATE)]
         self._date_columns = {column.index for column in parts if column}
         for column in layout.values:
-            own = column.index if column.rule.to in targets.DATE_FIELDS else None
+            own = column.index if column.rule.to in fields.DATE_FIELDS else None
             self._date_columns |= {index for index in (own, column.on, column.at_most) if index is not None}
 
     def see(self, rows: list[Row]) -> None:

@@ -54,7 +54,6 @@ RESULT_TARGETS = {
     fields.VISIT: ("There was a visit that day", ""),
 }
 TARGETS = PATIENT_TARGETS | VISIT_TARGETS | RESULT_TARGETS
-DATE_FIELDS = frozenset({fields.BIRTH, fields.DEATH, fields.LAST_ALIVE, fields.ATTACK_FOLLOW_UP})
 DAY_FIELDS = (fields.VISIT, fields.AGE, fields.HEART_ATTACK)
 # These say whose a row is, or when, or make up its one result. Any other target is a value in itself.
 ROW_PARTS = frozenset({fields.RECORD_NUMBER, VISIT_DATE, TIME, *RESULT_TARGETS} - {fields.VISIT})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from django.conf import settings
 from django.utils import dateformat, timezone
 
+from mining.prediction.wording import INTENDED_USE
 from patients.warehouse.files import Progress
 from reports.figures import Figures
 from reports.focus import Focus
@@ -20,7 +21,6 @@ READING = (
     "patients, not the population. Figures in brackets, and whiskers on charts, are 95% intervals unless "
     "a note says otherwise: where they are wide, a difference may be chance."
 )
-INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@ from itertools import count
 import pytest
 
 from hospitals.gate import Gate, Use
+from hospitals.small_groups import rounded
 from patients.warehouse.snapshot import open_snapshot
-from reports.protection import protect, read_memory, rounded, values_of, write_memory
+from reports.protection import protect, read_memory, values_of, write_memory
 from reports.tallies.people import BY_SEX, TOTALS
 from reports.tallies.time import FIVE_YEARS, follow_up
 from tests.fixtures.records import add_patients, entries

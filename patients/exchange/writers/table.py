@@ -37,7 +37,7 @@ _spelled = lru_cache(maxsize=50_000)(spell)
 def patient_cells(record: Record) -> dict[str, str]:
     stated = {key: entry for key in targets.PATIENT_TARGETS if (entry := record.field(key))}
     cells = {
-        key: _spelled(entry.when) if key in targets.DATE_FIELDS else entry.text
+        key: _spelled(entry.when) if key in fields.DATE_FIELDS else entry.text
         for key, entry in stated.items()
     }
     return cells if fields.AGE in record.by_variable else {fields.BIRTH: UNKNOWN} | cells
