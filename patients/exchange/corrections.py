@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from patients.exchange.lines import Line
 from patients.exchange.results import Status
 from patients.records.entries import Entry
+from patients.records.reading import replaced_by_imports
 from patients.records.record import Record
 
 
@@ -38,6 +39,26 @@ def apply_corrections(lines: list[Line], stored: Record) -> None:
                 for entry in kept
                 if line.status is Status.CANCELLED or entry.slot != result.slot
             ]
+
+
+def leave_out_resent(lines: list[Line], stored: Record) -> None:
+    """A message that arrives again must not bring back a result that was corrected or cancelled since."""
+    if not stored.entries:
+        return
+    changes = [
+        (line, line.result)
+        for line in lines
+        if line.layout.sheet.holds_messages and line.status <= Status.FINAL
+        if line.result and line.result in line.entries
+        if line.result.changes(stored.entries.get(line.result.slot))
+    ]
+    if not changes:
+        return
+    replaced = replaced_by_imports(stored.patient_id, {result.variable for _, result in changes})
+    for line, result in changes:
+        if any(not result.changes(value) for value in replaced.get(result.slot, ())):
+            line.entries = [entry for entry in line.entries if entry is not result]
+            line.left_out.append(("Sent before, and corrected or cancelled since", result.variable))
 
 
 def _superseded(result: Entry, status: Status, candidates: Iterable[Entry]) -> list[Entry]:

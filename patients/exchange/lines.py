@@ -115,7 +115,7 @@ class LineReader:
 
     def _is_cancelled(self, cells: list[str]) -> bool:
         """A message's cancelled result is left out, even where its patient is unknown."""
-        is_message = self._layout.sheet.mapping is not None
+        is_message = self._layout.sheet.holds_messages
         return is_message and status_of(self._layout.part(targets.STATUS, cells)) is Status.CANCELLED
 
     def _fault(self, target: str, message: object) -> CellFault:

@@ -9,7 +9,7 @@ from django.db import connection
 from django.shortcuts import get_object_or_404
 
 from hospitals.gate import Gate
-from patients.models import Batch, Patient
+from patients.models import Batch, Patient, Revision
 from patients.records.entries import RECORD_NUMBER, Entry, Slot
 from patients.records.record import Record
 
@@ -80,6 +80,24 @@ def history(patient: Patient) -> list[Step]:
         slots = dict.fromkeys(entry.slot for entry in entries)
         steps.append(Step(by_number[number], [(before.entries.get(s), record.entries.get(s)) for s in slots]))
     return steps
+
+
+def replaced_by_imports(patient_id: int, variables: Iterable[str]) -> dict[Slot, list[Entry]]:
+    """The values that an import replaced or removed, and that nobody has put back."""
+    revisions = Revision.objects.filter(
+        patient=patient_id, variable__in=variables, batch__number__isnull=False
+    )
+    standing: dict[Slot, Entry] = {}
+    replaced: dict[Slot, list[Entry]] = {}
+    for kind, *row in revisions.order_by("batch__number", "pk").values_list("batch__kind", *Entry._fields):
+        entry = Entry._make(row)
+        earlier, before = replaced.get(entry.slot, []), standing.pop(entry.slot, None)
+        if before and kind == Batch.Kind.IMPORT:
+            earlier = [*earlier, before]
+        replaced[entry.slot] = [value for value in earlier if entry.changes(value)]
+        if not entry.is_removal:
+            standing[entry.slot] = entry
+    return replaced
 
 
 def in_chunks(ids: Iterable[Any], size: int = PATIENTS_PER_QUERY) -> Iterator[list[Any]]:

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from hospitals.gate import Gate
+from patients.models import Batch
+from patients.records.undoing import undo_import
 from tests.exchange.conftest import counts, left_out
 from tests.exchange.samples import PATIENT, bundle, condition, observation, oru
 
@@ -51,6 +54,35 @@ def test_a_corrected_result_replaces_the_earlier_and_a_withdrawn_one_goes(desk):
     assert counts(desk.load(bundle(moved, observation()))) == (0, 0, 0)
     desk.load(bundle(moved | {"status": "entered-in-error"}))
     assert desk.values("007", "potassium") == [3.9]
+
+
+@pytest.mark.parametrize(
+    ("later", "standing"),
+    [
+        (observation(4.6, status="corrected"), [4.6]),
+        (observation(4.6, status="corrected", effectiveDateTime="2022-05-02T09:00:00+02:00"), [4.6]),
+        (observation(status="entered-in-error"), []),
+    ],
+    ids=["corrected", "moved", "withdrawn"],
+)
+def test_a_message_sent_again_does_not_undo_its_correction(desk, later, standing):
+    first = bundle(PATIENT, observation())
+    desk.load(first)
+    desk.load(bundle(later))
+    report = desk.load(first)
+    assert desk.values("007", "potassium") == standing
+    assert left_out(report, "Sent before, and corrected or cancelled since") == {"potassium": 1}
+    desk.load(bundle(observation(status="corrected")))
+    assert 4.2 in desk.values("007", "potassium")
+
+
+def test_a_message_loads_again_once_its_import_is_undone(desk):
+    desk.load(bundle(PATIENT))
+    desk.load(bundle(observation()))
+    undo_import(Gate.operator(), Batch.objects.latest("pk"))
+    assert desk.values("007", "potassium") == []
+    desk.load(bundle(observation()))
+    assert desk.values("007", "potassium") == [4.2]
 
 
 def test_a_report_dates_its_results_and_withdraws_them(desk):

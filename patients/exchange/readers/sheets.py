@@ -29,6 +29,10 @@ class Sheet:
     encoding: str = ""
     mapping: Mapping | None = None  # For a format that fixes its own.
 
+    @property
+    def holds_messages(self) -> bool:
+        return self.mapping is not None
+
 
 def filled(rows: Iterator[Row]) -> Iterator[Row]:
     return (row for row in rows if "".join(row[1]).strip())
