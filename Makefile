@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TESTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-production lint bench
 
 demo: .venv/with-product
 	$(BIN)/cardiomine demo
 
 test: lint
 	$(BIN)/pytest $(TESTS)
+
+test-production: .venv/with-dev
+	$(BIN)/python -m tests.on_production $(TESTS)
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.fixtures.browser",
     "tests.fixtures.processes",
     "tests.fixtures.servers",
+    "tests.fixtures.journeys",
 ]
 
 # Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
@@ -40,3 +41,13 @@ def django_db_setup(django_db_setup, django_db_blocker):
     if connection.vendor == "sqlite":
         with django_db_blocker.unblock():
             connection.cursor().execute("DROP TRIGGER IF EXISTS audit_refuses_delete")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks tests by what they use, so that `-m` can choose among them."""
+    for item in items:
+        if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")

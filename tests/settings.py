@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from config.home import DEMO_MARK
 
@@ -12,6 +13,10 @@ _home = tempfile.mkdtemp(prefix="cardiomine-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 Path(_home, DEMO_MARK).touch()
 os.environ["CARDIOMINE_HOME"] = _home
+if os.environ.get("REDIS_URL"):
+    # Each test process has a Redis database of its own, so that its workers take only its jobs.
+    _number = os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")
+    os.environ["REDIS_URL"] = urlsplit(os.environ["REDIS_URL"])._replace(path=f"/{_number}").geturl()
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright keeps an event loop in the test's thread.
 
 from config.settings import *  # noqa: E402, F403

@@ -14,6 +14,7 @@ class Question(NamedTuple):
     kind: str = ""
     settings: Mapping[str, object] = MappingProxyType({})
     url_name: str = ""
+    url_arguments: tuple[str, ...] = ()
     use: Use = Use.ANALYSES
 
 
@@ -30,6 +31,27 @@ QUESTIONS = [
         "people",
         "utility",
         {"age_max": 54},
+    ),
+    Question(
+        "Which of my patients are most at risk, and why?",
+        "The highest estimated risks, each with the findings that raise it.",
+        "speedometer2",
+        url_name="work-list",
+        use=Use.RECORDS,
+    ),
+    Question(
+        "Is our death rate falling, and how does it compare?",
+        "Deaths by year, adjusted for age, and your hospital among the others.",
+        "graph-down",
+        url_name="report-topic",
+        url_arguments=("deaths",),
+    ),
+    Question(
+        "Whose follow-up is overdue?",
+        "The patients whom nobody has heard from, longest first.",
+        "telephone",
+        url_name="patients-due",
+        use=Use.RECORDS,
     ),
     Question(
         "At what blood pressure, cholesterol or age does the risk jump?",

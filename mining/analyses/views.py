@@ -50,7 +50,9 @@ def questions(request: HttpRequest) -> HttpResponse:
     offered = [
         (
             each,
-            _start_url(each.kind, scope.hospital_id, each.settings) if each.kind else reverse(each.url_name),
+            _start_url(each.kind, scope.hospital_id, each.settings)
+            if each.kind
+            else reverse(each.url_name, args=each.url_arguments),
         )
         for each in QUESTIONS
         if gate.allows(each.use)

@@ -1,105 +1,21 @@
 """From `cardiomine setup` to a signed-in doctor, in Chromium, against a real `cardiomine serve`."""
 
-import subprocess
-from contextlib import ExitStack
-
-import pytest
 from playwright.sync_api import expect
 
-from tests.fixtures.browser import assert_accessible, sign_in
-from tests.fixtures.cast import PASSWORD
-from tests.fixtures.processes import COMMAND, environment_of_new_installation, running, wait_until
+from tests.fixtures.browser import assert_accessible
+from tests.fixtures.journeys import (
+    ADMIN,
+    LICENCE,
+    apply,
+    fill,
+    join,
+    open_ticket,
+    press,
+    sign_in_again,
+    signed_in_site_admin,
+)
+from tests.fixtures.processes import wait_until
 from tests.people.conftest import code_of, link_in
-
-LICENCE = {"name": "licence.pdf", "mimeType": "application/pdf", "buffer": b"%PDF-1.7 licence"}
-ADMIN = "admin@example.org"
-
-
-@pytest.fixture
-def install(browser, tmp_path):
-    """Sets up and serves a new installation. Gives a function that opens one more person's browser."""
-    faults = []
-
-    def start(**variables):
-        environment = environment_of_new_installation(tmp_path / "home") | variables
-        setup = [*COMMAND, "setup", "--email", ADMIN, "--name", "Site Admin", "--password-stdin"]
-        subprocess.run(setup, env=environment, input=PASSWORD, text=True, check=True)
-        server = stack.enter_context(
-            running("serve", "--port", "0", environment=environment, stdout=subprocess.PIPE)
-        )
-        address = link_in(server.stdout.readline())
-
-        def visitor():
-            page = stack.enter_context(browser.new_context(base_url=address)).new_page()
-            page.set_default_timeout(120_000)
-            page.on("dialog", lambda dialog: dialog.accept())
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on(
-                "console", lambda line: "Content Security Policy" in line.text and faults.append(line.text)
-            )
-            return page
-
-        return visitor
-
-    with ExitStack() as stack:
-        yield start
-    assert not faults
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).or_(
-            page.get_by_role("link", name=name, exact=True)
-        ).first.click()
-
-
-def fill(page, **values):
-    for name, value in values.items():
-        page.fill(f"[name={name}]", value)
-
-
-def set_up_second_factor(page):
-    secret = page.inner_text("#totp-key")
-    fill(page, code=code_of(secret))
-    press(page, "Turn it on")
-    recovery_codes = page.inner_text("#recovery-codes").split()
-    press(page, "I have kept them")
-    return secret, recovery_codes
-
-
-def signed_in_site_admin(page):
-    sign_in(page, ADMIN)
-    set_up_second_factor(page)
-    return page
-
-
-def apply(page, way_in, email, *, documents=(), **details):
-    page.goto("/")
-    page.get_by_role("link", name=way_in).click()
-    fill(page, email=email, city="Larkfen", country="Norland", **details)
-    page.set_input_files("[name=documents]", list(documents))
-    press(page, "Send the application")
-
-
-def open_ticket(admin, subject):
-    admin.goto("/queue/")
-    press(admin, subject)
-
-
-def join(page, link, name):
-    page.goto(link)
-    fill(page, name=name, password=PASSWORD, password_again=PASSWORD)
-    press(page, "Create the account")
-    return set_up_second_factor(page)
-
-
-def sign_in_again(page, email, code, password=PASSWORD):
-    page.context.clear_cookies()
-    sign_in(page, email, password)
-    page.goto("/hospitals/")
-    assert "/2fa/authenticate/" in page.url, "A password alone is not enough"
-    fill(page, code=code)
-    press(page, "Sign in")
 
 
 def test_both_kinds_of_application_with_mail(install, smtp_server):
