@@ -86,6 +86,10 @@ class RiskModel(models.Model):
         return self.verified_only
 
     @property
+    def beats_guessing(self) -> bool:
+        return self.card["overall"]["auroc"]["low"] > 0.5
+
+    @property
     def origin(self) -> str:
         return (
             "Starter model"

@@ -57,7 +57,7 @@ class TrainingSerializer(serializers.Serializer[Any]):
     had_attack = serializers.BooleanField(required=False, allow_null=True)
     findings = serializers.ListField(required=False, child=serializers.CharField())
     hospitals = serializers.ListField(required=False, child=serializers.IntegerField())
-    activate = serializers.BooleanField(default=False)
+    activate = serializers.BooleanField(default=False, help_text="Use it at once, if it beats guessing.")
 
 
 class PredictionSerializer(serializers.ModelSerializer[Prediction]):

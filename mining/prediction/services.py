@@ -93,7 +93,8 @@ def train_model(run: Run, cohort: dict[str, Any], outcome: dict[str, Any], activ
         model.author = gate.user
         model.save()
         audit(gate, "model.trained", model.hospital_id, model=model.pk)
-        if activate:
+        # Nobody has read its card yet, so a model that tells nothing must not displace the one in use.
+        if activate and model.beats_guessing:
             activate_model(gate, model.pk)
     return {"model": model.pk, "url": model.get_absolute_url()}
 

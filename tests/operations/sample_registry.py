@@ -17,7 +17,7 @@ from mining.analyses.order import Order
 from mining.analyses.running import run_analysis_here
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis, RiskModel
-from mining.prediction.services import score_here, train_here
+from mining.prediction.services import activate_model, score_here, train_here
 from patients.models import Patient
 from reports.models import Release
 from reports.releases import prepare_release
@@ -52,7 +52,7 @@ def fill():
         run_analysis_here(
             doctor, Order(kind, doctor.scope(hospital.pk, Use.ANALYSES), settings.get(key, dict)())
         )
-    train_here(doctor, hospital.pk, activate=True)
+    activate_model(doctor, train_here(doctor, hospital.pk).pk)
     score_here(doctor, hospital.pk, size=10)
     execute(prepare_release(site_admin, "Sample release", and_publish=True).pk)
 

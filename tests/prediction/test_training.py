@@ -51,9 +51,9 @@ def test_a_shared_model_is_tested_by_hospital_and_tells_other_hospitals_nothing_
     assert "Morwick" in client_of(cast.site_admin).get(model.get_absolute_url()).text
 
 
-def test_shuffled_outcomes_give_a_model_no_better_than_guessing(cast, client_of):
+def test_shuffled_outcomes_give_a_model_no_better_than_guessing_that_stays_out_of_use(cast, client_of):
     fill(cast.hospital, 600, shuffle=True)
-    model = train_here(Gate(cast.doctor), cast.hospital.pk)
+    model = train_here(Gate(cast.doctor), cast.hospital.pk, activate=True)
     assert model.auroc == pytest.approx(0.5, abs=0.08)
     assert "no better than guessing" in client_of(cast.doctor).get(model.get_absolute_url()).text
     assert not in_use(cast.hospital)

@@ -16,7 +16,7 @@ OPTIONS = [
     hospital_option,
     *COHORT_OPTIONS,
     *OUTCOME_OPTIONS,
-    click.option("--activate", is_flag=True, help="Use the model on patients' pages at once."),
+    click.option("--activate", is_flag=True, help="Use the model on patients' pages, if it beats guessing."),
     json_option,
 ]
 FIGURES = {
@@ -50,7 +50,12 @@ def _train(hospital: str | None, activate: bool, as_json: bool, **options: Any) 
     click.echo("AUROC on the same folds:")
     for rival in model.card["rivals"]:
         click.echo(f"  {rival['name']:<30}{rival['auroc']['value']:.3f}")
-    click.echo("It is now in use." if activate else f"To use it: cardiomine models activate {model.pk}")
+    if model.activated_at:
+        click.echo("It is now in use.")
+    elif model.beats_guessing:
+        click.echo(f"To use it: cardiomine models activate {model.pk}")
+    else:
+        click.echo("It was no better than guessing, and is not in use.")
 
 
 prediction = command_with(
