@@ -13,6 +13,7 @@ from jobs.errors import UserError
 if TYPE_CHECKING:
     from hospitals.models import Hospital
     from jobs.run import Run
+    from patients.models import SavedCohort
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON document.")
 hospital_option = click.option("--hospital", metavar="NAME", help="One hospital. The default is all of them.")
@@ -43,6 +44,17 @@ def hospital_named(name: str) -> "Hospital":
             return hospital
     known = ", ".join(hospital.name for hospital in hospitals) or "none yet"
     raise UserError(f'No hospital is named "{name}". Registered hospitals: {known}.')
+
+
+def saved_cohort_named(name: str, hospital: "Hospital | None") -> "SavedCohort":
+    """A hospital's own or, with none, the site admins'."""
+    from patients.models import SavedCohort
+
+    saved = SavedCohort.objects.filter(hospital=hospital, verified_only=hospital is None)
+    if found := saved.filter(name=name).first() or saved.filter(name__iexact=name).first():
+        return found
+    known = ", ".join(cohort.name for cohort in saved) or "none yet"
+    raise UserError(f'There is no saved cohort named "{name}". Saved cohorts: {known}.')
 
 
 def print_json(document: Any) -> None:

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from config.commands.base import hospital_named, json_option, open_database, print_json, progress_bar
+from config.commands.base import (
+    hospital_named,
+    json_option,
+    open_database,
+    print_json,
+    progress_bar,
+    saved_cohort_named,
+)
 from jobs.errors import UserError
 
 
@@ -27,20 +34,16 @@ def export_records(hospital: str, file_format: str, cohort: str | None, output: 
     """Write a hospital's records to a file that `import` reads back."""
     open_database()
     from patients.exchange.exporting import export_here
-    from patients.models import SavedCohort
     from patients.warehouse.cohorts import Cohort
 
     owner = hospital_named(hospital)
-    saved = SavedCohort.objects.filter(hospital=owner, verified_only=False, name__iexact=cohort or "").first()
-    if cohort and not saved:
-        raise UserError(f'{owner} has no saved cohort named "{cohort}".')
+    chosen = Cohort.from_json(saved_cohort_named(cohort, owner).filters if cohort else {})
     if not output.parent.is_dir() or (output.exists() and not output.is_file()):
         raise UserError(f"{output} cannot be written. Name a file in a folder that exists.")
     # The file appears whole or not at all, and only its owner can read it.
     with tempfile.TemporaryDirectory(dir=output.parent) as folder, progress_bar() as watch:
         unfinished = Path(folder, "export")
         unfinished.touch(0o600)
-        chosen = Cohort.from_json(saved.filters if saved else {})
         counts = export_here(owner, file_format, unfinished, chosen, watch).counts
         unfinished.replace(output)
     if as_json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,13 +13,17 @@ from config.commands.base import (
     open_database,
     print_json,
     progress_bar,
+    saved_cohort_named,
 )
+
+if TYPE_CHECKING:
+    from hospitals.gate import Scope
 
 Decorator = Callable[[Any], Any]
 PATTERNS_PRINTED = 20
 
 COHORT_OPTIONS: list[Decorator] = [
-    click.option("--cohort", "saved_cohort", metavar="ID", help="A saved cohort, by its id."),
+    click.option("--cohort", "saved_cohort", metavar="NAME", help="A saved cohort."),
     click.option("--from", "date_from", metavar="DATE", help="Only patients seen on or after this day."),
     click.option("--until", "date_to", metavar="DATE", help="Only patients seen on or before this day."),
     click.option("--age-min", metavar="N", help="Only patients seen at this age or older."),
@@ -44,6 +48,16 @@ OUTCOME_OPTIONS: list[Decorator] = [
 ]
 
 
+def choose(hospital: str | None, fields: dict[str, Any]) -> tuple["Scope", dict[str, Any]]:
+    """The scope and the fields of a form, which takes ids where a command takes names."""
+    from hospitals.gate import Gate, Use
+
+    scope = Gate.operator().scope(hospital_named(hospital).pk if hospital else None, Use.ANALYSES)
+    if name := fields.get("saved_cohort"):
+        fields = fields | {"saved_cohort": saved_cohort_named(name, scope.hospital).pk}
+    return scope, fields
+
+
 def command_with(
     options: list[Decorator], name: str, summary: str, run: Callable[..., None]
 ) -> click.Command:
@@ -65,7 +79,7 @@ def analysis_command(
         open_database()
         from django.core.files.base import ContentFile
 
-        from hospitals.gate import Gate, Use
+        from hospitals.gate import Gate
         from mining.analyses.api import AnalysisResultSerializer
         from mining.analyses.kinds import KINDS
         from mining.analyses.listing import PatternFilter
@@ -74,7 +88,7 @@ def analysis_command(
         from mining.analyses.uploads import receive_files
 
         gate = Gate.operator()
-        scope = gate.scope(hospital_named(hospital).pk if hospital else None, Use.ANALYSES)
+        scope, fields = choose(hospital, fields)
         for name, paths in fields.items():
             if isinstance(paths, tuple) and paths and isinstance(paths[0], Path):
                 fields[name] = receive_files(

@@ -2,9 +2,8 @@ from typing import Any
 
 import click
 
-from config.commands.analyse.frame import COHORT_OPTIONS, OUTCOME_OPTIONS, command_with
+from config.commands.analyse.frame import COHORT_OPTIONS, OUTCOME_OPTIONS, choose, command_with
 from config.commands.base import (
-    hospital_named,
     hospital_option,
     json_option,
     open_database,
@@ -30,12 +29,12 @@ FIGURES = {
 
 def _train(hospital: str | None, activate: bool, as_json: bool, **options: Any) -> None:
     open_database()
-    from hospitals.gate import Gate, Use
+    from hospitals.gate import Gate
     from mining.prediction.serializers import ModelCardSerializer
     from mining.prediction.services import read_choice, train_here
 
     gate = Gate.operator()
-    scope = gate.scope(hospital_named(hospital).pk if hospital else None, Use.ANALYSES)
+    scope, options = choose(hospital, options)
     with progress_bar() as watch:
         choice = read_choice(scope, options)
         model = train_here(gate, scope.hospital_id, *choice, activate=activate, watch=watch)
