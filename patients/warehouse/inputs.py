@@ -59,7 +59,8 @@ def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> p
         LEFT JOIN answers USING (variable, level)"""
     )
     # Memory is taken only as it is touched, so variables that nobody has cost none.
-    cells, present = np.empty((len(variables), len(index))), set()
+    cells = np.empty((len(variables), len(index)))
+    present: set[int] = set()
     for batch in known.to_arrow_reader(ROWS_AT_ONCE):
         positions, rows, values = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
         for position in set(np.flatnonzero(np.bincount(positions)).tolist()) - present:
