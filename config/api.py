@@ -7,14 +7,13 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
 
+from hospitals.api.jobs import JobViewSet
 from hospitals.api.people import PersonViewSet
 from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet, StaffViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
-from hospitals.views.jobs import JobViewSet
 from jobs.errors import UserError
-from mining.analyses.api import AnalysisViewSet
-from mining.analyses.rules.views import RuleMarkViewSet
-from mining.analyses.uploads import UploadViewSet
+from mining.analyses.api import AnalysisViewSet, UploadViewSet
+from mining.analyses.rules.api import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet

@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from hospitals.api.bodies import body_of
+from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
-from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of, scope_of
 from patients.warehouse.forms import CohortForm
 from reports import files, releases, saved

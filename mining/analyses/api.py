@@ -4,19 +4,20 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import mixins, serializers, status, viewsets
+from rest_framework import mixins, parsers, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from hospitals.api.bodies import body_of
+from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
-from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of, scope_of
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import download_analysis
 from mining.analyses.order import Order
 from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
+from mining.analyses.uploads import receive_files
 from mining.models import Analysis
 
 
@@ -85,3 +86,21 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
 
     def perform_destroy(self, instance: Analysis) -> None:
         delete_analysis(gate_of(self.request), instance)
+
+
+class UploadSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(write_only=True)
+    id = serializers.UUIDField(read_only=True)
+
+
+class UploadViewSet(viewsets.ViewSet):
+    """Send a file for an analysis, then give its id among the parameters. It is kept for a day."""
+
+    parser_classes = [parsers.MultiPartParser, parsers.JSONParser]
+
+    @extend_schema(request=UploadSerializer, responses={201: UploadSerializer})
+    def create(self, request: Request) -> Response:
+        gate_of(request).require(Use.ANALYSES)
+        body = body_of(request, UploadSerializer)
+        (upload,) = receive_files(gate_of(request), [body["file"]])
+        return Response({"id": upload}, status.HTTP_201_CREATED)

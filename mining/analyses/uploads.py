@@ -1,21 +1,10 @@
 """Files among the settings of an analysis. Its parameters hold their ids, and they are kept for a day."""
 
 from collections.abc import Iterable
-from typing import Any
-from uuid import UUID
 
-from django import forms
 from django.core.files import File
-from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
-from drf_spectacular.utils import extend_schema
-from rest_framework import parsers, serializers, status, viewsets
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
 from hospitals.gate import Gate, Use
-from hospitals.workplace import gate_of
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -30,59 +19,3 @@ def receive_files(gate: Gate, files: Iterable[File]) -> list[str]:
 @job_kind(Job.Queue.SHORT)
 def forget_old_uploads(run: Run) -> None:
     Upload.objects.expired().delete()
-
-
-def _names_of(ids: Iterable[str]) -> dict[str, str]:
-    """Of those that are still kept."""
-    try:
-        kept = Upload.objects.filter(pk__in=[UUID(each) for each in ids])
-    except ValueError:
-        return {}
-    return {str(pk): name for pk, name in kept.order_by("created_at").values_list("pk", "name")}
-
-
-class UploadInput(forms.MultipleHiddenInput):
-    """A file chooser that keeps the files already sent, until others are chosen."""
-
-    input_type = "file"
-    needs_multipart_form = True
-
-    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        chooser = forms.FileInput(self.attrs | {"class": "form-control"})
-        chooser.attrs["multiple"] = True
-        kept = format_html_join(
-            "",
-            '<input type="hidden" name="{}" value="{}"><span class="tag mt-1 me-1">{}</span>',
-            ((name, pk, file_name) for pk, file_name in _names_of(value or []).items()),
-        )
-        return format_html("{}{}", chooser.render(name, None, attrs, renderer), kept)
-
-
-class UploadField(forms.Field):
-    """Cleans to a list of ids of `Upload`s."""
-
-    widget = UploadInput
-
-    def to_python(self, value: Any) -> list[str]:
-        ids = [each for each in value or [] if each]
-        if set(ids) - set(_names_of(ids)):
-            raise forms.ValidationError("Uploaded files are kept for a day. Upload them again.")
-        return ids
-
-
-class UploadSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(write_only=True)
-    id = serializers.UUIDField(read_only=True)
-
-
-class UploadViewSet(viewsets.ViewSet):
-    """Send a file for an analysis, then give its id among the parameters. It is kept for a day."""
-
-    parser_classes = [parsers.MultiPartParser, parsers.JSONParser]
-
-    @extend_schema(request=UploadSerializer, responses={201: UploadSerializer})
-    def create(self, request: Request) -> Response:
-        gate_of(request).require(Use.ANALYSES)
-        body = body_of(request, UploadSerializer)
-        (upload,) = receive_files(gate_of(request), [body["file"]])
-        return Response({"id": upload}, status.HTTP_201_CREATED)

@@ -20,7 +20,8 @@ from mining.analyses.listing import PatternFilter, download_analysis, downloads_
 from mining.analyses.order import Order
 from mining.analyses.questions import QUESTIONS
 from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
-from mining.analyses.uploads import UploadField, receive_files
+from mining.analyses.upload_field import UploadField
+from mining.analyses.uploads import receive_files
 from mining.models import Analysis
 
 PATTERNS_PER_PAGE = 15

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from hospitals.api.bodies import body_of
-from hospitals.views.jobs import JobSerializer
+from hospitals.api.jobs import JobSerializer
 from hospitals.workplace import gate_of
 from mining.models import Ontology, Term
 from mining.ontology.links import Link, choose_term, link_of, links

@@ -10,9 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from hospitals.api.bodies import body_of
+from hospitals.api.jobs import JobSerializer
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
-from hospitals.views.jobs import JobSerializer
 from hospitals.workplace import gate_of, hospital_of, scope_of
 from mining.models import Prediction, RiskModel, WorkList
 from mining.prediction import serializers, services

@@ -11,7 +11,7 @@ from mining.algorithms.thresholds import exact
 from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
 from mining.analyses.kind import SettingsForm
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
-from mining.analyses.uploads import UploadField
+from mining.analyses.upload_field import UploadField
 from patients.models import Variable
 
 EVENT, ANYTHING, NOTHING = "event", "anything", "none"

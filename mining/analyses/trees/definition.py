@@ -7,7 +7,7 @@ from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
 from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
 from mining.analyses.kind import Kind, SettingsForm
 from mining.analyses.trees.drawing import present
-from mining.analyses.uploads import UploadField
+from mining.analyses.upload_field import UploadField
 
 METHOD = (
     "Frequent subtree mining by rightmost extension. A closed subtree is one that no larger one equals in "

@@ -1,0 +1,44 @@
+"""The API for following one's own jobs."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from hospitals.workplace import gate_of
+from jobs.kinds import retry
+from jobs.models import Job
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    class Meta:
+        model = Job
+        fields = ["id", "title", "state", "progress", "stage", "error", "result", "created_at", "finished_at"]
+        read_only_fields = fields
+
+
+class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
+    """Your imports, exports, analyses and reports, while they run and after."""
+
+    queryset = Job.objects.none()
+    serializer_class = JobSerializer
+    filterset_fields = ["state"]
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return gate_of(self.request).jobs()
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, **path: Any) -> Response:
+        Job.objects.filter(pk=self.get_object().pk).cancel()
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, **path: Any) -> Response:
+        retry(self.get_object())
+        return self.retrieve(request)
