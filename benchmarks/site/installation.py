@@ -29,8 +29,9 @@ class Installation:
     settings: dict[str, str] = field(default_factory=dict)
 
     def elsewhere(self, home: Path, **settings: str) -> "Installation":
-        """Another machine: the same database and broker, and no file in common."""
-        return replace(self, home=home, settings=self.settings | settings)
+        """Another machine: the same database, broker and key, and no file in common."""
+        key = {"SECRET_KEY": (self.home / "secret.key").read_text()}
+        return replace(self, home=home, settings=self.settings | key | settings)
 
     def command(self, *arguments: object) -> str:
         return self._finish("config", *arguments)
