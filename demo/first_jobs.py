@@ -59,8 +59,8 @@ def first_release(cast: Cast) -> None:
 # Each is quick, and leaves long work to the worker. They run in this order, on the first start only.
 FIRST_JOBS: list[Callable[[Cast], object]] = [
     verify_most_of_the_practice,
+    risk_models,
     first_release,
     first_patterns,
-    risk_models,
     other_analyses,
 ]

@@ -41,10 +41,10 @@ QUESTIONS = [
     ),
     Question(
         "Is our death rate falling, and how does it compare?",
-        "Deaths by year, adjusted for age, and your hospital among the others.",
+        "Deaths by year, adjusted for age. Hospitals compared is a tab of that page.",
         "graph-down",
         url_name="report-topic",
-        url_arguments=("deaths",),
+        url_arguments=("year",),
     ),
     Question(
         "Whose follow-up is overdue?",
