@@ -51,10 +51,9 @@ def _two_workers(bench: Bench, services: Services) -> Table:
             machine = site.elsewhere(bench.scratch / f"worker-{workers}", CARDIOMINE_THREADS="1")
             running.enter_context(machine.running("worker", "--queue", "long"))
             site.call("await_workers", workers)
-            # Whichever worker takes the job has its snapshot, and the miner is compiled.
+            # Whichever worker takes the job has its snapshot, and a first run loads or compiles the rest.
             machine.call("snapshot")
-            short_search = LONG_SEARCH | {"max_size": 2, "top": 10}
-            doctor.finish(doctor.post(ANALYSES, {"kind": "utility", "parameters": short_search}))
+            doctor.finish(doctor.post(ANALYSES, {"kind": "utility", "parameters": LONG_SEARCH}))
             with metered(services.postgres.pid) as usage:
                 result = doctor.finish(doctor.post(ANALYSES, {"kind": "utility", "parameters": LONG_SEARCH}))
             patterns = json.loads(doctor.get(f"{ANALYSES}{result['analysis']}/"))["patterns"]
