@@ -40,7 +40,8 @@ class Cohort:
             name: date.fromisoformat(stored[name]) for name in ("date_from", "date_to") if name in stored
         }
         lists = {name: tuple(stored[name]) for name in ("hospitals", "findings") if name in stored}
-        return cls(**stored | dates | lists)
+        fields: dict[str, Any] = stored | dates | lists
+        return cls(**fields)
 
     def describe(self, catalogue: Catalogue) -> str:
         who = {"female": "Women", "male": "Men", "": "Patients"}.get(self.sex, f"Patients of {self.sex} sex")

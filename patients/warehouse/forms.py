@@ -33,7 +33,7 @@ def check_forms(bound: Sequence[forms.Form], sent: Iterable[str] = ()) -> None:
     known = [name for form in bound for name in form.fields]
     for name in sent:
         if name not in known:
-            raise UserError(f'There is no setting "{name}". The settings are: {", ".join(known)}.')
+            raise UserError(f'There is no setting "{name[:60]}". The settings are: {", ".join(known)}.')
     faults = [
         f"{name}: {message}" if name in form.fields else str(message)
         for form in bound
