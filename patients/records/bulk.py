@@ -101,7 +101,9 @@ class BulkBatch:
         mine = Change.objects.filter(batch=batch, is_listed=False).values_list("patient_id", flat=True)
         with batches.locked(self.hospital.pk) as ledger:
             # While this batch was open, another may have adopted a patient, or a doctor erased one.
-            strays = self._patients.filter(pk__in=mine, created_in__number=None).exclude(created_in=batch)
+            others = Batch.objects.filter(hospital=self.hospital, number=None).exclude(pk=batch.pk)
+            # As a list, so that no query runs in the usual case of no other open batch.
+            strays = self._patients.filter(pk__in=mine, created_in__in=list(others))
             for ids in in_chunks(list(strays.values_list("pk", flat=True))):
                 batches.adopt(batch, ids)
             erasures = Change.objects.filter(batch__hospital=self.hospital, batch__kind=Batch.Kind.ERASURE)
