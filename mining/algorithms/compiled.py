@@ -1,9 +1,8 @@
 """How the miners are compiled, and the few machine operations that Numba's Python lacks.
 
-`kernel`             called from Python, cached on disk, allocates nothing, counts no references
-`allocating_kernel`  the same, but may make and return arrays
-`step`               called only from compiled code; allocates nothing and returns no array
-`inlined`            a small `step` that is merged into its callers
+`kernel`   called from Python, cached on disk, allocates nothing, counts no references
+`step`     called only from compiled code; allocates nothing and returns no array
+`inlined`  a small `step` that is merged into its callers
 """
 
 import hashlib
@@ -28,10 +27,6 @@ _EVERYWHERE = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     return _cached(function, _nrt=False)
-
-
-def allocating_kernel(function: Function) -> Function:
-    return _cached(function, _nrt=True)
 
 
 def step(function: Function) -> Function:
