@@ -42,7 +42,7 @@ def apply_corrections(lines: list[Line], stored: Record) -> None:
 
 
 def leave_out_resent(lines: list[Line], stored: Record) -> None:
-    """A message that arrives again must not bring back a result that was corrected or cancelled since."""
+    """A message that arrives late or again must not bring back a corrected or cancelled result."""
     if not stored.entries:
         return
     changes = [
@@ -56,9 +56,21 @@ def leave_out_resent(lines: list[Line], stored: Record) -> None:
         return
     replaced = replaced_by_imports(stored.patient_id, {result.variable for _, result in changes})
     for line, result in changes:
+        known = stored.by_variable.get(result.variable, [])
         if any(not result.changes(value) for value in replaced.get(result.slot, ())):
-            line.entries = [entry for entry in line.entries if entry is not result]
-            line.left_out.append(("Sent before, and corrected or cancelled since", result.variable))
+            reason = "Sent before, and corrected or cancelled since"
+        elif any(_corrects(entry, result, known) for entry in known if entry.is_correction):
+            reason = "Its correction arrived first"
+        else:
+            continue
+        line.entries = [entry for entry in line.entries if entry is not result]
+        line.left_out.append((reason, result.variable))
+
+
+def _corrects(correction: Entry, result: Entry, known: list[Entry]) -> bool:
+    """Whether the correction would have replaced the result, had the two come in order."""
+    earlier = [result, *(entry for entry in known if entry is not correction)]
+    return result in _superseded(correction, Status.CORRECTED, earlier)
 
 
 def _superseded(result: Entry, status: Status, candidates: Iterable[Entry]) -> list[Entry]:

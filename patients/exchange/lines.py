@@ -153,7 +153,7 @@ class LineReader:
 
     def _read_values(self, line: Line, when: When | None, time: str, result_id: str) -> None:
         cells, entries = line.cells, line.entries
-        timed, untimed = (time, result_id, None, False), ("", "", None, False)
+        timed, untimed = (time, result_id, None, False, False), ("", "", None, False, False)
         for column, read in self._values:
             if (column.only_if or column.unless) and not column.applies(cells):
                 continue
@@ -221,8 +221,18 @@ class LineReader:
             raise self._undated()
         may_end = targets.END_DATE in self._layout.parts and said.variable != fields.HEART_ATTACK
         end_day = self._end_day(line.cells) if may_end else None
+        is_correction = line.status is Status.CORRECTED
         line.result = _entry(
-            (said[0], *(when or NO_DATE), *said[3:7], time * is_timed, result_id, end_day, False)
+            (
+                said[0],
+                *(when or NO_DATE),
+                *said[3:7],
+                time * is_timed,
+                result_id,
+                end_day,
+                False,
+                is_correction,
+            )
         )
         if not left_out:
             line.entries.append(line.result)

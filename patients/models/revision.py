@@ -80,6 +80,7 @@ class Revision(models.Model):
     source_id = models.CharField(max_length=200, blank=True)
     end_day = models.IntegerField(null=True)
     is_removal = models.BooleanField()
+    is_correction = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"

@@ -74,6 +74,7 @@ class Entry(NamedTuple):
     source_id: str = ""
     end_day: int | None = None
     is_removal: bool = False
+    is_correction: bool = False  # Its sender marked it as corrected.
 
     @property
     def when(self) -> When:

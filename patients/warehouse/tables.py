@@ -71,7 +71,7 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
         )
 
     def facts(record: Record, moments: "_Moments") -> Iterator[Row]:
-        for key, _, day, text, value, comparator, _, time, _, end_day, _ in record.observations:
+        for key, _, day, text, value, comparator, _, time, _, end_day, _, _ in record.observations:
             moment = moments[day]
             age = moment[-1]
             if measured := measure(

@@ -76,6 +76,14 @@ def test_a_message_sent_again_does_not_undo_its_correction(desk, later, standing
     assert 4.2 in desk.values("007", "potassium")
 
 
+@pytest.mark.parametrize("moved", [{}, {"effectiveDateTime": "2022-05-02T09:00:00+02:00"}])
+def test_a_first_report_that_arrives_late_does_not_replace_its_correction(desk, moved):
+    desk.load(bundle(PATIENT, observation(4.6, status="corrected", **moved)))
+    report = desk.load(bundle(observation()))
+    assert desk.values("007", "potassium") == [4.6]
+    assert left_out(report, "Its correction arrived first") == {"potassium": 1}
+
+
 def test_a_message_loads_again_once_its_import_is_undone(desk):
     desk.load(bundle(PATIENT))
     desk.load(bundle(observation()))
