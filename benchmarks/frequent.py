@@ -94,7 +94,9 @@ def _sequences(bench: Bench) -> Table:
     # 5% of sign's 730 sequences is 37.
     for name, support in [] if bench.quick else [("sign", "5%"), ("leviathan", "1%")]:
         if public := bench.public_file(f"mining/{name}.sequences.txt"):
-            compare(name, public, support, "CM-SPADE", "PrefixSpan")
+            # SPMF's CM-SPADE fails on a blank line, and then writes a wrong result.
+            (file := bench.scratch / name).write_text(public.read_text().strip() + "\n")
+            compare(name, file, support, "CM-SPADE", "PrefixSpan")
     for count in [10_000, 100_000] if bench.long else [10_000]:
         write_visits(diagnoses, count, bench.seed, file := bench.scratch / "visits")
         compare(f"diagnoses, {count:,} patients", file, "2%", "PrefixSpan", "CM-SPADE")
