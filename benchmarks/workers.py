@@ -37,7 +37,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def _two_workers(bench: Bench, services: Services) -> Table:
-    size = max(bench.patients, default=5_000 if bench.quick else 20_000)
+    size = max(bench.patients, default=5_000 if bench.quick else 40_000)
     site = services.installation(f"findings_{size}")
     cast = site.call("prepare", size, bench.seed, True)
     table = Table(
