@@ -74,9 +74,12 @@ def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
 
 
 def _nobody(left_out: dict[str, int]) -> UserError:
+    advice = "Choose an event that these records hold, or record follow-up."
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
     return UserError(
-        f"No patient is left to analyse: {reasons}." if reasons else "No patient matches this cohort."
+        f"No patient is left to analyse: {reasons}. {advice}"
+        if reasons
+        else "No patient matches this cohort."
     )
 
 
