@@ -1,16 +1,14 @@
 """Tidying: once an hour for the whole registry, and once a minute on every machine."""
 
-import shutil
 from datetime import timedelta
 
-import psutil
-from django.conf import settings
 from django.utils import timezone
 
 from jobs.kinds import job_kind
 from jobs.models import Job, SharedSearch
 from jobs.repeating import repeat
 from jobs.run import Run
+from jobs.scratch import remove_abandoned_scratch
 from operations.idempotency import forget_answers
 
 REFUSALS_KEPT_FOR = timedelta(days=90)
@@ -31,14 +29,5 @@ def start_machine_chores() -> None:
     from jobs.broker import forget_delivered
     from patients.warehouse.files import forget_erased_patients
 
-    for chore in (forget_erased_patients, forget_delivered, remove_abandoned_spills):
+    for chore in (forget_erased_patients, forget_delivered, remove_abandoned_scratch):
         repeat(chore, 60)
-
-
-def remove_abandoned_spills() -> None:
-    """A process that is killed during a large query leaves patients' values on the disk."""
-    a_day_ago = (timezone.now() - timedelta(days=1)).timestamp()  # Another container may share the folder.
-    for folder in settings.HOME.glob("spill-*"):
-        pid = folder.name.split("-")[1]
-        if folder.stat().st_mtime < a_day_ago and not (pid.isdecimal() and psutil.pid_exists(int(pid))):
-            shutil.rmtree(folder, ignore_errors=True)

@@ -57,6 +57,7 @@ MIDDLEWARE = [
     "config.history.keep_searches_out_of_history",
     "config.api_input.refuse_null_characters",
     "operations.idempotency.act_once",
+    "patients.warehouse.waiting.AnswerWhilePreparing",
 ]
 
 ROOT_URLCONF = "config.urls"

@@ -18,6 +18,9 @@ class Catalogue(dict[str, Variable]):
     def __init__(self, variables: Iterable[Variable]) -> None:
         super().__init__({variable.key: variable for variable in variables})
 
+    def __reduce__(self) -> tuple[type["Catalogue"], tuple[list[Variable]]]:
+        return Catalogue, (list(self.values()),)
+
     @cached_property
     def recordable(self) -> list[Variable]:
         return [variable for variable in self.values() if variable.kind != Variable.Kind.GROUP]

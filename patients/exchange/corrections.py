@@ -12,7 +12,7 @@ from patients.records.record import Record
 
 def apply_corrections(lines: list[Line], stored: Record) -> None:
     """Takes superseded results off their lines, and adds the removals of stored ones."""
-    if all(line.status is Status.FINAL for line in lines):
+    if {line.status for line in lines} == {Status.FINAL}:
         return
     standing: dict[str, dict[Entry, list[Line]]] = defaultdict(dict)
     for line in sorted(lines, key=lambda line: line.status):

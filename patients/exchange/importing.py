@@ -1,8 +1,7 @@
 """Imports, as the page, the API and the command ask for them."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -19,6 +18,7 @@ from jobs.errors import UserError
 from jobs.kinds import JobKind, job_kind
 from jobs.models import Job
 from jobs.run import Run
+from jobs.scratch import scratch_folder
 from patients.exchange import limits, storage
 from patients.exchange.mapping import Mapping, profiles
 from patients.exchange.readers.sheets import Source
@@ -26,8 +26,10 @@ from patients.exchange.report import Report
 from patients.models import SavedMapping, StoredFile, Transfer
 from patients.records.bulk import BulkBatch, bulk_batch
 from patients.records.undoing import undo_import
+from patients.tasks import prepare_figures
 
 TIME_LIMIT = timedelta(hours=4)
+MANY_PATIENTS = 1_000  # After a larger import, the first chart or analysis would be kept waiting.
 
 
 def open_import(gate: Gate, import_id: int) -> Transfer:
@@ -195,6 +197,9 @@ def run_import(
             row.filter(has_contents=True).update(details=report.details())
     if report.is_saved:
         transfer.files.filter(role=StoredFile.Role.UPLOAD).delete()
+    if report.is_saved and report.patients > MANY_PATIENTS and not paths:
+        with suppress(UserError):  # The queue is full, so the first chart does it.
+            prepare_figures.submit("Prepare the figures", hospital_id=hospital.pk, of_hospital=hospital.pk)
     return result
 
 
@@ -215,7 +220,7 @@ def _sources(transfer: Transfer, paths: list[str] | None) -> Iterator[list[Sourc
     uploads = list(transfer.files.filter(role=StoredFile.Role.UPLOAD))
     if not uploads:
         raise UserError(storage.GONE)
-    with tempfile.TemporaryDirectory(prefix="cardiomine-import-") as folder:
+    with scratch_folder() as folder:
         sources = [Source(file.name, Path(folder, str(file.pk))) for file in uploads]
         for file, source in zip(uploads, sources, strict=True):
             with source.path.open("wb") as copy:

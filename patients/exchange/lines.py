@@ -25,7 +25,8 @@ LONGEST_RESULT_ID = 190
 _MOMENT_PARTS = (targets.VISIT_DATE, targets.DATE, targets.TIME)
 NOT_KNOWN = Entry(UNKNOWN)  # Said outright of a birth date or an age.
 _remembered = lru_cache(maxsize=20_000)
-_entry = partial(tuple.__new__, Entry)  # Several times faster than `_replace`, once per cell.
+_new = tuple.__new__  # Several times faster than `_replace`, once per cell.
+Moment = tuple[When | None, str, str]  # Day, time and sender's id.
 
 
 @dataclass(slots=True, eq=False)
@@ -38,7 +39,7 @@ class Line:
     left_out: list[tuple[str, str]]  # Reason and code.
     is_age_unknown: bool = False
     is_malformed: bool = False
-    moment: tuple[When | None, str, str] | None = None  # Day, time and sender's id, if they could be read.
+    moment: Moment | None = None  # If it could be read.
     result: Entry | None = None
     status: Status = Status.FINAL
     may_echo_attack: bool = False
@@ -58,37 +59,32 @@ class LineReader:
         self._moment_of = _remembered_by(_cells_of(layout, *_MOMENT_PARTS), self._work_out_moment)
         self._result_of = _remembered_by(_cells_of(layout, *PARTS), partial(read_result, survey, self._value))
         self._width, self._has_results = len(layout.headings), targets.VARIABLE in layout.parts
+        self._holds_messages, self._has_ends = layout.sheet.holds_messages, targets.END_DATE in layout.parts
         others = [
             *layout.values,
             *(column for part, column in layout.parts.items() if part not in targets.RESULT_PARTS),
         ]
         tested = {index for column in others for index in column.inputs}
         self._rest_of = itemgetter(*sorted(tested) or [0])
-        self._last: tuple[object, Line] | None = None
+        self._last_rest: object = None
+        self._last_line: Line
 
     def read(self, number: int, cells: list[str]) -> Line:
-        may_be_malformed = len(cells) != self._width or self._layout.sheet.mapping
+        may_be_malformed = len(cells) != self._width or self._holds_messages
         if may_be_malformed and (fault := self._malformation(cells)) and not self._is_cancelled(cells):
             return Line(self._layout, number, cells, [], [(None, fault)], [], is_malformed=True)
         if not self._has_results:
             return self._read_all_but_result(number, cells)
         # The results of one sample stand together, and share all their other cells.
         rest = self._rest_of(cells)
-        if not self._last or self._last[0] != rest:
-            self._last = rest, self._read_all_but_result(number, cells)
-        like = self._last[1]
-        line = Line(
-            self._layout,
-            number,
-            cells,
-            [*like.entries],
-            [*like.faults],
-            [*like.left_out],
-            like.is_age_unknown,
-        )
+        if rest != self._last_rest:
+            self._last_rest, self._last_line = rest, self._read_all_but_result(number, cells)
+        like = self._last_line
+        entries, faults, left_out = like.entries.copy(), like.faults.copy(), like.left_out.copy()
+        line = Line(self._layout, number, cells, entries, faults, left_out, like.is_age_unknown)
         if like.moment:
             try:
-                self._add_result(line, *like.moment)
+                self._add_result(line, like.moment)
             except CellFault as fault_of_result:
                 line.faults.append(fault_of_result.args)
         return line
@@ -179,7 +175,7 @@ class LineReader:
                 continue
             if day is not None:
                 is_of_the_day = key in targets.DAY_FIELDS or column.on is not None
-                entries.append(_entry((key, *day, *said[3:7], *(untimed if is_of_the_day else timed))))
+                entries.append(_new(Entry, (key, *day, *said[3:7], *(untimed if is_of_the_day else timed))))
             elif not line.faults:
                 line.faults.append(self._undated().args)
 
@@ -209,7 +205,8 @@ class LineReader:
             typed, mark = f"{math.floor(float(read_number(typed, mark)[1]) / per_year * 100) / 100}", "."
         return read_entry(self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark)
 
-    def _add_result(self, line: Line, when: When | None, time: str, result_id: str) -> None:
+    def _add_result(self, line: Line, moment: Moment) -> None:
+        when, time, result_id = moment
         said, line.status, is_timed, line.may_echo_attack, left_out, fault = self._result_of(line.cells)
         if fault:
             raise self._fault(*fault)
@@ -219,23 +216,15 @@ class LineReader:
             return
         if when is None and not left_out:
             raise self._undated()
-        may_end = targets.END_DATE in self._layout.parts and said.variable != fields.HEART_ATTACK
-        end_day = self._end_day(line.cells) if may_end else None
-        is_correction = line.status is Status.CORRECTED
-        line.result = _entry(
-            (
-                said[0],
-                *(when or NO_DATE),
-                *said[3:7],
-                time * is_timed,
-                result_id,
-                end_day,
-                False,
-                is_correction,
-            )
+        key, _, _, text, value, sign, unit, _, _, _, _, is_correction = said
+        basis, day = when or NO_DATE
+        time = time if is_timed else ""
+        end = self._end_day(line.cells) if self._has_ends and key != fields.HEART_ATTACK else None
+        line.result = result = _new(
+            Entry, (key, basis, day, text, value, sign, unit, time, result_id, end, False, is_correction)
         )
         if not left_out:
-            line.entries.append(line.result)
+            line.entries.append(result)
 
     def _end_day(self, cells: list[str]) -> int | None:
         try:

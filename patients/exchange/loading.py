@@ -25,7 +25,8 @@ from patients.records.record import Record
 from patients.records.values import InvalidValue, read_entry
 
 Progress = Callable[[float, str], None]
-_CELLS_AT_A_TIME = 50_000
+_CELLS_READ_AT_A_TIME = 10_000  # Few enough to stay in the processor's cache.
+_CELLS_WRITTEN_AT_A_TIME = 50_000
 _SHARE_OF_READING = 0.2
 _USUAL_THRESHOLDS = gc.get_threshold()
 
@@ -85,11 +86,12 @@ class Loader:
         survey, width = Survey(layout), len(sheet.headings)
         self._surveys.append(survey)
 
-        def record_number_of(row: Row) -> str:
+        def survivor_of(row: Row) -> str:
             written = layout.record_number(row)
             return self._survivors.get(written, written)
 
-        for rows in in_chunks(sheet.rows, _CELLS_AT_A_TIME // width):
+        record_number_of = survivor_of if self._survivors else layout.record_number
+        for rows in in_chunks(sheet.rows, _CELLS_READ_AT_A_TIME // width):
             self._progress(share_done, f"Reading, row {rows[0][0]:,}")
             if width > layout.width:  # Separators at the end of the headings promise no cells.
                 for _, cells in rows:
@@ -118,7 +120,7 @@ class Loader:
             stored = self._bulk.stored([number for number, _ in group if number])
             plans = []
             for number, runs in group:
-                lines = [readers[sheet].read(*row) for sheet, rows in runs for row in rows]
+                lines = [readers[sheet].read(row, cells) for sheet, rows in runs for row, cells in rows]
                 self._check_record_number(number, lines)
                 for line in lines if self._survivors else ():
                     if line.layout.record_number((line.number, line.cells)) != number:
@@ -140,7 +142,7 @@ class Loader:
         for patient in self._stage.by_patient():
             group.append(patient)
             cells += sum(len(rows) * len(rows[0][1]) for _, rows in patient[1])
-            if len(group) == PATIENTS_PER_QUERY or cells >= _CELLS_AT_A_TIME:
+            if len(group) == PATIENTS_PER_QUERY or cells >= _CELLS_WRITTEN_AT_A_TIME:
                 yield group
                 group, cells = [], 0
         if group:

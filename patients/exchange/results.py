@@ -55,9 +55,7 @@ def status_of(typed: str) -> Status | None:
 
 def read_result(survey: Survey, read_value: ReadValue, cells: list[str]) -> Result:
     layout = survey.layout
-    part = dict.fromkeys(PARTS, "") | {
-        name: layout.part(name, cells) for name in PARTS if name in layout.parts
-    }
+    part = {name: layout.part(name, cells) for name in PARTS}
     code, description = part[targets.VARIABLE], part[targets.DESCRIPTION]
     if not code:
         fault = (targets.VARIABLE, "The row has a value, but does not say of what.")
@@ -84,6 +82,8 @@ def read_result(survey: Survey, read_value: ReadValue, cells: list[str]) -> Resu
         said = _value(part, concept, concept.unit or survey.units.get(code, ""), read_value)
     except InvalidValue as refusal:
         return Result(fault=(targets.VALUE, str(refusal)))
+    if status is Status.CORRECTED:
+        said = said._replace(is_correction=True)
     return Result(said, status, not concept.answer, code == HISTORY_OF_ATTACK)
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -20,6 +22,7 @@ MOST_VALUES_SHOWN = 12
 MOST_TESTS_SHOWN = 300
 _VALUES_TO_JUDGE_A_UNIT = 500
 _COULD_BE_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?![\d.,])")
+_MAY_SHOW_A_MARK = re.compile(r",|\.\d{3}")
 _DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})(?![\d.,])|(?<![\d.,])0,\d")
 
 
@@ -48,24 +51,28 @@ class Survey:
 
     def see(self, rows: list[Row]) -> None:
         layout = self.layout
-        self._rows = [row for row in rows if len(row[1]) >= len(layout.headings)]
+        width = len(layout.headings)
+        self._rows = [row for row in rows if len(row[1]) >= width]
         if not self._rows:
             return
-        columns = list(zip(*map(itemgetter(1), self._rows), strict=False))
-        for values, cells in zip(self._values, columns, strict=False):
+        table = [cells for _, cells in self._rows]
+
+        @cache
+        def distinct(index: int) -> dict[str, None]:
+            return dict.fromkeys(map(itemgetter(index), table))
+
+        for index, values in enumerate(self._values):
             if len(values) <= MOST_VALUES_SHOWN:
-                distinct = filter(None, map(str.strip, dict.fromkeys(cells)))
-                values.update(dict.fromkeys(islice(distinct, MOST_VALUES_SHOWN + 1)))
+                filled = filter(None, map(str.strip, distinct(index)))
+                values.update(dict.fromkeys(islice(filled, MOST_VALUES_SHOWN + 1)))
         for index in () if self.date_style else self._date_columns:
-            for cell in dict.fromkeys(columns[index]):
+            for cell in distinct(index):
                 if orders := orders_allowed(cell.strip()):
                     self._note(orders.pop() if len(orders) == 1 else "either order", index, cell)
         for column in layout.values:
             if layout.is_number(column.rule.to):
                 lacks_unit = not column.rule.unit and column.unit_from is None
-                self._see_numbers(
-                    column, set(columns[column.index]), column.heading, column.rule.to, lacks_unit
-                )
+                self._see_numbers(column, distinct(column.index), column.heading, column.rule.to, lacks_unit)
         if targets.VARIABLE in layout.parts:
             self._see_results()
 
@@ -87,8 +94,11 @@ class Survey:
                 cells = {cells[column.index] for _, cells in rows}
                 self._see_numbers(column, cells, code, concept.key, not (unit or concept.unit))
 
-    def _see_numbers(self, column: Column, cells: set[str], name: str, key: str, lacks_unit: bool) -> None:
-        for cell in () if self.layout.mapping.decimal_mark else cells:
+    def _see_numbers(
+        self, column: Column, cells: Collection[str], name: str, key: str, lacks_unit: bool
+    ) -> None:
+        together = "" if self.layout.mapping.decimal_mark else "\n".join(cells)
+        for cell in cells if _MAY_SHOW_A_MARK.search(together) else ():
             if doubtful := _COULD_BE_THOUSANDS.search(cell):
                 self._note(doubtful[1], column.index, cell)
             elif "," in cell and _DECIMAL_COMMA.search(cell):

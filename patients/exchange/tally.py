@@ -17,9 +17,10 @@ def tally(
 ) -> None:
     unclaimed = set(map(id, plan.changed)) if plan else set()
     replacing = _count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
+    rows = dict.fromkeys(("refused", "added", "updated", "unchanged", "left_out"), 0)
     for line in lines:
         if line.faults:
-            report.rows["refused"] += 1
+            rows["refused"] += 1
             for column, message in dict.fromkeys(line.faults):
                 report.refuse(Fault(line.layout.sheet.name, line.number, column, message))
             continue
@@ -28,9 +29,10 @@ def tally(
         # What many rows repeat, such as the name, counts for the first of them.
         if own := unclaimed.intersection(map(id, line.entries)):
             unclaimed -= own
-            report.rows["added" if own.isdisjoint(replacing) else "updated"] += 1
+            rows["updated" if replacing and not own.isdisjoint(replacing) else "added"] += 1
         else:
-            report.rows["unchanged" if line.entries else "left_out"] += 1
+            rows["unchanged" if line.entries else "left_out"] += 1
+    report.rows.update(rows)
 
 
 def _count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[int]:

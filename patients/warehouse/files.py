@@ -1,11 +1,10 @@
 """Snapshots on disk: Parquet parts per hospital, rewritten only where patients changed. A cache."""
 
-import json
 import shutil
 import time
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -14,12 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from django.conf import settings
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from filelock import FileLock
 
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.reading import in_chunks, read_records
+from patients.warehouse.builders import Mapper
+from patients.warehouse.manifest import Manifest
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
 PATIENTS_PER_PART = 10_000
@@ -29,23 +30,6 @@ MOST_RECENT = 1000
 GRACE_SECONDS = 600
 
 Progress = Callable[[float], object]
-
-
-@dataclass
-class Manifest:
-    format: int = FORMAT
-    version: int = 0
-    committed_at: str = ""
-    grading: dict[str, Any] = field(default_factory=dict)
-    # In order of patient id: each part's "name", the "last" id that it covers, and its "size".
-    parts: list[dict[str, Any]] = field(default_factory=list)
-    # The part that holds these patients' rows. Their rows in the other parts no longer count.
-    recent: str = ""
-    recent_patients: list[int] = field(default_factory=list)
-
-    @property
-    def names(self) -> set[str]:
-        return {self.recent, *(part["name"] for part in self.parts)} - {""}
 
 
 class Parts(NamedTuple):
@@ -63,19 +47,100 @@ def cache_folder(hospital_id: int | None) -> Path:
     return folder
 
 
-def current_parts(ledger: Ledger, verified: bool, catalogue: Catalogue, progress: Progress) -> Parts:
-    """Bring a hospital's snapshot up to its ledger."""
-    folder = cache_folder(ledger.hospital_id) / ("verified" if verified else "live")
-    grading = {variable.key: grading_of(variable) for variable in catalogue.recordable}
-    manifest = _read_manifest(folder)
-    if not _is_current(manifest, ledger, grading):
-        with FileLock(folder.with_suffix(".lock")):
-            ledger.refresh_from_db()
-            manifest = _read_manifest(folder)
-            if not _is_current(manifest, ledger, grading):
-                manifest = _refresh(folder, manifest, ledger, verified, catalogue, grading, progress)
-    recent = [folder / manifest.recent] if manifest.recent else []
-    return Parts([folder / part["name"] for part in manifest.parts], recent, manifest.recent_patients)
+class HospitalFiles:
+    def __init__(self, ledger: Ledger, verified: bool, catalogue: Catalogue) -> None:
+        self._ledger, self._verified, self._catalogue = ledger, verified, catalogue
+        self._grading = {variable.key: grading_of(variable) for variable in catalogue.recordable}
+        self.folder = cache_folder(ledger.hospital_id) / ("verified" if verified else "live")
+        self._lock = FileLock(self.folder.with_suffix(".lock"))
+        self._progress_file = self.folder.with_suffix(".progress")
+        self._manifest = Manifest.read(self.folder)
+
+    @property
+    def _is_current(self) -> bool:
+        return self._manifest.is_current(self._ledger, self._grading)
+
+    def backlog(self) -> int:
+        """About how many records a refresh has to read."""
+        if self._is_current:
+            return 0
+        return self._changes_since(self._manifest.to_build_on(self._ledger, self._grading)).count()
+
+    def share_done(self) -> float:
+        """Of a refresh that is under way, in any process."""
+        try:
+            return float(self._progress_file.read_text())
+        except (FileNotFoundError, ValueError):
+            return 0
+
+    def current_parts(self, progress: Progress = lambda share: None, build: Mapper = map) -> Parts:
+        """Bring the files up to the ledger."""
+        if not self._is_current:
+            with self._lock:
+                self._ledger.refresh_from_db()
+                self._manifest = Manifest.read(self.folder)
+                try:
+                    if not self._is_current:
+                        self._manifest = self._refresh(progress, build)
+                finally:
+                    self._progress_file.unlink(missing_ok=True)
+        manifest = self._manifest
+        settled = [self.folder / part["name"] for part in manifest.parts]
+        recent = [self.folder / manifest.recent] if manifest.recent else []
+        return Parts(settled, recent, manifest.recent_patients)
+
+    def drop_replaced_parts(self) -> None:
+        with self._lock:
+            _remove_replaced_parts(self.folder, Manifest.read(self.folder), after_seconds=0)
+
+    def _changes_since(self, old: Manifest) -> QuerySet[Change]:
+        numbers = {"number__gt": old.version, "number__lte": self._ledger.version}
+        batches = Batch.objects.filter(hospital_id=self._ledger.hospital_id, **numbers)
+        return Change.objects.filter(batch__in=batches)
+
+    def _refresh(self, progress: Progress, build: Mapper) -> Manifest:
+        folder, ledger = self.folder, self._ledger
+        folder.mkdir(exist_ok=True)
+        old = self._manifest.to_build_on(ledger, self._grading)
+        new = Manifest(FORMAT, ledger.version, str(ledger.committed_at), self._grading)
+        new.parts = [dict(part) for part in old.parts]
+        changes = self._changes_since(old).values_list("patient_id", flat=True)
+        changed, erased = set(changes), set(changes.filter(batch__kind=Batch.Kind.ERASURE))
+        shares = _share_out(new.parts, sorted(changed.union(old.recent_patients)))
+        total, done = sum(map(len, shares.values())), 0
+        read = partial(_read_tables, ledger.hospital_id, new.version, self._verified, self._catalogue)
+
+        def rewrite(name: str, dropped: list[int], added: list[int]) -> str:
+            nonlocal done
+            pieces, chunks = [], list(in_chunks(added))
+            for ids, piece in zip(chunks, build(read, chunks), strict=True):
+                pieces.append(piece)
+                done += len(ids)
+                progress(done / total)
+                self._progress_file.write_text(str(done / total))
+            return _write_part(folder, name, dropped, pieces)
+
+        # The parts with the most changes are rewritten, until the rest are few enough to wait.
+        for index, ids in sorted(shares.items(), key=lambda share: len(share[1])):
+            part = new.parts[index]
+            if part["name"] and erased.isdisjoint(ids) and len(new.recent_patients) + len(ids) <= MOST_RECENT:
+                new.recent_patients += ids
+            else:
+                part["name"] = rewrite(part["name"], ids, ids)
+        if new.recent_patients:
+            unchanged = set(new.recent_patients) - changed
+            new.recent = rewrite(
+                old.recent,
+                sorted(set(old.recent_patients) - unchanged),
+                sorted(changed.intersection(new.recent_patients)),
+            )
+
+        new.write(folder)
+        for name in self._manifest.names - new.names:
+            for file in folder.glob(f"{name}.*"):
+                file.touch()
+        _remove_replaced_parts(folder, new, GRACE_SECONDS)
+        return new
 
 
 def forget_patients(hospital_id: int, catalogue: Catalogue) -> None:
@@ -84,9 +149,9 @@ def forget_patients(hospital_id: int, catalogue: Catalogue) -> None:
     ledger = Ledger.objects.get(hospital_id=hospital_id)
     for folder in [path for path in cache_folder(hospital_id).iterdir() if path.is_dir()]:
         if folder.name in ("live", "verified"):
-            current_parts(ledger, folder.name == "verified", catalogue, lambda share: None)
-            with FileLock(folder.with_suffix(".lock")):
-                _remove_replaced_parts(folder, _read_manifest(folder), after_seconds=0)
+            files = HospitalFiles(ledger, folder.name == "verified", catalogue)
+            files.current_parts()
+            files.drop_replaced_parts()
         else:
             shutil.rmtree(folder)
 
@@ -102,84 +167,10 @@ def forget_erased_patients() -> None:
             handled.write_text(str(erasure["last"]))
 
 
-def _read_manifest(folder: Path) -> Manifest:
-    try:
-        return Manifest(**json.loads((folder / "manifest.json").read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return Manifest()
-
-
-def _is_current(manifest: Manifest, ledger: Ledger, grading: dict[str, Any]) -> bool:
-    stored = (manifest.format, manifest.version, manifest.committed_at, manifest.grading)
-    return stored == (FORMAT, ledger.version, str(ledger.committed_at), grading)
-
-
-def _can_build_on(manifest: Manifest, ledger: Ledger, grading: dict[str, Any]) -> bool:
-    # The commit's time tells this database from a restored one that reached the same number.
-    batch = Batch.objects.filter(hospital_id=ledger.hospital_id, number=manifest.version).first()
-    is_same_past = batch is not None and str(batch.written_at) == manifest.committed_at
-    return (
-        is_same_past
-        and manifest.format == FORMAT
-        and all(grading.get(k) == v for k, v in manifest.grading.items())
-    )
-
-
-def _refresh(
-    folder: Path,
-    old: Manifest,
-    ledger: Ledger,
-    verified: bool,
-    catalogue: Catalogue,
-    grading: dict[str, Any],
-    progress: Progress,
-) -> Manifest:
-    folder.mkdir(exist_ok=True)
-    replaced = old.names
-    if not _can_build_on(old, ledger, grading):
-        old = Manifest()
-    new = Manifest(FORMAT, ledger.version, str(ledger.committed_at), grading, old.parts)
-    batches = Batch.objects.filter(
-        hospital_id=ledger.hospital_id, number__gt=old.version, number__lte=new.version
-    )
-    changed = set(Change.objects.filter(batch__in=batches).values_list("patient_id", flat=True))
-    erasures = Change.objects.filter(batch__in=batches.filter(kind=Batch.Kind.ERASURE))
-    erased = set(erasures.values_list("patient_id", flat=True))
-    shares = _share_out(new.parts, sorted(changed.union(old.recent_patients)))
-    total, done = sum(map(len, shares.values())), 0
-
-    def rewrite(name: str, dropped: list[int], added: list[int]) -> str:
-        nonlocal done
-        pieces = []
-        for ids in in_chunks(added):
-            progress(done / total)
-            records = read_records(ids, version=new.version, verified=verified)
-            pieces.append(tables_of(records, ledger.hospital_id, catalogue))
-            done += len(ids)
-        return _write_part(folder, name, dropped, pieces)
-
-    # The parts with the most changes are rewritten, until the rest are few enough to wait.
-    for index, ids in sorted(shares.items(), key=lambda share: len(share[1])):
-        part = new.parts[index]
-        if part["name"] and erased.isdisjoint(ids) and len(new.recent_patients) + len(ids) <= MOST_RECENT:
-            new.recent_patients += ids
-        else:
-            part["name"] = rewrite(part["name"], ids, ids)
-    if new.recent_patients:
-        unchanged = set(new.recent_patients) - changed
-        new.recent = rewrite(
-            old.recent,
-            sorted(set(old.recent_patients) - unchanged),
-            sorted(changed.intersection(new.recent_patients)),
-        )
-
-    (folder / "manifest.new").write_text(json.dumps(asdict(new)))
-    (folder / "manifest.new").replace(folder / "manifest.json")
-    for name in replaced - new.names:
-        for file in folder.glob(f"{name}.*"):
-            file.touch()
-    _remove_replaced_parts(folder, new, GRACE_SECONDS)
-    return new
+def _read_tables(
+    hospital_id: int, version: int, verified: bool, catalogue: Catalogue, ids: list[int]
+) -> dict[str, pa.Table]:
+    return tables_of(read_records(ids, version=version, verified=verified), hospital_id, catalogue)
 
 
 def _share_out(parts: list[dict[str, Any]], patient_ids: list[int]) -> dict[int, list[int]]:

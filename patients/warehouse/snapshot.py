@@ -1,11 +1,9 @@
 """A cohort's rows, to query in SQL: `patients`, `visits`, `attacks`, `facts` and `variables`.
 
-`patients` also has `index_day` and `index_age`. `facts` also has `estimate`, the value to use in a mean
-or model: half the limit for a result such as "<5", and the limit for ">90".
+`patients` also has `index_day` and `index_age`.
 """
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,17 +17,18 @@ import pyarrow as pa
 from django.conf import settings
 
 from hospitals.gate import Scope
+from jobs.scratch import spill_folder
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Ledger, Variable
 from patients.records.record import Record
+from patients.warehouse.builders import builders
 from patients.warehouse.cohorts import EVERYBODY, Cohort
-from patients.warehouse.files import Parts, Progress, current_parts
-from patients.warehouse.tables import SCHEMAS, tables_of
+from patients.warehouse.files import HospitalFiles, Parts, Progress
+from patients.warehouse.tables import BEFORE_ALL_DAYS, SCHEMAS, tables_of
+from patients.warehouse.waiting import StillPreparing, is_too_long_a_wait, refresh_in_background
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_ESTIMATE = "CASE WHEN comparator IN ('<', '<=') THEN value / 2 ELSE value END AS estimate"
 
 
 class Snapshot:
@@ -65,13 +64,17 @@ class Snapshot:
         Measurements and lasting answers carry forward; a symptom counts only on its day; what ended is "no".
         `key` names the columns that tell the rows of `index` apart, and leads the result.
         """
+        so_far = f"""FROM {facts} f JOIN {index} i USING (patient) JOIN variables v USING (variable)
+            WHERE (day IS NOT DISTINCT FROM index_day OR (day < index_day AND v.carries_forward))"""
         return f"""
+            SELECT {key}, variable, day, comparator, grade, estimate, level, distance
+            {so_far} AND replaced_on > coalesce(index_day, {BEFORE_ALL_DAYS})
+            UNION ALL
             SELECT {key}, variable, day, comparator, grade,
                    if(end_day < index_day, 0, estimate) AS estimate,
                    if(end_day < index_day, 'no', level) AS level,
                    if(end_day < index_day, 0, distance) AS distance
-            FROM {facts} f JOIN {index} i USING (patient) JOIN variables v USING (variable)
-            WHERE day IS NOT DISTINCT FROM index_day OR (day < index_day AND v.carries_forward)
+            {so_far} AND replaced_on IS NULL
             QUALIFY row_number() OVER (
                 PARTITION BY {key}, variable
                 ORDER BY coalesce(end_day < index_day, false), day DESC, time DESC, estimate DESC, level DESC
@@ -96,7 +99,6 @@ class Snapshot:
 
     def _show(self, cohort: Cohort) -> None:
         """Define the views over the `stored_` tables."""
-        self.sql.execute(f"CREATE TEMP VIEW all_facts AS SELECT *, {_ESTIMATE} FROM stored_facts")
         if replace(cohort, hospitals=()) == EVERYBODY:
             patients, only = (
                 "SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients",
@@ -109,7 +111,7 @@ class Snapshot:
             f"""CREATE TEMP VIEW patients AS {patients};
             CREATE TEMP VIEW visits AS SELECT * FROM stored_visits {only};
             CREATE TEMP VIEW attacks AS SELECT * FROM stored_attacks {only};
-            CREATE TEMP VIEW facts AS SELECT * FROM all_facts {only}"""
+            CREATE TEMP VIEW facts AS SELECT * FROM stored_facts {only}"""
         )
 
     def _select(self, cohort: Cohort) -> None:
@@ -129,7 +131,7 @@ class Snapshot:
             **limits,
         )
         if cohort.findings:
-            known = self.known_at("cohort", "(SELECT * FROM all_facts WHERE variable IN $keys)")
+            known = self.known_at("cohort", "(FROM stored_facts WHERE variable IN $keys)")
             self.rows(
                 f"""DELETE FROM cohort WHERE patient NOT IN (
                     SELECT patient FROM ({known}) WHERE variable || ':' || level IN $findings
@@ -151,11 +153,16 @@ def open_snapshot(
         if hospital.pk in (cohort.hospitals or [hospital.pk])
     }
     ledgers = list(Ledger.objects.filter(hospital_id__in=hospitals, version__gt=0).order_by("pk"))
-    parts: list[Parts] = []
-    for done, ledger in enumerate(ledgers):
-        verified = scope.verified_only and hospitals[ledger.hospital_id].is_practice
-        report = partial(_report_share, progress, done, len(ledgers))
-        parts.append(current_parts(ledger, verified, catalogue, report))
+    files = [
+        HospitalFiles(ledger, scope.verified_only and hospitals[ledger.hospital_id].is_practice, catalogue)
+        for ledger in ledgers
+    ]
+    backlogs = [each.backlog() for each in files]
+    if is_too_long_a_wait(sum(backlogs)):
+        refresh_in_background(tuple(each.folder for each in files), partial(_current_parts, files, backlogs))
+        shares = [each.share_done() if backlog else 1 for each, backlog in zip(files, backlogs, strict=True)]
+        raise StillPreparing(sum(shares) / len(files))
+    parts = _current_parts(files, backlogs, progress)
     snapshot = Snapshot(catalogue, ledgers)
     with snapshot.sql:
         snapshot._attach(parts)
@@ -174,6 +181,16 @@ def snapshot_of(records: Sequence[Record], hospital_id: int, catalogue: Catalogu
         yield snapshot
 
 
+def _current_parts(
+    files: Sequence[HospitalFiles], backlogs: Sequence[int], progress: Progress = lambda share: None
+) -> list[Parts]:
+    with builders(sum(backlogs)) as build:
+        return [
+            each.current_parts(partial(_report_share, progress, done, len(files)), build)
+            for done, each in enumerate(files)
+        ]
+
+
 def _report_share(progress: Progress, done: int, total: int, share: float) -> None:
     progress((done + share) / total)
 
@@ -189,7 +206,7 @@ def _engine() -> duckdb.DuckDBPyConnection:
         config={
             "autoinstall_known_extensions": False,  # It would download them.
             "memory_limit": f"{settings.JOB_MEMORY_LIMIT_MB // 3}MB",
-            "temp_directory": str(settings.HOME / f"spill-{os.getpid()}"),
+            "temp_directory": str(spill_folder()),
         }
     )
     engine.execute("SET GLOBAL parquet_metadata_cache = true")

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import ADULT_AGE, GRADES
@@ -16,7 +18,8 @@ from patients.models.variable import UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.record import Record
 
-FORMAT = 1
+FORMAT = 2
+BEFORE_ALL_DAYS, AFTER_ALL_DAYS = -(2**30), 2**30
 
 _DAY, _AGE, _TEXT, _FLAG = pa.int32(), pa.int16(), pa.string(), pa.bool_()
 _WHO = {"patient": pa.int64(), "hospital": pa.int32()}
@@ -39,6 +42,10 @@ SCHEMAS = {
         | {"variable": _TEXT, "time": _TEXT, "end_day": _DAY, "comparator": _TEXT}
         # `value` is canonical, or 1 and 0 for yes and no. `level` is the grade's name or the answer.
         | {"value": pa.float64(), "level": _TEXT, "grade": pa.int8(), "distance": pa.int8()}
+        # `estimate` is the value for a mean or model: half the limit of "<5", and the limit of ">90".
+        | {"estimate": pa.float64()}
+        # The day of the patient's next fact of this variable. Null if any of them has an end.
+        | {"replaced_on": _DAY}
     ),
 }
 
@@ -59,16 +66,12 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
         if value is not None:
             grade = variable.grade(value, comparator, sex, 0 if is_child else None)
             level = None if grade is None else GRADES[grade]
-            return (comparator, value, level, grade, variable.distance(level) if level else 0)
+            estimate = value / 2 if comparator in ("<", "<=") else value
+            return (comparator, value, level, grade, variable.distance(level) if level else 0, estimate, None)
         if variable.kind == Variable.Kind.TEXT or text == UNKNOWN:
             return None
-        return (
-            "",
-            float(text == YES) if variable.kind == Variable.Kind.YES_NO else None,
-            text,
-            None,
-            variable.distance(text),
-        )
+        answer = float(text == YES) if variable.kind == Variable.Kind.YES_NO else None
+        return ("", answer, text, None, variable.distance(text), answer, None)
 
     def facts(record: Record, moments: "_Moments") -> Iterator[Row]:
         for key, _, day, text, value, comparator, _, time, _, end_day, _, _ in record.observations:
@@ -91,12 +94,28 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
             for ordinal, attack in enumerate(record.attacks, 1)
         ]
         rows["facts"] += facts(record, moments)
-    return {
+    tables = {
         name: pa.table(list(zip(*rows[name], strict=True)), schema=schema)
         if rows[name]
         else schema.empty_table()
         for name, schema in SCHEMAS.items()
     }
+    return tables | {"facts": _with_replacements(tables["facts"])}
+
+
+def _with_replacements(facts: pa.Table) -> pa.Table:
+    """Sorting once here spares each query the search for the latest fact."""
+    if not len(facts):
+        return facts
+    order = ("patient", "variable", "day", "time", "estimate", "level")
+    facts = facts.sort_by([(column, "ascending", "at_start") for column in order])
+    changes = (pc.not_equal(facts[column][:-1], facts[column][1:]).to_numpy() for column in order[:2])
+    is_last = np.append(np.logical_or(*changes), True)
+    next_days = np.roll(facts["day"].fill_null(BEFORE_ALL_DAYS).to_numpy(), -1)
+    series = np.cumsum(is_last) - is_last
+    has_end = np.bincount(series, facts["end_day"].is_valid().to_numpy())[series] > 0
+    days = pa.array(np.where(is_last, AFTER_ALL_DAYS, next_days), _DAY, mask=has_end)
+    return facts.drop_columns("replaced_on").append_column("replaced_on", days)
 
 
 class _Moments(dict[int | None, Row]):

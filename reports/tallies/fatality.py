@@ -75,7 +75,7 @@ def _predict_deaths(snapshot: Snapshot) -> None:
     )
     events = snapshot.frame("FROM arrivals ORDER BY patient, day")
     known = snapshot.known_at(
-        "(SELECT patient, day AS index_day FROM arrivals)", "(FROM facts WHERE variable IN $keys)"
+        "(SELECT DISTINCT patient, day AS index_day FROM arrivals)", "(FROM facts WHERE variable IN $keys)"
     )
     findings = snapshot.frame(
         f"""SELECT patient, index_day AS day, variable,

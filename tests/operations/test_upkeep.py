@@ -9,9 +9,9 @@ from django.utils import timezone
 from config.logs import JsonLines
 from jobs.models import Job, Worker
 from jobs.presence import announce
+from jobs.scratch import remove_abandoned_scratch
 from jobs.sweep import sweep
 from mining.models import Upload
-from operations.chores import remove_abandoned_spills
 from patients.exchange.storage import store
 from patients.models import Chunk, StoredFile, Transfer
 
@@ -65,5 +65,5 @@ def test_what_a_killed_query_spilled_is_removed(settings, tmp_path):
     for pid in (os.getpid(), 2**30):
         (tmp_path / f"spill-{pid}").mkdir()
         os.utime(tmp_path / f"spill-{pid}", (0, 0))
-    remove_abandoned_spills()
+    remove_abandoned_scratch()
     assert [folder.name for folder in tmp_path.iterdir()] == [f"spill-{os.getpid()}"]

@@ -1,21 +1,30 @@
+from collections import Counter
+from itertools import product
+from random import Random
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from django import forms
 from pytest_django.asserts import assertHTMLEqual
 
+from benchmarks.servers import wait_until
 from hospitals.gate import Gate, Use
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient, Variable
+from patients.records.dates import When
+from patients.records.entries import Entry
 from patients.records.erasing import erase_patient
+from patients.records.record import Record
 from patients.records.saving import save_record
-from patients.warehouse import files
+from patients.records.values import read_entry
+from patients.warehouse import builders, files, waiting
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.forms import Picker
 from patients.warehouse.inputs import features_at, findings_at
 from patients.warehouse.labels import FollowUpTooShort, label
 from patients.warehouse.outcomes import Outcome
-from patients.warehouse.snapshot import open_snapshot
+from patients.warehouse.snapshot import open_snapshot, snapshot_of
 from tests.fixtures.records import add_patient, add_patients, entries
 
 
@@ -145,3 +154,54 @@ def test_the_picker_writes_what_a_multiple_select_would():
     picker, plain = Picker(), forms.SelectMultiple({"data-picker": ""})
     picker.choices = plain.choices = [(1, "<b>St Anne's</b>"), ('a"b', "A & B"), ("c", "C")]
     assertHTMLEqual(*(widget.render("x", [1, "c"], {"id": "y"}) for widget in (picker, plain)))
+
+
+def test_what_is_known_on_a_day_is_the_latest_fact_that_has_not_ended(cast):
+    random, catalogue = Random(1), current_catalogue()
+    answers = {
+        "sbp": ["120 mmHg", "<120 mmHg", "170 mmHg"],
+        "statin": ["yes", "no"],
+        "breathlessness": ["yes", "no"],
+    }
+
+    def fact():
+        key, day = random.choice([*answers]), random.choice([None, 0, 1, 2, 3])
+        end = random.choice([None, None, day + 1]) if key == "statin" and day is not None else None
+        said = read_entry(catalogue, key, random.choice(answers[key]), When("u" if day is None else "r", day))
+        return said._replace(time=random.choice(["", "08:00"]), source_id=random.choice("ab"), end_day=end)
+
+    def expected(record, key, on):
+        lasts = key != "breathlessness"
+        so_far = [
+            (not (e.end_day is not None and e.end_day < on), e.day or 0, e.time, estimate(e))
+            for e in record.by_variable.get(key, [])
+            if e.day == on or (lasts and None not in (e.day, on) and e.day < on)
+        ]
+        return [(record.patient_id, on, key, max(so_far)[0] * max(so_far)[3])] if so_far else []
+
+    def estimate(entry):
+        return entry.text == "yes" if entry.value is None else entry.value / (2 if entry.comparator else 1)
+
+    number = Entry("record_number", text="1")
+    records = [Record(patient).after([number, *(fact() for _ in range(8))]) for patient in range(200)]
+    days = "(SELECT patient, unnest([NULL, 0, 1, 2, 3, 4]) AS index_day FROM patients)"
+    with snapshot_of(records, 1, catalogue) as snapshot:
+        known = snapshot.rows(
+            f"SELECT patient, index_day, variable, estimate FROM ({snapshot.known_at(days)})"
+        )
+    cases = product(records, answers, [None, *range(5)])
+    assert Counter(known) == Counter(row for case in cases for row in expected(*case))
+
+
+def test_a_large_refresh_keeps_no_request_waiting(transactional_db, cast, client, monkeypatch, settings):
+    settings.MINING_THREADS = 2
+    monkeypatch.setattr(waiting, "MOST_PATIENTS_AWAITED", 2)
+    monkeypatch.setattr(builders, "FEWEST_PATIENTS", 2)
+    add_patients(cast.hospital, {number: entries({0: {"sbp": "150 mmHg"}}) for number in "123"})
+    client.force_login(cast.doctor)
+    page, call = client.get("/reports/"), client.get("/api/v1/reports/gender/")
+    assert (page.status_code, page["Refresh"]) == (202, "3")
+    assert "Preparing the figures" in page.text
+    assert (call.status_code, call["Retry-After"]) == (503, "3")
+    wait_until(lambda: client.get("/reports/").status_code == 200)
+    assert levels(cast.hospital) == ["high"] * 3

@@ -35,7 +35,7 @@ class Sheet:
 
 
 def filled(rows: Iterator[Row]) -> Iterator[Row]:
-    return (row for row in rows if "".join(row[1]).strip())
+    return (row for row in rows if (row[1] and row[1][0].strip()) or "".join(row[1]).strip())
 
 
 def likeness_to_headings(cells: list[str], is_heading: IsHeading) -> tuple[int, int]:

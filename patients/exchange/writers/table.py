@@ -1,6 +1,5 @@
 """CSV and XLSX: a row per observation, in the layout that an import reads back."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import IO
@@ -8,6 +7,7 @@ from typing import IO
 import xlsxwriter
 
 from hospitals.spreadsheets import csv_text
+from jobs.scratch import scratch_folder
 from patients.catalogue.current import Catalogue
 from patients.exchange import targets
 from patients.exchange.dates import spell
@@ -113,7 +113,7 @@ def write_csv(records: Iterable[Record], catalogue: Catalogue, file: IO[bytes]) 
 
 
 def write_xlsx(records: Iterable[Record], catalogue: Catalogue, file: IO[bytes]) -> None:
-    with tempfile.TemporaryDirectory(prefix="cardiomine-export-") as folder:
+    with scratch_folder() as folder:
         workbook = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         sheet, number = _add_sheet(workbook), 0
         for row in (row for record in records for row in rows_of(record, catalogue)):
