@@ -35,6 +35,7 @@ class Release(models.Model):
     follows = models.ForeignKey(
         "self", null=True, on_delete=models.PROTECT, related_name="+", help_text="The last one published."
     )
+    format = models.PositiveSmallIntegerField(default=1, help_text="Of the three fields below.")
     tables = models.JSONField(default=dict, help_text="By tally, a list of [key, cell]. Null is hidden.")
     variables = models.JSONField(default=list, help_text="The catalogue as it then was.")
     memory = models.BinaryField(default=bytes, help_text="What the next release needs; see protection.py.")

@@ -32,7 +32,7 @@ def restore(file: Path, replace: bool) -> None:
 
     manifest, replaced = restore_backup(file, replace=replace)
     if replaced:
-        click.echo(f"The data that was here is in {replaced}.")
+        click.echo(f"The data that was here is in {replaced}. Delete it once all is well.")
     click.echo(f"Restored the registry as it was at {manifest.taken_at}.")
 
 

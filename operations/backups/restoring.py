@@ -5,6 +5,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from jobs.errors import UserError
 from operations.backups.archive import SECRET_KEY, Manifest, Table, checked_archive, is_plain, member_of
 from operations.backups.sequences import continue_after
 from operations.backups.taking import holds_data, write_archive
+from operations.backups.withdrawals import withdraw_again, withdrawn_since
 from operations.database import is_in_use, known_migrations, migrate, schema_lock
 from patients.records.rows import insert_rows
 
@@ -28,6 +30,8 @@ def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]
         keys = archive.read(SECRET_KEY).decode()
         _check_fit(path, manifest, keys)
         replaced = _make_room(replace)
+        is_same_registry = replaced and not _own_keys().isdisjoint(keys.splitlines())
+        withdrawals = withdrawn_since(datetime.fromisoformat(manifest.taken_at)) if is_same_registry else None
         with _empty_database():
             tables = _build_tables(manifest)
             with transaction.atomic():
@@ -37,9 +41,15 @@ def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]
         (settings.HOME / SECRET_KEY).chmod(0o600)
         shutil.rmtree(settings.SNAPSHOT_ROOT, ignore_errors=True)
         migrate(even_if_current=True)
+        if withdrawals:
+            withdraw_again(withdrawals)
         if connection.vendor == "postgresql":  # Its planner knows nothing of the new rows yet.
             connection.cursor().execute("ANALYZE")
     return manifest, replaced
+
+
+def _own_keys() -> set[str]:
+    return {settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS}
 
 
 def _check_fit(path: Path, manifest: Manifest, keys: str) -> None:
@@ -49,8 +59,7 @@ def _check_fit(path: Path, manifest: Manifest, keys: str) -> None:
         )
     if settings.IS_DEMO and not manifest.is_demo:
         raise UserError("This data folder is the demo's, which has no second factor. Choose another.")
-    missing = set(keys.splitlines()) - {settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS}
-    if settings.SECRET_KEY_IS_FROM_ENVIRONMENT and missing:
+    if settings.SECRET_KEY_IS_FROM_ENVIRONMENT and set(keys.splitlines()) - _own_keys():
         raise UserError(
             f"SECRET_KEY is not this backup's key. Unset it, or set it to the archive's {SECRET_KEY}."
         )

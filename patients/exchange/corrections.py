@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from patients.exchange.cancellations import cancelled_early, is_of
 from patients.exchange.lines import Line
 from patients.exchange.results import Status
 from patients.records.entries import Entry
@@ -55,12 +56,15 @@ def leave_out_resent(lines: list[Line], stored: Record) -> None:
     if not changes:
         return
     replaced = replaced_by_imports(stored.patient_id, {result.variable for _, result in changes})
+    cancelled = cancelled_early(stored.patient_id)
     for line, result in changes:
         known = stored.by_variable.get(result.variable, [])
         if any(not result.changes(value) for value in replaced.get(result.slot, ())):
             reason = "Sent before, and corrected or cancelled since"
         elif any(_corrects(entry, result, known) for entry in known if entry.is_correction):
             reason = "Its correction arrived first"
+        elif any(is_of(cancellation, result) for cancellation in cancelled):
+            reason = "Its cancellation arrived first"
         else:
             continue
         line.entries = [entry for entry in line.entries if entry is not result]

@@ -192,6 +192,8 @@ def run_import(
             if batch:
                 bulk.commit()
                 audit(gate, "import.finished", hospital.pk, batch=batch.pk, patients=report.patients)
+            if report.is_saved:
+                loader.cancellations.remember(transfer)
             row = Transfer.objects.filter(pk=import_id)
             row.update(counts=report.counts(), batch=batch)
             row.filter(has_contents=True).update(details=report.details())

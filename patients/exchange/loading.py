@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import targets
+from patients.exchange.cancellations import EarlyCancellations
 from patients.exchange.layout import Layout
 from patients.exchange.lines import Line, LineReader
 from patients.exchange.mapping import Mapping
@@ -45,6 +46,7 @@ class Loader:
     def __init__(self, bulk: BulkBatch, mapping: Mapping, progress: Progress) -> None:
         self.report = Report()
         self.refused = RefusedRows()
+        self.cancellations = EarlyCancellations()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue()
         self._survivors = survivors_of_merges(bulk.hospital)
@@ -113,6 +115,7 @@ class Loader:
 
     def _plan_and_write(self, skip_invalid: bool) -> None:
         readers = [LineReader(survey, self._bulk.hospital.time_zone) for survey in self._surveys]
+        has_messages = any(survey.layout.sheet.holds_messages for survey in self._surveys)
         stage = "Importing" if self._bulk.batch else "Checking"
         for group in self._groups():
             done = self.report.rows.total() / self._stage.row_count
@@ -131,6 +134,8 @@ class Loader:
                 plan = plan_patient(self._bulk, number, lines, stored.get(number) or Record())
                 tally(self.report, number, lines, plan, self._catalogue)
                 self.refused.add(number, lines)
+                if has_messages:
+                    self.cancellations.add(number, lines)
                 plans += [plan] if plan else []
             if self._bulk.batch and (skip_invalid or not self.report.error_count):
                 self._bulk.write(plans)

@@ -123,6 +123,20 @@ class SavedMapping(models.Model):
         return self.name
 
 
+class Cancellation(models.Model):
+    """A result that its sender withdrew before it had arrived."""
+
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+")
+    transfer = models.ForeignKey(Transfer, on_delete=models.CASCADE, related_name="+")
+    variable = models.CharField(max_length=60)
+    day = models.IntegerField(null=True)
+    time = models.CharField(max_length=8, blank=True)
+    source_id = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return f"Cancellation {self.pk}"
+
+
 class FhirIdentity(models.Model):
     """The id of a Patient resource, by which later files refer to the patient."""
 

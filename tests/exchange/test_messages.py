@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hospitals.gate import Gate
-from patients.models import Batch
+from patients.models import Batch, Cancellation
 from patients.records.undoing import undo_import
 from tests.exchange.conftest import counts, left_out
 from tests.exchange.samples import PATIENT, bundle, condition, observation, oru
@@ -82,6 +82,27 @@ def test_a_first_report_that_arrives_late_does_not_replace_its_correction(desk, 
     report = desk.load(bundle(observation()))
     assert desk.values("007", "potassium") == [4.6]
     assert left_out(report, "Its correction arrived first") == {"potassium": 1}
+
+
+@pytest.mark.parametrize("dated", [{}, {"effectiveDateTime": None}], ids=["dated", "undated"])
+def test_a_result_that_arrives_after_its_cancellation_is_not_loaded(desk, dated):
+    desk.load(bundle(PATIENT))
+    for _ in range(2):
+        desk.load(bundle(observation(status="entered-in-error", **dated)))
+    assert Cancellation.objects.count() == 1
+    report = desk.load(bundle(observation(), observation(3.9, id="o2")))
+    assert desk.values("007", "potassium") == [3.9]
+    assert left_out(report, "Its cancellation arrived first") == {"potassium": 1}
+
+
+def test_a_cancellation_is_forgotten_with_a_preview_or_an_undone_import(desk):
+    cancellation = bundle(PATIENT, observation(status="cancelled"))
+    desk.load(cancellation)
+    undo_import(Gate.operator(), desk.transfer.batch)
+    desk.load(bundle(PATIENT))
+    desk.send(cancellation, dry_run=True)
+    desk.load(bundle(observation()))
+    assert desk.values("007", "potassium") == [4.2]
 
 
 def test_a_message_loads_again_once_its_import_is_undone(desk):

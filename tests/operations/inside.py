@@ -11,10 +11,12 @@ from django.core.files.base import ContentFile
 from django.db.models import Q
 
 from accounts.keys import cipher
-from accounts.models import User
+from accounts.models import ApiToken, User
 from hospitals.applications import apply
 from hospitals.gate import Gate
-from hospitals.models import AuditEvent, Document, Hospital, Role
+from hospitals.models import AuditEvent, Document, Hospital, Membership, Role
+from hospitals.staff import remove
+from hospitals.suspension import suspend_hospital, suspend_person
 from hospitals.tokens import create_token
 from operations.backups.archive import to_json
 from patients.models import Patient
@@ -42,6 +44,23 @@ def erase_the_newest_patient():
     patient = add_patient(Hospital.objects.get(), "erased")
     erase_patient(Gate.operator(), patient.pk)
     return patient.pk
+
+
+def withdraw_a_patient_a_role_a_person_and_the_hospital():
+    gate = Gate.operator()
+    erase_patient(gate, Patient.objects.earliest("pk").pk)
+    remove(gate, Membership.objects.get())
+    suspend_person(gate, User.objects.get(email="applicant@example.org"))
+    suspend_hospital(gate, Hospital.objects.get())
+
+
+def access():
+    return {
+        "people": sorted(User.objects.filter(is_active=True).values_list("email", flat=True)),
+        "roles": Membership.objects.count(),
+        "tokens": ApiToken.objects.count(),
+        "hospitals": Hospital.objects.filter(is_active=True).count(),
+    }
 
 
 def add_a_patient():

@@ -42,11 +42,15 @@ def test_a_backup_under_load_is_one_moment_and_replaces_data_only_when_asked(sit
     latest = site.run("inside:contents")
     assert latest["patients"] == sorted(answers[201])
 
+    site.run("inside:withdraw_a_patient_a_role_a_person_and_the_hospital")
     assert "before-restore" in site.command("restore", archive, "--replace")
     restored = site.run("inside:contents")
-    assert set(saved_before) <= set(restored["patients"]) < set(latest["patients"])
+    erased, *kept = saved_before
+    assert set(kept) <= set(restored["patients"]) < set(latest["patients"]) - {erased}
     assert restored["entries"].items() <= latest["entries"].items()
-    assert restored["registrations"] == len(restored["patients"])
+    assert restored["registrations"] == len(restored["patients"]) + 1
+    people = ["doctor@example.org", "site_admin@example.org"]
+    assert site.run("inside:access") == {"people": people, "roles": 0, "tokens": 0, "hospitals": 0}
     assert (restored["documents"], restored["second_factors"]) == ([True], latest["second_factors"])
 
 
