@@ -22,5 +22,9 @@ def unguard(cell: str) -> str:
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([guard(cell) for cell in row] for row in rows)
+    # Most cells are plainly safe, and an export has many millions.
+    csv.writer(text).writerows(
+        [guard(cell) if isinstance(cell, str) and cell and not cell[0].isalnum() else cell for cell in row]
+        for row in rows
+    )
     return text.getvalue()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from patients.catalogue.current import current_catalogue
-from patients.models import Patient
+from patients.models import Patient, Variable
 from tests.exchange.conftest import counts, left_out
 
 SEX = {"to": "sex", "answers": {"0": "female", "1": "male"}}
@@ -171,6 +171,23 @@ def test_liver_trial_loads_through_a_mapping(desk, public_data):
     report = desk.load(path, columns=columns, dates="days")
     assert counts(report) == (312, 1945, cells[list(units)].notna().sum().sum())
     assert Patient.objects.filter(is_dead=True).count() == 140
+
+
+def test_hepatitis_patients_load_once_the_catalogue_has_their_classes(desk, public_data):
+    path = public_data / "hepatitis/dispat.csv"
+    cells = pd.read_csv(path)
+    for key, codes in {"hepatitis": "BC", "age_class": map(str, cells.age.unique())}.items():
+        choices = [{"code": code.lower(), "label": code} for code in codes]
+        Variable.objects.create(key=key, name=key, kind="choice", parent_id="causes", choices=choices)
+    columns = {
+        "m_id": "record_number",
+        "sex": "ignore",  # The source does not say which code is which.
+        "age": [{"to": "age_class"}, {"to": "age", "otherwise": "unknown"}],
+        "Type": {"to": "hepatitis", "answers": {"0": "B", "1": "C"}},
+    }
+    assert counts(desk.load(path, columns=columns, dates="none")) == (500, 500, 1000)
+    types = Counter(record.by_variable["hepatitis"][0].text for record in desk.records().values())
+    assert types == {"b": (cells.Type == 0).sum(), "c": (cells.Type == 1).sum()}
 
 
 def test_class_codes_are_not_taken_for_measurements(desk, public_data):

@@ -1,6 +1,6 @@
 """A wide table for research, a row per patient and day, with its data dictionary.
 
-It has no names, record numbers, calendar dates, times or free text, and no age over 90.
+It has no names, record numbers, calendar dates, times or free text, and its ages stop at 90.
 """
 
 import pickle
