@@ -8,41 +8,38 @@
 import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+import numba
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # What `pointer` returns. It exists only inside compiled code.
 Pointer = Any
 # Untyped, because callers do not pass an intrinsic's first argument.
 intrinsic: Any = extending.intrinsic
-
-_EVERYWHERE = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Untyped, because Numba's stubs lack these low-level options.
+_compile: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 def kernel(function: Function) -> Function:
-    return _cached(function, _nrt=False)
-
-
-def step(function: Function) -> Function:
-    return njit(function, _nrt=False, no_cpython_wrapper=True, **_EVERYWHERE)
-
-
-def inlined(function: Function) -> Function:
-    return njit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, **_EVERYWHERE)
-
-
-def _cached(function: Callable[..., Any], **options: bool) -> Any:
-    dispatcher = njit(function, cache=True, **options, **_EVERYWHERE)
+    dispatcher = _compile(function, cache=True)
     # Numba stamps its cache with the kernel's own file alone, and so would keep running the old
     # code of a callee in another file after an upgrade.
     dispatcher._cache._cache_file._source_stamp = _fingerprint(function.__module__)
     return dispatcher
+
+
+def step(function: Function) -> Function:
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
 
 
 @cache

@@ -163,9 +163,9 @@ def _put_bytes(out: Pointer, size: int, pieces: Pointer, start: int, end: int) -
 
 
 @inlined
-def _put_integer(out: Pointer, size: int, number: int) -> int:
+def _put_integer(out: Pointer, size: int, number: int | np.int64) -> int:
     out[size] = MINUS
-    size += number < 0
+    size += 1 if number < 0 else 0
     rest, ten = np.uint64(abs(number)), np.uint64(10)
     end, power = size + 1, ten
     while power <= rest:
