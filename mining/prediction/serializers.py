@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from mining.models import Prediction, RiskModel, WorkList, WorkListEntry
 from mining.prediction.disclosure import card_for
-from mining.prediction.services import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
+from mining.prediction.services.scoring import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
 from mining.prediction.wording import INTENDED_USE
 
 
