@@ -8,10 +8,11 @@ from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria
 from mining.analyses.episodes.follow_up import FollowUp, follow_up
 from mining.analyses.episodes.rules import Forerunners
-from mining.analyses.episodes.vocabulary import days_in, event_names, in_words
+from mining.analyses.episodes.vocabulary import event_names
 from mining.analyses.kinds import KINDS
 from mining.analyses.order import Order
 from mining.analyses.running import run_analysis_here
+from mining.analyses.wording import days_in, in_words
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.snapshot import open_snapshot
 from tests.fixtures.browser import assert_accessible

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from mining.analyses.episodes.vocabulary import UNITS, event_names, unit_for
+from mining.analyses.episodes.vocabulary import event_names
 from mining.analyses.kind import Pattern
+from mining.analyses.wording import UNITS, unit_for
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 from patients.charts import BLUE, GREY, VERMILION, Chart

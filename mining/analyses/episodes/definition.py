@@ -5,9 +5,10 @@ from django import forms
 from hospitals.gate import Scope
 from jobs.errors import UserError
 from mining.analyses.episodes.charts import present
-from mining.analyses.episodes.vocabulary import days_in, event_names, followed_variables
+from mining.analyses.episodes.vocabulary import event_names, followed_variables
 from mining.analyses.fields import SupportField, VariablesField
 from mining.analyses.kind import Kind, SettingsForm
+from mining.analyses.wording import days_in
 
 STEPS = ("first", "then", "then_also")
 

@@ -14,7 +14,8 @@ from mining.algorithms.episodes.miner import Criteria, EpisodeRule, mine_episode
 from mining.algorithms.statistics import proportion
 from mining.algorithms.thresholds import Support, exact
 from mining.analyses.episodes.follow_up import FollowUp
-from mining.analyses.episodes.vocabulary import FIRST_ATTACK, SECOND_ATTACK, days_in
+from mining.analyses.episodes.vocabulary import FIRST_ATTACK, SECOND_ATTACK
+from mining.analyses.wording import days_in
 
 ROUND_GAPS = [
     days_in(span)

@@ -14,11 +14,10 @@ from mining.analyses.episodes.vocabulary import (
     SECOND_ATTACK,
     event_names,
     followed_variables,
-    in_words,
-    mid_sentence,
 )
 from mining.analyses.kind import Found, Pattern
 from mining.analyses.study import Study
+from mining.analyses.wording import in_words, mid_sentence
 
 STARTS = {
     FIRST_ATTACK: "with no heart attack at their first visit",

@@ -7,7 +7,6 @@ from mining.algorithms.frequent.itemsets import SUPPORT, stage
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import LEFT_SUPPORT, MEASURES, RIGHT_SUPPORT, mine_rules
 from mining.algorithms.patterns import Collector
-from mining.analyses.episodes.vocabulary import mid_sentence
 from mining.analyses.kind import Found
 from mining.analyses.rules.conditions import OUTCOME, Vocabulary
 from mining.analyses.rules.evidence import Population
@@ -24,6 +23,7 @@ from mining.analyses.rules.selection import (
     strongest,
 )
 from mining.analyses.study import Study
+from mining.analyses.wording import mid_sentence
 from patients.warehouse.inputs import known_inputs
 
 ABOUT_THE_PATIENT = ["sex=female", "sex=male", "age<50", "age>=50", "age>=60", "age>=70"]

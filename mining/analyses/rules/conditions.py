@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from jobs.errors import UserError
-from mining.analyses.episodes.vocabulary import days_in, in_words, mid_sentence
+from mining.analyses.wording import days_in, in_words, mid_sentence
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import unit_label

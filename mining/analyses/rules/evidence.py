@@ -11,11 +11,11 @@ import pandas as pd
 from jobs.errors import UserError
 from mining.algorithms.confirmation import FALSE_DISCOVERY_RATE, excess_p, q_values
 from mining.algorithms.frequent.matching import Matcher
-from mining.analyses.episodes.vocabulary import mid_sentence
 from mining.analyses.kind import Pattern
 from mining.analyses.rules.conditions import Vocabulary
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
+from mining.analyses.wording import mid_sentence
 
 # A rule's four counts of patients, and the three ways in which each is counted.
 BOTH, LEFT, RIGHT, EVERYBODY = range(4)

@@ -10,7 +10,6 @@ from mining.algorithms.frequent.itemsets import stage
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
 from mining.algorithms.patterns import Collector, Patterns
-from mining.analyses.episodes.vocabulary import in_words, mid_sentence
 from mining.analyses.kind import Found
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.rules.evidence import Population
@@ -27,6 +26,7 @@ from mining.analyses.rules.selection import (
     strongest,
 )
 from mining.analyses.study import Study
+from mining.analyses.wording import in_words, mid_sentence
 
 _DAYS = """
     CREATE OR REPLACE TEMP TABLE days AS

@@ -10,7 +10,6 @@ from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.star import Star, discriminate, link, mine_star
 from mining.algorithms.patterns import Collector, Patterns, offsets_of
-from mining.analyses.episodes.vocabulary import mid_sentence
 from mining.analyses.kind import Found, Pattern
 from mining.analyses.rules.conditions import NO_ATTACK, Vocabulary
 from mining.analyses.rules.evidence import SEARCHED, Population
@@ -20,6 +19,7 @@ from mining.analyses.rules.readings import Items
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, Split, report, strength, strongest
 from mining.analyses.study import Study
+from mining.analyses.wording import mid_sentence
 
 MOST_COMPARED = 10_000
 
