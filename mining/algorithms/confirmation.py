@@ -25,6 +25,20 @@ def excess_p(both: ArrayLike, exposed: ArrayLike, events: ArrayLike, everybody: 
     return np.nan_to_num(stats.hypergeom.sf(np.subtract(both, 1), everybody, events, exposed), nan=1)
 
 
+def adjusted_p(
+    both: np.ndarray, exposed: np.ndarray, events: np.ndarray, everybody: np.ndarray
+) -> np.ndarray:
+    """Both tests must agree: one is exact for small counts, and one allows for the last axis's strata."""
+    crude = excess_p(both.sum(-1), exposed.sum(-1), events.sum(-1), everybody.sum(-1))
+    return np.maximum(crude, stats.norm.sf(stratified_z(both, exposed, events, everybody)))
+
+
+def strata_of(patients: pd.DataFrame) -> np.ndarray:
+    """A number for each patient's sex and decade of age."""
+    decade_and_sex = [(patients.age.astype("float64") // 10).fillna(-1), patients.sex]
+    return patients.groupby(decade_and_sex).ngroup().to_numpy()
+
+
 def q_values(p_values: ArrayLike) -> np.ndarray:
     """Benjamini and Hochberg. A pattern is confirmed if its q is at most FALSE_DISCOVERY_RATE."""
     return stats.false_discovery_control(np.clip(p_values, 0, 1))
@@ -52,8 +66,7 @@ def weigh_evidence(
     `labelled` has event, weight, age and sex. Patterns must have been found without the held-out rows.
     Counts are of real patients; rates and risks are weighted, and use both parts.
     """
-    decade_and_sex = [(labelled.age.astype("float64") // 10).fillna(-1), labelled.sex]
-    stratum = labelled.groupby(decade_and_sex).ngroup().to_numpy()
+    stratum = strata_of(labelled)
     shape = (2, 2, int(stratum.max()) + 1)  # Held out or not, event or not, stratum.
     event, weight = labelled.event.to_numpy(bool), labelled.weight.to_numpy(float)
     cell = np.ravel_multi_index((held_out.astype(int), event.astype(int), stratum), shape)
@@ -128,10 +141,6 @@ def repeats_stronger(members: Iterable[np.ndarray], event: np.ndarray) -> list[b
     return repeats
 
 
-def _z(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
-    return stratified_z(inside[:, 1], inside.sum(1), everybody[1], everybody.sum(0))
-
-
 def _strength(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
     """The signed root of the deviance, given the strata. Unlike z, it does not flatter rare patterns."""
     events, patients = inside[:, 1].sum(-1), inside.sum((1, 2))
@@ -146,6 +155,4 @@ def _strength(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
 
 
 def _association_p(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
-    """Both tests must agree: one is exact for small counts, and the other allows for age and sex."""
-    crude = excess_p(inside[:, 1].sum(-1), inside.sum((1, 2)), everybody[1].sum(), everybody.sum())
-    return np.maximum(crude, stats.norm.sf(_z(inside, everybody)))
+    return adjusted_p(inside[:, 1], inside.sum(1), everybody[1], everybody.sum(0))

@@ -77,10 +77,10 @@ def search(study: Study) -> Found:
     vocabulary, split = population.vocabulary, Split.of(study, population)
     fixed = {EVENT: [OUTCOME], ANYTHING: []}.get(settings["then"], [settings["then"]])
     items = readings.items([*fixed, *settings["conditions"]], ABOUT_THE_PATIENT, settings["leave_out"])
-    rights = fixed or [key for key in items.keys if vocabulary[key].variables not in (("age",), ("sex=",))]
+    rights = fixed or [key for key in items.keys if not vocabulary[key].is_age_or_sex]
     baskets, control, candidates = readings.baskets(items), study.control(), {}
     # Weights for short follow-up move confidence and lift either way, so then they are tested afterwards.
-    is_weighted = "weight" in population.patients and (population.patients.weight != 1).any()
+    is_weighted = population.is_weighted
     for number, right in enumerate(rights):
         # Each right side is searched among those for whom it is known: a blank is not a "no".
         rows = np.flatnonzero(population.around(right)[0] & split.searched)

@@ -56,6 +56,10 @@ class Condition:
     direction: str = ""  # Of two bounds on one variable in one direction, one implies the other.
     level: int = FINDINGS
 
+    @property
+    def is_age_or_sex(self) -> bool:
+        return self.variables in ((AGE,), ("sex=",))
+
 
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, units: dict[str, str] | None = None, outcome: str = "") -> None:

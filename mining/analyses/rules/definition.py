@@ -10,6 +10,10 @@ _CONFIRMATION = (
     "What was found in one part of the patients is confirmed in the other by Fisher's exact test, at a "
     "false discovery rate of 5%. A rule is redundant unless it beats each simpler one at p = 0.01."
 )
+_ADJUSTMENT = (
+    "Unless one side names only age or sex, a rule must also pass the Cochran-Mantel-Haenszel test "
+    "by sex and decade of age."
+)
 
 _list_of_rules = partial(
     Kind,
@@ -29,7 +33,7 @@ RULES = _list_of_rules(
     explanation="Finds rules such as “if high blood pressure and smoking, then a heart attack”, "
     "says how often each holds, and checks it on patients that the search never saw.",
     method="Association rules over the catalogue's hierarchy (Srikant and Agrawal). A transaction is a "
-    f"patient at one visit. {_CONFIRMATION}",
+    f"patient at one visit. {_CONFIRMATION} {_ADJUSTMENT}",
     form=RulesForm,
     search="mining.analyses.rules.associations.search",
     has_outcome=True,
@@ -39,7 +43,8 @@ SEQUENCES = _list_of_rules(
     title="What follows what",
     explanation="Follows each patient from visit to visit, to see which findings come before which.",
     method="Sequential patterns (PrefixSpan). A sequence is a patient's days with records. Patients are "
-    f"followed for as long as their records go, with no allowance for short follow-up. {_CONFIRMATION}",
+    f"followed for as long as their records go, with no allowance for short follow-up. {_CONFIRMATION} "
+    f"{_ADJUSTMENT}",
     form=SequencesForm,
     search="mining.analyses.rules.sequences.search",
 )
@@ -58,7 +63,7 @@ RETEST = _list_of_rules(
     title="Test exported rules",
     explanation="Load rules found elsewhere, or earlier, and see how well they hold in these patients.",
     method="Each rule is measured with the settings that its file gives. It is confirmed by Fisher's exact "
-    "test on all these patients, at a false discovery rate of 5%.",
+    f"test on all these patients, at a false discovery rate of 5%. {_ADJUSTMENT} Star patterns need not.",
     form=RetestForm,
     search="mining.analyses.rules.retest.search",
 )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jobs.errors import UserError
-from mining.algorithms.confirmation import FALSE_DISCOVERY_RATE, excess_p, q_values
+from mining.algorithms.confirmation import FALSE_DISCOVERY_RATE, adjusted_p, excess_p, q_values, strata_of
 from mining.algorithms.frequent.matching import Matcher
 from mining.analyses.kind import Pattern
 from mining.analyses.rules.conditions import Vocabulary
@@ -17,16 +17,16 @@ from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
 
-# A rule's four counts of patients, and the three ways in which each is counted.
+# A rule's four counts of patients, and the two parts in which each is counted.
 BOTH, LEFT, RIGHT, EVERYBODY = range(4)
-SEARCHED, HELD_OUT, WEIGHTED = range(3)
+SEARCHED, HELD_OUT = range(2)
 
 
 @dataclass
 class Population:
     """The patients of a study, ready to have any rule measured on them."""
 
-    patients: pd.DataFrame  # With `patient` and `hospital`, and perhaps `weight`.
+    patients: pd.DataFrame  # With `patient` and `hospital`, and perhaps `age`, `sex` and `weight`.
     matcher: Matcher
     vocabulary: Vocabulary
     definition: dict[str, str]  # The kind of analysis, and the settings that give its rules their meaning.
@@ -40,6 +40,10 @@ class Population:
         self.is_sequential = self.definition["kind"] == "sequences"
         self.counts_facts = self.definition.get("count") == "facts"
         self._weights = np.asarray(self.patients.get("weight", np.ones(len(self.patients))), float)
+        self.is_weighted = bool((self._weights != 1).any())
+        # Star patterns describe their groups as they are, and a patient's results come at many ages.
+        self.is_star = self.definition["kind"] == "star"
+        self._strata = np.zeros(len(self.patients), int) if self.is_star else strata_of(self.patients)
         self.around = cache(self._around)
         self._group_holders = cache(
             lambda *groups: np.concatenate([self.matcher.holders([g]) for g in groups])
@@ -73,9 +77,11 @@ class Population:
 
     def tally(
         self, rules: Sequence[Rule], held_out: np.ndarray, progress: Callable[[float], None]
-    ) -> np.ndarray:
-        """By count, way of counting, and rule."""
-        counts = np.zeros((4, 3, len(rules)))
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Patients by count, part, rule and stratum; and their weights by count and rule."""
+        strata = self._strata.max() + 1
+        cells = (held_out * strata + self._strata).astype(np.int16)
+        counts, weights = np.zeros((4, len(rules), 2 * strata)), np.zeros((4, len(rules)))
         first_with: dict[str, int] = {}
         for number, rule in enumerate(rules):
             progress(number / len(rules))
@@ -83,11 +89,21 @@ class Population:
             for which, members in enumerate(self.members(rule)):
                 # The largest two are the same for all rules with one right side.
                 if first < number and (which == EVERYBODY or (which == RIGHT and rule.right)):
-                    counts[which, :, number] = counts[which, :, first]
+                    counts[which, number], weights[which, number] = (
+                        counts[which, first],
+                        weights[which, first],
+                    )
                     continue
-                kept_back = np.count_nonzero(held_out[members])
-                counts[which, :, number] = len(members) - kept_back, kept_back, self._weights[members].sum()
-        return counts
+                counts[which, number] = np.bincount(cells[members], minlength=2 * strata)
+                weights[which, number] = self._weights[members].sum() if self.is_weighted else len(members)
+        return counts.reshape(4, len(rules), 2, strata).swapaxes(1, 2), weights
+
+    def is_adjusted(self, rule: Rule) -> bool:
+        """Whether it has to hold within each sex and decade of age. A rule about those alone cannot."""
+        return not self.is_star and not any(
+            all(self.vocabulary[key].is_age_or_sex for key in side if key)
+            for side in (rule.left, [rule.right])
+        )
 
     def support(self, keys: Sequence[str]) -> int:
         """Of a star pattern, in facts or in patients."""
@@ -123,12 +139,19 @@ def measure(
     study: Study, population: Population, rules: Sequence[Rule], held_out: np.ndarray
 ) -> list[Pattern]:
     """A pattern for each rule, in order. The rules must have been found without the held-out patients."""
-    counts = population.tally(rules, held_out, study.progress("Measuring the rules", 0.8, 1))
-    real = counts[:, SEARCHED] + counts[:, HELD_OUT]
-    both, left, right, everybody = counts[:, WEIGHTED]
-    is_promising = (excess_p(*counts[:, SEARCHED]) <= FALSE_DISCOVERY_RATE) | held_out.all()
+    counts, weights = population.tally(rules, held_out, study.progress("Measuring the rules", 0.8, 1))
+    real, (both, left, right, everybody) = counts.sum((1, 3)), weights
+    is_adjusted = np.array([*map(population.is_adjusted, rules)], np.bool_)
+
+    def p_values(part: int, chosen: np.ndarray) -> np.ndarray:
+        p, tables = np.ones(len(rules)), counts[:, part]
+        p[chosen & is_adjusted] = adjusted_p(*tables[:, chosen & is_adjusted])
+        p[chosen & ~is_adjusted] = excess_p(*tables[:, chosen & ~is_adjusted].sum(-1))
+        return p
+
+    is_promising = (p_values(SEARCHED, np.ones_like(is_adjusted)) <= FALSE_DISCOVERY_RATE) | held_out.all()
     q = np.full(len(rules), np.nan)
-    q[is_promising] = q_values(excess_p(*counts[:, HELD_OUT][:, is_promising]))
+    q[is_promising] = q_values(p_values(HELD_OUT, is_promising)[is_promising])
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = {
             "support": both / everybody,

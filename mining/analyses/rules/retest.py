@@ -63,9 +63,8 @@ def search(study: Study) -> Found:
 
 def _as_known_here(population: Population, rule: Rule) -> Rule:
     vocabulary = population.vocabulary
-    is_star = population.definition["kind"] == "star"
     if (len(rule.steps) > 1 and not population.is_sequential) or (
-        is_star and rule.right and not population.groups
+        population.is_star and rule.right and not population.groups
     ):
         raise UserError(f'"{rule.notation[:80]}" is not of the kind that the file says it holds.')
     steps = ([vocabulary[key].key for key in step] for step in rule.steps)

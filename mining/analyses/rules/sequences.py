@@ -65,7 +65,8 @@ def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
     snapshot.rows(_DAYS)
     days = snapshot.frame("SELECT owner, elapsed FROM days ORDER BY row")
     patients = snapshot.frame(
-        "SELECT patient, hospital FROM patients SEMI JOIN days USING (patient) ORDER BY patient"
+        """SELECT patient, hospital, sex, index_age AS age
+        FROM patients SEMI JOIN days USING (patient) ORDER BY patient"""
     )
     undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
     vocabulary = Vocabulary(study.catalogue, study.scope.usual_units)

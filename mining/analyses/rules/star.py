@@ -105,7 +105,7 @@ def search(study: Study) -> Found:
         circumstances = {Rule.of([set(rule.left) - results], rule.right) for rule in rules}
         counted = [*rules, *(rule for rule in circumstances if rule.left)]
         progress = study.progress("Comparing the groups", 0.7, 0.8)
-        counts = population.tally(counted, ~split.searched, progress)[:, SEARCHED]
+        counts = population.tally(counted, ~split.searched, progress)[0][:, SEARCHED].sum(-1)
         yardsticks = dict(zip(counted, map(Candidate, strength(*counts), *counts[:2]), strict=True))
         candidates = {rule: yardsticks.pop(rule) for rule in rules}
         title = f"Test results by {mid_sentence(GROUPINGS[study.settings['group']])}"

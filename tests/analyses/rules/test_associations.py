@@ -179,3 +179,22 @@ def test_a_threshold_too_low_stops_with_advice(cast):
     register(cast.hospital, (3, {0: answers}), (1, {0: {"diabetes": "no"}}))
     with pytest.raises(UserError, match=r"stopped at its limit.*Raise the threshold"):
         analyse(cast.doctor, cast.hospital, "rules", **DIABETES, max_conditions=10)
+
+
+@pytest.mark.parametrize(("kind", "right"), [("rules", "outcome=yes"), ("sequences", "heart_attack=yes")])
+def test_a_finding_that_only_stands_for_age_is_not_confirmed(cast, kind, right):
+    """Within each age, hypertension makes no difference. The old have more of it, and more attacks."""
+    records, attack, none = [], {2000: {"heart_attack": "yes"}}, {4000: {"heart_attack": "no"}}
+    for age, has_it, attacks, others in [
+        (75, "yes", 96, 64),
+        (75, "no", 24, 16),
+        (45, "yes", 2, 38),
+        (45, "no", 8, 152),
+    ]:
+        first = {0: {"age": age, "hypertension": has_it}}
+        records += [(attacks, first | attack), (others, first | none)]
+    register(cast.hospital, *records)
+    found = by_rule(analyse(cast.doctor, cast.hospital, kind, conditions=["age>=70"]))
+    assert found[f"hypertension:yes => {right}"]["lift"] > 1.4
+    assert not found[f"hypertension:yes => {right}"]["confirmed"]
+    assert found[f"age>=70 => {right}"]["confirmed"]
