@@ -164,6 +164,14 @@ def test_intervals_cover_the_true_risk_and_narrow_with_more_rows():
     assert np.diff(narrow).mean() < np.diff(limits).mean() / 3
 
 
+def test_a_small_samples_intervals_allow_for_its_shrinkage():
+    fresh, _, truth = patients(200, seed=99)
+    limits = np.array(
+        [NaiveBayes().fit(*patients(150, seed)[:2]).predict_interval(fresh) for seed in range(40)]
+    )
+    assert ((limits[..., 0] < truth) & (truth < limits[..., 1])).mean() > 0.91
+
+
 def test_a_model_survives_json_and_refuses_another_version():
     rows, outcomes, _ = patients(300)
     rows["hospital"], rows["stent"] = [7, 8, 9] * 100, [True, False] * 150

@@ -17,6 +17,9 @@ from .terms import CategoryTerm, Finding, NumberTerm, PatternTerm, Term
 
 FORMAT_VERSION = 1
 KNEE = 0.75  # Share of the way to a limit at which restraint begins.
+# Fitting pulls log-odds toward the baseline, so the truth tends to lie further out: by up to this many
+# rows over those of the rarer class, as a share of the distance. It was set by simulation.
+SHRINKAGE_ROWS = 40
 TERM_KINDS: dict[str, type[Term]] = {"category": CategoryTerm, "number": NumberTerm, "pattern": PatternTerm}
 
 
@@ -72,16 +75,20 @@ class Scorecard:
         )
 
     def interval(self, frame: pd.DataFrame) -> np.ndarray:
-        """Approximate 95% limits (rows by 2), from the sampling error of weights, baseline and ratios."""
+        """95% limits (rows by 2): the sampling error of weights, baseline and ratios, and their shrinkage."""
         ratios, variances = (np.nan_to_num(self._read(frame, table)) for table in ("ratios", "variances"))
-        spread = np.empty(len(frame))
+        spread, baseline = np.empty(len(frame)), np.empty(len(frame))
         for blend, rows, sites in self._blends(frame):
             design = np.hstack([ratios[rows], np.eye(len(blend.baselines))[sites]])
             of_blend = ((design @ np.array(blend.covariance)) * design).sum(axis=1).clip(0)
             mean_square_weights = np.square(blend.weights) + np.diag(blend.covariance)[: len(self.terms)]
             spread[rows] = np.sqrt(of_blend + variances[rows] @ mean_square_weights)
+            baseline[rows] = np.take(blend.baselines, sites)
         centre = self.restrain(self._raw_log_odds(frame))
-        return sigmoid(centre[:, None] + np.outer(spread, [-Z_95, Z_95]))
+        # Each limit is 1 / (n + 2) from certainty, for a class of n rows.
+        shrinkage = (centre - baseline) * SHRINKAGE_ROWS * max(self.limits[0], 1 - self.limits[1])
+        low, high = np.minimum(shrinkage, 0) - Z_95 * spread, np.maximum(shrinkage, 0) + Z_95 * spread
+        return sigmoid(np.column_stack([centre + low, centre + high]))
 
     def restrain(self, log_odds: np.ndarray) -> np.ndarray:
         """Bend extreme log-odds so that they approach `limits` and never pass them, keeping their order."""

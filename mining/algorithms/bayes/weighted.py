@@ -64,7 +64,7 @@ class NaiveBayes(FrameClassifier):
         return np.column_stack([1 - risk, risk])
 
     def predict_interval(self, X: Any) -> np.ndarray:
-        """Approximate 95% limits of each row's risk of the second class."""
+        """95% limits of each row's risk of the second class."""
         frame = self._rows(X)
         return self.scorecard_.interval(frame)
 
