@@ -117,14 +117,17 @@ class RiskModel(models.Model):
 class Prediction(models.Model):
     """A risk that somebody was shown, with all that is needed to work it out again."""
 
-    model = models.ForeignKey(RiskModel, on_delete=models.PROTECT, related_name="+", db_index=False)
+    model = models.ForeignKey(
+        RiskModel, null=True, on_delete=models.PROTECT, related_name="+", db_index=False
+    )
+    score = models.CharField(max_length=40, blank=True, help_text="The published score, if it is no model's.")
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+", db_index=False)
     day = models.IntegerField(null=True, help_text="The visit that it is for.")
     inputs = models.JSONField()
     fingerprint = models.CharField(max_length=32, help_text="Of the day and inputs: a repeat adds no row.")
     risk = models.FloatField()
-    low = models.FloatField()
-    high = models.FloatField()
+    low = models.FloatField(null=True)
+    high = models.FloatField(null=True)
     first_shown_at = models.DateTimeField(default=timezone.now)
     first_shown_to = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+", db_index=False
@@ -133,7 +136,12 @@ class Prediction(models.Model):
     class Meta:
         ordering = ["-id"]
         constraints = [
-            models.UniqueConstraint(fields=["patient", "model", "fingerprint"], name="prediction_unique")
+            models.UniqueConstraint(fields=["patient", "model", "fingerprint"], name="prediction_unique"),
+            models.UniqueConstraint(
+                fields=["patient", "score", "fingerprint"],
+                condition=models.Q(model=None),
+                name="score_unique",
+            ),
         ]
 
     def __str__(self) -> str:

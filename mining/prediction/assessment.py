@@ -19,7 +19,7 @@ from mining.prediction.explanation import Contribution, MissingTest, Reasons
 from mining.prediction.moments import Moments, scoring_rows
 from mining.prediction.population import no_moment_reason, reasons_outside
 from mining.prediction.scores import ScoreResult, latest_scores
-from mining.prediction.storing import predict, store
+from mining.prediction.storing import predict, predictions_of, store
 from mining.prediction.what_if import Lever, Scenario, WhatIf
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
@@ -60,9 +60,11 @@ def assess(gate: Gate, patient_id: int) -> Assessment:
     """Stores each prediction that it gives."""
     with _open(gate, patient_id) as case:
         estimates = [case.estimate(model) for model in RiskModel.objects.in_use_at(case.patient.hospital)]
-        scores = latest_scores(case.moments(FIRST_VISIT))
+        visits = case.moments(FIRST_VISIT)
+        scores = latest_scores(visits)
+    by_models = [prediction for estimate in estimates for prediction in estimate.history]
     with transaction.atomic():
-        store([prediction for estimate in estimates for prediction in estimate.history])
+        store(by_models + predictions_of(gate, scores, visits.rows))
         models = [estimate.model.pk for estimate in estimates if estimate.history]
         audit(gate, "patient.risk_viewed", case.patient.hospital_id, patient_id=patient_id, models=models)
     return Assessment(case.patient, estimates, scores)

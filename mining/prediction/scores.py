@@ -1,6 +1,7 @@
 """The published scores, fed from the records."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,7 @@ class ScoreResult:
     citation: str
     risk: float | None
     note: str  # Why there is no risk, or a caution about it.
+    inputs: dict[str, Any]  # Those that the equation takes.
 
 
 def score_inputs(moments: Moments, *, as_of_now: bool) -> pd.DataFrame:
@@ -68,7 +70,7 @@ def latest_scores(moments: Moments) -> list[ScoreResult]:
     if moments.rows.empty or moments.rows["is_dead"].any():
         return []
     inputs = score_inputs(moments, as_of_now=True).tail(1)
-    results = []
+    known, results = inputs.to_dict("records")[0], []
     for key, score in published_scores().items():
         obstacles = [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]
         risk, note = None, _refusal(score, obstacles, moments)
@@ -76,7 +78,8 @@ def latest_scores(moments: Moments) -> list[ScoreResult]:
             risk = float(score.calculate(inputs)[0]) / 100
             if "race" in score.answers and inputs["race"].item() == "other":
                 note = "Made for white and black Americans. For others it may be too high or too low."
-        results.append(ScoreResult(key, score.name, score.outcome, score.citation, risk, note))
+        used = {name: known[name] for name in [*score.ranges, *score.answers]}
+        results.append(ScoreResult(key, score.name, score.outcome, score.citation, risk, note, used))
     return results
 
 

@@ -63,7 +63,7 @@ class TrainingSerializer(serializers.Serializer[Any]):
 class PredictionSerializer(serializers.ModelSerializer[Prediction]):
     class Meta:
         model = Prediction
-        fields = ["model", "day", "risk", "low", "high", "inputs", "first_shown_at"]
+        fields = ["model", "score", "day", "risk", "low", "high", "inputs", "first_shown_at"]
 
 
 class ContributionSerializer(serializers.Serializer[Any]):

@@ -1,8 +1,9 @@
-"""Keeping each prediction that is shown, with its model and inputs."""
+"""Keeping each prediction that is shown, with its model or published score, and its inputs."""
 
 import hashlib
 import json
 from itertools import compress
+from typing import Any
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from hospitals.gate import Gate
 from mining.algorithms.bayes.columns import HOSPITAL
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.models import Prediction, RiskModel
+from mining.prediction.scores import ScoreResult
 
 
 def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataFrame) -> list[Prediction]:
@@ -24,21 +26,40 @@ def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataF
     predictions = []
     for position, (patient, day) in enumerate(zip(rows["patient"], rows["index_day"], strict=True)):
         inputs = dict(compress(zip(names, values[position], strict=True), is_known[position]))
-        day = None if pd.isna(day) else int(day)
+        low, high = limits[position]
         predictions.append(
-            Prediction(
-                model=model,
-                patient_id=patient,
-                day=day,
-                inputs=inputs,
-                fingerprint=hashlib.sha256(json.dumps([day, inputs]).encode()).hexdigest()[:32],
-                risk=risks[position],
-                low=limits[position][0],
-                high=limits[position][1],
-                first_shown_to=gate.user,
-            )
+            _prediction(gate, patient, day, inputs, model=model, risk=risks[position], low=low, high=high)
         )
     return predictions
+
+
+def predictions_of(gate: Gate, scores: list[ScoreResult], rows: pd.DataFrame) -> list[Prediction]:
+    """For each score that gave a risk, at the last of one patient's `rows`."""
+    return [
+        _prediction(
+            gate,
+            rows["patient"].iloc[-1],
+            rows["index_day"].iloc[-1],
+            one.inputs,
+            score=one.key,
+            risk=one.risk,
+        )
+        for one in scores
+        if one.risk is not None
+    ]
+
+
+def _prediction(gate: Gate, patient_id: int, day: Any, inputs: dict[str, Any], **answer: Any) -> Prediction:
+    day = None if pd.isna(day) else int(day)
+    fingerprint = hashlib.sha256(json.dumps([day, inputs]).encode()).hexdigest()[:32]
+    return Prediction(
+        patient_id=patient_id,
+        day=day,
+        inputs=inputs,
+        fingerprint=fingerprint,
+        first_shown_to=gate.user,
+        **answer,
+    )
 
 
 def store(predictions: list[Prediction]) -> None:

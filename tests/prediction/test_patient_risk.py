@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from hospitals.gate import Gate
 from jobs.errors import UserError
+from mining.algorithms.published_scores import published_scores
 from mining.models import Prediction, WorkListEntry
 from mining.prediction.assessment import assess, try_values
 from mining.prediction.explanation import share_out
@@ -176,6 +177,18 @@ def test_published_scores_read_the_record(cast, change, risk, note):
     score = assess(Gate(cast.doctor), patient.pk).scores[0]
     assert (score.risk and round(score.risk, 3)) == risk
     assert note in score.note
+
+
+def test_a_published_score_that_is_shown_is_stored_once_with_its_inputs(cast, client_of):
+    visit = VISIT | {"bmi": "31", "diabetes": "no", "bp_medicine": "no"}
+    address = f"/api/v1/risks/{add_smoker(cast.hospital, visits={'2020-06-01': visit}).pk}/"
+    for _ in range(2):
+        scores = client_of(cast.doctor).get(address).json()["scores"]
+    (shown,) = (score for score in scores if score["risk"])
+    (stored,) = client_of(cast.doctor).get(f"{address}shown/").json()["results"]
+    assert (stored["model"], stored["score"], stored["risk"]) == (None, shown["key"], shown["risk"])
+    again = published_scores()[stored["score"]].calculate(pd.DataFrame([stored["inputs"]]))
+    assert again[0] / 100 == pytest.approx(shown["risk"])
 
 
 def test_the_work_list_holds_the_highest_risks_as_each_patients_page_gives_them(cast, monkeypatch):
