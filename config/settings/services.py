@@ -49,6 +49,8 @@ WORKER_WARM_UPS = [
     "mining.analyses.utility.search.warm_up",
     "mining.analyses.rules.associations.warm_up",
     "mining.analyses.rules.sequences.warm_up",
+    "mining.analyses.episodes.search.warm_up",
+    "mining.analyses.trees.search.warm_up",
 ]
 # Dotted paths of job kinds that take no parameters.
 HOURLY_JOBS = [

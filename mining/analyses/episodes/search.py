@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mining.algorithms.episodes.miner import Criteria
+from mining.algorithms.episodes.histories import Histories
+from mining.algorithms.episodes.miner import Criteria, mine_episodes
 from mining.analyses.episodes.definition import STEPS
 from mining.analyses.episodes.follow_up import follow_up
 from mining.analyses.episodes.rules import Entry, Forerunners, fitting_gap, fitting_support
@@ -128,3 +129,9 @@ def _worded(entry: Entry, names: dict[str, str]) -> Pattern:
         "items": [*steps, f"before {target}"],
         "folded": not entry["is_clear"] and entry["sort"] != "named",
     }
+
+
+def warm_up() -> None:
+    """Load or compile the miner before anybody waits for it."""
+    criteria = Criteria(min_support=1, min_confidence=0, max_gap=1, decrease=1)
+    mine_episodes(Histories.of([(1, 0, "a"), (1, 1, "b")]), criteria)

@@ -206,3 +206,8 @@ def _text(nodes: list[Node]) -> str:
         text.append(str(node.label) if node.distance is None else f"{node.label}:{node.distance}")
         level = node.level
     return "".join(text) + ")" * level
+
+
+def warm_up() -> None:
+    """Load or compile the miner before anybody waits for it."""
+    mine_subtrees(Forest.of([[(0, "a"), (1, "b")]]), 1, closed=True)
