@@ -7,6 +7,10 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from filelock import FileLock
 
 from config.settings.environment import DEMO, HOME, env, service_url, whole_number
+from jobs.errors import UserError
+
+_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
+_SHORTEST_KEY = 32
 
 
 def _stored_keys() -> list[str]:
@@ -22,6 +26,11 @@ def _stored_keys() -> list[str]:
 DEBUG = False
 SECRET_KEY_IS_FROM_ENVIRONMENT = bool(env.str("SECRET_KEY", ""))
 SECRET_KEY, *_earlier = [env.str("SECRET_KEY")] if SECRET_KEY_IS_FROM_ENVIRONMENT else _stored_keys()
+if len(SECRET_KEY) < _SHORTEST_KEY:
+    raise UserError(
+        f"SECRET_KEY needs {_SHORTEST_KEY} random characters or more. "
+        "If this one has been in use, move it to SECRET_KEY_FALLBACKS."
+    )
 SECRET_KEY_FALLBACKS = [*_earlier, *env.list("SECRET_KEY_FALLBACKS", default=[])]
 IS_DEMO = DEMO
 REQUIRES_SECOND_FACTOR = not DEMO
@@ -46,10 +55,18 @@ SESSION_COOKIE_AGE = 60 * whole_number("CARDIOMINE_IDLE_MINUTES", 30)
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 CSRF_FAILURE_VIEW = "patients.entering.unsaved.csrf_failure"
 
-_mail = service_url("EMAIL_URL", env.EMAIL_SCHEMES, "smtp+tls://user:password@host:587")
+# Other backends would write links to a log or drop them, and `smtps` means two things.
+_MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+_mail = service_url("EMAIL_URL", _MAIL_PORTS, "smtp+tls://user:password@host:587")
 SENDS_MAIL = bool(_mail)
 if SENDS_MAIL:
+    _server = urlsplit(_mail)
+    if _server.scheme == "smtp" and _server.password and _server.hostname not in _THIS_MACHINE:
+        raise UserError(
+            "EMAIL_URL would send its password unencrypted. Begin it with smtp+tls:// or smtp+ssl://."
+        )
     vars().update(env.email_url_config(_mail))
+    EMAIL_PORT = _server.port or _MAIL_PORTS[_server.scheme]
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("CARDIOMINE_MAIL_FROM", f"CardioMine <cardiomine@{_host or 'localhost'}>")
 
@@ -73,7 +90,7 @@ AUTH_PASSWORD_VALIDATORS = [
         "NAME": f"{_checks}.UserAttributeSimilarityValidator",
         "OPTIONS": {"user_attributes": ["email", "name"]},
     },
-    {"NAME": f"{_checks}.CommonPasswordValidator"},
+    {"NAME": "accounts.password_rules.GuessablePasswordValidator"},
     {"NAME": f"{_checks}.NumericPasswordValidator"},
 ]
 LOGIN_REDIRECT_URL = "home"

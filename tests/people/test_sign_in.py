@@ -60,6 +60,13 @@ def test_signing_up_makes_a_viewer_and_nothing_more(db, client, mail):
     assert (user.is_site_admin, user.memberships.count(), is_signed_in(client)) == (False, 0, True)
 
 
+@pytest.mark.parametrize("password", ["Password2027!", "CardioMine123", "xqzxqzxqzxqz", "sunshine1sunshine1"])
+def test_a_common_password_is_refused_however_it_is_stretched(db, client, mail, password):
+    client.post("/accounts/signup/", {"email": "new@example.org"})
+    link = link_in(mail("new@example.org")[0].body)
+    assert "too easy" in client.post(link, NEW | {"password": password, "password_again": password}).text
+
+
 def test_with_no_mail_server_the_link_comes_from_the_site_admin(cast, client, client_of):
     assert "key=" not in client.post("/accounts/signup/", {"email": "new@example.org"}).text
     page = client_of(cast.site_admin).post(
