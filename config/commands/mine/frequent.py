@@ -151,8 +151,6 @@ def star(
 
     if (group is None) != (baseline is None):
         raise click.UsageError("Give --group and --baseline together.")
-    if output.is_file() and any(map(output.samefile, dimensions.values())):
-        raise click.BadParameter("that is a dimension's file. Name another.", param_hint="'-o' / '--output'")
     tables = {key: read_table(path, [key]) for key, path in dimensions.items()}
     schema = Star.of(read_table(file, dimensions), tables, count_by=count_by, group=group)
     if baseline is not None:

@@ -104,8 +104,8 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
     )
     @wraps(command)
     def run(file: Path, output: Path, threads: int, max_patterns: int, shard: Shard, **options: Any) -> None:
-        if output.is_file() and output.samefile(file):
-            raise click.BadParameter("that is the input file. Name another.", param_hint="'-o' / '--output'")
+        if output.is_file() and any(map(output.samefile, _paths_in([file, options]))):
+            raise click.BadParameter("that is an input file. Name another.", param_hint="'-o' / '--output'")
         with _tidy_termination(), _progress_bar() as progress:
             control = Control(threads, max_patterns, progress, shard=shard)
             try:
@@ -117,6 +117,14 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
         click.echo(f"Wrote {written:,} pattern{'' if written == 1 else 's'} to {output}.", err=True)
 
     return run
+
+
+def _paths_in(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _paths_in(each)
 
 
 @contextmanager

@@ -68,8 +68,6 @@ def trees(
 
     if induced and max_embedding:
         raise click.UsageError("Give --induced or --max-embedding, not both.")
-    if output.is_file() and any(map(output.samefile, more_files + test_on)):
-        raise click.BadParameter("that is an input file. Name another.", param_hint="'-o' / '--output'")
     matching = Matching(unordered, 1 if induced else max_embedding, distance, support, min_occurrences)
     forest = read_forest([file, *more_files], file_format, split_level, control)
     others = read_forest(test_on, file_format, split_level, control) if test_on else None

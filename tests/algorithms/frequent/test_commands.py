@@ -98,6 +98,14 @@ def test_a_table_may_be_saved_in_other_ways(facts):
     assert run(f"{STAR} --min-support 1") == expected
 
 
+@pytest.mark.parametrize("name", ["baskets", "taxonomy", "patients"])
+def test_no_input_file_is_overwritten(name):
+    command = f"{STAR} --min-support 1" if name == "patients" else f"{RULES} --taxonomy taxonomy"
+    with pytest.raises(click.BadParameter, match="an input file"):
+        mine([*command.split(), "-o", name], standalone_mode=False)
+    assert Path(name).read_text() == FILES[name]
+
+
 def test_values_are_text_and_a_fact_without_a_key_still_counts():
     write(facts="patient,ldl\n007,NA\n7, NA\n,NA\n,\n", patients="patient,sex\n7,M\n007,F\n8,F\n")
     assert run(f"{STAR} --min-support 26%") == ["ldl=NA #SUP: 2"]
