@@ -102,7 +102,7 @@ def _search(run: Run, order: Order, earlier: Analysis | None) -> Analysis:
         cohort_filters=cohort.to_json(),
         cohort_text=cohort.describe(snapshot.catalogue) if order.kind.has_cohort else "Uploaded files",
         outcome_fields=outcome.to_json() if outcome else None,
-        data_version=snapshot.data_version,
+        data_version=study.data_version,
         program_version=version("cardiomine"),
         summary=found.summary | {"notes": notes + found.summary.get("notes", [])},
         patterns=patterns[:MOST_PATTERNS_KEPT],

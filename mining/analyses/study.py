@@ -34,6 +34,7 @@ class Study:
 
     def __post_init__(self) -> None:
         self.notes: list[str] = []  # Sentences for the top of the result page.
+        self.data_version = self.snapshot.data_version  # A search that reads more than the records renews it.
 
     @property
     def scope(self) -> Scope:

@@ -17,6 +17,7 @@ from mining.analyses.running import repeat_analysis, run_analysis_here
 from mining.analyses.trees.drawing import draw
 from mining.analyses.uploads import forget_old_uploads, receive_files
 from mining.models import Analysis, Upload
+from mining.ontology.links import choose_term
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patient, add_patients, entries
 from tests.ontology.small import load_small_ontology
@@ -66,6 +67,14 @@ def test_the_ontology_shows_what_different_diseases_have_in_common(cast):
         for by in ("ontology", "catalogue")
     ]
     assert texts == ["Patient (Disease types (Heart disease))", "Patient (Disease types)"]
+
+
+def test_the_data_version_changes_with_the_links_to_the_ontology(cast):
+    load_small_ontology(Gate(cast.site_admin))
+    add_patient(cast.hospital, "a", {0: {"heart_failure": "yes"}})
+    first, again = (analyse(cast.doctor, cast.hospital).data_version for _ in range(2))
+    choose_term(Gate(cast.site_admin), "heart_failure", "")
+    assert first == again != analyse(cast.doctor, cast.hospital).data_version
 
 
 def test_held_out_patients_give_a_second_support_and_closed_subtrees_come_first(cast):

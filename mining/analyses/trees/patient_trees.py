@@ -19,11 +19,20 @@ DISEASES = "disease_types"
 Path = tuple[str, ...]
 
 
-def patient_trees(snapshot: Snapshot, variables: Collection[str], use_ontology: bool) -> Forest:
+def linked_lineages(catalogue: Catalogue) -> dict[str, Path]:
+    """For each variable with a term, the way down to it. The top, "disease", says no more than the branch."""
+    lineages = {link.variable.key: link.term.lineage() for link in links(catalogue) if link.term}
+    return {
+        key: tuple(term.name[0].upper() + term.name[1:] for term in lineage[1:] or lineage)
+        for key, lineage in lineages.items()
+    }
+
+
+def patient_trees(snapshot: Snapshot, variables: Collection[str], lineages: dict[str, Path]) -> Forest:
     """In order of patient. No `variables` means all."""
     paths = {
         finding: path
-        for finding, path in _paths(snapshot.catalogue, use_ontology)
+        for finding, path in _paths(snapshot.catalogue, lineages)
         if not variables or finding[0] in (*variables, HEART_ATTACK.key)
     }
     # Every patient's tree is a part of this one, whose sorted paths are in pre-order.
@@ -48,9 +57,8 @@ def patient_trees(snapshot: Snapshot, variables: Collection[str], use_ontology: 
     return Forest(whole.labels[found["node"]], whole.depths[found["node"]], offsets_of(sizes), whole.names)
 
 
-def _paths(catalogue: Catalogue, use_ontology: bool) -> Iterator[tuple[tuple[str, str], Path]]:
+def _paths(catalogue: Catalogue, lineages: dict[str, Path]) -> Iterator[tuple[tuple[str, str], Path]]:
     """The way down from the root to each (variable, level)."""
-    terms = {link.variable.key: link.term for link in links(catalogue) if link.term} if use_ontology else {}
 
     def above(variable: Variable) -> Path:
         groups = (
@@ -61,14 +69,8 @@ def _paths(catalogue: Catalogue, use_ontology: bool) -> Iterator[tuple[tuple[str
         return (ROOT, *(group.label for group in reversed(groups)))
 
     def path_to(variable: Variable, level: str) -> Path:
-        if level == "yes" and variable.key in terms:
-            # The ontology's own top, "disease", says no more than the branch does.
-            lineage = terms[variable.key].lineage()
-            return (
-                ROOT,
-                catalogue[DISEASES].label,
-                *(term.name[0].upper() + term.name[1:] for term in lineage[1:] or lineage),
-            )
+        if level == "yes" and variable.key in lineages:
+            return (ROOT, catalogue[DISEASES].label, *lineages[variable.key])
         if variable.kind == Variable.Kind.NUMBER:
             # Whoever is very high is also high, so the grades hang from each other.
             grades = [name for name in variable.levels if 0 < GRADE_OF[name] / GRADE_OF[level] <= 1]
