@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from jobs.errors import Cancelled, UserError
@@ -51,6 +51,12 @@ class Control:
             raise UserError(f"A search in {total} shards has no shard {number}: they count from 0.")
         if not 1 <= self.threads <= MOST_THREADS:
             raise UserError(f"Use from 1 to {MOST_THREADS} threads, not {self.threads}.")
+
+    def stage(self, start: float, end: float) -> "Control":
+        """For a stage of the work, whose progress runs from `start` to `end` of the whole."""
+        if (progress := self.progress) is None:
+            return self
+        return replace(self, progress=lambda share: progress(start + share * (end - start)))
 
     def check(self, share_done: float | None = None) -> None:
         """Call between long steps."""

@@ -78,13 +78,6 @@ def collect(rows: Rows, min_support: int, control: Control, max_size: int | None
     return found.patterns()
 
 
-def stage(control: Control, start: float, end: float) -> Control:
-    """The control for a stage of the work, whose progress runs from `start` to `end` of the whole."""
-    if (progress := control.progress) is None:
-        return control
-    return replace(control, progress=lambda share: progress(start + share * (end - start)))
-
-
 def search(
     rows: Rows, min_support: int, sink: Sink, control: Control, kind: Kind, max_size: int | None
 ) -> int:

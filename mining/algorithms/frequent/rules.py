@@ -12,7 +12,7 @@ from jobs.errors import UserError
 from mining.algorithms.compiled import inlined, kernel, product_at_least
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.frequent.baskets import Baskets
-from mining.algorithms.frequent.itemsets import ROW_COUNT, SUPPORT_FIELD, Kind, Rows, collect, stage
+from mining.algorithms.frequent.itemsets import ROW_COUNT, SUPPORT_FIELD, Kind, Rows, collect
 from mining.algorithms.frequent.lookup import ONE, Lookup, best_superset_supports, find, in_shard, index
 from mining.algorithms.patterns import Sink
 from mining.algorithms.records import record
@@ -68,7 +68,7 @@ def mine_rules(
     rows = _rows_for(baskets, wanted, relatives)
     if max_size is not None and max_size <= max(1, len(wanted)):
         return 0
-    itemsets = collect(rows, least, stage(control, 0, 0.7), max_size and max_size - len(wanted))
+    itemsets = collect(rows, least, control.stage(0, 0.7), max_size and max_size - len(wanted))
     lookup = index(itemsets, len(baskets.items))
     is_chosen = (itemsets.sizes + len(wanted) > 1) & in_shard(lookup, control.shard)
     if kind != "all":
@@ -89,7 +89,7 @@ def mine_rules(
         lambda: partial(_resume, source, np.zeros(1, PLACE), np.zeros(longest, np.int64)),
         -(-len(source.chosen) // ITEMSETS_PER_TASK),
         sink,
-        replace(stage(control, 0.7, 1), shard=Shard()),
+        replace(control.stage(0.7, 1), shard=Shard()),
         longest=longest,
         measures=MEASURES,
     )

@@ -12,7 +12,7 @@ import numpy as np
 from jobs.errors import UserError
 from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.frequent.baskets import Baskets
-from mining.algorithms.frequent.itemsets import SUPPORT, SUPPORT_FIELD, Rows, collect, search, stage
+from mining.algorithms.frequent.itemsets import SUPPORT, SUPPORT_FIELD, Rows, collect, search
 from mining.algorithms.frequent.lookup import ABSENT, in_shard, index, positions_in
 from mining.algorithms.frequent.tables import Column, Table
 from mining.algorithms.patterns import Patterns, Sink, join_offsets, offsets_of
@@ -132,7 +132,7 @@ def discriminate(
         raise UserError(f"--baseline: no fact is in the group {baseline!r}. The groups are: {known}.")
     found: dict[str, Patterns] = {}
     for number, name in enumerate(sorted(groups, key=lambda name: name != baseline)):
-        star, part = groups[name], stage(control, number / len(groups), (number + 1) / len(groups))
+        star, part = groups[name], control.stage(number / len(groups), (number + 1) / len(groups))
         frequent = collect(star.rows, support.count(len(star)), part, max_size)
         lookup = index(frequent, len(star.words))
         if name == baseline:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mining.algorithms.frequent.baskets import Baskets
-from mining.algorithms.frequent.itemsets import SUPPORT, stage
+from mining.algorithms.frequent.itemsets import SUPPORT
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import LEFT_SUPPORT, MEASURES, RIGHT_SUPPORT, mine_rules
 from mining.algorithms.patterns import Collector
@@ -90,7 +90,7 @@ def search(study: Study) -> Found:
             split.support,
             0 if is_weighted else settings["min_confidence"],
             found,
-            stage(control, number / len(rights), (number + 1) / len(rights)),
+            control.stage(number / len(rights), (number + 1) / len(rights)),
             min_lift=0 if is_weighted else settings["min_lift"],
             kind=settings["itemsets"],
             max_size=settings["max_conditions"] + 1,

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from mining.algorithms.control import LIMIT_IN_MEMORY
-from mining.algorithms.frequent.itemsets import stage
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
 from mining.algorithms.patterns import Collector, Patterns
@@ -135,7 +134,7 @@ def _mine(
             )
         )
 
-    control = stage(replace(study.control(), limit=LIMIT_IN_MEMORY), start, start + 0.5)
+    control = replace(study.control(), limit=LIMIT_IN_MEMORY).stage(start, start + 0.5)
     mine_sequences(
         histories,
         least,
