@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock, local
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -138,7 +138,8 @@ def _format(
             piece = separator + 1 + token_at[position] if spelling.has_words else separator
             size = _put_bytes(out, size, pieces, starts[piece] + skipped, starts[piece + 1])
             if not spelling.has_words:
-                size = _put_integer(out, size, np.int64(token_at[position]))
+                token: Any = np.int64(token_at[position])  # Widened, so that one `_put_integer` is compiled.
+                size = _put_integer(out, size, token)
             skipped = 0
         for field in range(separator):
             size = _put_bytes(out, size, pieces, starts[field], starts[field + 1])
@@ -163,9 +164,9 @@ def _put_bytes(out: Pointer, size: int, pieces: Pointer, start: int, end: int) -
 
 
 @inlined
-def _put_integer(out: Pointer, size: int, number: int | np.int64) -> int:
+def _put_integer(out: Pointer, size: int, number: int) -> int:
     out[size] = MINUS
-    size += 1 if number < 0 else 0
+    size += number < 0
     rest, ten = np.uint64(abs(number)), np.uint64(10)
     end, power = size + 1, ten
     while power <= rest:
