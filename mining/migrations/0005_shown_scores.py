@@ -20,16 +20,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AlterField(
             model_name="prediction",
-            name="high",
-            field=models.FloatField(null=True),
-        ),
-        migrations.AlterField(
-            model_name="prediction",
-            name="low",
-            field=models.FloatField(null=True),
-        ),
-        migrations.AlterField(
-            model_name="prediction",
             name="model",
             field=models.ForeignKey(
                 db_index=False,

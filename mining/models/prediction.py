@@ -126,8 +126,8 @@ class Prediction(models.Model):
     inputs = models.JSONField()
     fingerprint = models.CharField(max_length=32, help_text="Of the day and inputs: a repeat adds no row.")
     risk = models.FloatField()
-    low = models.FloatField(null=True)
-    high = models.FloatField(null=True)
+    low = models.FloatField()  # A published score claims no precision, so its limits are 0 and 1.
+    high = models.FloatField()
     first_shown_at = models.DateTimeField(default=timezone.now)
     first_shown_to = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+", db_index=False

@@ -99,7 +99,10 @@ class RiskViewSet(viewsets.GenericViewSet[Patient]):
     @extend_schema(responses=serializers.PredictionSerializer(many=True))
     @action(detail=True)
     def shown(self, request: Request, pk: str) -> Response:
-        """Every prediction that has been shown for the patient, with its model or score, and inputs."""
+        """Every prediction that has been shown for the patient, with its model or score, and inputs.
+
+        A published score has no interval, so its `low` and `high` are 0 and 1.
+        """
         patient = self.get_object()
         audit(gate_of(request), "patient.risk_viewed", patient.hospital_id, patient_id=patient.pk)
         return _page_of(self, Prediction.objects.filter(patient=patient), serializers.PredictionSerializer)

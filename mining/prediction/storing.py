@@ -43,6 +43,8 @@ def predictions_of(gate: Gate, scores: list[ScoreResult], rows: pd.DataFrame) ->
             one.inputs,
             score=one.key,
             risk=one.risk,
+            low=0,
+            high=1,
         )
         for one in scores
         if one.risk is not None
