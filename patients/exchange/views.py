@@ -18,7 +18,7 @@ from patients.catalogue.current import current_catalogue
 from patients.exchange import exporting, importing, matching
 from patients.exchange.downloads import download_response
 from patients.exchange.forms import ExportForm, ReadingForm, UploadForm
-from patients.exchange.mapping import Mapping
+from patients.exchange.mapping import Mapping, profiles
 from patients.exchange.report import without_options
 from patients.models import SavedMapping, StoredFile, Transfer
 from patients.records.wording import usual_unit
@@ -74,6 +74,16 @@ def template(request: HttpRequest) -> HttpResponse:
     return HttpResponse(text.encode("utf-8-sig"), content_type="text/csv", headers=headers)
 
 
+def _fitting_mapping(hospital: Hospital, headings: list[str]) -> tuple[str, str] | None:
+    """The name and title of a saved or built-in mapping that knows every one of these headings."""
+    saved = SavedMapping.objects.filter(hospital=hospital).values_list("name", flat=True)
+    titles = {name: name for name in saved} | {name: profile.title for name, profile in profiles().items()}
+    for name, title in titles.items():
+        if headings and all(map(importing.mapping_named(hospital, name).names, headings)):
+            return name, title
+    return None
+
+
 @form_page
 def review(request: HttpRequest, import_id: int) -> HttpResponse:
     gate, catalogue = gate_of(request), current_catalogue()
@@ -85,13 +95,17 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
     form = ReadingForm(mapping, posted(request))
     if form.is_valid():
         with refusal_on(form):
-            mapping = matching.corrected(form.applied_to(mapping), matches, request.POST)
+            if name := request.POST.get("profile"):
+                mapping = importing.mapping_named(transfer.hospital, name)
+            else:
+                mapping = matching.corrected(form.applied_to(mapping), matches, request.POST)
             importing.start(gate, transfer, mapping, dry_run=True)
             return _progress_or(request, transfer)
     report = importing.read_report(gate, transfer)
     for match in matches:
         match.fault = without_options(match.fault)
     files = list(transfer.files.all())
+    unmatched = [match.name for match in matches if report["stopped"] and not match.to]
     context = {
         "transfer": transfer,
         "report": report,
@@ -99,7 +113,8 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
         "form": form,
         "columns": [match for match in matches if not match.is_test],
         "tests": [match for match in matches if match.is_test],
-        "has_unmatched": report["stopped"] and any(not match.to for match in matches),
+        "has_unmatched": bool(unmatched),
+        "fitting": _fitting_mapping(transfer.hospital, unmatched),
         "choices": matching.target_choices(catalogue),
         "uploads": [file for file in files if file.role == StoredFile.Role.UPLOAD],
         "refused": [file for file in files if file.role == StoredFile.Role.REFUSED],

@@ -3,7 +3,7 @@ import json
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from hospitals.models import AuditEvent, Membership
-from patients.models import Patient, SavedMapping, StoredFile
+from patients.models import Patient, SavedMapping, StoredFile, Transfer
 from tests.exchange.samples import PLAIN
 from tests.fixtures.browser import assert_accessible
 
@@ -107,3 +107,21 @@ def test_an_export_is_audited_and_only_for_its_author_while_they_work_there(cast
     run_jobs()
     assert not StoredFile.objects.filter(transfer_id=second).exists()
     assert client.get(download).status_code == 404
+
+
+def test_a_file_that_a_known_mapping_fits_is_offered_that_mapping(cast, client_of, run_jobs):
+    columns = {"Pt": "record_number", "Seen": "visit_date", "Yrs": "age"}
+    SavedMapping.objects.create(hospital=cast.hospital, name="Ward list", mapping={"columns": columns})
+    client = client_of(cast.doctor)
+
+    def review_page(text):
+        client.post("/imports/", {"upload": SimpleUploadedFile("ward.csv", text)})
+        run_jobs()
+        return client.get(Transfer.objects.latest("pk").get_absolute_url())
+
+    assert "Use this mapping" not in review_page(b"Pt,Seen,Yrs,Bed\n1,2021-06-05,70,4\n").text
+    page = review_page(b"Pt,Seen,Yrs\n1,2021-06-05,70\n")
+    assert 'name="profile" value="Ward list"' in page.text
+    client.post(page.wsgi_request.path, {"profile": "Ward list"})
+    run_jobs()
+    assert "Ready to import" in client.get(page.wsgi_request.path).text
