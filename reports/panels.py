@@ -67,7 +67,7 @@ class Panel:
             self.columns,
             self.text_rows,
             layout_of(plot),
-            self.note,
+            self.note + plot.note,
             self.links or plot.links,
             plot.height,
             self.csv,

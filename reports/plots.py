@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any, Literal
 
 from reports.cells import Estimate
@@ -21,15 +22,17 @@ class Series:
     x: Sequence[float] = ()  # On a plot without labels.
     captions: Sequence[str] = ()
     is_in_legend: bool = True
+    is_thin: Sequence[bool] = ()  # Values that rest on too little to draw. The table keeps them.
 
     @property
     def estimates(self) -> list[Estimate]:
-        return [
+        estimates = [
             value
             if isinstance(value, Estimate)
             else Estimate(value if isinstance(value, int | float) else None)
             for value in self.values
         ]
+        return [Estimate() if is_thin else e for e, is_thin in zip_longest(estimates, self.is_thin)]
 
     @property
     def errors(self) -> tuple[list[float], list[float]]:
@@ -65,6 +68,12 @@ class Plot:
     @property
     def has_values(self) -> bool:
         return any(estimate.value is not None for series in self.series for estimate in series.estimates)
+
+    @property
+    def note(self) -> str:
+        thin = sorted({n for series in self.series for n, is_thin in enumerate(series.is_thin) if is_thin})
+        names = ", ".join(self.labels[n] for n in thin)
+        return f" Too little follow-up to draw a rate for {names}." if thin else ""
 
     def ceiling(self, is_below: bool) -> float | None:
         """An axis's end, where one wide interval would otherwise flatten all the rest."""

@@ -42,13 +42,15 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Pane
     for sex in [] if with_deaths else [sex for sex in drawn if sex in ("female", "male")]:
         rates = [cells[sex, band].rate() for band in bands]
         if any(rate.value is not None for rate in rates):
-            colour = outcomes.SEX_COLOURS[sex]
-            series.append(Series(f"Death rate, {sex}", rates, colour, "line", True, is_dashed=sex == "male"))
+            colour, is_thin = outcomes.SEX_COLOURS[sex], outcomes.thin([cells[sex, band] for band in bands])
+            series.append(
+                Series(f"Death rate, {sex}", rates, colour, "line", True, sex == "male", is_thin=is_thin)
+            )
     listed = [(band, sex) for band in bands for sex in sexes if cells[sex, band]["patients"] != 0]
     undated = figures.cells(tally_of(focus))[None,]["patients"] if None in cells.values_of(1) else 0
     return Panel(
         f"{'Deaths' if with_deaths else 'Heart attacks and death rate'} by age and sex",
-        outcomes.denominator(figures, (undated, "Age is not recorded")) + " Age is that at the event.",
+        outcomes.denominator(figures, (undated, "age")) + " Age is that at the event.",
         ["Age and sex", *outcomes.COLUMNS],
         [[f"{bands[band][0]}, {sex}", *outcomes.outcome_row(cells[sex, band])] for band, sex in listed],
         Plot(
@@ -69,7 +71,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
     labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
     return Panel(
         "Heart attacks and deaths by age",
-        outcomes.denominator(figures, (cells[None,]["patients"], "Age is not recorded"))
+        outcomes.denominator(figures, (cells[None,]["patients"], "age"))
         + " A patient counts in every band that their follow-up passes through.",
         ["Age", *outcomes.COLUMNS],
         [[label, *outcomes.outcome_row(cells[band,])] for band, (label, _) in bands.items()],

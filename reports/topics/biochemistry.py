@@ -41,7 +41,7 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Panel:
     deaths = [cells[grade,].share("deaths", "survival_known") for grade in grades]
     return Panel(
         f"{variable.label}: heart attacks and deaths by grade",
-        outcomes.denominator(figures, (cells[NOT_MEASURED,]["patients"], "There is no result"))
+        outcomes.denominator(figures, (cells[NOT_MEASURED,]["patients"], "this measurement"))
         + " By first result, with the events from that day on.",
         ["Grade", *outcomes.COLUMNS[:4], "Survival known", "Deaths", "Died (%)"],
         [

@@ -46,7 +46,7 @@ def _causes(figures: Figures, focus: Focus) -> Panel:
     return Panel(
         "Causes of death",
         f"Of {in_words(deaths)} deaths, with 95% intervals."
-        + outcomes.lacking((cells["unknown",]["patients"], "The cause is unknown")),
+        + outcomes.lacking((cells["unknown",]["patients"], "the cause")),
         ["Cause", "Deaths", "Share of deaths (%)"],
         [
             [DEATH_CAUSES[c], cells[c,].shown("patients"), share]

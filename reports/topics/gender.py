@@ -16,7 +16,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
     labels, links = [SEXES[sex] for sex in sexes], [focus.patients("gender", sex) for sex in sexes]
     return Panel(
         "Heart attacks and deaths by gender",
-        outcomes.denominator(figures, (cells["unknown",]["patients"], "Sex is not recorded")),
+        outcomes.denominator(figures, (cells["unknown",]["patients"], "sex")),
         ["Sex", *outcomes.COLUMNS],
         [[SEXES[sex], *outcomes.outcome_row(cells[sex,])] for sex in sexes],
         outcomes.outcome_plot(labels, [cells[sex,] for sex in sexes], links),

@@ -13,6 +13,7 @@ from reports.tallies.people import CORONARY_DEATHS, TOTALS
 from reports.tallies.time import BROAD_BANDS, FIVE_YEARS
 
 YOUNGEST_WEIGHED = 35
+FEWEST_YEARS_DRAWN, LEAST_SHARE_DRAWN = 25, 0.05
 RATE = "Deaths per 1,000 person-years"
 ATTACK_SHARE = "Had a heart attack (%)"
 SEX_COLOURS = {"female": ORANGE, "male": BLUE, "other": PURPLE, "unknown": GREY}
@@ -32,6 +33,13 @@ def outcome_row(cell: Cell) -> list[Any]:
     return [*counts, cell.attack_share, cell.shown("deaths"), cell.shown("person_years"), cell.rate()]
 
 
+def thin(cells: Sequence[Cell]) -> list[bool]:
+    """Which cells have so little person-time, beside the others, that their rates would be only noise."""
+    years = [cell["person_years"] or 0 for cell in cells]
+    least = min(FEWEST_YEARS_DRAWN, LEAST_SHARE_DRAWN * max(years, default=0))
+    return [0 < own < least for own in years]
+
+
 def outcome_plot(
     labels: Sequence[str], cells: Sequence[Cell], links: Sequence[str] = (), x_title: str = ""
 ) -> Plot:
@@ -43,7 +51,7 @@ def outcome_plot(
         Series("Deaths", [cell.shown("deaths") for cell in cells], BLUE),
     ]
     if has_rates:
-        series.append(Series("Death rate", rates, GREEN, shape, is_below=True))
+        series.append(Series("Death rate", rates, GREEN, shape, is_below=True, is_thin=thin(cells)))
     return Plot(series, labels, x_title, "Patients", RATE if has_rates else "", links=links)
 
 
@@ -53,19 +61,16 @@ def rate_stat(label: str, rate: Estimate, total: Cell) -> Stat:
 
 
 def lacking(*missing: tuple[int | None, str]) -> str:
-    """A sentence for each thing that some records lack."""
-    return "".join(
-        f" {what} for {in_words(count)} patient{'' if count == 1 else 's'}."
-        for count, what in missing
-        if count != 0
-    )
+    """What some records lack, and how many of them."""
+    parts = [f"{what} for {in_words(count)}" for count, what in missing if count != 0]
+    return f" Not recorded: {', '.join(parts)}." if parts else ""
 
 
 def denominator(figures: Figures, *missing: tuple[int | None, str]) -> str:
     total = figures.total(TOTALS)
     unknown = [
-        (total.lacking("attacks_known"), "Heart attacks were not recorded"),
-        (total.lacking("survival_known"), "Survival is unknown"),
+        (total.lacking("attacks_known"), "heart attacks"),
+        (total.lacking("survival_known"), "survival"),
     ]
     count = total["patients"]
     return f"Of {in_words(count)} patient{'' if count == 1 else 's'}.{lacking(*missing, *unknown)}"

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from patients.charts import GREEN, GREY, PURPLE, VERMILION
 from reports.cells import Cells
 from reports.figures import Figures
@@ -5,7 +7,7 @@ from reports.focus import Focus
 from reports.panels import Panel, Section
 from reports.plots import Plot, Series
 from reports.tallies.time import Period, follow_up, period_label
-from reports.topics import outcomes
+from reports.topics import death_trend, outcomes
 
 
 def _within(figures: Figures, focus: Focus) -> Period | None:
@@ -26,7 +28,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
     ]
     return Panel(
         f"Heart attacks and deaths by {unit}" + (f", {within}" if within else ""),
-        outcomes.denominator(figures, (cells[None,]["patients"], "No calendar date is recorded")),
+        outcomes.denominator(figures, (cells[None,]["patients"], "calendar dates")),
         [unit.capitalize(), *outcomes.COLUMNS],
         [
             [label, *outcomes.outcome_row(cells[period,])]
@@ -44,6 +46,7 @@ def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: l
     adjusted, bands = outcomes.standardised(
         Cells((key[::-1], c) for key, c in by_age.items()), periods, edges
     )
+    is_thin = outcomes.thin([cells[period,] for period in periods])
     series = [
         Series("Crude", [cells[period,].rate() for period in periods], GREEN, "line"),
         Series("Age-standardised", adjusted, PURPLE, "line", is_dashed=True),
@@ -62,7 +65,8 @@ def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: l
             [label, cells[period,].shown("timed_deaths"), cells[period,].shown("person_years"), *rates]
             for period, label, *rates in zip(periods, labels, *(line.values for line in series), strict=True)
         ],
-        Plot(series, labels, y_title=outcomes.RATE, links=links),
+        Plot([replace(line, is_thin=is_thin) for line in series], labels, y_title=outcomes.RATE, links=links),
+        is_wide=True,
     )
 
 
@@ -71,21 +75,24 @@ def build(figures: Figures, focus: Focus) -> Section:
     cells = figures.cells(follow_up(by_period=True, within=within))
     labels, periods = [row[0] for row in first.rows], cells.values_of()
     shares = [cells[period,].attack_share for period in periods]
+    is_thin = outcomes.thin([cells[period,] for period in periods])
     attacks = Panel(
         "Share of patients who had a heart attack",
         "Of those under observation in the period and followed for heart attacks, with 95% intervals.",
         ["Period", *outcomes.COLUMNS[1:4]],
         [[row[0], *row[2:5]] for row in first.rows],
         Plot(
-            [Series(outcomes.ATTACK_SHARE, shares, VERMILION, "line")],
+            [Series(outcomes.ATTACK_SHARE, shares, VERMILION, "line", is_thin=is_thin)],
             labels,
             y_title=outcomes.ATTACK_SHARE,
             links=[
                 focus.patients("year", period, period=focus.period, who="heart_attacks") for period in periods
             ],
         ),
+        is_wide=True,
     )
     levels = dict.fromkeys([focus.period[:4], focus.period] if within else [])
     trail = [("All years", focus.link("year")), *((name, focus.link("year", period=name)) for name in levels)]
     links = list(first.plot.links) if first.plot else []
-    return Section([first, _death_rates(figures, within, cells, links), attacks], trail=trail)
+    answers = [] if within else death_trend.answers(figures)
+    return Section([first, _death_rates(figures, within, cells, links), attacks], answers, trail)

@@ -1,0 +1,59 @@
+import math
+
+import pytest
+from django.utils import timezone
+
+from patients.catalogue.current import current_catalogue
+from reports.cells import Cell
+from reports.topics.outcomes import outcome_plot
+from reports.trend import yearly_rate_ratio
+from tests.fixtures.records import add_patients, entries
+
+
+def test_two_years_give_the_plain_rate_ratio_and_its_interval():
+    reach = math.exp(1.959964 * math.sqrt(1 / 40 + 1 / 30))
+    found = yearly_rate_ratio([(60, 2020, 40, 1000), (60, 2021, 30, 1500)])
+    assert found == pytest.approx((0.5, 0.5 / reach, 0.5 * reach))
+
+
+def test_patients_who_grow_older_do_not_hide_a_fall():
+    young = [(50, 2015 + n, 0.01 * 0.9**n * (1000 - 200 * n), 1000 - 200 * n) for n in range(5)]
+    old = [(80, 2015 + n, 0.1 * 0.9**n * (100 + 200 * n), 100 + 200 * n) for n in range(5)]
+    assert yearly_rate_ratio(young + old).value == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("cells", [[(60, 2020, 30, 90)], [(60, 2020, 30, 90), (60, 2021, 0, 90)]])
+def test_deaths_of_one_year_give_no_trend(cells):
+    assert yearly_rate_ratio(cells) is None
+
+
+def test_a_year_with_almost_no_follow_up_is_not_drawn():
+    cells = [Cell(timed_deaths=20, person_years=900), Cell(timed_deaths=0, person_years=0.4)]
+    plot = outcome_plot(["2020", "2021"], cells)
+    assert [estimate.value for estimate in plot.series[-1].estimates] == [
+        pytest.approx(22.22, abs=0.01),
+        None,
+    ]
+    assert "2021" in plot.note
+
+
+def test_the_year_tab_says_whether_the_rate_falls_and_how_it_compares(cast, client_of, publish):
+    start, catalogue = timezone.localdate().year - 9, current_catalogue()
+
+    def fill(hospital, years_to_death):
+        ends = [{"death_date": f"{start + years}-12-01"} for years in years_to_death]
+        ends += [{"last_known_alive": f"{start + 6}-12-31"}] * (100 - len(ends))
+        person = {"sex": "male", "birth_date": f"{start - 61}-01-01"}
+        visits = {f"{start}-01-01": {}}
+        add_patients(
+            hospital, {str(n): entries(visits, catalogue, **person, **end) for n, end in enumerate(ends)}
+        )
+
+    fill(cast.hospital, [0] * 12 + [1] * 8 + [2] * 3 + [5])
+    fill(cast.other_hospital, [5, 6] * 40)
+    publish()
+    ours, theirs = (client_of(user).get("/reports/year/").text for user in (cast.doctor, cast.outsider))
+    assert "Yes, it is falling" in ours
+    assert "Lower than all hospitals" in ours
+    assert "No, it is rising" in theirs
+    assert "Higher than all hospitals" in theirs
