@@ -87,6 +87,7 @@ def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
         "patterns": [predictor for predictor in card["predictors"] if predictor["is_pattern"]],
         "may_manage": may_manage,
         "in_use": RiskModel.objects.in_use_at(None if model.is_shared else model.hospital),
+        "may_score": model.hospital in gate.workplaces(Use.RECORDS),
     }
     return render(request, "prediction/card.html", context)
 
@@ -125,8 +126,8 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
     context: dict[str, Any] = {"assessment": assessment, "patient": assessment.patient, "shown": shown}
     context["others"] = [one for one in assessment.estimates if one is not shown]
     if shown:
-        main = [one for one in shown.contributions if one.log_odds > 0][:MOST_RAISING]
-        main += [one for one in shown.contributions if one.log_odds < 0][:MOST_LOWERING]
+        main = [one for one in shown.contributions if round(one.points, 1) > 0][:MOST_RAISING]
+        main += [one for one in shown.contributions if round(one.points, 1) < 0][:MOST_LOWERING]
         rest = [one for one in shown.contributions if one not in main]
         context |= {
             "main": main,
@@ -135,11 +136,8 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
             "longest": max((abs(one.points) for one in main), default=0),
             "history": history_chart(shown.history),
         }
-    return render(
-        request,
-        "prediction/panel.html" if "HX-Request" in request.headers else "prediction/risk.html",
-        context,
-    )
+    part = "estimate" if "estimate" in request.GET else "panel"
+    return render(request, f"prediction/{part if 'HX-Request' in request.headers else 'risk'}.html", context)
 
 
 @require_POST
@@ -178,6 +176,8 @@ def work_list(request: HttpRequest) -> HttpResponse:
     if model and (found := lists.get(model.pk)):
         names = ("patient__family_name", "patient__given_name", "patient__record_number")
         entries = search(services.read_work_list(gate, found), request.GET.get("q", ""), *names)
+        if "mine" in request.GET:
+            entries = entries.filter(patient__doctor=gate.user)
         _, order = WORK_LIST_ORDERS.get(request.GET.get("sort", ""), WORK_LIST_ORDERS["risk"])
         context |= {
             "work_list": found,

@@ -18,14 +18,19 @@ def test_a_doctor_trains_activates_and_reads_a_risk(cast, run_jobs, new_page):
     assert_accessible(page)
     page.click("text=Activate for Larkfen Hospital")
 
-    page.click("text=Highest risks")
-    page.click("text=Score all patients")
+    page.click("text=List the highest risks")
     page.wait_for_selector("text=Waiting for a worker")
     run_jobs()
     page.wait_for_selector("text=<b>Varnek</b>")
     assert_accessible(page)
+    page.get_by_label("Only my patients").check()
+    page.wait_for_selector("text=Nothing matches")
 
-    page.goto(f"/patients/{patient.pk}/risk/")
+    page.goto(f"/patients/{patient.pk}/print/")
+    assert "of 100 people like this" in page.inner_text("#risk")
+
+    page.goto(patient.get_absolute_url())
+    assert page.locator("#risk").bounding_box()["y"] < page.locator(".timeline").bounding_box()["y"]
     assert "of 100 people like this" in page.inner_text("#risk")
     assert "not a diagnostic device" in page.inner_text("#risk")
     page.click("text=Try values")
