@@ -18,89 +18,102 @@ class Question(NamedTuple):
     use: Use = Use.ANALYSES
 
 
-QUESTIONS = [
-    Question(
-        "Which causes and symptoms most often come before a heart attack?",
-        "Combinations of findings at the first visit, each checked on patients that the search never saw.",
-        "heart-pulse",
-        "utility",
-    ),
-    Question(
-        "What do our heart-attack patients under 55 have in common?",
-        "The findings that they shared at their first visit, beside those of patients who stayed well.",
-        "people",
-        "utility",
-        {"age_max": 54},
-    ),
-    Question(
-        "Which of my patients are most at risk, and why?",
-        "The highest estimated risks, each with the findings that raise it.",
-        "speedometer2",
-        url_name="work-list",
-        use=Use.RECORDS,
-    ),
-    Question(
-        "Is our death rate falling, and how does it compare?",
-        "Deaths by year, adjusted for age. Hospitals compared is a tab of that page.",
-        "graph-down",
-        url_name="report-topic",
-        url_arguments=("year",),
-    ),
-    Question(
-        "Whose follow-up is overdue?",
-        "The patients whom nobody has heard from, longest first.",
-        "telephone",
-        url_name="patients-due",
-        use=Use.RECORDS,
-    ),
-    Question(
-        "At what blood pressure, cholesterol or age does the risk jump?",
-        "If–then rules for a heart attack, with the catalogue's cut points or your own.",
-        "signpost-split",
-        "rules",
-    ),
-    Question(
-        "Which findings go together in our patients?",
-        "If–then rules between diseases, results, habits and treatments at the latest visit.",
-        "link-45deg",
-        "rules",
-        {"then": "anything", "min_support": "3%", "min_confidence": "40%", "max_conditions": 2},
-    ),
-    Question(
-        "In what order do findings come before a heart attack?",
-        "Rules over each patient's visits: first this, later that, then the attack.",
-        "list-ol",
-        "sequences",
-    ),
-    Question(
-        "Which test results tell STEMI, NSTEMI and no heart attack apart?",
-        "Every result with its circumstances, and the groups side by side.",
-        "layout-three-columns",
-        "star",
-    ),
-    Question(
-        "Do rules found elsewhere hold in our patients?",
-        "Load an exported file of rules, and measure them here.",
-        "clipboard-check",
-        url_name="analysis-retest",
-    ),
-    Question(
-        "What tends to come before a second heart attack, and how soon?",
-        "The changes in follow-up that come before a first heart attack, a second, or death.",
-        "clock-history",
-        "episodes",
-    ),
-    Question(
-        "Which pictures of illness do our heart-attack patients share?",
-        "Diseases, findings, causes and treatments that go together, drawn as trees.",
-        "diagram-3",
-        "trees",
-        {"had_attack": "true"},
-    ),
-    Question(
-        "What structure do these documents share?",
-        "Upload XML documents or ontologies, and see the parts that they have in common.",
-        "filetype-xml",
-        url_name="analysis-documents",
-    ),
-]
+QUESTIONS = {
+    "Everyday questions": [
+        Question(
+            "Which causes and symptoms most often come before a heart attack?",
+            "Combinations of findings at the first visit, each checked again on other patients.",
+            "heart-pulse",
+            "utility",
+        ),
+        Question(
+            "What do our heart-attack patients under 55 have in common?",
+            "Of those first seen under 55: what set the ones who had an attack apart from the others.",
+            "people",
+            "utility",
+            {"age_max": 54},
+        ),
+        Question(
+            "What tends to come before a second heart attack, and how soon?",
+            "The findings and changes of treatment after a first attack that a second most often follows.",
+            "clock-history",
+            "episodes",
+            {"consequent": "second_heart_attack"},
+        ),
+        Question(
+            "Which of my patients are most at risk, and why?",
+            "The highest estimated risks, each with the findings that raise it.",
+            "speedometer2",
+            url_name="work-list",
+            use=Use.RECORDS,
+        ),
+        Question(
+            "Is our death rate falling, and how does it compare?",
+            "The trend over ten years, allowing for age, beside the published figures of all hospitals.",
+            "graph-down",
+            url_name="report-topic",
+            url_arguments=("year",),
+        ),
+        Question(
+            "Whose follow-up is overdue?",
+            "The patients whom nobody has heard from, longest first.",
+            "telephone",
+            url_name="patients-due",
+            use=Use.RECORDS,
+        ),
+    ],
+    "Look deeper": [
+        Question(
+            "At what blood pressure, cholesterol or age does the risk jump?",
+            "If–then rules for a heart attack, with the catalogue's cut points or your own.",
+            "signpost-split",
+            "rules",
+        ),
+        Question(
+            "Which findings go together in our patients?",
+            "If–then rules between diseases, results, habits and treatments at the latest visit.",
+            "link-45deg",
+            "rules",
+            {"then": "anything", "min_support": "3%", "min_confidence": "40%", "max_conditions": 2},
+        ),
+        Question(
+            "In what order do findings come before a heart attack?",
+            "Rules over each patient's visits: first this, later that, then the attack.",
+            "list-ol",
+            "sequences",
+        ),
+        Question(
+            "What comes before a first heart attack, or death, and how soon?",
+            "The changes in follow-up that each most often follows.",
+            "hourglass-split",
+            "episodes",
+        ),
+        Question(
+            "Which test results tell STEMI, NSTEMI and no heart attack apart?",
+            "Every result with its circumstances, and the groups side by side.",
+            "layout-three-columns",
+            "star",
+        ),
+        Question(
+            "Which pictures of illness do our heart-attack patients share?",
+            "Diseases, findings, causes and treatments that go together, drawn as trees.",
+            "diagram-3",
+            "trees",
+            {"had_attack": "true"},
+        ),
+    ],
+    "From files": [
+        Question(
+            "Do rules found elsewhere hold in our patients?",
+            "Load an exported file of rules, and measure them here.",
+            "clipboard-check",
+            url_name="analysis-retest",
+        ),
+        Question(
+            "What structure do these documents share?",
+            "Upload XML documents or ontologies, and see the parts that they have in common.",
+            "filetype-xml",
+            url_name="analysis-documents",
+        ),
+    ],
+}

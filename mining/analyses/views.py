@@ -18,11 +18,12 @@ from jobs.errors import UserError
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter, download_analysis, downloads_of
 from mining.analyses.order import Order
-from mining.analyses.questions import QUESTIONS
+from mining.analyses.questions import QUESTIONS, Question
 from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.upload_field import UploadField
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis
+from patients.models import Patient
 
 PATTERNS_PER_PAGE = 15
 
@@ -43,22 +44,27 @@ def _start_url(kind: str, hospital_id: int | None, settings: Any) -> str:
     return f"{reverse('analysis-new', args=[kind])}?{query}"
 
 
+def _answer_url(question: Question, hospital_id: int | None) -> str:
+    if question.kind:
+        return _start_url(question.kind, hospital_id, question.settings)
+    return reverse(question.url_name, args=question.url_arguments)
+
+
 @require_safe
 def questions(request: HttpRequest) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
     stored = Analysis.objects.visible_to(gate).filter(hospital=scope.hospital).select_related("author")
     results = search(stored.defer("patterns", "summary"), request.GET.get("q", ""), "title", "cohort_text")
-    offered = [
-        (
-            each,
-            _start_url(each.kind, scope.hospital_id, each.settings)
-            if each.kind
-            else reverse(each.url_name, args=each.url_arguments),
-        )
-        for each in QUESTIONS
-        if gate.allows(each.use)
-    ]
-    context = {"scope": scope, "questions": offered, "table": AnalysisTable.of(request, results, 10)}
+    context = {
+        "scope": scope,
+        "groups": {
+            heading: [(each, _answer_url(each, scope.hospital_id)) for each in group if gate.allows(each.use)]
+            for heading, group in QUESTIONS.items()
+        },
+        "lacks_patients": scope.may_name_patients
+        and not Patient.objects.visible_to(gate).filter(hospital=scope.hospital).exists(),
+        "table": AnalysisTable.of(request, results, 10),
+    }
     return render(request, "analyses/questions.html", context)
 
 
@@ -98,6 +104,9 @@ def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
     analysis = analysis_of(request, analysis_id)
     kind, filters = KINDS[analysis.kind], PatternFilter(analysis, request.GET)
     patterns = filters.patterns()
+    if filters.nothing_confirmed and not request.GET.get("sort"):
+        # Otherwise long patterns that a handful of patients share by chance would head the list.
+        patterns.sort(key=lambda pattern: bool(pattern.get("folded")))
     context = {
         "analysis": analysis,
         "summary": analysis.summary,

@@ -114,3 +114,14 @@ def test_short_follow_up_shortens_only_a_horizon_that_nobody_stated(cast, client
 def test_what_cannot_run_says_why(cast, settings, reason):
     with pytest.raises(UserError, match=reason):
         analyse(cast.doctor, cast.hospital, **settings)
+
+
+def test_the_page_opens_with_what_the_patients_had_in_common(cast, client_of):
+    client = client_of(cast.doctor)
+    assert "no patients to ask about" in client.get("/analyses/").text
+    fill(cast.hospital, 400)
+    assert "no patients to ask about" not in client.get("/analyses/").text
+    page = client.get(analyse(cast.doctor, cast.hospital).get_absolute_url())
+    assert {finding["name"] for finding in page.context["in_common"][:3]} == {
+        current_catalogue().finding_label(finding) for finding in PLANTED
+    }

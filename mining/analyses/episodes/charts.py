@@ -54,7 +54,7 @@ def curve_chart(pattern: Pattern) -> Chart:
         }
         label = {
             "text": ["Best window"],
-            "textposition": "top center",
+            "textposition": "bottom right",
             "showlegend": False,
             "cliponaxis": False,
         }

@@ -10,14 +10,28 @@ from mining.analyses.kind import Pattern
 from mining.models import Analysis
 from patients.charts import BLUE, VERMILION, Chart, plain
 
+MOST_IN_COMMON = 6
+
 
 def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -> dict[str, Any]:
     summary = analysis.summary
     own_hospitals = [hospital.pk for hospital in gate_of(request).workplaces(Use.RECORDS)]
     return {
         "charts": [_commonest(summary), _overlap(summary)] if summary["commonest"] else [],
+        "in_common": _in_common(summary),
         "may_name_patients": analysis.hospital_id in own_hospitals,
     }
+
+
+def _in_common(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of the commonest findings, those whose share most exceeds that in the other patients."""
+    events, others = summary["events"], summary["patients"] - summary["events"]
+    findings = [
+        {"name": name, "share": had / events, "others": rest / others}
+        for name, had, rest in summary["commonest"]
+        if rest is not None and had * others > rest * events
+    ]
+    return sorted(findings, key=lambda finding: finding["others"] - finding["share"])[:MOST_IN_COMMON]
 
 
 def _share(count: int | None, total: int) -> float | None:
