@@ -10,7 +10,9 @@ from demo.populations import Population
 
 # Together, these three multiply the hazard of a heart attack beyond what each does alone.
 PLANTED_FINDINGS = ("smoking:current", "hypertension:yes", "family_history:yes")
-PLANTED_HAZARD_RATIO = 4.0
+PLANTED_HAZARD_RATIO = 6.0
+# After a heart attack, stopping aspirin multiplies the hazard of another until the next visit.
+HAZARD_RATIO_ON_STOPPING = 8.0
 YEARLY_FALL_IN_DEATHS = 0.05
 
 
@@ -47,6 +49,7 @@ class Body:
         self.has_heart_failure = False
         self.attacks = 0
         self.medicines: set[str] = set()
+        self.just_stopped: set[str] = set()
         self._unmeasured_risk = gauss(0, 0.3)
 
     @property
@@ -79,7 +82,9 @@ class Body:
 
     def yearly_attack_hazard(self) -> float:
         first = 0.0038 * exp(self.artery_risk)
-        return min(0.015 + first, 0.09) if self.attacks else min(first, 0.35)
+        if not self.attacks:
+            return min(first, 0.35)
+        return min(0.015 + first, 0.05) * (HAZARD_RATIO_ON_STOPPING if "aspirin" in self.just_stopped else 1)
 
     def yearly_death_hazard(self, years_ago: float) -> float:
         """Of all deaths but those in the four weeks after a heart attack."""

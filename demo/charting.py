@@ -17,6 +17,7 @@ _INDICATIONS: dict[str, Callable[[Body], bool]] = {
     "bp_medicine": lambda body: body.has_hypertension,
     "statin": lambda body: body.ldl >= 165 or body.has_diabetes or body.attacks > 0,
 }
+_STOPPING = {"aspirin": 0.15}  # The chance at each visit, where it is not the usual.
 _AFTER_AN_ATTACK = ("aspirin", "second_antiplatelet", "statin", "beta_blocker", "ace_inhibitor_arb")
 
 
@@ -45,7 +46,10 @@ def history(body: Body) -> Values:
 
 
 def review_medicines(body: Body, random: Random, population: Population, years_ago: float) -> None:
-    body.medicines -= {medicine for medicine in sorted(body.medicines) if random.random() < 0.07}
+    body.just_stopped = {
+        name for name in sorted(body.medicines) if random.random() < _STOPPING.get(name, 0.07)
+    }
+    body.medicines -= body.just_stopped
     for medicine, is_called_for in _INDICATIONS.items():
         if is_called_for(body) and random.random() < population.prescribing * (1 - 0.025 * years_ago):
             body.medicines.add(medicine)
@@ -140,6 +144,7 @@ def admission(body: Body, random: Random, years_ago: float) -> Admission:
         for later, share in ((0, 0.12), (3, 0.6), (6, 1))
     ]
     body.attacks += 1
+    body.just_stopped = set()
     body.has_heart_failure = body.has_heart_failure or ejection < 40
     body.medicines |= {medicine for medicine in _AFTER_AN_ATTACK if chance() < 0.96 - 0.012 * years_ago}
     if body.smoking == "current" and chance() < 0.45:
