@@ -38,10 +38,10 @@ STEPS = [
     ),
     Step(
         "Publish the first figures",
-        "Viewers see nothing until you do. Prepare a release once there are records, and look it over.",
+        "Once doctors have entered or imported records. Until then, viewers see nothing and hospitals "
+        "cannot compare themselves.",
         "releases",
         lambda: latest_release() is not None,
-        is_optional=True,
     ),
     Step(
         "Invite a second site admin",
