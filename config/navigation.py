@@ -67,12 +67,13 @@ MENU: dict[str, list[Link]] = {
         Link("Data quality", "quality", "clipboard-check", doctors),
         Link("Import", "imports", "upload", doctors),
         Link("Export", "exports", "download", doctors),
+        Link("Units", "units", "rulers", lambda gate: doctors(gate) and not hospital_admins(gate)),
     ],
     "Hospital": [
         Link("Verification", "submitting", "patch-check", independent_doctors),
         Link("Staff", "staff", "people", has_staff),
         Link("Details", "hospital-details", "card-text", hospital_admins),
-        Link("Units", "units", "rulers", lambda gate: doctors(gate) or hospital_admins(gate)),
+        Link("Units", "units", "rulers", hospital_admins),
         Link(
             "Audit trail",
             "audit",
