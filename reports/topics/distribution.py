@@ -40,7 +40,9 @@ def _normal_band(
 def _note(figures: Figures, variable: Variable, sizes: dict[bool | None, int]) -> str:
     grades = figures.cells(results.by_grade(variable))
     counts = "; ".join(f"{GROUPS[group].lower()}, {size:,}" for group, size in sizes.items())
-    note = f"First results: {counts}." + lacking((grades[results.NOT_MEASURED,]["patients"], "this measurement"))
+    note = f"First results: {counts}." + lacking(
+        (grades[results.NOT_MEASURED,]["patients"], "this measurement")
+    )
     if figures.is_release:
         note += " Hidden counts are left out."
     if variable.cuts and "any" not in variable.cuts:
