@@ -3,6 +3,7 @@
 import csv
 import os
 import random
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,13 +35,16 @@ def run(bench: Bench) -> Iterator[Table]:
         ["results", "a row per", "CardioMine", "memory", "results a second", "peer", "ratio", "same values"],
         "Into an empty SQLite database, on one core. The peer is django-import-export at its fastest "
         "(`use_bulk`, no diffs, no query per row). It reads the file with a row per result, and checks "
-        "each value, unit and date with the same functions.",
+        "each value, unit and date with the same functions. The median of three turns.",
     )
     for results in [20_000] if bench.quick else [10_000, PEER_RESULTS, 1_000_000]:
         files = _write_files(bench.scratch, results, bench.seed)
-        peer = _time(files["result"], "peer") if results <= PEER_RESULTS else None
-        for layout, path in files.items():
-            ours = _time(path, "ours")
+        runs = {layout: (path, "ours") for layout, path in files.items()}
+        runs |= {"peer": (files["result"], "peer")} if results <= PEER_RESULTS else {}
+        turns = [{name: _time(*each) for name, each in runs.items()} for _ in range(3)]
+        medians = {name: sorted((turn[name] for turn in turns), key=lambda t: t.seconds)[1] for name in runs}
+        peer = medians.pop("peer", None)
+        for layout, ours in medians.items():
             same = bench.agree(
                 f"import of {results:,}", ours.value[0] == results and (peer or ours).value == ours.value
             )
@@ -73,6 +77,7 @@ def _write_files(folder: Path, results: int, seed: int) -> dict[str, Path]:
 
 def _time(path: Path, importer: str) -> Timing:
     timing = time_call(import_into_new_installation, path, importer, warm=False)
+    shutil.rmtree(f"{path}-{importer}")
     seconds, *stored = timing.value
     return replace(timing, seconds=seconds, value=stored)
 

@@ -38,7 +38,8 @@ def relative_risk(
 ) -> Estimate:
     """Katz's interval, and none where a group has no event. `inflation` widens it for weighted counts."""
     a, n1, c, n0 = _floats(events, exposed, other_events, others)
-    return _ratio((a / n1) / (c / n0), (1 / a - 1 / n1 + 1 / c - 1 / n0) * np.asarray(inflation))
+    variance = (1 / a - 1 / n1 + 1 / c - 1 / n0) * np.asarray(inflation)
+    return _ratio((a / n1) / (c / n0), _unless_all_had_it(variance, a, n1))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -54,7 +55,12 @@ def adjusted_relative_risk(
     n = n1 + n0
     above, below = np.nansum(a * n0 / n, -1), np.nansum(c * n1 / n, -1)
     variance = np.nansum((n1 * n0 * (a + c) - a * c * n) / n**2, -1) / (above * below)
-    return _ratio(above / below, variance * np.asarray(inflation))
+    return _ratio(above / below, _unless_all_had_it(variance * np.asarray(inflation), a.sum(-1), n1.sum(-1)))
+
+
+def _unless_all_had_it(variance: np.ndarray, events: np.ndarray, exposed: np.ndarray) -> np.ndarray:
+    """The formulas take three events in three patients for a risk that is known exactly."""
+    return np.where(np.isclose(events, exposed), np.nan, variance)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -26,7 +26,7 @@ from patients.records.record import Record
 from patients.records.values import InvalidValue, read_entry
 
 Progress = Callable[[float, str], None]
-_CELLS_READ_AT_A_TIME = 10_000  # Few enough to stay in the processor's cache.
+_CELLS_READ_AT_A_TIME = 5_000  # Few enough to stay in the processor's cache.
 _CELLS_WRITTEN_AT_A_TIME = 50_000
 _SHARE_OF_READING = 0.2
 _USUAL_THRESHOLDS = gc.get_threshold()
@@ -120,9 +120,10 @@ class Loader:
         for group in self._groups():
             done = self.report.rows.total() / self._stage.row_count
             self._progress(_SHARE_OF_READING + (1 - _SHARE_OF_READING) * done, stage)
-            stored = self._bulk.stored([number for number, _ in group if number])
+            stored = self._bulk.stored([each.record_number for each in group if each.record_number])
             plans = []
-            for number, runs in group:
+            for patient in group:
+                number, runs = patient.record_number, patient.by_sheet()
                 lines = [readers[sheet].read(row, cells) for sheet, rows in runs for row, cells in rows]
                 self._check_record_number(number, lines)
                 for line in lines if self._survivors else ():
@@ -146,7 +147,7 @@ class Loader:
         cells = 0
         for patient in self._stage.by_patient():
             group.append(patient)
-            cells += sum(len(rows) * len(rows[0][1]) for _, rows in patient[1])
+            cells += patient.cell_count
             if len(group) == PATIENTS_PER_QUERY or cells >= _CELLS_WRITTEN_AT_A_TIME:
                 yield group
                 group, cells = [], 0

@@ -1,5 +1,6 @@
 """Records become a snapshot's rows in this process or, when they are many, in a process per core."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -39,6 +40,7 @@ def builders(patients: int) -> Iterator[Mapper]:
 def _start(database: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(100_000)  # Records hold no cycles, and looking for them takes a fifth of the time.
     settings.DATABASES["default"].update(database)
     django.setup()
 

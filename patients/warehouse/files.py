@@ -5,6 +5,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -23,7 +24,7 @@ from patients.warehouse.builders import Mapper
 from patients.warehouse.manifest import Manifest
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
-PATIENTS_PER_PART = 10_000
+PATIENTS_PER_PART, PATIENTS_PER_PIECE = 10_000, 2_000
 # Up to this many changed patients wait in one small part, so that a save rewrites no large one.
 MOST_RECENT = 1000
 # A replaced part stays this long, for queries that are still reading it.
@@ -38,6 +39,13 @@ class Parts(NamedTuple):
     settled: list[Path]
     recent: list[Path]
     recent_patients: list[int]
+
+
+class _Rewrite(NamedTuple):
+    old_name: str
+    name: str
+    dropped: list[int]
+    added: list[int]
 
 
 def cache_folder(hospital_id: int | None) -> Path:
@@ -107,33 +115,22 @@ class HospitalFiles:
         changes = self._changes_since(old).values_list("patient_id", flat=True)
         changed, erased = set(changes), set(changes.filter(batch__kind=Batch.Kind.ERASURE))
         shares = _share_out(new.parts, sorted(changed.union(old.recent_patients)))
-        total, done = sum(map(len, shares.values())), 0
-        read = partial(_read_tables, ledger.hospital_id, new.version, self._verified, self._catalogue)
-
-        def rewrite(name: str, dropped: list[int], added: list[int]) -> str:
-            nonlocal done
-            pieces, chunks = [], list(in_chunks(added))
-            for ids, piece in zip(chunks, build(read, chunks), strict=True):
-                pieces.append(piece)
-                done += len(ids)
-                progress(done / total)
-                self._progress_file.write_text(str(done / total))
-            return _write_part(folder, name, dropped, pieces)
 
         # The parts with the most changes are rewritten, until the rest are few enough to wait.
+        rewrites = []
         for index, ids in sorted(shares.items(), key=lambda share: len(share[1])):
             part = new.parts[index]
             if part["name"] and erased.isdisjoint(ids) and len(new.recent_patients) + len(ids) <= MOST_RECENT:
                 new.recent_patients += ids
             else:
-                part["name"] = rewrite(part["name"], ids, ids)
+                rewrites.append(_Rewrite(part["name"], uuid4().hex, ids, ids))
+                part["name"] = rewrites[-1].name
         if new.recent_patients:
-            unchanged = set(new.recent_patients) - changed
-            new.recent = rewrite(
-                old.recent,
-                sorted(set(old.recent_patients) - unchanged),
-                sorted(changed.intersection(new.recent_patients)),
-            )
+            new.recent = uuid4().hex
+            dropped = set(old.recent_patients) - (set(new.recent_patients) - changed)
+            added = changed.intersection(new.recent_patients)
+            rewrites.append(_Rewrite(old.recent, new.recent, sorted(dropped), sorted(added)))
+        self._carry_out(rewrites, progress, build)
 
         new.write(folder)
         for name in self._manifest.names - new.names:
@@ -141,6 +138,20 @@ class HospitalFiles:
                 file.touch()
         _remove_replaced_parts(folder, new, GRACE_SECONDS)
         return new
+
+    def _carry_out(self, rewrites: list[_Rewrite], progress: Progress, build: Mapper) -> None:
+        ledger = self._ledger
+        read = partial(_read_tables, ledger.hospital_id, ledger.version, self._verified, self._catalogue)
+        chunks = [list(in_chunks(rewrite.added, PATIENTS_PER_PIECE)) for rewrite in rewrites]
+        pieces, total, done = build(read, chain(*chunks)), sum(map(len, chunks)), 0
+        for rewrite, own in zip(rewrites, chunks, strict=True):
+            tables = []
+            for _ in own:
+                progress(done / total)
+                self._progress_file.write_text(str(done / total))
+                tables.append(next(pieces))
+                done += 1
+            _write_part(self.folder, rewrite, tables)
 
 
 def forget_patients(hospital_id: int, catalogue: Catalogue) -> None:
@@ -187,8 +198,8 @@ def _share_out(parts: list[dict[str, Any]], patient_ids: list[int]) -> dict[int,
     return shares
 
 
-def _write_part(folder: Path, old_name: str, dropped: list[int], pieces: list[dict[str, pa.Table]]) -> str:
-    name = uuid4().hex
+def _write_part(folder: Path, rewrite: _Rewrite, pieces: list[dict[str, pa.Table]]) -> None:
+    old_name, name, dropped, _ = rewrite
     for table in SCHEMAS:
         rows = [piece[table] for piece in pieces]
         if old_name:
@@ -198,7 +209,6 @@ def _write_part(folder: Path, old_name: str, dropped: list[int], pieces: list[di
         order = ["variable", "patient"] if table == "facts" else ["patient"]
         ordered = pa.concat_tables(rows).sort_by([(column, "ascending") for column in order])
         pq.write_table(ordered, folder / f"{name}.{table}", row_group_size=32_768)
-    return name
 
 
 def _remove_replaced_parts(folder: Path, manifest: Manifest, after_seconds: float) -> None:

@@ -13,6 +13,8 @@ def test_intervals_equal_the_check_values():
     assert np.round(proportion(15, 120), 4).tolist() == [0.125, 0.0772, 0.196]
     assert np.round(relative_risk(30, 200, 20, 400), 3).tolist() == [3.0, 1.749, 5.147]
     assert np.round(adjusted_relative_risk([30], [200], [20], [400]), 3).tolist() == [3.0, 1.749, 5.147]
+    for all_had_it in (relative_risk(3, 3, 50, 1000), adjusted_relative_risk([3], [3], [50], [1000])):
+        assert all_had_it.value == pytest.approx(20) and np.isnan(all_had_it.low)
     assert np.isnan(relative_risk(0, 10, 5, 10).low) and np.isnan(relative_risk(5, 10, 0, 10).value)
 
 
