@@ -57,6 +57,10 @@ class Panel:
         return "\ufeff" + csv_text([columns, *rows])
 
     @property
+    def chart_note(self) -> str:
+        return self.note + (self.plot.note if self.plot else "")
+
+    @property
     def chart(self) -> Chart | None:
         plot = self.plot
         if not (plot and plot.has_values):
@@ -67,7 +71,7 @@ class Panel:
             self.columns,
             self.text_rows,
             layout_of(plot),
-            self.note + plot.note,
+            self.chart_note,
             self.links or plot.links,
             plot.height,
             self.csv,

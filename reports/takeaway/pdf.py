@@ -18,8 +18,13 @@ def pdf_of(document: Document) -> bytes:
             "title": title,
             "stats": [stat._asdict() for stat in section.stats],
             "panels": [
-                {"title": panel.title, "note": panel.note, "columns": panel.columns, "rows": panel.text_rows}
-                | {"plot": svg_of(panel.plot) if panel.plot and panel.plot.has_values else None}
+                {
+                    "title": panel.title,
+                    "note": panel.chart_note,
+                    "columns": panel.columns,
+                    "rows": panel.text_rows,
+                    "plot": svg_of(panel.plot) if panel.plot and panel.plot.has_values else None,
+                }
                 for panel in section.panels
             ],
         }

@@ -1,7 +1,10 @@
 import io
+import shutil
+import subprocess
 import zipfile
 from datetime import date
 
+import pytest
 from python_calamine import CalamineWorkbook
 
 from hospitals.models import Hospital, Membership
@@ -49,6 +52,16 @@ def test_a_pdf_takes_markup_in_a_name_as_text(cast, client_of, run_jobs):
     content = made(client_of(cast.site_admin), "/reports/order/", "pdf", run_jobs)
     assert content.startswith(b"%PDF")
     assert b"The figures behind the charts" in content  # In the outline.
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")
+def test_page_and_pdf_both_say_why_a_rate_is_not_drawn(cast, client_of, run_jobs):
+    visits = {"2019-12-28": {"sbp": "140 mmHg"}, "2021-11-23": {"heart_attack": "yes"}}
+    add_patient(cast.hospital, "1", visits, sex="female", birth_date="1951-03-14", death_date="2021-12-30")
+    client, note = client_of(cast.doctor), "Too little follow-up to draw a rate for 2019."
+    assert note in client.get("/reports/year/").text
+    pdf = made(client, "/reports/order/", "pdf", run_jobs)
+    assert note in " ".join(subprocess.check_output(["pdftotext", "-", "-"], input=pdf).decode().split())
 
 
 def test_a_file_is_not_made_for_somebody_who_has_left(cast, client_of, run_jobs):
