@@ -41,7 +41,8 @@ def withdraw_password_links(user: User, **signal: Any) -> None:
 
 
 @receiver(authenticator_added)
-def end_sign_ins_without_second_factor(request: HttpRequest, user: User, **signal: Any) -> None:
+def end_other_sign_ins(request: HttpRequest, user: User, **signal: Any) -> None:
+    """Also when a second factor is added, since the others were made without it."""
     User.objects.filter(pk=user.pk).update(sign_in_epoch=F("sign_in_epoch") + 1)
     user.refresh_from_db(fields=["sign_in_epoch"])
     update_session_auth_hash(request, user)

@@ -5,6 +5,7 @@ from hospitals.views import account, applying, entrance, hospital, jobs, people,
 
 urlpatterns = [
     path("accounts/", account.account, name="account"),
+    path("accounts/sign-out-elsewhere/", account.sign_out_elsewhere, name="sign-out-elsewhere"),
     path("accounts/tokens/", account.api_tokens, name="api-tokens"),
     path("accounts/tokens/<int:token_id>/revoke/", account.revoke_token, name="token-revoke"),
     path("accounts/signup/", entrance.ask_for_link, {"is_sign_up": True}, name="account_signup"),

@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.forms import NameForm
+from accounts.sign_ins import end_other_sign_ins
 from hospitals import tokens
 from hospitals.audit import audit_account
 from hospitals.forms import TokenForm
@@ -29,6 +30,16 @@ def account(request: HttpRequest) -> HttpResponse:
     roles = gate.user.memberships.select_related("hospital")
     page = {"form": form, "roles": roles, "is_staff": gate.allows(Use.CHARTS)}
     return render(request, "hospitals/account.html", page)
+
+
+@require_POST
+def sign_out_elsewhere(request: HttpRequest) -> HttpResponse:
+    gate = gate_of(request)
+    assert gate.user
+    end_other_sign_ins(request, gate.user)
+    audit_account(gate, "sign_in.ended_elsewhere", gate.user)
+    messages.success(request, "You are signed out everywhere else.")
+    return redirect("account")
 
 
 @form_page

@@ -150,6 +150,12 @@ def test_a_sign_in_ends_after_twelve_hours_however_busy(cast, client_of):
     assert not is_signed_in(client)
 
 
+def test_signing_out_elsewhere_keeps_this_sign_in_and_other_peoples(cast, client_of):
+    here, ward, colleague = client_of(cast.doctor), client_of(cast.doctor), client_of(cast.hospital_admin)
+    here.post("/accounts/sign-out-elsewhere/")
+    assert [client.get("/accounts/").status_code for client in (here, ward, colleague)] == [200, 302, 200]
+
+
 def test_making_a_token_asks_for_the_password_again(cast, client_of):
     client = client_of(cast.doctor)
     move_clock_back(client, SIGNED_IN_AT, 3600)

@@ -45,6 +45,7 @@ def rows(cast):
         Url("account_inactive", get=EVERYBODY),
         Url("choose-password", query=query_of(reset.url), get=EVERYBODY, post=EVERYBODY),
         Url("join", query=query_of(invitation.url), get=EVERYBODY, post=EVERYBODY),
+        Url("sign-out-elsewhere", post=SIGNED_IN),
         Url("mfa_index", get=SIGNED_IN),
         Url("mfa_deactivate_totp", get=DOCTOR, post=DOCTOR),
         Url("mfa_view_recovery_codes", get=DOCTOR),
