@@ -50,6 +50,7 @@ MIDDLEWARE = [
     "patients.entering.unsaved.KeepUnsavedForms",
     "accounts.sign_ins.SignInRequired",
     "hospitals.second_factor.SecondFactorRequired",
+    "hospitals.local_time.show_hospitals_time",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",

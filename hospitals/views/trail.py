@@ -1,11 +1,6 @@
-"""The audit trail, in the time zone of the reader's hospital."""
-
-from contextlib import AbstractContextManager
-
 from django.db.models import Count, Max, QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from hospitals.gate import Gate, Use
@@ -15,28 +10,21 @@ from hospitals.trail import TrailFilter, export_trail, patient_trail, trail
 from hospitals.workplace import gate_of
 
 
-def _local_time(gate: Gate) -> AbstractContextManager[None]:
-    return timezone.override(next((hospital.time_zone for hospital in gate.roles), None))
-
-
 @require_safe
 def audit_trail(request: HttpRequest) -> HttpResponse:
     gate = gate_of(request)
     events = TrailFilter(request.GET, trail(gate))
     events.offer_choices(gate)
     one_hospital = not gate.is_site_admin and len(gate.workplaces(Use.MANAGING)) == 1
-    with _local_time(gate):
-        table = TrailTable.of(request, events.found, 50, exclude=["hospital"] * one_hospital)
-        page = {"form": events.form, "table": table, "one_hospital": one_hospital}
-        return render(request, "hospitals/trail.html", page)
+    table = TrailTable.of(request, events.found, 50, exclude=["hospital"] * one_hospital)
+    page = {"form": events.form, "table": table, "one_hospital": one_hospital}
+    return render(request, "hospitals/trail.html", page)
 
 
 @require_safe
 def download_trail(request: HttpRequest) -> StreamingHttpResponse:
     gate = gate_of(request)
-    with _local_time(gate):
-        events = TrailFilter(request.GET, trail(gate)).found
-    return trail_as_download(gate, events)
+    return trail_as_download(gate, TrailFilter(request.GET, trail(gate)).found)
 
 
 def trail_as_download(gate: Gate, events: QuerySet[AuditEvent]) -> StreamingHttpResponse:
@@ -53,5 +41,4 @@ def patient_audit(request: HttpRequest, patient_id: int) -> HttpResponse:
     people = events.values("actor__name", "actor__email").annotate(times=Count("id"), last=Max("at"))
     table = TrailTable.of(request, events, 50, exclude=["hospital", "patient_id"])
     page = {"patient_id": patient_id, "people": people.order_by("-last"), "table": table}
-    with _local_time(gate):
-        return render(request, "hospitals/patient_trail.html", page)
+    return render(request, "hospitals/patient_trail.html", page)

@@ -1,10 +1,11 @@
+from datetime import UTC, datetime
 from urllib.parse import unquote, urlencode
 
 import pytest
 from django.contrib.sessions.models import Session
 from django.test import Client
 
-from hospitals.models import AuditEvent
+from hospitals.models import AuditEvent, Hospital
 from patients.models import Batch, Patient, Revision, SearchTerm, Variable
 from patients.records.days import days_of
 from patients.records.reading import read_record
@@ -149,6 +150,12 @@ def test_a_kept_form_is_shown_to_nobody_else(cast, doctor, patient):
     client.post(path, urlencode(form_of(doctor.get(path)) | {"v.note": "Pain since Tuesday"}), FORM_TYPE)
     sign_in(client, cast.colleague)
     assert form_of(client.get(path))["v.note"] == ""
+
+
+def test_the_history_tells_the_hospitals_own_time(cast, doctor, patient):
+    Hospital.objects.filter(pk=cast.hospital.pk).update(time_zone="Asia/Kolkata")
+    Batch.objects.update(written_at=datetime(2023, 12, 31, 19, tzinfo=UTC))
+    assert "1 Jan 2024, 00:30 IST" in doctor.get(f"/patients/{patient.pk}/history/").text
 
 
 def test_a_step_of_the_history_is_reverted_and_later_ones_are_spared(doctor, api, patient):
