@@ -21,6 +21,7 @@ from reports.cells import Cell, Cells
 from reports.tallies.tally import Key, Kind, Measure, Tally
 
 BUCKETS, PRIME = 256, 251
+PATIENTS_AT_ONCE = 100_000
 _NOBODY = bytes(BUCKETS).hex()
 
 
@@ -71,35 +72,54 @@ def _columns(measure: Measure) -> list[str]:
     return [f"sum({name})", f"count_if({name} > 0)", f"sum({checksum} % {PRIME})", *lacking]
 
 
+class _Sums:
+    """A cell's `_columns`, summed by hospital and by bucket."""
+
+    def __init__(self, hospitals: int, columns: int) -> None:
+        self.by_hospital, self.by_bucket = np.zeros((hospitals, columns)), np.zeros((BUCKETS, columns))
+
+
 def _as_they_are_now(snapshot: Snapshot, tally: Tally) -> Table:
     if tally.prepare:
         tally.prepare(snapshot)
     keys = "".join(f"{key}, " for key in tally.keys)
     sums = ", ".join(f"coalesce(sum({m.name}::DOUBLE), 0) AS {m.name}" for m in tally.measures)
-    columns = ", ".join(column for measure in tally.measures for column in _columns(measure))
-    # A row per cell, which holds a row of numbers for each hospital and bucket.
-    rows = snapshot.rows(
-        f"""SELECT {keys} list(numbers) FROM (
-            SELECT {keys} [hospital, patient % {BUCKETS}, {columns}]::DOUBLE[] AS numbers
-            FROM (SELECT {keys} patient, hospital, {sums} FROM ({tally.members}) GROUP BY ALL)
-            GROUP BY {keys} hospital, patient % {BUCKETS}) GROUP BY ALL""",
-        **tally.parameters,
-    )
-    return {row[:-1]: _protect_cell(tally, np.array(row[-1])) for row in rows if row[-1]}
+    columns = [column for measure in tally.measures for column in _columns(measure)]
+    hospitals = np.sort(snapshot.frame("SELECT DISTINCT hospital FROM patients")["hospital"])
+    cells: dict[Key, _Sums] = defaultdict(lambda: _Sums(len(hospitals), len(columns)))
+    # Each patient has a row in each cell, which for a whole registry is more than memory holds.
+    for first, last in snapshot.rows(
+        f"""SELECT min(patient), max(patient) FROM (
+            SELECT patient, (row_number() OVER (ORDER BY patient) - 1) // {PATIENTS_AT_ONCE} AS turn
+            FROM patients) GROUP BY turn ORDER BY turn"""
+    ):
+        # A row per cell, which holds a row of numbers for each hospital and bucket.
+        for *key, rows in snapshot.rows(
+            f"""SELECT {keys} list(numbers) FROM (
+                SELECT {keys} [hospital, patient % {BUCKETS}, {", ".join(columns)}]::DOUBLE[] AS numbers
+                FROM (SELECT {keys} patient, hospital, {sums} FROM ({tally.members})
+                      WHERE patient BETWEEN {first} AND {last} GROUP BY ALL)
+                GROUP BY {keys} hospital, patient % {BUCKETS}) GROUP BY ALL HAVING count(*) > 0""",
+            **tally.parameters,
+        ):
+            numbers, cell = np.array(rows), cells[tuple(key)]
+            np.add.at(cell.by_hospital, np.searchsorted(hospitals, numbers[:, 0]), numbers[:, 2:])
+            np.add.at(cell.by_bucket, numbers[:, 1].astype(int), numbers[:, 2:])
+    return {key: _protect_cell(tally, cell) for key, cell in cells.items()}
 
 
-def _protect_cell(tally: Tally, numbers: np.ndarray) -> dict[str, Published]:
-    hospital, bucket = np.unique(numbers[:, 0], return_inverse=True)[1], numbers[:, 1].astype(int)
-    columns = iter(numbers[:, 2:].T)
+def _protect_cell(tally: Tally, sums: _Sums) -> dict[str, Published]:
+    columns = iter(range(sums.by_bucket.shape[1]))
     cell: dict[str, Published] = {}
     too_few: set[str] = set()
     for measure in tally.measures:
-        amounts, members, checksums, *lacking = (next(columns) for _ in _columns(measure))
-        trace = (np.bincount(bucket, checksums, BUCKETS) % PRIME).astype(np.uint8).tobytes().hex()
-        is_nearly_all = [_is_few(np.bincount(hospital, others)) for others in lacking]
+        own = [next(columns) for _ in _columns(measure)]
+        amounts, members, _, *lacking = sums.by_hospital[:, own].T
+        trace = (sums.by_bucket[:, own[2]] % PRIME).astype(np.uint8).tobytes().hex()
+        is_nearly_all = [_is_few(others) for others in lacking]
         is_as_base = measure.kind is Kind.KNOWN and is_nearly_all[0]
         # Even a zero would tell something of a base that is only a few patients.
-        if _is_few(np.bincount(hospital, members)) or any(base.name in too_few for base in measure.bases):
+        if _is_few(members) or any(base.name in too_few for base in measure.bases):
             too_few.add(measure.name)
         is_hidden = measure.name in too_few or (any(is_nearly_all) and not is_as_base)
         value = None if is_hidden else rounded(amounts.sum())

@@ -165,9 +165,12 @@ def open_snapshot(
     parts = _current_parts(files, backlogs, progress)
     snapshot = Snapshot(catalogue, ledgers)
     with snapshot.sql:
-        snapshot._attach(parts)
-        snapshot._show(cohort)
-        yield snapshot
+        try:
+            snapshot._attach(parts)
+            snapshot._show(cohort)
+            yield snapshot
+        except duckdb.OutOfMemoryException as fault:
+            raise MemoryError from fault
 
 
 @contextmanager

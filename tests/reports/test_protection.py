@@ -4,7 +4,7 @@ import pytest
 
 from hospitals.gate import Gate, Use
 from hospitals.small_groups import rounded
-from patients.warehouse.snapshot import open_snapshot
+from patients.warehouse.snapshot import _engine, open_snapshot
 from reports.protection import protect, read_memory, values_of, write_memory
 from reports.tallies.people import BY_SEX, TOTALS
 from reports.tallies.time import FIVE_YEARS, follow_up
@@ -35,6 +35,24 @@ def test_counts_of_one_to_ten_are_hidden_and_the_rest_rounded(cast, patients, sh
     add(cast.hospital, patients, "yes")
     add(cast.hospital, 40)
     assert published(TOTALS, "heart_attacks") == {(): shown}
+
+
+@pytest.mark.parametrize("tally", [TOTALS, BY_SEX, follow_up(edges=FIVE_YEARS, by_period=True)])
+def test_reading_a_few_patients_at_a_time_changes_no_figure_or_trace(cast, monkeypatch, tally):
+    for hospital in (cast.hospital, cast.other_hospital, cast.hospital):
+        add(hospital, 12, "yes", sex="male", birth_date="1950-05-05")
+        add(hospital, 14, sex="female", birth_date="1961-05-05")
+    at_once = protected(tally)
+    monkeypatch.setattr("reports.protection.PATIENTS_AT_ONCE", 7)
+    assert protected(tally) == at_once
+    assert sum(cell["patients"].patients for cell in at_once.values()) == 78
+
+
+def test_a_query_that_outgrows_memory_is_known_as_that(cast, settings, monkeypatch):
+    settings.JOB_MEMORY_LIMIT_MB = 60
+    monkeypatch.setattr("patients.warehouse.snapshot._engine", _engine.__wrapped__)
+    with pytest.raises(MemoryError), open_snapshot(Gate.operator().scope(None, Use.CHARTS)) as snapshot:
+        snapshot.rows("SELECT list(n)[1] FROM range(10000000) numbers(n)")
 
 
 def test_a_rate_comes_from_the_rounded_counts(cast):
