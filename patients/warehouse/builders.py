@@ -14,15 +14,20 @@ import django
 from django.conf import settings
 from django.db import connection
 
+from patients.warehouse.waiting import is_in_request
+
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 FEWEST_PATIENTS = 30_000  # Fewer are done before other processes would have paid for their start.
+# A web process shares one interpreter lock among all pages, and SQLite queues for it again at every row.
+FEWEST_IN_A_REQUEST = 5_000
 MOST_PROCESSES = 8  # Each takes a database connection.
 
 
 @contextmanager
 def builders(patients: int) -> Iterator[Mapper]:
     """Gives a `map`. Other processes would not see an open transaction's rows."""
-    if patients < FEWEST_PATIENTS or settings.MINING_THREADS == 1 or connection.in_atomic_block:
+    fewest = FEWEST_IN_A_REQUEST if is_in_request() else FEWEST_PATIENTS
+    if patients < fewest or settings.MINING_THREADS == 1 or connection.in_atomic_block:
         yield map
         return
     pool = ProcessPoolExecutor(

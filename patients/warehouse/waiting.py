@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -22,8 +22,12 @@ class StillPreparing(Exception):
         self.percent = int(100 * share)
 
 
+def is_in_request() -> bool:
+    return _is_request.get()
+
+
 def is_too_long_a_wait(patients: int) -> bool:
-    return _is_request.get() and patients > MOST_PATIENTS_AWAITED
+    return is_in_request() and patients > MOST_PATIENTS_AWAITED
 
 
 def refresh_in_background(key: object, refresh: Callable[[], object]) -> None:
@@ -41,7 +45,7 @@ def refresh_in_background(key: object, refresh: Callable[[], object]) -> None:
         if key in _faults:
             raise _faults.pop(key)
         if key not in _refreshes or not _refreshes[key].is_alive():
-            _refreshes[key] = threading.Thread(target=work, daemon=True)
+            _refreshes[key] = threading.Thread(target=copy_context().run, args=[work], daemon=True)
             _refreshes[key].start()
 
 

@@ -196,7 +196,7 @@ def test_what_is_known_on_a_day_is_the_latest_fact_that_has_not_ended(cast):
 def test_a_large_refresh_keeps_no_request_waiting(transactional_db, cast, client, monkeypatch, settings):
     settings.MINING_THREADS = 2
     monkeypatch.setattr(waiting, "MOST_PATIENTS_AWAITED", 2)
-    monkeypatch.setattr(builders, "FEWEST_PATIENTS", 2)
+    monkeypatch.setattr(builders, "FEWEST_IN_A_REQUEST", 2)
     add_patients(cast.hospital, {number: entries({0: {"sbp": "150 mmHg"}}) for number in "123"})
     client.force_login(cast.doctor)
     page, call = client.get("/reports/"), client.get("/api/v1/reports/gender/")
