@@ -106,8 +106,12 @@ class BulkBatch:
             strays = self._patients.filter(pk__in=mine, created_in__in=list(others))
             for ids in in_chunks(list(strays.values_list("pk", flat=True))):
                 batches.adopt(batch, ids)
-            erasures = Change.objects.filter(batch__hospital=self.hospital, batch__kind=Batch.Kind.ERASURE)
-            Revision.objects.filter(patient_id__in=erasures.values("patient_id")).delete()
+            # Lists too: with stale statistics, PostgreSQL runs a subquery again for each revision.
+            erasures = list(Batch.objects.filter(hospital=self.hospital, kind=Batch.Kind.ERASURE))
+            for some in in_chunks(erasures):
+                erased = Change.objects.filter(batch__in=some).values_list("patient_id", flat=True)
+                for ids in in_chunks(list(erased)):
+                    Revision.objects.filter(patient_id__in=ids).delete()
             batches.commit(batch, ledger)
 
 

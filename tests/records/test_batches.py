@@ -1,5 +1,7 @@
 import pytest
+from django.db import connection
 from django.http import Http404
+from django.test.utils import CaptureQueriesContext
 
 from hospitals.gate import Gate
 from patients.models import Patient, Revision
@@ -100,6 +102,14 @@ def test_undoing_an_import_spares_later_edits(cast):
     assert (typed(edited, "sbp"), typed(edited, "weight"), typed(edited, "visit")) == ([], ["80"], [""])
     add_patient(cast.hospital, "2", family_name="B")
     assert listed(cast) == [("1", "A"), ("2", "B")]
+
+
+def test_committing_an_import_searches_no_revisions_unless_somebody_was_erased(cast):
+    bulk = killed_import(cast, {"1": entries(family_name="Early")})
+    with CaptureQueriesContext(connection) as queries:
+        bulk.commit()
+    assert [query["sql"] for query in queries if Revision._meta.db_table in query["sql"]] == []
+    assert listed(cast) == [("1", "Early")]
 
 
 def test_a_patient_erased_during_an_import_stays_erased(cast):
