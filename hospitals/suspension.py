@@ -65,14 +65,19 @@ def reset_second_factor(gate: Gate, person: User) -> None:
 @transaction.atomic
 def suspend_hospital(gate: Gate, hospital: Hospital) -> None:
     """Its staff can sign in again, for their other hospitals or to ask for help."""
+    shut_out_hospital(gate, hospital)
+    for person in User.objects.filter(memberships__hospital=hospital, is_active=True).distinct():
+        send_mail(person.email, "hospital_suspended", hospital=hospital)
+
+
+def shut_out_hospital(gate: Gate, hospital: Hospital) -> None:
+    """A suspension, without telling anybody. Call it inside a transaction."""
     gate.require_site_admin()
     Hospital.objects.filter(pk=hospital.pk).update(is_active=False)
     staff = User.objects.filter(memberships__hospital=hospital).distinct()
     end_access(staff.exclude(pk=gate.user.pk) if gate.user else staff)
     Job.objects.filter(hospital_id=hospital.pk).cancel()
     Invitation.objects.filter(hospital=hospital).withdraw()
-    for person in staff.filter(is_active=True):
-        send_mail(person.email, "hospital_suspended", hospital=hospital)
     audit(gate, "hospital.suspended", hospital.pk)
 
 

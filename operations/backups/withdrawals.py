@@ -12,6 +12,7 @@ from accounts.models import User
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Hospital, Invitation
+from hospitals.suspension import shut_out_hospital
 from patients.models import Batch, Change
 from patients.records.erasing import erase_patient
 
@@ -52,9 +53,7 @@ def withdraw_again(withdrawals: Withdrawals) -> None:
         with suppress(Http404):  # Erased along with a record that was merged with it.
             erase_patient(gate, patient_id)
     for hospital in Hospital.objects.filter(registration_id__in=withdrawals.hospitals, is_active=True):
-        Hospital.objects.filter(pk=hospital.pk).update(is_active=False)
-        Invitation.objects.filter(hospital=hospital).withdraw()
-        audit(gate, "hospital.suspended", hospital.pk)
+        shut_out_hospital(gate, hospital)
     for person in User.objects.filter(email__in=withdrawals.access):
         _reduce_to(person, withdrawals.access[person.email])
         audit(gate, "account.limited_after_restore", account=person.email)
