@@ -79,20 +79,25 @@ class _Sums:
         self.by_hospital, self.by_bucket = np.zeros((hospitals, columns)), np.zeros((BUCKETS, columns))
 
 
+def _id_ranges(snapshot: Snapshot) -> list[tuple[int, int]]:
+    """Each patient has a row in each cell, which for a whole registry is more than memory holds."""
+    return snapshot.rows(
+        f"""CREATE TEMP TABLE IF NOT EXISTS id_ranges AS SELECT min(patient), max(patient) FROM (
+            SELECT patient, (row_number() OVER (ORDER BY patient) - 1) // {PATIENTS_AT_ONCE} AS turn
+            FROM patients) GROUP BY turn;
+        FROM id_ranges ORDER BY ALL"""
+    )
+
+
 def _as_they_are_now(snapshot: Snapshot, tally: Tally) -> Table:
     if tally.prepare:
         tally.prepare(snapshot)
     keys = "".join(f"{key}, " for key in tally.keys)
     sums = ", ".join(f"coalesce(sum({m.name}::DOUBLE), 0) AS {m.name}" for m in tally.measures)
     columns = [column for measure in tally.measures for column in _columns(measure)]
-    hospitals = np.sort(snapshot.frame("SELECT DISTINCT hospital FROM patients")["hospital"])
+    hospitals = sorted(snapshot.versions)
     cells: dict[Key, _Sums] = defaultdict(lambda: _Sums(len(hospitals), len(columns)))
-    # Each patient has a row in each cell, which for a whole registry is more than memory holds.
-    for first, last in snapshot.rows(
-        f"""SELECT min(patient), max(patient) FROM (
-            SELECT patient, (row_number() OVER (ORDER BY patient) - 1) // {PATIENTS_AT_ONCE} AS turn
-            FROM patients) GROUP BY turn ORDER BY turn"""
-    ):
+    for first, last in _id_ranges(snapshot):
         # A row per cell, which holds a row of numbers for each hospital and bucket.
         for *key, rows in snapshot.rows(
             f"""SELECT {keys} list(numbers) FROM (
