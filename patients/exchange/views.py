@@ -76,11 +76,12 @@ def template(request: HttpRequest) -> HttpResponse:
 
 def _fitting_mapping(hospital: Hospital, headings: list[str]) -> tuple[str, str] | None:
     """The name and title of a saved or built-in mapping that knows every one of these headings."""
-    saved = SavedMapping.objects.filter(hospital=hospital).values_list("name", flat=True)
-    titles = {name: name for name in saved} | {name: profile.title for name, profile in profiles().items()}
-    for name, title in titles.items():
-        if headings and all(map(importing.mapping_named(hospital, name).names, headings)):
-            return name, title
+    for row in SavedMapping.objects.filter(hospital=hospital):
+        if all(map(Mapping.from_json(row.mapping).names, headings)):
+            return row.name, row.name
+    for name, profile in profiles().items():
+        if all(map(profile.names, headings)):
+            return name, profile.title
     return None
 
 
@@ -114,7 +115,7 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
         "columns": [match for match in matches if not match.is_test],
         "tests": [match for match in matches if match.is_test],
         "has_unmatched": bool(unmatched),
-        "fitting": _fitting_mapping(transfer.hospital, unmatched),
+        "fitting": _fitting_mapping(transfer.hospital, unmatched) if unmatched else None,
         "choices": matching.target_choices(catalogue),
         "uploads": [file for file in files if file.role == StoredFile.Role.UPLOAD],
         "refused": [file for file in files if file.role == StoredFile.Role.REFUSED],
