@@ -39,6 +39,7 @@ def test_framingham(cast, public_data):
     check_gender(cast.hospital, people)
     check_age(cast.hospital, people, visits)
     check_cholesterol(cast.hospital, people, visits)
+    check_out_of_range(cast.hospital, visits)
     check_deaths(cast.hospital, people)
     check_risk_factors(cast.hospital, people)
     year = tables(cast.hospital, "year")["Heart attacks and deaths by year"]
@@ -114,6 +115,14 @@ def check_cholesterol(hospital, people, visits):
     trend = tables(hospital, "biochemistry", "variable=total_cholesterol&unit=mmol/L")
     median = trend["Total cholesterol: median by year"]["Year not recorded"]
     assert median["Total cholesterol (mmol/L), median"] == close(first.TOTCHOL.median() / 38.67)
+
+
+def check_out_of_range(hospital, visits):
+    table = tables(hospital, "biochemistry")["Results out of range: all groups"]
+    is_normal = visits.SYSBP.between(90, 140, "left") & visits.DIABP.between(60, 90, "left")
+    ever = (~is_normal).groupby(visits.RANDID).any()
+    row = table["Blood pressure"]
+    assert (row["Patients measured"], row["Out of range"]) == (len(ever), ever.sum())
 
 
 def check_deaths(hospital, people):
