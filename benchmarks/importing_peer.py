@@ -14,7 +14,7 @@ from patients.models import Batch, Revision
 from patients.records.batches import open_batch
 from patients.records.dates import today_in
 from patients.records.entries import Entry
-from patients.records.listing import list_new
+from patients.records.list_index import list_new
 from patients.records.record import Record
 from patients.records.values import read_entry
 

@@ -2,27 +2,28 @@
 
 from typing import Any
 
+from django.http import Http404
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
 
+from core.errors import NotFound, UserError
 from hospitals.api.jobs import JobViewSet
 from hospitals.api.people import PersonViewSet
 from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet, StaffViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
-from jobs.errors import UserError
 from mining.analyses.api import AnalysisViewSet, UploadViewSet
 from mining.analyses.rules.api import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet
+from patients.api.cohorts import CohortViewSet
+from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
 from patients.api.patients import PatientViewSet
 from patients.api.steps import ID
+from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet
-from patients.cohorts.api import CohortViewSet
-from patients.exchange.api import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
-from patients.verification.api import SubmissionViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
 
 router = SimpleRouter()
@@ -64,4 +65,4 @@ router.register("jobs", JobViewSet, basename="job")
 def answer_refusals(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, UserError):
         error = ValidationError({"detail": str(error)})
-    return exception_handler(error, context)
+    return exception_handler(Http404() if isinstance(error, NotFound) else error, context)

@@ -15,7 +15,7 @@ from config.commands.report import report
 from config.commands.risk_models import models, score
 from config.commands.serve import scheduler, serve, worker
 from config.commands.site_admin import recover, setup
-from jobs.errors import UserError
+from core.errors import UserError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

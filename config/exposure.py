@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 
 def _is_loopback(host: str) -> bool:

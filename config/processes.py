@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 QUEUES = ("short", "long")
 WEB_THREADS = 8

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
+from core.bulk_sql import in_chunks
 from demo.life import Life, Pen
 from demo.populations import TYPICAL, Population
 from hospitals.gate import Gate
@@ -11,9 +12,8 @@ from patients.catalogue.current import current_catalogue
 from patients.records.bulk import bulk_batch
 from patients.records.dates import today_in
 from patients.records.entries import RECORD_NUMBER, Entry
-from patients.records.reading import in_chunks
 from patients.records.record import Record
-from patients.records.rules import InvalidRecord
+from patients.records.validation import InvalidRecord
 
 
 def fill_hospital(

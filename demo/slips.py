@@ -7,7 +7,7 @@ from patients.models import Patient
 from patients.records import entries as fields
 from patients.records.dates import EXACT, When
 from patients.records.entries import Entry
-from patients.records.saving import register_patient, save_record
+from patients.records.save import register_patient, save_record
 from patients.records.values import read_entry
 
 _WRONG_UNITS = [("ldl", "3.4 mg/dL"), ("weight", "212 kg"), ("hs_troponin_t", "0.012 ng/L")]

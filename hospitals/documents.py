@@ -5,12 +5,12 @@ from pathlib import PurePath
 from typing import Any
 
 from django.core.files import File
-from django.shortcuts import get_object_or_404
 
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Document, Ticket
-from jobs.errors import UserError
 
 LARGEST_MB = 10
 MOST_DOCUMENTS = 10
@@ -39,6 +39,6 @@ def attach(ticket: Ticket, uploads: Sequence["File[Any]"]) -> None:
 
 def open_document(gate: Gate, document_id: int) -> Document:
     gate.require_site_admin()
-    document = get_object_or_404(Document, pk=document_id)
+    document = get_or_not_found(Document.objects.all(), pk=document_id)
     audit(gate, "document.downloaded", application=document.ticket_id, document=document.pk)
     return document

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
-from django.http import Http404
 
 from accounts.models import User
+from core.errors import NotFound
+from core.small_counts import FEWEST_PATIENTS
 from hospitals.models import Hospital, Role
-from hospitals.small_groups import FEWEST_PATIENTS
 from jobs.models import Job
 
 Row = TypeVar("Row", bound=Model)
@@ -80,7 +80,7 @@ class Gate:
 
     def require_site_admin(self) -> None:
         if not self.is_site_admin:
-            raise Http404
+            raise NotFound
 
     @cached_property
     def roles(self) -> dict[Hospital, set[str]]:
@@ -104,14 +104,14 @@ class Gate:
 
     def require(self, use: Use) -> None:
         if not self.allows(use):
-            raise Http404
+            raise NotFound
 
     def hospital(self, hospital_id: int, use: Use) -> Hospital:
         found = next((hospital for hospital in self.workplaces(use) if hospital.pk == hospital_id), None)
         if not found and self.sees_all(use):
             found = Hospital.objects.filter(pk=hospital_id).first()
         if not found:
-            raise Http404
+            raise NotFound
         return found
 
     def narrow(self, rows: QuerySet[Row], use: Use, hospital_field: str = "hospital_id") -> QuerySet[Row]:

@@ -7,12 +7,12 @@ from django.db import IntegrityError, transaction
 
 from accounts.mail import Handover, send_link, send_mail
 from accounts.models import PasswordLink, User
+from accounts.rate_limits import count_against_limit
 from accounts.sign_ins import end_access
+from core.errors import UserError
 from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate
-from hospitals.limits import count_against_limit
 from hospitals.models import Ticket
-from jobs.errors import UserError
 
 MAILED_LIFETIME = timedelta(hours=1)
 HANDED_OVER_LIFETIME = timedelta(days=1)

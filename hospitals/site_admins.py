@@ -7,11 +7,11 @@ from django.core.validators import validate_email
 from django.db import transaction
 
 from accounts.models import User
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.passwords import set_password
 from hospitals.suspension import reset_second_factor, restore_person
-from jobs.errors import UserError
 
 
 def check_no_site_admin() -> None:

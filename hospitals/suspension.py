@@ -6,10 +6,10 @@ from django.db import transaction
 from accounts.mail import send_mail
 from accounts.models import User
 from accounts.sign_ins import end_access
+from core.errors import UserError
 from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate
 from hospitals.models import Hospital, Invitation
-from jobs.errors import UserError
 from jobs.models import Job
 
 

@@ -8,19 +8,18 @@ from django.core.files import File
 from django.core.signing import BadSignature, Signer
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.http import Http404
 from django.urls import reverse
 from django.utils import timezone
 
 from accounts.addresses import full_url
 from accounts.mail import send_mail
 from accounts.models import User
+from accounts.rate_limits import count_against_limit
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.documents import attach
 from hospitals.gate import Gate
-from hospitals.limits import count_against_limit
 from hospitals.models import Ticket
-from jobs.errors import UserError
 
 LONGEST_MESSAGE = 5000
 FOLLOWED_FOR = timedelta(days=30)  # After a decided application was last touched.
@@ -60,7 +59,7 @@ def followed(key: str) -> tuple[Ticket | None, bool]:
 @transaction.atomic
 def report_problem(gate: Gate, subject: str, text: str) -> Ticket:
     if not gate.user:
-        raise Http404
+        raise NotFound
     count_against_limit("write_to_admin", gate.user.email)
     ticket = Ticket.objects.create(
         kind=Ticket.Kind.PROBLEM,

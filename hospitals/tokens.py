@@ -4,15 +4,14 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from accounts.keys import key_hash, new_key
 from accounts.models import ApiToken
+from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit_account
 from hospitals.gate import Gate, Use
-from jobs.errors import UserError
 
 LONGEST_DAYS = 365
 MOST_TOKENS = 20
@@ -20,7 +19,7 @@ MOST_TOKENS = 20
 
 def own_tokens(gate: Gate) -> QuerySet[ApiToken]:
     if not gate.user or not gate.allows(Use.CHARTS):
-        raise Http404
+        raise NotFound
     return gate.user.api_tokens.all()
 
 
@@ -44,6 +43,6 @@ def create_token(gate: Gate, name: str, *, days: int = 90, may_write: bool = Fal
 
 @transaction.atomic
 def revoke_token(gate: Gate, token_id: int) -> None:
-    token = get_object_or_404(own_tokens(gate), pk=token_id)
+    token = get_or_not_found(own_tokens(gate), pk=token_id)
     token.delete()
     audit_account(gate, "token.revoked", token.user, token=token.name)

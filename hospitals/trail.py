@@ -8,16 +8,16 @@ from typing import Any
 import django_filters as filters
 from django import forms
 from django.db.models import Q, QuerySet
-from django.http import Http404
 from django.utils import timezone
 
 from accounts.models import User
+from core.csv_files import csv_text
+from core.errors import NotFound
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent, Hospital
 from hospitals.models.audit import action_in_words, details_in_words, unnamed_actor
 from hospitals.search import search
-from hospitals.spreadsheets import csv_text
 
 COLUMNS = ["event", "at", "who", "email", "action", "hospital", "patient_id", "details"]
 
@@ -32,7 +32,7 @@ def patient_trail(gate: Gate, patient_id: int) -> QuerySet[AuditEvent]:
     events = AuditEvent.objects.filter(patient_id=patient_id).select_related("actor", "hospital")
     visible = gate.narrow(events, Use.RECORDS) | gate.narrow(events, Use.MANAGING)
     if not visible.exists():
-        raise Http404
+        raise NotFound
     return visible
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.http import Http404, HttpRequest
+from django.http import HttpRequest
 
+from core.errors import NotFound, UserError
 from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital
-from jobs.errors import UserError
 
 SESSION_KEY = "hospital"
 ALL_HOSPITALS = "all"
@@ -24,7 +24,7 @@ def hospital_of(request: HttpRequest, use: Use) -> Hospital:
     if hospital_id is None:
         # A site admin has picked all hospitals, and this page is about one: their own, if they have one.
         if "hospital" in request.GET or not (own := gate_of(request).workplaces(use)):
-            raise Http404
+            raise NotFound
         return own[0]
     return gate_of(request).hospital(hospital_id, use)
 
@@ -43,7 +43,7 @@ def _chosen_id(request: HttpRequest, use: Use) -> int | None:
         return None
     if named:
         if not (named.isdecimal() and len(named) < 18):
-            raise Http404
+            raise NotFound
         return int(named)
     gate = gate_of(request)
     workplaces = [hospital.pk for hospital in gate.workplaces(use)]

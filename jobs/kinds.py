@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.errors import UserError
+from core.errors import UserError
 from jobs.models import Job
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
-from jobs.errors import Cancelled
+from core.errors import Cancelled
 from jobs.models import Job, JobQuerySet
 
 HEARTBEAT_SECONDS = 0.5

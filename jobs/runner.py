@@ -9,12 +9,11 @@ from uuid import UUID
 
 from django.db import connection
 from django.db.models import F, Q
-from django.http import Http404
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from jobs.errors import Cancelled, UserError
-from jobs.faults import DATABASE_FAULTS, outage_in
+from core.errors import Cancelled, NotFound, UserError
+from core.outages import DATABASE_FAULTS, outage_in
 from jobs.kinds import JobKind
 from jobs.models import Job
 from jobs.run import AlreadyStored, Run
@@ -77,7 +76,7 @@ def _attempt(run: Run) -> dict[str, Any]:
         return {"state": Job.State.CANCELLED}
     except UserError as refusal:
         return {"state": Job.State.FAILED, "error": str(refusal)}
-    except Http404:
+    except NotFound:
         return _fault("What this job works on is gone, or you no longer have access to it.")
     except Exception as fault:
         logger.exception("A job met a fault", extra={"facts": {"job": str(job.pk), "kind": job.kind}})

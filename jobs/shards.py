@@ -9,8 +9,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from core.errors import Cancelled, UserError
 from jobs import broker
-from jobs.errors import Cancelled, UserError
 from jobs.models import Job, Shard, SharedSearch
 from jobs.presence import other_long_workers, own_queue
 from jobs.run import HEARTBEAT_SECONDS, Run

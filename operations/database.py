@@ -11,7 +11,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.models import Variable
 
 _POSTGRES_LOCK = 0xCA2D10

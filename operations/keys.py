@@ -4,7 +4,7 @@ from allauth.mfa.models import Authenticator
 from cryptography.fernet import InvalidToken
 
 from accounts.keys import cipher
-from jobs.errors import UserError
+from core.errors import UserError
 
 
 def check_secret_key() -> None:

@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from core.outages import outage_in
 from hospitals.workplace import gate_of
-from jobs.faults import outage_in
 from operations.health import health, status
 
 

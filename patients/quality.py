@@ -7,9 +7,9 @@ from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models import Patient, Variable
 from patients.records.days import days_of
+from patients.records.display import moment_of, rounded, value_of
 from patients.records.entries import Entry
-from patients.records.reading import read_records
-from patients.records.wording import moment_of, rounded, value_of
+from patients.records.read import read_records
 from patients.search.findings import GAPS
 
 OUTLIERS_PER_PAGE = 50

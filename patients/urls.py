@@ -1,32 +1,32 @@
 from django.urls import include, path
 
-from patients.views import catalogue, finding, keeping, patient, quality, registering, visits
+from patients.views import catalogue, patient, patient_list, quality, record_actions, register, visits
 
 one_patient = [
     path("", patient.patient_page, name="patient"),
     path("print/", patient.patient_page, {"is_for_print": True}, name="patient-print"),
     path("trends/<slug:key>/", patient.trend, name="patient-trend"),
     path("history/", patient.history, name="patient-history"),
-    path("history/<int:version>/revert/", keeping.revert, name="patient-revert"),
+    path("history/<int:version>/revert/", record_actions.revert, name="patient-revert"),
     path("details/", visits.details, name="patient-details"),
     path("outcomes/", visits.outcomes, name="patient-outcomes"),
     path("follow-up/", visits.follow_up, name="patient-follow-up"),
     path("visits/new/", visits.visit, name="visit-new"),
     path("visits/<slug:key>/", visits.visit, name="visit"),
-    path("delete/", keeping.delete, name="patient-delete"),
-    path("restore/", keeping.restore, name="patient-restore"),
-    path("erase/", keeping.erase, name="patient-erase"),
-    path("merge/", keeping.choose_duplicate, name="patient-duplicates"),
-    path("merge/<int:other_id>/", keeping.merge, name="patient-merge"),
-    path("merge/<int:other_id>/refuse/", keeping.not_duplicates, name="patient-distinct"),
+    path("delete/", record_actions.delete, name="patient-delete"),
+    path("restore/", record_actions.restore, name="patient-restore"),
+    path("erase/", record_actions.erase, name="patient-erase"),
+    path("merge/", record_actions.choose_duplicate, name="patient-duplicates"),
+    path("merge/<int:other_id>/", record_actions.merge, name="patient-merge"),
+    path("merge/<int:other_id>/refuse/", record_actions.not_duplicates, name="patient-distinct"),
 ]
 
 urlpatterns = [
-    path("patients/", finding.patient_list, name="patients"),
-    path("patients/new/", registering.new_patient, name="patient-new"),
-    path("patients/similar/", registering.similar, name="patients-similar"),
+    path("patients/", patient_list.patient_list, name="patients"),
+    path("patients/new/", register.new_patient, name="patient-new"),
+    path("patients/similar/", register.similar, name="patients-similar"),
     path("patients/<int:patient_id>/", include(one_patient)),
-    path("follow-up/", finding.due_list, name="patients-due"),
+    path("follow-up/", patient_list.due_list, name="patients-due"),
     path("quality/", quality.completeness_page, name="quality"),
     path("quality/outliers/", quality.outliers_page, name="quality-outliers"),
     path("quality/duplicates/", quality.duplicates_page, name="quality-duplicates"),

@@ -11,11 +11,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
-from patients.warehouse.forms import CohortForm
+from patients.forms.cohort import CohortForm
 from reports import files, releases, saved
 from reports.focus import Focus
 from reports.models import Release, ReportFile, SavedReport

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mining.algorithms.statistics import proportion
-from reports.statistics import poisson_ratio
+from core.statistics.proportions import proportion
+from core.statistics.rates import poisson_ratio
 from reports.tallies.tally import Key
 
 HIDDEN = "hidden"

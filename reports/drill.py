@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.http import Http404
-
+from core.errors import NotFound
 from reports.figures import LiveFigures
 from reports.focus import Focus
 from reports.tallies.people import BY_CAUSE, BY_SEX
@@ -30,7 +29,7 @@ def _tally(figures: LiveFigures, focus: Focus, topic: str) -> Tally:
             return by_grade(figures.catalogue[focus.variable])
         case "pivot":
             return crossed(figures.catalogue, focus.rows, focus.columns)
-    raise Http404
+    raise NotFound
 
 
 def _describe(figures: LiveFigures, focus: Focus, topic: str, key: Key) -> str:
@@ -54,7 +53,7 @@ class CellPatients(Sequence[int]):
         cells = figures.cells(self._tally)
         self._key = next((key for key in cells if Focus.spell(key) == cell), None)
         if not figures.scope.may_name_patients or who not in WHO:
-            raise Http404
+            raise NotFound
         self.title = "No patients" if self._key is None else _describe(figures, focus, topic, self._key)
         measures = {measure.name for measure in self._tally.measures}
         self.counts = {name: cells.get(self._key or (), {}).get(name, 0) for name in WHO if name in measures}  # type: ignore[call-overload]

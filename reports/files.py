@@ -5,15 +5,15 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404
+from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -68,7 +68,7 @@ def make_file(
     file = ReportFile(format=file_format, owner=gate.user, release_id=release_id, saved_report=saved)
     try:
         if release_id:
-            release = get_object_or_404(Release.objects.visible_to(gate), pk=release_id)
+            release = get_or_not_found(Release.objects.visible_to(gate), pk=release_id)
             selection: Any = nullcontext(select_release(gate, release, QueryDict(query)))
             file.title = release.title
         else:
@@ -76,7 +76,7 @@ def make_file(
             selection = select_live(scope, QueryDict(query), lambda share: run.progress(share / 4, "Reading"))
             file.hospital, file.verified_only = scope.hospital, scope.verified_only
             file.title = f"{saved or 'Heart attacks and deaths'}: {scope}"[:250]
-    except Http404:
+    except NotFound:
         raise UserError("These figures are no longer open to you.") from None
     with selection as (figures, focus):
         document = compile_document(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hospitals.small_groups import FEW
-from jobs.errors import UserError
+from core.errors import UserError
+from core.small_counts import FEW
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot
 from reports.cells import Cells

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from hospitals.spreadsheets import csv_text
-from patients.charts import Chart
+from core.charts.chart import Chart
+from core.csv_files import csv_text
 from reports.cells import Estimate
 from reports.plotly_figure import layout_of, traces_of
 from reports.plots import Plot

@@ -3,7 +3,7 @@
 import textwrap
 from typing import Any
 
-from patients.charts import GREY, NORMAL_BAND, plain
+from core.charts.chart import GREY, NORMAL_BAND, plain
 from reports.cells import Estimate
 from reports.plots import INK, Plot, Series
 

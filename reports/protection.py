@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hospitals.small_groups import FEW, rounded
+from core.small_counts import FEW, rounded
 from patients.warehouse.snapshot import Snapshot
 from reports.cells import Cell, Cells
 from reports.tallies.tally import Key, Kind, Measure, Tally

@@ -7,9 +7,9 @@ from django.db.models import Q
 from django.forms import model_to_dict
 from django.utils import timezone
 
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404, QueryDict
+from django.http import QueryDict
 from django.utils import timezone
 
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.run import Run
 from reports.files import make_file
@@ -58,7 +58,7 @@ def order_monthly_reports(run: Run) -> None:
     due = SavedReport.objects.filter(is_monthly=True).exclude(last_month=month)
     for saved in due.select_related("author"):
         # An author who has left orders nothing. With a full queue, the next hour tries again.
-        with suppress(Http404, UserError), transaction.atomic():
+        with suppress(NotFound, UserError), transaction.atomic():
             scope = Gate(saved.author).scope(saved.hospital_id, Use.CHARTS)
             if scope.verified_only == saved.verified_only and due.filter(pk=saved.pk).update(
                 last_month=month

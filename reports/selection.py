@@ -9,14 +9,14 @@ from urllib.parse import urlencode
 from django import forms
 from django.http import QueryDict
 
+from core.errors import UserError
 from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital
 from hospitals.workplace import ALL_HOSPITALS
-from jobs.errors import UserError
 from patients.catalogue.current import Catalogue, current_catalogue
+from patients.forms.cohort import CohortForm
 from patients.warehouse.cohorts import EVERYBODY
 from patients.warehouse.files import Progress
-from patients.warehouse.forms import CohortForm
 from reports.figures import Figures, LiveFigures, ReleasedFigures, live_figures
 from reports.focus import Focus
 from reports.models import Release

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.catalogue.grades import grade_label
 from patients.models import Variable
 from reports.figures import Figures

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mining.algorithms.statistics import Z_95
-from reports.statistics import Interval
+from core.statistics.proportions import Z_95
+from core.statistics.rates import Interval
 
 MOST_STEPS = 50
 

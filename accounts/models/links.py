@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.addresses import full_url
 from accounts.keys import key_hash, new_key
-from jobs.errors import UserError
+from core.errors import UserError
 
 
 class LinkQuerySet(models.QuerySet[Any]):

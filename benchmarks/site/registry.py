@@ -19,6 +19,7 @@ from django.test import Client
 
 from accounts.models import User
 from benchmarks.site.workloads import DOCTORS, FINDINGS, FINDINGS_EACH, HOSPITAL
+from core.bulk_sql import in_chunks
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Membership, Role
@@ -30,8 +31,8 @@ from patients.models.variable import NO, YES
 from patients.records.bulk import bulk_batch
 from patients.records.dates import EXACT, RELATIVE, When, date_of, today_in
 from patients.records.entries import HEART_ATTACK, VISIT, Entry
-from patients.records.reading import in_chunks, read_records
-from patients.records.saving import save_record
+from patients.records.read import read_records
+from patients.records.save import save_record
 from patients.records.values import read_entry
 
 

@@ -8,7 +8,7 @@ import click
 
 from config.commands.base import load_django, open_database
 from config.home import EMBEDDED_DATABASE, data_folder
-from jobs.errors import UserError
+from core.errors import UserError
 
 
 @click.command()

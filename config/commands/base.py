@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 if TYPE_CHECKING:
     from hospitals.models import Hospital

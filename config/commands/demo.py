@@ -7,7 +7,7 @@ import click
 from config import processes
 from config.commands.base import open_database
 from config.home import DEMO_MARK, EMBEDDED_DATABASE, SERVE_MARK, data_folder
-from jobs.errors import UserError
+from core.errors import UserError
 
 ACCOUNTS_FILE = "demo-accounts.json"
 

@@ -13,7 +13,7 @@ from config.commands.base import (
     progress_bar,
     saved_cohort_named,
 )
-from jobs.errors import UserError
+from core.errors import UserError
 
 
 @click.command("export")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from config.commands.base import hospital_named, json_option, open_database, print_json, progress_bar
-from jobs.errors import UserError
+from core.errors import UserError
 
 if TYPE_CHECKING:
     from hospitals.models import Hospital
@@ -90,7 +90,7 @@ def _import(
     from hospitals.gate import Gate
     from patients.exchange import importing, storage
     from patients.exchange.mapping import Mapping
-    from patients.exchange.trial import hospital_on_trial
+    from patients.exchange.new_hospital import hospital_on_trial
 
     for file in files:
         if not file.is_file():

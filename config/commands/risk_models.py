@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from config.commands.base import hospital_named, json_option, open_database, print_json, progress_bar
-from jobs.errors import UserError
+from core.errors import UserError
 
 if TYPE_CHECKING:
     from hospitals.gate import Gate
@@ -86,7 +86,7 @@ def export_starter(name: str, model_id: int) -> None:
 def score(hospital: str, model_id: int | None, top: int, as_json: bool) -> None:
     """Score a hospital's patients, and write those at highest risk as CSV."""
     gate = _operator(model_id)
-    from hospitals.spreadsheets import csv_text
+    from core.csv_files import csv_text
     from mining.prediction.serializers import WorkListEntrySerializer, WorkListSerializer
     from mining.prediction.services import read_work_list, score_here
     from mining.prediction.wording import INTENDED_USE

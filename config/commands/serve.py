@@ -6,7 +6,7 @@ import click
 from config import processes
 from config.commands.base import open_database
 from config.home import DEMO_MARK, SERVE_MARK, data_folder
-from jobs.errors import UserError
+from core.errors import UserError
 
 JOBS_AT_ONCE = {"short": 4, "long": 2}
 

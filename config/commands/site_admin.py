@@ -5,7 +5,7 @@ import click
 
 from config.commands.base import open_database
 from config.commands.serve import claim_for_real_use
-from jobs.errors import UserError
+from core.errors import UserError
 
 password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the password from standard input, and ask nothing."

@@ -5,11 +5,12 @@ from pathlib import Path
 from zoneinfo import available_timezones
 
 from config.settings.environment import HOME, env
-from jobs.errors import UserError
+from core.errors import UserError
 
 SOURCE = Path(__file__).resolve().parents[2]
 
 INSTALLED_APPS = [
+    "core",
     "jobs",
     "accounts",
     "hospitals",
@@ -47,7 +48,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "accounts.sign_ins.sign_in_clock",
-    "patients.entering.unsaved.KeepUnsavedForms",
+    "patients.middleware.KeepUnsavedForms",
     "accounts.sign_ins.SignInRequired",
     "hospitals.second_factor.SecondFactorRequired",
     "hospitals.local_time.show_hospitals_time",
@@ -55,6 +56,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "core.middleware.NotFoundMiddleware",
     "config.history.keep_searches_out_of_history",
     "config.api_input.refuse_null_characters",
     "operations.idempotency.act_once",

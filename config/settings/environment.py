@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import environ
 
 from config.home import DEMO_MARK, data_folder
-from jobs.errors import UserError
+from core.errors import UserError
 
 env = environ.Env()
 HOME = data_folder()

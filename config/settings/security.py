@@ -7,7 +7,7 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from filelock import FileLock
 
 from config.settings.environment import DEMO, HOME, env, service_url, whole_number
-from jobs.errors import UserError
+from core.errors import UserError
 
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 _SHORTEST_KEY = 32
@@ -53,7 +53,7 @@ if USES_HTTPS:
 
 SESSION_COOKIE_AGE = 60 * whole_number("CARDIOMINE_IDLE_MINUTES", 30)
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
-CSRF_FAILURE_VIEW = "patients.entering.unsaved.csrf_failure"
+CSRF_FAILURE_VIEW = "patients.middleware.csrf_failure"
 
 # Other backends would write links to a log or drop them, and `smtps` means two things.
 _MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}

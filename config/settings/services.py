@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from config.home import EMBEDDED_DATABASE
 from config.settings.environment import HOME, env, service_url, whole_number
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import available_cores
 
 if _url := service_url(

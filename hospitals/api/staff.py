@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.mail import Handover
+from core.api import body_of
 from hospitals import invitations, staff, suspension
-from hospitals.api.bodies import body_of
 from hospitals.gate import Use
 from hospitals.models import AuditEvent, Hospital, Invitation, Membership, Role
 from hospitals.trail import TrailFilter, trail

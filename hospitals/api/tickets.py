@@ -11,8 +11,8 @@ from rest_framework.filters import SearchFilter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.api import body_of
 from hospitals import applications, tickets
-from hospitals.api.bodies import body_of
 from hospitals.api.staff import LinksSerializer, links_response
 from hospitals.duplicates import Duplicates
 from hospitals.models import Application, Message, Ticket

@@ -4,8 +4,9 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
+from core.shortcuts import get_or_not_found
 from hospitals import applications, tickets
 from hospitals.forms import DoctorApplicationForm, HospitalApplicationForm, MessageForm, ProblemForm
 from hospitals.models import Ticket
@@ -45,7 +46,7 @@ def follow(request: HttpRequest) -> HttpResponse:
 
 @form_page
 def own_ticket(request: HttpRequest, ticket_id: int) -> HttpResponse:
-    return _conversation(request, get_object_or_404(tickets.own_tickets(gate_of(request)), pk=ticket_id))
+    return _conversation(request, get_or_not_found(tickets.own_tickets(gate_of(request)), pk=ticket_id))
 
 
 def _conversation(request: HttpRequest, ticket: Ticket, *, is_mailed_key: bool = False) -> HttpResponse:

@@ -2,11 +2,12 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from core.shortcuts import get_or_not_found
 from hospitals import invitations, staff, suspension
 from hospitals.forms import HospitalForm, InvitationForm
 from hospitals.gate import Use
@@ -27,14 +28,14 @@ def directory(request: HttpRequest) -> HttpResponse:
 @require_safe
 def hospital_page(request: HttpRequest, hospital_id: int) -> HttpResponse:
     gate = gate_of(request)
-    hospital = get_object_or_404(staff.directory(gate), pk=hospital_id)
+    hospital = get_or_not_found(staff.directory(gate), pk=hospital_id)
     may_manage = gate.is_site_admin or hospital in gate.workplaces(Use.MANAGING)
     return render(request, "hospitals/hospital.html", {"hospital": hospital, "may_manage": may_manage})
 
 
 @require_POST
 def change_standing(request: HttpRequest, hospital_id: int, suspend: bool) -> HttpResponse:
-    hospital = get_object_or_404(Hospital, pk=hospital_id)
+    hospital = get_or_not_found(Hospital.objects.all(), pk=hospital_id)
     with reporting(request, f"{hospital} is {'suspended' if suspend else 'restored'}."):
         (suspension.suspend_hospital if suspend else suspension.restore_hospital)(gate_of(request), hospital)
     return redirect(hospital)
@@ -89,7 +90,7 @@ def invitation_page(request: HttpRequest, hospital: Hospital | None, **page: obj
 @require_POST
 def remove_role(request: HttpRequest, membership_id: int) -> HttpResponse:
     gate = gate_of(request)
-    membership = get_object_or_404(staff.staff(gate), pk=membership_id)
+    membership = get_or_not_found(staff.staff(gate), pk=membership_id)
     with reporting(
         request, f"{membership.user} is no longer a {membership.get_role_display().lower()} here."
     ):
@@ -100,7 +101,7 @@ def remove_role(request: HttpRequest, membership_id: int) -> HttpResponse:
 @require_POST
 def send_again(request: HttpRequest, invitation_id: int) -> HttpResponse:
     gate = gate_of(request)
-    invitation = get_object_or_404(invitations.invitations(gate), pk=invitation_id)
+    invitation = get_or_not_found(invitations.invitations(gate), pk=invitation_id)
     with reporting(request, f"{invitation.email} has a new link. The old one no longer works."):
         hand_over(request, invitations.send_again(gate, invitation))
     return _back_to(invitation.hospital)
@@ -109,7 +110,7 @@ def send_again(request: HttpRequest, invitation_id: int) -> HttpResponse:
 @require_POST
 def withdraw(request: HttpRequest, invitation_id: int) -> HttpResponse:
     gate = gate_of(request)
-    invitation = get_object_or_404(invitations.invitations(gate), pk=invitation_id)
+    invitation = get_or_not_found(invitations.invitations(gate), pk=invitation_id)
     with reporting(request, f"The invitation to {invitation.email} is withdrawn."):
         invitations.withdraw(gate, invitation)
     return _back_to(invitation.hospital)

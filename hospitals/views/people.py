@@ -2,10 +2,11 @@
 
 from allauth.account.decorators import reauthentication_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from accounts.mail import Handover
 from accounts.models import User
+from core.shortcuts import get_or_not_found
 from hospitals import passwords, suspension
 from hospitals.gate import Gate
 from hospitals.search import search
@@ -39,7 +40,7 @@ def people(request: HttpRequest) -> HttpResponse:
 @reauthentication_required(allow_get=True)
 def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
     gate = gate_of(request)
-    person = get_object_or_404(everybody(gate), pk=user_id)
+    person = get_or_not_found(everybody(gate), pk=user_id)
     if request.POST.get("step") in STEPS:
         step, success = STEPS[request.POST["step"]]
         with reporting(request, success):

@@ -5,12 +5,14 @@ from io import BytesIO
 from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from accounts.addresses import full_url
 from accounts.mail import Handover, overdue_letters
 from accounts.models import User
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals import applications, invitations, passwords, tickets
 from hospitals.documents import open_document
 from hospitals.duplicates import Duplicates
@@ -21,7 +23,6 @@ from hospitals.search import search
 from hospitals.tables import QueueTable
 from hospitals.views.steps import form_page, hand_over, handed_over, posted, refusal_on
 from hospitals.workplace import gate_of
-from jobs.errors import UserError
 
 DONE = {
     "approve": "Approved.",
@@ -43,7 +44,7 @@ def queue(request: HttpRequest) -> HttpResponse:
 @form_page
 def ticket_page(request: HttpRequest, ticket_id: int) -> HttpResponse:
     gate = gate_of(request)
-    ticket = get_object_or_404(tickets.queue(gate), pk=ticket_id)
+    ticket = get_or_not_found(tickets.queue(gate), pk=ticket_id)
     form = DecisionForm(posted(request))
     if form.is_valid():
         with refusal_on(form):

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.keys import cipher
 from accounts.mail import Handover
-from jobs.errors import UserError
+from core.errors import UserError
 
 HANDOVERS = "handovers"
 

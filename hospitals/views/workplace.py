@@ -1,7 +1,8 @@
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
+from core.errors import NotFound
 from hospitals.workplace import ALL_HOSPITALS, SESSION_KEY, gate_of
 
 
@@ -13,6 +14,6 @@ def switch_hospital(request: HttpRequest) -> HttpResponse:
         choices[ALL_HOSPITALS] = ALL_HOSPITALS
     picked = request.POST.get("hospital", "")
     if picked not in choices:
-        raise Http404
+        raise NotFound
     request.session[SESSION_KEY] = choices[picked]
     return redirect("home")

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from mining.algorithms.statistics import adjusted_relative_risk, relative_risk, stratified_z
+from core.statistics.proportions import adjusted_relative_risk, relative_risk, stratified_z
 
 FALSE_DISCOVERY_RATE = 0.05
 # Testing only the most promising patterns leaves the held-out patients more power for each.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from jobs.errors import Cancelled, UserError
+from core.errors import Cancelled, UserError
 
 LIMIT_IN_MEMORY = 5_000_000
 LIMIT_IN_FILE = 50_000_000

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hospitals.small_groups import FEWEST_PATIENTS
+from core.small_counts import FEWEST_PATIENTS
 
 from .bayes.counting import logit, sigmoid, summed_log_loss
 from .statistics import Z_95, proportion

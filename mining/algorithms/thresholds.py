@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 # Few enough digits that a numerator and a denominator each fit in 64 bits.
 MOST_DIGITS = 18

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.compiled import Pointer, copy_16_bytes, inlined, kernel, pointer, step
 from mining.algorithms.patterns import Patterns, Sink, offsets_of
 

@@ -9,7 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of

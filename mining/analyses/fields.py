@@ -4,13 +4,13 @@ from typing import Any
 
 from django import forms
 
+from core.errors import UserError
 from hospitals.gate import Scope
-from jobs.errors import UserError
 from mining.algorithms.thresholds import Support
 from mining.analyses.kind import SettingsForm
 from patients.catalogue.current import Catalogue
+from patients.forms.cohort import Picker
 from patients.models import Variable
-from patients.warehouse.forms import Picker
 
 
 class SupportField(forms.CharField):

@@ -3,11 +3,11 @@
 from typing import Any
 
 from django import forms
-from django.http import Http404
 
+from core.csv_files import csv_text
+from core.errors import NotFound
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from hospitals.spreadsheets import csv_text
 from mining.analyses.kind import Download, Kind, Pattern
 from mining.analyses.kinds import KINDS
 from mining.models import Analysis
@@ -77,7 +77,7 @@ def download_analysis(gate: Gate, analysis: Analysis, extension: str) -> tuple[s
     """The file's content, and its HTTP headers."""
     download = downloads_of(KINDS[analysis.kind]).get(extension)
     if download is None:
-        raise Http404
+        raise NotFound
     audit(gate, "analysis.exported", analysis.hospital_id, analysis=analysis.pk)
     disposition = f'attachment; filename="{analysis.kind}-{analysis.pk}.{extension}"'
     return download.write(analysis), {

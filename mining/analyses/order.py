@@ -8,7 +8,7 @@ from django.utils.datastructures import MultiValueDict
 
 from hospitals.gate import Scope
 from mining.analyses.kind import Kind
-from patients.warehouse.forms import CohortForm, OutcomeForm, as_query, check_forms
+from patients.forms.cohort import CohortForm, OutcomeForm, as_query, check_forms
 
 
 class Order:

@@ -5,12 +5,12 @@ from importlib.metadata import version
 from typing import Any
 
 from django.db import transaction
-from django.shortcuts import get_object_or_404
 from django.utils.module_loading import import_string
 
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -62,7 +62,7 @@ def analyse(run: Run, kind: str, parameters: dict[str, Any], earlier_id: int | N
         gate = Gate.of_job(run.job)
         order = Order(KINDS[kind], gate.scope(run.job.hospital_id, Use.ANALYSES), parameters)
         order.check()
-        earlier = get_object_or_404(Analysis.objects.visible_to(gate), pk=earlier_id) if earlier_id else None
+        earlier = get_or_not_found(Analysis.objects.visible_to(gate), pk=earlier_id) if earlier_id else None
         analysis = _search(run, order, earlier)
         with transaction.atomic():
             run.hold()

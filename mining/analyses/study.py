@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from django.conf import settings as django_settings
 
+from core.errors import UserError
 from hospitals.gate import Scope
-from jobs.errors import UserError
 from jobs.run import Run
 from mining.algorithms.confirmation import is_held_out
 from mining.algorithms.control import Control

@@ -4,17 +4,18 @@ from urllib.parse import urlencode
 import django_tables2 as tables
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.search import search
 from hospitals.tables import DAY, WIDE_ONLY, Listing
 from hospitals.views.steps import form_page, refusal_on
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
-from jobs.errors import UserError
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter, download_analysis, downloads_of
 from mining.analyses.order import Order
@@ -36,7 +37,7 @@ class AnalysisTable(Listing):
 
 
 def analysis_of(request: HttpRequest, analysis_id: int) -> Analysis:
-    return get_object_or_404(Analysis.objects.visible_to(gate_of(request)), pk=analysis_id)
+    return get_or_not_found(Analysis.objects.visible_to(gate_of(request)), pk=analysis_id)
 
 
 def _start_url(kind: str, hospital_id: int | None, settings: Any) -> str:
@@ -72,7 +73,7 @@ def questions(request: HttpRequest) -> HttpResponse:
 def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
     if kind not in KINDS:
-        raise Http404
+        raise NotFound
     # A question's button posts no fields: its settings are in the address.
     fields = (request.POST if "is_form" in request.POST else request.GET).copy()
     if request.method != "POST":

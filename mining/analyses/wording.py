@@ -3,7 +3,7 @@
 import math
 import re
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.records.dates import DAYS_PER_YEAR
 
 UNITS = {"day": 1, "week": 7, "month": DAYS_PER_YEAR / 12, "year": DAYS_PER_YEAR}

@@ -5,7 +5,7 @@ from django.core.files import File
 from django.db import models
 from django.utils import timezone
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.documents.limits import check_size
 
 KEPT_FOR = timedelta(days=1)

@@ -8,7 +8,7 @@ from rest_framework import mixins, parsers, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.api.jobs import JobSerializer
 from hospitals.workplace import gate_of
 from mining.models import Ontology, Term

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Q
-from django.http import Http404
 
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from mining.models import Term, TermLink
 from mining.ontology.terms import search_terms
 from patients.catalogue.current import Catalogue, current_catalogue
@@ -77,7 +76,7 @@ def link_of(key: str) -> Link:
     for link in links(current_catalogue()):
         if link.variable.key == key:
             return link
-    raise Http404
+    raise NotFound
 
 
 @transaction.atomic

@@ -7,9 +7,9 @@ from django.core.files import File
 from django.db import transaction
 from django.urls import reverse
 
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run

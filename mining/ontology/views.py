@@ -3,9 +3,10 @@
 from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from core.shortcuts import get_or_not_found
 from hospitals.views.steps import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES, MAX_TERMS
@@ -33,7 +34,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         request.GET.get("q", "").strip(),
         request.GET.get("term", "").replace("\0", ""),
     )
-    term = get_object_or_404(terms, code=code) if code and not text else None
+    term = get_or_not_found(terms, code=code) if code and not text else None
     listed = search_terms(terms, text) if text else terms.filter(parent=code)
     context: dict[str, object] = {
         "ontology": Ontology.objects.first(),

@@ -7,12 +7,11 @@ from functools import cache
 
 import pandas as pd
 from django.db import transaction
-from django.http import Http404
-from django.shortcuts import get_object_or_404
 
+from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from mining.models import Prediction, RiskModel
 from mining.models.prediction import when_of
 from mining.prediction.explanation import Contribution, MissingTest, Reasons
@@ -23,7 +22,7 @@ from mining.prediction.storing import predict, predictions_of, store
 from mining.prediction.what_if import Lever, Scenario, WhatIf
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
-from patients.records.reading import read_record
+from patients.records.read import read_record
 from patients.warehouse.outcomes import FIRST_VISIT
 from patients.warehouse.snapshot import snapshot_of
 
@@ -75,7 +74,7 @@ def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]
     with _open(gate, patient_id) as case:
         in_use = {model.pk: model for model in RiskModel.objects.in_use_at(case.patient.hospital)}
         if model_id not in in_use:
-            raise Http404
+            raise NotFound
         model = in_use[model_id]
         if outside := case.outside(model):
             raise UserError(outside)
@@ -86,7 +85,7 @@ def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]
 
 @contextmanager
 def _open(gate: Gate, patient_id: int) -> Iterator["_Case"]:
-    patient = get_object_or_404(Patient.objects.visible_to(gate).select_related("hospital"), pk=patient_id)
+    patient = get_or_not_found(Patient.objects.visible_to(gate).select_related("hospital"), pk=patient_id)
     with snapshot_of([read_record(patient.pk)], patient.hospital_id, current_catalogue()) as snapshot:
 
         @cache

@@ -8,6 +8,7 @@ import pandas as pd
 from django.db import transaction
 from django.utils import timezone
 
+from core.bulk_sql import in_chunks
 from hospitals.gate import Gate, Scope
 from jobs.run import Run
 from mining.algorithms.bayes.terms import PatternTerm
@@ -18,7 +19,6 @@ from mining.prediction.storing import predict, store
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
 from patients.models import Patient
-from patients.records.reading import in_chunks
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 
 PATIENTS_AT_ONCE = 200_000

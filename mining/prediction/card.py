@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hospitals.small_groups import FEWEST_PATIENTS
+from core.small_counts import FEWEST_PATIENTS
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from core.charts.chart import BLUE, GREY, VERMILION, Chart, plain
 from mining.models import Prediction
 from mining.prediction.wording import as_percent
-from patients.charts import BLUE, GREY, VERMILION, Chart, plain
 
 MOST_PREDICTORS = 12
 _REFERENCE = {"mode": "lines", "line": {"color": GREY, "dash": "dash", "width": 1}, "hoverinfo": "skip"}

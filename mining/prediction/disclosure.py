@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from core.small_counts import FEW, rounded
 from hospitals.gate import Gate
-from hospitals.small_groups import FEW, rounded
 from mining.models import RiskModel
 
 COUNTS = ("patients", "events")

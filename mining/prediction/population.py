@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hospitals.small_groups import FEWEST_PATIENTS
+from core.small_counts import FEWEST_PATIENTS
 from mining.models import RiskModel
 from mining.prediction.moments import Moments
 from patients.records.record import SAME_EVENT_DAYS

@@ -5,8 +5,8 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from core.errors import UserError
 from hospitals.gate import Scope
-from jobs.errors import UserError
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.terms import Finding
 from mining.algorithms.validation import Trial

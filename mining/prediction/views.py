@@ -5,23 +5,24 @@ from typing import Any
 import django_tables2 as tables
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.search import search
 from hospitals.tables import DAY, WIDE_ONLY, Listing
 from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, hospital_of, scope_of
-from jobs.errors import UserError
 from mining.models import RiskModel
 from mining.prediction import services
 from mining.prediction.charts import card_charts, history_chart
 from mining.prediction.disclosure import card_for
 from patients.catalogue.current import current_catalogue
+from patients.forms.cohort import CohortForm, OutcomeForm
 from patients.models import Ledger
-from patients.warehouse.forms import CohortForm, OutcomeForm
 
 MOST_RAISING, MOST_LOWERING = 5, 3
 FEW_EVENTS = 100
@@ -75,7 +76,7 @@ def train(request: HttpRequest) -> HttpResponse:
 @require_safe
 def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
     gate, catalogue = gate_of(request), current_catalogue()
-    model = get_object_or_404(RiskModel.objects.visible_to(gate), pk=model_id)
+    model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
     card, may_manage = card_for(gate, model), services.managed_by(gate).filter(pk=model_id).exists()
     context = {
         "model": model,
@@ -160,7 +161,7 @@ def work_list(request: HttpRequest) -> HttpResponse:
     models = {str(model.pk): model for model in [*in_use, *(found.model for found in lists.values())]}
     chosen = request.GET.get("model") or next(iter(models), "")
     if chosen and chosen not in models:
-        raise Http404
+        raise NotFound
     model = models.get(chosen)
     if request.method == "POST":
         try:

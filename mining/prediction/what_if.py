@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.prediction.explanation import SMALLEST_SWING
@@ -14,8 +14,8 @@ from mining.prediction.wording import amount_of, value_of
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
+from patients.records.display import usual_unit
 from patients.records.values import read_entry
-from patients.records.wording import usual_unit
 
 SMOKING, CIGARETTES = "smoking", "cigarettes_per_day"
 # A smoker can stop, but cannot become someone who never smoked; that level is only a last resort.

@@ -5,7 +5,7 @@ from typing import Any
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
-from patients.records.wording import usual_unit
+from patients.records.display import usual_unit
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, Outcome
 
 INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."

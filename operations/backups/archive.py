@@ -15,7 +15,7 @@ from typing import Any, TypedDict
 
 from django.db.models import Field
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 FORMAT = 1
 MANIFEST, SECRET_KEY = "manifest.json", "secret.key"

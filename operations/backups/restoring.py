@@ -15,13 +15,13 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 from django.utils import timezone
 
-from jobs.errors import UserError
+from core.bulk_sql import insert_rows
+from core.errors import UserError
 from operations.backups.archive import SECRET_KEY, Manifest, Table, checked_archive, is_plain, member_of
 from operations.backups.sequences import continue_after
 from operations.backups.taking import holds_data, write_archive
 from operations.backups.withdrawals import withdraw_again, withdrawn_since
 from operations.database import is_in_use, known_migrations, migrate, schema_lock
-from patients.records.rows import insert_rows
 
 
 def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]:

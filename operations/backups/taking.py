@@ -17,15 +17,15 @@ from django.db.models import Model
 from django.utils import timezone
 
 from accounts.models import User
+from core.bulk_sql import in_chunks
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from operations.backups.archive import FORMAT, MANIFEST, SECRET_KEY, Manifest, Table, member_of, to_json
 from operations.backups.sequences import last_id
 from operations.keys import check_secret_key
 from operations.models import BackupTaken
-from patients.records.reading import in_chunks
 
 # Made again by migrating, or of no use after a restore.
 _NOT_KEPT_APPS = {"auth", "contenttypes", "sessions"}

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Min, Q
-from django.http import Http404
 
 from accounts.models import User
+from core.errors import NotFound
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Hospital, Invitation
 from hospitals.suspension import shut_out_hospital
 from patients.models import Batch, Change
-from patients.records.erasing import erase_patient
+from patients.records.erase import erase_patient
 
 _ENDS_ACCESS = ("account.suspended", "role.removed", "token.revoked")
 
@@ -50,7 +50,7 @@ def withdrawn_since(moment: datetime) -> Withdrawals:
 def withdraw_again(withdrawals: Withdrawals) -> None:
     gate = Gate.operator()
     for patient_id, _ in _first_saves(list(withdrawals.patients)).items() & withdrawals.patients.items():
-        with suppress(Http404):  # Erased along with a record that was merged with it.
+        with suppress(NotFound):  # Erased along with a record that was merged with it.
             erase_patient(gate, patient_id)
     for hospital in Hospital.objects.filter(registration_id__in=withdrawals.hospitals, is_active=True):
         shut_out_hospital(gate, hospital)

@@ -11,20 +11,20 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
 from patients.api.patients import listed
-from patients.api.shapes import ListedPatientSerializer, Shape
+from patients.api.serializers import ListedPatientSerializer, Shape
 from patients.api.steps import HOSPITAL
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.editing import choose_units, save_variable, use_for_units
 from patients.models import Variable
 from patients.quality import completeness, outliers
-from patients.records.wording import usual_unit
+from patients.records.display import usual_unit
 from patients.search.duplicates import likely_duplicates
-from patients.search.finding import page_number
+from patients.search.patient_list import page_number
 
 
 def _words() -> serializers.ListField:

@@ -11,29 +11,29 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
-from patients.api import shapes
+from patients.api import serializers
 from patients.api.steps import HOSPITAL, ID, Clash, Edit, as_typed, entries_of, refusal_of, viewed
 from patients.api.visits import visit_draft
 from patients.catalogue.current import current_catalogue
-from patients.entering.dates import spell
-from patients.entering.details import DetailsForm, LikelyDuplicate, register
-from patients.entering.outcomes import OutcomesForm, attack_entries, record_follow_up
+from patients.forms.dates import spell
+from patients.forms.outcomes import OutcomesForm, attack_entries, record_follow_up
+from patients.forms.patient import DetailsForm, LikelyDuplicate, register
 from patients.models import Patient
 from patients.overview.history import disagreements_in_words, versions_of
 from patients.overview.identity import Line
+from patients.records import delete
 from patients.records import entries as fields
-from patients.records import keeping
 from patients.records.dates import ESTIMATED, EXACT, RELATIVE, When
-from patients.records.erasing import erase_confirmed
-from patients.records.merging import merge_patients, plan_merge
-from patients.records.reading import open_record
+from patients.records.erase import erase_confirmed
+from patients.records.merge import merge_patients, plan_merge
+from patients.records.read import open_record
 from patients.records.record import Record
-from patients.records.rules import InvalidRecord
+from patients.records.validation import InvalidRecord
 from patients.search.duplicates import Match, similar_patients, tell_apart
-from patients.search.finding import PatientSearch
+from patients.search.patient_list import PatientSearch
 
 PAGE_SIZE = 100
 _FILTERS = [
@@ -109,14 +109,14 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     """The patients of a hospital where you are a doctor. Deleting one can be undone; erasing cannot."""
 
     queryset = Patient.objects.none()
-    serializer_class = shapes.PatientSerializer
+    serializer_class = serializers.PatientSerializer
     filter_backends: Sequence[Any] = ()
     pagination_class = None
     lookup_value_regex = ID
 
     @extend_schema(
         parameters=[HOSPITAL, *_FILTERS],
-        responses=shapes.PatientPageSerializer,
+        responses=serializers.PatientPageSerializer,
     )
     def list(self, request: Request) -> Response:
         """In order of id, unless you search or sort. Follow `next`; the patients are not counted."""
@@ -135,11 +135,11 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     def retrieve(self, request: Request, pk: str) -> Response:
         return Response(_whole(*viewed(request, pk)))
 
-    @extend_schema(parameters=[HOSPITAL], request=shapes.NewPatientSerializer)
+    @extend_schema(parameters=[HOSPITAL], request=serializers.NewPatientSerializer)
     def create(self, request: Request) -> Response:
         """A likely duplicate is answered with 409 and the similar records."""
         gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
-        said = body_of(request, shapes.NewPatientSerializer)
+        said = body_of(request, serializers.NewPatientSerializer)
         form = DetailsForm(hospital, Record(), as_typed(said))
         entries = entries_of(form)
         if "visit" in said:
@@ -154,96 +154,100 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         return Response(_whole(*open_record(gate, patient.pk)), 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
-        edit = Edit(request, pk, shapes.PatientSerializer)
+        edit = Edit(request, pk, serializers.PatientSerializer)
         stored = DetailsForm(edit.patient.hospital, edit.seen).initial
         form = DetailsForm(edit.patient.hospital, edit.seen, as_typed({**stored, **edit.fields}))
         record = edit.save(entries_of(form), form)
         return Response(_whole(edit.patient, record))
 
     def destroy(self, request: Request, pk: str) -> Response:
-        keeping.delete_patient(gate_of(request), int(pk))
+        delete.delete_patient(gate_of(request), int(pk))
         return Response(status=204)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def restore(self, request: Request, pk: str) -> Response:
-        keeping.restore_patient(gate_of(request), int(pk))
+        delete.restore_patient(gate_of(request), int(pk))
         return self.retrieve(request, pk)
 
-    @extend_schema(request=shapes.ErasureSerializer, responses={204: None})
+    @extend_schema(request=serializers.ErasureSerializer, responses={204: None})
     @action(detail=True, methods=["post"])
     def erase(self, request: Request, pk: str) -> Response:
         """Final. It also erases the records that were merged with this one."""
-        erase_confirmed(gate_of(request), int(pk), self._sent(pk, shapes.ErasureSerializer)["record_number"])
+        erase_confirmed(
+            gate_of(request), int(pk), self._sent(pk, serializers.ErasureSerializer)["record_number"]
+        )
         return Response(status=204)
 
-    @action(detail=True, methods=["get", "patch"], serializer_class=shapes.OutcomesSerializer)
+    @action(detail=True, methods=["get", "patch"], serializer_class=serializers.OutcomesSerializer)
     def outcomes(self, request: Request, pk: str) -> Response:
         """Follow-up, heart attacks and death."""
         if request.method != "PATCH":
             return _outcomes(*viewed(request, pk))
-        edit = Edit(request, pk, shapes.OutcomesSerializer)
+        edit = Edit(request, pk, serializers.OutcomesSerializer)
         hospital, attacks = edit.patient.hospital, edit.fields.pop("heart_attacks", None)
         typed = {**OutcomesForm(hospital, edit.seen).initial, **edit.fields}
         typed |= {} if attacks is None else _attack_rows(edit.seen, attacks)
         form = OutcomesForm(hospital, edit.seen, as_typed(typed), new_attacks=len(attacks or []))
         return _outcomes(edit.patient, edit.save(entries_of(form), form))
 
-    @extend_schema(request=shapes.FollowUpSerializer, responses=shapes.OutcomesSerializer)
+    @extend_schema(request=serializers.FollowUpSerializer, responses=serializers.OutcomesSerializer)
     @action(detail=True, methods=["post"], url_path="follow-up")
     def follow_up(self, request: Request, pk: str) -> Response:
         """The patient was alive on a date, with no heart attack but those recorded."""
         record_follow_up(
-            gate_of(request), int(pk), self._sent(pk, shapes.FollowUpSerializer).get("date") or ""
+            gate_of(request), int(pk), self._sent(pk, serializers.FollowUpSerializer).get("date") or ""
         )
         return _outcomes(*viewed(request, pk))
 
-    @extend_schema(responses=shapes.HistoryStepSerializer(many=True))
+    @extend_schema(responses=serializers.HistoryStepSerializer(many=True))
     @action(detail=True)
     def history(self, request: Request, pk: str) -> Response:
         """Every change, newest first."""
         versions = versions_of(viewed(request, pk)[0], current_catalogue())
-        return Response(shapes.HistoryStepSerializer(versions, many=True).data)
+        return Response(serializers.HistoryStepSerializer(versions, many=True).data)
 
-    @extend_schema(request=shapes.RevertSerializer)
+    @extend_schema(request=serializers.RevertSerializer)
     @action(detail=True, methods=["post"])
     def revert(self, request: Request, pk: str) -> Response:
         """Take back one step of the history, such as an edit or a merge. Later changes are spared."""
-        keeping.revert(gate_of(request), int(pk), self._sent(pk, shapes.RevertSerializer)["version"])
+        delete.revert(gate_of(request), int(pk), self._sent(pk, serializers.RevertSerializer)["version"])
         return self.retrieve(request, pk)
 
-    @extend_schema(responses=shapes.MatchSerializer(many=True))
+    @extend_schema(responses=serializers.MatchSerializer(many=True))
     @action(detail=True)
     def similar(self, request: Request, pk: str) -> Response:
         """Records that may be the same person's."""
         patient, record = viewed(request, pk)
         return Response(_matches(similar_patients(gate_of(request), patient.hospital, record)))
 
-    @extend_schema(request=shapes.OtherPatientSerializer, responses=shapes.DisagreementSerializer(many=True))
+    @extend_schema(
+        request=serializers.OtherPatientSerializer, responses=serializers.DisagreementSerializer(many=True)
+    )
     @action(detail=True, methods=["post"])
     def compare(self, request: Request, pk: str) -> Response:
         """Where this record and another disagree. Nothing is changed."""
-        other_id = self._sent(pk, shapes.OtherPatientSerializer)["other"]
+        other_id = self._sent(pk, serializers.OtherPatientSerializer)["other"]
         merge = plan_merge(gate_of(request), int(pk), other_id)[2]
         for patient_id in (pk, other_id):
             viewed(request, patient_id)
         return Response([row._asdict() for row in disagreements_in_words(merge, current_catalogue())])
 
-    @extend_schema(request=shapes.MergeSerializer)
+    @extend_schema(request=serializers.MergeSerializer)
     @action(detail=True, methods=["post"])
     def merge(self, request: Request, pk: str) -> Response:
         """Merge the other record into this one."""
-        said = self._sent(pk, shapes.MergeSerializer)
+        said = self._sent(pk, serializers.MergeSerializer)
         merge_patients(gate_of(request), int(pk), said["other"], said["take_from_other"])
         return self.retrieve(request, pk)
 
-    @extend_schema(request=shapes.OtherPatientSerializer, responses={204: None})
+    @extend_schema(request=serializers.OtherPatientSerializer, responses={204: None})
     @action(detail=True, methods=["post"], url_path="tell-apart")
     def tell_apart(self, request: Request, pk: str) -> Response:
         """The other record is somebody else's, so the two are no longer listed as likely duplicates."""
-        tell_apart(gate_of(request), int(pk), self._sent(pk, shapes.OtherPatientSerializer)["other"])
+        tell_apart(gate_of(request), int(pk), self._sent(pk, serializers.OtherPatientSerializer)["other"])
         return Response(status=204)
 
-    def _sent(self, pk: str, shape: type[shapes.Shape]) -> dict[str, Any]:
+    def _sent(self, pk: str, shape: type[serializers.Shape]) -> dict[str, Any]:
         open_record(gate_of(self.request), int(pk))
         return body_of(self.request, shape)

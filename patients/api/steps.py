@@ -8,19 +8,19 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
-from patients.entering.conflicts import both_versions
-from patients.entering.record_form import RecordForm
+from patients.forms.base import RecordForm
+from patients.forms.conflicts import both_versions
 from patients.models import Patient
+from patients.records.delete import require_active
 from patients.records.entries import Entry
-from patients.records.keeping import require_active
-from patients.records.reading import open_record, read_record
+from patients.records.read import open_record, read_record
 from patients.records.record import Record
-from patients.records.rules import InvalidRecord
-from patients.records.saving import Conflict, save_record
+from patients.records.save import Conflict, save_record
+from patients.records.validation import InvalidRecord
 
 HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at several.")
 ID = "[0-9]{1,18}"

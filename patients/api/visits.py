@@ -3,26 +3,26 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.http import Http404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import viewsets
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.errors import NotFound
 from hospitals.models import Hospital
-from patients.api.shapes import ObservationSerializer, VisitSerializer
+from patients.api.serializers import ObservationSerializer, VisitSerializer
 from patients.api.steps import Edit, as_typed, viewed
 from patients.catalogue.current import Catalogue, current_catalogue
-from patients.entering.dates import spell
-from patients.entering.readings import Reading, Typed
-from patients.entering.visits import VisitDraft
+from patients.forms.dates import spell
+from patients.forms.values import Reading, Typed
+from patients.forms.visit import VisitDraft
 from patients.records.dates import today_in
 from patients.records.days import Day, day_with_key, days_of, key_of
 from patients.records.derived import DERIVED
+from patients.records.display import grade_of
 from patients.records.entries import FIELD_LABELS, Entry
 from patients.records.record import Record
-from patients.records.wording import grade_of
 
 _PATIENT = OpenApiParameter("patient_id", int, "path")
 _KEY = OpenApiParameter("id", str, "path")
@@ -171,7 +171,7 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
         values = (entry for day in days_of(edit.seen) for entry in day.values)
         entry = next((entry for entry in values if key_of(edit.patient.pk, entry.slot) == id), None)
         if entry is None:
-            raise Http404
+            raise NotFound
         edit.save([entry.removal()])
         return Response(status=204)
 

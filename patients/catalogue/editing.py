@@ -9,12 +9,12 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.shortcuts import get_object_or_404
 
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from patients.catalogue.current import BRANCHES, Catalogue, current_catalogue
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_name, fold_unit
@@ -37,7 +37,7 @@ def save_variable(gate: Gate, key: str | None, fields: Mapping[str, Any]) -> Var
     """Change the given fields, or with no key add a variable. Raises ValidationError by field."""
     gate.require_site_admin()
     catalogue = current_catalogue()
-    old = get_object_or_404(Variable, pk=key) if key else None
+    old = get_or_not_found(Variable.objects.all(), pk=key) if key else None
     last = max(variable.position for variable in catalogue.values())
     variable = deepcopy(old) if old else Variable(position=last + 10)
     for name, value in fields.items():

@@ -1,8 +1,8 @@
 from django.urls import path
 
-from patients.cohorts import views
+from patients.views import cohorts
 
 urlpatterns = [
-    path("", views.cohorts, name="cohorts"),
-    path("<int:cohort_id>/delete/", views.delete, name="cohort-delete"),
+    path("", cohorts.cohorts, name="cohorts"),
+    path("<int:cohort_id>/delete/", cohorts.delete, name="cohort-delete"),
 ]

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from core.bulk_sql import in_chunks
 from patients.exchange.lines import Line
 from patients.exchange.results import Status
 from patients.models import Cancellation, Patient, Transfer
 from patients.records.entries import Entry, Slot
-from patients.records.reading import in_chunks
 
 _SLOT = ("variable", "day", "time", "source_id")
 

@@ -7,7 +7,7 @@ from patients.exchange.cancellations import cancelled_early, is_of
 from patients.exchange.lines import Line
 from patients.exchange.results import Status
 from patients.records.entries import Entry
-from patients.records.reading import replaced_by_imports
+from patients.records.read import replaced_by_imports
 from patients.records.record import Record
 
 

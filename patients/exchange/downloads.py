@@ -3,9 +3,9 @@
 import mimetypes
 
 from django.http import StreamingHttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from patients.exchange.storage import blocks_of
@@ -15,7 +15,7 @@ from patients.models import StoredFile, Transfer
 def download_response(gate: Gate, file_id: int) -> StreamingHttpResponse:
     finished = Transfer.objects.visible_to(gate).exclude(counts={})
     offered = StoredFile.objects.filter(transfer__in=finished).exclude(role=StoredFile.Role.UPLOAD)
-    file = get_object_or_404(offered, pk=file_id, size__isnull=False)
+    file = get_or_not_found(offered, pk=file_id, size__isnull=False)
     action = "export.downloaded" if file.role == StoredFile.Role.EXPORT else "refused_rows.downloaded"
     audit(gate, action, file.transfer.hospital_id, transfer=file.transfer_id)
     headers = {

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from django.db import transaction
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.text import slugify
 
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
@@ -19,7 +19,7 @@ from patients.catalogue.current import current_catalogue
 from patients.exchange import storage
 from patients.exchange.importing import TIME_LIMIT
 from patients.models import Ledger, Patient, StoredFile, Transfer
-from patients.records.reading import read_records
+from patients.records.read import read_records
 from patients.records.record import Record
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 
@@ -44,7 +44,7 @@ FORMATS = {
 
 
 def open_export(gate: Gate, export_id: int) -> Transfer:
-    return get_object_or_404(Transfer.objects.visible_to(gate), kind=Transfer.Kind.EXPORT, pk=export_id)
+    return get_or_not_found(Transfer.objects.visible_to(gate), kind=Transfer.Kind.EXPORT, pk=export_id)
 
 
 def start_export(gate: Gate, hospital: Hospital, file_format: str, cohort: Cohort = EVERYBODY) -> Transfer:

@@ -9,12 +9,12 @@ from typing import Any
 
 from django.core.files import File
 from django.db import transaction
-from django.shortcuts import get_object_or_404
 
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from jobs.kinds import JobKind, job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -25,7 +25,7 @@ from patients.exchange.readers.sheets import Source
 from patients.exchange.report import Report
 from patients.models import SavedMapping, StoredFile, Transfer
 from patients.records.bulk import BulkBatch, bulk_batch
-from patients.records.undoing import undo_import
+from patients.records.undo import undo_import
 from patients.tasks import prepare_figures
 
 TIME_LIMIT = timedelta(hours=4)
@@ -33,7 +33,7 @@ MANY_PATIENTS = 1_000  # After a larger import, the first chart or analysis woul
 
 
 def open_import(gate: Gate, import_id: int) -> Transfer:
-    return get_object_or_404(Transfer.objects.visible_to(gate), kind=Transfer.Kind.IMPORT, pk=import_id)
+    return get_or_not_found(Transfer.objects.visible_to(gate), kind=Transfer.Kind.IMPORT, pk=import_id)
 
 
 def mapping_named(hospital: Hospital | None, name: str) -> Mapping:

@@ -10,10 +10,10 @@ from typing import TypeVar
 from patients.catalogue.spelling import fold_unit
 from patients.exchange import targets
 from patients.exchange.dates import read_moment, read_time
+from patients.exchange.infer_format import Survey
 from patients.exchange.layout import AGE_UNITS, Column, Layout
 from patients.exchange.mapping import NO_DATES
 from patients.exchange.results import PARTS, Status, read_result, status_of
-from patients.exchange.survey import Survey
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When

@@ -4,10 +4,12 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from core.bulk_sql import in_chunks
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import targets
 from patients.exchange.cancellations import EarlyCancellations
+from patients.exchange.infer_format import Survey
 from patients.exchange.layout import Layout
 from patients.exchange.lines import Line, LineReader
 from patients.exchange.mapping import Mapping
@@ -17,11 +19,10 @@ from patients.exchange.readers.sheets import Row, Source
 from patients.exchange.refused import RefusedRows
 from patients.exchange.report import Fault, Report, UnreadableFile
 from patients.exchange.staging import PatientRows, Stage
-from patients.exchange.survey import Survey
 from patients.exchange.tally import tally
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
-from patients.records.reading import PATIENTS_PER_QUERY, in_chunks
+from patients.records.read import PATIENTS_PER_QUERY
 from patients.records.record import Record
 from patients.records.values import InvalidValue, read_entry
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.catalogue.spelling import fold_name
 
 DAY_FIRST, MONTH_FIRST, DAYS_SINCE_ENTRY, NO_DATES = "dmy", "mdy", "days", "none"

@@ -7,12 +7,12 @@ from typing import Any
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_unit
 from patients.exchange import targets
+from patients.exchange.infer_format import MOST_VALUES_SHOWN
 from patients.exchange.layout import units_of
 from patients.exchange.mapping import Mapping, Rule
-from patients.exchange.survey import MOST_VALUES_SHOWN
 from patients.models import Transfer, Variable
 from patients.records import entries as fields
-from patients.records.wording import ATTACK_ANSWERS
+from patients.records.display import ATTACK_ANSWERS
 
 NOT_RECORDED = "-"
 _FIELD_LEVELS = {

@@ -11,7 +11,7 @@ from patients.records import entries as fields
 from patients.records.bulk import BulkBatch, Plan
 from patients.records.dates import EXACT
 from patients.records.entries import ATTACK_TYPES, Entry, Slot
-from patients.records.reading import read_records
+from patients.records.read import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
 
 

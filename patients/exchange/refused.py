@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import IO
 
-from hospitals.spreadsheets import csv_text
+from core.csv_files import csv_text
 from patients.exchange.layout import Layout
 from patients.exchange.lines import Line
 from patients.exchange.targets import PROBLEM

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.exchange import limits
 
 MOST_CODES_LISTED = 1_000

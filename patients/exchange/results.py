@@ -9,7 +9,7 @@ from typing import NamedTuple
 from patients.catalogue.spelling import fold_name
 from patients.exchange import targets
 from patients.exchange.codes import HISTORY_OF_ATTACK, MORPHOLOGY, Concept
-from patients.exchange.survey import Survey
+from patients.exchange.infer_format import Survey
 from patients.models import Variable
 from patients.records.entries import Entry
 from patients.records.values import InvalidValue

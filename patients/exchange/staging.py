@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.exchange import limits
 from patients.exchange.readers.sheets import Row
 

@@ -8,7 +8,7 @@ from typing import IO
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.models import Chunk, StoredFile, Transfer
 
 KEPT_FOR = timedelta(hours=48)

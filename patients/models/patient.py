@@ -46,7 +46,7 @@ class Patient(models.Model):
         null=True, help_text="At a practice: what counts in pooled figures."
     )
 
-    # From here on, written by patients.records.listing alone.
+    # From here on, written by patients.records.list_index alone.
     state = models.CharField(max_length=10, choices=State)
     family_name = models.CharField(max_length=200, blank=True)
     given_name = models.CharField(max_length=200, blank=True)
@@ -110,7 +110,7 @@ class Patient(models.Model):
 
 
 class SearchTerm(models.Model):
-    """One of `terms_of` a patient. Written by patients.records.listing alone."""
+    """One of `terms_of` a patient. Written by patients.records.list_index alone."""
 
     hospital_id = models.BigIntegerField()
     term = FoldedText(max_length=LONGEST_TERM)

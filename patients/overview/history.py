@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
-from patients.entering.conflicts import words_for
+from patients.forms.conflicts import words_for
 from patients.models import Batch, Patient
+from patients.records.delete import why_not_revertible
+from patients.records.display import label_of, moment_of
 from patients.records.entries import DOCTOR, MERGED_INTO, Entry
-from patients.records.keeping import why_not_revertible
-from patients.records.merging import Merge
-from patients.records.reading import history
-from patients.records.wording import label_of, moment_of
+from patients.records.merge import Merge
+from patients.records.read import history
 
 
 class Difference(NamedTuple):

@@ -9,9 +9,9 @@ from patients.models.variable import NO, YES
 from patients.records import entries as fields
 from patients.records.dates import When
 from patients.records.days import Day, days_of
+from patients.records.display import Grade, grade_of, value_of
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
 from patients.records.record import Record
-from patients.records.wording import Grade, grade_of, value_of
 
 
 class Finding(NamedTuple):

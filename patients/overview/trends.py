@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from core.charts.chart import BLUE, NORMAL_BAND, VERMILION, Chart, plain
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import ADULT_AGE, GRADE_OF
 from patients.catalogue.spelling import unit_label
-from patients.charts import BLUE, NORMAL_BAND, VERMILION, Chart, plain
 from patients.models import Variable
 from patients.records.dates import When
+from patients.records.display import amount_in, grade_of, moment_of, rounded, usual_unit, value_of
 from patients.records.entries import Entry
 from patients.records.record import Record, in_time_order
-from patients.records.wording import amount_in, grade_of, moment_of, rounded, usual_unit, value_of
 
 _LIMIT_MARKS = {"<": "triangle-down-open", ">": "triangle-up-open", "": "circle"}
 

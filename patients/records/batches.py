@@ -9,12 +9,12 @@ from itertools import chain
 from django.db import connection, transaction
 from django.utils import timezone
 
+from core.bulk_sql import in_chunks, insert_rows
 from hospitals.gate import Gate
 from patients.models import Batch, Change, Ledger, Patient, Revision
 from patients.records.entries import Entry
-from patients.records.listing import relist
-from patients.records.reading import PATIENTS_PER_QUERY, in_chunks, read_records
-from patients.records.rows import insert_rows
+from patients.records.list_index import relist
+from patients.records.read import PATIENTS_PER_QUERY, read_records
 
 ABANDONED_AFTER = timedelta(hours=6)
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from core.bulk_sql import in_chunks
+from core.errors import UserError
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from patients.models import Batch, Change, Patient, Revision
 from patients.records import batches
 from patients.records.dates import today_in
 from patients.records.entries import RECORD_NUMBER, Entry, Slot
-from patients.records.listing import list_new, relist
-from patients.records.reading import in_chunks, read_records
+from patients.records.list_index import list_new, relist
+from patients.records.read import read_records
 from patients.records.record import Record
-from patients.records.rules import Problem, find_problems
+from patients.records.validation import Problem, find_problems
 
 
 class Plan(NamedTuple):

@@ -3,9 +3,9 @@
 from functools import cached_property
 from itertools import groupby
 
-from django.http import Http404
 from django.utils.crypto import salted_hmac
 
+from core.errors import NotFound
 from patients.records.dates import When
 from patients.records.entries import ONCE_PER_PATIENT, VISIT, Entry, Slot
 from patients.records.record import Record, in_time_order
@@ -42,4 +42,4 @@ def day_with_key(record: Record, key: str) -> Day:
     for day in days_of(record):
         if day.key == key:
             return day
-    raise Http404
+    raise NotFound

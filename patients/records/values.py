@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.models import Variable

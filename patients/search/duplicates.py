@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from patients.models import DistinctPair, Patient
 from patients.records import entries as fields
 from patients.records.dates import EXACT, date_of, day_of
-from patients.records.reading import open_record
+from patients.records.read import open_record
 from patients.records.record import Record
 from patients.search.text import with_words
 from patients.search.words import name_words

@@ -10,15 +10,16 @@ from django.urls import reverse
 from accounts.addresses import full_url
 from accounts.mail import send_mail
 from accounts.models import User
+from core.bulk_sql import in_chunks
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.tickets import LONGEST_MESSAGE
-from jobs.errors import UserError
 from patients.catalogue.current import current_catalogue
 from patients.models import Batch, Ledger, Patient, Submission
 from patients.records import batches
 from patients.records.entries import FAMILY_NAME, GIVEN_NAME
-from patients.records.reading import in_chunks, read_record
+from patients.records.read import read_record
 from patients.records.record import Record
 from patients.verification.differences import Difference, differences
 from patients.verification.submitting import only, with_merge_partners

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
+from patients.records.display import label_of, moment_of, value_of
 from patients.records.entries import DOCTOR, FIELD_LABELS, ONCE_PER_PATIENT, Entry
 from patients.records.record import Record, in_time_order
-from patients.records.wording import label_of, moment_of, value_of
 
 
 class Difference(NamedTuple):

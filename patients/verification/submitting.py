@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.models import Case, F, Max, OuterRef, Q, QuerySet, Subquery, TextChoices, Value, When
-from django.http import Http404
 
+from core.bulk_sql import in_chunks
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from patients.models import Batch, Change, Patient, Submission
 from patients.records import batches
-from patients.records.reading import in_chunks
 
 
 class Standing(TextChoices):
@@ -33,7 +32,7 @@ COUNTS_OR_COULD = Q(state=Patient.State.ACTIVE) | Q(verified_version__isnull=Fal
 def standings(gate: Gate, practice: Hospital) -> QuerySet[Any]:
     """The practice's patients, each with its `latest` version and its `standing`."""
     if not gate.hospital(practice.pk, Use.RECORDS).is_practice:
-        raise Http404
+        raise NotFound
     edits = Change.objects.filter(patient_id=OuterRef("pk")).exclude(batch__kind=Batch.Kind.VERIFICATION)
     latest = edits.values("patient_id").annotate(latest=Max("batch__number")).values("latest")
     standing = Case(
@@ -55,7 +54,7 @@ def submit(gate: Gate, practice: Hospital, patient_ids: Sequence[int] | None = N
             chosen = patients.filter(standing__in=[Standing.NEW, Standing.CHANGED])
             patient_ids = list(chosen.values_list("pk", flat=True))
         elif patients.filter(pk__in=patient_ids).count() != len(set(patient_ids)):
-            raise Http404
+            raise NotFound
         count = 0
         for ids in in_chunks(with_merge_partners(practice.pk, patient_ids)):
             versions = dict(patients.filter(pk__in=ids, standing__in=SUBMITTABLE).values_list("pk", "latest"))

@@ -1,11 +1,11 @@
 from django.urls import path
 
-from patients.verification import views
+from patients.views import verification
 
 urlpatterns = [
-    path("", views.verifying, name="verifying"),
-    path("<int:submission_id>/", views.submission_page, name="submission"),
-    path("waiting/", views.queue_panel, name="verification-waiting"),
-    path("submit/", views.submitting, name="submitting"),
-    path("patients/<int:patient_id>/", views.patient_panel, name="patient-verification"),
+    path("", verification.verifying, name="verifying"),
+    path("<int:submission_id>/", verification.submission_page, name="submission"),
+    path("waiting/", verification.queue_panel, name="verification-waiting"),
+    path("submit/", verification.submitting, name="submitting"),
+    path("patients/<int:patient_id>/", verification.patient_panel, name="patient-verification"),
 ]

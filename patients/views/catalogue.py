@@ -4,20 +4,21 @@ from collections.abc import Iterator
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from core.errors import NotFound
 from hospitals.views.steps import form_page, posted, reporting
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.catalogue.editing import choose_units, save_variable, use_for_units
-from patients.catalogue.forms import CUTS, VariableForm
 from patients.catalogue.grades import grade_label
 from patients.catalogue.spelling import unit_label
-from patients.entering.readings import distinct_units
+from patients.forms.values import distinct_units
+from patients.forms.variable import CUTS, VariableForm
 from patients.models import Variable
-from patients.records.wording import usual_unit
+from patients.records.display import usual_unit
 
 
 @require_safe
@@ -43,7 +44,7 @@ def variable_page(request: HttpRequest, key: str | None = None) -> HttpResponse:
     gate, catalogue = gate_of(request), current_catalogue()
     gate.require_site_admin()
     if key and key not in catalogue:
-        raise Http404
+        raise NotFound
     variable = catalogue[key] if key else None
     form = VariableForm(catalogue, variable, posted(request))
     if form.is_valid():

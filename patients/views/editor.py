@@ -8,23 +8,23 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.views.steps import form_page
 from hospitals.workplace import gate_of
-from jobs.errors import UserError
 from patients.catalogue.current import current_catalogue
-from patients.entering.conflicts import Version, as_chosen, both_versions
-from patients.entering.record_form import RecordForm
-from patients.entering.unsaved import kept_form, seal
+from patients.forms.base import RecordForm
+from patients.forms.conflicts import Version, as_chosen, both_versions
+from patients.middleware import kept_form, seal
 from patients.models import Patient
 from patients.overview.identity import Line
 from patients.records.dates import today_in
+from patients.records.delete import require_active
 from patients.records.entries import Entry
-from patients.records.keeping import require_active
-from patients.records.reading import open_record, read_record
+from patients.records.read import open_record, read_record
 from patients.records.record import Record
-from patients.records.rules import InvalidRecord
-from patients.records.saving import Conflict, save_record
+from patients.records.save import Conflict, save_record
+from patients.records.validation import InvalidRecord
 
 
 def typed_into(request: HttpRequest) -> Mapping[str, Any] | None:

@@ -1,12 +1,13 @@
 """A patient's page, with its trends, print view and history."""
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from core.errors import NotFound
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
-from patients.entering.dates import counts_days, spell
-from patients.entering.record_form import date_attributes
+from patients.forms.base import date_attributes
+from patients.forms.dates import counts_days, spell
 from patients.models import Variable
 from patients.overview.history import versions_of
 from patients.overview.summary import Summary
@@ -14,9 +15,9 @@ from patients.overview.timeline import timeline
 from patients.overview.trends import trend_chart
 from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
-from patients.records.reading import open_record
+from patients.records.read import open_record
 from patients.views.editor import show_patient
-from patients.views.finding import USUAL_DAYS_UNTIL_DUE
+from patients.views.patient_list import USUAL_DAYS_UNTIL_DUE
 
 RECENT_DAYS = 15
 
@@ -52,7 +53,7 @@ def trend(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
     patient, record = open_record(gate_of(request), patient_id)
     catalogue = current_catalogue()
     if key not in catalogue or catalogue[key].kind != Variable.Kind.NUMBER:
-        raise Http404
+        raise NotFound
     chart = trend_chart(patient.hospital, record, catalogue, catalogue[key])
     return show_patient(request, "trend", patient, {"trend": chart})
 

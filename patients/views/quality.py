@@ -10,7 +10,7 @@ from patients.overview.identity import Line
 from patients.quality import OUTLIERS_PER_PAGE, completeness, outliers
 from patients.records.dates import today_in
 from patients.search.duplicates import MOST_PAIRS, likely_duplicates
-from patients.search.finding import Page, page_number
+from patients.search.patient_list import Page, page_number
 
 
 @require_safe

@@ -6,11 +6,11 @@ from django.shortcuts import redirect, render
 from django.template.loader import get_template
 from django.views.decorators.http import require_POST
 
+from core.errors import UserError
 from hospitals.workplace import gate_of
-from jobs.errors import UserError
-from patients.entering.details import DetailsForm
-from patients.entering.outcomes import OutcomesForm, record_follow_up
-from patients.entering.sheet import VisitSheet
+from patients.forms.outcomes import OutcomesForm, record_follow_up
+from patients.forms.patient import DetailsForm
+from patients.forms.visit_rows import VisitSheet
 from patients.records.days import day_with_key
 from patients.views.editor import Editor, editing, is_saving
 

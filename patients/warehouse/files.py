@@ -17,9 +17,10 @@ from django.conf import settings
 from django.db.models import Max, QuerySet
 from filelock import FileLock
 
+from core.bulk_sql import in_chunks
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
-from patients.records.reading import in_chunks, read_records
+from patients.records.read import read_records
 from patients.warehouse.builders import Mapper
 from patients.warehouse.manifest import Manifest
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of

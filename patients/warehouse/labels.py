@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.records.dates import DAYS_PER_YEAR
 from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, DEATH, FIRST_ATTACK, Outcome
 from patients.warehouse.snapshot import Snapshot

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.records.dates import DAYS_PER_YEAR

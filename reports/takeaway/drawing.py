@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from patients.charts import GREEN, GREY
+from core.charts.chart import GREEN, GREY
 from reports.plots import INK, Plot, Series
 
 _LOOK: Any = {

@@ -1,10 +1,10 @@
 """From groups of measurements down to one measurement and its grades."""
 
+from core.charts.chart import BLUE, ORANGE, VERMILION
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_unit
-from patients.charts import BLUE, ORANGE, VERMILION
 from patients.models import Variable
-from patients.records.wording import usual_unit
+from patients.records.display import usual_unit
 from reports.cells import Cells, Estimate, in_words
 from reports.figures import Figures
 from reports.focus import Focus

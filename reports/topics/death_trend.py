@@ -2,11 +2,11 @@
 
 from django.utils import timezone
 
+from core.statistics.rates import poisson_ratio
 from patients.records.dates import date_of
 from reports.cells import Estimate
 from reports.figures import Figures
 from reports.panels import Stat
-from reports.statistics import poisson_ratio
 from reports.tallies.time import FIVE_YEARS, TEN_YEARS, follow_up
 from reports.trend import yearly_rate_ratio
 

@@ -3,7 +3,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from patients.charts import BLUE, VERMILION
+from core.charts.chart import BLUE, VERMILION
+from core.statistics.rates import Interval, kaplan_meier
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
 from reports.cells import Estimate, in_words, percentage, shown
@@ -11,7 +12,6 @@ from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Panel, Section, Stat
 from reports.plots import Plot, Series
-from reports.statistics import Interval, kaplan_meier
 from reports.tallies import fatality
 from reports.tallies.people import BY_CAUSE, TOTALS
 from reports.tallies.tally import Tally

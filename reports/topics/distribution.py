@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
+from core.charts.chart import BLUE, GREY, VERMILION
 from patients.catalogue.grades import GRADE_OF
 from patients.catalogue.spelling import unit_label
-from patients.charts import BLUE, GREY, VERMILION
 from patients.models import Variable
 from reports.cells import Estimate, percentage
 from reports.figures import Figures

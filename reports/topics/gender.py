@@ -1,4 +1,4 @@
-from patients.charts import GREEN, PURPLE
+from core.charts.chart import GREEN, PURPLE
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus

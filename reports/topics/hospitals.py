@@ -1,12 +1,12 @@
 import numpy as np
 
-from patients.charts import BLUE, GREY, VERMILION
+from core.charts.chart import BLUE, GREY, VERMILION
+from core.statistics.rates import funnel_limit, poisson_ratio
 from reports.cells import WITHHELD, Cell, Estimate
 from reports.figures import Figures, LiveFigures
 from reports.focus import Focus
 from reports.panels import Panel, Section
 from reports.plots import Plot, Series
-from reports.statistics import funnel_limit, poisson_ratio
 from reports.tallies.fatality import EXPECTED_DEATHS, FUNNEL_DAYS
 from reports.tallies.people import BY_HOSPITAL
 from reports.topics import outcomes

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from patients.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from core.charts.chart import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from core.statistics.rates import standard_weights, standardised_rate
 from reports.cells import PER_PERSON_YEARS, WITHHELD, Cell, Cells, Estimate, in_words
 from reports.figures import Figures
 from reports.panels import Stat
 from reports.plots import Plot, Series
-from reports.statistics import standard_weights, standardised_rate
 from reports.tallies.people import CORONARY_DEATHS, TOTALS
 from reports.tallies.time import BROAD_BANDS, FIVE_YEARS
 

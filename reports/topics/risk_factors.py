@@ -1,14 +1,14 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from mining.algorithms.statistics import adjusted_relative_risk, relative_risk
-from patients.charts import BLUE, ORANGE, VERMILION
+from core.charts.chart import BLUE, ORANGE, VERMILION
+from core.statistics.proportions import adjusted_relative_risk, relative_risk
+from core.statistics.rates import attributable_fraction
 from reports.cells import WITHHELD, Cell, Cells, Estimate, in_words, shown
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.panels import Panel, Section
 from reports.plots import Plot, Series
-from reports.statistics import attributable_fraction
 from reports.tallies.factors import first_attacks, prevalence, risk_factors
 from reports.tallies.people import TOTALS
 

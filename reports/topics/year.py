@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from patients.charts import GREEN, GREY, PURPLE, VERMILION
+from core.charts.chart import GREEN, GREY, PURPLE, VERMILION
 from reports.cells import Cells
 from reports.figures import Figures
 from reports.focus import Focus

@@ -3,17 +3,17 @@
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
-from jobs.errors import UserError
 from mining.analyses.utility.matches import latest_confirmed
+from patients.forms.cohort import CohortForm
 from patients.models import Patient
-from patients.warehouse.forms import CohortForm
 from reports.focus import Focus
 from reports.topics import TOPICS
 from reports.views.pages import page_context
@@ -27,7 +27,7 @@ def dashboard(request: HttpRequest, topic: str = "overview") -> HttpResponse:
 
     scope = scope_of(request, Use.CHARTS)
     if topic not in TOPICS:
-        raise Http404
+        raise NotFound
     filters = filters_of(scope, request.GET)
     focused = [(name, request.GET[name]) for name in FocusForm.base_fields if request.GET.get(name)]
     query = request.GET.copy()
@@ -64,7 +64,7 @@ def patients(request: HttpRequest) -> HttpResponse:
             cell = CellPatients(figures, focus, topic, request.GET.getlist("cell"), who)
             page = Paginator(cell, 25).get_page(request.GET.get("page"))
     except UserError:
-        raise Http404 from None
+        raise NotFound from None
     audit(gate, "patients.searched", scope.hospital_id, report=topic)
     above = {name: request.GET.get(name) for name in ("period", "band", "variable", "rows", "columns")}
     context = {

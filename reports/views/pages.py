@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.http import Http404
-
+from core.errors import NotFound
 from patients.catalogue.spelling import unit_label
-from patients.records.wording import usual_unit
+from patients.records.display import usual_unit
 from reports.focus import Focus
 from reports.topics import RELEASED_TOPICS, TOPICS, build_section
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 def topics_of(figures: "Figures", topic: str) -> dict[str, str]:
     topics = RELEASED_TOPICS if figures.is_release else TOPICS
     if topic not in topics:
-        raise Http404
+        raise NotFound
     return topics
 
 

@@ -1,12 +1,13 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.views.steps import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of
-from jobs.errors import UserError
 from reports.files import order_file
 from reports.forms import ReleaseForm
 from reports.models import Release
@@ -15,7 +16,7 @@ from reports.views.pages import page_context
 
 
 def _release(request: HttpRequest, release_id: int) -> Release:
-    return get_object_or_404(Release.objects.visible_to(gate_of(request)), pk=release_id)
+    return get_or_not_found(Release.objects.visible_to(gate_of(request)), pk=release_id)
 
 
 @form_page
@@ -44,7 +45,7 @@ def release(request: HttpRequest, release_id: int, topic: str = "overview") -> H
     try:
         context = page_context(*select_release(gate, shown, request.GET), topic)
     except UserError:
-        raise Http404 from None
+        raise NotFound from None
     others = Release.objects.visible_to(gate).published().exclude(pk=shown.pk)[:24]
     context |= {"release": shown, "others": others, "may_manage": gate.is_site_admin}
     return render(request, "reports/release.html", context)

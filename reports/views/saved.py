@@ -3,13 +3,14 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, scope_of
-from jobs.errors import UserError
 from reports.files import download, files_visible_to, order_file
 from reports.forms import SaveForm
 from reports.saved import remove_saved_report, save_report, saved_visible_to
@@ -30,13 +31,13 @@ def order(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def ready(request: HttpRequest, file_id: int) -> HttpResponse:
-    file = get_object_or_404(files_visible_to(gate_of(request)), pk=file_id)
+    file = get_or_not_found(files_visible_to(gate_of(request)), pk=file_id)
     return render(request, "reports/ready.html", {"file": file})
 
 
 @require_safe
 def fetch(request: HttpRequest, file_id: int) -> HttpResponse:
-    return download(gate_of(request), get_object_or_404(files_visible_to(gate_of(request)), pk=file_id))
+    return download(gate_of(request), get_or_not_found(files_visible_to(gate_of(request)), pk=file_id))
 
 
 @form_page
@@ -63,5 +64,5 @@ def saved_reports(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, saved_id: int) -> HttpResponse:
-    remove_saved_report(gate_of(request), get_object_or_404(saved_visible_to(gate_of(request)), pk=saved_id))
+    remove_saved_report(gate_of(request), get_or_not_found(saved_visible_to(gate_of(request)), pk=saved_id))
     return redirect("saved-reports")

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from core.statistics.proportions import adjusted_relative_risk, proportion, relative_risk
 from mining.algorithms.confirmation import Holders, is_held_out, weigh_evidence
-from mining.algorithms.statistics import adjusted_relative_risk, proportion, relative_risk
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import mine_utility
 from mining.algorithms.utility.transactions import Transactions

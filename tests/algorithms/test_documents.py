@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from config.cli import cardiomine
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.documents import limits
 from mining.algorithms.documents.formats import read_ontology, read_outline
 

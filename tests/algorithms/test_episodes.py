@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from config.cli import cardiomine
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.curves import Curves
 from mining.algorithms.episodes.histories import Histories

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.errors import Cancelled, UserError
+from core.errors import Cancelled, UserError
 from mining.algorithms import reading
 from mining.algorithms.compiled import kernel, product_at_least
 from mining.algorithms.control import Control, Shard, TooManyPatterns

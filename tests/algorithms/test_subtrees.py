@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from config.cli import cardiomine
-from jobs.errors import Cancelled, UserError
+from core.errors import Cancelled, UserError
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.subtrees import workspace
 from mining.algorithms.subtrees.files import read_zaki

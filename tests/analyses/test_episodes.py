@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from core.errors import UserError
 from hospitals.gate import Gate, Use
-from jobs.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria

@@ -7,8 +7,8 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from config.cli import cardiomine
+from core.errors import UserError
 from hospitals.gate import Gate, Use
-from jobs.errors import UserError
 from jobs.models import Job
 from jobs.runner import execute
 from mining.analyses.kinds import KINDS

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from core.errors import UserError
 from hospitals.gate import Gate, Use
-from jobs.errors import UserError
 from mining.analyses.kinds import KINDS
 from mining.analyses.order import Order
 from mining.analyses.running import repeat_analysis, run_analysis_here
@@ -10,7 +10,7 @@ from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.records.entries import Entry
-from patients.records.saving import save_record
+from patients.records.save import save_record
 from tests.fixtures.records import add_patient, add_patients, entries
 
 PLANTED = ["diabetes:yes", "family_history:yes", "hypertension:yes"]

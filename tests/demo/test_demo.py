@@ -11,7 +11,7 @@ from demo.populations import TYPICAL
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.records.dates import today_in
-from patients.records.reading import read_records
+from patients.records.read import read_records
 from patients.records.record import Record
 from tests.fixtures.processes import environment_of_new_installation, running
 

@@ -7,7 +7,7 @@ from hospitals.models import Hospital
 from patients.exchange.importing import import_here, read_report
 from patients.exchange.mapping import Mapping, profiles
 from patients.models import Patient
-from patients.records.reading import read_records
+from patients.records.read import read_records
 
 
 class Desk:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from django.db import transaction
 
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.shards import share_out

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from config.logs import JsonLines
+from core.errors import UserError
 from hospitals.models import AuditEvent
-from jobs.errors import UserError
 from jobs.kinds import MOST_WAITING_PER_HOSPITAL, retry
 from jobs.models import Job
 from jobs.runner import execute, fairest_instead_of

@@ -1,8 +1,8 @@
 import pytest
 from django.core.files.base import ContentFile
 
+from core.errors import UserError
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from jobs.runner import execute
 from mining.models import Term, Upload
 from mining.ontology.links import choose_term, link_of

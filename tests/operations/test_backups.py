@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from jobs.errors import UserError
+from core.errors import UserError
 from operations.backups.archive import MANIFEST, checked_archive
 from operations.backups.daily import back_up_if_due
 from operations.backups.taking import take_backup

@@ -5,13 +5,13 @@ from django.core.files.base import ContentFile
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from core.errors import UserError
 from hospitals import applications, tickets
 from hospitals.documents import LARGEST_MB
 from hospitals.duplicates import Duplicates
 from hospitals.gate import Gate
 from hospitals.housekeeping import forget_lapsed
 from hospitals.models import Application, Document, Hospital, Ticket
-from jobs.errors import UserError
 from tests.people.conftest import link_in
 
 DETAILS = {

@@ -5,10 +5,10 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.models import Letter, User
+from core.errors import UserError
 from hospitals import invitations, staff
 from hospitals.gate import Gate
 from hospitals.models import Invitation, Ticket
-from jobs.errors import UserError
 from jobs.models import Job
 from tests.fixtures.cast import PASSWORD
 from tests.people.conftest import link_in

@@ -3,10 +3,10 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.models import ApiToken, User
+from core.errors import UserError
 from hospitals import staff, suspension, tokens
 from hospitals.gate import Gate, Use
 from hospitals.models import Membership
-from jobs.errors import UserError
 from jobs.models import Job
 from tests.fixtures.cast import PASSWORD
 from tests.jobs import kinds

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from accounts.mail import post
 from accounts.models import Letter
 from config.settings import security
-from jobs.errors import UserError
+from core.errors import UserError
 from tests.fixtures.processes import free_port
 
 

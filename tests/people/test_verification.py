@@ -1,13 +1,13 @@
 import pytest
 
+from core.errors import UserError
 from hospitals import suspension
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent
-from jobs.errors import UserError
 from patients.models import Batch, Submission
 from patients.records.entries import DELETED, MERGED_INTO, Entry
-from patients.records.erasing import erase_patient
-from patients.records.saving import save_record, save_records
+from patients.records.erase import erase_patient
+from patients.records.save import save_record, save_records
 from patients.verification.deciding import review, send_back, verify, waiting
 from patients.verification.submitting import Standing, standings, submit
 from patients.warehouse.snapshot import open_snapshot

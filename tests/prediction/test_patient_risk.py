@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from core.errors import UserError
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from mining.algorithms.published_scores import published_scores
 from mining.models import Prediction, WorkListEntry
 from mining.prediction.assessment import assess, try_values
@@ -15,8 +15,8 @@ from mining.prediction.moments import Moments, scoring_rows
 from mining.prediction.services import read_work_list, score_here
 from mining.prediction.wording import INTENDED_USE, as_frequency, as_percent
 from patients.catalogue.current import current_catalogue
-from patients.records.erasing import erase_patient
-from patients.records.reading import read_record
+from patients.records.erase import erase_patient
+from patients.records.read import read_record
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import Outcome
 from patients.warehouse.snapshot import snapshot_of

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from core.errors import UserError
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Hospital
-from jobs.errors import UserError
 from jobs.models import Job
 from mining.models import RiskModel
 from mining.prediction.assessment import assess

@@ -1,5 +1,5 @@
 from patients.models import Patient
-from patients.records.reading import read_record
+from patients.records.read import read_record
 from tests.fixtures.records import add_patient
 
 VISIT = {

@@ -1,16 +1,16 @@
 import pytest
 from django.db import connection
-from django.http import Http404
 from django.test.utils import CaptureQueriesContext
 
+from core.errors import NotFound
 from hospitals.gate import Gate
 from patients.models import Patient, Revision
 from patients.records import batches
 from patients.records.bulk import BulkBatch, bulk_batch
-from patients.records.erasing import erase_patient
-from patients.records.reading import history, open_record, read_record
-from patients.records.saving import Conflict, save_record
-from patients.records.undoing import undo_for_patients, undo_import
+from patients.records.erase import erase_patient
+from patients.records.read import history, open_record, read_record
+from patients.records.save import Conflict, save_record
+from patients.records.undo import undo_for_patients, undo_import
 from tests.fixtures.records import add_patient, add_patients, entries
 
 DAY = "2020-05-01"
@@ -59,9 +59,9 @@ def test_a_second_editor_of_one_visit_meets_a_conflict(cast):
 @pytest.mark.parametrize("who", ["outsider", "hospital_admin", "site_admin", "viewer", "independent"])
 def test_only_a_hospitals_doctors_reach_its_records(cast, who):
     patient, gate = add_patient(cast.hospital), Gate(getattr(cast, who))
-    with pytest.raises(Http404):
+    with pytest.raises(NotFound):
         open_record(gate, patient.pk)
-    with pytest.raises(Http404):
+    with pytest.raises(NotFound):
         save_record(gate, patient, entries(family_name="Changed"))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from patients.models import Batch, Patient
 from patients.records import dates
-from patients.records.reading import read_record
+from patients.records.read import read_record
 from tests.fixtures.records import add_patient
 from tests.records.ways_in import form_of, numbered, stored, words_of
 

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from patients.models import Patient
 from patients.records.days import days_of
-from patients.records.reading import read_record
+from patients.records.read import read_record
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patient
 

@@ -8,7 +8,7 @@ from django.test import Client
 from hospitals.models import AuditEvent, Hospital
 from patients.models import Batch, Patient, Revision, SearchTerm, Variable
 from patients.records.days import days_of
-from patients.records.reading import read_record
+from patients.records.read import read_record
 from tests.fixtures.cast import PASSWORD
 from tests.fixtures.records import add_patient
 from tests.records.ways_in import ByForm, form_of, stored, words_of

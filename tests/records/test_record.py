@@ -2,7 +2,7 @@ import pytest
 
 from patients.catalogue.current import current_catalogue
 from patients.records.record import Record
-from patients.records.rules import InvalidRecord
+from patients.records.validation import InvalidRecord
 from patients.records.values import InvalidValue, read_entry
 from tests.fixtures.records import add_patient, entries, when
 

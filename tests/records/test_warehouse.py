@@ -11,16 +11,16 @@ from pytest_django.asserts import assertHTMLEqual
 from benchmarks.servers import wait_until
 from hospitals.gate import Gate, Use
 from patients.catalogue.current import current_catalogue
+from patients.forms.cohort import Picker
 from patients.models import Patient, Variable
 from patients.records.dates import When
 from patients.records.entries import Entry
-from patients.records.erasing import erase_patient
+from patients.records.erase import erase_patient
 from patients.records.record import Record
-from patients.records.saving import save_record
+from patients.records.save import save_record
 from patients.records.values import read_entry
 from patients.warehouse import builders, files, waiting
 from patients.warehouse.cohorts import Cohort
-from patients.warehouse.forms import Picker
 from patients.warehouse.inputs import features_at, findings_at
 from patients.warehouse.labels import FollowUpTooShort, label
 from patients.warehouse.outcomes import Outcome

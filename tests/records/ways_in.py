@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from django.utils.html import strip_tags
 
 from patients.models import Patient
-from patients.records.reading import read_record
+from patients.records.read import read_record
 
 
 class FormValues(HTMLParser):

@@ -2,8 +2,8 @@ from itertools import count
 
 import pytest
 
+from core.small_counts import rounded
 from hospitals.gate import Gate, Use
-from hospitals.small_groups import rounded
 from patients.warehouse.snapshot import _engine, open_snapshot
 from reports.protection import protect, read_memory, values_of, write_memory
 from reports.tallies.people import BY_SEX, TOTALS

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from core.statistics.rates import WHO_STANDARD
 from patients.exchange.importing import import_here
 from patients.exchange.mapping import profiles
-from reports.statistics import WHO_STANDARD
 from tests.reports.conftest import tables
 
 RATE = "Deaths per 1,000 person-years"

@@ -5,9 +5,9 @@ import re
 import pytest
 from python_calamine import CalamineWorkbook
 
+from core.errors import UserError
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
-from jobs.errors import UserError
 from patients.models import Variable
 from reports import freezing
 from reports.figures import live_figures

@@ -3,8 +3,7 @@
 import pytest
 from scipy import stats
 
-from reports.cells import Cell, Cells, percentage
-from reports.statistics import (
+from core.statistics.rates import (
     attributable_fraction,
     funnel_limit,
     kaplan_meier,
@@ -12,6 +11,7 @@ from reports.statistics import (
     standard_weights,
     standardised_rate,
 )
+from reports.cells import Cell, Cells, percentage
 from reports.topics.outcomes import standardised
 from reports.topics.risk_factors import Effect
 

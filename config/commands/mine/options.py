@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import LIMIT_IN_FILE, MOST_THREADS, Control, Shard, available_cores
 from mining.algorithms.thresholds import Support, exact
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hospitals.small_groups import FEWEST_PATIENTS
+from core.small_counts import FEWEST_PATIENTS
 
 from ..patterns import offsets_of
 from ..utility.query import UtilityQuery

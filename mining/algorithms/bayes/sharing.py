@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hospitals.small_groups import FEWEST_PATIENTS
+from core.small_counts import FEWEST_PATIENTS
 
 from .columns import HOSPITAL, codes_of, column_of, numbers_of
 from .scorecard import Blend, Scorecard

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.documents.obo import read_obo
 from mining.algorithms.documents.ontology import Ontology
 from mining.algorithms.documents.owl import read_owl

@@ -1,6 +1,6 @@
 """How large a document, an ontology or a tree may be."""
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 MAX_MEGABYTES = 200
 MAX_ELEMENTS = 3_000_000

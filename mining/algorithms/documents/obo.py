@@ -4,7 +4,7 @@ import re
 
 from obonet.read import parse_tag_line
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.documents.limits import check_size
 from mining.algorithms.documents.ontology import Ontology, Term, build_ontology
 

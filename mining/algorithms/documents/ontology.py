@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_TERMS
 
 # OWL's name for the class above all others.

@@ -8,7 +8,7 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_ELEMENTS, check_size
 
 # Longer text is prose, which no two documents share.

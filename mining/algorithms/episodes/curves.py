@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.occurrences import END, append_event, single_events, timeline_of
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 # Leaves room in 64 bits for the difference of two times.
 LATEST_TIME = 10**18

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.occurrences import timeline_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.compiled import inlined, kernel, product_at_least
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.frequent.baskets import Baskets

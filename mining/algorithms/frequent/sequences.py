@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.frequent import sequence_search
 from mining.algorithms.frequent.arenas import growing

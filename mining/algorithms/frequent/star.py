@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import SUPPORT, SUPPORT_FIELD, Rows, collect, search

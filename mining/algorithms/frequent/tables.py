@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.csv_rows import csv_rows
 from mining.algorithms.reading import BadLine
 

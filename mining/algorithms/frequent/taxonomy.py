@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.csv_rows import csv_rows
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.patterns import offsets_of, select_runs

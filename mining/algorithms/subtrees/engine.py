@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import Sink
 from mining.algorithms.runner import Buffer, Resume, Tasks, run

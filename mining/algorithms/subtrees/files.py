@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import LIMIT_IN_MEMORY, Control
 from mining.algorithms.documents.formats import format_of, read_outline
 from mining.algorithms.documents.limits import MAX_DEPTH

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 SUPPORTS = ("transaction", "occurrence", "hybrid")
 

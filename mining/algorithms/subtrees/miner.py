@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.patterns import Collector, Patterns, offsets_of
 from mining.algorithms.subtrees.closure import closed_mask

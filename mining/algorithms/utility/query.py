@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from jobs.errors import UserError
+from core.errors import UserError
 
 STRATEGIES = ("auto", "hui-miner")
 

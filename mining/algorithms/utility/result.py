@@ -8,7 +8,7 @@ from io import BytesIO
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.control import Control, Shard, TooManyPatterns
 from mining.algorithms.patterns import Patterns
 from mining.algorithms.reading import LARGEST_INTEGER

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.compiled import kernel, pointer
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import join_offsets, offsets_of, select_runs

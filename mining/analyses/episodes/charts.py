@@ -5,12 +5,12 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from core.charts.chart import BLUE, GREY, VERMILION, Chart
 from mining.analyses.episodes.vocabulary import event_names
 from mining.analyses.kind import Pattern
 from mining.analyses.wording import UNITS, unit_for
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
-from patients.charts import BLUE, GREY, VERMILION, Chart
 
 LEADING = 5
 

@@ -2,8 +2,8 @@ from typing import Any
 
 from django import forms
 
+from core.errors import UserError
 from hospitals.gate import Scope
-from jobs.errors import UserError
 from mining.analyses.episodes.charts import present
 from mining.analyses.episodes.vocabulary import event_names, followed_variables
 from mining.analyses.fields import SupportField, VariablesField

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
+from core.statistics.proportions import proportion
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.curves import Curve, Curves
 from mining.algorithms.episodes.miner import Criteria, EpisodeRule, mine_episodes
-from mining.algorithms.statistics import proportion
 from mining.algorithms.thresholds import Support, exact
 from mining.analyses.episodes.follow_up import FollowUp
 from mining.analyses.episodes.vocabulary import FIRST_ATTACK, SECOND_ATTACK

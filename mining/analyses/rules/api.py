@@ -7,7 +7,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hospitals.api.bodies import body_of
+from core.api import body_of
 from hospitals.workplace import gate_of
 from mining.analyses.rules.marks import mark_rule, rules_of
 from mining.analyses.views import analysis_of

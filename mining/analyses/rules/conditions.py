@@ -12,16 +12,16 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.analyses.wording import days_in, in_words, mid_sentence
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.models.variable import YES
+from patients.records.display import rounded, usual_unit
 from patients.records.entries import AGE, ATTACK_TYPES
 from patients.records.values import read_entry
-from patients.records.wording import rounded, usual_unit
 
 OUTCOME, HEART_ATTACK, DEATH = "outcome=yes", "heart_attack=yes", "death=yes"
 FINDINGS, GROUPS, BROAD_GROUPS = range(3)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.confirmation import FALSE_DISCOVERY_RATE, adjusted_p, excess_p, q_values, strata_of
 from mining.algorithms.frequent.matching import Matcher
 from mining.analyses.kind import Pattern

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, urlencode
 
 import chardet
 
-from hospitals.spreadsheets import csv_text, unguard
-from jobs.errors import UserError
+from core.csv_files import csv_text, unguard
+from core.errors import UserError
 from mining.analyses.rules.marks import with_marks
 from mining.analyses.rules.pmml import read_pmml
 from mining.analyses.rules.rule import Rule, RuleFile

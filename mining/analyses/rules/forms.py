@@ -5,8 +5,8 @@ from typing import Any
 
 from django import forms
 
+from core.errors import UserError
 from hospitals.gate import Scope
-from jobs.errors import UserError
 from mining.algorithms.thresholds import exact
 from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
 from mining.analyses.kind import SettingsForm

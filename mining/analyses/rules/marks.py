@@ -5,11 +5,10 @@ import json
 
 from django.db import transaction
 from django.db.models import Q
-from django.http import Http404
 
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from mining.analyses.kind import Pattern
 from mining.models import Analysis, RuleMark
 
@@ -40,7 +39,7 @@ def with_marks(analysis: Analysis, patterns: list[Pattern]) -> list[Pattern]:
 def rules_of(analysis: Analysis) -> list[Pattern]:
     """Numbered and marked. Other kinds of analysis have no rules to mark."""
     if "definition" not in analysis.summary:
-        raise Http404
+        raise NotFound
     return with_marks(
         analysis, [pattern | {"number": number} for number, pattern in enumerate(analysis.patterns)]
     )
@@ -50,7 +49,7 @@ def rules_of(analysis: Analysis) -> list[Pattern]:
 def mark_rule(gate: Gate, analysis: Analysis, number: int, verdict: str) -> Pattern:
     """An empty verdict removes the mark."""
     if not 0 <= number < len(rules_of(analysis)):
-        raise Http404
+        raise NotFound
     if verdict and verdict not in RuleMark.Verdict.values:
         raise UserError(f"A mark is one of: {', '.join(RuleMark.Verdict.values)}.")
     pattern = analysis.patterns[number] | {"number": number}

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from core.charts.chart import BLUE, ORANGE, VERMILION, Chart, plain
 from mining.analyses.kind import Pattern
 from mining.analyses.rules.marks import with_marks
 from mining.analyses.rules.rule import Rule
 from mining.models import Analysis, RuleMark
-from patients.charts import BLUE, ORANGE, VERMILION, Chart, plain
 
 LEVELS = {"0": "Single findings", "1": "Groups", "2": "Broad groups", "all": "Every level"}
 MOST_PLOTTED = 200

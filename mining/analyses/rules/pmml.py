@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from hospitals.small_groups import FEWEST_PATIENTS
-from jobs.errors import UserError
+from core.errors import UserError
+from core.small_counts import FEWEST_PATIENTS
 from mining.algorithms.documents.xml import parse_xml
 from mining.analyses.kind import Pattern
 from mining.analyses.rules.rule import Rule, RuleFile

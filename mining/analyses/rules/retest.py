@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.analyses.kind import Found
 from mining.analyses.kinds import KINDS
 from mining.analyses.order import Order

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.statistics import stratified_z
+from core.statistics.proportions import stratified_z
 from mining.algorithms.thresholds import Support
 from mining.analyses.kind import Found, Pattern
 from mining.analyses.rules.evidence import Population, measure, summarise

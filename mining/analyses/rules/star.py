@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.star import Star, discriminate, link, mine_star

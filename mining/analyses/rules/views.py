@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from core.errors import UserError
 from hospitals.workplace import gate_of
-from jobs.errors import UserError
 from mining.analyses.rules.marks import mark_rule
 from mining.analyses.views import analysis_of
 from mining.models import RuleMark

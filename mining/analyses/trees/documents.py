@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.confirmation import is_held_out
 from mining.algorithms.documents.formats import format_of
 from mining.algorithms.subtrees.files import forest_of_uploads

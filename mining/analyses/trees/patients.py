@@ -2,7 +2,7 @@
 
 import hashlib
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.analyses.kind import Found
 from mining.analyses.study import Study
 from mining.analyses.trees.patient_trees import linked_lineages, patient_trees

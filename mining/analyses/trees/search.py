@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from core.statistics.proportions import proportion
 from mining.algorithms.control import TooManyPatterns
-from mining.algorithms.statistics import proportion
 from mining.algorithms.subtrees.forest import Forest
 from mining.algorithms.subtrees.matching import Matching
 from mining.algorithms.subtrees.miner import Node, Subtrees, mine_subtrees

@@ -4,11 +4,11 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from core.charts.chart import BLUE, VERMILION, Chart, plain
 from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from mining.analyses.kind import Pattern
 from mining.models import Analysis
-from patients.charts import BLUE, VERMILION, Chart, plain
 
 MOST_IN_COMMON = 6
 

@@ -6,7 +6,7 @@ from hospitals.gate import Scope
 from mining.analyses.fields import ConfirmedSettingsForm
 from mining.analyses.kind import MOST_PATTERNS_KEPT, Kind
 from mining.analyses.utility.charts import present
-from patients.warehouse.forms import Picker, finding_choices
+from patients.forms.cohort import Picker, finding_choices
 
 WEIGHTS = {
     "catalogue": "Set in the catalogue",

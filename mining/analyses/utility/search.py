@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.confirmation import Holders, adds_nothing, repeats_stronger, weigh_evidence
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import RESERVE, mine_utility

@@ -9,7 +9,7 @@ from io import BytesIO
 import numpy as np
 from django.conf import settings
 
-from jobs.errors import Cancelled
+from core.errors import Cancelled
 from jobs.run import Run
 from jobs.shards import SHARDS_PER_WORKER, can_share, share_out
 from mining.algorithms.control import Control, Shard

@@ -1,17 +1,17 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
-from jobs.errors import UserError
 from mining.analyses.running import scope_of_result
 from mining.analyses.utility.matches import latest_confirmed, patients_matching, patterns_matched
 from mining.analyses.views import analysis_of
 from patients.models import Patient
-from patients.records.reading import open_record
+from patients.records.read import open_record
 
 
 @require_safe
@@ -19,7 +19,7 @@ def pattern_patients(request: HttpRequest, analysis_id: int, number: int) -> Htt
     gate, analysis = gate_of(request), analysis_of(request, analysis_id)
     scope = scope_of_result(gate, analysis)
     if analysis.kind != "utility" or not scope.may_name_patients or number >= len(analysis.patterns):
-        raise Http404
+        raise NotFound
     pattern = analysis.patterns[number]
     try:
         had_event = patients_matching(scope, analysis, pattern)

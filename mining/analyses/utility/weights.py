@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms.confirmation import Holders
 from mining.analyses.study import Study
 from patients.warehouse.inputs import Findings, features_at

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from mining.models import RiskModel
@@ -30,7 +30,7 @@ def withdraw_model(gate: Gate, model_id: int) -> RiskModel:
 
 
 def _set_activation(gate: Gate, model_id: int, moment: datetime | None, action: str) -> RiskModel:
-    model = get_object_or_404(managed_by(gate), pk=model_id)
+    model = get_or_not_found(managed_by(gate), pk=model_id)
     model.activated_at = moment
     model.save(update_fields=["activated_at"])
     audit(gate, action, None if model.is_shared else model.hospital_id, model=model.pk)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -51,7 +51,7 @@ def _scoring_model(gate: Gate, hospital: Hospital, model_id: int | None) -> Risk
         if in_use := RiskModel.objects.in_use_at(hospital):
             return in_use[0]
         raise UserError("No model is in use at this hospital. Train one and activate it first.")
-    model = get_object_or_404(RiskModel.objects.visible_to(gate), pk=model_id)
+    model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
     if model.is_synthetic and not hospital.is_synthetic:
         raise UserError("This model learnt from synthetic patients, so it never scores real ones.")
     if not RiskModel.objects.able_to_score(hospital).filter(pk=model_id).exists():

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.db import transaction
 
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
-from jobs.errors import UserError
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -15,8 +15,8 @@ from mining.models import RiskModel
 from mining.prediction.services.activation import activate_model
 from mining.prediction.wording import title_of
 from patients.catalogue.current import current_catalogue
+from patients.forms.cohort import CohortForm, OutcomeForm, check_forms
 from patients.warehouse.cohorts import EVERYBODY, Cohort
-from patients.warehouse.forms import CohortForm, OutcomeForm, check_forms
 from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, FIRST_ATTACK, Outcome
 
 TEN_YEAR_RISK = Outcome()

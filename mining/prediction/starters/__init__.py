@@ -8,7 +8,7 @@ from typing import Any
 from django.db import connections
 from django.utils import timezone
 
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.models import RiskModel
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, DEATH, Outcome
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from hospitals.spreadsheets import unguard
+from core.csv_files import unguard
 from patients.exchange import limits
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers.sheets import (

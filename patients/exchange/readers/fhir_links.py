@@ -7,11 +7,11 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from core.bulk_sql import in_chunks
 from hospitals.models import Hospital
 from patients.exchange.readers.fhir_stream import FhirFile, Json, Resource
 from patients.exchange.report import UnreadableFile
 from patients.models import FhirIdentity, Patient
-from patients.records.reading import in_chunks
 
 # What reading a resource raises when an element is not of the type that FHIR gives it.
 MALFORMED = (AttributeError, TypeError, LookupError, ValueError)

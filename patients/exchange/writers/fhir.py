@@ -15,9 +15,9 @@ from patients.exchange.dates import spell
 from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
 from patients.models.variable import UNKNOWN, YES, Variable
 from patients.records import entries as fields
+from patients.records.display import label_of
 from patients.records.entries import ATTACK_TYPES, Entry
 from patients.records.record import Record
-from patients.records.wording import label_of
 
 Json = dict[str, Any]
 _FHIR_DATE = re.compile(r"\d{4}(-\d\d){0,2}")

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from hospitals.spreadsheets import csv_text
+from core.csv_files import csv_text
 from patients.catalogue.current import Catalogue
 from patients.exchange.writers.table import Cell, dated_entries, plain_number
 from patients.models.variable import NO, YES, Variable

@@ -6,7 +6,7 @@ from typing import IO
 
 import xlsxwriter
 
-from hospitals.spreadsheets import csv_text
+from core.csv_files import csv_text
 from jobs.scratch import scratch_folder
 from patients.catalogue.current import Catalogue
 from patients.exchange import targets

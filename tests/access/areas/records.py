@@ -1,7 +1,7 @@
 from hospitals.gate import Gate
 from patients.records.days import days_of, key_of
-from patients.records.reading import read_record
-from patients.records.saving import save_record
+from patients.records.read import read_record
+from patients.records.save import save_record
 from tests.access.table import (
     ANY_DOCTOR,
     ANY_HOSPITAL_ADMIN,

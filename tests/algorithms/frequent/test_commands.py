@@ -8,7 +8,7 @@ import click
 import pytest
 
 from config.commands.mine import mine
-from jobs.errors import Cancelled, UserError
+from core.errors import Cancelled, UserError
 from mining.algorithms.control import Control
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import mine_itemsets

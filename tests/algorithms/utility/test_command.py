@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from config.commands.mine import mine
-from jobs.errors import UserError
+from core.errors import UserError
 from mining.algorithms import reading
 
 EXAMPLE = "1 2 3:8:5 2 1\n1 3:16:10 6\n2 3 4:15:4 3 8\n1 2 3:11:5 4 2\n"

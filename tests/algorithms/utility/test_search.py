@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.errors import Cancelled, UserError
+from core.errors import Cancelled, UserError
 from mining.algorithms.control import Control, Shard, TooManyPatterns
 from mining.algorithms.utility.query import STRATEGIES, UtilityQuery
 from mining.algorithms.utility.result import merge_shards, mine_utility, reached_by_top

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from jobs.errors import UserError
+from core.errors import UserError
 from tests.algorithms.frequent import twins
 from tests.analyses.rules.studies import (
     EVERYTHING,

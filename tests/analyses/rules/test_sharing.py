@@ -7,8 +7,8 @@ from xml.etree.ElementTree import fromstring
 import pytest
 from django.urls import reverse
 
+from core.errors import UserError
 from hospitals.gate import Gate
-from jobs.errors import UserError
 from mining.analyses.listing import PatternFilter, download_analysis
 from mining.analyses.rules.rule import Rule
 from tests.analyses.rules.studies import (

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.errors import UserError
+from core.errors import UserError
 from patients.catalogue.current import current_catalogue
 from patients.records.values import read_entry
 from tests.analyses.rules.studies import analyse, by_rule, register, register_planted, short_list

@@ -1,0 +1,1 @@
+"""What every app needs. Nothing here knows a patient or a hospital."""

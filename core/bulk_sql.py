@@ -1,0 +1,58 @@
+"""Bulk writes at the database's own speed, which is about ten times `bulk_create`'s."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Model
+
+_ROWS_AT_ONCE = 2_000
+
+# Without these, the driver searches in vain for an adapter at every flag and null.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
+
+
+def insert_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table, names = model._meta.db_table, [*map(connection.ops.quote_name, columns)]
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {table} ({', '.join(names)}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            for chunk in in_chunks(rows, _ROWS_AT_ONCE):
+                _insert_into_sqlite(cursor, table, dict(zip(names, zip(*chunk, strict=True), strict=True)))
+
+
+def _insert_into_sqlite(cursor: CursorWrapper, table: str, columns: dict[str, tuple[Any, ...]]) -> None:
+    """Its cost is per statement and per bound value: so many rows to each, and what they share bound once."""
+    shared = {
+        name: cells[0]
+        for name, cells in list(columns.items())[1:]
+        if cells[0] == cells[-1] and cells.count(cells[0]) == len(cells)
+    }
+    own = [name for name in columns if name not in shared]
+    values = list(chain.from_iterable(zip(*(columns[name] for name in own), strict=True)))
+    start = f"INSERT INTO {table} ({', '.join([*shared, *own])}) SELECT {'?, ' * len(shared)}* FROM"
+    row, step = f"({', '.join('?' * len(own))})", 999 // len(columns) * len(own)  # Older ones bind 999.
+    for first in range(0, len(values), step):
+        some = values[first : first + step]
+        rows = ", ".join([row] * (len(some) // len(own)))
+        cursor.connection.execute(f"{start} (VALUES {rows})", [*shared.values(), *some])
+
+
+def update_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Each row ends with its id."""
+    assignments = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", list(rows))
+
+
+def in_chunks(ids: Iterable[Any], size: int = 500) -> Iterator[list[Any]]:
+    remaining = iter(ids)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

@@ -1,0 +1,160 @@
+"""The fields that choose a cohort and an outcome, for pages, the API and commands alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+from django import forms
+from django.forms.utils import flatatt
+from django.utils.datastructures import MultiValueDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from core.errors import UserError
+from hospitals.gate import Scope
+from patients.catalogue.current import Catalogue, current_catalogue
+from patients.models import SavedCohort, Variable
+from patients.records.entries import SEXES
+from patients.records.values import OLDEST_AGE
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.outcomes import EVENTS, INDEXES, LONGEST_HORIZON_YEARS, Outcome
+
+
+def as_query(fields: Mapping[str, Any]) -> "MultiValueDict[str, str]":
+    """Plain values and lists, from JSON or a command, as a form takes them."""
+    lists = {name: value if isinstance(value, list | tuple) else [value] for name, value in fields.items()}
+    return MultiValueDict(
+        {name: [str(one) for one in each if one is not None] for name, each in lists.items()}
+    )
+
+
+def check_forms(bound: Sequence[forms.Form], sent: Iterable[str] = ()) -> None:
+    """Raise what a page would show beside the fields. A name that no form knows is refused, not ignored."""
+    known = [name for form in bound for name in form.fields]
+    for name in sent:
+        if name not in known:
+            raise UserError(f'There is no setting "{name[:60]}". The settings are: {", ".join(known)}.')
+    faults = [
+        f"{name}: {message}" if name in form.fields else str(message)
+        for form in bound
+        for name, messages in form.errors.items()
+        for message in messages
+    ]
+    if faults:
+        raise UserError(" ".join(faults))
+
+
+def finding_choices(catalogue: Catalogue, *, abnormal_only: bool = False) -> list[tuple[str, str]]:
+    return [
+        (f"{variable.key}:{level}", variable.finding(level))
+        for variable in sorted(catalogue.recordable, key=lambda variable: variable.label.casefold())
+        for level in variable.levels
+        if variable.distance(level) or not abnormal_only
+    ]
+
+
+class Picker(forms.SelectMultiple):
+    """Type to add, and click to remove. Without scripts it is a plain multiple select."""
+
+    def __init__(self) -> None:
+        super().__init__({"data-picker": ""})
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        # Django renders a template for each option, and there are hundreds of findings.
+        chosen = self.format_value(value) or []
+        options = "".join(
+            f'<option value="{escape(str(key))}"{" selected" * (str(key) in chosen)}>'
+            f"{escape(str(label))}</option>"
+            for key, label in self.choices
+        )
+        attributes = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{} multiple>{}</select>', name, attributes, SafeString(options))
+
+
+class CohortForm(forms.Form):
+    """Bind it to a query string, so that a cohort lives in the URL."""
+
+    saved_cohort = forms.ModelChoiceField(SavedCohort.objects.none(), required=False, empty_label="None")
+    date_from = forms.DateField(
+        label="Seen from", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    )
+    date_to = forms.DateField(
+        label="Seen until", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    )
+    age_min = forms.IntegerField(label="Age from", required=False, min_value=0, max_value=OLDEST_AGE)
+    age_max = forms.IntegerField(label="Age to", required=False, min_value=0, max_value=OLDEST_AGE)
+    sex = forms.ChoiceField(required=False, choices=[("", "Any"), *SEXES.items()])
+    had_attack = forms.NullBooleanField(
+        label="Heart attack",
+        required=False,
+        widget=forms.Select(choices=[("", "Either"), ("true", "Had one"), ("false", "Had none")]),
+    )
+    findings = forms.MultipleChoiceField(label="Findings at that visit", required=False, widget=Picker)
+    hospitals = forms.TypedMultipleChoiceField(required=False, coerce=int, widget=Picker)
+
+    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        fields: dict[str, Any] = self.fields
+        fields["findings"].choices = finding_choices(current_catalogue())
+        fields["hospitals"].choices = [(hospital.pk, hospital.name) for hospital in scope.hospitals]
+        saved = SavedCohort.objects.filter(hospital=scope.hospital, verified_only=scope.verified_only)
+        fields["saved_cohort"].queryset = saved
+        if not saved.exists():
+            fields["saved_cohort"].widget = forms.HiddenInput()
+        if scope.hospital:
+            fields["hospitals"].widget = forms.MultipleHiddenInput()
+
+    def clean(self) -> None:
+        for low, high in (("date_from", "date_to"), ("age_min", "age_max")):
+            ends: list[Any] = [self.cleaned_data.get(low), self.cleaned_data.get(high)]
+            if None not in ends and ends[0] > ends[1]:
+                self.add_error(high, f'This is before "{self.fields[low].label}".')
+
+    @property
+    def cohort(self) -> Cohort:
+        lists: dict[str, Any] = {
+            name: tuple(sorted(self.cleaned_data[name])) for name in ("findings", "hospitals")
+        }
+        typed = self.cleaned_data | lists
+        saved = typed.pop("saved_cohort")
+        # What was typed beside a saved cohort replaces that part of it.
+        return Cohort.from_json((saved.filters if saved else {}) | Cohort(**typed).to_json())
+
+
+class OutcomeForm(forms.Form):
+    """A field left out takes the default: a first heart attack within ten years of the first visit."""
+
+    event = forms.ChoiceField(label="Event", required=False)
+    horizon_years = forms.FloatField(
+        label="Within (years)",
+        required=False,
+        min_value=0,
+        max_value=LONGEST_HORIZON_YEARS,
+        widget=forms.NumberInput({"placeholder": "10"}),
+        help_text="0 is the same visit.",
+    )
+    index = forms.ChoiceField(
+        label="Counted from",
+        required=False,
+        choices=[(key, text.capitalize()) for key, text in INDEXES.items()],
+    )
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.initial = Outcome().to_json() | dict(self.initial)
+        self._catalogue = current_catalogue()
+        variables = [(v.key, v.name) for v in self._catalogue.recordable if v.kind == Variable.Kind.YES_NO]
+        event: Any = self.fields["event"]
+        event.choices = [*((key, text.capitalize()) for key, text in EVENTS.items()), ("Other", variables)]
+
+    def clean(self) -> None:
+        try:
+            self.outcome.check(self._catalogue)
+        except UserError as refusal:
+            self.add_error("event", str(refusal))
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(
+            **{name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        )

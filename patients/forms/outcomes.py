@@ -1,0 +1,127 @@
+"""What became of a patient: follow-up, heart attacks and death."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.forms.boundfield import BoundField
+
+from core.errors import UserError
+from hospitals.gate import Gate
+from hospitals.models import Hospital
+from patients.forms.base import RecordForm
+from patients.forms.dates import counts_days, read_required_when, read_when
+from patients.records import batches
+from patients.records import entries as fields
+from patients.records.dates import EXACT, NO_DATE, When, today_in
+from patients.records.delete import require_active
+from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
+from patients.records.read import open_record, read_record
+from patients.records.record import Record
+from patients.records.save import save_record
+from patients.records.values import InvalidValue
+
+_ICD10 = re.compile(r"[A-Z][0-9][0-9A-Z](\.?[0-9A-Z]{1,4})?")
+
+
+def attack_entries(record: Record) -> list[Entry]:
+    return [entry for entry in record.by_variable.get(fields.HEART_ATTACK, []) if entry.text in ATTACK_TYPES]
+
+
+class OutcomesForm(RecordForm):
+    """It has a row for each stored heart attack, and `new_attacks` blank ones."""
+
+    has_died = forms.BooleanField(label="The patient has died", required=False)
+    death_cause = forms.CharField(
+        label="Underlying cause",
+        required=False,
+        widget=forms.Select(choices=[("", ""), *DEATH_CAUSES.items()]),
+        help_text="Not every death after a heart attack is caused by it.",
+    )
+    death_code = forms.CharField(label="ICD-10 code", required=False)
+
+    def __init__(
+        self, hospital: Hospital, record: Record, data: Mapping[str, Any] | None = None, new_attacks: int = 1
+    ) -> None:
+        super().__init__(hospital, record, data)
+        self.initial = {key: record.text(key) for key in (fields.DEATH_CAUSE, fields.DEATH_CODE)}
+        self.initial["has_died"] = record.death is not None
+        self.add_date(fields.LAST_ALIVE, "Last known alive", self.stored_date(fields.LAST_ALIVE))
+        self.add_date(
+            fields.ATTACK_FOLLOW_UP,
+            "Heart attacks known up to",
+            self.stored_date(fields.ATTACK_FOLLOW_UP),
+            "Up to this date there were none but those below. Risk models need it.",
+        )
+        self.add_date(fields.DEATH, "Date of death", record.death, "Leave it blank if it is not known.")
+        self._attacks: list[Entry | None] = [*attack_entries(record), *[None] * new_attacks]
+        for row, attack in enumerate(self._attacks):
+            self.add_date(f"attack_{row}_date", "Date of onset", attack.when if attack else None)
+            choices = [("", "None: remove it" if attack else ""), *ATTACK_TYPES.items()]
+            self.fields[f"attack_{row}_type"] = forms.ChoiceField(
+                label="Type", required=False, choices=choices
+            )
+            self.initial[f"attack_{row}_type"] = attack.text if attack else ""
+
+    def attack_rows(self) -> list[tuple[BoundField, BoundField]]:
+        return [(self[f"attack_{row}_date"], self[f"attack_{row}_type"]) for row in range(len(self._attacks))]
+
+    def clean_death_code(self) -> str:
+        code = self.cleaned_data["death_code"]
+        if code and code != self.initial["death_code"] and not _ICD10.fullmatch(code := code.upper()):
+            raise forms.ValidationError("An ICD-10 code is a letter and digits, such as I21.4.")
+        return code
+
+    def clean(self) -> None:
+        for key in fields.FOLLOW_UP:
+            self.say_date(key, self.read_date(key, self.stored_date(key)))
+        self._say_death()
+        self.entries += [attack.removal() for attack in self._attacks if attack]
+        for row, attack in enumerate(self._attacks):
+            self._say_attack(f"attack_{row}_date", self.cleaned_data.get(f"attack_{row}_type", ""), attack)
+        self.check_record()
+
+    def _say_death(self) -> None:
+        said = self.cleaned_data
+        is_taken_back = self.record.death and not said["has_died"]
+        if is_taken_back:
+            said |= {fields.DEATH_CAUSE: "", fields.DEATH_CODE: ""}
+        died = None if is_taken_back else self.read_date(fields.DEATH, self.record.death)
+        is_dead = said["has_died"] or said.get(fields.DEATH_CAUSE) or said.get(fields.DEATH_CODE)
+        self.say_date(fields.DEATH, died or (NO_DATE if is_dead else None))
+        self.say_texts(fields.DEATH_CAUSE, fields.DEATH_CODE)
+
+    def _say_attack(self, name: str, attack_type: str, stored: Entry | None) -> None:
+        typed = self.cleaned_data.get(name, "")
+        if not attack_type and (stored or not typed):
+            return
+        try:
+            when = read_required_when(typed, self.record, stored.when if stored else None)
+        except InvalidValue as refusal:
+            self.add_error(name, str(refusal))
+            return
+        attack = (stored or Entry(fields.HEART_ATTACK))._replace(
+            basis=when.basis, day=when.day, text=attack_type or "unspecified"
+        )
+        if attack.slot in self._field_of:
+            self.add_error(name, f"There is already a heart attack on {when}.")
+        self.say(name, attack)
+
+
+def record_follow_up(gate: Gate, patient_id: int, date: str = "") -> When:
+    """The patient was alive on that date, today if blank, with no heart attack but those recorded."""
+    patient, record = open_record(gate, patient_id)
+    when = read_when(date, record)
+    if when is None and counts_days(record):
+        raise UserError("Give the day since entry.")
+    when = when or When(EXACT, today_in(patient.hospital.time_zone))
+    with batches.locked(patient.hospital_id):
+        record = read_record(patient_id)
+        require_active(record)
+        if record.death:
+            raise UserError("This patient is recorded as having died. Correct that under Outcomes first.")
+        stored = {key: record.field(key) or Entry(key) for key in fields.FOLLOW_UP}
+        later = [key for key, entry in stored.items() if entry.day is None or entry.day < (when.day or 0)]
+        save_record(gate, patient, [Entry(key, *when) for key in later])
+    return when

@@ -1,0 +1,133 @@
+"""One value as somebody typed it: refused if it is impossible, and queried if it is unlikely."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.spelling import fold_unit, unit_label
+from patients.forms.dates import read_time, read_when
+from patients.models import Variable
+from patients.records import entries as fields
+from patients.records.dates import When
+from patients.records.display import rounded
+from patients.records.entries import Entry
+from patients.records.record import Record
+from patients.records.values import InvalidValue, UnitNeeded, read_entry, read_number
+
+LONGEST_SOURCE_ID = 200
+
+
+class Typed(NamedTuple):
+    variable: str
+    text: str = ""
+    unit: str = ""
+    time: str = ""
+    until: str = ""
+    source_id: str = ""
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """What tells it from the other values of its day."""
+        return (
+            self.variable,
+            self.time.removesuffix(":00") if len(self.time) > 5 else self.time.zfill(5),
+            self.source_id,
+        )
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Typed":
+        until = "" if entry.end_day is None else str(When(entry.basis, entry.end_day).date or entry.end_day)
+        return cls(
+            entry.variable, entry.comparator + entry.text, entry.unit, entry.time, until, entry.source_id
+        )
+
+
+@dataclass
+class Reading:
+    typed: Typed
+    is_confirmed: bool = False
+    entry: Entry | None = None
+    error: str = ""
+    doubt: str = ""
+
+    @property
+    def refusal(self) -> str:
+        return self.error or ("" if self.is_confirmed else self.doubt)
+
+    def read(self, when: When, record: Record, catalogue: Catalogue) -> None:
+        typed, variable = self.typed, catalogue.get(self.typed.variable)
+        try:
+            if typed.variable in fields.ONCE_PER_PATIENT or typed.variable == fields.VISIT:
+                raise InvalidValue(f'"{typed.variable}" is not a value of a visit.')
+            entry = read_entry(catalogue, typed.variable, typed.text, when, typed.unit)
+        except InvalidValue as refusal:
+            is_about_size = (
+                variable and variable.kind == Variable.Kind.NUMBER and type(refusal) is not UnitNeeded
+            )
+            self.error = (
+                f"{refusal} {_other_unit(variable, typed) if variable and is_about_size else ''}".strip()
+            )
+            return
+        try:
+            until = read_when(typed.until, record)
+            if until and not (variable and variable.is_lasting):
+                raise InvalidValue("Only a condition or a treatment has an end date.")
+            if len(typed.source_id) > LONGEST_SOURCE_ID or "\0" in typed.source_id:
+                raise InvalidValue(f"The sender's id is plain text of up to {LONGEST_SOURCE_ID} characters.")
+            time = read_time(typed.time)
+        except InvalidValue as refusal:
+            self.error = str(refusal)
+            return
+        self.entry = entry._replace(
+            time=time, source_id=typed.source_id, end_day=until.day if until else None
+        )
+        if variable and entry.value is not None and not is_likely(variable, entry.value, entry.comparator):
+            self.doubt = f"{_unlikely(variable, entry)} {_other_unit(variable, typed)}".strip()
+
+
+def is_likely(variable: Variable, value: float, comparator: str = "") -> bool:
+    """A measuring limit may lie beyond the likely range, on its own side."""
+    is_low = variable.likely_min is not None and value < variable.likely_min and comparator[:1] != "<"
+    is_high = variable.likely_max is not None and value > variable.likely_max and comparator[:1] != ">"
+    return not (is_low or is_high)
+
+
+def distinct_units(variable: Variable, *preferred: str) -> list[str]:
+    """One spelling of each unit, the preferred ones first."""
+    by_size: dict[object, str] = {}
+    for unit in (
+        *preferred,
+        variable.unit,
+        *sorted(variable.units, key=lambda unit: ("[" in unit or "{" in unit, unit)),
+    ):
+        if fold_unit(unit) in variable.conversions:
+            by_size.setdefault(variable.conversions[fold_unit(unit)], unit)
+    return list(by_size.values())
+
+
+def _unlikely(variable: Variable, entry: Entry) -> str:
+    assert entry.value is not None
+    is_low = variable.likely_min is not None and entry.value < variable.likely_min
+    limit = variable.in_unit((variable.likely_min if is_low else variable.likely_max) or 0, entry.unit)
+    amount = f"{rounded(limit)} {unit_label(entry.unit)}".strip()
+    return f"{variable.label} is rarely {'under' if is_low else 'over'} {amount}."
+
+
+def _other_unit(variable: Variable, typed: Typed) -> str:
+    """Asks about the unit that would put the number nearest the middle of the likely range."""
+    try:
+        comparator, number, unit = read_number(typed.text)
+    except InvalidValue:
+        return ""
+    if variable.likely_min is None or variable.likely_max is None:
+        return ""
+    middle = math.sqrt(max(variable.likely_min, 0) * max(variable.likely_max, 0))
+    gaps = {}
+    for other in distinct_units(variable, unit or typed.unit)[1:]:
+        factor, offset = variable.conversions[fold_unit(other)]
+        if is_likely(variable, value := float(number * factor + offset)):
+            gaps[other] = abs(value - middle)
+    if not gaps:
+        return ""
+    return f"Did you mean {comparator}{number:f} {unit_label(min(gaps, key=gaps.__getitem__))}?"

@@ -1,0 +1,215 @@
+"""The list of a hospital's patients: searched, filtered, sorted and paged, and never counted."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from accounts.models import User
+from hospitals.audit import audit
+from hospitals.gate import Gate, Use
+from hospitals.models import Hospital, Role
+from patients.catalogue.current import current_catalogue
+from patients.forms.cohort import finding_choices
+from patients.models import Patient
+from patients.models.patient import NEVER_SEEN
+from patients.records.dates import today_in
+from patients.search.findings import GAPS, lacking, with_finding
+from patients.search.text import matching
+
+ORDERS = {
+    "name": "sort_name",
+    "number": "record_number",
+    "birth": "birth_day",
+    "visit": "recency",
+    "followed": "followed_to_day",
+    "id": "pk",
+}
+OUTCOMES = {
+    "attack": ("Had a heart attack", Q(attacks__gt=0)),
+    "no_attack": ("No heart attack recorded", Q(attacks=0)),
+    "dead": ("Died", Q(is_dead=True)),
+    "alive": ("No death recorded", Q(is_dead=False)),
+    "deleted": ("Deleted records", Q()),
+}
+# Each with the fewest and the most days ago.
+LAST_VISITS = {
+    "month": ("In the last month", 0, 31),
+    "year": ("In the last year", 0, 365),
+    "over_1_year": ("Over a year ago", 366, None),
+    "over_5_years": ("Over five years ago", 1827, None),
+}
+NO_VISIT = "none"
+DUE_AFTER = {
+    182: "Not followed for 6 months",
+    365: "Not followed for a year",
+    730: "Not followed for 2 years",
+}
+LAST_PAGE = 10_000
+_FEW_ENOUGH_TO_NAME = 500
+
+
+def doctors_of(hospital: Hospital) -> QuerySet[User]:
+    return User.objects.filter(memberships__hospital=hospital, memberships__role=Role.DOCTOR).order_by("name")
+
+
+def page_number(query: Mapping[str, Any]) -> int:
+    asked = query.get("page", "")
+    return min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
+
+
+@dataclass
+class Page:
+    patients: list[Patient]
+    number: int
+    has_next: bool
+
+    @property
+    def has_previous(self) -> bool:
+        return self.number > 1
+
+    @property
+    def has_other_pages(self) -> bool:
+        return self.has_next or self.has_previous
+
+    @property
+    def next_page_number(self) -> int:
+        return self.number + 1
+
+    @property
+    def previous_page_number(self) -> int:
+        return self.number - 1
+
+
+class PatientSearch(forms.Form):
+    q = forms.CharField(required=False, max_length=200, help_text="Name, record number or birth date.")
+    doctor = forms.TypedChoiceField(required=False, coerce=int, help_text="A doctor's id.")
+    last_visit = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Any time"),
+            *((key, span[0]) for key, span in LAST_VISITS.items()),
+            (NO_VISIT, "None"),
+        ],
+    )
+    outcome = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *((key, label) for key, (label, _) in OUTCOMES.items())]
+    )
+    finding = forms.CharField(required=False, help_text="The latest grade or answer, such as ldl:very_high.")
+    lacks = forms.CharField(required=False, help_text="A variable that was never recorded.")
+    due = forms.IntegerField(
+        required=False, min_value=0, max_value=36_500, help_text="Not followed up for this many days."
+    )
+    sort = forms.ChoiceField(
+        required=False, choices=[(sign + key,) * 2 for key in ORDERS for sign in ("", "-")]
+    )
+    after = forms.IntegerField(required=False, min_value=0, max_value=2**62, help_text="Only higher ids.")
+    page = forms.IntegerField(required=False, min_value=1, max_value=LAST_PAGE)
+
+    def __init__(self, gate: Gate, hospital: Hospital, query: Mapping[str, Any]) -> None:
+        super().__init__(query)
+        self.gate, self.hospital, self.catalogue = gate, hospital, current_catalogue()
+        self.doctors = [(doctor.pk, str(doctor)) for doctor in doctors_of(hospital)]
+        self.fields["doctor"].choices = [("", "Any"), *self.doctors]  # type: ignore[attr-defined]
+
+    def finding_choices(self) -> list[tuple[str, str]]:
+        return finding_choices(self.catalogue)
+
+    def clean_finding(self) -> str:
+        finding = self.cleaned_data["finding"]
+        key, _, level = finding.partition(":")
+        if finding and not (key in self.catalogue and level in self.catalogue[key].levels):
+            raise forms.ValidationError("Name a variable and its grade or answer, such as ldl:very_high.")
+        return finding
+
+    def clean_lacks(self) -> str:
+        key = self.cleaned_data["lacks"]
+        if key and key not in GAPS and key not in self.catalogue:
+            raise forms.ValidationError(f'"{key}" is not a variable of the catalogue.')
+        return key
+
+    def lacking_label(self) -> str:
+        key = self.cleaned_data.get("lacks")
+        return "" if not key else GAPS[key][0] if key in GAPS else self.catalogue[key].label
+
+    def is_narrowed(self) -> bool:
+        return any(value for name, value in self.cleaned_data.items() if name not in ("sort", "page", "due"))
+
+    def results(self, size: int = 25, default_order: str = "-visit") -> Page:
+        number = self.cleaned_data["page"] or 1
+        patients = self._ordered(self._filtered(), default_order).select_related("doctor")
+        start, stop = (number - 1) * size, number * size + 1
+        ids = self._ids_from_snapshot()
+        if ids is None:
+            found = list(patients[start:stop])
+        else:
+            shown = list(islice(_among(patients, ids), start, stop))
+            by_id = Patient.objects.select_related("doctor").in_bulk(shown)
+            found = [by_id[patient_id] for patient_id in shown]
+        audit(self.gate, "patients.searched", self.hospital.pk, shown=len(found[:size]))
+        return Page(found[:size], number, len(found) > size)
+
+    def _filtered(self) -> QuerySet[Patient]:
+        asked, today = self.cleaned_data, today_in(self.hospital.time_zone)
+        patients = Patient.objects.known_to(self.gate).filter(hospital=self.hospital)
+        if asked["outcome"] == "deleted":
+            patients = patients.filter(state=Patient.State.DELETED)
+        elif asked["q"] and asked["due"] is None:  # A merged record is still found by its number.
+            patients = patients.exclude(state=Patient.State.DELETED)
+        else:
+            patients = patients.filter(state=Patient.State.ACTIVE)
+        if asked["outcome"]:
+            patients = patients.filter(OUTCOMES[asked["outcome"]][1])
+        if asked["doctor"]:
+            patients = patients.filter(doctor_id=asked["doctor"])
+        if asked["last_visit"] == NO_VISIT:
+            patients = patients.filter(recency=NEVER_SEEN)
+        elif asked["last_visit"]:
+            _, fewest, most = LAST_VISITS[asked["last_visit"]]
+            earliest = NEVER_SEEN + 1 if most is None else today - most
+            patients = patients.filter(recency__range=(earliest, today - fewest), is_calendar=True)
+        if asked["due"] is not None:
+            patients = patients.filter(followed_to_day__lt=today - asked["due"])
+        return patients.filter(pk__gt=asked["after"]) if asked["after"] else patients
+
+    def _ordered(self, patients: QuerySet[Patient], default_order: str) -> QuerySet[Patient]:
+        text, order = self.cleaned_data["q"], self.cleaned_data["sort"]
+        if text:
+            patients = matching(patients, self.hospital.pk, text)
+        if text and not order:
+            return patients
+        order = order or ("followed" if self.cleaned_data["due"] is not None else default_order)
+        is_filtered = any(self.cleaned_data[name] for name in ("doctor", "outcome", "last_visit"))
+        if is_filtered and not text and not order.endswith("visit"):
+            # The filters' indexes are in order of last visit. In another, a rare one would walk everybody.
+            few = list(patients.order_by("recency").values_list("pk", flat=True)[: _FEW_ENOUGH_TO_NAME + 1])
+            patients = Patient.objects.filter(pk__in=few) if len(few) <= _FEW_ENOUGH_TO_NAME else patients
+        column, sign = ORDERS[order.lstrip("-")], "-" * order.startswith("-")
+        return patients.order_by(sign + column, *([] if column in ("pk", "record_number") else [sign + "pk"]))
+
+    def _ids_from_snapshot(self) -> frozenset[int] | None:
+        finding, key = self.cleaned_data["finding"], self.cleaned_data["lacks"]
+        if not (finding or key):
+            return None
+        scope = self.gate.scope(self.hospital.pk, Use.RECORDS)
+        sets = [
+            find(scope, self.catalogue, what)
+            for find, what in ((with_finding, finding), (lacking, key))
+            if what
+        ]
+        return sets[0] if len(sets) == 1 else sets[0] & sets[1]
+
+
+def _among(patients: QuerySet[Patient], ids: frozenset[int]) -> Iterator[int]:
+    """The ids in the list's order. Many of them are met sooner by walking the list than by naming them."""
+    in_order = patients.values_list("pk", flat=True)
+    if len(ids) <= _FEW_ENOUGH_TO_NAME:
+        yield from in_order.filter(pk__in=ids)
+        return
+    start, step = 0, 500
+    while stretch := list(in_order[start : start + step]):
+        yield from (patient_id for patient_id in stretch if patient_id in ids)
+        start, step = start + step, step * 4

@@ -1,0 +1,197 @@
+"""The import and export pages."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from core.csv_files import csv_text
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
+from hospitals.gate import Use
+from hospitals.models import Hospital
+from hospitals.views.steps import form_page, posted, refusal_on, reporting
+from hospitals.workplace import gate_of, hospital_of
+from patients.catalogue.current import current_catalogue
+from patients.exchange import exporting, importing, matching
+from patients.exchange.downloads import download_response
+from patients.exchange.mapping import Mapping, profiles
+from patients.exchange.report import without_options
+from patients.forms.cohort import CohortForm
+from patients.forms.exchange import ExportForm, ReadingForm, UploadForm
+from patients.models import SavedMapping, StoredFile, Transfer
+from patients.records.display import usual_unit
+from patients.warehouse.cohorts import Cohort
+
+ERRORS_SHOWN = 100
+_TEMPLATE_FIELDS = "record_number family_name given_name sex birth_date visit_date death_date heart_attack"
+
+
+def _history(request: HttpRequest, hospital: Hospital, kind: str) -> Any:
+    transfers = Transfer.objects.visible_to(gate_of(request)).filter(hospital=hospital, kind=kind)
+    rows = transfers.defer("details").select_related("author", "job", "batch")
+    return Paginator(rows.prefetch_related("batch__undone_by", "files"), 15).get_page(request.GET.get("page"))
+
+
+def _progress_or(request: HttpRequest, transfer: Transfer) -> HttpResponse:
+    """The job's own page while it runs, for the one who started it."""
+    job = transfer.job
+    return redirect(job if job and transfer.is_busy and job.owner_id == request.user.pk else transfer)
+
+
+@form_page
+def imports(request: HttpRequest) -> HttpResponse:
+    gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
+    form = UploadForm(hospital, posted(request), request.FILES or None)
+    if form.is_valid():
+        with refusal_on(form):
+            profile = form.cleaned_data["profile"]
+            mapping = importing.mapping_named(hospital, profile) if profile else Mapping()
+            transfer = importing.upload(gate, hospital, form.cleaned_data["upload"], mapping)
+            importing.start(gate, transfer, dry_run=True)
+            return _progress_or(request, transfer)
+    context = {"form": form, "hospital": hospital, "mappings": SavedMapping.objects.filter(hospital=hospital)}
+    return render(
+        request,
+        "exchange/imports.html",
+        context | {"page": _history(request, hospital, Transfer.Kind.IMPORT)},
+    )
+
+
+@require_safe
+def template(request: HttpRequest) -> HttpResponse:
+    """The plain layout's headings, in the hospital's usual units."""
+    units = hospital_of(request, Use.RECORDS).usual_units
+    variables = [
+        f"{variable.key} ({usual_unit(variable, units)})" if variable.unit_label else variable.key
+        for variable in current_catalogue().recordable
+        if variable.is_on_form
+    ]
+    headers = {"Content-Disposition": 'attachment; filename="cardiomine-template.csv"'}
+    text = csv_text([[*_TEMPLATE_FIELDS.split(), *variables]])
+    return HttpResponse(text.encode("utf-8-sig"), content_type="text/csv", headers=headers)
+
+
+def _fitting_mapping(hospital: Hospital, headings: list[str]) -> tuple[str, str] | None:
+    """The name and title of a saved or built-in mapping that knows every one of these headings."""
+    for row in SavedMapping.objects.filter(hospital=hospital):
+        if all(map(Mapping.from_json(row.mapping).names, headings)):
+            return row.name, row.name
+    for name, profile in profiles().items():
+        if all(map(profile.names, headings)):
+            return name, profile.title
+    return None
+
+
+@form_page
+def review(request: HttpRequest, import_id: int) -> HttpResponse:
+    gate, catalogue = gate_of(request), current_catalogue()
+    transfer = importing.open_import(gate, import_id)
+    mapping, matches = Mapping.from_json(transfer.options), matching.matches_of(transfer, catalogue)
+    for match in matches if request.method != "POST" else ():
+        if (to := request.GET.get(f"to-{match.place}")) is not None:
+            return render(request, "exchange/match_details.html", {"match": match.retargeted(to)})
+    form = ReadingForm(mapping, posted(request))
+    if form.is_valid():
+        with refusal_on(form):
+            if name := request.POST.get("profile"):
+                mapping = importing.mapping_named(transfer.hospital, name)
+            else:
+                mapping = matching.corrected(form.applied_to(mapping), matches, request.POST)
+            importing.start(gate, transfer, mapping, dry_run=True)
+            return _progress_or(request, transfer)
+    report = importing.read_report(gate, transfer)
+    for match in matches:
+        match.fault = without_options(match.fault)
+    files = list(transfer.files.all())
+    unmatched = [match.name for match in matches if report["stopped"] and not match.to]
+    context = {
+        "transfer": transfer,
+        "report": report,
+        "errors": [e | {"message": without_options(e["message"])} for e in report["errors"][:ERRORS_SHOWN]],
+        "form": form,
+        "columns": [match for match in matches if not match.is_test],
+        "tests": [match for match in matches if match.is_test],
+        "has_unmatched": bool(unmatched),
+        "fitting": _fitting_mapping(transfer.hospital, unmatched) if unmatched else None,
+        "choices": matching.target_choices(catalogue),
+        "uploads": [file for file in files if file.role == StoredFile.Role.UPLOAD],
+        "refused": [file for file in files if file.role == StoredFile.Role.REFUSED],
+        "mapping_name": importing.suggested_name(transfer, mapping),
+    }
+    return render(request, "exchange/review.html", context)
+
+
+@require_POST
+def run(request: HttpRequest, import_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    transfer = importing.open_import(gate, import_id)
+    try:
+        skip_invalid, save_as = "skip_invalid" in request.POST, request.POST.get("save_as", "")
+        importing.start(gate, transfer, dry_run=False, skip_invalid=skip_invalid, save_as=save_as)
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+    return _progress_or(request, transfer)
+
+
+@require_POST
+def undo(request: HttpRequest, import_id: int) -> HttpResponse:
+    transfer = importing.open_import(gate_of(request), import_id)
+    try:
+        importing.start_undo(gate_of(request), transfer)
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+    return _progress_or(request, transfer)
+
+
+@require_POST
+def discard(request: HttpRequest, import_id: int) -> HttpResponse:
+    transfer = importing.open_import(gate_of(request), import_id)
+    with reporting(request, "The files were removed."):
+        importing.discard(gate_of(request), transfer)
+    return redirect("imports")
+
+
+@require_POST
+def delete_mapping(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    get_or_not_found(gate_of(request).narrow(SavedMapping.objects.all(), Use.RECORDS), pk=mapping_id).delete()
+    messages.success(request, "The mapping was deleted.")
+    return redirect("imports")
+
+
+@form_page
+def exports(request: HttpRequest) -> HttpResponse:
+    gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
+    form = ExportForm(posted(request))
+    cohort_form = CohortForm(gate.scope(hospital.pk, Use.RECORDS), posted(request))
+    if form.is_valid() and cohort_form.is_valid():
+        with refusal_on(form):
+            file_format = form.cleaned_data["file_format"]
+            return _progress_or(
+                request, exporting.start_export(gate, hospital, file_format, cohort_form.cohort)
+            )
+    context = {"form": form, "cohort_form": cohort_form, "hospital": hospital, "formats": exporting.FORMATS}
+    return render(
+        request,
+        "exchange/exports.html",
+        context | {"page": _history(request, hospital, Transfer.Kind.EXPORT)},
+    )
+
+
+@require_safe
+def export(request: HttpRequest, export_id: int) -> HttpResponse:
+    transfer = exporting.open_export(gate_of(request), export_id)
+    context = {
+        "transfer": transfer,
+        "format": exporting.FORMATS[transfer.options["format"]],
+        "cohort": Cohort.from_json(transfer.options["cohort"]).describe(current_catalogue()),
+    }
+    return render(request, "exchange/export.html", context)
+
+
+@require_safe
+def download(request: HttpRequest, file_id: int) -> HttpResponseBase:
+    return download_response(gate_of(request), file_id)

@@ -1,0 +1,98 @@
+"""Deleting, restoring, erasing, reverting and merging."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from core.errors import UserError
+from hospitals.views.steps import form_page, reporting
+from hospitals.workplace import gate_of
+from patients.catalogue.current import current_catalogue
+from patients.overview.history import disagreements_in_words
+from patients.overview.identity import Line
+from patients.records import delete as deletion
+from patients.records.dates import today_in
+from patients.records.erase import erase_confirmed
+from patients.records.merge import merge_patients, plan_merge
+from patients.records.read import open_record
+from patients.search.duplicates import similar_patients, tell_apart
+from patients.search.patient_list import PatientSearch
+from patients.views.editor import show_patient
+
+
+@require_POST
+def delete(request: HttpRequest, patient_id: int) -> HttpResponse:
+    with reporting(request, "The record is deleted."):
+        deletion.delete_patient(gate_of(request), patient_id)
+    return redirect("patient", patient_id)
+
+
+@require_POST
+def restore(request: HttpRequest, patient_id: int) -> HttpResponse:
+    with reporting(request, "The record is restored."):
+        deletion.restore_patient(gate_of(request), patient_id)
+    return redirect("patient", patient_id)
+
+
+@require_POST
+def revert(request: HttpRequest, patient_id: int, version: int) -> HttpResponse:
+    with reporting(request, "That step is reverted. Whatever was changed after it stays as it is."):
+        deletion.revert(gate_of(request), patient_id, version)
+    return redirect("patient-history", patient_id)
+
+
+@form_page
+def erase(request: HttpRequest, patient_id: int) -> HttpResponse:
+    patient, refusal = open_record(gate_of(request), patient_id)[0], ""
+    if request.method == "POST":
+        try:
+            erase_confirmed(gate_of(request), patient_id, request.POST.get("record_number", ""))
+        except UserError as error:
+            refusal = str(error)
+        else:
+            messages.success(request, "The record is erased.")
+            return redirect("patients")
+    return show_patient(request, "erase", patient, {"refusal": refusal})
+
+
+@require_safe
+def choose_duplicate(request: HttpRequest, patient_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    patient, record = open_record(gate, patient_id)
+    search = PatientSearch(gate, patient.hospital, {"q": request.GET.get("q", "")})
+    if search.is_valid() and search.cleaned_data["q"]:
+        found = [(other, "") for other in search.results().patients]
+    else:
+        found = [*similar_patients(gate, patient.hospital, record)]
+    today = today_in(patient.hospital.time_zone)
+    others = [(Line(other, today), why) for other, why in found if other != patient and other.is_active]
+    return show_patient(request, "choose_duplicate", patient, {"others": others})
+
+
+@form_page
+def merge(request: HttpRequest, patient_id: int, other_id: int) -> HttpResponse:
+    gate, catalogue = gate_of(request), current_catalogue()
+    try:
+        if request.method == "POST":
+            taken = [name for name, choice in request.POST.items() if choice == "other"]
+            merge_patients(gate, patient_id, other_id, taken)
+            messages.success(request, "The records are merged. You can undo that under History.")
+            return redirect("patient", patient_id)
+        kept, other, plan = plan_merge(gate, patient_id, other_id)
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+        return redirect("patient-duplicates", patient_id)
+    today = today_in(kept.hospital.time_zone)
+    disagreements = disagreements_in_words(plan, catalogue)
+    context = {"other": Line(other, today), "additions": len(plan.additions), "disagreements": disagreements}
+    return show_patient(request, "merge", kept, context, other)
+
+
+@require_POST
+def not_duplicates(request: HttpRequest, patient_id: int, other_id: int) -> HttpResponse:
+    with reporting(request, "Noted: these are two different people."):
+        tell_apart(gate_of(request), patient_id, other_id)
+    hospital_id = open_record(gate_of(request), patient_id)[0].hospital_id
+    return redirect(reverse("quality-duplicates", query={"hospital": hospital_id}))
