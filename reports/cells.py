@@ -1,55 +1,13 @@
 """A tally's numbers, and the estimates that follow from them. A count that a release hides is None."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from core.statistics.estimate import HIDDEN, WITHHELD, Estimate
 from core.statistics.proportions import proportion
 from core.statistics.rates import poisson_ratio
 from reports.tallies.tally import Key
 
-HIDDEN = "hidden"
 PER_PERSON_YEARS = 1000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure with its interval. Spreadsheets and the API get the three numbers apart."""
-
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    decimals: int = 1
-    is_hidden: bool = False
-
-    @classmethod
-    def of(cls, interval: Sequence[Any] | None, scale: float = 1, decimals: int = 1) -> "Estimate":
-        numbers = [None if n is None or not math.isfinite(n) else float(n) * scale for n in interval or ()]
-        value, low, high = numbers or (None, None, None)
-        return cls(value, low, high, decimals)
-
-    @property
-    def short(self) -> str:
-        if self.value is None:
-            return HIDDEN if self.is_hidden else "not available"
-        return f"{self.value:,.{self.decimals}f}"
-
-    @property
-    def range(self) -> str:
-        is_known = self.low is not None and self.high is not None
-        return f"{self.low:,.{self.decimals}f} to {self.high:,.{self.decimals}f}" if is_known else ""
-
-    @property
-    def numbers(self) -> list[Any]:
-        numbers = (self.value, self.low, self.high)
-        return [HIDDEN] * 3 if self.is_hidden else [n if n is None else round(n, 4) for n in numbers]
-
-    def __str__(self) -> str:
-        return f"{self.short} ({self.range})" if self.range else self.short
-
-
-WITHHELD = Estimate(is_hidden=True)
 
 
 def percentage(part: float | None, whole: float | None) -> Estimate:

@@ -1,0 +1,1 @@
+"""Estimates with 95% intervals: proportions, rates, survival curves and regressions."""

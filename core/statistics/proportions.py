@@ -1,17 +1,9 @@
 """Proportions and relative risks with 95% intervals. On numbers or arrays; NaN is "not available"."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-Z_95 = 1.959964
-
-
-class Estimate(NamedTuple):
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+from core.statistics.estimate import Z_95, Estimate
 
 
 def _floats(*numbers: ArrayLike) -> list[np.ndarray]:

@@ -1,14 +1,13 @@
-"""Rates, survival and funnel limits. Intervals are 95%; a zero denominator gives None."""
+"""Rates and funnel limits. Intervals are 95%; a zero denominator gives None."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from core.statistics.proportions import Z_95
+from core.statistics.estimate import Estimate
 
 # The WHO World Standard Population 2000-2025 (Ahmad and others, 2001), per million, for 0-4, 5-9 ... 100+.
 WHO_STANDARD = (
@@ -17,24 +16,18 @@ WHO_STANDARD = (
 )
 
 
-class Interval(NamedTuple):
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-
 def _poisson_limits(count: float) -> tuple[float, float]:
     """Exact limits. The gamma quantile is half the chi-square quantile with twice the shape."""
     low = special.gammaincinv(count, 0.025) if count else 0.0
     return float(low), float(special.gammaincinv(count + 1, 0.975))
 
 
-def poisson_ratio(count: float, exposure: float) -> Interval | None:
+def poisson_ratio(count: float, exposure: float) -> Estimate | None:
     """Deaths per person-year, or observed over expected."""
     if exposure <= 0:
         return None
     low, high = _poisson_limits(count)
-    return Interval(count / exposure, low / exposure, high / exposure)
+    return Estimate(count / exposure, low / exposure, high / exposure)
 
 
 def standard_weights(edges: Sequence[int], end: int | None = None) -> list[int]:
@@ -47,37 +40,23 @@ def standard_weights(edges: Sequence[int], end: int | None = None) -> list[int]:
 
 def standardised_rate(
     deaths: Sequence[float], years: Sequence[float], weights: Sequence[float]
-) -> Interval | None:
+) -> Estimate | None:
     """Direct standardisation, with Dobson's limits."""
     if not years or min(years) <= 0:
         return None
     per_death = np.divide(weights, sum(weights)) / years
     rate, total = float(per_death @ deaths), sum(deaths)
     if not total:
-        return Interval(0.0)
+        return Estimate(0.0)
     spread = math.sqrt(per_death**2 @ deaths / total)
     low, high = _poisson_limits(total)
-    return Interval(rate, max(0.0, rate + spread * (low - total)), rate + spread * (high - total))
+    return Estimate(rate, max(0.0, rate + spread * (low - total)), rate + spread * (high - total))
 
 
 def attributable_fraction(exposed_share: float, relative_risk: float) -> float | None:
     """Levin's formula. `exposed_share` is of everyone, not of cases."""
     excess = exposed_share * (relative_risk - 1)
     return excess / (1 + excess) if excess > -1 else None
-
-
-def kaplan_meier(steps: Iterable[tuple[float, float]]) -> list[Interval]:
-    """Survival after each (at risk, deaths), with Greenwood's variance on the log-log scale."""
-    curve, alive, greenwood = [], 1.0, 0.0
-    for at_risk, deaths in steps:
-        alive *= 1 - deaths / at_risk
-        if not 0 < alive < 1:
-            curve.append(Interval(alive))
-            continue
-        greenwood += deaths / (at_risk * (at_risk - deaths))
-        power = math.exp(Z_95 * math.sqrt(greenwood) / abs(math.log(alive)))
-        curve.append(Interval(alive, alive**power, alive ** (1 / power)))
-    return curve
 
 
 def funnel_limit(expected: float, probability: float) -> float:

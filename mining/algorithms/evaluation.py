@@ -4,30 +4,20 @@ Rows are independent patients and may carry weights. Intervals come from each fi
 function (for AUROC that is DeLong's method), so they need no resampling and no seed.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from numpy.linalg import norm
 
 from core.small_counts import FEWEST_PATIENTS
+from core.statistics.estimate import Estimate
+from core.statistics.proportions import proportion
+from core.statistics.regression import regress
 
-from .bayes.counting import logit, sigmoid, summed_log_loss
-from .statistics import Z_95, proportion
+from .bayes.counting import logit
 
 CLIP = 1e-6
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, value: float, influence: np.ndarray, lowest: float = -np.inf) -> Self:
-        margin = Z_95 * np.sqrt(influence @ influence)
-        return cls(float(value), float(max(value - margin, lowest)), float(value + margin))
 
 
 def weighted_share(part: np.ndarray, weights: np.ndarray) -> Estimate | None:
@@ -35,7 +25,7 @@ def weighted_share(part: np.ndarray, weights: np.ndarray) -> Estimate | None:
     if not weights.size:
         return None
     share, size = np.average(part, weights=weights), weights.sum() ** 2 / (weights @ weights)
-    return Estimate(float(share), *map(float, proportion(share * size, size)[1:]))
+    return Estimate.of((share, *proportion(share * size, size)[1:]))
 
 
 class Predictions:
@@ -63,8 +53,7 @@ class Predictions:
         placement = np.where(self.outcomes, below[rank], above[rank])
         area = events @ below
         class_totals = np.bincount(self.outcomes, self.weights)[self.outcomes.astype(int)]
-        estimate = Estimate.around(area, (placement - area) * self.weights / class_totals, lowest=0)
-        return Estimate(estimate.value, estimate.low, min(estimate.high, 1))
+        return Estimate.around(area, norm((placement - area) * self.weights / class_totals), 0, 1)
 
     def brier(self) -> Estimate:
         return self._mean((self.risks - self.outcomes) ** 2)
@@ -77,9 +66,7 @@ class Predictions:
         if not (self.outcomes.any() and expected):
             return None
         ratio = self.weights @ self.outcomes / expected
-        return Estimate.around(
-            ratio, self.weights * (self.outcomes - ratio * self.risks) / expected, lowest=0
-        )
+        return Estimate.around(ratio, norm(self.weights * (self.outcomes - ratio * self.risks)) / expected, 0)
 
     def calibration_slope(self) -> Estimate | None:
         """The coefficient of the outcome on the predicted log-odds: below 1 is overconfident."""
@@ -88,23 +75,8 @@ class Predictions:
         cases, others = self.log_odds[self.outcomes], self.log_odds[~self.outcomes]
         if cases.min() >= others.max() or cases.max() <= others.min():
             return None  # Separated or constant: no finite slope fits.
-        design = np.array([np.ones(self.risks.size), self.log_odds - self.log_odds.mean()])
-        fit = np.array([logit(np.average(self.outcomes, weights=self.weights)), 0])
-
-        def loss(coefficients: np.ndarray) -> float:
-            return summed_log_loss(coefficients @ design, self.weights * self.outcomes, self.weights)
-
-        for _ in range(100):
-            risk = sigmoid(fit @ design)
-            inverse = np.linalg.pinv((design * (self.weights * risk * (1 - risk))) @ design.T)
-            influence = inverse @ (design * (self.weights * (self.outcomes - risk)))
-            step, before = influence.sum(axis=1), loss(fit)
-            if np.abs(step).max() < 1e-6:
-                break
-            while loss(fit + step) > before + 1e-9:
-                step /= 2
-            fit = fit + step
-        return Estimate.around(fit[1], influence[1])
+        design = np.column_stack([np.ones(self.risks.size), self.log_odds - self.log_odds.mean()])
+        return regress("logistic", self.outcomes, design, self.weights)[1]
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -179,4 +151,4 @@ class Predictions:
 
     def _mean(self, losses: np.ndarray) -> Estimate:
         mean = np.average(losses, weights=self.weights)
-        return Estimate.around(mean, (losses - mean) * self.weights / self.weights.sum(), lowest=0)
+        return Estimate.around(mean, norm((losses - mean) * self.weights) / self.weights.sum(), 0)

@@ -1,13 +1,13 @@
 """The figures of a model card, as JSON."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from core.small_counts import FEWEST_PATIENTS
+from core.statistics.estimate import Estimate
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm
@@ -88,7 +88,7 @@ def evaluate(
         "credal": contest.credal_verdicts(),
         "scores": [] if published is None else _beside_scores(found, published.loc[trial.rows.index]),
     }
-    return json.loads(json.dumps(figures, default=asdict, allow_nan=False))
+    return json.loads(json.dumps(figures, default=Estimate.as_dict, allow_nan=False))
 
 
 def _rows(groups: dict[str, Predictions]) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import UserError
+from core.statistics.survival import survival
 from patients.records.dates import DAYS_PER_YEAR
 from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, DEATH, FIRST_ATTACK, Outcome
 from patients.warehouse.snapshot import Snapshot
@@ -106,7 +107,7 @@ def _censoring_curve(ends: np.ndarray, is_censored: np.ndarray) -> tuple[np.ndar
     censored = np.bincount(which, is_censored)
     # Events come before the censoring of their day, so they are not at risk of it.
     at_risk = len(ends) - np.cumsum(leaving) + censored
-    return days, np.concatenate([[1.0], np.cumprod(1 - censored / np.maximum(at_risk, 1))])
+    return days, np.concatenate([[1.0], survival(at_risk, censored)])
 
 
 def _timeline_query(outcome: Outcome) -> str:

@@ -3,12 +3,12 @@
 from django.utils import timezone
 
 from core.statistics.rates import poisson_ratio
+from core.statistics.regression import yearly_rate_ratio
 from patients.records.dates import date_of
 from reports.cells import Estimate
 from reports.figures import Figures
 from reports.panels import Stat
 from reports.tallies.time import FIVE_YEARS, TEN_YEARS, follow_up
-from reports.trend import yearly_rate_ratio
 
 YEARS_OF_TREND = 10
 # Deaths are heard of at once and survivors about yearly, so the latest years' rates run high.

@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from core.charts.chart import BLUE, VERMILION
-from core.statistics.rates import Interval, kaplan_meier
+from core.statistics.survival import kaplan_meier
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
 from reports.cells import Estimate, in_words, percentage, shown
@@ -90,14 +90,14 @@ def _fatality(figures: Figures) -> Panel:
 class Curve(NamedTuple):
     days: list[int]
     at_risk: list[float]
-    alive: list[Interval]
+    alive: list[Estimate]
 
     def on(self, day: int) -> Estimate:
         """Not available beyond the longest follow-up."""
         if not self.days or day > self.days[-1]:
             return Estimate()
         passed = bisect_right(self.days, day)
-        return Estimate.of(self.alive[passed - 1] if passed else Interval(1), 100)
+        return Estimate.of(self.alive[passed - 1] if passed else Estimate(1), 100)
 
     def at_risk_on(self, day: int) -> int:
         return round(next((n for until, n in zip(self.days, self.at_risk, strict=True) if until >= day), 0))

@@ -3,10 +3,10 @@ import math
 import pytest
 from django.utils import timezone
 
+from core.statistics.regression import yearly_rate_ratio
 from patients.catalogue.current import current_catalogue
 from reports.cells import Cell
 from reports.topics.outcomes import outcome_plot
-from reports.trend import yearly_rate_ratio
 from tests.fixtures.records import add_patients, entries
 
 

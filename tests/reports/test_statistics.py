@@ -6,11 +6,11 @@ from scipy import stats
 from core.statistics.rates import (
     attributable_fraction,
     funnel_limit,
-    kaplan_meier,
     poisson_ratio,
     standard_weights,
     standardised_rate,
 )
+from core.statistics.survival import kaplan_meier
 from reports.cells import Cell, Cells, percentage
 from reports.topics.outcomes import standardised
 from reports.topics.risk_factors import Effect

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..statistics import Z_95
+from core.statistics.estimate import Z_95
+
 from .columns import HOSPITAL, UNKNOWN, codes_of, column_of
 from .counting import logit, sigmoid
 from .terms import CategoryTerm, Finding, NumberTerm, PatternTerm, Term
