@@ -1,13 +1,21 @@
-"""Declare a kind of job, and start one."""
+"""Declare a kind of job, start one, and find a stored job's kind again.
+
+A Job row stores its kind's name, which is the function's own unless `job_kind(name=...)` gives another.
+So a function may move to any module that the setting JOB_MODULES lists. To rename it, keep the old name.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from core.errors import UserError
 from jobs.models import Job
@@ -20,6 +28,8 @@ Work = Callable[..., dict[str, Any] | None]
 RESEND_AFTER = settings.JOB_SILENCE / 2
 MOST_WAITING_PER_HOSPITAL = 20
 
+_KINDS: dict[str, "JobKind"] = {}
+
 
 @dataclass(frozen=True)
 class JobKind:
@@ -28,15 +38,12 @@ class JobKind:
     A result's "url" is where the progress page leads when the job is done.
     """
 
+    name: str
     work: Work
     queue: Job.Queue
     time_limit: timedelta
     retry_on: tuple[type[Exception], ...]
     most_attempts: int
-
-    @property
-    def path(self) -> str:
-        return f"{self.work.__module__}.{self.work.__name__}"
 
     def submit(
         self, title: str, *, owner: Any = None, hospital_id: int | None = None, **parameters: Any
@@ -74,7 +81,7 @@ class JobKind:
         self, queue: str, title: str, owner: Any, hospital_id: int | None, parameters: dict[str, Any]
     ) -> Job:
         return Job.objects.create(
-            kind=self.path,
+            kind=self.name,
             title=title[:200],
             owner=owner,
             hospital_id=hospital_id,
@@ -87,12 +94,35 @@ class JobKind:
 def job_kind(
     queue: Job.Queue = Job.Queue.LONG,
     *,
+    name: str = "",
     time_limit: timedelta = timedelta(hours=1),
     retry_on: tuple[type[Exception], ...] = (),
     most_attempts: int = 3,
 ) -> Callable[[Work], JobKind]:
     """Decorate a module-level function. `retry_on` names passing faults, which are tried again later."""
-    return lambda work: JobKind(work, queue, time_limit, retry_on, most_attempts)
+
+    def declare(work: Work) -> JobKind:
+        # No worker would find the name of a kind outside JOB_MODULES, such as a test's.
+        is_listed = work.__module__ in settings.JOB_MODULES
+        stored = (name or work.__name__) if is_listed else f"{work.__module__}.{work.__name__}"
+        if stored in _KINDS:
+            raise ImproperlyConfigured(f'Two kinds of job are called "{stored}".')
+        _KINDS[stored] = JobKind(stored, work, queue, time_limit, retry_on, most_attempts)
+        return _KINDS[stored]
+
+    return declare
+
+
+def kind_named(name: str) -> JobKind:
+    """Raises LookupError if this version has no such kind."""
+    if "." in name:
+        with suppress(ImportError):
+            import_string(name)
+    else:
+        for module in settings.JOB_MODULES:
+            if name not in _KINDS:
+                import_module(module)
+    return _KINDS[name]
 
 
 def send_after_commit(job: Job) -> None:

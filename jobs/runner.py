@@ -10,11 +10,10 @@ from uuid import UUID
 from django.db import connection
 from django.db.models import F, Q
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from core.errors import Cancelled, NotFound, UserError
 from core.outages import DATABASE_FAULTS, outage_in
-from jobs.kinds import JobKind
+from jobs.kinds import JobKind, kind_named
 from jobs.models import Job
 from jobs.run import AlreadyStored, Run
 
@@ -64,8 +63,8 @@ def execute(job_id: UUID | str, watch: Callable[[Run], None] | None = None) -> b
 def _attempt(run: Run) -> dict[str, Any]:
     job = run.job
     try:
-        kind: JobKind = import_string(job.kind)
-    except ImportError:
+        kind = kind_named(job.kind)
+    except LookupError:
         return _fault("An earlier version of CardioMine queued this job. Please start it again.")
     run.limit_to(kind.time_limit)
     try:

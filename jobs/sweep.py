@@ -2,10 +2,9 @@
 
 from django.conf import settings
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from jobs import broker
-from jobs.kinds import RESEND_AFTER
+from jobs.kinds import RESEND_AFTER, kind_named
 from jobs.models import Job
 
 MOST_INTERRUPTIONS = 3
@@ -36,9 +35,9 @@ def _take_back_silent_jobs() -> None:
 
 def _add_hourly_jobs() -> None:
     hour = timezone.now().strftime("%Y-%m-%dT%H")
-    for path in settings.HOURLY_JOBS:
-        job = {"kind": path, "title": "Scheduled work", "queue": import_string(path).queue}
-        Job.objects.get_or_create(once_key=f"{path}@{hour}", defaults=job)
+    for name in settings.HOURLY_JOBS:
+        job = {"kind": name, "title": "Scheduled work", "queue": kind_named(name).queue}
+        Job.objects.get_or_create(once_key=f"{name}@{hour}", defaults=job)
 
 
 def _send_waiting_jobs() -> None:

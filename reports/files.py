@@ -38,7 +38,7 @@ def order_file(
 ) -> Job:
     if file_format not in ReportFile.Format.values:
         raise UserError(f"The format has to be {' or '.join(ReportFile.Format.values)}.")
-    if Job.objects.unfinished().filter(owner=gate.user, kind=make_file.path).count() >= MOST_ORDERS_WAITING:
+    if Job.objects.unfinished().filter(owner=gate.user, kind=make_file.name).count() >= MOST_ORDERS_WAITING:
         raise UserError("Your last two reports are still being made. Try again when one has finished.")
     is_release = isinstance(source, Release)
     return make_file.submit(

@@ -52,13 +52,31 @@ WORKER_WARM_UPS = [
     "mining.analyses.episodes.search.warm_up",
     "mining.analyses.trees.search.warm_up",
 ]
-# Dotted paths of job kinds that take no parameters.
+# Every module that declares a kind of job.
+JOB_MODULES = [
+    "accounts.mail",
+    "hospitals.housekeeping",
+    "mining.analyses.running",
+    "mining.analyses.uploads",
+    "mining.ontology.loading",
+    "mining.prediction.services.scoring",
+    "mining.prediction.services.training",
+    "operations.chores",
+    "patients.exchange.exporting",
+    "patients.exchange.importing",
+    "patients.tasks",
+    "reports.files",
+    "reports.releases",
+    "reports.saved",
+    "demo.risk_models",
+]
+# The names of job kinds that take no parameters.
 HOURLY_JOBS = [
-    "reports.saved.order_monthly_reports",
-    "hospitals.housekeeping.forget_lapsed",
-    "patients.tasks.tidy_records",
-    "mining.analyses.uploads.forget_old_uploads",
-    "operations.chores.forget_old_work",
+    "order_monthly_reports",
+    "forget_lapsed",
+    "tidy_records",
+    "forget_old_uploads",
+    "forget_old_work",
 ]
 
 _level = env.str("CARDIOMINE_LOG_LEVEL", "").strip().upper() or "WARNING"
