@@ -8,10 +8,10 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 from accounts.models import User
 from accounts.sign_ins import end_access
 from core.errors import UserError
+from core.lists import search
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Invitation, Membership, Role
-from hospitals.search import search
 from jobs.models import Job
 
 DIRECTORY_SEARCH = ["name", "registration_id", "city", "country"]

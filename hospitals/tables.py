@@ -1,60 +1,14 @@
 """The sortable lists of the people pages."""
 
-from typing import Any
-
 import django_tables2 as tables
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
 from accounts.models import User
+from core.lists import DAY, WIDE_ONLY, Listing, link, tag, with_note
 from hospitals.duplicates import Duplicates
 from hospitals.models import AuditEvent, Hospital, Membership, Ticket
-
-DAY = "j M Y"
-WIDE_ONLY = {"cell": {"class": "d-none d-md-table-cell"}}
-STYLE = "table table-hover align-middle"
-# Sorting happens in place, so that the search text in its links stays out of the browser's history.
-IN_PLACE = {
-    "hx-boost": "true",
-    "hx-target": "#results",
-    "hx-select": "#results",
-    "hx-swap": "outerHTML",
-}
-TONES = {
-    "waiting": "warn",
-    "unconfirmed": "info",
-    "approved": "good",
-    "active": "good",
-    "rejected": "bad",
-    "suspended": "bad",
-}
-
-
-def tag(state: str) -> str:
-    return format_html('<span class="tag tag-{}">{}</span>', TONES.get(state, "plain"), state.capitalize())
-
-
-def _with_note(main: Any, note: Any) -> str:
-    return format_html('{}<div class="cell-note">{}</div>', main, note)
-
-
-def _link(text: Any, url: str) -> str:
-    return format_html('<a href="{}">{}</a>', url, text)
-
-
-class Listing(tables.Table):
-    @classmethod
-    def of(cls, request: HttpRequest, rows: QuerySet[Any], per_page: int = 25, **options: Any) -> "Listing":
-        table = cls(
-            rows, template_name="hospitals/table.html", attrs={"class": STYLE, "thead": IN_PLACE}, **options
-        )
-        table.order_by = request.GET.getlist("sort") or None
-        table.request = request
-        table.paginate(per_page=per_page)
-        table.page = table.paginator.get_page(request.GET.get("page"))
-        return table
 
 
 class QueueTable(Listing):
@@ -67,10 +21,10 @@ class QueueTable(Listing):
         self.duplicates = Duplicates()
 
     def render_subject(self, record: Ticket) -> str:
-        return _with_note(_link(record, record.get_absolute_url()), record.get_kind_display())
+        return with_note(link(record, record.get_absolute_url()), record.get_kind_display())
 
     def render_name(self, record: Ticket) -> str:
-        return _with_note(record.name, record.email)
+        return with_note(record.name, record.email)
 
     def render_state(self, record: Ticket) -> str:
         is_flagged = record.is_undecided and self.duplicates.of(record.application)
@@ -86,9 +40,9 @@ class DirectoryTable(Listing):
     approved_at = tables.DateTimeColumn(DAY, verbose_name="Approved", attrs=WIDE_ONLY)
 
     def render_name(self, record: Hospital) -> str:
-        name = _link(record, record.get_absolute_url())
+        name = link(record, record.get_absolute_url())
         name = name if record.is_active else format_html("{} {}", name, tag("suspended"))
-        return _with_note(name, "Independent doctor" if record.is_practice else "")
+        return with_note(name, "Independent doctor" if record.is_practice else "")
 
 
 class StaffTable(Listing):
@@ -103,7 +57,7 @@ class StaffTable(Listing):
 
     def render_user(self, record: Membership) -> str:
         person = record.user
-        return _with_note(
+        return with_note(
             person if person.is_active else format_html("{} {}", person, tag("suspended")), person.email
         )
 
@@ -115,7 +69,7 @@ class PeopleTable(Listing):
     last_login = tables.DateTimeColumn(DAY, verbose_name="Last sign-in", default="Never", attrs=WIDE_ONLY)
 
     def render_name(self, record: User) -> str:
-        return _with_note(_link(record, reverse("person", args=[record.pk])), record.email)
+        return with_note(link(record, reverse("person", args=[record.pk])), record.email)
 
     def render_roles(self, record: User) -> str:
         roles = ["Site admin"] * record.is_site_admin + [str(held) for held in record.memberships.all()]
@@ -138,10 +92,10 @@ class TrailTable(Listing):
     patient_id = tables.Column("Patient ID")
 
     def render_who(self, record: AuditEvent) -> str:
-        return _with_note(record.who, record.actor.email if record.actor else "")
+        return with_note(record.who, record.actor.email if record.actor else "")
 
     def render_action(self, record: AuditEvent) -> str:
-        return _with_note(record, record.particulars)
+        return with_note(record, record.particulars)
 
     def render_patient_id(self, value: int) -> str:
-        return _link(value, reverse("patient-audit", args=[value]))
+        return link(value, reverse("patient-audit", args=[value]))

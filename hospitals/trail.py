@@ -13,11 +13,11 @@ from django.utils import timezone
 from accounts.models import User
 from core.csv_files import csv_text
 from core.errors import NotFound
+from core.lists import search
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent, Hospital
 from hospitals.models.audit import action_in_words, details_in_words, unnamed_actor
-from hospitals.search import search
 
 COLUMNS = ["event", "at", "who", "email", "action", "hospital", "patient_id", "details"]
 

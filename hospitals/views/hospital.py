@@ -7,13 +7,13 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from core.lists import search
 from core.shortcuts import get_or_not_found
 from hospitals import invitations, staff, suspension
 from hospitals.forms import HospitalForm, InvitationForm
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.models.invitation import SITE_ADMIN
-from hospitals.search import search
 from hospitals.tables import DirectoryTable, StaffTable
 from hospitals.views.steps import form_page, hand_over, handed_over, posted, refusal_on, reporting
 from hospitals.workplace import gate_of, hospital_of

@@ -6,10 +6,10 @@ from django.shortcuts import redirect, render
 
 from accounts.mail import Handover
 from accounts.models import User
+from core.lists import search
 from core.shortcuts import get_or_not_found
 from hospitals import passwords, suspension
 from hospitals.gate import Gate
-from hospitals.search import search
 from hospitals.staff import everybody
 from hospitals.tables import PeopleTable
 from hospitals.views.hospital import invitation_page

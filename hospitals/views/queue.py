@@ -12,6 +12,7 @@ from accounts.addresses import full_url
 from accounts.mail import Handover, overdue_letters
 from accounts.models import User
 from core.errors import UserError
+from core.lists import search
 from core.shortcuts import get_or_not_found
 from hospitals import applications, invitations, passwords, tickets
 from hospitals.documents import open_document
@@ -19,7 +20,6 @@ from hospitals.duplicates import Duplicates
 from hospitals.forms import DecisionForm
 from hospitals.gate import Gate
 from hospitals.models import Ticket
-from hospitals.search import search
 from hospitals.tables import QueueTable
 from hospitals.views.steps import form_page, hand_over, handed_over, posted, refusal_on
 from hospitals.workplace import gate_of

@@ -2,8 +2,8 @@
 
 from django.db.models import Case, QuerySet, When
 
+from core.lists import MOST_WORDS
 from hospitals.gate import Gate, Use
-from hospitals.search import MOST_WORDS
 from mining.models import Term
 
 

@@ -14,11 +14,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from core.errors import UserError
+from core.lists import search
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from hospitals.search import search
 from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, hospital_of
 from patients.models import Patient, Submission

@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from hospitals.tables import tag
+from core.lists import tag
 
 register = template.Library()
 register.filter("state_tag", tag)
