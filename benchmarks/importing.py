@@ -94,7 +94,7 @@ def import_into_new_installation(path: str, importer: str) -> tuple[float, int, 
 
     from benchmarks.importing_peer import import_with_peer
     from hospitals.models import Hospital
-    from patients.exchange import loading  # noqa: F401 - loading code is start-up
+    from patients.exchange import pipeline  # noqa: F401 - loading code is start-up
     from patients.exchange.importing import import_here
     from patients.exchange.mapping import Mapping
     from patients.models import Revision

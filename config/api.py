@@ -19,9 +19,9 @@ from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet
 from patients.api.cohorts import CohortViewSet
+from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
 from patients.api.patients import PatientViewSet
-from patients.api.steps import ID
 from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet

@@ -10,35 +10,36 @@ from mining.analyses.kinds import KINDS
 from mining.analyses.order import Order
 from mining.analyses.running import start_analysis
 from patients.models import Patient
-from patients.verification.deciding import verify, waiting
-from patients.verification.submitting import submit
+from patients.records.verification import submit, verify, waiting_submissions
 from reports.releases import prepare_release
 
 LEFT_WAITING = 4
 
 
-class Cast(NamedTuple):
+class DemoUsers(NamedTuple):
     site_admin: Gate
     doctors: dict[Hospital, Gate]  # Those who can sign in; the largest hospital comes first.
     practice: Hospital
 
 
-def verify_most_of_the_practice(cast: Cast) -> None:
+def verify_most_of_the_practice(cast: DemoUsers) -> None:
     """The last few records are left waiting for the site admin."""
     doctor = cast.doctors[cast.practice]
     ids = list(Patient.objects.visible_to(doctor).order_by("pk").values_list("pk", flat=True))
     if ids:
         submit(doctor, cast.practice)
     if len(ids) > LEFT_WAITING:
-        verify(cast.site_admin, waiting(cast.site_admin).filter(patient_id__lt=ids[-LEFT_WAITING]))
+        verify(
+            cast.site_admin, waiting_submissions(cast.site_admin).filter(patient_id__lt=ids[-LEFT_WAITING])
+        )
 
 
-def risk_models(cast: Cast) -> None:
+def risk_models(cast: DemoUsers) -> None:
     doctors = [(hospital.pk, gate.user.pk) for hospital, gate in cast.doctors.items() if gate.user]
     train_and_score.submit("Train the shared risk model", owner=cast.site_admin.user, doctors=doctors)
 
 
-def first_patterns(cast: Cast) -> None:
+def first_patterns(cast: DemoUsers) -> None:
     for hospital_id, gate in [
         *((hospital.pk, gate) for hospital, gate in cast.doctors.items()),
         (None, cast.site_admin),
@@ -46,18 +47,18 @@ def first_patterns(cast: Cast) -> None:
         start_analysis(gate, Order(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
 
 
-def other_analyses(cast: Cast) -> None:
+def other_analyses(cast: DemoUsers) -> None:
     hospital, gate = next(iter(cast.doctors.items()))
     for kind in ("rules", "sequences", "star", "episodes", "trees"):
         start_analysis(gate, Order(KINDS[kind], gate.scope(hospital.pk, Use.ANALYSES), {}))
 
 
-def first_release(cast: Cast) -> None:
+def first_release(cast: DemoUsers) -> None:
     prepare_release(cast.site_admin, and_publish=True)
 
 
 # Each is quick, and leaves long work to the worker. They run in this order, on the first start only.
-FIRST_JOBS: list[Callable[[Cast], object]] = [
+FIRST_JOBS: list[Callable[[DemoUsers], object]] = [
     verify_most_of_the_practice,
     risk_models,
     first_release,

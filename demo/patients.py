@@ -4,8 +4,8 @@ from collections.abc import Callable
 from random import Random
 
 from core.bulk_sql import in_chunks
-from demo.life import Life, Pen
 from demo.populations import TYPICAL, Population
+from demo.simulation import EntryFactory, SimulatedPatient
 from hospitals.gate import Gate
 from hospitals.models import Hospital, Membership, Role
 from patients.catalogue.current import current_catalogue
@@ -31,7 +31,7 @@ def fill_hospital(
     A lean record has about 20 entries. To fill a hospital a second time, give a later `first_number`.
     """
     random, today = Random(seed), today_in(hospital.time_zone)
-    pen = Pen(current_catalogue(), population.units)
+    factory = EntryFactory(current_catalogue(), population.units)
     doctors = Membership.objects.filter(hospital=hospital, role=Role.DOCTOR).order_by("pk")
     doctor_ids = list(doctors.values_list("user_id", flat=True))
     with bulk_batch(Gate.operator(), hospital) as bulk:
@@ -41,7 +41,7 @@ def fill_hospital(
                     Record(),
                     [
                         Entry(RECORD_NUMBER, text=f"{population.prefix}{number:06}"),
-                        *Life(random, population, pen, today, lean).entries(doctor_ids),
+                        *SimulatedPatient(random, population, factory, today, lean).entries(doctor_ids),
                     ],
                 )
                 for number in numbers

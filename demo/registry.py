@@ -7,10 +7,10 @@ from typing import NamedTuple
 from django.db import transaction
 
 from accounts.models import User
-from demo.first_jobs import FIRST_JOBS, Cast
+from demo.data_errors import add_data_errors
+from demo.first_jobs import FIRST_JOBS, DemoUsers
 from demo.patients import fill_hospital
 from demo.populations import SI_UNITS, Population
-from demo.slips import add_slips
 from hospitals.applications import apply
 from hospitals.gate import Gate
 from hospitals.models import Hospital, Membership, Role
@@ -90,10 +90,10 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
             _add_person(name.split()[1].lower(), name, None, hospital, Role.DOCTOR)
         fill_hospital(hospital, count, seed, population=site.population)
     add_account("viewer", "viewer", "Tobias Lindgren")
-    add_slips(doctors[hospitals[0]], hospitals[0])
+    add_data_errors(doctors[hospitals[0]], hospitals[0])
     _leave_requests(doctors[hospitals[0]])
     for queue in FIRST_JOBS:
-        queue(Cast(Gate(site_admin), doctors, hospitals[-1]))
+        queue(DemoUsers(Gate(site_admin), doctors, hospitals[-1]))
     return accounts
 
 

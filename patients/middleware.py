@@ -1,24 +1,27 @@
 """A form that arrives after its sign-in has lapsed is kept, and shown again once its author is back."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
 from django.core import signing
-from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.shortcuts import redirect, render
 from django.utils.deprecation import MiddlewareMixin
 from django.views.csrf import csrf_failure as refuse_forgery
 
 from accounts.keys import cipher
+from patients.warehouse.refresh import SnapshotNotReady, interactive
 
 AUTHOR = "author"
 _SESSION_KEY = "unsaved"
 _MOST_KEPT = 5
 _SEAL_SECONDS = 3 * 24 * 60 * 60
+_RETRY_SECONDS = "3"
 
 
-def seal(request: HttpRequest) -> str:
+def author_token(request: HttpRequest) -> str:
     """Goes into a form as `author`. It proves who was given that form, and opens nothing."""
     return signing.dumps([request.user.pk, request.path], salt=_SESSION_KEY)
 
@@ -58,7 +61,7 @@ def kept_form(request: HttpRequest) -> QueryDict | None:
     return found
 
 
-class KeepUnsavedForms(MiddlewareMixin):
+class UnsavedFormMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, *view: Any) -> None:
         if not request.user.is_authenticated and (author_id := _author(request)):
             _keep(request, author_id)
@@ -70,3 +73,29 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         _keep(request, author_id)
         return redirect(request.get_full_path())
     return refuse_forgery(request, reason)
+
+
+class SnapshotNotReadyMiddleware:
+    """Answers with the progress of a long snapshot refresh, so that no request waits for it."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        with interactive():
+            return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, SnapshotNotReady):
+            return None
+        if request.path.startswith("/api/"):
+            detail = f"The figures are being prepared ({exception.percent}%). Ask again shortly."
+            return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": _RETRY_SECONDS})
+        context = {"percent": exception.percent}
+        if "HX-Request" in request.headers:
+            response = render(request, "patients/preparing_notice.html", context, status=202)
+            response["HX-Reswap"] = "innerHTML"  # Its place stays, for the next request to fill.
+            return response
+        response = render(request, "patients/preparing.html", context, status=202)
+        response["Refresh"] = _RETRY_SECONDS
+        return response

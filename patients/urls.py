@@ -1,6 +1,19 @@
+"""The addresses of the pages for records, the catalogue, imports, exports, cohorts and verification."""
+
 from django.urls import include, path
 
-from patients.views import catalogue, patient, patient_list, quality, record_actions, register, visits
+from patients.views import (
+    catalogue,
+    cohorts,
+    exchange,
+    patient,
+    patient_list,
+    quality,
+    record_actions,
+    register,
+    verification,
+    visits,
+)
 
 one_patient = [
     path("", patient.patient_page, name="patient"),
@@ -34,4 +47,21 @@ urlpatterns = [
     path("catalogue/", catalogue.catalogue_page, name="catalogue"),
     path("catalogue/new/", catalogue.variable_page, name="variable-new"),
     path("catalogue/variables/<slug:key>/", catalogue.variable_page, name="variable"),
+    path("imports/", exchange.imports, name="imports"),
+    path("imports/template.csv", exchange.template, name="import-template"),
+    path("imports/<int:import_id>/", exchange.review, name="import"),
+    path("imports/<int:import_id>/run/", exchange.run, name="import-run"),
+    path("imports/<int:import_id>/undo/", exchange.undo, name="import-undo"),
+    path("imports/<int:import_id>/discard/", exchange.discard, name="import-discard"),
+    path("imports/mappings/<int:mapping_id>/delete/", exchange.delete_mapping, name="mapping-delete"),
+    path("exports/", exchange.exports, name="exports"),
+    path("exports/<int:export_id>/", exchange.export, name="export"),
+    path("downloads/<int:file_id>/", exchange.download, name="transfer-file"),
+    path("cohorts/", cohorts.cohorts, name="cohorts"),
+    path("cohorts/<int:cohort_id>/delete/", cohorts.delete, name="cohort-delete"),
+    path("verification/", verification.verifying, name="verifying"),
+    path("verification/<int:submission_id>/", verification.submission_page, name="submission"),
+    path("verification/waiting/", verification.queue_panel, name="verification-waiting"),
+    path("verification/submit/", verification.submitting, name="submitting"),
+    path("verification/patients/<int:patient_id>/", verification.patient_panel, name="patient-verification"),
 ]

@@ -90,7 +90,7 @@ def _import(
     from hospitals.gate import Gate
     from patients.exchange import importing, storage
     from patients.exchange.mapping import Mapping
-    from patients.exchange.new_hospital import hospital_on_trial
+    from patients.exchange.new_hospital import provisional_hospital
 
     for file in files:
         if not file.is_file():
@@ -102,7 +102,7 @@ def _import(
             raise UserError(f"{refusal} Add --create-hospital to register it.") from None
         known = None
     mapping = _with_options(_profile(known, profile) if profile else Mapping(), **stated)
-    with hospital_on_trial(known, hospital) as owner, progress_bar() as watch:
+    with provisional_hospital(known, hospital) as owner, progress_bar() as watch:
         transfer = importing.import_here(
             owner, files, mapping, dry_run=dry_run, skip_invalid=skip_invalid, watch=watch
         )

@@ -48,7 +48,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "accounts.sign_ins.sign_in_clock",
-    "patients.middleware.KeepUnsavedForms",
+    "patients.middleware.UnsavedFormMiddleware",
     "accounts.sign_ins.SignInRequired",
     "hospitals.second_factor.SecondFactorRequired",
     "hospitals.local_time.show_hospitals_time",
@@ -60,7 +60,7 @@ MIDDLEWARE = [
     "config.history.keep_searches_out_of_history",
     "config.api_input.refuse_null_characters",
     "operations.idempotency.act_once",
-    "patients.warehouse.waiting.AnswerWhilePreparing",
+    "patients.middleware.SnapshotNotReadyMiddleware",
 ]
 
 ROOT_URLCONF = "config.urls"

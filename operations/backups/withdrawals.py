@@ -14,7 +14,7 @@ from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Hospital, Invitation
 from hospitals.suspension import shut_out_hospital
 from patients.models import Batch, Change
-from patients.records.erase import erase_patient
+from patients.warehouse.erase import erase_patient
 
 _ENDS_ACCESS = ("account.suspended", "role.removed", "token.revoked")
 

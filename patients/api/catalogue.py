@@ -15,30 +15,30 @@ from core.api import body_of
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
+from patients.api.editing import HOSPITAL
 from patients.api.patients import listed
-from patients.api.serializers import ListedPatientSerializer, Shape
-from patients.api.steps import HOSPITAL
+from patients.api.serializers import ListedPatientSerializer, StrictSerializer
 from patients.catalogue.current import current_catalogue
-from patients.catalogue.editing import choose_units, save_variable, use_for_units
+from patients.forms.patient_search import page_number
 from patients.models import Variable
-from patients.quality import completeness, outliers
 from patients.records.display import usual_unit
+from patients.records.edit_catalogue import choose_units, save_variable, use_for_units
 from patients.search.duplicates import likely_duplicates
-from patients.search.patient_list import page_number
+from patients.warehouse.quality import completeness, outliers
 
 
 def _words() -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(max_length=120), required=False)
 
 
-class AnswerSerializer(Shape):
+class AnswerSerializer(StrictSerializer):
     code = serializers.CharField()
     label = serializers.CharField(max_length=120)  # type: ignore[assignment]
     abnormal = serializers.BooleanField(required=False)
     synonyms = _words()
 
 
-class VariableSerializer(Shape, serializers.ModelSerializer[Variable]):
+class VariableSerializer(StrictSerializer, serializers.ModelSerializer[Variable]):
     key = serializers.CharField(max_length=60)
     parent = serializers.CharField(source="parent_id", allow_null=True, max_length=60)  # type: ignore[assignment]
     synonyms = _words()
@@ -97,7 +97,7 @@ class VariableViewSet(viewsets.ReadOnlyModelViewSet[Variable]):
             raise serializers.ValidationError(refusal.message_dict) from None
 
 
-class UsualUnitsSerializer(Shape):
+class UsualUnitsSerializer(StrictSerializer):
     units = serializers.DictField(child=serializers.CharField(), help_text="By catalogue key.")
 
 
@@ -117,14 +117,14 @@ class UnitsViewSet(viewsets.GenericViewSet[Any]):
         return Response({"units": {v.key: usual_unit(v, hospital.usual_units) for v in variables}})
 
 
-class CompletenessSerializer(Shape):
+class CompletenessSerializer(StrictSerializer):
     variable = serializers.CharField(source="key", help_text="List those who lack it with patients/?lacks=.")
     name = serializers.CharField(source="label")
     recorded = serializers.IntegerField()
     missing = serializers.IntegerField()
 
 
-class OutlierSerializer(Shape):
+class OutlierSerializer(StrictSerializer):
     patient = serializers.IntegerField(source="patient.pk")
     visit = serializers.CharField(source="visit_key")
     variable = serializers.CharField(source="variable.key")
@@ -133,12 +133,12 @@ class OutlierSerializer(Shape):
     likely = serializers.CharField()
 
 
-class OutlierPageSerializer(Shape):
+class OutlierPageSerializer(StrictSerializer):
     count = serializers.IntegerField()
     results = OutlierSerializer(many=True)
 
 
-class DuplicatePairSerializer(Shape):
+class DuplicatePairSerializer(StrictSerializer):
     first = ListedPatientSerializer()
     second = ListedPatientSerializer()
     reason = serializers.CharField()

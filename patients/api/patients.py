@@ -15,25 +15,34 @@ from core.api import body_of
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.api import serializers
-from patients.api.steps import HOSPITAL, ID, Clash, Edit, as_typed, entries_of, refusal_of, viewed
+from patients.api.editing import (
+    HOSPITAL,
+    ID,
+    EditConflict,
+    RecordEdit,
+    as_form_data,
+    valid_entries,
+    validation_error,
+    view_record,
+)
 from patients.api.visits import visit_draft
 from patients.catalogue.current import current_catalogue
 from patients.forms.dates import spell
 from patients.forms.outcomes import OutcomesForm, attack_entries, record_follow_up
 from patients.forms.patient import DetailsForm, LikelyDuplicate, register
+from patients.forms.patient_search import PatientSearchForm
 from patients.models import Patient
-from patients.overview.history import disagreements_in_words, versions_of
-from patients.overview.identity import Line
 from patients.records import delete
 from patients.records import entries as fields
 from patients.records.dates import ESTIMATED, EXACT, RELATIVE, When
-from patients.records.erase import erase_confirmed
+from patients.records.display import PatientDisplay
+from patients.records.history import disagreements_in_words, versions_of
 from patients.records.merge import merge_patients, plan_merge
 from patients.records.read import open_record
 from patients.records.record import Record
 from patients.records.validation import InvalidRecord
 from patients.search.duplicates import Match, similar_patients, tell_apart
-from patients.search.patient_list import PatientSearch
+from patients.warehouse.erase import erase_after_confirmation
 
 PAGE_SIZE = 100
 _FILTERS = [
@@ -42,12 +51,12 @@ _FILTERS = [
         description=str(field.help_text),
         enum=[key for key, _ in getattr(field, "choices", []) if key] or None,
     )
-    for name, field in PatientSearch.base_fields.items()
+    for name, field in PatientSearchForm.base_fields.items()
 ]
 
 
 def listed(patient: Patient) -> dict[str, Any]:
-    birth, basis = Line(patient, 0).birth, EXACT if patient.is_calendar else RELATIVE
+    birth, basis = PatientDisplay(patient, 0).birth, EXACT if patient.is_calendar else RELATIVE
     return {
         "id": patient.pk,
         "hospital": patient.hospital_id,
@@ -95,7 +104,7 @@ def _outcomes(patient: Patient, record: Record) -> Response:
 
 def _attack_rows(record: Record, attacks: list[dict[str, Any]]) -> dict[str, str]:
     """The form's rows for a whole list: a stored attack that is not in it gets a blank type."""
-    new = [as_typed({"date": None} | attack) for attack in attacks]
+    new = [as_form_data({"date": None} | attack) for attack in attacks]
     rows = []
     for stored in attack_entries(record):
         same = next((attack for attack in new if attack["date"] == spell(stored.when)), None)
@@ -121,7 +130,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     def list(self, request: Request) -> Response:
         """In order of id, unless you search or sort. Follow `next`; the patients are not counted."""
         query = request.GET.dict()
-        search = PatientSearch(gate_of(request), hospital_of(request, Use.RECORDS), query)
+        search = PatientSearchForm(gate_of(request), hospital_of(request, Use.RECORDS), query)
         if not search.is_valid():
             raise ValidationError(dict(search.errors))
         page = search.results(PAGE_SIZE, "id")
@@ -133,31 +142,31 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         return Response({"next": following, "results": [listed(patient) for patient in page.patients]})
 
     def retrieve(self, request: Request, pk: str) -> Response:
-        return Response(_whole(*viewed(request, pk)))
+        return Response(_whole(*view_record(request, pk)))
 
     @extend_schema(parameters=[HOSPITAL], request=serializers.NewPatientSerializer)
     def create(self, request: Request) -> Response:
         """A likely duplicate is answered with 409 and the similar records."""
         gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
         said = body_of(request, serializers.NewPatientSerializer)
-        form = DetailsForm(hospital, Record(), as_typed(said))
-        entries = entries_of(form)
+        form = DetailsForm(hospital, Record(), as_form_data(said))
+        entries = valid_entries(form)
         if "visit" in said:
             entries += visit_draft(hospital, form.person, current_catalogue(), said["visit"]).entries
         try:
             patient = register(gate, hospital, entries, is_not_duplicate=said["is_not_duplicate"])
         except LikelyDuplicate as refusal:
-            raise Clash(refusal, similar=_matches(refusal.matches)) from None
+            raise EditConflict(refusal, similar=_matches(refusal.matches)) from None
         except InvalidRecord as refusal:
             form.show(refusal.problems)
-            raise refusal_of(form) from None
+            raise validation_error(form) from None
         return Response(_whole(*open_record(gate, patient.pk)), 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
-        edit = Edit(request, pk, serializers.PatientSerializer)
+        edit = RecordEdit(request, pk, serializers.PatientSerializer)
         stored = DetailsForm(edit.patient.hospital, edit.seen).initial
-        form = DetailsForm(edit.patient.hospital, edit.seen, as_typed({**stored, **edit.fields}))
-        record = edit.save(entries_of(form), form)
+        form = DetailsForm(edit.patient.hospital, edit.seen, as_form_data({**stored, **edit.fields}))
+        record = edit.save(valid_entries(form), form)
         return Response(_whole(edit.patient, record))
 
     def destroy(self, request: Request, pk: str) -> Response:
@@ -174,7 +183,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     @action(detail=True, methods=["post"])
     def erase(self, request: Request, pk: str) -> Response:
         """Final. It also erases the records that were merged with this one."""
-        erase_confirmed(
+        erase_after_confirmation(
             gate_of(request), int(pk), self._sent(pk, serializers.ErasureSerializer)["record_number"]
         )
         return Response(status=204)
@@ -183,13 +192,13 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     def outcomes(self, request: Request, pk: str) -> Response:
         """Follow-up, heart attacks and death."""
         if request.method != "PATCH":
-            return _outcomes(*viewed(request, pk))
-        edit = Edit(request, pk, serializers.OutcomesSerializer)
+            return _outcomes(*view_record(request, pk))
+        edit = RecordEdit(request, pk, serializers.OutcomesSerializer)
         hospital, attacks = edit.patient.hospital, edit.fields.pop("heart_attacks", None)
         typed = {**OutcomesForm(hospital, edit.seen).initial, **edit.fields}
         typed |= {} if attacks is None else _attack_rows(edit.seen, attacks)
-        form = OutcomesForm(hospital, edit.seen, as_typed(typed), new_attacks=len(attacks or []))
-        return _outcomes(edit.patient, edit.save(entries_of(form), form))
+        form = OutcomesForm(hospital, edit.seen, as_form_data(typed), new_attacks=len(attacks or []))
+        return _outcomes(edit.patient, edit.save(valid_entries(form), form))
 
     @extend_schema(request=serializers.FollowUpSerializer, responses=serializers.OutcomesSerializer)
     @action(detail=True, methods=["post"], url_path="follow-up")
@@ -198,13 +207,13 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         record_follow_up(
             gate_of(request), int(pk), self._sent(pk, serializers.FollowUpSerializer).get("date") or ""
         )
-        return _outcomes(*viewed(request, pk))
+        return _outcomes(*view_record(request, pk))
 
     @extend_schema(responses=serializers.HistoryStepSerializer(many=True))
     @action(detail=True)
     def history(self, request: Request, pk: str) -> Response:
         """Every change, newest first."""
-        versions = versions_of(viewed(request, pk)[0], current_catalogue())
+        versions = versions_of(view_record(request, pk)[0], current_catalogue())
         return Response(serializers.HistoryStepSerializer(versions, many=True).data)
 
     @extend_schema(request=serializers.RevertSerializer)
@@ -218,7 +227,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     @action(detail=True)
     def similar(self, request: Request, pk: str) -> Response:
         """Records that may be the same person's."""
-        patient, record = viewed(request, pk)
+        patient, record = view_record(request, pk)
         return Response(_matches(similar_patients(gate_of(request), patient.hospital, record)))
 
     @extend_schema(
@@ -230,7 +239,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         other_id = self._sent(pk, serializers.OtherPatientSerializer)["other"]
         merge = plan_merge(gate_of(request), int(pk), other_id)[2]
         for patient_id in (pk, other_id):
-            viewed(request, patient_id)
+            view_record(request, patient_id)
         return Response([row._asdict() for row in disagreements_in_words(merge, current_catalogue())])
 
     @extend_schema(request=serializers.MergeSerializer)
@@ -248,6 +257,6 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         tell_apart(gate_of(request), int(pk), self._sent(pk, serializers.OtherPatientSerializer)["other"])
         return Response(status=204)
 
-    def _sent(self, pk: str, shape: type[serializers.Shape]) -> dict[str, Any]:
+    def _sent(self, pk: str, serializer: type[serializers.StrictSerializer]) -> dict[str, Any]:
         open_record(gate_of(self.request), int(pk))
-        return body_of(self.request, shape)
+        return body_of(self.request, serializer)

@@ -15,7 +15,7 @@ _VERSION = (
 )
 
 
-class Shape(serializers.Serializer[Any]):
+class StrictSerializer(serializers.Serializer[Any]):
     """A misspelt field is refused, since ignoring it would lose its value."""
 
     def to_internal_value(self, data: Any) -> Any:
@@ -35,15 +35,15 @@ def version() -> serializers.IntegerField:
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]})
-class TypedValue(serializers.CharField):
+class ValueField(serializers.CharField):
     def to_internal_value(self, data: Any) -> str:
         return (YES if data else NO) if isinstance(data, bool) else super().to_internal_value(data)
 
 
-class ValueSerializer(Shape):
+class ValueSerializer(StrictSerializer):
     id = serializers.CharField(read_only=True)
     variable = serializers.CharField(max_length=120, help_text="A catalogue key, `age` or `heart_attack`.")
-    value = TypedValue(allow_null=True, help_text='As typed: 6.2, "6,2", "<5", "yes". Null removes it.')
+    value = ValueField(allow_null=True, help_text='As typed: 6.2, "6,2", "<5", "yes". Null removes it.')
     unit = text("Needed wherever the variable has several.", max_length=30)
     time = text("HH:MM. It tells several results of one day apart.")
     until = text("When a condition or treatment ended.")
@@ -61,7 +61,7 @@ class ObservationSerializer(ValueSerializer):
     date = text(_DATE)
 
 
-class VisitSerializer(Shape):
+class VisitSerializer(StrictSerializer):
     id = serializers.CharField(read_only=True)
     date = text(_DATE)
     date_in_words = serializers.CharField(read_only=True, help_text="Also for an estimated or unknown date.")
@@ -72,7 +72,7 @@ class VisitSerializer(Shape):
     version = version()
 
 
-class DetailsSerializer(Shape):
+class DetailsSerializer(StrictSerializer):
     record_number = text()
     given_name = text()
     family_name = text()
@@ -105,22 +105,22 @@ class NewPatientSerializer(DetailsSerializer):
 
 
 @extend_schema_serializer(many=False)
-class PatientPageSerializer(Shape):
+class PatientPageSerializer(StrictSerializer):
     next = serializers.URLField(allow_null=True)
     results = ListedPatientSerializer(many=True)
 
 
-class MatchSerializer(Shape):
+class MatchSerializer(StrictSerializer):
     patient = ListedPatientSerializer()
     reason = serializers.CharField()
 
 
-class AttackSerializer(Shape):
+class AttackSerializer(StrictSerializer):
     date = text(_DATE)
     type = serializers.CharField(default="unspecified", help_text="stemi, nstemi or unspecified.")
 
 
-class OutcomesSerializer(Shape):
+class OutcomesSerializer(StrictSerializer):
     last_known_alive = text(_DATE)
     followed_for_heart_attack = text("Every heart attack up to this date is recorded.")
     heart_attacks = AttackSerializer(many=True, required=False, max_length=100, help_text="The whole list.")  # type: ignore[call-arg]
@@ -131,11 +131,11 @@ class OutcomesSerializer(Shape):
     version = version()
 
 
-class FollowUpSerializer(Shape):
+class FollowUpSerializer(StrictSerializer):
     date = text("The default is today.")
 
 
-class OtherPatientSerializer(Shape):
+class OtherPatientSerializer(StrictSerializer):
     other = serializers.IntegerField(min_value=1, max_value=2**62)
 
 
@@ -147,7 +147,7 @@ class MergeSerializer(OtherPatientSerializer):
     )
 
 
-class DisagreementSerializer(Shape):
+class DisagreementSerializer(StrictSerializer):
     id = serializers.CharField()
     what = serializers.CharField()
     date = serializers.CharField()
@@ -155,22 +155,22 @@ class DisagreementSerializer(Shape):
     other = serializers.CharField()
 
 
-class ErasureSerializer(Shape):
+class ErasureSerializer(StrictSerializer):
     record_number = serializers.CharField(help_text="The patient's own, as a safeguard.")
 
 
-class RevertSerializer(Shape):
+class RevertSerializer(StrictSerializer):
     version = serializers.IntegerField()
 
 
-class RecordChangeSerializer(Shape):
+class RecordChangeSerializer(StrictSerializer):
     variable = serializers.CharField()
     date = serializers.CharField()
     before = serializers.CharField()
     after = serializers.CharField()
 
 
-class HistoryStepSerializer(Shape):
+class HistoryStepSerializer(StrictSerializer):
     version = serializers.IntegerField(source="batch.number")
     kind = serializers.CharField(source="batch.kind")
     at = serializers.DateTimeField(source="batch.written_at")

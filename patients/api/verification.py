@@ -14,8 +14,7 @@ from core.api import body_of
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.models import Submission
-from patients.verification.deciding import review, send_back, verify, waiting
-from patients.verification.submitting import submit
+from patients.records.verification import review, send_back, submit, verify, waiting_submissions
 
 
 def _ids(**options: Any) -> serializers.ListField:
@@ -64,7 +63,7 @@ class SubmissionViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Submissio
     def get_queryset(self) -> QuerySet[Submission]:
         gate = gate_of(self.request)
         own = gate.narrow(Submission.objects.select_related("patient"), Use.RECORDS, "patient__hospital_id")
-        return own | waiting(gate) if gate.is_site_admin else own
+        return own | waiting_submissions(gate) if gate.is_site_admin else own
 
     @extend_schema(request=SubmitSerializer, responses={201: RecordCountSerializer})
     def create(self, request: Request) -> Response:
@@ -78,18 +77,20 @@ class SubmissionViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Submissio
     @action(detail=True, pagination_class=None)
     def changes(self, request: Request, pk: str) -> Response:
         """For site admins: how the submitted version differs from the verified one."""
-        [found] = review(gate_of(request), [get_object_or_404(waiting(gate_of(request)), pk=pk)])
+        [found] = review(gate_of(request), [get_object_or_404(waiting_submissions(gate_of(request)), pk=pk)])
         return Response(DifferenceSerializer(found.differences, many=True).data)
 
     @extend_schema(request=VerifySerializer, responses=RecordCountSerializer)
     @action(detail=False, methods=["post"])
     def verify(self, request: Request) -> Response:
-        chosen = waiting(gate_of(request)).filter(pk__in=body_of(request, VerifySerializer)["submissions"])
+        chosen = waiting_submissions(gate_of(request)).filter(
+            pk__in=body_of(request, VerifySerializer)["submissions"]
+        )
         return Response({"records": verify(gate_of(request), chosen)})
 
     @extend_schema(request=ReturnSerializer, responses=RecordCountSerializer)
     @action(detail=False, methods=["post"], url_path="return", url_name="return")
     def send_back(self, request: Request) -> Response:
-        submissions, body = waiting(gate_of(request)), body_of(request, ReturnSerializer)
+        submissions, body = waiting_submissions(gate_of(request)), body_of(request, ReturnSerializer)
         chosen = submissions.filter(pk__in=body["submissions"])
         return Response({"records": send_back(gate_of(request), chosen, body["reason"])})

@@ -11,11 +11,11 @@ from rest_framework.response import Response
 
 from core.errors import NotFound
 from hospitals.models import Hospital
+from patients.api.editing import RecordEdit, as_form_data, view_record
 from patients.api.serializers import ObservationSerializer, VisitSerializer
-from patients.api.steps import Edit, as_typed, viewed
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.forms.dates import spell
-from patients.forms.values import Reading, Typed
+from patients.forms.values import CheckedValue, TypedValue
 from patients.forms.visit import VisitDraft
 from patients.records.dates import today_in
 from patients.records.days import Day, day_with_key, days_of, key_of
@@ -40,8 +40,8 @@ def visit_draft(
     """A valid one. What `day` holds and the values do not mention stays as it is."""
     given = [_reading(value, catalogue) for value in fields.get("values", [])]
     mentioned = {reading.typed.place for reading in given}
-    stored = [Typed.of(entry) for entry in day.values] if day else []
-    readings = [*(Reading(typed) for typed in stored if typed.place not in mentioned), *given]
+    stored = [TypedValue.of(entry) for entry in day.values] if day else []
+    readings = [*(CheckedValue(typed) for typed in stored if typed.place not in mentioned), *given]
     date = fields.get("date") or (spell(day.when) if day else "")
     draft = VisitDraft(
         record, catalogue, today_in(hospital.time_zone), date, readings, day, is_visit=is_visit
@@ -56,15 +56,15 @@ def visit_draft(
     return draft
 
 
-def _reading(value: Mapping[str, Any], catalogue: Catalogue) -> Reading:
-    said, name = as_typed(value), value["variable"]
+def _reading(value: Mapping[str, Any], catalogue: Catalogue) -> CheckedValue:
+    said, name = as_form_data(value), value["variable"]
     variable = None if name in catalogue or name in FIELD_LABELS else catalogue.named(name)
     parts = (said.get(part, "") for part in ("value", "unit", "time", "until", "source_id"))
-    return Reading(Typed(variable.key if variable else name, *parts), said["confirmed"])
+    return CheckedValue(TypedValue(variable.key if variable else name, *parts), said["confirmed"])
 
 
 def _value(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
-    typed, variable = Typed.of(entry), catalogue.get(entry.variable)
+    typed, variable = TypedValue.of(entry), catalogue.get(entry.variable)
     return {
         "id": key_of(record.patient_id, entry.slot),
         "variable": entry.variable,
@@ -94,7 +94,7 @@ def _visit(day: Day, record: Record, catalogue: Catalogue) -> dict[str, Any]:
     }
 
 
-def _saved_visit(edit: Edit, draft: VisitDraft, status: int) -> Response:
+def _saved_visit(edit: RecordEdit, draft: VisitDraft, status: int) -> Response:
     record = edit.save(draft.entries)
     day = next((day for day in days_of(record) if day.when.day == draft.when.day), None)
     return Response(_visit(day, record, edit.catalogue), status) if day else Response(status=204)
@@ -112,31 +112,31 @@ class VisitViewSet(viewsets.GenericViewSet[Any]):
     lookup_field = "id"
 
     def list(self, request: Request, patient_id: str) -> Response:
-        record, catalogue = viewed(request, patient_id)[1], current_catalogue()
+        record, catalogue = view_record(request, patient_id)[1], current_catalogue()
         days = self.paginate_queryset(days_of(record)) or []
         return self.get_paginated_response([_visit(day, record, catalogue) for day in days])
 
     @extend_schema(parameters=[_KEY])
     def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
-        record = viewed(request, patient_id)[1]
+        record = view_record(request, patient_id)[1]
         return Response(_visit(day_with_key(record, id), record, current_catalogue()))
 
     def create(self, request: Request, patient_id: str) -> Response:
-        edit = Edit(request, patient_id, VisitSerializer)
+        edit = RecordEdit(request, patient_id, VisitSerializer)
         return _saved_visit(
             edit, visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields), 201
         )
 
     @extend_schema(parameters=[_KEY])
     def partial_update(self, request: Request, patient_id: str, id: str) -> Response:
-        edit = Edit(request, patient_id, VisitSerializer)
+        edit = RecordEdit(request, patient_id, VisitSerializer)
         day = day_with_key(edit.seen, id)
         draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields, day)
         return _saved_visit(edit, draft, 200)
 
     @extend_schema(parameters=[_KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
-        edit = Edit(request, patient_id)
+        edit = RecordEdit(request, patient_id)
         edit.save([entry.removal() for entry in day_with_key(edit.seen, id).entries])
         return Response(status=204)
 
@@ -151,14 +151,14 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
 
     @extend_schema(parameters=[OpenApiParameter("variable", description="Only this catalogue key.")])
     def list(self, request: Request, patient_id: str) -> Response:
-        record, catalogue = viewed(request, patient_id)[1], current_catalogue()
+        record, catalogue = view_record(request, patient_id)[1], current_catalogue()
         key = request.GET.get("variable")
         entries = [entry for day in days_of(record) for entry in day.values if key in (None, entry.variable)]
         shown = self.paginate_queryset(entries) or []
         return self.get_paginated_response([_observation(entry, record, catalogue) for entry in shown])
 
     def create(self, request: Request, patient_id: str) -> Response:
-        edit = Edit(request, patient_id, ObservationSerializer)
+        edit = RecordEdit(request, patient_id, ObservationSerializer)
         fields = {"date": edit.fields.get("date"), "values": [edit.fields]}
         draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, fields, is_visit=False)
         if not draft.entries:
@@ -167,7 +167,7 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
 
     @extend_schema(parameters=[_KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
-        edit = Edit(request, patient_id)
+        edit = RecordEdit(request, patient_id)
         values = (entry for day in days_of(edit.seen) for entry in day.values)
         entry = next((entry for entry in values if key_of(edit.patient.pk, entry.slot) == id), None)
         if entry is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
-from patients.exchange import targets
+from patients.exchange import columns
 from patients.models.variable import YES, Variable
 from patients.records.entries import HEART_ATTACK
 
@@ -56,8 +56,8 @@ class Codes:
 
     def find(self, code: str, system: str = "", description: str = "") -> Concept | None:
         if system in ("", LOINC):
-            key, unit = targets.match_heading(code, self._catalogue)
-            if key in targets.DAY_FIELDS or (key and key not in (*targets.TARGETS, targets.IGNORE)):
+            key, unit = columns.match_heading(code, self._catalogue)
+            if key in columns.DAY_FIELDS or (key and key not in (*columns.TARGETS, columns.IGNORE)):
                 return Concept(key, unit)
         plain = _plain(code)
         for candidate in [system] if system else _systems_like(code):

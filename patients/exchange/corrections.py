@@ -1,21 +1,21 @@
 """A later word on a result replaces the earlier one, in the same files or in the stored record."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from patients.exchange.cancellations import cancelled_early, is_of
-from patients.exchange.lines import Line
-from patients.exchange.results import Status
-from patients.records.entries import Entry
+from core.bulk_sql import in_chunks
+from patients.exchange.parse_rows import ParsedRow, Status
+from patients.models import Cancellation, Patient, Transfer
+from patients.records.entries import Entry, Slot
 from patients.records.read import replaced_by_imports
 from patients.records.record import Record
 
 
-def apply_corrections(lines: list[Line], stored: Record) -> None:
+def apply_corrections(lines: list[ParsedRow], stored: Record) -> None:
     """Takes superseded results off their lines, and adds the removals of stored ones."""
     if {line.status for line in lines} == {Status.FINAL}:
         return
-    standing: dict[str, dict[Entry, list[Line]]] = defaultdict(dict)
+    standing: dict[str, dict[Entry, list[ParsedRow]]] = defaultdict(dict)
     for line in sorted(lines, key=lambda line: line.status):
         result = line.result
         if result is None or line.faults:
@@ -42,7 +42,7 @@ def apply_corrections(lines: list[Line], stored: Record) -> None:
             ]
 
 
-def leave_out_resent(lines: list[Line], stored: Record) -> None:
+def leave_out_resent(lines: list[ParsedRow], stored: Record) -> None:
     """A message that arrives late or again must not bring back a corrected or cancelled result."""
     if not stored.entries:
         return
@@ -63,7 +63,7 @@ def leave_out_resent(lines: list[Line], stored: Record) -> None:
             reason = "Sent before, and corrected or cancelled since"
         elif any(_corrects(entry, result, known) for entry in known if entry.is_correction):
             reason = "Its correction arrived first"
-        elif any(is_of(cancellation, result) for cancellation in cancelled):
+        elif any(cancels(cancellation, result) for cancellation in cancelled):
             reason = "Its cancellation arrived first"
         else:
             continue
@@ -89,3 +89,48 @@ def _superseded(result: Entry, status: Status, candidates: Iterable[Entry]) -> l
         return same_slot + same_moment
     may_have_moved = status is Status.CORRECTED or (status is Status.CANCELLED and result.day is None)
     return same_slot or (same_id if may_have_moved and len(same_id) == 1 else [])
+
+
+_SLOT = ("variable", "day", "time", "source_id")
+
+
+class EarlyCancellations:
+    def __init__(self) -> None:
+        self._slots: dict[str, set[Slot]] = {}  # By record number.
+
+    def add(self, record_number: str, lines: Sequence[ParsedRow]) -> None:
+        """Without a sender's id, a later result could as well be the repeat of a cancelled test."""
+        for line in lines:
+            result = line.result
+            is_cancelled = line.status is Status.CANCELLED and line.layout.sheet.holds_messages
+            if is_cancelled and result and result.source_id and not line.faults:
+                self._slots.setdefault(record_number, set()).add(result.slot)
+
+    def remember(self, transfer: Transfer) -> None:
+        for numbers in in_chunks(self._slots):
+            patients = Patient.objects.filter(hospital=transfer.hospital, record_number__in=numbers)
+            ids = dict(patients.values_list("record_number", "pk"))
+            known = set(_standing(list(ids.values())))
+            Cancellation.objects.bulk_create(
+                Cancellation(patient_id=patient, transfer=transfer, **dict(zip(_SLOT, slot, strict=True)))
+                for number, patient in ids.items()
+                for slot in self._slots[number]
+                if (patient, *slot) not in known
+            )
+
+
+def _standing(patient_ids: list[int]) -> list[tuple]:
+    rows = Cancellation.objects.filter(patient_id__in=patient_ids)
+    return list(rows.exclude(transfer__batch__undone_by__number__gt=0).values_list("patient_id", *_SLOT))
+
+
+def cancelled_early(patient_id: int) -> list[Slot]:
+    return [row[1:] for row in _standing([patient_id])]
+
+
+def cancels(cancellation: Slot, result: Entry) -> bool:
+    """One without a date is known by its id alone."""
+    variable, day, _, source_id = cancellation
+    return cancellation == result.slot or (
+        day is None and (variable, source_id) == (result.variable, result.source_id)
+    )

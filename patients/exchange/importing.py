@@ -26,7 +26,7 @@ from patients.exchange.report import Report
 from patients.models import SavedMapping, StoredFile, Transfer
 from patients.records.bulk import BulkBatch, bulk_batch
 from patients.records.undo import undo_import
-from patients.tasks import prepare_figures
+from patients.warehouse.tasks import prepare_figures
 
 TIME_LIMIT = timedelta(hours=4)
 MANY_PATIENTS = 1_000  # After a larger import, the first chart or analysis would be kept waiting.
@@ -164,7 +164,7 @@ def _submit(kind: JobKind, title: str, gate: Gate, transfer: Transfer, **paramet
 def run_import(
     run: Run, import_id: int, dry_run: bool, skip_invalid: bool, paths: list[str] | None = None
 ) -> dict[str, Any]:
-    from patients.exchange.loading import Loader
+    from patients.exchange.pipeline import ImportPipeline
 
     gate = Gate.of_job(run.job)
     transfer = open_import(gate, import_id)
@@ -177,13 +177,13 @@ def run_import(
     with (
         _sources(transfer, paths) as sources,
         nullcontext(BulkBatch(gate, hospital)) if dry_run else bulk_batch(gate, hospital) as bulk,
-        closing(Loader(bulk, Mapping.from_json(transfer.options), run.progress)) as loader,
+        closing(ImportPipeline(bulk, Mapping.from_json(transfer.options), run.progress)) as pipeline,
     ):
-        report = loader.report
-        report.is_saved = loader.load(sources, skip_invalid=skip_invalid) and not dry_run
+        report = pipeline.report
+        report.is_saved = pipeline.load(sources, skip_invalid=skip_invalid) and not dry_run
         if not (dry_run or report.is_saved):
             report.forget_changes()
-        for name, content in loader.refused.files():
+        for name, content in pipeline.refused.files():
             storage.store(transfer, StoredFile.Role.REFUSED, name, content)
         with transaction.atomic():
             run.hold()
@@ -193,7 +193,7 @@ def run_import(
                 bulk.commit()
                 audit(gate, "import.finished", hospital.pk, batch=batch.pk, patients=report.patients)
             if report.is_saved:
-                loader.cancellations.remember(transfer)
+                pipeline.cancellations.remember(transfer)
             row = Transfer.objects.filter(pk=import_id)
             row.update(counts=report.counts(), batch=batch)
             row.filter(has_contents=True).update(details=report.details())

@@ -9,7 +9,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from patients.exchange import targets
+from patients.exchange import columns
 from patients.exchange.dates import orders_allowed
 from patients.exchange.layout import MAP_OR_IGNORE, Column, Layout, units_of
 from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST, Rule
@@ -26,24 +26,24 @@ _MAY_SHOW_A_MARK = re.compile(r",|\.\d{3}")
 _DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})(?![\d.,])|(?<![\d.,])0,\d")
 
 
-class Sighting(NamedTuple):
+class Example(NamedTuple):
     heading: str
     cell: str
     row: int
 
 
-class Survey:
+class InferredFormat:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.date_style = layout.mapping.dates
         self.units: dict[str, str] = {}  # By column or test.
         self.tests: dict[str, str] = {}  # In a sheet with a row per result: each test's target.
-        self._first: dict[str, Sighting] = {}  # By what it shows.
+        self._first: dict[str, Example] = {}  # By what it shows.
         self._unitless: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._values: list[dict[str, None]] = [{} for _ in layout.headings]
         self._unmatched: dict[str, int] = {}
         self._rows: list[Row] = []
-        parts = [layout.parts.get(part) for part in (targets.DATE, targets.VISIT_DATE, targets.END_DATE)]
+        parts = [layout.parts.get(part) for part in (columns.DATE, columns.VISIT_DATE, columns.END_DATE)]
         self._date_columns = {column.index for column in parts if column}
         for column in layout.values:
             own = column.index if column.rule.to in fields.DATE_FIELDS else None
@@ -73,12 +73,12 @@ class Survey:
             if layout.is_number(column.rule.to):
                 lacks_unit = not column.rule.unit and column.unit_from is None
                 self._see_numbers(column, distinct(column.index), column.heading, column.rule.to, lacks_unit)
-        if targets.VARIABLE in layout.parts:
+        if columns.VARIABLE in layout.parts:
             self._see_results()
 
     def _see_results(self) -> None:
         layout = self.layout
-        kinds = (targets.VARIABLE, targets.CODE_SYSTEM, targets.DESCRIPTION, targets.UNIT)
+        kinds = (columns.VARIABLE, columns.CODE_SYSTEM, columns.DESCRIPTION, columns.UNIT)
         test_of = itemgetter(*(layout.parts[kind].index for kind in kinds if kind in layout.parts))
         by_test: dict[Any, list[Row]] = defaultdict(list)
         for row in self._rows:
@@ -90,7 +90,7 @@ class Survey:
                 self.tests[code] = concept.key if concept else ""
             if code and not concept:
                 self._unmatched.setdefault(code, rows[0][0])
-            if concept and layout.is_number(concept.key) and (column := layout.parts.get(targets.VALUE)):
+            if concept and layout.is_number(concept.key) and (column := layout.parts.get(columns.VALUE)):
                 cells = {cells[column.index] for _, cells in rows}
                 self._see_numbers(column, cells, code, concept.key, not (unit or concept.unit))
 
@@ -111,7 +111,7 @@ class Survey:
     def _note(self, what: str, index: int, cell: str) -> None:
         if what not in self._first:
             row = next(number for number, cells in self._rows if cells[index] == cell)
-            self._first[what] = Sighting(self.layout.headings[index], cell.strip()[:60], row)
+            self._first[what] = Example(self.layout.headings[index], cell.strip()[:60], row)
 
     def settle(self) -> None:
         """Whatever stays in doubt becomes a fault of the layout, which stops the import."""
@@ -129,7 +129,7 @@ class Survey:
             self._settle_unit(name, key, numbers)
         for code, row in () if layout.mapping.list_other_codes else self._unmatched.items():
             layout.stop(
-                layout.parts[targets.VARIABLE].heading,
+                layout.parts[columns.VARIABLE].heading,
                 f'The test "{code[:100]}" matches nothing in the catalogue. {MAP_OR_IGNORE}',
                 row,
             )
@@ -218,4 +218,4 @@ def _with_meaning(cell: str, rules: list[Rule]) -> tuple[str, str | None]:
 
 
 def _main_target(rules: list[Rule]) -> str:
-    return "" if not rules else targets.BOTH_PRESSURES if rules[0].part else rules[0].to
+    return "" if not rules else columns.BOTH_PRESSURES if rules[0].part else rules[0].to

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_name, fold_unit, unit_label
-from patients.exchange import targets
+from patients.exchange import columns
 from patients.exchange.codes import Codes, Concept
 from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
 from patients.exchange.readers.sheets import Row, Sheet
@@ -18,7 +18,7 @@ from patients.records import entries as fields
 MISSING = ("?", "na", "n/a", "#n/a", "n.a.", "null", "nan", "-", "--", "–", "—", ".", "\\n")
 MAP_OR_IGNORE = "Map it (--map) or ignore it (--ignore)."
 AGE_UNITS = {"": 1, "a": 1, "y": 1, "yr": 1, "yrs": 1, "years": 1, "months": 12, "d": 365.25, "days": 365.25}
-_VERBATIM = (fields.RECORD_NUMBER, fields.FAMILY_NAME, fields.GIVEN_NAME, targets.RESULT_ID, targets.VARIABLE)
+_VERBATIM = (fields.RECORD_NUMBER, fields.FAMILY_NAME, fields.GIVEN_NAME, columns.RESULT_ID, columns.VARIABLE)
 _UNIT_COLUMN = re.compile(r"(.+?)[\s_.]*units?", re.IGNORECASE)
 Conditions = list[tuple[int, set[str]]]
 
@@ -73,16 +73,16 @@ class Layout:
             self._bind(index, rule)
             for index, rules in enumerate(self.rules)
             for rule in rules
-            if rule.to != targets.IGNORE
+            if rule.to != columns.IGNORE
         ]
-        self.values = [column for column in columns if column.rule.to not in targets.ROW_PARTS]
+        self.values = [column for column in columns if column.rule.to not in columns.ROW_PARTS]
         self.parts: dict[str, Column] = {}
         for column in columns:
-            if column.rule.to in targets.ROW_PARTS:
+            if column.rule.to in columns.ROW_PARTS:
                 first = self.parts.setdefault(column.rule.to, column)
                 if first is not column:
                     self.stop(column.heading, f'It stands for the same as "{first.heading}". Ignore one.')
-        self.date = self.parts.get(targets.DATE) or self.parts.get(targets.VISIT_DATE)
+        self.date = self.parts.get(columns.DATE) or self.parts.get(columns.VISIT_DATE)
         self.concept = lru_cache(maxsize=50_000)(self._concept)
         self._check_completeness()
 
@@ -102,7 +102,7 @@ class Layout:
         elif key in fields.ONCE_PER_PATIENT:
             column = column or self.parts.get(fields.RECORD_NUMBER)
         else:
-            column = column or self.parts.get(targets.VALUE) or self.parts.get(targets.VARIABLE)
+            column = column or self.parts.get(columns.VALUE) or self.parts.get(columns.VARIABLE)
         return column.heading if column else None
 
     def record_number(self, row: Row) -> str:
@@ -117,28 +117,28 @@ class Layout:
 
     def test_rule(self, code: str) -> Rule | None:
         rules = self._tests.rules_for(code)
-        return rules[0] if rules and rules[0].to not in targets.ROW_PARTS else None
+        return rules[0] if rules and rules[0].to not in columns.ROW_PARTS else None
 
     def _concept(self, code: str, system: str, description: str) -> Concept | None:
         if not (rule := self.test_rule(code)):
             return self._codes.find(code, system.casefold() or self.mapping.code_system, description)
-        key = rule.to if rule.to == targets.IGNORE else self._target(code, rule)
+        key = rule.to if rule.to == columns.IGNORE else self._target(code, rule)
         return Concept(key, rule.unit, rule.otherwise) if key else None
 
     def _rules_of(self, heading: str) -> list[Rule]:
-        name, unit = targets.split_unit(heading)
+        name, unit = columns.split_unit(heading)
         if stated := self.mapping.rules_for(heading) or self.mapping.rules_for(name):
             unit = "" if self.catalogue.named(heading) else unit
             rules = [replace(rule, to=self._target(heading, rule), unit=rule.unit or unit) for rule in stated]
         else:
-            target, unit = targets.match_heading(heading, self.catalogue)
+            target, unit = columns.match_heading(heading, self.catalogue)
             rules = [Rule(target, unit)]
         return [each for rule in rules if rule.to for each in _both_pressures(rule)]
 
     def _target(self, heading: str, rule: Rule) -> str:
-        if rule.to == targets.IGNORE:
+        if rule.to == columns.IGNORE:
             return rule.to
-        target = targets.target_named(rule.to, self.catalogue)
+        target = columns.target_named(rule.to, self.catalogue)
         if not target:
             self.stop(heading, f'It is mapped to "{rule.to}", which is not in the catalogue.')
         return target
@@ -150,15 +150,15 @@ class Layout:
             target = rules[0].to if len(rules) == 1 else ""
             if self.mapping.rules_for(heading):
                 continue
-            if targets.VARIABLE not in found and target in targets.RESULT_PARTS:
+            if columns.VARIABLE not in found and target in columns.RESULT_PARTS:
                 rules.clear()
-            elif target == targets.DATE and found.isdisjoint({targets.VARIABLE, targets.VISIT_DATE}):
-                rules[0] = Rule(targets.VISIT_DATE)
+            elif target == columns.DATE and found.isdisjoint({columns.VARIABLE, columns.VISIT_DATE}):
+                rules[0] = Rule(columns.VISIT_DATE)
             elif not rules and (match := _UNIT_COLUMN.fullmatch(heading[:200])):
                 owner = self._index_of(match[1])
                 if owner is not None and self.rules[owner]:
                     self.rules[owner] = [replace(rule, unit_from=heading) for rule in self.rules[owner]]
-                    self.rules[index] = [Rule(targets.IGNORE)]
+                    self.rules[index] = [Rule(columns.IGNORE)]
 
     def _index_of(self, name: str) -> int | None:
         wanted = fold_name(name)
@@ -200,12 +200,12 @@ class Layout:
                 fields.RECORD_NUMBER,
                 "No column holds the record number. Map one, or have the rows numbered (--number-rows).",
             )
-        is_dated = targets.VARIABLE in self.parts or any(
+        is_dated = columns.VARIABLE in self.parts or any(
             column.rule.to not in fields.ONCE_PER_PATIENT and column.on is None for column in self.values
         )
         if is_dated and not self.date and self.mapping.dates != NO_DATES:
             self.stop(
-                targets.VISIT_DATE,
+                columns.VISIT_DATE,
                 "No column holds the date. Map one, or state that the file has no dates (--dates none).",
             )
 
@@ -223,7 +223,7 @@ def units_of(variable: Variable) -> dict[str, str]:
 
 
 def _both_pressures(rule: Rule) -> Iterator[Rule]:
-    if rule.to == targets.BOTH_PRESSURES:
+    if rule.to == columns.BOTH_PRESSURES:
         yield from (replace(rule, to="sbp", part=1), replace(rule, to="dbp", part=2))
     else:
         yield rule

@@ -14,7 +14,7 @@ from patients.models import Batch, Ledger, SavedMapping, Transfer
 
 
 @contextmanager
-def hospital_on_trial(known: Hospital | None, name: str) -> Iterator[Hospital]:
+def provisional_hospital(known: Hospital | None, name: str) -> Iterator[Hospital]:
     if known:
         yield known
         return

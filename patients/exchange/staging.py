@@ -21,7 +21,7 @@ class PatientRows(NamedTuple):
         return ((sheet, marshal.loads(rows)) for sheet, rows in self.packed)
 
 
-class Stage:
+class StagingStore:
     def __init__(self) -> None:
         self.row_count = 0
         self._store = sqlite3.connect("")  # A private file, which vanishes with the process.

@@ -48,18 +48,18 @@ class RecordForm(forms.Form):
             self.add_error(name, str(refusal))
             return None
 
-    def say(self, name: str, entry: Entry) -> None:
+    def add_entry(self, name: str, entry: Entry) -> None:
         self.entries.append(entry)
         self._field_of[entry.slot] = name
 
-    def say_date(self, key: str, when: When | None) -> None:
-        self.say(key, Entry(key, *when) if when else Entry(key).removal())
+    def add_date_entry(self, key: str, when: When | None) -> None:
+        self.add_entry(key, Entry(key, *when) if when else Entry(key).removal())
 
-    def say_texts(self, *keys: str) -> None:
+    def add_text_entries(self, *keys: str) -> None:
         for key in keys:
             try:
                 typed = self.cleaned_data.get(key, "")
-                self.say(key, read_entry(Catalogue([]), key, typed) if typed else Entry(key).removal())
+                self.add_entry(key, read_entry(Catalogue([]), key, typed) if typed else Entry(key).removal())
             except InvalidValue as refusal:
                 self.add_error(key, str(refusal))
 

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from accounts.models import User
 from patients.catalogue.current import Catalogue
 from patients.records.days import key_of
-from patients.records.display import label_of, value_of
-from patients.records.entries import DOCTOR, Entry
+from patients.records.display import label_of, words_for
+from patients.records.entries import Entry
 from patients.records.record import Record
 
 MINE, THEIRS = "mine", "theirs"
@@ -24,15 +23,6 @@ class Version(NamedTuple):
     @property
     def is_clash(self) -> bool:
         return self.is_mine_changed and self.is_theirs_changed
-
-
-def words_for(entry: Entry | None, catalogue: Catalogue) -> str:
-    """As `value_of`, but also for no entry, and with a doctor's name in place of their id."""
-    if entry is None or entry.is_removal:
-        return ""
-    if entry.variable == DOCTOR:
-        return str(User.objects.filter(pk=entry.text).first())
-    return value_of(entry, catalogue)
 
 
 def both_versions(

@@ -10,14 +10,14 @@ from patients.exchange.readers.text import ENCODINGS
 from patients.models import SavedMapping
 
 
-class SeveralFiles(forms.FileInput):
+class MultipleFileInput(forms.FileInput):
     allow_multiple_selected = True
 
 
 class UploadForm(forms.Form):
     upload = forms.Field(
         label="Files",
-        widget=SeveralFiles({"class": "form-control"}),
+        widget=MultipleFileInput({"class": "form-control"}),
         help_text="CSV, Excel (XLSX), FHIR R4 JSON or NDJSON, or HL7 v2. Choose related files together.",
         error_messages={"required": "Choose at least one file."},
     )
@@ -34,7 +34,7 @@ class UploadForm(forms.Form):
         ]
 
 
-class ReadingForm(forms.Form):
+class FileFormatForm(forms.Form):
     """What holds for a whole file."""
 
     dates = forms.ChoiceField(required=False, choices=[("", "As the file shows"), *DATE_STYLES.items()])

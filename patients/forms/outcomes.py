@@ -75,7 +75,7 @@ class OutcomesForm(RecordForm):
 
     def clean(self) -> None:
         for key in fields.FOLLOW_UP:
-            self.say_date(key, self.read_date(key, self.stored_date(key)))
+            self.add_date_entry(key, self.read_date(key, self.stored_date(key)))
         self._say_death()
         self.entries += [attack.removal() for attack in self._attacks if attack]
         for row, attack in enumerate(self._attacks):
@@ -89,8 +89,8 @@ class OutcomesForm(RecordForm):
             said |= {fields.DEATH_CAUSE: "", fields.DEATH_CODE: ""}
         died = None if is_taken_back else self.read_date(fields.DEATH, self.record.death)
         is_dead = said["has_died"] or said.get(fields.DEATH_CAUSE) or said.get(fields.DEATH_CODE)
-        self.say_date(fields.DEATH, died or (NO_DATE if is_dead else None))
-        self.say_texts(fields.DEATH_CAUSE, fields.DEATH_CODE)
+        self.add_date_entry(fields.DEATH, died or (NO_DATE if is_dead else None))
+        self.add_text_entries(fields.DEATH_CAUSE, fields.DEATH_CODE)
 
     def _say_attack(self, name: str, attack_type: str, stored: Entry | None) -> None:
         typed = self.cleaned_data.get(name, "")
@@ -106,7 +106,7 @@ class OutcomesForm(RecordForm):
         )
         if attack.slot in self._field_of:
             self.add_error(name, f"There is already a heart attack on {when}.")
-        self.say(name, attack)
+        self.add_entry(name, attack)
 
 
 def record_follow_up(gate: Gate, patient_id: int, date: str = "") -> When:

@@ -12,6 +12,7 @@ from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.forms.base import RecordForm
 from patients.forms.dates import counts_days
+from patients.forms.patient_search import doctors_of
 from patients.models import Patient
 from patients.models.variable import UNKNOWN
 from patients.records import batches
@@ -23,7 +24,6 @@ from patients.records.record import Record
 from patients.records.save import register_patient
 from patients.records.values import InvalidValue, read_entry
 from patients.search.duplicates import Match, similar_patients
-from patients.search.patient_list import doctors_of
 
 _TEXTS = (fields.GIVEN_NAME, fields.FAMILY_NAME, fields.RECORD_NUMBER, fields.SEX)
 
@@ -63,13 +63,13 @@ class DetailsForm(RecordForm):
     def clean(self) -> None:
         if self.cleaned_data.get(fields.SEX) == UNKNOWN and not self.record.field(fields.SEX):
             self.cleaned_data[fields.SEX] = ""  # It reads as unknown already.
-        self.say_texts(*_TEXTS)
+        self.add_text_entries(*_TEXTS)
         doctor = Entry(fields.DOCTOR, text=self.cleaned_data.get("doctor", ""))
-        self.say("doctor", doctor if doctor.text else doctor.removal())
+        self.add_entry("doctor", doctor if doctor.text else doctor.removal())
         born = self.read_date(fields.BIRTH, self.stored_date(fields.BIRTH))
         if self.cleaned_data.get("age"):
             born = self._born_by_age(born)
-        self.say_date(fields.BIRTH, born)
+        self.add_date_entry(fields.BIRTH, born)
         self.check_record()
 
     def _born_by_age(self, born: When | None) -> When | None:

@@ -18,7 +18,7 @@ from patients.records.values import InvalidValue, UnitNeeded, read_entry, read_n
 LONGEST_SOURCE_ID = 200
 
 
-class Typed(NamedTuple):
+class TypedValue(NamedTuple):
     variable: str
     text: str = ""
     unit: str = ""
@@ -36,7 +36,7 @@ class Typed(NamedTuple):
         )
 
     @classmethod
-    def of(cls, entry: Entry) -> "Typed":
+    def of(cls, entry: Entry) -> "TypedValue":
         until = "" if entry.end_day is None else str(When(entry.basis, entry.end_day).date or entry.end_day)
         return cls(
             entry.variable, entry.comparator + entry.text, entry.unit, entry.time, until, entry.source_id
@@ -44,8 +44,8 @@ class Typed(NamedTuple):
 
 
 @dataclass
-class Reading:
-    typed: Typed
+class CheckedValue:
+    typed: TypedValue
     is_confirmed: bool = False
     entry: Entry | None = None
     error: str = ""
@@ -114,7 +114,7 @@ def _unlikely(variable: Variable, entry: Entry) -> str:
     return f"{variable.label} is rarely {'under' if is_low else 'over'} {amount}."
 
 
-def _other_unit(variable: Variable, typed: Typed) -> str:
+def _other_unit(variable: Variable, typed: TypedValue) -> str:
     """Asks about the unit that would put the number nearest the middle of the likely range."""
     try:
         comparator, number, unit = read_number(typed.text)

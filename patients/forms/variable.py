@@ -6,9 +6,9 @@ from django import forms
 from django.forms.boundfield import BoundField
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.editing import CODE_SYSTEMS, CUT_SEXES, FIXED, MOST_WEIGHT
 from patients.catalogue.grades import GRADES, grade_label
 from patients.models import Variable
+from patients.records.edit_catalogue import CODE_SYSTEMS, CUT_SEXES, FIXED, MOST_WEIGHT
 
 CUTS = [name for grade, name in GRADES.items() if grade]
 _SEX_LABELS = {"any": "Everybody", "female": "Women", "male": "Men"}

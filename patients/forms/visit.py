@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from patients.catalogue.current import Catalogue
 from patients.forms.dates import read_required_when
-from patients.forms.values import Reading, Typed
+from patients.forms.values import CheckedValue, TypedValue
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE
 from patients.records.days import Day, days_of
@@ -24,7 +24,7 @@ class VisitDraft:
         catalogue: Catalogue,
         today: int,
         date: str,
-        readings: Sequence[Reading],
+        readings: Sequence[CheckedValue],
         day: Day | None = None,
         *,
         is_visit: bool = True,
@@ -57,7 +57,7 @@ class VisitDraft:
         return not self.date_error and not any(reading.refusal for reading in self.readings)
 
     def _read(self) -> dict[Slot, Entry]:
-        stored = {Typed.of(entry): entry for entry in self._own.values()}
+        stored = {TypedValue.of(entry): entry for entry in self._own.values()}
         wanted: dict[Slot, Entry] = {}
         for reading in self.readings:
             if untouched := stored.get(reading.typed):  # It stays, even if the catalogue is stricter now.

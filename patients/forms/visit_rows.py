@@ -10,7 +10,7 @@ from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, spell
-from patients.forms.values import Reading, Typed, distinct_units
+from patients.forms.values import CheckedValue, TypedValue, distinct_units
 from patients.forms.visit import VisitDraft
 from patients.models import Variable
 from patients.models.variable import UNKNOWN
@@ -40,13 +40,13 @@ _OTHER_SECTION = ("", "Other")
 class Row:
     name: str
     variable: Variable
-    reading: Reading
+    reading: CheckedValue
     grade: Grade = field(default_factory=Grade)
     derived: str = ""
     before: str = ""  # The last value before this visit.
 
     @property
-    def typed(self) -> Typed:
+    def typed(self) -> TypedValue:
         return self.reading.typed
 
     @property
@@ -131,7 +131,7 @@ class VisitSheet:
         for entry in entries:
             earlier = sum(row.variable.key == entry.variable for row in rows.values())
             name = f"v.{entry.variable}" + (f"~{earlier + 1}" if earlier else "")
-            rows[name] = Row(name, self._variables[entry.variable], Reading(Typed.of(entry)))
+            rows[name] = Row(name, self._variables[entry.variable], CheckedValue(TypedValue.of(entry)))
         return rows
 
     def _posted_rows(self, data: Mapping[str, Any]) -> dict[str, Row]:
@@ -141,7 +141,7 @@ class VisitSheet:
             text = data[name].replace("\r\n", "\n").strip() if found else ""
             if found and text and (variable := self._variables.get(found[1])):
                 rest = (data.get(f"{name}.{part}", "") for part in ("unit", "time", "until", "source"))
-                row = rows[name] = Row(name, variable, Reading(Typed(variable.key, text, *rest)))
+                row = rows[name] = Row(name, variable, CheckedValue(TypedValue(variable.key, text, *rest)))
                 row.reading.is_confirmed = data.get(f"{name}.confirm") == row.confirmation
         return rows
 
@@ -154,7 +154,7 @@ class VisitSheet:
             is_offered = variable.is_on_form and (key != fields.AGE or asks_age)
             if key not in present and (is_offered or key in stored or variable is self._added):
                 unit = usual_unit(variable, self._hospital.usual_units)
-                self.rows[f"v.{key}"] = Row(f"v.{key}", variable, Reading(Typed(key, unit=unit)))
+                self.rows[f"v.{key}"] = Row(f"v.{key}", variable, CheckedValue(TypedValue(key, unit=unit)))
 
     def _add_notes(self) -> None:
         after, day = self.draft.after, self.draft.when.day

@@ -5,8 +5,8 @@ from django.db import models
 
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from patients.search.words import LONGEST_TERM
 
+LONGEST_TERM = 200
 NEVER_SEEN = -(10**6)
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from accounts.models import User
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADES, grade_label
 from patients.catalogue.spelling import fold_unit, unit_label
-from patients.models import Variable
+from patients.models import Patient, Variable
 from patients.models.variable import NO
 from patients.records import entries as fields
-from patients.records.dates import When
-from patients.records.entries import FIELD_LABELS, Entry
+from patients.records.dates import DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, completed_years
+from patients.records.entries import FIELD_LABELS, SEXES, Entry
 from patients.records.record import Record
 
 ATTACK_ANSWERS = {NO: "None since the last contact", **fields.ATTACK_TYPES, "unknown": "Unknown"}
@@ -48,6 +49,15 @@ def value_of(entry: Entry, catalogue: Catalogue) -> str:
     return said if entry.end_day is None else f"{said}, until {When(entry.basis, entry.end_day)}"
 
 
+def words_for(entry: Entry | None, catalogue: Catalogue) -> str:
+    """As `value_of`, but also for no entry, and with a doctor's name in place of their id."""
+    if entry is None or entry.is_removal:
+        return ""
+    if entry.variable == fields.DOCTOR:
+        return str(User.objects.filter(pk=entry.text).first())
+    return value_of(entry, catalogue)
+
+
 def moment_of(entry: Entry) -> str:
     """Empty for what a patient has once."""
     if entry.variable in fields.ONCE_PER_PATIENT:
@@ -81,3 +91,49 @@ def amount_in(entry: Entry, variable: Variable, unit: str) -> str:
 
 def rounded(number: float) -> str:
     return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+class PatientDisplay(NamedTuple):
+    patient: Patient
+    today: int
+
+    @property
+    def sex(self) -> str:
+        return "Sex not recorded" if self.patient.sex == "unknown" else SEXES[self.patient.sex]
+
+    @property
+    def birth(self) -> When | None:
+        patient = self.patient
+        if patient.birth_day is None or not patient.is_calendar:
+            return None
+        return When(EXACT if patient.is_birth_exact else ESTIMATED, patient.birth_day)
+
+    @property
+    def born(self) -> str:
+        return str(self.birth).replace("About", "about") if self.birth else ""
+
+    @property
+    def age(self) -> str:
+        patient, birth = self.patient, self.birth
+        if birth and birth.day is not None and not patient.is_dead:
+            if birth.basis == EXACT:
+                return f"{completed_years(birth.day, self.today)} years"
+            return f"about {int((self.today - birth.day) / DAYS_PER_YEAR)} years"
+        if patient.last_age is None:
+            return ""
+        return f"died at {patient.last_age}" if patient.is_dead else f"{patient.last_age} when last seen"
+
+    @property
+    def last_visit(self) -> str:
+        return self._day(self.patient.last_visit_day)
+
+    @property
+    def last_contact(self) -> str:
+        return self._day(self.patient.last_contact_day)
+
+    @property
+    def followed_to(self) -> str:
+        return self._day(self.patient.followed_to_day)
+
+    def _day(self, day: int | None) -> str:
+        return "" if day is None else str(When(EXACT if self.patient.is_calendar else RELATIVE, day))

@@ -9,7 +9,7 @@ from patients.models.patient import NEVER_SEEN
 from patients.records import entries as fields
 from patients.records.dates import EXACT, When
 from patients.records.record import Record
-from patients.search.words import LONGEST_TERM, name_words, terms_of
+from patients.records.search_terms import LONGEST_TERM, name_words, terms_of
 
 
 def _followed_to(record: Record) -> int | None:

@@ -16,8 +16,8 @@ from patients.records import entries as fields
 from patients.records.dates import EXACT, date_of, day_of
 from patients.records.read import open_record
 from patients.records.record import Record
+from patients.records.search_terms import name_words
 from patients.search.text import with_words
-from patients.search.words import name_words
 
 _ALIKE = 0.8
 _ESTIMATE_DAYS = 2 * 366

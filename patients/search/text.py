@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from patients.models import Patient, SearchTerm
 from patients.records.dates import day_of
-from patients.search.words import MOST_WORDS, words_of
+from patients.records.search_terms import MOST_WORDS, words_of
 
 _DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]+(?:\d\d?|[^\W\d]{3,9})[-/. ]+\d{4})\b")
 _DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y")

@@ -12,13 +12,13 @@ from core.errors import NotFound
 from hospitals.views.steps import form_page, posted, reporting
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import Catalogue, current_catalogue
-from patients.catalogue.editing import choose_units, save_variable, use_for_units
 from patients.catalogue.grades import grade_label
 from patients.catalogue.spelling import unit_label
 from patients.forms.values import distinct_units
 from patients.forms.variable import CUTS, VariableForm
 from patients.models import Variable
 from patients.records.display import usual_unit
+from patients.records.edit_catalogue import choose_units, save_variable, use_for_units
 
 
 @require_safe

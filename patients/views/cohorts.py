@@ -11,18 +11,17 @@ from hospitals.workplace import gate_of, scope_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.cohort import CohortForm
 from patients.models import SavedCohort
-from patients.warehouse.cohorts import Cohort
-from patients.warehouse.saved_cohorts import save_cohort
+from patients.warehouse.cohorts import Cohort, save_cohort
 
 
-class NameForm(forms.Form):
+class CohortNameForm(forms.Form):
     name = forms.CharField(max_length=120)
 
 
 @form_page
 def cohorts(request: HttpRequest) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.CHARTS)
-    naming, filters = NameForm(posted(request)), CohortForm(scope, posted(request))
+    naming, filters = CohortNameForm(posted(request)), CohortForm(scope, posted(request))
     if naming.is_valid() and filters.is_valid():
         with refusal_on(naming):
             save_cohort(gate, scope, naming.cleaned_data["name"], filters.cohort)

@@ -15,11 +15,11 @@ from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
 from patients.forms.conflicts import Version, as_chosen, both_versions
-from patients.middleware import kept_form, seal
+from patients.middleware import author_token, kept_form
 from patients.models import Patient
-from patients.overview.identity import Line
 from patients.records.dates import today_in
 from patients.records.delete import require_active
+from patients.records.display import PatientDisplay
 from patients.records.entries import Entry
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
@@ -27,7 +27,7 @@ from patients.records.save import Conflict, save_record
 from patients.records.validation import InvalidRecord
 
 
-def typed_into(request: HttpRequest) -> Mapping[str, Any] | None:
+def submitted_data(request: HttpRequest) -> Mapping[str, Any] | None:
     return request.POST if request.method == "POST" else kept_form(request)
 
 
@@ -42,15 +42,15 @@ def show_patient(
     """Every page about one patient passes here, so that the audit trail has it."""
     for shown in (patient, *also_shown):
         audit(gate_of(request), "patient.viewed", shown.hospital_id, patient_id=shown.pk)
-    who = Line(patient, today_in(patient.hospital.time_zone))
+    who = PatientDisplay(patient, today_in(patient.hospital.time_zone))
     return render(request, f"patients/{template}.html", {"patient": patient, "who": who, **context})
 
 
-class Editor:
+class RecordEditor:
     def __init__(self, request: HttpRequest, patient_id: int) -> None:
         self.request, self.catalogue = request, current_catalogue()
         self.patient, self.current = open_record(gate_of(request), patient_id)
-        self.data = typed_into(request)
+        self.data = submitted_data(request)
         self.seen = self._record_at("version") or self.current
         self.versions: list[Version] = []
         self.refusal = ""
@@ -81,7 +81,10 @@ class Editor:
 
     def page(self, template: str, **context: Any) -> HttpResponse:
         return show_patient(
-            self.request, template, self.patient, {"editor": self, "seal": seal(self.request), **context}
+            self.request,
+            template,
+            self.patient,
+            {"editor": self, "seal": author_token(self.request), **context},
         )
 
     def _record_at(self, field: str) -> Record | None:
@@ -97,12 +100,12 @@ class Editor:
 
 
 def editing(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """The view takes an `Editor`. A deleted or merged record offers no form, but keeps one that was typed."""
+    """Passes the view a `RecordEditor`. A deleted or merged record has no form, unless one was posted."""
 
     @form_page
     @wraps(view)
     def open_editor(request: HttpRequest, patient_id: int, **path: Any) -> HttpResponse:
-        editor = Editor(request, patient_id)
+        editor = RecordEditor(request, patient_id)
         if editor.data is None and editor.current.state != Patient.State.ACTIVE:
             return redirect(editor.patient)
         return view(editor, **path)

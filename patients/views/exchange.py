@@ -16,12 +16,12 @@ from hospitals.models import Hospital
 from hospitals.views.steps import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
-from patients.exchange import exporting, importing, matching
+from patients.exchange import exporting, importing, match_columns
 from patients.exchange.downloads import download_response
 from patients.exchange.mapping import Mapping, profiles
 from patients.exchange.report import without_options
 from patients.forms.cohort import CohortForm
-from patients.forms.exchange import ExportForm, ReadingForm, UploadForm
+from patients.forms.exchange import ExportForm, FileFormatForm, UploadForm
 from patients.models import SavedMapping, StoredFile, Transfer
 from patients.records.display import usual_unit
 from patients.warehouse.cohorts import Cohort
@@ -90,17 +90,17 @@ def _fitting_mapping(hospital: Hospital, headings: list[str]) -> tuple[str, str]
 def review(request: HttpRequest, import_id: int) -> HttpResponse:
     gate, catalogue = gate_of(request), current_catalogue()
     transfer = importing.open_import(gate, import_id)
-    mapping, matches = Mapping.from_json(transfer.options), matching.matches_of(transfer, catalogue)
+    mapping, matches = Mapping.from_json(transfer.options), match_columns.matches_of(transfer, catalogue)
     for match in matches if request.method != "POST" else ():
         if (to := request.GET.get(f"to-{match.place}")) is not None:
             return render(request, "exchange/match_details.html", {"match": match.retargeted(to)})
-    form = ReadingForm(mapping, posted(request))
+    form = FileFormatForm(mapping, posted(request))
     if form.is_valid():
         with refusal_on(form):
             if name := request.POST.get("profile"):
                 mapping = importing.mapping_named(transfer.hospital, name)
             else:
-                mapping = matching.corrected(form.applied_to(mapping), matches, request.POST)
+                mapping = match_columns.corrected(form.applied_to(mapping), matches, request.POST)
             importing.start(gate, transfer, mapping, dry_run=True)
             return _progress_or(request, transfer)
     report = importing.read_report(gate, transfer)
@@ -117,7 +117,7 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
         "tests": [match for match in matches if match.is_test],
         "has_unmatched": bool(unmatched),
         "fitting": _fitting_mapping(transfer.hospital, unmatched) if unmatched else None,
-        "choices": matching.target_choices(catalogue),
+        "choices": match_columns.target_choices(catalogue),
         "uploads": [file for file in files if file.role == StoredFile.Role.UPLOAD],
         "refused": [file for file in files if file.role == StoredFile.Role.REFUSED],
         "mapping_name": importing.suggested_name(transfer, mapping),

@@ -9,15 +9,15 @@ from patients.catalogue.current import current_catalogue
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, spell
 from patients.models import Variable
-from patients.overview.history import versions_of
-from patients.overview.summary import Summary
-from patients.overview.timeline import timeline
-from patients.overview.trends import trend_chart
 from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
+from patients.records.history import versions_of
 from patients.records.read import open_record
 from patients.views.editor import show_patient
 from patients.views.patient_list import USUAL_DAYS_UNTIL_DUE
+from patients.views.summary import Summary
+from patients.views.timeline import timeline
+from patients.views.trend_chart import trend_chart
 
 RECENT_DAYS = 15
 

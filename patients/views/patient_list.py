@@ -8,9 +8,9 @@ from django.views.decorators.http import require_safe
 
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
-from patients.overview.identity import Line
+from patients.forms.patient_search import DUE_AFTER, PatientSearchForm
 from patients.records.dates import today_in
-from patients.search.patient_list import DUE_AFTER, PatientSearch
+from patients.records.display import PatientDisplay
 
 USUAL_DAYS_UNTIL_DUE = 365
 
@@ -28,14 +28,14 @@ def due_list(request: HttpRequest) -> HttpResponse:
 
 def _listed(request: HttpRequest, name: str, query: dict[str, Any], default_order: str) -> HttpResponse:
     hospital = hospital_of(request, Use.RECORDS)
-    search = PatientSearch(gate_of(request), hospital, query)
+    search = PatientSearchForm(gate_of(request), hospital, query)
     page = search.results(default_order=default_order) if search.is_valid() else None
     today = today_in(hospital.time_zone)
     context = {
         "hospital": hospital,
         "search": search,
         "page": page,
-        "lines": [Line(patient, today) for patient in page.patients] if page else [],
+        "lines": [PatientDisplay(patient, today) for patient in page.patients] if page else [],
         "order": query.get("sort") or ("" if query.get("q") else default_order),
         "due_after": DUE_AFTER,
     }

@@ -6,11 +6,11 @@ from django.views.decorators.http import require_safe
 
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
-from patients.overview.identity import Line
-from patients.quality import OUTLIERS_PER_PAGE, completeness, outliers
+from patients.forms.patient_search import Page, page_number
 from patients.records.dates import today_in
+from patients.records.display import PatientDisplay
 from patients.search.duplicates import MOST_PAIRS, likely_duplicates
-from patients.search.patient_list import Page, page_number
+from patients.warehouse.quality import OUTLIERS_PER_PAGE, completeness, outliers
 
 
 @require_safe
@@ -41,7 +41,7 @@ def duplicates_page(request: HttpRequest) -> HttpResponse:
     hospital = hospital_of(request, Use.RECORDS)
     today = today_in(hospital.time_zone)
     pairs = [
-        (Line(first, today), Line(second, today), reason)
+        (PatientDisplay(first, today), PatientDisplay(second, today), reason)
         for first, second, reason in likely_duplicates(gate_of(request), hospital)
     ]
     context = {"hospital": hospital, "pairs": pairs, "is_cut_short": len(pairs) == MOST_PAIRS}

@@ -10,16 +10,16 @@ from core.errors import UserError
 from hospitals.views.steps import form_page, reporting
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
-from patients.overview.history import disagreements_in_words
-from patients.overview.identity import Line
+from patients.forms.patient_search import PatientSearchForm
 from patients.records import delete as deletion
 from patients.records.dates import today_in
-from patients.records.erase import erase_confirmed
+from patients.records.display import PatientDisplay
+from patients.records.history import disagreements_in_words
 from patients.records.merge import merge_patients, plan_merge
 from patients.records.read import open_record
 from patients.search.duplicates import similar_patients, tell_apart
-from patients.search.patient_list import PatientSearch
 from patients.views.editor import show_patient
+from patients.warehouse.erase import erase_after_confirmation
 
 
 @require_POST
@@ -48,7 +48,7 @@ def erase(request: HttpRequest, patient_id: int) -> HttpResponse:
     patient, refusal = open_record(gate_of(request), patient_id)[0], ""
     if request.method == "POST":
         try:
-            erase_confirmed(gate_of(request), patient_id, request.POST.get("record_number", ""))
+            erase_after_confirmation(gate_of(request), patient_id, request.POST.get("record_number", ""))
         except UserError as error:
             refusal = str(error)
         else:
@@ -61,13 +61,15 @@ def erase(request: HttpRequest, patient_id: int) -> HttpResponse:
 def choose_duplicate(request: HttpRequest, patient_id: int) -> HttpResponse:
     gate = gate_of(request)
     patient, record = open_record(gate, patient_id)
-    search = PatientSearch(gate, patient.hospital, {"q": request.GET.get("q", "")})
+    search = PatientSearchForm(gate, patient.hospital, {"q": request.GET.get("q", "")})
     if search.is_valid() and search.cleaned_data["q"]:
         found = [(other, "") for other in search.results().patients]
     else:
         found = [*similar_patients(gate, patient.hospital, record)]
     today = today_in(patient.hospital.time_zone)
-    others = [(Line(other, today), why) for other, why in found if other != patient and other.is_active]
+    others = [
+        (PatientDisplay(other, today), why) for other, why in found if other != patient and other.is_active
+    ]
     return show_patient(request, "choose_duplicate", patient, {"others": others})
 
 
@@ -86,7 +88,11 @@ def merge(request: HttpRequest, patient_id: int, other_id: int) -> HttpResponse:
         return redirect("patient-duplicates", patient_id)
     today = today_in(kept.hospital.time_zone)
     disagreements = disagreements_in_words(plan, catalogue)
-    context = {"other": Line(other, today), "additions": len(plan.additions), "disagreements": disagreements}
+    context = {
+        "other": PatientDisplay(other, today),
+        "additions": len(plan.additions),
+        "disagreements": disagreements,
+    }
     return show_patient(request, "merge", kept, context, other)
 
 

@@ -15,13 +15,13 @@ from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient import DetailsForm, LikelyDuplicate, new_record_number, register
 from patients.forms.visit_rows import VisitSheet
-from patients.middleware import seal
-from patients.overview.identity import Line
+from patients.middleware import author_token
+from patients.records.display import PatientDisplay
 from patients.records.record import Record
 from patients.records.validation import InvalidRecord
 from patients.search.duplicates import Match, similar_patients
 from patients.search.text import split_dates
-from patients.views.editor import is_saving, typed_into
+from patients.views.editor import is_saving, submitted_data
 from patients.views.visits import notes_of
 
 
@@ -29,7 +29,7 @@ from patients.views.visits import notes_of
 def new_patient(request: HttpRequest) -> HttpResponse:
     hospital = hospital_of(request, Use.RECORDS)
     searched = request.POST.get("q")  # Posted, so that it stays out of the address.
-    data = typed_into(request) if searched is None else None
+    data = submitted_data(request) if searched is None else None
     # It is in the form from the start, so that a form sent twice names one patient.
     spare_number = (data or {}).get("spare_number") or new_record_number()
     form = _details(hospital, data, spare_number)
@@ -51,7 +51,7 @@ def new_patient(request: HttpRequest) -> HttpResponse:
             return redirect(patient)
     if data is not None and not matches:
         matches = similar_patients(gate_of(request), hospital, form.person)
-    context = {"form": form, "sheet": sheet, "seal": seal(request), "spare_number": spare_number}
+    context = {"form": form, "sheet": sheet, "seal": author_token(request), "spare_number": spare_number}
     return render(request, "patients/register.html", context | _similar(form, matches))
 
 
@@ -79,7 +79,7 @@ def _details(hospital: Hospital, data: Mapping[str, Any] | None, spare_number: s
 
 
 def _similar(form: DetailsForm, matches: list[Match]) -> dict[str, Any]:
-    lines = [(Line(match.patient, form.today), match.reason) for match in matches]
+    lines = [(PatientDisplay(match.patient, form.today), match.reason) for match in matches]
     return {"hospital": form.hospital, "matches": lines, "is_new": "is_new" in form.data}
 
 

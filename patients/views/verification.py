@@ -22,13 +22,21 @@ from hospitals.models import Hospital
 from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, hospital_of
 from patients.models import Patient, Submission
-from patients.verification.deciding import review, send_back, verify, waiting
-from patients.verification.submitting import SUBMITTABLE, Standing, standings, submit
+from patients.records.verification import (
+    SUBMITTABLE,
+    VerificationStatus,
+    review,
+    send_back,
+    submit,
+    verify,
+    waiting_submissions,
+    with_verification_status,
+)
 
 LARGEST_ID = 2**62
 
 
-class TickedField(forms.TypedMultipleChoiceField):
+class IdListField(forms.TypedMultipleChoiceField):
     def __init__(self) -> None:
         super().__init__(coerce=int, required=False)
 
@@ -37,7 +45,7 @@ class TickedField(forms.TypedMultipleChoiceField):
 
 
 class SelectionForm(forms.Form):
-    ids = TickedField()
+    ids = IdListField()
     reason = forms.CharField(required=False)
     # "All of them" stops at the last one that the page knew, so a later submission is not swept along.
     up_to = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID)
@@ -60,7 +68,7 @@ def _practice_of(request: HttpRequest) -> Hospital:
 @form_page
 def submitting(request: HttpRequest) -> HttpResponse:
     gate, practice = gate_of(request), _practice_of(request)
-    patients, form = standings(gate, practice), SelectionForm(posted(request))
+    patients, form = with_verification_status(gate, practice), SelectionForm(posted(request))
     if form.is_valid():
         with refusal_on(form):
             count = submit(gate, practice, None if "all" in request.POST else form.ticked())
@@ -73,8 +81,8 @@ def submitting(request: HttpRequest) -> HttpResponse:
         "practice": practice,
         "form": form,
         "page": Paginator(found.order_by("standing", "-pk"), 25).get_page(request.GET.get("page")),
-        "counts": {standing.name.lower(): counts[standing] for standing in Standing},
-        "to_submit": counts[Standing.NEW] + counts[Standing.CHANGED],
+        "counts": {standing.name.lower(): counts[standing] for standing in VerificationStatus},
+        "to_submit": counts[VerificationStatus.NEW] + counts[VerificationStatus.CHANGED],
         "submittable": SUBMITTABLE,
     }
     return render(request, "verification/submitting.html", page)
@@ -84,7 +92,11 @@ def submitting(request: HttpRequest) -> HttpResponse:
 def patient_panel(request: HttpRequest, patient_id: int) -> HttpResponse:
     gate = gate_of(request)
     hospital = get_or_not_found(Patient.objects.known_to(gate), pk=patient_id).hospital
-    patient = standings(gate, hospital).filter(pk=patient_id).first() if hospital.is_practice else None
+    patient = (
+        with_verification_status(gate, hospital).filter(pk=patient_id).first()
+        if hospital.is_practice
+        else None
+    )
     return render(request, "verification/panel.html", {"patient": patient, "submittable": SUBMITTABLE})
 
 
@@ -100,7 +112,7 @@ def _decide(request: HttpRequest, gate: Gate, chosen: QuerySet[Submission], form
 @form_page
 def verifying(request: HttpRequest) -> HttpResponse:
     gate = gate_of(request)
-    submissions, form = waiting(gate), SelectionForm(posted(request))
+    submissions, form = waiting_submissions(gate), SelectionForm(posted(request))
     practices: Any = submissions.values("patient__hospital", "patient__hospital__name").order_by(
         "patient__hospital__name"
     )
@@ -126,7 +138,7 @@ def verifying(request: HttpRequest) -> HttpResponse:
 @form_page
 def submission_page(request: HttpRequest, submission_id: int) -> HttpResponse:
     gate = gate_of(request)
-    submissions, form = waiting(gate), SelectionForm(posted(request))
+    submissions, form = waiting_submissions(gate), SelectionForm(posted(request))
     if form.is_valid():
         with refusal_on(form):
             _decide(request, gate, submissions.filter(pk=submission_id), form)
@@ -141,4 +153,6 @@ def submission_page(request: HttpRequest, submission_id: int) -> HttpResponse:
 
 @require_safe
 def queue_panel(request: HttpRequest) -> HttpResponse:
-    return render(request, "verification/waiting.html", {"count": waiting(gate_of(request)).count()})
+    return render(
+        request, "verification/waiting.html", {"count": waiting_submissions(gate_of(request)).count()}
+    )

@@ -12,11 +12,11 @@ from patients.forms.outcomes import OutcomesForm, record_follow_up
 from patients.forms.patient import DetailsForm
 from patients.forms.visit_rows import VisitSheet
 from patients.records.days import day_with_key
-from patients.views.editor import Editor, editing, is_saving
+from patients.views.editor import RecordEditor, editing, is_saving
 
 
 @editing
-def visit(editor: Editor, key: str = "") -> HttpResponse:
+def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     request = editor.request
     day = day_with_key(editor.seen, key) if key else None
     sheet = VisitSheet(editor.patient.hospital, editor.seen, editor.catalogue, editor.data, day)
@@ -40,7 +40,7 @@ def notes_of(sheet: VisitSheet) -> JsonResponse:
 
 
 @editing
-def details(editor: Editor) -> HttpResponse:
+def details(editor: RecordEditor) -> HttpResponse:
     form = DetailsForm(editor.patient.hospital, editor.seen, editor.data)
     if is_saving(editor.request) and form.is_valid() and editor.save(form.entries, form):
         return editor.done("The details are saved.")
@@ -48,7 +48,7 @@ def details(editor: Editor) -> HttpResponse:
 
 
 @editing
-def outcomes(editor: Editor) -> HttpResponse:
+def outcomes(editor: RecordEditor) -> HttpResponse:
     form = OutcomesForm(editor.patient.hospital, editor.seen, editor.data)
     if is_saving(editor.request) and form.is_valid() and editor.save(form.entries, form):
         return editor.done("The outcomes are saved.")

@@ -21,8 +21,8 @@ from core.bulk_sql import in_chunks
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.read import read_records
-from patients.warehouse.builders import Mapper
 from patients.warehouse.manifest import Manifest
+from patients.warehouse.refresh import Mapper
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
 PATIENTS_PER_PART, PATIENTS_PER_PIECE = 10_000, 2_000

@@ -21,11 +21,15 @@ from jobs.scratch import spill_folder
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Ledger, Variable
 from patients.records.record import Record
-from patients.warehouse.builders import builders
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import HospitalFiles, Parts, Progress
+from patients.warehouse.refresh import (
+    SnapshotNotReady,
+    is_too_long_a_wait,
+    parallel_map,
+    refresh_in_background,
+)
 from patients.warehouse.tables import BEFORE_ALL_DAYS, SCHEMAS, tables_of
-from patients.warehouse.waiting import StillPreparing, is_too_long_a_wait, refresh_in_background
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -161,7 +165,7 @@ def open_snapshot(
     if is_too_long_a_wait(sum(backlogs)):
         refresh_in_background(tuple(each.folder for each in files), partial(_current_parts, files, backlogs))
         shares = [each.share_done() if backlog else 1 for each, backlog in zip(files, backlogs, strict=True)]
-        raise StillPreparing(sum(shares) / len(files))
+        raise SnapshotNotReady(sum(shares) / len(files))
     parts = _current_parts(files, backlogs, progress)
     snapshot = Snapshot(catalogue, ledgers)
     with snapshot.sql:
@@ -187,7 +191,7 @@ def snapshot_of(records: Sequence[Record], hospital_id: int, catalogue: Catalogu
 def _current_parts(
     files: Sequence[HospitalFiles], backlogs: Sequence[int], progress: Progress = lambda share: None
 ) -> list[Parts]:
-    with builders(sum(backlogs)) as build:
+    with parallel_map(sum(backlogs)) as build:
         return [
             each.current_parts(partial(_report_share, progress, done, len(files)), build)
             for done, each in enumerate(files)

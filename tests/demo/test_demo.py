@@ -4,10 +4,10 @@ from collections import Counter
 from random import Random
 from urllib.request import urlopen
 
-from demo.body import PLANTED_FINDINGS
-from demo.life import Life, Pen
 from demo.patients import fill_hospital
 from demo.populations import TYPICAL
+from demo.risk_factors import PLANTED_FINDINGS
+from demo.simulation import EntryFactory, SimulatedPatient
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.records.dates import today_in
@@ -30,10 +30,10 @@ def test_the_same_seed_gives_the_same_patients(cast):
 
 
 def test_the_planted_findings_act_together_and_deaths_fall_over_the_years(db):
-    random, pen, today = Random(1), Pen(current_catalogue(), {}), today_in("UTC")
+    random, factory, today = Random(1), EntryFactory(current_catalogue(), {}), today_in("UTC")
     people, attacks, days, deaths = Counter(), Counter(), Counter(), Counter()
     for _ in range(4000):
-        record = Record().after(Life(random, TYPICAL, pen, today, lean=True).entries([]))
+        record = Record().after(SimulatedPatient(random, TYPICAL, factory, today, lean=True).entries([]))
         first = record.visits[0].day
         planted = len({f"{e.variable}:{e.text}" for e in record.observations} & set(PLANTED_FINDINGS))
         people[planted] += 1

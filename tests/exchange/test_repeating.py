@@ -10,9 +10,9 @@ from hospitals.gate import Gate
 from patients.exchange import storage
 from patients.models import Patient, Revision, StoredFile
 from patients.records.entries import Entry
-from patients.records.erase import erase_patient
 from patients.records.read import history
 from patients.records.save import save_record
+from patients.warehouse.erase import erase_patient
 from tests.exchange.conftest import counts
 from tests.exchange.samples import PLAIN, table
 from tests.fixtures.processes import environment_of_test_database, running, wait_until

@@ -20,8 +20,8 @@ from hospitals.suspension import suspend_hospital, suspend_person
 from hospitals.tokens import create_token
 from operations.backups.archive import to_json
 from patients.models import Patient
-from patients.records.erase import erase_patient
 from patients.records.read import read_records
+from patients.warehouse.erase import erase_patient
 from tests.fixtures.cast import add_person
 from tests.fixtures.records import add_patient
 from tests.jobs import kinds

@@ -13,7 +13,7 @@ from mining.models import Upload
 from operations.idempotency import forget_answers
 from operations.models import RememberedAnswer
 from patients.models import Patient
-from patients.records.erase import erase_patient
+from patients.warehouse.erase import erase_patient
 
 PROBLEM = {"subject": "Units", "text": "Please add g/L."}
 PATIENT = {"record_number": "00417", "family_name": "Varnek", "birth_date": "1951-03-14", "sex": "female"}

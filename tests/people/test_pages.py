@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from hospitals.gate import Gate
 from patients.models import Patient
-from patients.verification.submitting import submit
+from patients.records.verification import submit
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patient
 

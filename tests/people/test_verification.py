@@ -6,10 +6,17 @@ from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent
 from patients.models import Batch, Submission
 from patients.records.entries import DELETED, MERGED_INTO, Entry
-from patients.records.erase import erase_patient
 from patients.records.save import save_record, save_records
-from patients.verification.deciding import review, send_back, verify, waiting
-from patients.verification.submitting import Standing, standings, submit
+from patients.records.verification import (
+    VerificationStatus,
+    review,
+    send_back,
+    submit,
+    verify,
+    waiting_submissions,
+    with_verification_status,
+)
+from patients.warehouse.erase import erase_patient
 from patients.warehouse.snapshot import open_snapshot
 from tests.fixtures.records import add_patient, entries
 
@@ -31,14 +38,14 @@ class Practice:
         return submit(self.doctor, self.hospital, [patient.pk for patient in patients] or None)
 
     def verify(self):
-        return verify(self.admin, waiting(self.admin))
+        return verify(self.admin, waiting_submissions(self.admin))
 
     def pooled(self):
         with open_snapshot(self.admin.scope(None, Use.CHARTS)) as snapshot:
             return [value for (value,) in snapshot.rows("SELECT value FROM facts ORDER BY 1")]
 
     def standing(self):
-        return standings(self.doctor, self.hospital).get(pk=self.patient.pk).standing
+        return with_verification_status(self.doctor, self.hospital).get(pk=self.patient.pk).standing
 
 
 @pytest.fixture
@@ -47,15 +54,15 @@ def practice(cast):
 
 
 def test_only_the_verified_version_is_pooled(practice):
-    assert (practice.standing(), practice.pooled()) == (Standing.NEW, [])
+    assert (practice.standing(), practice.pooled()) == (VerificationStatus.NEW, [])
     practice.submit()
-    assert (practice.standing(), practice.pooled()) == (Standing.WAITING, [])
+    assert (practice.standing(), practice.pooled()) == (VerificationStatus.WAITING, [])
     practice.verify()
-    assert (practice.standing(), practice.pooled()) == (Standing.VERIFIED, [150])
+    assert (practice.standing(), practice.pooled()) == (VerificationStatus.VERIFIED, [150])
     practice.edit(120)
-    assert (practice.standing(), practice.pooled()) == (Standing.CHANGED, [150])
+    assert (practice.standing(), practice.pooled()) == (VerificationStatus.CHANGED, [150])
     practice.submit()
-    [seen] = review(practice.admin, list(waiting(practice.admin)))
+    [seen] = review(practice.admin, list(waiting_submissions(practice.admin)))
     assert seen.differences == [("10 Jun 2021", "Systolic pressure", "150 mmHg", "120 mmHg")]
     practice.verify()
     assert practice.pooled() == [120]
@@ -66,7 +73,7 @@ def test_an_edit_after_submitting_is_neither_seen_nor_verified(cast, practice, c
     practice.edit(121)
     assert "121 mmHg" not in client_of(cast.site_admin).get(Submission.objects.get().get_absolute_url()).text
     practice.verify()
-    assert (practice.standing(), practice.pooled()) == (Standing.CHANGED, [150])
+    assert (practice.standing(), practice.pooled()) == (VerificationStatus.CHANGED, [150])
 
 
 def test_a_page_left_open_cannot_verify_a_newer_submission(cast, practice, client_of):
@@ -86,9 +93,9 @@ def test_a_returned_record_tells_why_and_the_old_version_counts(cast, practice, 
     practice.edit(120)
     practice.submit()
     with pytest.raises(UserError, match="what to correct"):
-        send_back(practice.admin, waiting(practice.admin), " ")
-    send_back(practice.admin, waiting(practice.admin), "Varnek's pressure fell a lot.")
-    assert (practice.standing(), practice.pooled()) == (Standing.RETURNED, [150])
+        send_back(practice.admin, waiting_submissions(practice.admin), " ")
+    send_back(practice.admin, waiting_submissions(practice.admin), "Varnek's pressure fell a lot.")
+    assert (practice.standing(), practice.pooled()) == (VerificationStatus.RETURNED, [150])
     assert "pressure fell a lot" in client_of(cast.independent).get("/verification/submit/").text
     assert "Varnek" not in mail(cast.independent.email)[0].body
     assert practice.submit(practice.patient) == 1
@@ -98,7 +105,7 @@ def test_in_bulk_only_the_ticked_records_are_verified(cast, practice, client_of)
     ticked = [practice.add("2", 160), practice.add("3", 170)]
     client_of(cast.independent).post("/verification/submit/", {"all": "yes"})
     client_of(cast.site_admin).post("/verification/", {"ids": [patient.submission.pk for patient in ticked]})
-    assert (practice.pooled(), practice.standing()) == ([160, 170], Standing.WAITING)
+    assert (practice.pooled(), practice.standing()) == ([160, 170], VerificationStatus.WAITING)
 
 
 @pytest.mark.parametrize("ending", ["verified", "returned", "suspended", "erased", "deleted"])
@@ -109,7 +116,7 @@ def test_the_site_admin_sees_a_patient_only_while_verifying(cast, practice, clie
     assert AuditEvent.objects.get(action="patient.reviewed").patient_id == practice.patient.pk
     {
         "verified": practice.verify,
-        "returned": lambda: send_back(practice.admin, waiting(practice.admin), "No."),
+        "returned": lambda: send_back(practice.admin, waiting_submissions(practice.admin), "No."),
         "suspended": lambda: suspension.suspend_hospital(practice.admin, practice.hospital),
         "erased": lambda: erase_patient(practice.doctor, practice.patient.pk),
         "deleted": lambda: save_record(practice.doctor, practice.patient, [Entry(DELETED, text="yes")]),

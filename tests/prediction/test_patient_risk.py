@@ -15,9 +15,9 @@ from mining.prediction.moments import Moments, scoring_rows
 from mining.prediction.services import read_work_list, score_here
 from mining.prediction.wording import INTENDED_USE, as_frequency, as_percent
 from patients.catalogue.current import current_catalogue
-from patients.records.erase import erase_patient
 from patients.records.read import read_record
 from patients.warehouse.cohorts import Cohort
+from patients.warehouse.erase import erase_patient
 from patients.warehouse.outcomes import Outcome
 from patients.warehouse.snapshot import snapshot_of
 

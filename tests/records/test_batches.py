@@ -7,10 +7,10 @@ from hospitals.gate import Gate
 from patients.models import Patient, Revision
 from patients.records import batches
 from patients.records.bulk import BulkBatch, bulk_batch
-from patients.records.erase import erase_patient
 from patients.records.read import history, open_record, read_record
 from patients.records.save import Conflict, save_record
 from patients.records.undo import undo_for_patients, undo_import
+from patients.warehouse.erase import erase_patient
 from tests.fixtures.records import add_patient, add_patients, entries
 
 DAY = "2020-05-01"

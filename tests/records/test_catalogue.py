@@ -3,9 +3,9 @@ import pytest
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
 from patients.catalogue.current import current_catalogue
-from patients.catalogue.editing import save_variable
 from patients.forms.variable import VariableForm
 from patients.models import Revision
+from patients.records.edit_catalogue import save_variable
 from tests.fixtures.records import add_patient
 from tests.records.ways_in import ByApi, ByForm, form_of, stored, words_of
 

@@ -7,9 +7,9 @@ from django.test.utils import CaptureQueriesContext
 from demo.patients import fill_hospital
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
+from patients.forms import patient_search
 from patients.models import Patient
 from patients.records.save import save_record
-from patients.search import patient_list
 from patients.search.duplicates import Identity, likeness
 from tests.fixtures.records import add_patient, add_patients, entries
 from tests.records.ways_in import words_of
@@ -86,7 +86,7 @@ def test_filters_narrow_the_list(doctor, api, cast, monkeypatch):
         == ["dead"]
     )
     assert numbers(doctor, sort="-visit") == ["treated", "high", "dead"]
-    monkeypatch.setattr(patient_list, "_FEW_ENOUGH_TO_NAME", 0)
+    monkeypatch.setattr(patient_search, "_FEW_ENOUGH_TO_NAME", 0)
     assert numbers(doctor, lacks="hdl", sort="number") == ["dead", "high", "treated"]
     assert doctor.get("/api/v1/patients/", {"finding": "ldl:purple"}).status_code == 400
 

@@ -15,12 +15,12 @@ from patients.forms.cohort import Picker
 from patients.models import Patient, Variable
 from patients.records.dates import When
 from patients.records.entries import Entry
-from patients.records.erase import erase_patient
 from patients.records.record import Record
 from patients.records.save import save_record
 from patients.records.values import read_entry
-from patients.warehouse import builders, files, waiting
+from patients.warehouse import files, refresh
 from patients.warehouse.cohorts import Cohort
+from patients.warehouse.erase import erase_patient
 from patients.warehouse.inputs import features_at, findings_at
 from patients.warehouse.labels import FollowUpTooShort, label
 from patients.warehouse.outcomes import Outcome
@@ -195,8 +195,8 @@ def test_what_is_known_on_a_day_is_the_latest_fact_that_has_not_ended(cast):
 
 def test_a_large_refresh_keeps_no_request_waiting(transactional_db, cast, client, monkeypatch, settings):
     settings.MINING_THREADS = 2
-    monkeypatch.setattr(waiting, "MOST_PATIENTS_AWAITED", 2)
-    monkeypatch.setattr(builders, "FEWEST_IN_A_REQUEST", 2)
+    monkeypatch.setattr(refresh, "MOST_PATIENTS_AWAITED", 2)
+    monkeypatch.setattr(refresh, "FEWEST_WHEN_INTERACTIVE", 2)
     add_patients(cast.hospital, {number: entries({0: {"sbp": "150 mmHg"}}) for number in "123"})
     client.force_login(cast.doctor)
     page, call = client.get("/reports/"), client.get("/api/v1/reports/gender/")

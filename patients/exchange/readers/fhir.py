@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from patients.exchange import codes, fhir_terms, targets
+from patients.exchange import codes, columns, fhir_terms
 from patients.exchange.dates import UNDATED
 from patients.exchange.readers.fhir_links import MALFORMED, BrokenLink, Links, record_number_of, text
 from patients.exchange.readers.fhir_stream import FhirFile, Json, Resource
@@ -42,11 +42,11 @@ class FhirReader:
                     else {}
                 )
             except BrokenLink as fault:
-                owner = {targets.PROBLEM: str(fault)}
+                owner = {columns.PROBLEM: str(fault)}
             return [cells | owner for cells in rows]
         except MALFORMED:
             return [
-                {targets.PROBLEM: f"This {kind[:40]} is not valid FHIR R4: an element has the wrong type."}
+                {columns.PROBLEM: f"This {kind[:40]} is not valid FHIR R4: an element has the wrong type."}
             ]
 
     def _clinical_rows(self, resource: Resource, report: Json) -> list[Cells]:
@@ -69,7 +69,7 @@ class FhirReader:
             self._report.leave_out("Not a visit", "Death certification")
         else:
             return [
-                {targets.DATE: _start(body, "period") or text(body, "period", "end"), fields.VISIT: "yes"}
+                {columns.DATE: _start(body, "period") or text(body, "period", "end"), fields.VISIT: "yes"}
             ]
         return []
 
@@ -77,10 +77,10 @@ class FhirReader:
         body = resource.body
         is_withdrawn = text(report, "status") in _CANCELLED
         shared = {
-            targets.DATE: _start(body, "effective") or _start(report, "effective") or text(body, "issued"),
-            targets.END_DATE: text(body, "effectivePeriod", "end") if _is_ours(body.get("code")) else "",
-            targets.STATUS: "cancelled" if is_withdrawn else text(body, "status"),
-            targets.RESULT_ID: _result_id(resource, body.get("code")),
+            columns.DATE: _start(body, "effective") or _start(report, "effective") or text(body, "issued"),
+            columns.END_DATE: text(body, "effectivePeriod", "end") if _is_ours(body.get("code")) else "",
+            columns.STATUS: "cancelled" if is_withdrawn else text(body, "status"),
+            columns.RESULT_ID: _result_id(resource, body.get("code")),
         }
         components = body.get("component", [])
         is_panel = (components or body.get("hasMember")) and not _value(body)
@@ -108,11 +108,11 @@ class FhirReader:
             end = end or (start if status in _ENDED and not _is_ours(concept) else "")
         coding = best_coding(codings, self._is_known)
         return coding | {
-            targets.DATE: start,
-            targets.END_DATE: end,
-            targets.VALUE: "" if coding[targets.CODE_SYSTEM] else "yes",
-            targets.STATUS: "cancelled" if status in _CANCELLED else "",
-            targets.RESULT_ID: _result_id(resource, concept),
+            columns.DATE: start,
+            columns.END_DATE: end,
+            columns.VALUE: "" if coding[columns.CODE_SYSTEM] else "yes",
+            columns.STATUS: "cancelled" if status in _CANCELLED else "",
+            columns.RESULT_ID: _result_id(resource, concept),
         }
 
 
@@ -186,16 +186,16 @@ def _value(part: Json) -> Cells:
     if element == "valueQuantity":
         is_ucum = text(value, "system") == fhir_terms.UCUM
         return {
-            targets.VALUE: text(value, "value"),
-            targets.COMPARATOR: text(value, "comparator"),
-            targets.UNIT: (is_ucum and text(value, "code")) or text(value, "unit") or text(value, "code"),
+            columns.VALUE: text(value, "value"),
+            columns.COMPARATOR: text(value, "comparator"),
+            columns.UNIT: (is_ucum and text(value, "code")) or text(value, "unit") or text(value, "code"),
         }
     if element == "valueCodeableConcept":
         code = text(value, "coding", 0, "code")
         is_ours = text(value, "coding", 0, "system") == fhir_terms.ANSWERS
         return {
-            targets.VALUE: code
+            columns.VALUE: code
             if is_ours
             else text(value, "coding", 0, "display") or text(value, "text") or code
         }
-    return {targets.VALUE: f"({element})" if isinstance(value, dict) else text(value)}
+    return {columns.VALUE: f"({element})" if isinstance(value, dict) else text(value)}

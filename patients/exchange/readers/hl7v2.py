@@ -6,7 +6,7 @@ from itertools import count
 
 import hl7
 
-from patients.exchange import codes, limits, targets
+from patients.exchange import codes, columns, limits
 from patients.exchange.readers.messages import Cells, Coding, IsKnown, best_coding, message_sheet
 from patients.exchange.readers.sheets import Sheet, Source
 from patients.exchange.readers.text import lines_of
@@ -127,11 +127,11 @@ def _result(segment: hl7.Segment, order: hl7.Segment | None, is_known: IsKnown) 
         case _:
             value = " ".join(_field(segment, 5, repeat=repeat + 1) for repeat in range(_repeats(segment, 5)))
     return best_coding(codings, is_known) | {
-        targets.DATE: _iso(_field(segment, 14) or _field(order, 7)),
-        targets.VALUE: value,
-        targets.UNIT: _field(segment, 6),
-        targets.STATUS: "X" if _field(order, 25) == "X" else _field(segment, 11),
-        targets.RESULT_ID: ".".join(filter(None, [_field(order, 3) or _field(order, 2), _field(segment, 4)])),
+        columns.DATE: _iso(_field(segment, 14) or _field(order, 7)),
+        columns.VALUE: value,
+        columns.UNIT: _field(segment, 6),
+        columns.STATUS: "X" if _field(order, 25) == "X" else _field(segment, 11),
+        columns.RESULT_ID: ".".join(filter(None, [_field(order, 3) or _field(order, 2), _field(segment, 4)])),
     }
 
 

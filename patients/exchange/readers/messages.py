@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from patients.exchange import targets
+from patients.exchange import columns
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers.sheets import Row, Sheet
 
 HEADINGS = [
-    *targets.PATIENT_TARGETS,
-    targets.TIME,
-    *targets.RESULT_TARGETS,
-    targets.PROBLEM,
+    *columns.PATIENT_TARGETS,
+    columns.TIME,
+    *columns.RESULT_TARGETS,
+    columns.PROBLEM,
 ]
 _MAPPING = Mapping(list_other_codes=True, decimal_mark=".")
 

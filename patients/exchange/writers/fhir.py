@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
-from patients.exchange import codes, fhir_terms, targets
+from patients.exchange import codes, columns, fhir_terms
 from patients.exchange.dates import spell
 from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
 from patients.models.variable import UNKNOWN, YES, Variable
@@ -89,9 +89,9 @@ class _Resources:
             moment = datetime.combine(entry.when.date, time.fromisoformat(entry.time), self._zone)
             start = moment.isoformat()[:25]
         extra = {
-            targets.DATE: day * (day != start),
-            targets.TIME: entry.time,
-            targets.END_DATE: ends * (ends != end),
+            columns.DATE: day * (day != start),
+            columns.TIME: entry.time,
+            columns.END_DATE: ends * (ends != end),
         }
         period = (
             {"effectivePeriod": _tidy({"start": start, "end": end})} if end else {"effectiveDateTime": start}
@@ -107,7 +107,7 @@ class _Resources:
                 "code": self._code(entry, codes.SNOMED),
                 "onsetDateTime": start,
             }
-            extra[targets.VALUE] = entry.text
+            extra[columns.VALUE] = entry.text
         elif variable and entry.text == YES and variable.parent_id == "medicines":
             body = {"resourceType": "MedicationStatement", "status": "completed" if ends else "active"}
             body |= period | {"medicationCodeableConcept": self._code(entry)}
@@ -124,7 +124,7 @@ class _Resources:
             body |= period | _value(entry, variable)
             if variable and entry.value is not None:
                 entered = as_entered(entry, variable.unit)
-                extra[targets.ENTERED_VALUE], extra[targets.ENTERED_UNIT] = entered
+                extra[columns.ENTERED_VALUE], extra[columns.ENTERED_UNIT] = entered
         identifier = entry.source_id and [{"value": entry.source_id}]
         return body | {"identifier": identifier, "extension": _extensions(extra)}
 

@@ -9,7 +9,7 @@ import xlsxwriter
 from core.csv_files import csv_text
 from jobs.scratch import scratch_folder
 from patients.catalogue.current import Catalogue
-from patients.exchange import targets
+from patients.exchange import columns
 from patients.exchange.dates import spell
 from patients.models.variable import UNKNOWN, YES
 from patients.records import entries as fields
@@ -18,24 +18,24 @@ from patients.records.entries import Entry
 from patients.records.record import Record, in_time_order
 
 _RESULT_HEADINGS = [
-    targets.TIME,
-    targets.VARIABLE,
-    targets.COMPARATOR,
-    targets.VALUE,
-    targets.UNIT,
-    targets.END_DATE,
-    targets.ENTERED_VALUE,
-    targets.ENTERED_UNIT,
-    targets.RESULT_ID,
+    columns.TIME,
+    columns.VARIABLE,
+    columns.COMPARATOR,
+    columns.VALUE,
+    columns.UNIT,
+    columns.END_DATE,
+    columns.ENTERED_VALUE,
+    columns.ENTERED_UNIT,
+    columns.RESULT_ID,
 ]
-HEADINGS = [*targets.PATIENT_TARGETS, targets.DATE, *targets.DAY_FIELDS, *_RESULT_HEADINGS]
+HEADINGS = [*columns.PATIENT_TARGETS, columns.DATE, *columns.DAY_FIELDS, *_RESULT_HEADINGS]
 ROWS_PER_SHEET = 500_000
 Cell = str | int | float
 _spelled = lru_cache(maxsize=50_000)(spell)
 
 
 def patient_cells(record: Record) -> dict[str, str]:
-    stated = {key: entry for key in targets.PATIENT_TARGETS if (entry := record.field(key))}
+    stated = {key: entry for key in columns.PATIENT_TARGETS if (entry := record.field(key))}
     cells = {
         key: _spelled(entry.when) if key in fields.DATE_FIELDS else entry.text
         for key, entry in stated.items()
@@ -67,11 +67,11 @@ def as_entered(entry: Entry, unit: str) -> tuple[str, str]:
 def rows_of(record: Record, catalogue: Catalogue) -> Iterator[list[Cell]]:
     """A day without observations has a row of its own, and so has a patient without any day."""
     stated = patient_cells(record)
-    patient = [stated.get(key, "") for key in targets.PATIENT_TARGETS]
+    patient = [stated.get(key, "") for key in columns.PATIENT_TARGETS]
     days: dict[When, tuple[dict[str, str], list[Entry]]] = {}
     for entry in dated_entries(record):
         of_the_day, results = days.setdefault(entry.when, ({}, []))
-        if entry.variable in targets.DAY_FIELDS and not (entry.time or entry.source_id):
+        if entry.variable in columns.DAY_FIELDS and not (entry.time or entry.source_id):
             of_the_day[entry.variable] = entry.text or YES
         else:
             results.append(entry)
@@ -79,7 +79,7 @@ def rows_of(record: Record, catalogue: Catalogue) -> Iterator[list[Cell]]:
         start: list[Cell] = [
             *patient,
             _spelled(when),
-            *(of_the_day.get(key, "") for key in targets.DAY_FIELDS),
+            *(of_the_day.get(key, "") for key in columns.DAY_FIELDS),
         ]
         yield from (start + _result_cells(entry, catalogue) for entry in results)
         if not results:

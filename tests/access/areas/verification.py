@@ -1,6 +1,6 @@
 from hospitals.gate import Gate
 from patients.models import Submission
-from patients.verification.submitting import submit
+from patients.records.verification import submit
 from tests.access.table import INDEPENDENT, SIGNED_IN, SITE_ADMIN, Url
 from tests.fixtures.records import add_patient
 

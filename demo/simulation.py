@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
 
-from demo import charting
-from demo.body import Body
-from demo.charting import Values
+from demo import encounters
+from demo.encounters import Values
 from demo.names import TRADITIONS, draw_name
 from demo.populations import Population
+from demo.risk_factors import RiskFactors
 from patients.catalogue.current import Catalogue
 from patients.models.variable import NO, YES
 from patients.records import entries as fields
@@ -23,7 +23,7 @@ _NEVER_BLANK = {"sbp", "dbp", "killip_class"}
 _WHOLE_NUMBERS = {"sbp", "dbp", "heart_rate", "height", "lvef", "hs_troponin_t", "cigarettes_per_day"}
 
 
-class Pen:
+class EntryFactory:
     """Writes values in the hospital's units, through the product's validator."""
 
     def __init__(self, catalogue: Catalogue, units: dict[str, str]) -> None:
@@ -46,13 +46,15 @@ class Pen:
         return entry.text, entry.value, entry.comparator, entry.unit
 
 
-class Life:
+class SimulatedPatient:
     """A lean one records only the first visit and the outcomes."""
 
-    def __init__(self, random: Random, population: Population, pen: Pen, today: int, lean: bool) -> None:
-        self._random, self._population, self._pen = random, population, pen
+    def __init__(
+        self, random: Random, population: Population, factory: EntryFactory, today: int, lean: bool
+    ) -> None:
+        self._random, self._population, self._factory = random, population, factory
         self._today, self._lean = today, lean
-        self._body = Body(random, population)
+        self._body = RiskFactors(random, population)
         self._told: Values = {}
         self._entries: list[Entry] = []
         # More joined in the early years, so that most patients have ten years behind them.
@@ -119,21 +121,21 @@ class Life:
 
     def _visit_clinic(self, is_first: bool) -> None:
         body, random = self._body, self._random
-        charting.review_medicines(body, random, self._population, self._years_ago)
+        encounters.review_medicines(body, random, self._population, self._years_ago)
         if is_first or not self._lean:
-            values = charting.clinic_visit(body, random, is_first) | self._news()
+            values = encounters.clinic_visit(body, random, is_first) | self._news()
             if self._lean:
-                values = {key: (values | {"bmi": body.bmi})[key] for key in charting.LEAN}
+                values = {key: (values | {"bmi": body.bmi})[key] for key in encounters.LEAN}
             self._write(values, is_visit=True)
 
     def _have_attack(self) -> bool:
         """Whether the patient survives it."""
         body, random = self._body, self._random
         on_arrival = self._news()
-        admission = charting.admission(body, random, self._years_ago)
+        admission = encounters.admission(body, random, self._years_ago)
         risk = body.chance_of_dying_of_attack(admission.killip_class, self._years_ago)
         is_fatal = random.random() < risk * self._population.fatality
-        self._entries.append(self._pen.entry(fields.HEART_ATTACK, admission.type, self._day))
+        self._entries.append(self._factory.entry(fields.HEART_ATTACK, admission.type, self._day))
         if self._lean:
             self._write({"killip_class": str(admission.killip_class)}, is_visit=True)
         else:
@@ -141,14 +143,14 @@ class Life:
             self._told |= given
             self._write(on_arrival | admission.values | given, is_visit=True)
             self._entries += [
-                self._pen.entry("hs_troponin_t", value, self._day)._replace(time=time)
+                self._factory.entry("hs_troponin_t", value, self._day)._replace(time=time)
                 for time, value in admission.troponins
             ]
         stay = min(int(random.expovariate(1 / 5)), 27) if is_fatal else random.randint(3, 9)
         self._day = min(self._day + stay, self._today)
         if not self._lean:
             self._entries.append(
-                self._pen.entry("discharge_status", "died" if is_fatal else "home", self._day)
+                self._factory.entry("discharge_status", "died" if is_fatal else "home", self._day)
             )
         if is_fatal:
             self._die("mi")
@@ -156,7 +158,7 @@ class Life:
 
     def _news(self) -> Values:
         """The history that has changed since it was last written."""
-        history = charting.history(self._body)
+        history = encounters.history(self._body)
         news = {key: answer for key, answer in history.items() if self._told.get(key) != answer}
         self._told = history
         return news
@@ -173,7 +175,7 @@ class Life:
         if is_visit:
             self._entries.append(Entry(fields.VISIT, EXACT, day))
         self._entries += [
-            self._pen.entry(key, value, day)
+            self._factory.entry(key, value, day)
             for key, value in values.items()
             if chance() >= blanks or key in _NEVER_BLANK
         ]

@@ -1,28 +1,117 @@
-"""A row's cells become entries, through the one validator."""
+"""What a row says of its one result, in a sheet with a row per result."""
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import lru_cache, partial
 from operator import itemgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from patients.catalogue.spelling import fold_unit
-from patients.exchange import targets
+from patients.catalogue.spelling import fold_name, fold_unit
+from patients.exchange import columns
+from patients.exchange.codes import HISTORY_OF_ATTACK, MORPHOLOGY, Concept
 from patients.exchange.dates import read_moment, read_time
-from patients.exchange.infer_format import Survey
+from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import AGE_UNITS, Column, Layout
 from patients.exchange.mapping import NO_DATES
-from patients.exchange.results import PARTS, Status, read_result, status_of
+from patients.models import Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When
 from patients.records.entries import Entry
 from patients.records.values import InvalidValue, read_entry, read_number
 
+# The parts of a row on which its `Result` depends.
+PARTS = sorted(columns.RESULT_PARTS - {columns.END_DATE})
+ReadValue = Callable[[str, str, str], Entry]  # Of a key, what was typed and its unit.
+
+
+class Status(IntEnum):
+    """A later one supersedes an earlier one."""
+
+    PRELIMINARY = 0
+    FINAL = 1
+    CORRECTED = 2
+    CANCELLED = 3
+
+
+_STATUSES = {
+    fold_name(word): status
+    for status, words in {
+        Status.PRELIMINARY: "preliminary,provisional,partial,registered,pending,p,r,s,i,o",
+        Status.FINAL: ",final,complete,completed,verified,authorised,authorized,unknown,f,u",
+        Status.CORRECTED: "corrected,amended,appended,c,a",
+        Status.CANCELLED: "cancelled,canceled,entered in error,deleted,void,wrong,x,d,w,n",
+    }.items()
+    for word in words.split(",")
+}
+
+
+class Result(NamedTuple):
+    said: Entry | None = None  # Undated. Of a cancelled result, only the variable.
+    status: Status = Status.FINAL
+    is_timed: bool = True  # A diagnosis or a prescription holds for the whole day.
+    may_echo_attack: bool = False
+    left_out: tuple[str, str] | None = None  # Reason and code.
+    fault: tuple[str, str] | None = None  # The part to blame, and the message.
+
+
+def status_of(typed: str) -> Status | None:
+    return _STATUSES.get(fold_name(typed))
+
+
+def read_result(inferred: InferredFormat, read_value: ReadValue, cells: list[str]) -> Result:
+    layout = inferred.layout
+    part = {name: layout.part(name, cells) for name in PARTS}
+    code, description = part[columns.VARIABLE], part[columns.DESCRIPTION]
+    if not code:
+        fault = (columns.VARIABLE, "The row has a value, but does not say of what.")
+        return Result(fault=fault if part[columns.VALUE] else None)
+    name = f"{code} {description}".strip()
+    concept = layout.concept(code, part[columns.CODE_SYSTEM], description)
+    if code in MORPHOLOGY and not part[columns.UNIT]:
+        concept = None
+    if not concept or concept.key == columns.IGNORE:
+        return Result(left_out=("Ignored" if concept else "Not in the catalogue", name))
+    if (status := status_of(part[columns.STATUS])) is None:
+        advice = "Use final, preliminary, corrected or cancelled."
+        return Result(fault=(columns.STATUS, f'"{part[columns.STATUS][:60]}" is not a status. {advice}'))
+    if status is Status.CANCELLED:
+        left_out = ("Cancelled or entered in error", name)
+        return Result(Entry(concept.key), status, not concept.answer, left_out=left_out)
+
+    variable, column = layout.catalogue.get(concept.key), layout.parts.get(columns.VALUE)
+    if column and variable and variable.kind == Variable.Kind.TEXT:  # A note that says "NA" is still a note.
+        part[columns.VALUE] = part[columns.VALUE] or cells[column.index].strip()
+    if not (part[columns.VALUE] or concept.answer):
+        return Result(left_out=("No value", name))
+    try:
+        said = _value(part, concept, concept.unit or inferred.units.get(code, ""), read_value)
+    except InvalidValue as refusal:
+        return Result(fault=(columns.VALUE, str(refusal)))
+    if status is Status.CORRECTED:
+        said = said._replace(is_correction=True)
+    return Result(said, status, not concept.answer, code == HISTORY_OF_ATTACK)
+
+
+def _value(part: dict[str, str], concept: Concept, usual_unit: str, read_value: ReadValue) -> Entry:
+    comparator = part[columns.COMPARATOR].removeprefix("=")
+    typed = comparator + (part[columns.VALUE] or concept.answer)
+    said = read_value(concept.key, typed, part[columns.UNIT] or usual_unit)
+    # An export also has the value as it was first entered, which stands unless the value was edited.
+    if said.value is not None and (first := part[columns.ENTERED_VALUE]):
+        with suppress(InvalidValue):
+            entered = read_value(concept.key, comparator + first, part[columns.ENTERED_UNIT])
+            if math.isclose(entered.value or 0, said.value, rel_tol=1e-12):
+                return entered
+    return said
+
+
 Read = TypeVar("Read")
 LONGEST_RESULT_ID = 190
-_MOMENT_PARTS = (targets.VISIT_DATE, targets.DATE, targets.TIME)
+_MOMENT_PARTS = (columns.VISIT_DATE, columns.DATE, columns.TIME)
 NOT_KNOWN = Entry(UNKNOWN)  # Said outright of a birth date or an age.
 _remembered = lru_cache(maxsize=20_000)
 _new = tuple.__new__  # Several times faster than `_replace`, once per cell.
@@ -30,7 +119,7 @@ Moment = tuple[When | None, str, str]  # Day, time and sender's id.
 
 
 @dataclass(slots=True, eq=False)
-class Line:
+class ParsedRow:
     layout: Layout
     number: int
     cells: list[str]
@@ -45,34 +134,36 @@ class Line:
     may_echo_attack: bool = False
 
 
-class CellFault(Exception):
+class CellError(Exception):
     """Its arguments are the column and the message."""
 
 
-class LineReader:
-    def __init__(self, survey: Survey, time_zone: str) -> None:
-        layout = self._layout = survey.layout
-        self._survey, self._time_zone = survey, time_zone
+class RowParser:
+    def __init__(self, inferred: InferredFormat, time_zone: str) -> None:
+        layout = self._layout = inferred.layout
+        self._inferred, self._time_zone = inferred, time_zone
         self._moment = _remembered(self._read_moment)
         self._value = _remembered(self._read_value)
         self._values = [(column, _remembered(partial(self._read_cell, column))) for column in layout.values]
         self._moment_of = _remembered_by(_cells_of(layout, *_MOMENT_PARTS), self._work_out_moment)
-        self._result_of = _remembered_by(_cells_of(layout, *PARTS), partial(read_result, survey, self._value))
-        self._width, self._has_results = len(layout.headings), targets.VARIABLE in layout.parts
-        self._holds_messages, self._has_ends = layout.sheet.holds_messages, targets.END_DATE in layout.parts
+        self._result_of = _remembered_by(
+            _cells_of(layout, *PARTS), partial(read_result, inferred, self._value)
+        )
+        self._width, self._has_results = len(layout.headings), columns.VARIABLE in layout.parts
+        self._holds_messages, self._has_ends = layout.sheet.holds_messages, columns.END_DATE in layout.parts
         others = [
             *layout.values,
-            *(column for part, column in layout.parts.items() if part not in targets.RESULT_PARTS),
+            *(column for part, column in layout.parts.items() if part not in columns.RESULT_PARTS),
         ]
         tested = {index for column in others for index in column.inputs}
         self._rest_of = itemgetter(*sorted(tested) or [0])
         self._last_rest: object = None
-        self._last_line: Line
+        self._last_line: ParsedRow
 
-    def read(self, number: int, cells: list[str]) -> Line:
+    def read(self, number: int, cells: list[str]) -> ParsedRow:
         may_be_malformed = len(cells) != self._width or self._holds_messages
         if may_be_malformed and (fault := self._malformation(cells)) and not self._is_cancelled(cells):
-            return Line(self._layout, number, cells, [], [(None, fault)], [], is_malformed=True)
+            return ParsedRow(self._layout, number, cells, [], [(None, fault)], [], is_malformed=True)
         if not self._has_results:
             return self._read_all_but_result(number, cells)
         # The results of one sample stand together, and share all their other cells.
@@ -81,24 +172,24 @@ class LineReader:
             self._last_rest, self._last_line = rest, self._read_all_but_result(number, cells)
         like = self._last_line
         entries, faults, left_out = like.entries.copy(), like.faults.copy(), like.left_out.copy()
-        line = Line(self._layout, number, cells, entries, faults, left_out, like.is_age_unknown)
+        line = ParsedRow(self._layout, number, cells, entries, faults, left_out, like.is_age_unknown)
         if like.moment:
             try:
                 self._add_result(line, like.moment)
-            except CellFault as fault_of_result:
+            except CellError as fault_of_result:
                 line.faults.append(fault_of_result.args)
         return line
 
-    def _read_all_but_result(self, number: int, cells: list[str]) -> Line:
-        line = Line(self._layout, number, cells, [], [], [])
+    def _read_all_but_result(self, number: int, cells: list[str]) -> ParsedRow:
+        line = ParsedRow(self._layout, number, cells, [], [], [])
         try:
             when, time, visit = self._moment_of(cells)
-            result_id = self._layout.part(targets.RESULT_ID, cells)
+            result_id = self._layout.part(columns.RESULT_ID, cells)
             if len(result_id) > LONGEST_RESULT_ID or "\0" in result_id:
-                raise self._fault(targets.RESULT_ID, f"An id is at most {LONGEST_RESULT_ID} characters long.")
+                raise self._fault(columns.RESULT_ID, f"An id is at most {LONGEST_RESULT_ID} characters long.")
             line.entries += visit
             line.moment = when, time, result_id
-        except CellFault as fault:
+        except CellError as fault:
             line.faults.append(fault.args)
         self._read_values(line, *line.moment or (None, "", ""))
         return line
@@ -112,11 +203,11 @@ class LineReader:
     def _is_cancelled(self, cells: list[str]) -> bool:
         """A message's cancelled result is left out, even where its patient is unknown."""
         is_message = self._layout.sheet.holds_messages
-        return is_message and status_of(self._layout.part(targets.STATUS, cells)) is Status.CANCELLED
+        return is_message and status_of(self._layout.part(columns.STATUS, cells)) is Status.CANCELLED
 
-    def _fault(self, target: str, message: object) -> CellFault:
+    def _fault(self, target: str, message: object) -> CellError:
         column = self._layout.parts.get(target)
-        return CellFault(column.heading if column else None, str(message))
+        return CellError(column.heading if column else None, str(message))
 
     def _work_out_moment(self, cells: list[str]) -> tuple[When | None, str, list[Entry]]:
         """A row's day and time, and its visit if it is one."""
@@ -129,25 +220,25 @@ class LineReader:
             try:
                 if not (cell := layout.part(target, cells)):
                     continue
-                if target == targets.TIME:
+                if target == columns.TIME:
                     time = read_time(cell)
                     continue
                 when, time = self._moment(cell)
             except InvalidValue as refusal:
                 raise self._fault(target, refusal) from None
-            if target == targets.VISIT_DATE:
+            if target == columns.VISIT_DATE:
                 visit = [Entry(fields.VISIT, *when)]
-        if when is None and layout.date.rule.to == targets.VISIT_DATE:
+        if when is None and layout.date.rule.to == columns.VISIT_DATE:
             raise self._undated()
         return when, time, visit
 
-    def _undated(self) -> CellFault:
-        return CellFault(self._layout.date.heading if self._layout.date else None, "The date is missing.")
+    def _undated(self) -> CellError:
+        return CellError(self._layout.date.heading if self._layout.date else None, "The date is missing.")
 
     def _read_moment(self, cell: str, is_birth: bool = False) -> tuple[When, str]:
-        return read_moment(cell, self._survey.date_style, self._time_zone, is_birth=is_birth)
+        return read_moment(cell, self._inferred.date_style, self._time_zone, is_birth=is_birth)
 
-    def _read_values(self, line: Line, when: When | None, time: str, result_id: str) -> None:
+    def _read_values(self, line: ParsedRow, when: When | None, time: str, result_id: str) -> None:
         cells, entries = line.cells, line.entries
         timed, untimed = (time, result_id, None, False, False), ("", "", None, False, False)
         for column, read in self._values:
@@ -174,7 +265,7 @@ class LineReader:
                 line.faults.append((column.heading, str(refusal)))
                 continue
             if day is not None:
-                is_of_the_day = key in targets.DAY_FIELDS or column.on is not None
+                is_of_the_day = key in columns.DAY_FIELDS or column.on is not None
                 entries.append(_new(Entry, (key, *day, *said[3:7], *(untimed if is_of_the_day else timed))))
             elif not line.faults:
                 line.faults.append(self._undated().args)
@@ -197,7 +288,9 @@ class LineReader:
             return Entry(key, *self._moment(typed, key == fields.BIRTH)[0])
         if key == fields.VISIT and typed.casefold() in ("no", "n", "false", "0"):
             return None
-        return self._value(key, typed, unit or column.rule.unit or self._survey.units.get(column.heading, ""))
+        return self._value(
+            key, typed, unit or column.rule.unit or self._inferred.units.get(column.heading, "")
+        )
 
     def _read_value(self, key: str, typed: str, unit: str) -> Entry:
         mark = self._layout.mapping.decimal_mark
@@ -205,7 +298,7 @@ class LineReader:
             typed, mark = f"{math.floor(float(read_number(typed, mark)[1]) / per_year * 100) / 100}", "."
         return read_entry(self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark)
 
-    def _add_result(self, line: Line, moment: Moment) -> None:
+    def _add_result(self, line: ParsedRow, moment: Moment) -> None:
         when, time, result_id = moment
         said, line.status, is_timed, line.may_echo_attack, left_out, fault = self._result_of(line.cells)
         if fault:
@@ -228,9 +321,9 @@ class LineReader:
 
     def _end_day(self, cells: list[str]) -> int | None:
         try:
-            return self._moment(cell)[0].day if (cell := self._layout.part(targets.END_DATE, cells)) else None
+            return self._moment(cell)[0].day if (cell := self._layout.part(columns.END_DATE, cells)) else None
         except InvalidValue as refusal:
-            raise self._fault(targets.END_DATE, refusal) from None
+            raise self._fault(columns.END_DATE, refusal) from None
 
 
 def _cells_of(layout: Layout, *parts: str) -> Callable[[list[str]], object]:

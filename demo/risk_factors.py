@@ -16,7 +16,7 @@ HAZARD_RATIO_ON_STOPPING = 8.0
 YEARLY_FALL_IN_DEATHS = 0.05
 
 
-class Body:
+class RiskFactors:
     """Untreated values are kept, and each reading adds what medicines do. Units are the canonical ones."""
 
     def __init__(self, random: Random, population: Population) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hospitals.models import Hospital
 from patients.exchange.corrections import apply_corrections, leave_out_resent
-from patients.exchange.lines import Line
+from patients.exchange.parse_rows import ParsedRow
 from patients.models import Patient
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch, Plan
@@ -33,7 +33,7 @@ def survivors_of_merges(hospital: Hospital) -> dict[str, str]:
     return survivors
 
 
-def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored: Record) -> Plan | None:
+def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], stored: Record) -> Plan | None:
     """The plan of the lines that end up without faults, if there are any."""
     apply_corrections(lines, stored)
     leave_out_resent(lines, stored)
@@ -56,7 +56,7 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[Line], stored:
     return None
 
 
-def _merge(lines: Sequence[Line]) -> dict[Slot, Entry]:
+def _merge(lines: Sequence[ParsedRow]) -> dict[Slot, Entry]:
     wanted: dict[Slot, Entry] = {}
     clashes: set[Slot] = set()
     seen: set[int] = set()  # Rows share the very entries that they repeat, such as the name.
@@ -103,8 +103,8 @@ def _as_repeat(entry: Entry, wanted: dict[Slot, Entry]) -> Entry:
         count += 1
 
 
-def _refuse_clashes(lines: Sequence[Line], clashes: set[Slot]) -> None:
-    claims: dict[Slot, list[tuple[Line, Entry]]] = defaultdict(list)
+def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Slot]) -> None:
+    claims: dict[Slot, list[tuple[ParsedRow, Entry]]] = defaultdict(list)
     for line in lines:
         for entry in line.entries:
             if entry.slot in clashes:
@@ -138,7 +138,7 @@ def _keep_exact_dates(wanted: dict[Slot, Entry], stored: Record) -> None:
             del wanted[sent.slot]
 
 
-def _objection(record_number: str, plan: Plan, lines: Sequence[Line]) -> tuple[str, str] | None:
+def _objection(record_number: str, plan: Plan, lines: Sequence[ParsedRow]) -> tuple[str, str] | None:
     """A reason why none of these rows can go to this patient, with the field that it concerns."""
     before, after = plan.before, plan.after
     if not before.entries:
@@ -166,11 +166,11 @@ def _objection(record_number: str, plan: Plan, lines: Sequence[Line]) -> tuple[s
     return None
 
 
-def _describes_patient(line: Line) -> bool:
+def _describes_patient(line: ParsedRow) -> bool:
     return any(column.rule.to in (fields.BIRTH, fields.AGE) for column in line.layout.values)
 
 
-def _blame(plan: Plan, lines: Sequence[Line]) -> None:
+def _blame(plan: Plan, lines: Sequence[ParsedRow]) -> None:
     messages: dict[Entry, list[str]] = defaultdict(list)
     for problem in plan.problems:
         messages[problem.entry].append(problem.message)
@@ -186,7 +186,7 @@ def _blame(plan: Plan, lines: Sequence[Line]) -> None:
             line.faults.append((None, plan.problems[0].message))
 
 
-def _leave_out_after_death(lines: Sequence[Line], stored: Record) -> None:
+def _leave_out_after_death(lines: Sequence[ParsedRow], stored: Record) -> None:
     if not (lenient := [line for line in lines if line.layout.mapping.leave_out_after_death]):
         return
     sent = (entry for line in lines for entry in line.entries if entry.variable == fields.DEATH)
@@ -198,7 +198,7 @@ def _leave_out_after_death(lines: Sequence[Line], stored: Record) -> None:
             line.left_out.append(("Dated after the death", line.layout.sheet.name))
 
 
-def _leave_out_echoes(lines: Sequence[Line], stored: Record) -> None:
+def _leave_out_echoes(lines: Sequence[ParsedRow], stored: Record) -> None:
     """Some systems note a "history of heart attack" with the attack itself. That is no earlier attack."""
     if not (echoes := [line for line in lines if line.may_echo_attack and line.result]):
         return

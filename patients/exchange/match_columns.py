@@ -6,7 +6,7 @@ from typing import Any
 
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_unit
-from patients.exchange import targets
+from patients.exchange import columns
 from patients.exchange.infer_format import MOST_VALUES_SHOWN
 from patients.exchange.layout import units_of
 from patients.exchange.mapping import Mapping, Rule
@@ -39,7 +39,7 @@ class Match:
 
     @property
     def label(self) -> str:
-        return targets.label_of(self.to, self.catalogue) if self.to not in ("", targets.IGNORE) else ""
+        return columns.label_of(self.to, self.catalogue) if self.to not in ("", columns.IGNORE) else ""
 
     @property
     def sample(self) -> str:
@@ -94,7 +94,7 @@ def corrected(mapping: Mapping, matches: list[Match], posted: Posted[str, Any]) 
     for before in matches:
         after = before.retargeted(posted.get(f"to-{before.place}", before.to))
         if not after.to and posted.get("ignore_unmatched"):
-            after = after.retargeted(targets.IGNORE)
+            after = after.retargeted(columns.IGNORE)
         own = (file.rules_for(before.name) for file in [mapping, *mapping.files])
         rules = next(
             (rules for rules in own if rules and rules[0].to == after.to), [Rule(after.to, after.unit)]
@@ -110,9 +110,9 @@ def corrected(mapping: Mapping, matches: list[Match], posted: Posted[str, Any]) 
 
 
 def target_choices(catalogue: Catalogue) -> dict[str, dict[str, str]]:
-    groups = {"Patient": targets.PATIENT_TARGETS, "Visit": targets.VISIT_TARGETS}
+    groups = {"Patient": columns.PATIENT_TARGETS, "Visit": columns.VISIT_TARGETS}
     choices = {title: {key: label for key, (label, _) in group.items()} for title, group in groups.items()}
-    choices["A row per result"] = {key: label for key, (label, _) in targets.RESULT_TARGETS.items()}
+    choices["A row per result"] = {key: label for key, (label, _) in columns.RESULT_TARGETS.items()}
     sections = dict(Variable.Section.choices)
     for variable in sorted(catalogue.recordable, key=lambda variable: variable.name.casefold()):
         choices.setdefault(sections.get(catalogue.section(variable.key), "Other"), {})[variable.key] = (

@@ -5,15 +5,15 @@ from math import exp
 from random import Random
 from typing import NamedTuple
 
-from demo.body import Body
 from demo.populations import Population
+from demo.risk_factors import RiskFactors
 
 Values = dict[str, float | str | bool]
 LEAN = (
     *("smoking", "hypertension", "diabetes", "family_history", "sbp", "bmi"),
     *("total_cholesterol", "hdl", "ldl", "hba1c", "crp"),
 )
-_INDICATIONS: dict[str, Callable[[Body], bool]] = {
+_INDICATIONS: dict[str, Callable[[RiskFactors], bool]] = {
     "bp_medicine": lambda body: body.has_hypertension,
     "statin": lambda body: body.ldl >= 165 or body.has_diabetes or body.attacks > 0,
 }
@@ -28,7 +28,7 @@ class Admission(NamedTuple):
     troponins: list[tuple[str, float]]  # Each with its time.
 
 
-def history(body: Body) -> Values:
+def history(body: RiskFactors) -> Values:
     """Asked at the first visit, and written again only where it changes."""
     answers: Values = {
         "smoking": body.smoking,
@@ -45,7 +45,7 @@ def history(body: Body) -> Values:
     return answers | {medicine: medicine in body.medicines for medicine in ("bp_medicine", *_AFTER_AN_ATTACK)}
 
 
-def review_medicines(body: Body, random: Random, population: Population, years_ago: float) -> None:
+def review_medicines(body: RiskFactors, random: Random, population: Population, years_ago: float) -> None:
     body.just_stopped = {
         name for name in sorted(body.medicines) if random.random() < _STOPPING.get(name, 0.07)
     }
@@ -55,7 +55,7 @@ def review_medicines(body: Body, random: Random, population: Population, years_a
             body.medicines.add(medicine)
 
 
-def clinic_visit(body: Body, random: Random, is_first: bool) -> Values:
+def clinic_visit(body: RiskFactors, random: Random, is_first: bool) -> Values:
     gauss, chance = random.gauss, random.random
     sbp = body.treated_sbp + gauss(0, 6)
     ldl, hdl = body.treated_ldl * exp(gauss(0, 0.07)), body.hdl * exp(gauss(0, 0.05))
@@ -105,7 +105,7 @@ def clinic_visit(body: Body, random: Random, is_first: bool) -> Values:
     return values
 
 
-def admission(body: Body, random: Random, years_ago: float) -> Admission:
+def admission(body: RiskFactors, random: Random, years_ago: float) -> Admission:
     """Also changes the body, as a heart attack and its treatment do."""
     gauss, chance = random.gauss, random.random
     is_stemi = chance() < 0.32 + 0.008 * years_ago + 0.1 * (body.smoking == "current")

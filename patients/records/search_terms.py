@@ -4,7 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-LONGEST_TERM = 200
+from patients.models.patient import LONGEST_TERM
+
 MOST_WORDS = 12
 # Unicode does not take these apart into a letter and an accent.
 _PLAIN_LETTERS = str.maketrans(

@@ -7,19 +7,18 @@ from contextlib import contextmanager
 from core.bulk_sql import in_chunks
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
-from patients.exchange import targets
-from patients.exchange.cancellations import EarlyCancellations
-from patients.exchange.infer_format import Survey
+from patients.exchange import columns
+from patients.exchange.corrections import EarlyCancellations
+from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
-from patients.exchange.lines import Line, LineReader
 from patients.exchange.mapping import Mapping
-from patients.exchange.merging import plan_patient, survivors_of_merges
-from patients.exchange.readers.formats import Readers
+from patients.exchange.parse_rows import ParsedRow, RowParser
+from patients.exchange.plan_changes import plan_patient, survivors_of_merges
+from patients.exchange.readers.detect_format import FileReaders
 from patients.exchange.readers.sheets import Row, Source
-from patients.exchange.refused import RefusedRows
 from patients.exchange.report import Fault, Report, UnreadableFile
-from patients.exchange.staging import PatientRows, Stage
-from patients.exchange.tally import tally
+from patients.exchange.row_report import RefusedRows, count_rows
+from patients.exchange.staging import PatientRows, StagingStore
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
 from patients.records.read import PATIENTS_PER_QUERY
@@ -43,7 +42,7 @@ def _rare_collections() -> Iterator[None]:
         gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
-class Loader:
+class ImportPipeline:
     def __init__(self, bulk: BulkBatch, mapping: Mapping, progress: Progress) -> None:
         self.report = Report()
         self.refused = RefusedRows()
@@ -51,8 +50,8 @@ class Loader:
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue()
         self._survivors = survivors_of_merges(bulk.hospital)
-        self._stage = Stage()
-        self._surveys: list[Survey] = []
+        self._stage = StagingStore()
+        self._formats: list[InferredFormat] = []
 
     def close(self) -> None:
         self._stage.close()
@@ -60,7 +59,7 @@ class Loader:
 
     def load(self, sources: Sequence[Source], *, skip_invalid: bool) -> bool:
         """Whether the batch may be committed. Without a batch, nothing is written."""
-        readers = Readers(sources, self._mapping, self._bulk.hospital, self._catalogue, self.report)
+        readers = FileReaders(sources, self._mapping, self._bulk.hospital, self._catalogue, self.report)
         with _rare_collections():
             self._read(sources, readers)
             if self.report.is_stopped:
@@ -71,14 +70,14 @@ class Loader:
             readers.links.remember_patients()
         return is_accepted
 
-    def _read(self, sources: Sequence[Source], readers: Readers) -> None:
+    def _read(self, sources: Sequence[Source], readers: FileReaders) -> None:
         for done, source in enumerate(sources):
-            sheets_before = len(self._surveys)
+            sheets_before = len(self._formats)
             try:
                 for sheet in readers.sheets(source):
                     layout = Layout(sheet, self._mapping, self._catalogue, readers.codes)
                     self._read_sheet(layout, _SHARE_OF_READING * done / len(sources))
-                if len(self._surveys) == sheets_before:
+                if len(self._formats) == sheets_before:
                     raise UnreadableFile("It is empty.")
             except UnreadableFile as fault:
                 self.report.stop(Fault(source.name, fault.row, None, str(fault)))
@@ -86,8 +85,8 @@ class Loader:
 
     def _read_sheet(self, layout: Layout, share_done: float) -> None:
         sheet = layout.sheet
-        survey, width = Survey(layout), len(sheet.headings)
-        self._surveys.append(survey)
+        inferred, width = InferredFormat(layout), len(sheet.headings)
+        self._formats.append(inferred)
 
         def survivor_of(row: Row) -> str:
             written = layout.record_number(row)
@@ -99,24 +98,24 @@ class Loader:
             if width > layout.width:  # Separators at the end of the headings promise no cells.
                 for _, cells in rows:
                     cells += [""] * (width - len(cells)) * (len(cells) >= layout.width)
-            survey.see(rows)
+            inferred.see(rows)
             if not layout.faults:
-                self._stage.add(len(self._surveys) - 1, rows, record_number_of)
-        survey.settle()
-        self.report.files.append(survey.describe())
+                self._stage.add(len(self._formats) - 1, rows, record_number_of)
+        inferred.settle()
+        self.report.files.append(inferred.describe())
         for fault in dict.fromkeys(layout.faults):
             self.report.stop(fault)
 
     def _check_names(self) -> None:
-        seen = [name for survey in self._surveys for name in [*survey.layout.headings, *survey.tests]]
-        found = {fold_name(spelling) for name in seen for spelling in (name, targets.split_unit(name)[0])}
+        seen = [name for inferred in self._formats for name in [*inferred.layout.headings, *inferred.tests]]
+        found = {fold_name(spelling) for name in seen for spelling in (name, columns.split_unit(name)[0])}
         for name in self._mapping.must_find if seen else ():
             if fold_name(name) not in found:
                 self.report.stop(Fault("", None, name, "No file has a column or test of this name."))
 
     def _plan_and_write(self, skip_invalid: bool) -> None:
-        readers = [LineReader(survey, self._bulk.hospital.time_zone) for survey in self._surveys]
-        has_messages = any(survey.layout.sheet.holds_messages for survey in self._surveys)
+        readers = [RowParser(inferred, self._bulk.hospital.time_zone) for inferred in self._formats]
+        has_messages = any(inferred.layout.sheet.holds_messages for inferred in self._formats)
         stage = "Importing" if self._bulk.batch else "Checking"
         for group in self._groups():
             done = self.report.rows.total() / self._stage.row_count
@@ -134,7 +133,7 @@ class Loader:
                             entry for entry in line.entries if entry.variable not in fields.IDENTITY
                         ]
                 plan = plan_patient(self._bulk, number, lines, stored.get(number) or Record())
-                tally(self.report, number, lines, plan, self._catalogue)
+                count_rows(self.report, number, lines, plan, self._catalogue)
                 self.refused.add(number, lines)
                 if has_messages:
                     self.cancellations.add(number, lines)
@@ -155,7 +154,7 @@ class Loader:
         if group:
             yield group
 
-    def _check_record_number(self, number: str, lines: list[Line]) -> None:
+    def _check_record_number(self, number: str, lines: list[ParsedRow]) -> None:
         try:
             if not number:
                 raise InvalidValue("The record number is missing.")

@@ -13,7 +13,7 @@ from patients.records.values import read_entry
 _WRONG_UNITS = [("ldl", "3.4 mg/dL"), ("weight", "212 kg"), ("hs_troponin_t", "0.012 ng/L")]
 
 
-def add_slips(doctor: Gate, hospital: Hospital) -> None:
+def add_data_errors(doctor: Gate, hospital: Hospital) -> None:
     catalogue = current_catalogue()
     living = (
         Patient.objects.visible_to(doctor).filter(hospital=hospital, is_dead=False).exclude(family_name="")

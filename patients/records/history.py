@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
-from patients.forms.conflicts import words_for
 from patients.models import Batch, Patient
 from patients.records.delete import why_not_revertible
-from patients.records.display import label_of, moment_of
+from patients.records.display import label_of, moment_of, words_for
 from patients.records.entries import DOCTOR, MERGED_INTO, Entry
 from patients.records.merge import Merge
 from patients.records.read import history

@@ -6,7 +6,7 @@ from functools import cache, cached_property, lru_cache
 
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
-from patients.exchange import limits, targets
+from patients.exchange import columns, limits
 from patients.exchange.codes import Codes
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers.delimited import read_delimited
@@ -17,7 +17,7 @@ from patients.exchange.readers.hl7v2 import read_hl7
 from patients.exchange.readers.messages import Coding
 from patients.exchange.readers.sheets import Sheet, Source
 from patients.exchange.readers.text import encoding_of
-from patients.exchange.readers.workbook import read_workbook
+from patients.exchange.readers.xlsx import read_workbook
 from patients.exchange.report import Report, UnreadableFile
 
 _CSV, _XLSX, _FHIR, _HL7 = "csv", "xlsx", "fhir", "hl7"
@@ -29,7 +29,7 @@ _REFUSED = {
 }
 
 
-class Readers:
+class FileReaders:
     def __init__(
         self,
         sources: Sequence[Source],
@@ -67,7 +67,7 @@ class Readers:
         return Links(self._hospital, files)
 
     def _is_heading(self, cell: str) -> bool:
-        return self._mapping.names(cell) or bool(targets.match_heading(cell, self._catalogue)[0])
+        return self._mapping.names(cell) or bool(columns.match_heading(cell, self._catalogue)[0])
 
     def _knows(self, coding: Coding) -> bool:
         return bool(self._mapping.rules_for(coding.variable) or self.codes.find(*coding))

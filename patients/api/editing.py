@@ -26,7 +26,7 @@ HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at 
 ID = "[0-9]{1,18}"
 
 
-class Clash(APIException):
+class EditConflict(APIException):
     status_code = 409
 
     def __init__(self, refusal: Exception, **particulars: Any) -> None:
@@ -34,18 +34,18 @@ class Clash(APIException):
         self.detail = {"detail": str(refusal), **particulars}  # type: ignore[assignment]
 
 
-def as_typed(fields: Mapping[str, Any]) -> dict[str, Any]:
+def as_form_data(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Null is a form's blank."""
     return {name: "" if value is None else value for name, value in fields.items()}
 
 
-def entries_of(form: RecordForm) -> list[Entry]:
+def valid_entries(form: RecordForm) -> list[Entry]:
     if not form.is_valid():
-        raise refusal_of(form)
+        raise validation_error(form)
     return form.entries
 
 
-def refusal_of(form: RecordForm) -> ValidationError:
+def validation_error(form: RecordForm) -> ValidationError:
     errors: dict[str, list[str]] = {}
     for name, messages in form.errors.items():
         name = "heart_attacks" if name.startswith("attack_") else name.replace("__all__", "detail")
@@ -53,20 +53,22 @@ def refusal_of(form: RecordForm) -> ValidationError:
     return ValidationError(errors)
 
 
-def viewed(request: Request, patient_id: str | int) -> tuple[Patient, Record]:
+def view_record(request: Request, patient_id: str | int) -> tuple[Patient, Record]:
     patient, record = open_record(gate_of(request), int(patient_id))
     audit(gate_of(request), "patient.viewed", patient.hospital_id, patient_id=patient.pk)
     return patient, record
 
 
-class Edit:
+class RecordEdit:
     """One change to one record. The gate is passed before the body is read."""
 
-    def __init__(self, request: Request, patient_id: str, shape: type[Serializer[Any]] | None = None) -> None:
+    def __init__(
+        self, request: Request, patient_id: str, serializer: type[Serializer[Any]] | None = None
+    ) -> None:
         self.gate, self.catalogue = gate_of(request), current_catalogue()
         self.patient, current = open_record(self.gate, int(patient_id))
         require_active(current)
-        self.fields = body_of(request, shape) if shape else {}
+        self.fields = body_of(request, serializer) if serializer else {}
         version = self.fields.pop("version", None)
         self.seen = read_record(self.patient.pk, version=version) if version else current
         if not self.seen.entries or (version or 0) > current.version:
@@ -80,11 +82,11 @@ class Edit:
         except Conflict as conflict:
             versions = both_versions(self.seen, conflict.current, entries, self.catalogue)
             values = [{"what": v.label, "theirs": v.theirs, "yours": v.mine} for v in versions]
-            raise Clash(conflict, version=conflict.current.version, values=values) from None
+            raise EditConflict(conflict, version=conflict.current.version, values=values) from None
         except InvalidRecord as refusal:
             if not form:
                 raise
             form.show(refusal.problems)
-            raise refusal_of(form) from None
+            raise validation_error(form) from None
         self.patient.refresh_from_db()
         return read_record(self.patient.pk)

@@ -9,7 +9,7 @@ from patients.models import Batch, Change, Patient, Transfer
 from patients.records import batches
 
 
-def erase_confirmed(gate: Gate, patient_id: int, record_number: str) -> None:
+def erase_after_confirmation(gate: Gate, patient_id: int, record_number: str) -> None:
     """Pages and the API ask for the record number, so that nobody erases by a slip."""
     patient = get_or_not_found(Patient.objects.known_to(gate), pk=patient_id)
     if record_number.strip() != patient.record_number:

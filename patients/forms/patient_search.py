@@ -17,8 +17,8 @@ from patients.forms.cohort import finding_choices
 from patients.models import Patient
 from patients.models.patient import NEVER_SEEN
 from patients.records.dates import today_in
-from patients.search.findings import GAPS, lacking, with_finding
 from patients.search.text import matching
+from patients.warehouse.patient_filters import GAPS, lacking, with_finding
 
 ORDERS = {
     "name": "sort_name",
@@ -84,7 +84,7 @@ class Page:
         return self.number - 1
 
 
-class PatientSearch(forms.Form):
+class PatientSearchForm(forms.Form):
     q = forms.CharField(required=False, max_length=200, help_text="Name, record number or birth date.")
     doctor = forms.TypedChoiceField(required=False, coerce=int, help_text="A doctor's id.")
     last_visit = forms.ChoiceField(

@@ -10,7 +10,7 @@ from patients.records.days import days_of
 from patients.records.display import moment_of, rounded, value_of
 from patients.records.entries import Entry
 from patients.records.read import read_records
-from patients.search.findings import GAPS
+from patients.warehouse.patient_filters import GAPS
 
 OUTLIERS_PER_PAGE = 50
 # A bit for each patient, since count(DISTINCT patient) takes a gigabyte for a million.

@@ -1,19 +1,25 @@
 """What one patient's rows add to the report."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import IO
 
+from core.csv_files import csv_text
 from patients.catalogue.current import Catalogue
-from patients.exchange.lines import Line
-from patients.exchange.merging import shown
+from patients.exchange.columns import PROBLEM
+from patients.exchange.layout import Layout
+from patients.exchange.parse_rows import ParsedRow
+from patients.exchange.plan_changes import shown
 from patients.exchange.report import Fault, Report
 from patients.records.bulk import Plan
-from patients.records.entries import FIELD_LABELS, ONCE_PER_PATIENT, VISIT, Entry, slot_of
+from patients.records.entries import FIELD_LABELS, ONCE_PER_PATIENT, RECORD_NUMBER, VISIT, Entry, slot_of
 
 MOST_CHANGES_SHOWN = 100
 
 
-def tally(
-    report: Report, number: str, lines: Sequence[Line], plan: Plan | None, catalogue: Catalogue
+def count_rows(
+    report: Report, number: str, lines: Sequence[ParsedRow], plan: Plan | None, catalogue: Catalogue
 ) -> None:
     unclaimed = set(map(id, plan.changed)) if plan else set()
     replacing = _count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
@@ -58,3 +64,33 @@ def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:
         "before": shown(old),
         "after": shown(new),
     }
+
+
+class RefusedRows:
+    def __init__(self) -> None:
+        self._files: dict[Layout, IO[bytes]] = {}
+
+    def add(self, record_number: str, lines: Sequence[ParsedRow]) -> None:
+        for line in lines:
+            if line.faults:
+                reasons = " ".join(f"{column}: {why}" if column else why for column, why in line.faults)
+                self._write(line.layout, f"Row {line.number}. {reasons}", record_number, line.cells)
+
+    def _write(self, layout: Layout, problem: str, record_number: str, cells: list[str]) -> None:
+        if layout not in self._files:
+            self._files[layout] = tempfile.SpooledTemporaryFile(100_000)  # noqa: SIM115 - see `close`
+            self._files[layout].write("\ufeff".encode())  # Without it, Excel garbles accents.
+            self._write(layout, PROBLEM, RECORD_NUMBER, layout.sheet.headings)
+        made_number = [] if RECORD_NUMBER in layout.parts else [record_number]
+        earlier = layout.sheet.headings.index(PROBLEM) if PROBLEM in layout.sheet.headings else None
+        own = [cell for index, cell in enumerate(cells) if index != earlier]
+        self._files[layout].write(csv_text([[problem, *made_number, *own]]).encode())
+
+    def files(self) -> Iterator[tuple[str, IO[bytes]]]:
+        for layout, file in self._files.items():
+            file.seek(0)
+            yield f"{PurePath(layout.sheet.name).stem}-refused.csv", file
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
