@@ -69,15 +69,15 @@ class Layout:
         self.width = max((index + 1 for index, heading in enumerate(sheet.headings) if heading), default=0)
         self.rules = [self._rules_of(heading) for heading in self.headings]
         self._settle_by_context()
-        columns = [
+        mapped = [
             self._bind(index, rule)
             for index, rules in enumerate(self.rules)
             for rule in rules
             if rule.to != columns.IGNORE
         ]
-        self.values = [column for column in columns if column.rule.to not in columns.ROW_PARTS]
+        self.values = [column for column in mapped if column.rule.to not in columns.ROW_PARTS]
         self.parts: dict[str, Column] = {}
-        for column in columns:
+        for column in mapped:
             if column.rule.to in columns.ROW_PARTS:
                 first = self.parts.setdefault(column.rule.to, column)
                 if first is not column:
