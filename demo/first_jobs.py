@@ -6,9 +6,9 @@ from typing import NamedTuple
 from demo.risk_models import train_and_score
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import start_analysis
+from mining.analyses.services import start_analysis
 from patients.models import Patient
 from patients.records.verification import submit, verify, waiting_submissions
 from reports.releases import prepare_release
@@ -44,13 +44,13 @@ def first_patterns(cast: DemoUsers) -> None:
         *((hospital.pk, gate) for hospital, gate in cast.doctors.items()),
         (None, cast.site_admin),
     ]:
-        start_analysis(gate, Order(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
+        start_analysis(gate, AnalysisForm(KINDS["utility"], gate.scope(hospital_id, Use.ANALYSES), {}))
 
 
 def other_analyses(cast: DemoUsers) -> None:
     hospital, gate = next(iter(cast.doctors.items()))
     for kind in ("rules", "sequences", "star", "episodes", "trees"):
-        start_analysis(gate, Order(KINDS[kind], gate.scope(hospital.pk, Use.ANALYSES), {}))
+        start_analysis(gate, AnalysisForm(KINDS[kind], gate.scope(hospital.pk, Use.ANALYSES), {}))
 
 
 def first_release(cast: DemoUsers) -> None:

@@ -56,7 +56,7 @@ WORKER_WARM_UPS = [
 JOB_MODULES = [
     "accounts.mail",
     "hospitals.housekeeping",
-    "mining.analyses.running",
+    "mining.analyses.services",
     "mining.analyses.uploads",
     "mining.ontology.loading",
     "mining.prediction.services.scoring",

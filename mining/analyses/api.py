@@ -13,27 +13,13 @@ from core.api import body_of
 from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
+from mining.analyses.export import AnalysisResultSerializer, AnalysisSerializer
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import download_analysis
-from mining.analyses.order import Order
-from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
+from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis
-
-
-class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
-    cohort = serializers.JSONField(source="cohort_filters")
-    outcome = serializers.JSONField(source="outcome_fields", allow_null=True)
-
-    class Meta:
-        model = Analysis
-        fields = ["id", "kind", "title", "hospital", "created_at", "parameters", "cohort", "outcome"]
-        fields += ["data_version", "program_version", "format", "summary"]
-
-
-class AnalysisResultSerializer(AnalysisSerializer):
-    class Meta(AnalysisSerializer.Meta):
-        fields = [*AnalysisSerializer.Meta.fields, "patterns"]
 
 
 class AnalysisChangesSerializer(serializers.Serializer[Any]):
@@ -67,8 +53,8 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
     def create(self, request: Request) -> Response:
         scope = scope_of(request, Use.ANALYSES)
         body = body_of(request, AnalysisOrderSerializer)
-        order = Order(KINDS[body["kind"]], scope, body["parameters"])
-        return Response(JobSerializer(start_analysis(gate_of(request), order)).data, status.HTTP_202_ACCEPTED)
+        form = AnalysisForm(KINDS[body["kind"]], scope, body["parameters"])
+        return Response(JobSerializer(start_analysis(gate_of(request), form)).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=AnalysisChangesSerializer, responses={202: JobSerializer})
     @action(detail=True, methods=["post"])

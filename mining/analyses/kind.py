@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django import forms
 from django.http import HttpRequest
 
 from hospitals.gate import Scope
+from mining.analyses.forms import SettingsForm, StudyForm
 from mining.models import Analysis
-from patients.catalogue.current import current_catalogue
 
 # JSON. Every pattern has "text" (in plain words), "items" (what the list's filter matches) and "patients".
 # It may have "confirmed" (on held-out patients) and "folded" (it adds nothing to a simpler one).
@@ -23,30 +22,6 @@ class Found(NamedTuple):
 
     patterns: list[Pattern]
     summary: dict[str, Any]
-
-
-class SettingsForm(forms.Form):
-    """A kind's own settings. A field that is left out or blank takes its `initial`."""
-
-    # These stand in the open. The others are behind "More settings".
-    prominent: tuple[str, ...] = ()
-
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.scope = scope
-        self.catalogue = current_catalogue()
-        for each in self.fields.values():
-            each.required = False
-
-    @property
-    def has_more(self) -> bool:
-        return any(each.name not in self.prominent for each in self.visible_fields())
-
-    def clean(self) -> dict[str, Any]:
-        for name, value in self.cleaned_data.items():
-            if value in (None, "") and self.fields[name].initial is not None:
-                self.cleaned_data[name] = self.fields[name].clean(self.fields[name].initial)
-        return self.cleaned_data
 
 
 class Download(NamedTuple):
@@ -70,6 +45,16 @@ class Kind:
     present: Callable[[HttpRequest, Analysis, list[Pattern]], dict[str, Any]] = lambda *_: {}
     # The patterns that the list starts from, given its query string: a kind's own filters and order.
     narrow: Callable[[Analysis, Mapping[str, str], list[Pattern]], list[Pattern]] = lambda *given: given[-1]
+    # The figures that follow a pattern's text in a command's output.
+    describe: Callable[[Pattern], str] = lambda pattern: f"{pattern['patients']:,} patients"
     has_outcome: bool = False
     has_cohort: bool = True  # False where uploaded files take the place of patients.
     downloads: Mapping[str, Download] = field(default_factory=dict)  # By file extension, beside CSV.
+
+
+class AnalysisForm(StudyForm):
+    """The cohort, outcome and settings of one kind of analysis."""
+
+    def __init__(self, kind: Kind, scope: Scope, fields: Mapping[str, Any]) -> None:
+        super().__init__(scope, fields, kind.form, has_outcome=kind.has_outcome)
+        self.kind = kind

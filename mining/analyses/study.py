@@ -1,6 +1,7 @@
-"""Everything that a kind's search function works with."""
+"""A study: the checked forms and the open snapshot that an analysis, or the training of a model, works on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,12 +15,12 @@ from hospitals.gate import Scope
 from jobs.run import Run
 from mining.algorithms.confirmation import is_held_out
 from mining.algorithms.control import Control
-from mining.analyses.order import Order
+from mining.analyses.forms import StudyForm
 from mining.models import Analysis
 from patients.catalogue.current import Catalogue
 from patients.warehouse.labels import FollowUpTooShort, Labels, label
 from patients.warehouse.outcomes import Outcome
-from patients.warehouse.snapshot import Snapshot
+from patients.warehouse.snapshot import Snapshot, open_snapshot
 
 # A search that passes this stops with advice. Of those it finds, the best MOST_PATTERNS_KEPT are stored.
 MOST_PATTERNS_FOUND = 1_000_000
@@ -28,7 +29,7 @@ MOST_PATTERNS_FOUND = 1_000_000
 @dataclass
 class Study:
     run: Run
-    order: Order
+    form: StudyForm
     snapshot: Snapshot  # Already narrowed to the cohort.
     earlier: Analysis | None  # The result that this one updates, if any.
 
@@ -38,7 +39,7 @@ class Study:
 
     @property
     def scope(self) -> Scope:
-        return self.order.scope
+        return self.form.scope
 
     @property
     def catalogue(self) -> Catalogue:
@@ -46,12 +47,12 @@ class Study:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.order.settings_form.cleaned_data
+        return self.form.settings_form.cleaned_data
 
     @cached_property
     def labels(self) -> Labels:
         """For a kind with an outcome. A horizon that nobody stated shrinks to what follow-up supports."""
-        form = self.order.outcome_form
+        form = self.form.outcome_form
         assert form is not None
         try:
             return label(self.snapshot, form.outcome)
@@ -90,3 +91,14 @@ class Study:
         return Control(
             django_settings.MINING_THREADS, MOST_PATTERNS_FOUND, self.progress("Searching", start, end)
         )
+
+
+@contextmanager
+def open_study(run: Run, form: StudyForm, earlier: Analysis | None = None) -> Iterator[Study]:
+    """Checks the forms and reads the cohort's records, which takes the first fifth of the job's progress."""
+    form.check()
+    run.progress(0, "Reading the records")
+    with open_snapshot(
+        form.scope, form.cohort_form.cohort, lambda done: run.progress(0.2 * done)
+    ) as snapshot:
+        yield Study(run, form, snapshot, earlier)

@@ -15,11 +15,11 @@ from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.views.steps import form_page, refusal_on
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter, download_analysis, downloads_of
-from mining.analyses.order import Order
 from mining.analyses.questions import QUESTIONS, Question
-from mining.analyses.running import delete_analysis, repeat_analysis, start_analysis
+from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.upload_field import UploadField
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis
@@ -88,14 +88,14 @@ def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
     except UserError as refusal:
         messages.error(request, str(refusal))
         return redirect(_start_url(kind, scope.hospital_id, {}))
-    order = Order(KINDS[kind], scope, fields)
+    form = AnalysisForm(KINDS[kind], scope, fields)
     if request.method != "POST":
-        order.settings_form.errors.clear()  # A file that has yet to be chosen is no fault.
-    elif order.is_valid():
-        with refusal_on(order.settings_form):
-            return redirect(start_analysis(gate_of(request), order))
+        form.settings_form.errors.clear()  # A file that has yet to be chosen is no fault.
+    elif form.is_valid():
+        with refusal_on(form.settings_form):
+            return redirect(start_analysis(gate_of(request), form))
     return render(
-        request, "analyses/new.html", {"order": order, "action": _start_url(kind, scope.hospital_id, {})}
+        request, "analyses/new.html", {"study": form, "action": _start_url(kind, scope.hospital_id, {})}
     )
 
 

@@ -9,9 +9,9 @@ from mining.algorithms.episodes.miner import Criteria
 from mining.analyses.episodes.follow_up import FollowUp, follow_up
 from mining.analyses.episodes.rules import Forerunners
 from mining.analyses.episodes.vocabulary import event_names
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import run_analysis_here
+from mining.analyses.services import run_analysis_here
 from mining.analyses.wording import days_in, in_words
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.snapshot import open_snapshot
@@ -23,7 +23,9 @@ ATTACK, WELL = {"heart_attack": "yes"}, {"heart_attack": "no"}
 
 def analyse(user, hospital, **settings):
     gate = Gate(user)
-    return run_analysis_here(gate, Order(KINDS["episodes"], gate.scope(hospital.pk, Use.ANALYSES), settings))
+    return run_analysis_here(
+        gate, AnalysisForm(KINDS["episodes"], gate.scope(hospital.pk, Use.ANALYSES), settings)
+    )
 
 
 def history(cast, target, cohort=EVERYBODY):

@@ -11,9 +11,9 @@ from core.errors import UserError
 from hospitals.gate import Gate, Use
 from jobs.models import Job
 from jobs.runner import execute
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import repeat_analysis, run_analysis_here
+from mining.analyses.services import repeat_analysis, run_analysis_here
 from mining.analyses.trees.drawing import draw
 from mining.analyses.uploads import forget_old_uploads, receive_files
 from mining.models import Analysis, Upload
@@ -28,7 +28,7 @@ CASES = "<cases><case><ecg/><sex>f</sex></case><case><ecg/><sex>m</sex><pain/></
 def analyse(user, hospital, kind="trees", **settings):
     gate = Gate(user)
     return run_analysis_here(
-        gate, Order(KINDS[kind], gate.scope(hospital and hospital.pk, Use.ANALYSES), settings)
+        gate, AnalysisForm(KINDS[kind], gate.scope(hospital and hospital.pk, Use.ANALYSES), settings)
     )
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from core.errors import UserError
 from hospitals.gate import Gate, Use
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import repeat_analysis, run_analysis_here
+from mining.analyses.services import repeat_analysis, run_analysis_here
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
@@ -31,7 +31,7 @@ def fill(hospital, patients, seed=0):
 def analyse(user, hospital, **settings):
     gate = Gate(user)
     scope = gate.scope(hospital.pk if hospital else None, Use.ANALYSES)
-    return run_analysis_here(gate, Order(KINDS["utility"], scope, settings))
+    return run_analysis_here(gate, AnalysisForm(KINDS["utility"], scope, settings))
 
 
 @pytest.mark.parametrize("weights", ["catalogue", "learned"])

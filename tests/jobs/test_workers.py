@@ -11,9 +11,9 @@ from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent, Hospital
 from jobs.models import Job, SharedSearch, Worker
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import run_analysis_here, start_analysis
+from mining.analyses.services import run_analysis_here, start_analysis
 from mining.models import Analysis
 from tests.fixtures.processes import environment_of_test_database, running, wait_until
 from tests.jobs import kinds
@@ -87,7 +87,9 @@ def test_workers_share_a_search_with_the_result_of_one_and_outlive_a_helper(star
     workers = {process.pid: process for process in (start_worker(), start_worker())}
     hospital, gate = Hospital.objects.create(name="Larkfen"), Gate.operator()
     fill_hospital(hospital, 300, lean=True)
-    order = Order(KINDS["utility"], gate.scope(hospital.pk, Use.ANALYSES), {"among": "all", "top": 300})
+    order = AnalysisForm(
+        KINDS["utility"], gate.scope(hospital.pk, Use.ANALYSES), {"among": "all", "top": 300}
+    )
     job = finished(sent(start_analysis(gate, order)))
     shared = Analysis.objects.get(job_id=job.pk)
     assert "2 workers" in shared.summary["reuse"]

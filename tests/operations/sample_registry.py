@@ -12,9 +12,9 @@ from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from hospitals.models import Document, Hospital
 from jobs.runner import execute
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import run_analysis_here
+from mining.analyses.services import run_analysis_here
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis, RiskModel
 from mining.prediction.services import activate_model, score_here, train_here
@@ -50,7 +50,7 @@ def fill():
     }
     for key, kind in KINDS.items():
         run_analysis_here(
-            doctor, Order(kind, doctor.scope(hospital.pk, Use.ANALYSES), settings.get(key, dict)())
+            doctor, AnalysisForm(kind, doctor.scope(hospital.pk, Use.ANALYSES), settings.get(key, dict)())
         )
     activate_model(doctor, train_here(doctor, hospital.pk).pk)
     score_here(doctor, hospital.pk, size=10)

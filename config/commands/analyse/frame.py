@@ -81,10 +81,10 @@ def analysis_command(
 
         from hospitals.gate import Gate
         from mining.analyses.api import AnalysisResultSerializer
+        from mining.analyses.kind import AnalysisForm
         from mining.analyses.kinds import KINDS
         from mining.analyses.listing import PatternFilter
-        from mining.analyses.order import Order
-        from mining.analyses.running import run_analysis_here
+        from mining.analyses.services import run_analysis_here
         from mining.analyses.uploads import receive_files
 
         gate = Gate.operator()
@@ -95,7 +95,7 @@ def analysis_command(
                     gate, (ContentFile(path.read_bytes(), path.name) for path in paths)
                 )
         with progress_bar() as watch:
-            analysis = run_analysis_here(gate, Order(KINDS[kind], scope, fields), watch)
+            analysis = run_analysis_here(gate, AnalysisForm(KINDS[kind], scope, fields), watch)
         if as_json:
             print_json(AnalysisResultSerializer(analysis).data)
             return

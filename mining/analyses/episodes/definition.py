@@ -6,8 +6,8 @@ from core.errors import UserError
 from hospitals.gate import Scope
 from mining.analyses.episodes.charts import present
 from mining.analyses.episodes.vocabulary import event_names, followed_variables
-from mining.analyses.fields import SupportField, VariablesField
-from mining.analyses.kind import Kind, SettingsForm
+from mining.analyses.forms import SettingsForm, SupportField, VariablesField
+from mining.analyses.kind import Kind, Pattern
 from mining.analyses.wording import days_in
 
 STEPS = ("first", "then", "then_also")
@@ -64,6 +64,10 @@ class EpisodesForm(SettingsForm):
             raise forms.ValidationError(str(refusal)) from None
 
 
+def _describe(pattern: Pattern) -> str:
+    return f"base rate {pattern['base_rate']:.1%}" + ("" if pattern["is_clear"] else "; may be chance")
+
+
 EPISODES = Kind(
     key="episodes",
     title="What comes before an event, and how soon",
@@ -75,6 +79,7 @@ EPISODES = Kind(
     form=EpisodesForm,
     search="mining.analyses.episodes.search.search",
     template="analyses/episodes/result.html",
+    describe=_describe,
     present=present,
     columns={
         "text": "Rule",

@@ -1,6 +1,6 @@
 from functools import partial
 
-from mining.analyses.kind import Download, Kind
+from mining.analyses.kind import Download, Kind, Pattern
 from mining.analyses.rules.files import COLUMNS, write_csv
 from mining.analyses.rules.forms import RetestForm, RulesForm, SequencesForm, StarForm
 from mining.analyses.rules.page import narrow, present
@@ -15,9 +15,23 @@ _ADJUSTMENT = (
     "by sex and decade of age."
 )
 
+
+def _describe(pattern: Pattern) -> str:
+    figures = f"{pattern['patients']:,} patients"
+    if "groups" in pattern:
+        shares = (
+            f"{each['label']} {each['share']:.0%}" for each in pattern["groups"] if each["share"] is not None
+        )
+        return f"{figures}; {', '.join(shares)}"
+    if pattern.get("lift") is not None:
+        figures += " of {left_patients:,}; confidence {confidence:.1%}, lift {lift:.2f}".format_map(pattern)
+    return figures
+
+
 _list_of_rules = partial(
     Kind,
     template="analyses/rules/result.html",
+    describe=_describe,
     narrow=narrow,
     present=present,
     columns={key: heading for key, heading in COLUMNS.items() if key != "q"},

@@ -8,8 +8,7 @@ from django import forms
 from core.errors import UserError
 from hospitals.gate import Scope
 from mining.algorithms.thresholds import exact
-from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
-from mining.analyses.kind import SettingsForm
+from mining.analyses.forms import ConfirmedSettingsForm, SettingsForm, SupportField, VariablesField
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.upload_field import UploadField
 from patients.models import Variable

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from core.errors import UserError
-from mining.analyses.kind import Found
+from mining.analyses.kind import AnalysisForm, Found
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
 from mining.analyses.rules import associations, sequences, star
 from mining.analyses.rules.evidence import Population, measure, summarise
 from mining.analyses.rules.files import read_rule_file
@@ -28,11 +27,11 @@ def search(study: Study) -> Found:
     definition, loaded = read_rule_file(name, content)
     settings = {key: value for key, value in definition.items() if key != "kind"}
     try:
-        order = Order(KINDS[definition["kind"]], study.scope, settings)
-        order.check()
+        form = AnalysisForm(KINDS[definition["kind"]], study.scope, settings)
+        form.check()
     except UserError as refusal:
         raise UserError(f"The settings in {name} do not fit here. {refusal}") from None
-    original = Study(study.run, order, study.snapshot, None)
+    original = Study(study.run, form, study.snapshot, None)
     population = PREPARE[definition["kind"]](original)[0]
     if population.definition.get("group") != definition.get("group"):
         raise UserError(f"{name} compares groups, and these patients do not fall into two of them.")

@@ -4,8 +4,8 @@ from django import forms
 
 from hospitals.gate import Scope
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
-from mining.analyses.fields import ConfirmedSettingsForm, SupportField, VariablesField
-from mining.analyses.kind import Kind, SettingsForm
+from mining.analyses.forms import ConfirmedSettingsForm, SettingsForm, SupportField, VariablesField
+from mining.analyses.kind import Kind, Pattern
 from mining.analyses.trees.drawing import present
 from mining.analyses.upload_field import UploadField
 
@@ -126,6 +126,13 @@ class DocumentTreesForm(SubtreesForm):
         return list(self.cleaned_data["documents"])
 
 
+def _describe(pattern: Pattern) -> str:
+    figures = f"support {pattern['support']:,} ({pattern['share']:.0%})"
+    if pattern["test_share"] is not None:
+        figures += f"; in the test {pattern['test_support']:,} ({pattern['test_share']:.0%})"
+    return figures
+
+
 TREES = Kind(
     key="trees",
     title="Shared pictures of illness",
@@ -135,6 +142,7 @@ TREES = Kind(
     form=PatientTreesForm,
     search="mining.analyses.trees.patients.search_patients",
     template="analyses/trees/result.html",
+    describe=_describe,
     present=present,
     columns=COLUMNS | {"together": "Times as often as if its branches were unrelated"},
 )
@@ -146,6 +154,7 @@ DOCUMENTS = Kind(
     form=DocumentTreesForm,
     search="mining.analyses.trees.documents.search_documents",
     template="analyses/trees/result.html",
+    describe=_describe,
     present=present,
     columns=COLUMNS,
     has_cohort=False,

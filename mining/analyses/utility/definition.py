@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 
 from hospitals.gate import Scope
-from mining.analyses.fields import ConfirmedSettingsForm
-from mining.analyses.kind import MOST_PATTERNS_KEPT, Kind
+from mining.analyses.forms import ConfirmedSettingsForm
+from mining.analyses.kind import MOST_PATTERNS_KEPT, Kind, Pattern
 from mining.analyses.utility.charts import present
 from patients.forms.cohort import Picker, finding_choices
 
@@ -52,6 +52,13 @@ class UtilityForm(ConfirmedSettingsForm):
         return settings
 
 
+def _describe(pattern: Pattern) -> str:
+    figures = f"{pattern['patients']:,} patients, {pattern['events']:,} events"
+    if pattern["rate"] is not None and pattern["rest_rate"] is not None:
+        figures += f"; {pattern['rate']:.1%} against {pattern['rest_rate']:.1%} of the rest"
+    return figures
+
+
 UTILITY = Kind(
     key="utility",
     title="Findings that go with an event",
@@ -64,6 +71,7 @@ UTILITY = Kind(
     search="mining.analyses.utility.search.search",
     template="analyses/utility/result.html",
     present=present,
+    describe=_describe,
     has_outcome=True,
     columns={
         "text": "Pattern",

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
-from mining.analyses.running import scope_of_result
+from mining.analyses.services import scope_of_result
 from mining.analyses.utility.matches import latest_confirmed, patients_matching, patterns_matched
 from mining.analyses.views import analysis_of
 from patients.models import Patient

@@ -1,7 +1,7 @@
 from hospitals.gate import Gate, Use
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import run_analysis_here
+from mining.analyses.services import run_analysis_here
 from tests.access.table import ANY_DOCTOR, DOCTOR, SIGNED_IN, SITE_ADMIN, Url
 from tests.fixtures.records import add_patient
 
@@ -13,7 +13,7 @@ def rows(cast):
     patient = add_patient(cast.hospital, "analysed", visits, family_name="Quillet")
     gate = Gate(cast.doctor)
     analysis = run_analysis_here(
-        gate, Order(KINDS["utility"], gate.scope(cast.hospital.pk, Use.ANALYSES), {})
+        gate, AnalysisForm(KINDS["utility"], gate.scope(cast.hospital.pk, Use.ANALYSES), {})
     )
     title = {"Findings that go with a first": DOCTOR}
     others = {"hospital": cast.other_hospital.pk}

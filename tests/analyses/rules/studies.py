@@ -4,9 +4,9 @@ import numpy as np
 from django.core.files.base import ContentFile
 
 from hospitals.gate import Gate, Use
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.order import Order
-from mining.analyses.running import run_analysis_here
+from mining.analyses.services import run_analysis_here
 from mining.models import Upload
 from patients.catalogue.current import current_catalogue
 from tests.fixtures.records import add_patients, entries
@@ -41,7 +41,7 @@ def register_planted(hospital, patients=500, seed=0, risk=0.7):
 def analyse(user, hospital, kind, **settings):
     gate = Gate(user)
     scope = gate.scope(hospital.pk if hospital else None, Use.ANALYSES)
-    return run_analysis_here(gate, Order(KINDS[kind], scope, settings))
+    return run_analysis_here(gate, AnalysisForm(KINDS[kind], scope, settings))
 
 
 def retest(user, hospital, content, name="rules.xml"):

@@ -1,0 +1,118 @@
+"""Start an analysis, run it, and store its result."""
+
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import Model
+from django.utils.module_loading import import_string
+
+from core.errors import UserError
+from core.shortcuts import get_or_not_found
+from hospitals.audit import audit
+from hospitals.gate import Gate, Scope, Use
+from jobs.kinds import job_kind
+from jobs.models import Job
+from jobs.run import Run
+from mining.analyses.kind import MOST_PATTERNS_KEPT, AnalysisForm, Found
+from mining.analyses.kinds import KINDS
+from mining.models import Analysis
+
+Stored = TypeVar("Stored", bound=Model)
+
+
+def start_analysis(gate: Gate, form: AnalysisForm, earlier: Analysis | None = None) -> Job:
+    return analyse.submit(
+        form.kind.title, kind=form.kind.key, earlier_id=earlier and earlier.pk, **form.job_fields(gate)
+    )
+
+
+def run_analysis_here(gate: Gate, form: AnalysisForm, watch: Callable[[Run], None] | None = None) -> Analysis:
+    job = analyse.run_here(
+        form.kind.title, watch=watch, kind=form.kind.key, earlier_id=None, **form.job_fields(gate)
+    )
+    return Analysis.objects.get(job_id=job.pk)
+
+
+def repeat_analysis(gate: Gate, earlier: Analysis, changes: Mapping[str, Any]) -> Job:
+    """On today's records, with some settings changed. A kind may reuse the earlier work."""
+    form = AnalysisForm(
+        KINDS[earlier.kind], scope_of_result(gate, earlier), {**earlier.parameters, **changes}
+    )
+    return start_analysis(gate, form, earlier)
+
+
+def delete_analysis(gate: Gate, analysis: Analysis) -> None:
+    audit(gate, "analysis.deleted", analysis.hospital_id, analysis=analysis.pk)
+    analysis.delete()
+
+
+def scope_of_result(gate: Gate, analysis: Analysis) -> Scope:
+    return gate.scope(analysis.hospital_id, Use.ANALYSES)
+
+
+def store_once(
+    run: Run, model: type[Stored], compute: Callable[[], Stored], on_saved: Callable[[Stored], object]
+) -> Stored:
+    """Computes and saves a job's result, unless an earlier attempt did. `model` has a unique `job_id`.
+
+    `on_saved` runs in the same transaction, for the audit entry and for rows that belong to the result.
+    """
+    result = model._default_manager.filter(job_id=run.job.pk).first()
+    if result is None:
+        result = compute()
+        with transaction.atomic():
+            run.hold()
+            result.save()
+            on_saved(result)
+    return result
+
+
+@job_kind()
+def analyse(run: Run, kind: str, parameters: dict[str, Any], earlier_id: int | None) -> dict[str, Any]:
+    gate = Gate.of_job(run.job)
+    form = AnalysisForm(KINDS[kind], gate.scope(run.job.hospital_id, Use.ANALYSES), parameters)
+    earlier = get_or_not_found(Analysis.objects.visible_to(gate), pk=earlier_id) if earlier_id else None
+    analysis = store_once(
+        run,
+        Analysis,
+        lambda: _search(run, form, earlier),
+        lambda saved: audit(gate, "analysis.run", saved.hospital_id, analysis=saved.pk, kind=kind),
+    )
+    return {"analysis": analysis.pk, "url": analysis.get_absolute_url()}
+
+
+def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> Analysis:
+    from mining.analyses.study import open_study  # It loads pandas, which pages do without.
+
+    scope = form.scope
+    with open_study(run, form, earlier) as study:
+        found: Found = import_string(form.kind.search)(study)
+        outcome, cohort = study.outcome, form.cohort_form.cohort
+    patterns, notes = found.patterns, study.notes
+    # Patterns of uploaded documents rest on no patients, and say so with None.
+    if scope.verified_only and found.summary["patients"] is not None:
+        if found.summary["patients"] < scope.fewest_patients:
+            raise UserError(
+                f"An analysis from outside a hospital needs {scope.fewest_patients} patients or more."
+            )
+        patterns = [pattern for pattern in patterns if pattern["patients"] >= scope.fewest_patients]
+    if len(patterns) > MOST_PATTERNS_KEPT:
+        notes.append(f"Cut short: these are the first {MOST_PATTERNS_KEPT:,} of {len(patterns):,} patterns.")
+    return Analysis(
+        kind=form.kind.key,
+        title=found.summary.get("title", form.kind.title),
+        hospital=scope.hospital,
+        verified_only=scope.verified_only,
+        author=run.job.owner,
+        job_id=run.job.pk,
+        parameters=form.parameters,
+        cohort_filters=cohort.to_json(),
+        cohort_text=cohort.describe(study.catalogue) if form.kind.has_cohort else "Uploaded files",
+        outcome_fields=outcome.to_json() if outcome else None,
+        data_version=study.data_version,
+        program_version=version("cardiomine"),
+        summary=found.summary | {"notes": notes + found.summary.get("notes", [])},
+        patterns=patterns[:MOST_PATTERNS_KEPT],
+    )
