@@ -72,6 +72,8 @@ class SettingsForm(forms.Form):
 class ConfirmedSettingsForm(SettingsForm):
     """For a kind that calls `Study.held_out`."""
 
+    command_line = {"confirm_at": ""}
+
     confirm_at = forms.TypedChoiceField(label="Confirm the patterns on", coerce=int, empty_value=None)
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:

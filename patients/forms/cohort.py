@@ -74,6 +74,15 @@ class Picker(forms.SelectMultiple):
 class CohortForm(forms.Form):
     """Bind it to a query string, so that a cohort lives in the URL."""
 
+    command_line = {
+        "saved_cohort": "--cohort NAME",
+        "date_from": "--from DATE",
+        "date_to": "--until DATE",
+        "sex": "--sex SEX  female, male, other or unknown.",
+        "findings": "--finding VARIABLE:LEVEL",
+        "hospitals": "",
+    }
+
     saved_cohort = forms.ModelChoiceField(SavedCohort.objects.none(), required=False, empty_label="None")
     date_from = forms.DateField(
         label="Seen from", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
@@ -123,6 +132,11 @@ class CohortForm(forms.Form):
 
 class OutcomeForm(forms.Form):
     """A field left out takes the default: a first heart attack within ten years of the first visit."""
+
+    command_line = {
+        "event": "--event EVENT  heart_attack (a first), any_heart_attack, death or a yes/no variable.",
+        "horizon_years": "--horizon YEARS  The default is 10; 0 is the same visit.",
+    }
 
     event = forms.ChoiceField(label="Event", required=False)
     horizon_years = forms.FloatField(

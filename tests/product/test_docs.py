@@ -48,7 +48,7 @@ def test_a_page_names_only_commands_options_and_pages_that_exist(name):
     for line in re.findall(r"^cardiomine (.*)", "".join(blocks(PAGES[name], "sh")), re.MULTILINE):
         words, command = shlex.split(line, comments=True), cardiomine
         while isinstance(command, click.Group):
-            command = command.commands[words.pop(0)]
+            command = command.get_command(None, words.pop(0))
         known = {
             option for parameter in command.params for option in parameter.opts + parameter.secondary_opts
         }

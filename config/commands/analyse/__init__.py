@@ -1,12 +1,23 @@
+"""`cardiomine analyse`. Its subcommands are made from forms, so Django is loaded only once one is wanted."""
+
 import click
 
-from config.commands.analyse.episodes import episodes
-from config.commands.analyse.prediction import prediction
-from config.commands.analyse.rules import retest, rules, sequences, star
-from config.commands.analyse.trees import documents, trees
-from config.commands.analyse.utility import utility
+from config.commands.base import load_django
 
 
-@click.group(commands=[documents, episodes, prediction, retest, rules, sequences, star, trees, utility])
-def analyse() -> None:
-    """Run an analysis on the records and store its result."""
+class AnalysisGroup(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(_subcommands())
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return _subcommands().get(name)
+
+
+def _subcommands() -> dict[str, click.Command]:
+    load_django()
+    from config.commands.analyse.subcommands import SUBCOMMANDS
+
+    return SUBCOMMANDS
+
+
+analyse = AnalysisGroup("analyse", help="Run an analysis on the records and store its result.")

@@ -15,6 +15,13 @@ STEPS = ("first", "then", "then_also")
 
 class EpisodesForm(SettingsForm):
     prominent = ("consequent", "variables", "max_gap")
+    command_line = {
+        "consequent": "--consequent EVENT  VARIABLE:LEVEL, first_heart_attack, second_heart_attack or death.",
+        "variables": "--variable KEY",
+        "first": "--first EVENT  Also give the curve of the episode that starts so.",
+        "then": "--then EVENT  Its second event.",
+        "then_also": "--then-also EVENT  Its third.",
+    }
 
     consequent = forms.ChoiceField(label="What comes before")
     variables = VariablesField(label="Look only at", help_text="Variables or whole groups. Blank takes all.")

@@ -53,6 +53,7 @@ class SupportForm(ConfirmedSettingsForm):
     """What all three have. A subclass gives its own `defaults`."""
 
     defaults: dict[str, object] = {}
+    command_line = {"leave_out": "--leave-out VARIABLE"}
 
     min_support = SupportField(
         label="Seen in at least", help_text="A number of patients, or a share such as 2%."
@@ -78,6 +79,9 @@ class SupportForm(ConfirmedSettingsForm):
 class IfThenForm(SupportForm):
     prominent: tuple[str, ...] = ("then", "conditions")
     right_sides: list[tuple[str, str]] = []
+    command_line = {
+        "conditions": '--condition TEXT...  A condition of your own, such as "LDL above 4.9 mmol/L".'
+    }
 
     then = forms.ChoiceField(label="The rules end in “then…”")
     conditions = forms.CharField(
@@ -118,6 +122,7 @@ class IfThenForm(SupportForm):
 class RulesForm(IfThenForm):
     defaults = {"then": EVENT, "min_support": "0.5%", "max_conditions": 3, "min_lift": "1.2"}
     right_sides = [(EVENT, "The event chosen above"), (ANYTHING, "Any finding")]
+    command_line = {"then": "--then event|anything|VARIABLE:LEVEL"}
 
     visit = forms.ChoiceField(
         label="For rules that end in a finding, look at",
@@ -136,6 +141,7 @@ class RulesForm(IfThenForm):
 
 
 class SequencesForm(IfThenForm):
+    command_line = {"then": "--then heart_attack=yes|death=yes|anything|none|VARIABLE:LEVEL"}
     prominent = ("then", "max_gap", "conditions")
     defaults = {"then": HEART_ATTACK, "min_support": "0.5%", "max_conditions": 2, "min_lift": "1"}
     right_sides = [
@@ -162,6 +168,7 @@ class SequencesForm(IfThenForm):
 class StarForm(SupportForm):
     prominent = ("group", "stage", "therapy")
     defaults = {"min_support": "15%", "max_conditions": 3}
+    command_line = {"stage": "--stage VARIABLE", "therapy": "--therapy VARIABLE"}
 
     group = forms.ChoiceField(label="Compare by", choices=list(GROUPINGS.items()), initial="attack_type")
     stage = forms.ChoiceField(
@@ -202,6 +209,7 @@ class StarForm(SupportForm):
 
 class RetestForm(SettingsForm):
     prominent = ("file",)
+    command_line = {"file": "FILE"}
 
     file = UploadField(
         label="Exported rules", help_text="The PMML or CSV download of a result, from any hospital."

@@ -89,6 +89,7 @@ class SubtreesForm(SettingsForm):
 
 class PatientTreesForm(ConfirmedSettingsForm, SubtreesForm):
     prominent = ("variables", "confirm_at")
+    command_line = {"variables": "--variable KEY"}
 
     variables = VariablesField(label="Look only at", help_text="Variables or whole groups. Blank takes all.")
     hierarchy = forms.ChoiceField(
@@ -105,6 +106,7 @@ class PatientTreesForm(ConfirmedSettingsForm, SubtreesForm):
 
 class DocumentTreesForm(SubtreesForm):
     prominent = ("documents", "test_documents", "split_level")
+    command_line = {"documents": "DOCUMENTS...", "test_documents": "--test-on"}
 
     documents = UploadField(
         help_text=f"XML, OWL (RDF/XML), OBO, or Zaki's format. Up to 100 files of {MAX_MEGABYTES} MB, "

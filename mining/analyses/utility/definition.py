@@ -16,6 +16,7 @@ WEIGHTS = {
 
 class UtilityForm(ConfirmedSettingsForm):
     prominent = ("required", "excluded")
+    command_line = {"required": "--require VARIABLE:LEVEL", "excluded": "--exclude VARIABLE:LEVEL"}
 
     required = forms.MultipleChoiceField(label="Every pattern must include", widget=Picker)
     excluded = forms.MultipleChoiceField(label="Leave out these findings", widget=Picker)

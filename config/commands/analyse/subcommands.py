@@ -1,0 +1,114 @@
+"""The subcommands of `analyse`: one for each registered kind of analysis, and one that trains a model."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from django.core.files.base import ContentFile
+
+from config.commands.base import (
+    hospital_named,
+    hospital_option,
+    json_option,
+    open_database,
+    print_json,
+    progress_bar,
+    saved_cohort_named,
+)
+from config.commands.form_options import parameters_of
+from hospitals.gate import Gate, Scope, Use
+from mining.analyses.api import AnalysisResultSerializer
+from mining.analyses.kind import AnalysisForm, Kind
+from mining.analyses.kinds import KINDS
+from mining.analyses.listing import PatternFilter
+from mining.analyses.services import run_analysis_here
+from mining.analyses.uploads import receive_files
+from mining.prediction.serializers import ModelCardSerializer
+from mining.prediction.services import read_choice, train_here
+from patients.forms.cohort import CohortForm, OutcomeForm
+
+PATTERNS_PRINTED = 20
+MODEL_FIGURES = {
+    "auroc": "AUROC",
+    "brier": "Brier score",
+    "log_loss": "Log-loss",
+    "slope": "Calibration slope",
+    "observed_over_expected": "Observed / predicted",
+}
+
+
+def _read_options(hospital: str | None, options: dict[str, Any]) -> tuple[Gate, Scope, dict[str, Any]]:
+    """Opens the database, and turns the names and paths of a command into the ids that a form takes."""
+    open_database()
+    gate = Gate.operator()
+    scope = gate.scope(hospital_named(hospital).pk if hospital else None, Use.ANALYSES)
+    fields = {name: value for name, value in options.items() if value not in (None, ())}
+    for name, value in fields.items():
+        values = value if isinstance(value, tuple) else (value,)
+        if isinstance(values[0], Path):
+            fields[name] = receive_files(gate, (ContentFile(path.read_bytes(), path.name) for path in values))
+    if name := fields.get("saved_cohort", ""):
+        fields["saved_cohort"] = saved_cohort_named(name, scope.hospital).pk
+    return gate, scope, fields
+
+
+def command_for(kind: Kind) -> click.Command:
+    parameters = parameters_of(CohortForm) if kind.has_cohort else []
+    parameters += parameters_of(OutcomeForm, kind.form) if kind.has_outcome else parameters_of(kind.form)
+
+    @click.command(kind.key, params=parameters, help=kind.explanation, short_help=f"{kind.title}.")
+    @hospital_option
+    @json_option
+    def run(hospital: str | None, as_json: bool, **options: Any) -> None:
+        gate, scope, fields = _read_options(hospital, options)
+        with progress_bar() as watch:
+            analysis = run_analysis_here(gate, AnalysisForm(kind, scope, fields), watch)
+        if as_json:
+            print_json(AnalysisResultSerializer(analysis).data)
+            return
+        listing = PatternFilter(analysis, {})
+        patterns = listing.patterns()
+        click.echo(f"{analysis.title}\n{analysis.cohort_text}, {scope}")
+        for note in analysis.summary["notes"] + ["No pattern was confirmed."] * listing.nothing_confirmed:
+            click.echo(note)
+        click.echo()
+        for pattern in patterns[:PATTERNS_PRINTED]:
+            click.echo(f"{pattern['text']}\n    {kind.describe(pattern)}")
+        shown = min(len(patterns), PATTERNS_PRINTED)
+        click.echo(
+            f"\n{shown} of {len(analysis.patterns):,} patterns. All are at {analysis.get_absolute_url()}"
+        )
+
+    return run
+
+
+@click.command(params=parameters_of(CohortForm, OutcomeForm))
+@hospital_option
+@click.option("--activate", is_flag=True, help="Use the model on patients' pages, if it beats guessing.")
+@json_option
+def prediction(hospital: str | None, activate: bool, as_json: bool, **options: Any) -> None:
+    """Train a risk model, and test it by cross-validation."""
+    gate, scope, fields = _read_options(hospital, options)
+    with progress_bar() as watch:
+        choice = read_choice(scope, fields)
+        model = train_here(gate, scope.hospital_id, *choice, activate=activate, watch=watch)
+    if as_json:
+        print_json(ModelCardSerializer(model, context={"gate": gate}).data)
+        return
+    click.echo(f"{model}\n{model.card['patients']:,} patients, {model.card['events']:,} with the event.")
+    click.echo("Cross-validated, with 95% intervals:")
+    for key, name in MODEL_FIGURES.items():
+        if found := model.card["overall"][key]:
+            click.echo(f"  {name:<22}{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})")
+    click.echo("AUROC on the same folds:")
+    for rival in model.card["rivals"]:
+        click.echo(f"  {rival['name']:<30}{rival['auroc']['value']:.3f}")
+    if model.activated_at:
+        click.echo("It is now in use.")
+    elif model.beats_guessing:
+        click.echo(f"To use it: cardiomine models activate {model.pk}")
+    else:
+        click.echo("It was no better than guessing, and is not in use.")
+
+
+SUBCOMMANDS = {key: command_for(kind) for key, kind in KINDS.items()} | {"prediction": prediction}
