@@ -1,0 +1,1 @@
+"""Synthetic hospitals, people and patients for the demo and the benchmarks."""

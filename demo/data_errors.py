@@ -1,4 +1,4 @@
-"""The mistakes that every registry has, so that the data quality and history pages show some."""
+"""Adds wrong units and duplicate patients, so that the data quality pages have some to show."""
 
 from hospitals.gate import Gate
 from hospitals.models import Hospital

@@ -1,4 +1,4 @@
-"""What a doctor writes down at a clinic visit and at an admission."""
+"""Draws the values that are recorded at a synthetic clinic visit or admission."""
 
 from collections.abc import Callable
 from math import exp

@@ -1,4 +1,4 @@
-"""How one hospital's patients and habits differ from another's."""
+"""The settings that make one demo hospital's patients and habits differ from another's."""
 
 from dataclasses import dataclass, field
 

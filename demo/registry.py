@@ -1,4 +1,4 @@
-"""The demo's hospitals, people and waiting requests. All are made up."""
+"""Creates the demo's hospitals, people and waiting requests. All are made up."""
 
 import secrets
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A made-up person's risk factors, and the hazards that follow from them.
+"""Draws a synthetic patient's risk factors, and computes their hazards of heart attack and death.
 
 The figures are chosen to look like a cardiology clinic's. They are not estimates from any study.
 """

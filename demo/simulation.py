@@ -1,4 +1,4 @@
-"""One made-up patient's years at a hospital, as the entries of their record."""
+"""Simulates one patient's years at a hospital, and returns the entries of their record."""
 
 from collections.abc import Sequence
 from functools import lru_cache

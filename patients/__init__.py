@@ -1,0 +1,1 @@
+"""Patients' records: the catalogue, storage, search, the warehouse, import and export, and their pages."""

@@ -1,3 +1,5 @@
+"""The app's configuration, which adds the built-in variables to the catalogue after each migration."""
+
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 

@@ -1,4 +1,4 @@
-"""A form that arrives after its sign-in has lapsed is kept, and shown again once its author is back."""
+"""Middleware that keeps a form posted after its sign-in lapsed, and answers while a snapshot is built."""
 
 import json
 from collections.abc import Callable

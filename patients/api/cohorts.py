@@ -1,3 +1,5 @@
+"""REST resource: saved cohorts."""
+
 from typing import Any
 
 from django.db.models import QuerySet

@@ -1,4 +1,4 @@
-"""What the records API does around its forms and services."""
+"""Opens and saves a record for the API's views, and turns form errors and conflicts into responses."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

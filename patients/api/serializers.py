@@ -1,4 +1,4 @@
-"""What the records API takes and gives. The forms' own validators judge the content."""
+"""Serializers for patients, visits and outcomes. They check the structure; the forms check the values."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""REST resource: verification."""
+"""REST resource: the records that independent doctors submit, and the site admin's decisions on them."""
 
 from typing import Any
 

@@ -51,7 +51,7 @@ def visit_draft(
         remedy = "" if reading.error else ' If it is right, send it with "confirmed": true.'
         refused.setdefault(reading.typed.variable, []).append(reading.refusal + remedy)
     if not draft.is_valid:
-        errors: dict[str, Any] = {"date": [draft.date_error] * bool(draft.date_error), "values": refused}
+        errors: dict[str, Any] = {"date": [draft.date_error] if draft.date_error else [], "values": refused}
         raise ValidationError({name: found for name, found in errors.items() if found})
     return draft
 

@@ -1,0 +1,1 @@
+"""The variables that can be recorded, with their units and grades."""

@@ -1,4 +1,4 @@
-"""The whole catalogue in memory, read again whenever a site admin has changed it."""
+"""Keeps the catalogue in memory, and reads it again whenever a site admin has changed it."""
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache

@@ -1,4 +1,4 @@
-"""The catalogue that a new installation starts with."""
+"""Adds the built-in variables, from the files in `data/`, to an installation's catalogue."""
 
 import tomllib
 from functools import cache

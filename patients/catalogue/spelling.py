@@ -1,4 +1,4 @@
-"""How names and units are compared, and how units are shown."""
+"""Normalises names and units for comparison, and formats units for display."""
 
 import re
 import unicodedata

@@ -1,0 +1,1 @@
+"""Import and export of records as files. Start at `importing` and `exporting`."""

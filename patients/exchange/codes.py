@@ -1,4 +1,4 @@
-"""From a test's name, or a LOINC, SNOMED CT, ICD or RxNorm code, to what the catalogue calls it."""
+"""Looks up the catalogue's variable for a test's name, or a LOINC, SNOMED CT, ICD or RxNorm code."""
 
 import re
 import tomllib

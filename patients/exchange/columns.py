@@ -1,4 +1,4 @@
-"""What a column can stand for, beside the variables of the catalogue, and the headings that say so."""
+"""The columns that an import knows beside the catalogue's variables, and the headings that name them."""
 
 import re
 

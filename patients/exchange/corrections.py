@@ -1,4 +1,7 @@
-"""A later word on a result replaces the earlier one, in the same files or in the stored record."""
+"""Applies corrected and cancelled results to earlier ones, in the same files or the stored record.
+
+Messages can arrive out of order, so a cancellation of a result that has not yet come is stored for later.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

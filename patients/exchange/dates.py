@@ -1,4 +1,4 @@
-"""Dates as files spell them, and as exports write them."""
+"""Parses the dates and times of imported files, and formats them for exports."""
 
 import calendar
 import re

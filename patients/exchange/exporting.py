@@ -1,4 +1,4 @@
-"""Exports, as the page, the API and the command ask for them. Each is audited, and so is each download."""
+"""Starts and runs exports for the page, the API and the command, and audits each."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -130,9 +130,8 @@ def _write(file_format: str, records: Iterator[Record], hospital: Hospital, file
 
     catalogue = current_catalogue()
     if file_format in ("fhir", "ndjson"):
-        (fhir.write_bundle if file_format == "fhir" else fhir.write_ndjson)(
-            records, catalogue, hospital, file
-        )
+        write_fhir = fhir.write_bundle if file_format == "fhir" else fhir.write_ndjson
+        write_fhir(records, catalogue, hospital, file)
     else:
         writers = {"csv": table.write_csv, "xlsx": table.write_xlsx, "research": research.write_research}
         writers[file_format](records, catalogue, file)

@@ -1,4 +1,4 @@
-"""Imports, as the page, the API and the command ask for them."""
+"""Uploads, checks, runs and undoes imports for the page, the API and the command."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress

@@ -1,4 +1,4 @@
-"""What only a whole sheet can settle: the order of day and month, the decimal mark and missing units."""
+"""Infers a sheet's order of day and month, decimal mark and missing units from all its rows."""
 
 import re
 from collections import Counter, defaultdict
@@ -98,11 +98,12 @@ class InferredFormat:
         self, column: Column, cells: Collection[str], name: str, key: str, lacks_unit: bool
     ) -> None:
         together = "" if self.layout.mapping.decimal_mark else "\n".join(cells)
-        for cell in cells if _MAY_SHOW_A_MARK.search(together) else ():
-            if doubtful := _COULD_BE_THOUSANDS.search(cell):
-                self._note(doubtful[1], column.index, cell)
-            elif "," in cell and _DECIMAL_COMMA.search(cell):
-                self._note("decimal comma", column.index, cell)
+        if _MAY_SHOW_A_MARK.search(together):
+            for cell in cells:
+                if doubtful := _COULD_BE_THOUSANDS.search(cell):
+                    self._note(doubtful[1], column.index, cell)
+                elif "," in cell and _DECIMAL_COMMA.search(cell):
+                    self._note("decimal comma", column.index, cell)
         if lacks_unit and key != AGE and len(units_of(self.layout.catalogue[key])) > 1:
             kept = self._unitless[name, key]
             if len(kept) < _VALUES_TO_JUDGE_A_UNIT:
@@ -189,7 +190,7 @@ class InferredFormat:
         def matched(name: str, key: str, unit: str) -> dict[str, Any]:
             return {"name": name, "to": key, "unit": unit or self.units.get(name, "")}
 
-        columns = [
+        described = [
             matched(heading, _main_target(rules), rules[0].unit if rules else "")
             | {
                 "values": [
@@ -206,8 +207,11 @@ class InferredFormat:
             for code, key in self.tests.items()
         ]
         sheet = layout.sheet
-        return {"name": sheet.name, "encoding": sheet.encoding, "dates": self.date_style} | {
-            "columns": columns,
+        return {
+            "name": sheet.name,
+            "encoding": sheet.encoding,
+            "dates": self.date_style,
+            "columns": described,
             "tests": tests,
         }
 

@@ -1,4 +1,4 @@
-"""A mapping laid over one sheet's headings: which cell of a row is what."""
+"""Applies a mapping to one sheet's headings, to find what each cell of a row holds."""
 
 import re
 from collections.abc import Iterator

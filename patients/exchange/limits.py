@@ -1,4 +1,4 @@
-"""The most that an import may bring. docs/import-export.md lists these."""
+"""The size limits of an import. docs/import-export.md lists them."""
 
 MEGABYTE = 1_000_000
 

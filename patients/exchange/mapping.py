@@ -1,4 +1,4 @@
-"""How a file's columns become records. A profile and a user's saved mapping are both this, held as data."""
+"""A mapping says how a file's columns become records. Built-in profiles and saved mappings use it."""
 
 import re
 import tomllib

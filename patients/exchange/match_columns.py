@@ -1,4 +1,4 @@
-"""The match of columns to the catalogue, as the review page shows it and a doctor corrects it."""
+"""Lists how columns were matched to the catalogue for the review page, and applies corrections."""
 
 from collections.abc import Mapping as Posted
 from dataclasses import dataclass, replace

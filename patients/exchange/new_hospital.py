@@ -1,4 +1,4 @@
-"""The hospital that a command registers for its import, which stays only if the import does."""
+"""Creates a hospital for a command's import, and removes it again if nothing was imported."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""What a row says of its one result, in a sheet with a row per result."""
+"""Parses a sheet's rows into validated entries, whether a row holds a visit or a single result."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Files in, records out: read and survey every sheet, then plan and write patient by patient."""
+"""Runs an import: reads every sheet and infers its format, then plans and writes patient by patient."""
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
@@ -97,7 +97,8 @@ class ImportPipeline:
             self._progress(share_done, f"Reading, row {rows[0][0]:,}")
             if width > layout.width:  # Separators at the end of the headings promise no cells.
                 for _, cells in rows:
-                    cells += [""] * (width - len(cells)) * (len(cells) >= layout.width)
+                    if len(cells) >= layout.width:
+                        cells += [""] * (width - len(cells))
             inferred.see(rows)
             if not layout.faults:
                 self._stage.add(len(self._formats) - 1, rows, record_number_of)
@@ -109,9 +110,10 @@ class ImportPipeline:
     def _check_names(self) -> None:
         seen = [name for inferred in self._formats for name in [*inferred.layout.headings, *inferred.tests]]
         found = {fold_name(spelling) for name in seen for spelling in (name, columns.split_unit(name)[0])}
-        for name in self._mapping.must_find if seen else ():
-            if fold_name(name) not in found:
-                self.report.stop(Fault("", None, name, "No file has a column or test of this name."))
+        if seen:
+            for name in self._mapping.must_find:
+                if fold_name(name) not in found:
+                    self.report.stop(Fault("", None, name, "No file has a column or test of this name."))
 
     def _plan_and_write(self, skip_invalid: bool) -> None:
         readers = [RowParser(inferred, self._bulk.hospital.time_zone) for inferred in self._formats]
@@ -126,18 +128,20 @@ class ImportPipeline:
                 number, runs = patient.record_number, patient.by_sheet()
                 lines = [readers[sheet].read(row, cells) for sheet, rows in runs for row, cells in rows]
                 self._check_record_number(number, lines)
-                for line in lines if self._survivors else ():
-                    if line.layout.record_number((line.number, line.cells)) != number:
-                        # The merge already chose between the two names and birth dates.
-                        line.entries = [
-                            entry for entry in line.entries if entry.variable not in fields.IDENTITY
-                        ]
+                if self._survivors:
+                    for line in lines:
+                        if line.layout.record_number((line.number, line.cells)) != number:
+                            # The merge already chose between the two names and birth dates.
+                            line.entries = [
+                                entry for entry in line.entries if entry.variable not in fields.IDENTITY
+                            ]
                 plan = plan_patient(self._bulk, number, lines, stored.get(number) or Record())
                 count_rows(self.report, number, lines, plan, self._catalogue)
                 self.refused.add(number, lines)
                 if has_messages:
                     self.cancellations.add(number, lines)
-                plans += [plan] if plan else []
+                if plan:
+                    plans.append(plan)
             if self._bulk.batch and (skip_invalid or not self.report.error_count):
                 self._bulk.write(plans)
 

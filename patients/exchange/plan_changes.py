@@ -1,4 +1,4 @@
-"""All that the files say of one patient becomes one plan. Rows that spoil it are refused."""
+"""Combines one patient's rows into a plan of changes, and refuses rows that conflict or are invalid."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -118,12 +118,14 @@ def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Slot]) -> None:
             if other_line.layout is not line.layout:
                 where += f" of {other_line.layout.sheet.name}"
             scope = "patient" if entry.variable in fields.ONCE_PER_PATIENT else "patient and date"
-            message = f"Row {line.number} says {shown(entry)}, but {where} says {shown(other)}"
+            message = (
+                f"Row {line.number} says {describe_entry(entry)}, but {where} says {describe_entry(other)}"
+            )
             message += f" for the same {scope}."
             line.faults.append((line.layout.heading_of(entry.variable), message))
 
 
-def shown(entry: Entry) -> str:
+def describe_entry(entry: Entry) -> str:
     if entry.is_removal:
         return "removed"
     return f"{entry.comparator}{entry.text[:60]} {entry.unit}".strip() or str(entry.when)
@@ -191,11 +193,12 @@ def _leave_out_after_death(lines: Sequence[ParsedRow], stored: Record) -> None:
         return
     sent = (entry for line in lines for entry in line.entries if entry.variable == fields.DEATH)
     death = next(sent, stored.field(fields.DEATH))
-    for line in lenient if death and death.day is not None else ():
-        kept = [entry for entry in line.entries if entry.day is None or entry.day <= death.day]  # type: ignore[union-attr,operator]
-        if len(kept) < len(line.entries):
-            line.entries = kept
-            line.left_out.append(("Dated after the death", line.layout.sheet.name))
+    if death and death.day is not None:
+        for line in lenient:
+            kept = [entry for entry in line.entries if entry.day is None or entry.day <= death.day]
+            if len(kept) < len(line.entries):
+                line.entries = kept
+                line.left_out.append(("Dated after the death", line.layout.sheet.name))
 
 
 def _leave_out_echoes(lines: Sequence[ParsedRow], stored: Record) -> None:

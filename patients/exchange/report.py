@@ -1,4 +1,4 @@
-"""What an import did, or would do, and all that it did not load."""
+"""The report of an import or a dry run: its counts, errors, changes and what was left out."""
 
 import re
 from collections import Counter

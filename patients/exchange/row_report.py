@@ -1,4 +1,4 @@
-"""What one patient's rows add to the report."""
+"""Counts each patient's rows into the import's report, and writes refused rows to a CSV per sheet."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from patients.catalogue.current import Catalogue
 from patients.exchange.columns import PROBLEM
 from patients.exchange.layout import Layout
 from patients.exchange.parse_rows import ParsedRow
-from patients.exchange.plan_changes import shown
+from patients.exchange.plan_changes import describe_entry
 from patients.exchange.report import Fault, Report
 from patients.records.bulk import Plan
 from patients.records.entries import FIELD_LABELS, ONCE_PER_PATIENT, RECORD_NUMBER, VISIT, Entry, slot_of
@@ -61,8 +61,8 @@ def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:
     return {
         "date": "" if key in ONCE_PER_PATIENT else str(new.when),
         "variable": FIELD_LABELS.get(key) or catalogue[key].name,
-        "before": shown(old),
-        "after": shown(new),
+        "before": describe_entry(old),
+        "after": describe_entry(new),
     }
 
 

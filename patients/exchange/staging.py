@@ -1,4 +1,4 @@
-"""Rows wait on disk until all files are read, then come back patient by patient. Memory stays flat."""
+"""Keeps an import's rows in a temporary file, and reads them back by patient, to bound memory."""
 
 import marshal
 import sqlite3

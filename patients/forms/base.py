@@ -1,4 +1,4 @@
-"""What the forms for a patient's details and outcomes share. Pages and the API both bind them."""
+"""The base class of the forms for a patient's details and outcomes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

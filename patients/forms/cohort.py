@@ -63,7 +63,7 @@ class Picker(forms.SelectMultiple):
         # Django renders a template for each option, and there are hundreds of findings.
         chosen = self.format_value(value) or []
         options = "".join(
-            f'<option value="{escape(str(key))}"{" selected" * (str(key) in chosen)}>'
+            f'<option value="{escape(str(key))}"{" selected" if str(key) in chosen else ""}>'
             f"{escape(str(label))}</option>"
             for key, label in self.choices
         )

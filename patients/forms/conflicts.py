@@ -1,4 +1,4 @@
-"""Two people edit one visit, or one patient's details. The second sees both versions, and chooses."""
+"""Compares two people's edits of one visit or one patient's details, and applies the second's choices."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -55,5 +55,6 @@ def as_chosen(
         choice = choices.get(key_of(seen.patient_id, entry.slot)) if entry.slot in changed_by_them else MINE
         if choice not in (MINE, THEIRS):
             return None
-        chosen += [entry] * (choice == MINE)
+        if choice == MINE:
+            chosen.append(entry)
     return chosen

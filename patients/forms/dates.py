@@ -1,4 +1,4 @@
-"""Dates and times as forms and the API spell them: on the calendar, or in days since the patient's entry."""
+"""Parses and formats the dates and times of forms and the API: calendar dates, or days since entry."""
 
 import re
 from datetime import date, time

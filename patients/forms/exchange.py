@@ -1,3 +1,5 @@
+"""The forms that upload files, say how to read them, and choose an export's format."""
+
 from dataclasses import replace
 from typing import Any
 

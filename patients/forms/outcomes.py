@@ -1,4 +1,4 @@
-"""What became of a patient: follow-up, heart attacks and death."""
+"""The form for a patient's follow-up, heart attacks and death."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Who a patient is: the form that registers them, and corrects it later."""
+"""The form that registers a patient and corrects their details."""
 
 import secrets
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The list of a hospital's patients: searched, filtered, sorted and paged, and never counted."""
+"""The form that searches, filters, sorts and pages a hospital's patients, without counting them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -187,7 +187,7 @@ class PatientSearchForm(forms.Form):
             # The filters' indexes are in order of last visit. In another, a rare one would walk everybody.
             few = list(patients.order_by("recency").values_list("pk", flat=True)[: _FEW_ENOUGH_TO_NAME + 1])
             patients = Patient.objects.filter(pk__in=few) if len(few) <= _FEW_ENOUGH_TO_NAME else patients
-        column, sign = ORDERS[order.lstrip("-")], "-" * order.startswith("-")
+        column, sign = ORDERS[order.lstrip("-")], "-" if order.startswith("-") else ""
         return patients.order_by(sign + column, *([] if column in ("pk", "record_number") else [sign + "pk"]))
 
     def _ids_from_snapshot(self) -> frozenset[int] | None:
@@ -195,12 +195,10 @@ class PatientSearchForm(forms.Form):
         if not (finding or key):
             return None
         scope = self.gate.scope(self.hospital.pk, Use.RECORDS)
-        sets = [
-            find(scope, self.catalogue, what)
-            for find, what in ((with_finding, finding), (lacking, key))
-            if what
-        ]
-        return sets[0] if len(sets) == 1 else sets[0] & sets[1]
+        if not finding:
+            return lacking(scope, self.catalogue, key)
+        ids = with_finding(scope, self.catalogue, finding)
+        return ids & lacking(scope, self.catalogue, key) if key else ids
 
 
 def _among(patients: QuerySet[Patient], ids: frozenset[int]) -> Iterator[int]:

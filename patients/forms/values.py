@@ -1,4 +1,4 @@
-"""One value as somebody typed it: refused if it is impossible, and queried if it is unlikely."""
+"""Checks one typed value: refuses it if it is impossible, and asks for confirmation if it is unlikely."""
 
 import math
 from dataclasses import dataclass
@@ -130,4 +130,4 @@ def _other_unit(variable: Variable, typed: TypedValue) -> str:
             gaps[other] = abs(value - middle)
     if not gaps:
         return ""
-    return f"Did you mean {comparator}{number:f} {unit_label(min(gaps, key=gaps.__getitem__))}?"
+    return f"Did you mean {comparator}{number:f} {unit_label(min(gaps, key=lambda other: gaps[other]))}?"

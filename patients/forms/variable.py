@@ -1,4 +1,4 @@
-"""The page's spelling of a variable: lists as lines of text, and cut points as a grid."""
+"""The form that edits a variable of the catalogue, with lists as lines and cut points as a grid."""
 
 from typing import Any
 
@@ -84,11 +84,11 @@ class VariableForm(forms.Form):
             "parent": shown.parent_id,
             "synonyms": "\n".join(shown.synonyms),
             "units": "\n".join(
-                f"{unit} | {factor}" + f" | {offset}" * bool(offset)
+                f"{unit} | {factor}" + (f" | {offset}" if offset else "")
                 for unit, (factor, offset) in shown.units.items()
             ),
             "choices": "\n".join(
-                f"{choice['code']} | {choice['label']}" + " | abnormal" * bool(choice.get("abnormal"))
+                f"{choice['code']} | {choice['label']}" + (" | abnormal" if choice.get("abnormal") else "")
                 for choice in shown.choices
             ),
         }

@@ -1,4 +1,4 @@
-"""A visit as typed into the form or sent to the API, and the entries that saving it would write."""
+"""Validates a visit from the form or the API, and gives the entries that saving it would write."""
 
 from collections.abc import Sequence
 
@@ -90,8 +90,9 @@ class VisitDraft:
             if reading.entry and not reading.error:
                 reading.error = problems.get(reading.entry.slot, "")
         probe = Entry(fields.VISIT, *self.when)
-        for problem in find_problems(self.record.after([probe]), [probe], today) if problems else ():
-            # A wrong date is said once, and not beside every value.
-            self.date_error = problem.message
-            for reading in self.readings:
-                reading.error = "" if reading.error == problem.message else reading.error
+        if problems:
+            for problem in find_problems(self.record.after([probe]), [probe], today):
+                # A wrong date is said once, and not beside every value.
+                self.date_error = problem.message
+                for reading in self.readings:
+                    reading.error = "" if reading.error == problem.message else reading.error

@@ -1,4 +1,4 @@
-"""The visit form's rows: built from the catalogue, in clinical order, and read back from a POST."""
+"""Builds the visit form's rows from the catalogue, in clinical order, and reads them from a POST."""
 
 import re
 from collections.abc import Mapping

@@ -1,3 +1,5 @@
+"""The app's database models."""
+
 from patients.models.cohort import SavedCohort
 from patients.models.patient import DistinctPair, Patient, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Revision

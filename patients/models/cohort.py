@@ -1,3 +1,5 @@
+"""The model of a saved cohort."""
+
 from django.conf import settings
 from django.db import models
 

@@ -1,3 +1,5 @@
+"""The model of a record that an independent doctor has submitted for verification."""
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone

@@ -1,4 +1,4 @@
-"""Entries in a clinician's words."""
+"""Formats entries, and a patient's age and dates, for pages and the API."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -94,6 +94,8 @@ def rounded(number: float) -> str:
 
 
 class PatientDisplay(NamedTuple):
+    """Describes a patient for lists and headings, from the columns of `Patient` alone."""
+
     patient: Patient
     today: int
 

@@ -1,4 +1,7 @@
-"""Changes to the catalogue. They regrade what is shown and analysed, and never touch a stored value."""
+"""Validates and saves changes to variables and to a hospital's usual units.
+
+A change regrades what is shown and analysed, and never alters a stored value.
+"""
 
 import math
 import re

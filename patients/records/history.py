@@ -1,4 +1,4 @@
-"""Every change to a record, and what a merge would change, in words."""
+"""Describes each change to a record, and what a merge would change, for pages and the API."""
 
 from typing import NamedTuple
 

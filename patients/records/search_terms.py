@@ -1,4 +1,4 @@
-"""The words by which a patient is found, whatever their case, accents and punctuation."""
+"""Makes the terms by which a patient is found, ignoring case, accents and punctuation."""
 
 import re
 import unicodedata

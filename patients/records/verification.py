@@ -1,4 +1,7 @@
-"""An independent doctor's side of verification."""
+"""Verification of an independent doctor's records: the doctor submits, and a site admin decides.
+
+This is the only place where a site admin sees a patient.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,0 +1,1 @@
+"""Finding patients by name, number or birth date, and finding duplicates."""

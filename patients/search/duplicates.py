@@ -1,4 +1,4 @@
-"""Records that are probably one person's."""
+"""Finds records that are probably one person's, and notes those that a doctor has told apart."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -64,13 +64,13 @@ def likeness(one: Identity, other: Identity) -> str:
     if not is_same_name:
         return ""
     if one.born and other.born:
-        return "Same name, nearly the same birth date" if other.born in _slips(one.born) else ""
+        return "Same name, nearly the same birth date" if other.born in _likely_typos(one.born) else ""
     if one.birth_day is None or other.birth_day is None:
         return "Same name, birth date not recorded"
     return "Same name, similar age" if abs(one.birth_day - other.birth_day) <= _ESTIMATE_DAYS else ""
 
 
-def _slips(born: date) -> list[date]:
+def _likely_typos(born: date) -> list[date]:
     """Dates that one slip of the hand makes of it: day and month swapped, or one part out by one or ten."""
     year, month, day = born.year, born.month, born.day
     parts = [(year, day, month)]
@@ -105,7 +105,7 @@ def similar_patients(gate: Gate, hospital: Hospital, record: Record) -> list[Mat
     if who.born:
         searches[:0] = [
             patients.filter(birth_day=born),
-            namesakes.filter(birth_day__in=map(day_of, _slips(who.born))),
+            namesakes.filter(birth_day__in=map(day_of, _likely_typos(who.born))),
         ]
     for search in searches:
         for patient in search[:_MOST_CANDIDATES]:
@@ -148,13 +148,14 @@ def _alike_pairs(people: Iterable[tuple[int, Identity]]) -> Iterator[tuple[tuple
     for patient_id, who in people:
         identities[patient_id] = who
         namesakes = by_name.setdefault(who.words, {})
-        dates = [None, *_slips(who.born)] if who.born and namesakes else list(namesakes)
+        dates = [None, *_likely_typos(who.born)] if who.born and namesakes else list(namesakes)
         earlier = {other for born in dates for other in namesakes.get(born, ())}
         namesakes.setdefault(who.born, []).append(patient_id)
-        for start in {word[:2] for word in who.words} if who.born else ():
-            born_then = by_birth.setdefault((who.born, start), [])  # type: ignore[arg-type]
-            earlier.update(born_then)
-            born_then.append(patient_id)
+        if who.born:
+            for start in {word[:2] for word in who.words}:
+                born_then = by_birth.setdefault((who.born, start), [])
+                earlier.update(born_then)
+                born_then.append(patient_id)
         for other in sorted(earlier):
             if reason := likeness(identities[other], who):
                 yield (other, patient_id), reason

@@ -1,4 +1,4 @@
-"""What is typed in the search box: parts of a name, a record number, a birth date, or several of these."""
+"""Finds patients from the search box: parts of a name, a record number, a birth date, or several."""
 
 import re
 from contextlib import suppress
@@ -17,10 +17,12 @@ _LAST_LETTER = "\U0010ffff"
 
 def split_dates(text: str) -> tuple[list[date], str]:
     """The dates that the text may mean, such as both readings of 03/04/1951, and the rest of it."""
-    found, dates = _DATE.search(text), []
-    for spelling in _DATE_FORMATS if found else ():
+    if not (found := _DATE.search(text)):
+        return [], text
+    dates = []
+    for spelling in _DATE_FORMATS:
         with suppress(ValueError):
-            dates.append(datetime.strptime(re.sub(r"[-/. ]+", " ", found[0]), spelling).date())  # type: ignore[index]
+            dates.append(datetime.strptime(re.sub(r"[-/. ]+", " ", found[0]), spelling).date())
     return list(dict.fromkeys(dates)), _DATE.sub(" ", text, 1) if dates else text
 
 

@@ -1,0 +1,1 @@
+"""The app's pages, and the classes that prepare what they show."""

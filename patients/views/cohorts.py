@@ -1,3 +1,5 @@
+"""The page that lists, saves and deletes cohorts."""
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse

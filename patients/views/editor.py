@@ -1,4 +1,4 @@
-"""What the pages that change a record share: the version that was seen, lapsed sign-ins, and conflicts."""
+"""Shared code of the pages that change a record: the version seen, lapsed sign-ins and conflicts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps

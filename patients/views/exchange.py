@@ -91,9 +91,10 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
     gate, catalogue = gate_of(request), current_catalogue()
     transfer = importing.open_import(gate, import_id)
     mapping, matches = Mapping.from_json(transfer.options), match_columns.matches_of(transfer, catalogue)
-    for match in matches if request.method != "POST" else ():
-        if (to := request.GET.get(f"to-{match.place}")) is not None:
-            return render(request, "exchange/match_details.html", {"match": match.retargeted(to)})
+    if request.method != "POST":
+        for match in matches:
+            if (to := request.GET.get(f"to-{match.place}")) is not None:
+                return render(request, "exchange/match_details.html", {"match": match.retargeted(to)})
     form = FileFormatForm(mapping, posted(request))
     if form.is_valid():
         with refusal_on(form):

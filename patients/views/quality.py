@@ -1,4 +1,4 @@
-"""Data quality: what is missing, what looks wrong, and who is registered twice."""
+"""The data quality pages: missing values, outliers and likely duplicates."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render

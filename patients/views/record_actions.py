@@ -1,4 +1,4 @@
-"""Deleting, restoring, erasing, reverting and merging."""
+"""The pages and actions that delete, restore, erase, revert and merge records."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse

@@ -1,4 +1,4 @@
-"""A new patient and their first visit, on one page."""
+"""The page that registers a patient together with their first visit."""
 
 from collections.abc import Mapping
 from typing import Any

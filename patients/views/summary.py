@@ -1,4 +1,4 @@
-"""A patient at a glance: what holds now, and the latest of each measurement."""
+"""Prepares the summary on a patient's page: current conditions, and the latest of each measurement."""
 
 from typing import NamedTuple
 

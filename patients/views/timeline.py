@@ -1,4 +1,4 @@
-"""A patient's visits and events, newest first."""
+"""Prepares the timeline on a patient's page: visits and events, newest first."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The pages of verification."""
+"""The pages on which a doctor submits records, and a site admin verifies or returns them."""
 
 from collections import Counter
 from typing import Any

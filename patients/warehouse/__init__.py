@@ -1,0 +1,1 @@
+"""Snapshots of the records, without names, for analyses and charts. Start at `snapshot`."""

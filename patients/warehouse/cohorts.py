@@ -1,4 +1,4 @@
-"""A cohort: which patients an analysis or chart is about."""
+"""Defines a cohort, the filter that chooses the patients of an analysis or chart, and saves one."""
 
 from dataclasses import asdict, dataclass
 from datetime import date
@@ -28,14 +28,9 @@ class Cohort:
 
     def to_json(self) -> dict[str, Any]:
         chosen = {name: value for name, value in asdict(self).items() if value not in (None, "", ())}
-        return {
-            name: value.isoformat()
-            if isinstance(value, date)
-            else list(value)
-            if isinstance(value, tuple)
-            else value
-            for name, value in chosen.items()
-        }
+        dates = {name: value.isoformat() for name, value in chosen.items() if isinstance(value, date)}
+        lists = {name: list(value) for name, value in chosen.items() if isinstance(value, tuple)}
+        return chosen | dates | lists
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Cohort":

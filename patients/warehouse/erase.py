@@ -1,4 +1,4 @@
-"""Erasure: final, and reaching every copy."""
+"""Erases a patient for good: from the database, from stored files and from the snapshots."""
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found

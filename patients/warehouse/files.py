@@ -1,4 +1,4 @@
-"""Snapshots on disk: Parquet parts per hospital, rewritten only where patients changed. A cache."""
+"""Keeps each hospital's snapshot as Parquet files, and rewrites the parts whose patients changed."""
 
 import shutil
 import time

@@ -1,4 +1,4 @@
-"""What was known at the index visit: as columns for a classifier, and as findings for a miner."""
+"""Gives what was known at the index visit, as columns for a classifier or findings for a miner."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Who had an outcome, who did not, and how much each counts."""
+"""Labels who had an outcome and who did not, with weights that allow for censoring."""
 
 import math
 from dataclasses import dataclass

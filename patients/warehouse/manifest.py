@@ -1,4 +1,4 @@
-"""Which files make up a hospital's snapshot, and of which records and cut points they were made."""
+"""The manifest that lists a snapshot's files, and the version and cut points that they were made from."""
 
 import json
 from dataclasses import asdict, dataclass, field

@@ -1,4 +1,4 @@
-"""An outcome is an event, an index visit and a horizon. `label` is the one place that says who had it."""
+"""Defines an outcome: an event, an index visit and a horizon. `labels` finds who had it."""
 
 from dataclasses import asdict, dataclass
 from typing import Any

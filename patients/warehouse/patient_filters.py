@@ -1,4 +1,4 @@
-"""Who has a finding, and who lacks a value. The snapshot knows, so a change of cut points shows at once."""
+"""Finds the patients who have a finding or lack a value, for the patient list's filters."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""How complete a hospital's records are, and which values look wrong."""
+"""Measures how complete a hospital's records are, and finds values outside their likely range."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""Records become a snapshot's rows in this process or, when they are many, in a process per core."""
+"""Decides where a snapshot is refreshed: in this process, in a process per core, or in the background.
+
+New processes import this module before Django is set up, so it must import no model.
+"""
 
 import gc
 import multiprocessing

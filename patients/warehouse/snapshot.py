@@ -1,4 +1,4 @@
-"""A cohort's rows, to query in SQL: `patients`, `visits`, `attacks`, `facts` and `variables`.
+"""Opens a cohort's rows for SQL queries on `patients`, `visits`, `attacks`, `facts` and `variables`.
 
 `patients` also has `index_day` and `index_age`.
 """

@@ -1,7 +1,4 @@
-"""The star schema, and how records become its rows. It holds no names, record numbers or notes.
-
-Days count from 1970 where a patient's `is_calendar` is true, else from entry; an undated row has none.
-"""
+"""Defines the star schema, and turns records into its rows. It holds no names, numbers or notes."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache

@@ -1,1 +1,1 @@
-"""A reader per format. A file's content decides which, never its name."""
+"""A reader for each format that can be imported."""

@@ -1,4 +1,4 @@
-"""CSV, with commas, semicolons, tabs or bars."""
+"""Reads a CSV file as a sheet, detecting whether commas, semicolons, tabs or bars separate it."""
 
 import csv
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Which reader each file needs."""
+"""Detects each file's format from its content, and chooses the reader."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -63,7 +63,8 @@ class FileReaders:
         for source in self._sources:
             with suppress(UnreadableFile):  # It is reported when its turn comes.
                 kind, encoding = self._format_of(source)
-                files += [self._fhir_file(source, encoding)] if kind == _FHIR else []
+                if kind == _FHIR:
+                    files.append(self._fhir_file(source, encoding))
         return Links(self._hospital, files)
 
     def _is_heading(self, cell: str) -> bool:

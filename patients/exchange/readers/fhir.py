@@ -1,4 +1,4 @@
-"""FHIR R4 resources as rows. A row's number is its resource's place in the file."""
+"""Reads FHIR R4 resources as rows. A row's number is its resource's place in the file."""
 
 from collections.abc import Iterator
 

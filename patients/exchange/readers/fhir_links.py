@@ -1,4 +1,4 @@
-"""What FHIR references point to: in the same file, in the import's other files, or in an earlier import."""
+"""Resolves FHIR references within a file, across an import's files, and to earlier imports."""
 
 from collections import defaultdict
 from collections.abc import Iterable

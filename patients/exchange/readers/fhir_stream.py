@@ -1,4 +1,4 @@
-"""The resources of a FHIR JSON file, one at a time, whatever holds them: a bundle, NDJSON or a list."""
+"""Streams the resources of a FHIR JSON file, which may be a bundle, NDJSON or a list."""
 
 import codecs
 from collections.abc import Iterator

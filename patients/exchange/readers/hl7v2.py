@@ -1,4 +1,4 @@
-"""HL7 v2 ORU messages: PID, OBR and OBX. A row's number is its segment's line."""
+"""Reads the PID, OBR and OBX segments of HL7 v2 ORU messages as rows, numbered by line."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The table that FHIR resources and HL7 segments become: a row per patient, visit or result."""
+"""Builds the sheet that FHIR resources and HL7 segments become: a row per patient, visit or result."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

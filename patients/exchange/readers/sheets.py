@@ -1,4 +1,4 @@
-"""What every reader gives: a table of text. FHIR and HL7 become tables with a row per result."""
+"""Defines `Sheet`, the table of text that every reader returns, and finds a table's headings."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

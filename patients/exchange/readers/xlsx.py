@@ -1,4 +1,4 @@
-"""XLSX. Every visible sheet is read."""
+"""Reads every visible sheet of an XLSX workbook, with cells as Excel shows them (00417, #DIV/0!)."""
 
 import re
 import zipfile

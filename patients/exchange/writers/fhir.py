@@ -1,4 +1,4 @@
-"""FHIR R4, as one Bundle or as NDJSON."""
+"""Writes records as FHIR R4, in one Bundle or as NDJSON."""
 
 import json
 import re

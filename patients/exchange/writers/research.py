@@ -1,7 +1,4 @@
-"""A wide table for research, a row per patient and day, with its data dictionary.
-
-It has no names, record numbers, calendar dates, times or free text, and its ages stop at 90.
-"""
+"""Writes the de-identified research table, a row per patient and day, with its data dictionary."""
 
 import pickle
 import random
@@ -94,7 +91,7 @@ def _dictionary(catalogue: Catalogue, used: set[str]) -> Iterator[list[str]]:
             "" if is_number else "; ".join(f"{code} = {label}" for code, label in variable.levels.items())
         )
         loinc = next(iter(variable.codes.get("loinc", [])), "")
-        meaning = f"{variable.name}{', the first of that day' * is_number}"
+        meaning = f"{variable.name}, the first of that day" if is_number else variable.name
         yield [variable.key, meaning, variable.kind, variable.unit, answers, loinc]
         if (column := f"{variable.key}_comparator") in used:
             yield [column, f"< or > where {variable.key} is only the limit of measurement", "", "", "", ""]

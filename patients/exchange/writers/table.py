@@ -1,4 +1,4 @@
-"""CSV and XLSX: a row per observation, in the layout that an import reads back."""
+"""Writes records as CSV or XLSX, a row per observation, in the layout that an import reads back."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
