@@ -65,6 +65,7 @@ JOB_MODULES = [
     "patients.exchange.exporting",
     "patients.exchange.importing",
     "patients.tasks",
+    "patients.warehouse.tasks",
     "reports.files",
     "reports.releases",
     "reports.saved",

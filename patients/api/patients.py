@@ -137,9 +137,9 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         following = None
         if page.has_next:
             is_by_id = not any(query.get(name) for name in ("q", "sort", "due", "page"))
-            step = {"after": page.patients[-1].pk} if is_by_id else {"page": page.next_page_number}
+            step = {"after": page.object_list[-1].pk} if is_by_id else {"page": page.next_page_number}
             following = request.build_absolute_uri(f"?{urlencode(query | step)}")
-        return Response({"next": following, "results": [listed(patient) for patient in page.patients]})
+        return Response({"next": following, "results": [listed(patient) for patient in page]})
 
     def retrieve(self, request: Request, pk: str) -> Response:
         return Response(_whole(*view_record(request, pk)))

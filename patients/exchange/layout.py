@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from core.csv_files import UnreadableFile
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.exchange import columns
 from patients.exchange.codes import Codes, Concept
 from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
 from patients.exchange.readers.sheets import Row, Sheet
-from patients.exchange.report import Fault, UnreadableFile
+from patients.exchange.report import Fault
 from patients.models import Variable
 from patients.records import entries as fields
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from core.bulk_sql import in_chunks
+from core.csv_files import UnreadableFile
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import columns
@@ -16,7 +17,7 @@ from patients.exchange.parse_rows import ParsedRow, RowParser
 from patients.exchange.plan_changes import plan_patient, survivors_of_merges
 from patients.exchange.readers.detect_format import FileReaders
 from patients.exchange.readers.sheets import Row, Source
-from patients.exchange.report import Fault, Report, UnreadableFile
+from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import RefusedRows, count_rows
 from patients.exchange.staging import PatientRows, StagingStore
 from patients.records import entries as fields

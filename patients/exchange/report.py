@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from core.errors import UserError
 from patients.exchange import limits
 
 MOST_CODES_LISTED = 1_000
@@ -25,12 +24,6 @@ class Fault(NamedTuple):
 def without_options(message: str) -> str:
     """For the page, which has a field where the command has an option."""
     return re.sub(r' \(--[a-z-]+(?: "[^"]*"| [^()]*)?\)', "", message)
-
-
-class UnreadableFile(UserError):
-    def __init__(self, message: str, row: int | None = None) -> None:
-        super().__init__(message)
-        self.row = row
 
 
 @dataclass

@@ -5,10 +5,10 @@ from typing import Any
 
 from django import forms
 
+from core.csv_files import ENCODINGS
 from hospitals.models import Hospital
 from patients.exchange.exporting import FORMATS
 from patients.exchange.mapping import DATE_STYLES, DECIMAL_MARKS, Mapping, profiles
-from patients.exchange.readers.text import ENCODINGS
 from patients.models import SavedMapping
 
 

@@ -1,7 +1,6 @@
 """The form that searches, filters, sorts and pages a hospital's patients, without counting them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -9,6 +8,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from accounts.models import User
+from core.lists import PER_PAGE, UncountedPage
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Role
@@ -59,29 +59,6 @@ def doctors_of(hospital: Hospital) -> QuerySet[User]:
 def page_number(query: Mapping[str, Any]) -> int:
     asked = query.get("page", "")
     return min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
-
-
-@dataclass
-class Page:
-    patients: list[Patient]
-    number: int
-    has_next: bool
-
-    @property
-    def has_previous(self) -> bool:
-        return self.number > 1
-
-    @property
-    def has_other_pages(self) -> bool:
-        return self.has_next or self.has_previous
-
-    @property
-    def next_page_number(self) -> int:
-        return self.number + 1
-
-    @property
-    def previous_page_number(self) -> int:
-        return self.number - 1
 
 
 class PatientSearchForm(forms.Form):
@@ -138,19 +115,19 @@ class PatientSearchForm(forms.Form):
     def is_narrowed(self) -> bool:
         return any(value for name, value in self.cleaned_data.items() if name not in ("sort", "page", "due"))
 
-    def results(self, size: int = 25, default_order: str = "-visit") -> Page:
+    def results(self, size: int = PER_PAGE, default_order: str = "-visit") -> UncountedPage[Patient]:
         number = self.cleaned_data["page"] or 1
         patients = self._ordered(self._filtered(), default_order).select_related("doctor")
-        start, stop = (number - 1) * size, number * size + 1
+        window = UncountedPage.window(number, size)
         ids = self._ids_from_snapshot()
         if ids is None:
-            found = list(patients[start:stop])
+            found = list(patients[window])
         else:
-            shown = list(islice(_among(patients, ids), start, stop))
+            shown = list(islice(_among(patients, ids), window.start, window.stop))
             by_id = Patient.objects.select_related("doctor").in_bulk(shown)
             found = [by_id[patient_id] for patient_id in shown]
         audit(self.gate, "patients.searched", self.hospital.pk, shown=len(found[:size]))
-        return Page(found[:size], number, len(found) > size)
+        return UncountedPage.of(found, number, size)
 
     def _filtered(self) -> QuerySet[Patient]:
         asked, today = self.cleaned_data, today_in(self.hospital.time_zone)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from core.csv_files import csv_text
 from core.errors import UserError
+from core.lists import paginate
 from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.models import Hospital
@@ -33,7 +33,7 @@ _TEMPLATE_FIELDS = "record_number family_name given_name sex birth_date visit_da
 def _history(request: HttpRequest, hospital: Hospital, kind: str) -> Any:
     transfers = Transfer.objects.visible_to(gate_of(request)).filter(hospital=hospital, kind=kind)
     rows = transfers.defer("details").select_related("author", "job", "batch")
-    return Paginator(rows.prefetch_related("batch__undone_by", "files"), 15).get_page(request.GET.get("page"))
+    return paginate(request, rows.prefetch_related("batch__undone_by", "files"), 15)
 
 
 def _progress_or(request: HttpRequest, transfer: Transfer) -> HttpResponse:

@@ -35,7 +35,7 @@ def _listed(request: HttpRequest, name: str, query: dict[str, Any], default_orde
         "hospital": hospital,
         "search": search,
         "page": page,
-        "lines": [PatientDisplay(patient, today) for patient in page.patients] if page else [],
+        "lines": [PatientDisplay(patient, today) for patient in page] if page else [],
         "order": query.get("sort") or ("" if query.get("q") else default_order),
         "due_after": DUE_AFTER,
     }

@@ -4,9 +4,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from core.lists import UncountedPage
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
-from patients.forms.patient_search import Page, page_number
+from patients.forms.patient_search import page_number
 from patients.records.dates import today_in
 from patients.records.display import PatientDisplay
 from patients.search.duplicates import MOST_PAIRS, likely_duplicates
@@ -30,7 +31,7 @@ def completeness_page(request: HttpRequest) -> HttpResponse:
 def outliers_page(request: HttpRequest) -> HttpResponse:
     hospital, number = hospital_of(request, Use.RECORDS), page_number(request.GET)
     rows, count = outliers(gate_of(request), hospital, number)
-    page = Page([], number, count > number * OUTLIERS_PER_PAGE)
+    page = UncountedPage(rows, number, count > number * OUTLIERS_PER_PAGE)
     return render(
         request, "patients/outliers.html", {"hospital": hospital, "rows": rows, "count": count, "page": page}
     )

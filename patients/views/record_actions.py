@@ -63,7 +63,7 @@ def choose_duplicate(request: HttpRequest, patient_id: int) -> HttpResponse:
     patient, record = open_record(gate, patient_id)
     search = PatientSearchForm(gate, patient.hospital, {"q": request.GET.get("q", "")})
     if search.is_valid() and search.cleaned_data["q"]:
-        found = [(other, "") for other in search.results().patients]
+        found = [(other, "") for other in search.results()]
     else:
         found = [*similar_patients(gate, patient.hospital, record)]
     today = today_in(patient.hospital.time_zone)

@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,7 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from core.errors import UserError
-from core.lists import search
+from core.lists import paginate, search
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
@@ -80,7 +79,7 @@ def submitting(request: HttpRequest) -> HttpResponse:
     page = {
         "practice": practice,
         "form": form,
-        "page": Paginator(found.order_by("standing", "-pk"), 25).get_page(request.GET.get("page")),
+        "page": paginate(request, found.order_by("standing", "-pk")),
         "counts": {standing.name.lower(): counts[standing] for standing in VerificationStatus},
         "to_submit": counts[VerificationStatus.NEW] + counts[VerificationStatus.CHANGED],
         "submittable": SUBMITTABLE,
@@ -124,7 +123,7 @@ def verifying(request: HttpRequest) -> HttpResponse:
             chosen = submissions.filter(pk__lte=up_to) if up_to else submissions.filter(pk__in=form.ticked())
             _decide(request, gate, chosen, form)
             return redirect("verifying")
-    page = Paginator(submissions, 20).get_page(request.GET.get("page"))
+    page = paginate(request, submissions, 20)
     context = {
         "form": form,
         "page": page,

@@ -8,8 +8,8 @@ from datetime import date, datetime
 import pytest
 import xlsxwriter
 
+from core import csv_files
 from patients.exchange import limits
-from patients.exchange.readers import text
 from tests.exchange.conftest import counts, left_out
 from tests.exchange.samples import PLAIN, table, workbook
 
@@ -173,7 +173,7 @@ def test_a_lone_accent_is_not_garbled(desk, name, encoding):
 
 
 def test_an_accent_after_the_sample_is_not_garbled(desk, monkeypatch):
-    monkeypatch.setattr(text, "_SAMPLE_BYTES", 50)
+    monkeypatch.setattr(csv_files, "_SAMPLE_BYTES", 50)
     desk.load(table("1,2022-01-01,Zoë", columns="surname"))
     assert desk.records()["1"].text("family_name") == "Zoë"
 

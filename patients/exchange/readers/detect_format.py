@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 
+from core.csv_files import UnreadableFile, encoding_of
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.exchange import columns, limits
@@ -16,9 +17,8 @@ from patients.exchange.readers.fhir_stream import FhirFile
 from patients.exchange.readers.hl7v2 import read_hl7
 from patients.exchange.readers.messages import Coding
 from patients.exchange.readers.sheets import Sheet, Source
-from patients.exchange.readers.text import encoding_of
 from patients.exchange.readers.xlsx import read_workbook
-from patients.exchange.report import Report, UnreadableFile
+from patients.exchange.report import Report
 
 _CSV, _XLSX, _FHIR, _HL7 = "csv", "xlsx", "fhir", "hl7"
 _REFUSED = {

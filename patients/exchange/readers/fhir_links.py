@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from core.bulk_sql import in_chunks
+from core.csv_files import UnreadableFile
 from hospitals.models import Hospital
 from patients.exchange.readers.fhir_stream import FhirFile, Json, Resource
-from patients.exchange.report import UnreadableFile
 from patients.models import FhirIdentity, Patient
 
 # What reading a resource raises when an element is not of the type that FHIR gives it.

@@ -9,9 +9,9 @@ from typing import IO, Any, NamedTuple
 
 import ijson
 
+from core.csv_files import UnreadableFile
 from patients.exchange import limits
 from patients.exchange.readers.sheets import Source
-from patients.exchange.report import UnreadableFile
 
 Json = dict[str, Any]
 _DEPTH_CHANGE = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}

@@ -6,11 +6,11 @@ from itertools import count
 
 import hl7
 
+from core.csv_files import UnreadableFile, read_lines
 from patients.exchange import codes, columns, limits
 from patients.exchange.readers.messages import Cells, Coding, IsKnown, best_coding, message_sheet
 from patients.exchange.readers.sheets import Sheet, Source
-from patients.exchange.readers.text import lines_of
-from patients.exchange.report import Report, UnreadableFile
+from patients.exchange.report import Report
 from patients.records import entries as fields
 
 _SYSTEMS = {
@@ -29,7 +29,9 @@ hl7.util.logger.disabled = True  # Its warnings quote the fields.
 
 def read_hl7(source: Source, encoding: str, is_known: IsKnown, report: Report) -> Iterator[Sheet]:
     rows = (
-        row for lines in _messages(lines_of(source.path, encoding)) for row in _rows(lines, is_known, report)
+        row
+        for lines in _messages(read_lines(source.path, encoding))
+        for row in _rows(lines, is_known, report)
     )
     yield message_sheet(source.name, encoding, rows)
 

@@ -6,9 +6,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from core.csv_files import UnreadableFile
 from patients.exchange import limits
 from patients.exchange.mapping import Mapping
-from patients.exchange.report import UnreadableFile
 
 Row = tuple[int, list[str]]  # Numbered as a spreadsheet shows it.
 IsHeading = Callable[[str], bool]

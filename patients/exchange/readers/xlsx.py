@@ -12,10 +12,11 @@ from typing import Any
 from defusedxml import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from core.csv_files import UnreadableFile
 from patients.exchange import limits
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers.sheets import IsHeading, Row, Sheet, Source, sheet_of
-from patients.exchange.report import Report, UnreadableFile
+from patients.exchange.report import Report
 
 ShownCells = dict[int, dict[int, str]]  # By row and column, both from 1.
 _DAMAGED = "It is not an XLSX workbook, or it is damaged. Open it, and save it again as XLSX or CSV."
