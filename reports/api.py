@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers, viewsets
@@ -208,5 +208,5 @@ class ReportFileViewSet(viewsets.ReadOnlyModelViewSet[ReportFile]):
 
     @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     @action(detail=True)
-    def download(self, request: Request, **path: Any) -> HttpResponse:
+    def download(self, request: Request, **path: Any) -> HttpResponseBase:
         return files.download(gate_of(request), self.get_object())

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponseBase, QueryDict
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from core import downloads
 from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
@@ -20,15 +20,11 @@ from jobs.run import Run
 from reports.models import Release, ReportFile, SavedReport
 
 MOST_ORDERS_WAITING = 2
-CONTENT_TYPES = {
-    "pdf": "application/pdf",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 
 def files_visible_to(gate: Gate) -> QuerySet[ReportFile]:
     """A release's file names its reader's own hospitals, so it is for that reader alone."""
-    files = ReportFile.objects.defer("content")
+    files = ReportFile.objects.all()
     released = files.filter(owner=gate.user, release__in=Release.objects.visible_to(gate).values("pk"))
     return gate.results(files.filter(release=None), Use.CHARTS) | released
 
@@ -95,9 +91,8 @@ def make_file(
     return {"url": reverse("report-ready", args=[file.pk]), "file": file.pk}
 
 
-def download(gate: Gate, file: ReportFile) -> HttpResponse:
+def download(gate: Gate, file: ReportFile) -> HttpResponseBase:
     if not file.release_id:
         audit(gate, "report.downloaded", file.hospital_id, title=file.title, format=file.format)
     name = f"{slugify(file.title, allow_unicode=True)[:100]}-{file.created_at:%Y-%m-%d}.{file.format}"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(bytes(file.content), content_type=CONTENT_TYPES[file.format], headers=headers)
+    return downloads.download(file.content, name)

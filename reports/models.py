@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from core.storage import DatabaseFileField
 from hospitals.gate import Gate
 from hospitals.models import Hospital
 from reports.focus import Focus
@@ -75,7 +76,7 @@ class SavedReport(models.Model):
 
 
 class ReportFile(models.Model):
-    """Kept in the database, because a worker may share no disk with the web server."""
+    """A PDF or workbook that a job has made."""
 
     class Format(models.TextChoices):
         PDF = "pdf", "PDF"
@@ -83,7 +84,7 @@ class ReportFile(models.Model):
 
     title = models.CharField(max_length=250)
     format = models.CharField(max_length=4, choices=Format)
-    content = models.BinaryField()
+    content = DatabaseFileField()
     created_at = models.DateTimeField(default=timezone.now)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+")
     # Of live figures, with their scope; or else of a release.

@@ -91,6 +91,10 @@ CRISPY_ALLOWED_TEMPLATE_PACKS = CRISPY_TEMPLATE_PACK = "bootstrap5"
 # Patient names appear in messages, so they stay on the server.
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
+STORAGES = {
+    "default": {"BACKEND": "core.storage.DatabaseStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [SOURCE / "static", ("plotly", str(files("plotly") / "package_data"))]
 # Files are served from where they were installed, so there is no collectstatic step.

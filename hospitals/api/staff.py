@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
@@ -173,6 +173,6 @@ class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditEvent]):
 
     @extend_schema(filters=True, responses={(200, "text/csv"): str})
     @action(detail=False, pagination_class=None)
-    def export(self, request: Request) -> StreamingHttpResponse:
+    def export(self, request: Request) -> HttpResponseBase:
         """All the entries that pass the filters, as CSV."""
         return trail_as_download(gate_of(request), self.filter_queryset(self.get_queryset()))

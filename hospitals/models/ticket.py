@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from core.storage import DatabaseFileField
 from hospitals.models.hospital import Hospital, HospitalDetails
 from hospitals.models.invitation import Invitation
 
@@ -81,12 +82,12 @@ class Message(models.Model):
 
 
 class Document(models.Model):
-    """Kept in the database: no URL can serve it, and it is saved and backed up with its application."""
+    """A file that supports an application."""
 
     ticket = models.ForeignKey(Ticket, on_delete=models.CASCADE, related_name="documents")
     name = models.CharField(max_length=200)
     size = models.PositiveIntegerField()
-    content = models.BinaryField()
+    content = DatabaseFileField()
 
     class Meta:
         ordering = ["id"]

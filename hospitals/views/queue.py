@@ -1,16 +1,15 @@
 """The site admin's queue."""
 
-from io import BytesIO
-
 from django.conf import settings
 from django.contrib import messages
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from accounts.addresses import full_url
 from accounts.mail import Handover, overdue_letters
 from accounts.models import User
+from core.downloads import download
 from core.errors import UserError
 from core.lists import search
 from core.shortcuts import get_or_not_found
@@ -57,7 +56,7 @@ def ticket_page(request: HttpRequest, ticket_id: int) -> HttpResponse:
         "ticket": ticket,
         "form": form,
         "flags": Duplicates().of(ticket.application) if ticket.is_application else [],
-        "documents": ticket.documents.defer("content"),
+        "documents": ticket.documents.all(),
         "account": User.objects.filter(email=ticket.email).first(),
         "handovers": handed_over(request),
         "sends_mail": settings.SENDS_MAIL,
@@ -88,9 +87,6 @@ def _take_step(gate: Gate, ticket: Ticket, step: str, name: str, text: str) -> l
 
 
 @require_safe
-def download_document(request: HttpRequest, document_id: int) -> FileResponse:
+def download_document(request: HttpRequest, document_id: int) -> HttpResponseBase:
     document = open_document(gate_of(request), document_id)
-    content = BytesIO(document.content)
-    return FileResponse(
-        content, as_attachment=True, filename=document.name, content_type="application/octet-stream"
-    )
+    return download(document.content, document.name, "application/octet-stream")

@@ -1,8 +1,9 @@
 from django.db.models import Count, Max, QuerySet
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from core.downloads import download
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent
 from hospitals.tables import TrailTable
@@ -22,16 +23,13 @@ def audit_trail(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def download_trail(request: HttpRequest) -> StreamingHttpResponse:
+def download_trail(request: HttpRequest) -> HttpResponseBase:
     gate = gate_of(request)
     return trail_as_download(gate, TrailFilter(request.GET, trail(gate)).found)
 
 
-def trail_as_download(gate: Gate, events: QuerySet[AuditEvent]) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": 'attachment; filename="audit-trail.csv"'}
-    return StreamingHttpResponse(
-        export_trail(gate, events), content_type="text/csv; charset=utf-8", headers=headers
-    )
+def trail_as_download(gate: Gate, events: QuerySet[AuditEvent]) -> HttpResponseBase:
+    return download(export_trail(gate, events), "audit-trail.csv", "text/csv; charset=utf-8")
 
 
 @require_safe

@@ -2,10 +2,11 @@ import uuid
 from datetime import timedelta
 
 from django.core.files import File
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 
 from core.errors import UserError
+from core.storage import DatabaseFileField
 from mining.algorithms.documents.limits import check_size
 
 KEPT_FOR = timedelta(days=1)
@@ -15,6 +16,7 @@ class UploadQuerySet(models.QuerySet["Upload"]):
     def expired(self) -> "UploadQuerySet":
         return self.filter(created_at__lt=timezone.now() - KEPT_FOR)
 
+    @transaction.atomic
     def receive(self, file: File) -> str:
         """Returns the id that the job is given."""
         name = str(file.name)[-200:]
@@ -34,7 +36,7 @@ class Upload(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.CharField(max_length=200)
-    content = models.BinaryField()
+    content = DatabaseFileField()
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = UploadQuerySet.as_manager()

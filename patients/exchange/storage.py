@@ -1,34 +1,25 @@
 """Uploads, refused rows and exports, kept in the database for a short while."""
 
-import zlib
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import IO
 
-from django.db import transaction
 from django.utils import timezone
 
 from core.errors import UserError
-from patients.models import Chunk, StoredFile, Transfer
+from core.storage import CHUNK_BYTES, new_name, write
+from patients.models import StoredFile, Transfer
 
 KEPT_FOR = timedelta(hours=48)
-CHUNK_BYTES = 2**20
 GONE = "The files are gone: they are kept for 48 hours, and removed when a patient is erased. Start again."
 
 
 def store(transfer: Transfer, role: str, name: str, content: IO[bytes]) -> StoredFile:
-    """A chunk to a transaction, so that nobody waits for the database."""
-    printable = "".join(filter(str.isprintable, name))
-    file = StoredFile.objects.create(transfer=transfer, role=role, name=printable[-255:])
-    size = 0
-    while block := content.read(CHUNK_BYTES):
-        size += len(block)
-        packed = zlib.compress(block, 1)
-        with transaction.atomic():
-            require_contents(transfer)
-            Chunk.objects.create(file=file, packed=packed)
-    file.size = size
-    StoredFile.objects.filter(pk=file.pk).update(size=size)
+    """The row comes first, so that an erasure finds even a file that is half written."""
+    printable, key = "".join(filter(str.isprintable, name)), new_name()
+    file = StoredFile.objects.create(transfer=transfer, role=role, name=printable[-255:], content=key)
+    file.size = write(key, content, check=lambda: require_contents(transfer))
+    StoredFile.objects.filter(pk=file.pk).update(size=file.size)
     return file
 
 
@@ -39,14 +30,12 @@ def require_contents(transfer: Transfer) -> None:
 
 
 def blocks_of(file: StoredFile) -> Iterator[bytes]:
-    size = 0
-    for chunk_id in list(file.chunks.order_by("pk").values_list("pk", flat=True)):
-        for packed in Chunk.objects.filter(pk=chunk_id).values_list("packed", flat=True):
-            block = zlib.decompress(packed)
-            size += len(block)
-            yield block
-    if size != file.size:
+    if file.size is None:
         raise UserError(GONE)
+    try:
+        yield from file.content.chunks(CHUNK_BYTES)
+    except FileNotFoundError:
+        raise UserError(GONE) from None
 
 
 def drop_expired() -> None:

@@ -4,14 +4,13 @@ from patients.models.cohort import SavedCohort
 from patients.models.patient import DistinctPair, Patient, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Revision
 from patients.models.submission import Submission
-from patients.models.transfer import Cancellation, Chunk, FhirIdentity, SavedMapping, StoredFile, Transfer
+from patients.models.transfer import Cancellation, FhirIdentity, SavedMapping, StoredFile, Transfer
 from patients.models.variable import Variable
 
 __all__ = [
     "Batch",
     "Cancellation",
     "Change",
-    "Chunk",
     "DistinctPair",
     "FhirIdentity",
     "Ledger",

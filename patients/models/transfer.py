@@ -1,8 +1,9 @@
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from core.storage import DatabaseFileField
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from jobs.models import Job
@@ -18,9 +19,10 @@ class TransferQuerySet(models.QuerySet["Transfer"]):
 
     def drop_contents(self) -> None:
         """Remove all that could name a patient. The counts stay."""
-        Chunk.objects.filter(file__transfer__in=self).delete()
-        StoredFile.objects.filter(transfer__in=self).delete()
-        self.update(details={}, has_contents=False)
+        with transaction.atomic():
+            # First, so that a file that is being written gains no further chunk.
+            self.update(details={}, has_contents=False)
+            StoredFile.objects.filter(transfer__in=self).delete()
 
 
 class Transfer(models.Model):
@@ -82,7 +84,7 @@ class Transfer(models.Model):
 
 
 class StoredFile(models.Model):
-    """Kept in the database, because a worker may share no disk with the web server."""
+    """An upload, its refused rows, or an export."""
 
     class Role(models.TextChoices):
         UPLOAD = "upload"
@@ -92,6 +94,7 @@ class StoredFile(models.Model):
     transfer = models.ForeignKey(Transfer, on_delete=models.CASCADE, related_name="files")
     role = models.CharField(max_length=10, choices=Role)
     name = models.CharField(max_length=255)
+    content = DatabaseFileField()
     size = models.BigIntegerField(null=True, help_text="Empty until the last chunk is written.")
 
     class Meta:
@@ -99,14 +102,6 @@ class StoredFile(models.Model):
 
     def __str__(self) -> str:
         return f"File {self.pk}"
-
-
-class Chunk(models.Model):
-    file = models.ForeignKey(StoredFile, on_delete=models.CASCADE, related_name="chunks")
-    packed = models.BinaryField()
-
-    def __str__(self) -> str:
-        return f"Chunk {self.pk}"
 
 
 class SavedMapping(models.Model):

@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
@@ -36,7 +36,7 @@ def ready(request: HttpRequest, file_id: int) -> HttpResponse:
 
 
 @require_safe
-def fetch(request: HttpRequest, file_id: int) -> HttpResponse:
+def fetch(request: HttpRequest, file_id: int) -> HttpResponseBase:
     return download(gate_of(request), get_or_not_found(files_visible_to(gate_of(request)), pk=file_id))
 
 

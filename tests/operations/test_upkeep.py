@@ -7,13 +7,14 @@ from datetime import timedelta
 from django.utils import timezone
 
 from config.logs import JsonLines
+from core.models import Chunk
 from jobs.models import Job, Worker
 from jobs.presence import announce
 from jobs.scratch import remove_abandoned_scratch
 from jobs.sweep import sweep
 from mining.models import Upload
 from patients.exchange.storage import store
-from patients.models import Chunk, StoredFile, Transfer
+from patients.models import StoredFile, Transfer
 
 
 def test_health_needs_a_living_worker_for_each_queue(db, client):
@@ -57,7 +58,8 @@ def test_old_uploads_and_exports_go_on_schedule_and_new_ones_stay(cast, run_jobs
         run_jobs()
     assert set(Job.objects.values_list("state", "attempts")) == {("done", 1)}
     assert bytes(Upload.objects.get().content) == b"new"
-    assert list(Chunk.objects.values_list("file__name", flat=True)) == ["new"] * len(StoredFile.Role)
+    assert [bytes(file.content) for file in StoredFile.objects.all()] == [b"new"] * len(StoredFile.Role)
+    assert Chunk.objects.count() == 1 + len(StoredFile.Role)
 
 
 def test_what_a_killed_query_spilled_is_removed(settings, tmp_path):

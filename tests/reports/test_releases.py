@@ -78,7 +78,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
     client.post(f"/releases/{release.pk}/order/", {"format": "xlsx"})
     run_jobs()
     book = CalamineWorkbook.from_filelike(
-        io.BytesIO(client.get(ReportFile.objects.get().get_absolute_url()).content)
+        io.BytesIO(client.get(ReportFile.objects.get().get_absolute_url()).getvalue())
     )
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
     for text in [*pages.values(), *map(str, answers.values()), str(sheets)]:

@@ -24,7 +24,7 @@ def made(client, url, file_format, run_jobs):
     job_page = client.post(url, {"format": file_format}).url
     run_jobs()
     assert "Your report is ready" in client.get(job_page, follow=True).text
-    return client.get(ReportFile.objects.first().get_absolute_url()).content
+    return client.get(ReportFile.objects.first().get_absolute_url()).getvalue()
 
 
 def test_a_workbook_has_the_filtered_figures_as_numbers_and_no_formula(cast, client_of, run_jobs):
