@@ -106,6 +106,12 @@ def _rows_as_text(model):
     )  # PostgreSQL's JSON has one zero.
 
 
+def digests_of_files():
+    models = map(apps.get_model, ["patients.StoredFile", "mining.Upload", "reports.ReportFile"])
+    rows = (row for model in models for row in model.objects.order_by("pk"))
+    return [hashlib.sha256(bytes(row.content)).hexdigest() for row in rows]
+
+
 def give_the_doctor_every_role_and_some_rows():
     doctor, hospital = User.objects.get(email="doctor@example.org"), Hospital.objects.get()
     doctor.memberships.create(hospital=hospital, role=Role.ADMIN)

@@ -1,7 +1,11 @@
 import json
 import sqlite3
+import zlib
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from hashlib import sha256
+from zipfile import ZipFile
 
 import pytest
 
@@ -13,6 +17,30 @@ def test_the_backup_of_each_release_opens_whole(archive, new_installation):
     new_installation.command("restore", archive)
     expected = json.loads(archive.with_suffix(".json").read_text())
     assert new_installation.run("sample_registry:open_everything") == expected
+
+
+def test_the_files_of_the_first_release_survive_the_move_into_one_storage(new_installation, tmp_path):
+    large, at, uuid = bytes(range(251)) * 9000, "2026-01-01 00:00:00+00:00", "0" * 32
+    pieces = [b64encode(zlib.compress(piece)).decode() for piece in (large[: 2**20], large[2**20 :])]
+    added = {
+        "patients.transfer": [[1, "export", 1, None, at, {}, None, None, {}, {}, True]],
+        "patients.storedfile": [[1, 1, "export", "a.csv", len(large)], [2, 1, "export", "empty.csv", 0]],
+        "patients.chunk": [[1, 1, pieces[0]], [2, 1, pieces[1]]],
+        "mining.upload": [[uuid, "a.xml", b64encode(b"<a/>").decode(), at]],
+        "reports.reportfile": [[1, "A", "pdf", b64encode(large).decode(), at, None, 1, False, *[None] * 3]],
+    }
+    with ZipFile(FOLDER / "0.1.0.zip") as sample:
+        members = {name: sample.read(name) for name in sample.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    for table, rows in added.items():
+        members[f"tables/{table}.jsonl"] = "".join(f"{json.dumps(row)}\n" for row in rows)
+        manifest["tables"][table]["rows"] = len(rows)
+    with ZipFile(tmp_path / "files.zip", "w") as archive:
+        for name, content in (members | {"manifest.json": json.dumps(manifest)}).items():
+            archive.writestr(name, content)
+    new_installation.command("restore", tmp_path / "files.zip")
+    expected = [sha256(content).hexdigest() for content in (large, b"", b"<a/>", large)]
+    assert new_installation.run("inside:digests_of_files") == expected
 
 
 def test_processes_that_start_together_migrate_once(new_installation):
