@@ -59,9 +59,9 @@ urlpatterns = [
     path("downloads/<int:file_id>/", exchange.download, name="transfer-file"),
     path("cohorts/", cohorts.cohorts, name="cohorts"),
     path("cohorts/<int:cohort_id>/delete/", cohorts.delete, name="cohort-delete"),
-    path("verification/", verification.verifying, name="verifying"),
+    path("verification/", verification.queue_page, name="verifying"),
     path("verification/<int:submission_id>/", verification.submission_page, name="submission"),
     path("verification/waiting/", verification.queue_panel, name="verification-waiting"),
-    path("verification/submit/", verification.submitting, name="submitting"),
+    path("verification/submit/", verification.submit_page, name="submitting"),
     path("verification/patients/<int:patient_id>/", verification.patient_panel, name="patient-verification"),
 ]

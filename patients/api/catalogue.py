@@ -16,7 +16,7 @@ from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
 from patients.api.editing import HOSPITAL
-from patients.api.patients import listed
+from patients.api.patients import patient_summary
 from patients.api.serializers import ListedPatientSerializer, StrictSerializer
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient_search import page_number
@@ -171,4 +171,9 @@ class QualityViewSet(viewsets.GenericViewSet[Any]):
     @action(detail=False)
     def duplicates(self, request: Request) -> Response:
         pairs = likely_duplicates(gate_of(request), self._hospital())
-        return Response([{"first": listed(a), "second": listed(b), "reason": why} for a, b, why in pairs])
+        return Response(
+            [
+                {"first": patient_summary(a), "second": patient_summary(b), "reason": why}
+                for a, b, why in pairs
+            ]
+        )

@@ -13,7 +13,7 @@ from hospitals.audit import audit
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
-from patients.forms.conflicts import both_versions
+from patients.forms.conflicts import compare_edits
 from patients.models import Patient
 from patients.records.delete import require_active
 from patients.records.entries import Entry
@@ -80,7 +80,7 @@ class RecordEdit:
         try:
             save_record(self.gate, self.patient, self.seen.changed_by(entries), seen_version=seen_version)
         except Conflict as conflict:
-            versions = both_versions(self.seen, conflict.current, entries, self.catalogue)
+            versions = compare_edits(self.seen, conflict.current, entries, self.catalogue)
             values = [{"what": v.label, "theirs": v.theirs, "yours": v.mine} for v in versions]
             raise EditConflict(conflict, version=conflict.current.version, values=values) from None
         except InvalidRecord as refusal:

@@ -27,7 +27,7 @@ from patients.api.editing import (
 )
 from patients.api.visits import visit_draft
 from patients.catalogue.current import current_catalogue
-from patients.forms.dates import spell
+from patients.forms.dates import format_when
 from patients.forms.outcomes import OutcomesForm, attack_entries, record_follow_up
 from patients.forms.patient import DetailsForm, LikelyDuplicate, register
 from patients.forms.patient_search import PatientSearchForm
@@ -55,7 +55,7 @@ _FILTERS = [
 ]
 
 
-def listed(patient: Patient) -> dict[str, Any]:
+def patient_summary(patient: Patient) -> dict[str, Any]:
     birth, basis = PatientDisplay(patient, 0).birth, EXACT if patient.is_calendar else RELATIVE
     return {
         "id": patient.pk,
@@ -65,27 +65,27 @@ def listed(patient: Patient) -> dict[str, Any]:
         "given_name": patient.given_name,
         "family_name": patient.family_name,
         "sex": patient.sex,
-        "birth_date": spell(birth) or None,
+        "birth_date": format_when(birth) or None,
         "estimated_birth_year": birth.date.year
         if birth and birth.date and birth.basis == ESTIMATED
         else None,
         "doctor": patient.doctor_id,
-        "last_visit": spell(When(basis, patient.last_visit_day)) or None,
-        "followed_to": spell(When(basis, patient.followed_to_day)) or None,
+        "last_visit": format_when(When(basis, patient.last_visit_day)) or None,
+        "followed_to": format_when(When(basis, patient.followed_to_day)) or None,
         "heart_attacks": patient.attacks,
         "has_died": patient.is_dead,
     }
 
 
 def _whole(patient: Patient, record: Record) -> dict[str, Any]:
-    return listed(patient) | {
+    return patient_summary(patient) | {
         "merged_into": int(record.text(fields.MERGED_INTO) or 0) or None,
         "version": record.version,
     }
 
 
 def _matches(matches: list[Match]) -> list[dict[str, Any]]:
-    return [{"patient": listed(match.patient), "reason": match.reason} for match in matches]
+    return [{"patient": patient_summary(match.patient), "reason": match.reason} for match in matches]
 
 
 def _outcomes(patient: Patient, record: Record) -> Response:
@@ -95,7 +95,7 @@ def _outcomes(patient: Patient, record: Record) -> Response:
         | {
             "has_died": stored["has_died"],
             "heart_attacks": [
-                {"date": spell(e.when) or None, "type": e.text} for e in attack_entries(record)
+                {"date": format_when(e.when) or None, "type": e.text} for e in attack_entries(record)
             ],
             "version": record.version,
         }
@@ -107,7 +107,7 @@ def _attack_rows(record: Record, attacks: list[dict[str, Any]]) -> dict[str, str
     new = [as_form_data({"date": None} | attack) for attack in attacks]
     rows = []
     for stored in attack_entries(record):
-        same = next((attack for attack in new if attack["date"] == spell(stored.when)), None)
+        same = next((attack for attack in new if attack["date"] == format_when(stored.when)), None)
         rows.append(new.pop(new.index(same)) if same else {"date": "", "type": ""})
     return {
         f"attack_{row}_{part}": text for row, attack in enumerate(rows + new) for part, text in attack.items()
@@ -139,7 +139,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
             is_by_id = not any(query.get(name) for name in ("q", "sort", "due", "page"))
             step = {"after": page.object_list[-1].pk} if is_by_id else {"page": page.next_page_number}
             following = request.build_absolute_uri(f"?{urlencode(query | step)}")
-        return Response({"next": following, "results": [listed(patient) for patient in page]})
+        return Response({"next": following, "results": [patient_summary(patient) for patient in page]})
 
     def retrieve(self, request: Request, pk: str) -> Response:
         return Response(_whole(*view_record(request, pk)))

@@ -14,7 +14,7 @@ from hospitals.models import Hospital
 from patients.api.editing import RecordEdit, as_form_data, view_record
 from patients.api.serializers import ObservationSerializer, VisitSerializer
 from patients.catalogue.current import Catalogue, current_catalogue
-from patients.forms.dates import spell
+from patients.forms.dates import format_when
 from patients.forms.values import CheckedValue, TypedValue
 from patients.forms.visit import VisitDraft
 from patients.records.dates import today_in
@@ -42,7 +42,7 @@ def visit_draft(
     mentioned = {reading.typed.place for reading in given}
     stored = [TypedValue.of(entry) for entry in day.values] if day else []
     readings = [*(CheckedValue(typed) for typed in stored if typed.place not in mentioned), *given]
-    date = fields.get("date") or (spell(day.when) if day else "")
+    date = fields.get("date") or (format_when(day.when) if day else "")
     draft = VisitDraft(
         record, catalogue, today_in(hospital.time_zone), date, readings, day, is_visit=is_visit
     )
@@ -84,7 +84,7 @@ def _visit(day: Day, record: Record, catalogue: Catalogue) -> dict[str, Any]:
     derived = [e for e in record.observations if e.source_id == DERIVED and e.day == day.when.day]
     return {
         "id": day.key,
-        "date": spell(day.when) or None,
+        "date": format_when(day.when) or None,
         "date_in_words": str(day.when),
         "is_visit": day.visit is not None,
         "age": record.age_on(day.when.day),
@@ -177,4 +177,4 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
 
 
 def _observation(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
-    return _value(entry, record, catalogue) | {"date": spell(entry.when) or None}
+    return _value(entry, record, catalogue) | {"date": format_when(entry.when) or None}

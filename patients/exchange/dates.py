@@ -74,7 +74,7 @@ def read_time(cell: str) -> str:
     raise InvalidValue(f'"{cell[:60]}" is not a time of day. Write it as 14:30.')
 
 
-def spell(when: When) -> str:
+def format_date(when: When) -> str:
     """ISO 8601, as short as an estimate is vague. "~" is that standard's mark for "about"."""
     if when.date is None:
         return UNDATED if when.day is None else f"day {when.day}"

@@ -119,14 +119,14 @@ def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
 def _patient_ids(gate: Gate, hospital: Hospital, cohort: Cohort) -> list[int]:
     if cohort == EVERYBODY:
         return list(Patient.objects.known_to(gate).filter(hospital=hospital).values_list("pk", flat=True))
-    from patients.warehouse.snapshot import open_snapshot
+    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
     with open_snapshot(gate.scope(hospital.pk, Use.RECORDS), cohort) as snapshot:
         return [patient for (patient,) in snapshot.rows("SELECT patient FROM patients")]
 
 
 def _write(file_format: str, records: Iterator[Record], hospital: Hospital, file: IO[bytes]) -> None:
-    from patients.exchange.writers import fhir, research, table
+    from patients.exchange.writers import fhir, research, table  # Its libraries are slow to load.
 
     catalogue = current_catalogue()
     if file_format in ("fhir", "ndjson"):

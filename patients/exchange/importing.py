@@ -164,7 +164,7 @@ def _submit(kind: JobKind, title: str, gate: Gate, transfer: Transfer, **paramet
 def run_import(
     run: Run, import_id: int, dry_run: bool, skip_invalid: bool, paths: list[str] | None = None
 ) -> dict[str, Any]:
-    from patients.exchange.pipeline import ImportPipeline
+    from patients.exchange.pipeline import ImportPipeline  # Its libraries are slow to load.
 
     gate = Gate.of_job(run.job)
     transfer = open_import(gate, import_id)

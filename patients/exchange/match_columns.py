@@ -88,7 +88,7 @@ def matches_of(transfer: Transfer, catalogue: Catalogue) -> list[Match]:
     return list(found.values())
 
 
-def corrected(mapping: Mapping, matches: list[Match], posted: Posted[str, Any]) -> Mapping:
+def apply_review(mapping: Mapping, matches: list[Match], posted: Posted[str, Any]) -> Mapping:
     """The mapping with what the doctor changed. A field that was not sent is unchanged."""
     changed: dict[str, list[Rule]] = {}
     for before in matches:

@@ -14,7 +14,7 @@ from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
 from patients.exchange.mapping import Mapping
 from patients.exchange.parse_rows import ParsedRow, RowParser
-from patients.exchange.plan_changes import plan_patient, survivors_of_merges
+from patients.exchange.plan_changes import merged_record_numbers, plan_patient
 from patients.exchange.readers.detect_format import FileReaders
 from patients.exchange.readers.sheets import Row, Source
 from patients.exchange.report import Fault, Report
@@ -50,7 +50,7 @@ class ImportPipeline:
         self.cancellations = EarlyCancellations()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue()
-        self._survivors = survivors_of_merges(bulk.hospital)
+        self._survivors = merged_record_numbers(bulk.hospital)
         self._stage = StagingStore()
         self._formats: list[InferredFormat] = []
 

@@ -15,7 +15,7 @@ from patients.records.read import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
 
 
-def survivors_of_merges(hospital: Hospital) -> dict[str, str]:
+def merged_record_numbers(hospital: Hospital) -> dict[str, str]:
     """The record number that each merged one now leads to."""
     patients = Patient.objects.filter(hospital=hospital)
     merged = dict(patients.filter(state=Patient.State.MERGED).values_list("pk", "record_number"))

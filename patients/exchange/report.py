@@ -21,7 +21,7 @@ class Fault(NamedTuple):
         return ": ".join(filter(None, [", ".join(filter(None, place)), self.message]))
 
 
-def without_options(message: str) -> str:
+def strip_command_options(message: str) -> str:
     """For the page, which has a field where the command has an option."""
     return re.sub(r' \(--[a-z-]+(?: "[^"]*"| [^()]*)?\)', "", message)
 

@@ -7,7 +7,7 @@ from django import forms
 
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
-from patients.forms.dates import counts_days, read_when, spell
+from patients.forms.dates import counts_days, format_when, read_when
 from patients.records.dates import ESTIMATED, UNDATED, When, date_of, today_in
 from patients.records.entries import Entry
 from patients.records.record import Record
@@ -35,7 +35,7 @@ class RecordForm(forms.Form):
             help_text = f"{stored}. Leave it blank to keep that."
         widget = forms.TextInput(date_attributes(self.record, self.today))
         self.fields[name] = forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
-        self.initial[name] = spell(stored)
+        self.initial[name] = format_when(stored)
 
     def stored_date(self, key: str) -> When | None:
         entry = self.record.field(key)

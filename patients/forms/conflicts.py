@@ -25,7 +25,7 @@ class Version(NamedTuple):
         return self.is_mine_changed and self.is_theirs_changed
 
 
-def both_versions(
+def compare_edits(
     seen: Record, current: Record, entries: Sequence[Entry], catalogue: Catalogue
 ) -> list[Version]:
     """Each value that either of the two changed, on the days that this editor changed."""
@@ -45,7 +45,7 @@ def both_versions(
     ]
 
 
-def as_chosen(
+def resolve_conflicts(
     seen: Record, shown: Record, entries: Sequence[Entry], choices: Mapping[str, str]
 ) -> list[Entry] | None:
     """The editor's own changes, less those that they gave up. None while a clash is undecided."""

@@ -14,7 +14,7 @@ def counts_days(record: Record) -> bool:
     return RELATIVE in record.bases
 
 
-def spell(when: When | None) -> str:
+def format_when(when: When | None) -> str:
     """Blank for an estimate, so that it is never shown or saved again as an exact date."""
     if when is None or when.day is None or when.basis == ESTIMATED:
         return ""

@@ -9,7 +9,7 @@ from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.forms.base import date_attributes
-from patients.forms.dates import counts_days, spell
+from patients.forms.dates import counts_days, format_when
 from patients.forms.values import CheckedValue, TypedValue, distinct_units
 from patients.forms.visit import VisitDraft
 from patients.models import Variable
@@ -81,7 +81,7 @@ class VisitSheet:
         today = today_in(hospital.time_zone)
         self.date_attributes, self.counts_days = date_attributes(record, today), counts_days(record)
         if data is None:
-            self.date = spell(day.when) if day else "" if self.counts_days else str(date_of(today))
+            self.date = format_when(day.when) if day else "" if self.counts_days else str(date_of(today))
             self.rows = self._stored_rows(day.values if day else [])
         else:
             self.date, self.rows = data.get("date", ""), self._posted_rows(data)

@@ -14,7 +14,7 @@ from hospitals.views.steps import form_page
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
-from patients.forms.conflicts import Version, as_chosen, both_versions
+from patients.forms.conflicts import Version, compare_edits, resolve_conflicts
 from patients.middleware import author_token, kept_form
 from patients.models import Patient
 from patients.records.dates import today_in
@@ -58,7 +58,7 @@ class RecordEditor:
     def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> bool:
         shown = self._record_at("shown_version") or self.seen
         choices = {name.removeprefix("keep."): str(choice) for name, choice in self.request.POST.items()}
-        chosen = as_chosen(self.seen, shown, entries, choices)
+        chosen = resolve_conflicts(self.seen, shown, entries, choices)
         try:
             require_active(self.current)
             if chosen is not None:
@@ -72,7 +72,7 @@ class RecordEditor:
             else:
                 self.refusal = str(refusal)
             return False
-        self.versions = both_versions(self.seen, self.current, entries, self.catalogue)
+        self.versions = compare_edits(self.seen, self.current, entries, self.catalogue)
         return False
 
     def done(self, message: str) -> HttpResponse:

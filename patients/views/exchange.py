@@ -19,7 +19,7 @@ from patients.catalogue.current import current_catalogue
 from patients.exchange import exporting, importing, match_columns
 from patients.exchange.downloads import download_response
 from patients.exchange.mapping import Mapping, profiles
-from patients.exchange.report import without_options
+from patients.exchange.report import strip_command_options
 from patients.forms.cohort import CohortForm
 from patients.forms.exchange import ExportForm, FileFormatForm, UploadForm
 from patients.models import SavedMapping, StoredFile, Transfer
@@ -101,18 +101,20 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
             if name := request.POST.get("profile"):
                 mapping = importing.mapping_named(transfer.hospital, name)
             else:
-                mapping = match_columns.corrected(form.applied_to(mapping), matches, request.POST)
+                mapping = match_columns.apply_review(form.applied_to(mapping), matches, request.POST)
             importing.start(gate, transfer, mapping, dry_run=True)
             return _progress_or(request, transfer)
     report = importing.read_report(gate, transfer)
     for match in matches:
-        match.fault = without_options(match.fault)
+        match.fault = strip_command_options(match.fault)
     files = list(transfer.files.all())
     unmatched = [match.name for match in matches if report["stopped"] and not match.to]
     context = {
         "transfer": transfer,
         "report": report,
-        "errors": [e | {"message": without_options(e["message"])} for e in report["errors"][:ERRORS_SHOWN]],
+        "errors": [
+            e | {"message": strip_command_options(e["message"])} for e in report["errors"][:ERRORS_SHOWN]
+        ],
         "form": form,
         "columns": [match for match in matches if not match.is_test],
         "tests": [match for match in matches if match.is_test],

@@ -7,7 +7,7 @@ from core.errors import NotFound
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import date_attributes
-from patients.forms.dates import counts_days, spell
+from patients.forms.dates import counts_days, format_when
 from patients.models import Variable
 from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
@@ -43,7 +43,7 @@ def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = Fal
         "is_due": patient.followed_to_day is not None
         and patient.followed_to_day < today - USUAL_DAYS_UNTIL_DUE,
         "date_attributes": date_attributes(record, today),
-        "today": "" if counts_days(record) else spell(When(EXACT, today)),
+        "today": "" if counts_days(record) else format_when(When(EXACT, today)),
     }
     return show_patient(request, "print" if is_for_print else "patient", patient, context)
 

@@ -22,7 +22,7 @@ from patients.records.validation import InvalidRecord
 from patients.search.duplicates import Match, similar_patients
 from patients.search.text import split_dates
 from patients.views.editor import is_saving, submitted_data
-from patients.views.visits import notes_of
+from patients.views.visits import value_hints
 
 
 @form_page
@@ -36,7 +36,7 @@ def new_patient(request: HttpRequest) -> HttpResponse:
     form.initial.update(_from_search(searched or ""), doctor=request.user.pk)
     sheet = VisitSheet(hospital, form.person, current_catalogue(), data)
     if "check" in request.POST:
-        return notes_of(sheet)
+        return value_hints(sheet)
     matches: list[Match] = []
     if is_saving(request) and form.is_valid() and (sheet.is_empty or sheet.draft.is_valid):
         entries = form.entries + ([] if sheet.is_empty else sheet.draft.entries)

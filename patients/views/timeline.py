@@ -22,7 +22,7 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Moment:
+class TimelineDay:
     when: When
     age: int | None
     title: str
@@ -42,19 +42,19 @@ class Moment:
         return sorted(worst.values(), key=lambda finding: -finding.grade.distance)[:4]
 
 
-def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> tuple[list[Moment], int]:
+def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> tuple[list[TimelineDay], int]:
     """The latest moments, and how many earlier ones there are."""
     days = days_of(record)[::-1]
     moments = [_moment(day, record, catalogue) for day in days[:most]]
     if record.death:
         cause = DEATH_CAUSES.get(record.text(fields.DEATH_CAUSE), "cause not recorded").lower()
         title = f"Died: {'cause unknown' if cause == 'unknown' else cause} {record.text(fields.DEATH_CODE)}"
-        moments.insert(0, Moment(record.death, record.age_on(record.death.day), title.strip(), "death"))
+        moments.insert(0, TimelineDay(record.death, record.age_on(record.death.day), title.strip(), "death"))
     return moments, len(days[most:]) if most else 0
 
 
-def _moment(day: Day, record: Record, catalogue: Catalogue) -> Moment:
-    moment = Moment(
+def _moment(day: Day, record: Record, catalogue: Catalogue) -> TimelineDay:
+    moment = TimelineDay(
         day.when, record.age_on(day.when.day), "Visit" if day.visit else "Recorded", "visit", day.key
     )
     sections: dict[str, list[Finding]] = {}

@@ -65,7 +65,7 @@ def _practice_of(request: HttpRequest) -> Hospital:
 
 
 @form_page
-def submitting(request: HttpRequest) -> HttpResponse:
+def submit_page(request: HttpRequest) -> HttpResponse:
     gate, practice = gate_of(request), _practice_of(request)
     patients, form = with_verification_status(gate, practice), SelectionForm(posted(request))
     if form.is_valid():
@@ -109,7 +109,7 @@ def _decide(request: HttpRequest, gate: Gate, chosen: QuerySet[Submission], form
 
 
 @form_page
-def verifying(request: HttpRequest) -> HttpResponse:
+def queue_page(request: HttpRequest) -> HttpResponse:
     gate = gate_of(request)
     submissions, form = waiting_submissions(gate), SelectionForm(posted(request))
     practices: Any = submissions.values("patient__hospital", "patient__hospital__name").order_by(

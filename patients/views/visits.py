@@ -21,7 +21,7 @@ def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     day = day_with_key(editor.seen, key) if key else None
     sheet = VisitSheet(editor.patient.hospital, editor.seen, editor.catalogue, editor.data, day)
     if "check" in request.POST:
-        return notes_of(sheet)
+        return value_hints(sheet)
     if day and "delete" in request.POST:
         if editor.save([entry.removal() for entry in day.entries]):
             return editor.done("The visit is deleted. You can bring it back under History.")
@@ -30,7 +30,7 @@ def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     return editor.page("visit", sheet=sheet, day=day, is_deleting="delete" in request.POST)
 
 
-def notes_of(sheet: VisitSheet) -> JsonResponse:
+def value_hints(sheet: VisitSheet) -> JsonResponse:
     """What the form shows under each value while it is typed: its grade, or what is wrong with it."""
     note = get_template("patients/row_note.html")
     noted = [row for row in sheet.rows.values() if row.has_note]

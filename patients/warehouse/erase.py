@@ -19,7 +19,7 @@ def erase_after_confirmation(gate: Gate, patient_id: int, record_number: str) ->
 
 def erase_patient(gate: Gate, patient_id: int) -> None:
     """Remove the patient, and the records merged with theirs. Later apps' rows go by cascade."""
-    from patients.warehouse.files import forget_patients
+    from patients.warehouse.files import forget_patients  # Its libraries are slow to load.
 
     patient = get_or_not_found(Patient.objects.known_to(gate), pk=patient_id)
     with batches.locked(patient.hospital_id) as ledger:

@@ -40,7 +40,7 @@ def _version(scope: Scope, catalogue: Catalogue) -> tuple[object, ...]:
 
 @lru_cache(maxsize=4)
 def _ids(scope: Scope, version: object, query: str, **parameters: str) -> frozenset[int]:
-    from patients.warehouse.snapshot import open_snapshot
+    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
     with open_snapshot(scope) as snapshot:
         return frozenset(snapshot.sql.execute(query, parameters).fetchnumpy()["patient"].tolist())

@@ -50,7 +50,7 @@ class Outlier(NamedTuple):
 
 def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
     """For each variable, the patients who have it at least once. "Unknown" counts as missing."""
-    from patients.warehouse.snapshot import open_snapshot
+    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
     with open_snapshot(gate.scope(hospital.pk, Use.RECORDS)) as snapshot:
         gaps = ", ".join(f"count(*) FILTER ({test})" for _, test in GAPS.values())
@@ -78,7 +78,7 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
 
 def outliers(gate: Gate, hospital: Hospital, page: int = 1) -> tuple[list[Outlier], int]:
     """Values outside their variable's likely range, newest first, and how many there are in all."""
-    from patients.warehouse.snapshot import open_snapshot
+    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
     with open_snapshot(gate.scope(hospital.pk, Use.RECORDS)) as snapshot:
         catalogue = snapshot.catalogue

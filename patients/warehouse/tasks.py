@@ -7,7 +7,7 @@ from jobs.run import Run
 
 @job_kind()
 def prepare_figures(run: Run, of_hospital: int) -> None:
-    from patients.warehouse.snapshot import open_snapshot
+    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
     with open_snapshot(Gate.of_job(run.job).scope(of_hospital, Use.CHARTS), progress=run.progress):
         pass

@@ -12,7 +12,7 @@ from patients.exchange.readers.sheets import (
     IsHeading,
     Sheet,
     Source,
-    likeness_to_headings,
+    heading_score,
     sheet_of,
 )
 
@@ -31,5 +31,5 @@ def _headings_found(lines: list[str], delimiter: str, is_heading: IsHeading) -> 
     with suppress(csv.Error):
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
             if len(cells) > 1:
-                best = max(best, likeness_to_headings(cells, is_heading))
+                best = max(best, heading_score(cells, is_heading))
     return best

@@ -38,7 +38,7 @@ def filled(rows: Iterator[Row]) -> Iterator[Row]:
     return (row for row in rows if (row[1] and row[1][0].strip()) or "".join(row[1]).strip())
 
 
-def likeness_to_headings(cells: list[str], is_heading: IsHeading) -> tuple[int, int]:
+def heading_score(cells: list[str], is_heading: IsHeading) -> tuple[int, int]:
     names = [cell.strip() for cell in cells[: limits.COLUMNS + 1] if cell.strip()]
     return sum(map(is_heading, set(names))), len(names)
 
@@ -49,7 +49,7 @@ def sheet_of(name: str, rows: Iterator[Row], mapping: Mapping, is_heading: IsHea
     top = list(islice(rows, ROWS_ABOVE_HEADINGS))
     if not top:
         return None
-    likeness = [likeness_to_headings(cells, is_heading) for _, cells in top]
+    likeness = [heading_score(cells, is_heading) for _, cells in top]
     known, width = max(likeness)
     if known < 2:
         width = max(width for _, width in likeness)

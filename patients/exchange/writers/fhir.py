@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.exchange import codes, columns, fhir_terms
-from patients.exchange.dates import spell
+from patients.exchange.dates import format_date
 from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
 from patients.models.variable import UNKNOWN, YES, Variable
 from patients.records import entries as fields
@@ -83,7 +83,7 @@ class _Resources:
         return patient | {"extension": _extensions({k: v for k, v in cells.items() if v != said.get(k)})}
 
     def _resource(self, entry: Entry) -> Json:
-        day, ends = spell(entry.when), end_of(entry)
+        day, ends = format_date(entry.when), end_of(entry)
         start, end = _as_date(day), _as_date(ends)
         if entry.time and entry.when.date and start == entry.when.date.isoformat() and not end:
             moment = datetime.combine(entry.when.date, time.fromisoformat(entry.time), self._zone)

@@ -10,7 +10,7 @@ from core.csv_files import csv_text
 from jobs.scratch import scratch_folder
 from patients.catalogue.current import Catalogue
 from patients.exchange import columns
-from patients.exchange.dates import spell
+from patients.exchange.dates import format_date
 from patients.models.variable import UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.dates import EXACT, RELATIVE, When
@@ -31,7 +31,7 @@ _RESULT_HEADINGS = [
 HEADINGS = [*columns.PATIENT_TARGETS, columns.DATE, *columns.DAY_FIELDS, *_RESULT_HEADINGS]
 ROWS_PER_SHEET = 500_000
 Cell = str | int | float
-_spelled = lru_cache(maxsize=50_000)(spell)
+_spelled = lru_cache(maxsize=50_000)(format_date)
 
 
 def patient_cells(record: Record) -> dict[str, str]:
