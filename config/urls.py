@@ -4,10 +4,12 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from config.api import router
 from config.first_run import checklist
 from config.navigation import home
+from core.charts.downloads import download_chart
 
 urlpatterns = [
     path("", home, name="home"),
     path("first-run/", checklist, name="first-run"),
+    path("charts/download/", download_chart, name="chart-download"),
     path("accounts/", include("accounts.urls")),
     path("", include("hospitals.urls")),
     path("", include("patients.urls")),

@@ -7,6 +7,9 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from core.charts import Chart
+from core.charts.downloads import sign_chart
+from core.charts.plotly_json import figure_of
 from core.lists import tag
 
 register = template.Library()
@@ -19,9 +22,13 @@ def icon(name: str, size: int = 16) -> SafeString:
     return format_html('<span class="icon" aria-hidden="true">{}</span>', drawing)
 
 
-@register.inclusion_tag("components/chart.html")
-def chart(chart: Any) -> dict[str, Any]:
-    return {"chart": chart}
+@register.inclusion_tag("components/chart.html", takes_context=True)
+def chart(
+    context: template.Context, chart: Chart, empty: str = "There is nothing to show."
+) -> dict[str, Any]:
+    """A chart with its table and downloads. `empty` is what a chart without rows says."""
+    figure = figure_of(plot) if (plot := chart.drawn_plot) else None
+    return {"chart": chart, "figure": figure, "signed": sign_chart(context["request"], chart), "empty": empty}
 
 
 @register.inclusion_tag("components/pages.html", takes_context=True)

@@ -74,7 +74,7 @@ def _figures_response(figures: "Figures", focus: Focus, topic: str) -> Response:
     section = build_section(topic, figures, focus)
     tables = [
         {"title": panel.title, "note": panel.note, "columns": columns, "rows": rows}
-        for panel in section.panels
+        for panel in section.charts
         for columns, rows in [panel.flat]
     ]
     about = {"title": figures.title, "cohort": figures.cohort_text, "freshness": figures.freshness}

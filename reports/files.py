@@ -81,9 +81,9 @@ def make_file(
         file.compared_with = figures.comparison.release if figures.comparison else None
     run.progress(0.5, "Laying out the pages")
     if file_format == ReportFile.Format.PDF:
-        from reports.takeaway.pdf import pdf_of as lay_out
+        from core.charts.pdf import pdf_of as lay_out
     else:
-        from reports.takeaway.workbook import workbook_of as lay_out
+        from core.charts.workbook import workbook_of as lay_out
     file.content = lay_out(document)
     with transaction.atomic():
         run.hold()

@@ -24,6 +24,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Greatest, Least
 
+from core.charts.plotly_json import figure_of
 from hospitals.gate import Gate, Use
 from patients.models import Patient, Revision
 from patients.records.dates import DAYS_PER_YEAR, date_of, day_of
@@ -132,7 +133,7 @@ def _ours(build: Callable[..., Any], threads: int) -> Figures:
     with live_figures(Gate.operator().scope(None, Use.CHARTS)) as figures:
         figures.snapshot.rows(f"SET threads = {threads}")
         panel = build(figures, Focus())
-    assert panel.chart.figure
+    assert figure_of(panel.plot)
     names = [
         name for name in ("Patients", "Heart attacks", "Deaths", "Person-years") if name in panel.columns
     ]

@@ -1,54 +1,107 @@
-"""A chart with its table, for the `{% chart %}` tag. Figures are Plotly's JSON, written as plain dicts."""
+"""A chart: a title, a note, a table and usually a plot. It can be stored as JSON."""
 
-import html
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from dataclasses import dataclass, fields, is_dataclass
+from numbers import Integral, Real
 from typing import Any
 
+from core.charts.cells import cell_text, finite
+from core.charts.plot import Axis, Band, Plot, ReferenceLine, Series
 from core.csv_files import csv_text
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
-GREY = "#8794a7"
-NORMAL_BAND = "rgba(0, 158, 115, 0.10)"
-
-_AXIS = {"gridcolor": "#e9eef5", "zerolinecolor": "#b9c4d3", "automargin": True, "fixedrange": True}
-_LOOK = {
-    "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#35445a"},
-    "colorway": [BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY],
-    "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
-    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-    "xaxis": _AXIS | {"title": {"standoff": 8}},
-    "yaxis": _AXIS | {"title": {"standoff": 8}},
-}
-
-
-def plain(text: object) -> str:
-    """Plotly reads tags and %{templates} in labels, so every name that a user wrote passes through here."""
-    return html.escape(str(text), quote=False).replace("%{", "%&#123;")
+from core.statistics.estimate import Estimate
 
 
 @dataclass(frozen=True)
 class Chart:
     title: str
-    traces: list[dict[str, Any]]
+    note: str  # The denominator, and how many records lacked the value.
     columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    layout: dict[str, Any] = field(default_factory=dict)
-    note: str = ""  # The denominator, and how many records lacked the value.
-    row_links: Sequence[str] = ()  # The keyboard's way to where a click on the chart leads.
-    height: int = 320
-    download: str = ""  # CSV, where it differs from the table.
+    rows: Sequence[Sequence[Any]]  # Text, numbers, Estimates, or None for "not available".
+    plot: Plot | None = None
+    links: Sequence[str] = ()  # From each row. By default, the plot's.
+    cell_links: Sequence[tuple[int, int, str]] = ()  # Row, column and address.
+    is_wide: bool = False  # On a page, it takes a whole row.
+    interval_names: Sequence[str] = ("95% low", "95% high")
 
     @property
-    def figure(self) -> dict[str, Any]:
-        return {"data": self.traces, "layout": {"template": {"layout": _LOOK}, **self.layout}}
+    def drawn_plot(self) -> Plot | None:
+        """The plot, unless it would be empty."""
+        return self.plot if self.plot and self.plot.has_values else None
 
     @property
-    def linked_rows(self) -> list[tuple[str | None, Sequence[Any] | None]]:
-        return list(zip_longest(self.row_links, self.rows))
+    def full_note(self) -> str:
+        return self.note + (self.plot.note if self.plot else "")
+
+    @property
+    def flat(self) -> tuple[list[str], list[list[Any]]]:
+        """The columns and rows with every estimate as three numbers."""
+        split = {n for row in self.rows for n, cell in enumerate(row) if isinstance(cell, Estimate)}
+        columns = []
+        for n, column in enumerate(self.columns):
+            columns += [column, *(f"{column}, {end}" for end in self.interval_names if n in split)]
+
+        def parts(n: int, cell: Any) -> list[Any]:
+            if isinstance(cell, Estimate):
+                return cell.numbers
+            return [cell, None, None] if n in split else [cell]
+
+        return columns, [[part for n, cell in enumerate(row) for part in parts(n, cell)] for row in self.rows]
+
+    @property
+    def text_rows(self) -> list[list[str]]:
+        return [[cell_text(cell) for cell in row] for row in self.rows]
+
+    @property
+    def linked_cells(self) -> list[list[tuple[str, str]]]:
+        """Each cell's text and link. The links are the keyboard's way to where a click on the plot leads."""
+        row_links = self.links or (self.plot.links if self.plot else ())
+        links = {(row, 0): link for row, link in enumerate(row_links)}
+        links |= {(row, column): link for row, column, link in self.cell_links}
+        return [
+            [(text, links.get((row, column), "")) for column, text in enumerate(texts)]
+            for row, texts in enumerate(self.text_rows)
+        ]
 
     @property
     def csv(self) -> str:
-        return self.download or "\ufeff" + csv_text([self.columns, *self.rows])
+        columns, rows = self.flat
+        return "\ufeff" + csv_text([columns, *rows])
+
+    def to_json(self) -> dict[str, Any]:
+        return to_json(self)
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> "Chart":
+        return from_json(data)
+
+
+# These names and their classes' field names are stored with results. To rename one takes a migration.
+_TYPES = {
+    "chart": Chart,
+    "plot": Plot,
+    "series": Series,
+    "axis": Axis,
+    "line": ReferenceLine,
+    "band": Band,
+    "estimate": Estimate,
+}
+_NAMES = {kind: name for name, kind in _TYPES.items()}
+
+
+def to_json(part: Any) -> Any:
+    """A chart, a plot or any part of one as plain JSON data. Fields at their defaults are left out."""
+    if part is None or isinstance(part, str | bool):
+        return part
+    if isinstance(part, Real):
+        return int(part) if isinstance(part, Integral) else finite(float(part))
+    if is_dataclass(part):
+        given = [field.name for field in fields(part) if getattr(part, field.name) != field.default]
+        return {"type": _NAMES[type(part)]} | {name: to_json(getattr(part, name)) for name in given}
+    return [to_json(item) for item in part]
+
+
+def from_json(data: Any) -> Any:
+    """The reverse of `to_json`. Every sequence comes back as a list."""
+    if isinstance(data, dict):
+        return _TYPES[data["type"]](**{name: from_json(data[name]) for name in data if name != "type"})
+    return [from_json(item) for item in data] if isinstance(data, list) else data

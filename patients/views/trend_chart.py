@@ -1,8 +1,8 @@
 """One measurement of one patient over time, on its normal band."""
 
-from typing import Any
-
-from core.charts.chart import BLUE, NORMAL_BAND, VERMILION, Chart, plain
+from core.charts import Axis, Band, Chart, Plot, ReferenceLine, Series
+from core.charts.colours import VERMILION
+from core.charts.plot import Marker
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import ADULT_AGE, GRADE_OF
@@ -10,10 +10,9 @@ from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.dates import When
 from patients.records.display import amount_in, grade_of, moment_of, rounded, usual_unit, value_of
-from patients.records.entries import Entry
 from patients.records.record import Record, in_time_order
 
-_LIMIT_MARKS = {"<": "triangle-down-open", ">": "triangle-up-open", "": "circle"}
+_LIMIT_MARKS: dict[str, Marker] = {"<": "triangle-down", ">": "triangle-up", "": "circle"}
 
 
 def trend_chart(hospital: Hospital, record: Record, catalogue: Catalogue, variable: Variable) -> Chart:
@@ -26,27 +25,39 @@ def trend_chart(hospital: Hospital, record: Record, catalogue: Catalogue, variab
     ends = [*amounts, *(end for end in (low, high) if end is not None)] or [0]
     margin = 0.15 * (max(ends) - min(ends) or abs(ends[0]) or 1)
     bottom, top = min(ends) - margin, max(ends) + margin
-    band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "fillcolor": NORMAL_BAND, "line": {"width": 0}}
-    band |= {"y0": bottom if low is None else low, "y1": top if high is None else high, "layer": "below"}
-    attacks = _attack_lines(record, drawn)
-    trace = {
-        "x": [_position(entry.when, entry.time) for entry in drawn],
-        "y": amounts,
-        "mode": "lines+markers",
-        "line": {"color": BLUE, "width": 2},
-        "marker": {"size": 8, "symbol": [_LIMIT_MARKS[entry.comparator[:1]] for entry in drawn]},
-        "text": [plain(f"{moment_of(entry)}: {value_of(entry, catalogue)}") for entry in drawn],
-        "hoverinfo": "text",
-    }
-    notes = [
-        _normal_in_words(low, high, unit_label(unit)),
-        "Dotted lines are heart attacks." * bool(attacks),
-        "A triangle is a result beyond the measuring limit, drawn at that limit."
-        * any(entry.comparator for entry in drawn),
+    normal = Band(bottom if low is None else low, top if high is None else high)
+    is_dated = any(entry.day is not None for entry in drawn)
+    attacks = [
+        _position(attack.when) for attack in record.attacks if is_dated and attack.when.day is not None
     ]
+    line = Series(
+        variable.name,
+        amounts,
+        shape="line",
+        x=[_position(entry.when, entry.time) for entry in drawn],
+        markers=[_LIMIT_MARKS[entry.comparator[:1]] for entry in drawn],
+        tooltips=[f"{moment_of(entry)}: {value_of(entry, catalogue)}" for entry in drawn],
+    )
+    plot = Plot(
+        [line],
+        [] if is_dated else [str(entry.when) for entry in drawn[:1]],
+        Axis(
+            "Days since entry" if is_dated and not record.is_calendar else "",
+            is_dates=is_dated and record.is_calendar,
+        ),
+        Axis(unit_label(unit), limits=[bottom, top]),
+        lines=[ReferenceLine(day, "x", colour=VERMILION, is_dashed=True) for day in attacks],
+        bands=[] if low is None and high is None else [normal],
+        fixed_height=240,
+    )
+    notes = [_normal_in_words(low, high, unit_label(unit))]
+    if attacks:
+        notes.append("Dotted lines are heart attacks.")
+    if any(entry.comparator for entry in drawn):
+        notes.append("A triangle is a result beyond the measuring limit, drawn at that limit.")
     return Chart(
         variable.name,
-        [trace],
+        " ".join(notes).strip(),
         ["Date", f"Value {unit_label(unit)}".strip(), "As entered", "Grade"],
         [
             [
@@ -57,15 +68,7 @@ def trend_chart(hospital: Hospital, record: Record, catalogue: Catalogue, variab
             ]
             for entry in reversed(series)
         ],
-        {
-            "shapes": [band] * (low is not None or high is not None) + attacks,
-            "xaxis": {"type": "date"}
-            if record.is_calendar
-            else {"title": {"text": "Days since entry" * bool(record.last_day is not None)}},
-            "yaxis": {"title": {"text": plain(unit_label(unit))}, "range": [bottom, top]},
-        },
-        " ".join(filter(None, notes)),
-        height=240,
+        plot,
     )
 
 
@@ -85,14 +88,4 @@ def _normal_in_words(low: float | None, high: float | None, unit: str) -> str:
 def _position(when: When, time: str = "") -> str | int:
     if when.date:
         return f"{when.date} {time}".strip()
-    return str(when) if when.day is None else when.day
-
-
-def _attack_lines(record: Record, drawn: list[Entry]) -> list[dict[str, Any]]:
-    if not drawn or drawn[0].day is None:
-        return []
-    places = [_position(attack.when) for attack in record.attacks if attack.when.day is not None]
-    line = {"color": VERMILION, "width": 1.5, "dash": "dot"}
-    return [
-        {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "x0": x, "x1": x, "line": line} for x in places
-    ]
+    return when.day or 0

@@ -1,15 +1,15 @@
 """The whole report, in the order that a workbook and a PDF give it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from django.conf import settings
 from django.utils import dateformat, timezone
 
+from core.charts.document import Document
 from mining.prediction.wording import INTENDED_USE
 from patients.warehouse.files import Progress
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Section
 from reports.topics import TOPICS, biochemistry, build_section, outcomes, overview
 
 PROTECTION = (
@@ -23,14 +23,6 @@ READING = (
 )
 
 
-@dataclass(frozen=True)
-class Document:
-    title: str
-    facts: dict[str, str]
-    notes: list[str]
-    sections: dict[str, Section]
-
-
 def notes_on(figures: Figures) -> list[str]:
     notes = [PROTECTION if figures.is_release else "", outcomes.coronary_death_note(figures)]
     return [note for note in notes if note]
@@ -39,14 +31,14 @@ def notes_on(figures: Figures) -> list[str]:
 def compile_document(figures: Figures, focus: Focus, name: str, topic: str, progress: Progress) -> Document:
     """Every topic, as far down as the focus has drilled. The pivot table joins only when it was on show."""
     focus = replace(focus, variable=focus.variable or biochemistry.usual_variable(figures).key)
-    sections = {"Summary": Section([], overview.headlines(figures))}
+    sections = {}
     topics = [key for key in TOPICS if key != "overview" and (key != "pivot" or key == topic)]
     for done, key in enumerate(topics):
         progress(done / len(topics))
         section = build_section(key, figures, focus)
-        panels = [biochemistry.ranges(figures, focus, "")] if key == "biochemistry" else []
-        if panels := [panel for panel in [*panels, *section.panels] if panel.rows]:
-            sections[TOPICS[key]] = replace(section, panels=panels)
+        charts = [biochemistry.ranges(figures, focus, "")] if key == "biochemistry" else []
+        if charts := [chart for chart in [*charts, *section.charts] if chart.rows]:
+            sections[TOPICS[key]] = replace(section, charts=charts)
     facts = {
         "Records of": "All hospitals" if figures.is_release else figures.title,
         "Patients": figures.cohort_text,
@@ -60,4 +52,4 @@ def compile_document(figures: Figures, focus: Focus, name: str, topic: str, prog
         )
     if settings.IS_DEMO:
         notes.insert(0, "This is a demo. Its hospitals and patients are synthetic.")
-    return Document(name, facts, notes, sections)
+    return Document(name, facts, overview.headlines(figures), notes, sections)

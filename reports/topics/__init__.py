@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from core.charts.document import Section
     from reports.figures import Figures
     from reports.focus import Focus
-    from reports.panels import Section
 
 TOPICS = {
     "overview": "Overview",

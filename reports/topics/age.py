@@ -1,8 +1,8 @@
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section
-from reports.plots import Plot, Series
 from reports.tallies.tally import Tally
 from reports.tallies.time import FIVE_YEARS, TEN_YEARS, band_label, follow_up
 from reports.topics import outcomes
@@ -26,7 +26,7 @@ def _bands(focus: Focus, found: list[int | None]) -> dict[int | None, tuple[str,
     }
 
 
-def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Panel:
+def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Chart:
     """Heart attacks and the death rate, or else deaths."""
     cells = figures.cells(tally_of(focus, by_sex=True))
     bands = _bands(focus, cells.values_of(1))
@@ -44,11 +44,19 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Pane
         if any(rate.value is not None for rate in rates):
             colour, is_thin = outcomes.SEX_COLOURS[sex], outcomes.thin([cells[sex, band] for band in bands])
             series.append(
-                Series(f"Death rate, {sex}", rates, colour, "line", True, sex == "male", is_thin=is_thin)
+                Series(
+                    f"Death rate, {sex}",
+                    rates,
+                    colour,
+                    "line",
+                    is_below=True,
+                    is_dashed=sex == "male",
+                    is_thin=is_thin,
+                )
             )
     listed = [(band, sex) for band in bands for sex in sexes if cells[sex, band]["patients"] != 0]
     undated = figures.cells(tally_of(focus))[None,]["patients"] if None in cells.values_of(1) else 0
-    return Panel(
+    return Chart(
         f"{'Deaths' if with_deaths else 'Heart attacks and death rate'} by age and sex",
         outcomes.denominator(figures, (undated, "age")) + " Age is that at the event.",
         ["Age and sex", *outcomes.COLUMNS],
@@ -56,26 +64,27 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Pane
         Plot(
             series,
             [label for label, _ in bands.values()],
-            "Age (years)",
-            "Patients",
-            outcomes.RATE if any(line.is_below for line in series) else "",
+            Axis("Age (years)"),
+            Axis("Patients"),
+            Axis(outcomes.RATE),
+            ends_with_unknown=None in bands,
             links=[link for _, link in bands.values()],
         ),
         [bands[band][1] for band, _ in listed],
     )
 
 
-def counts(figures: Figures, focus: Focus) -> Panel:
+def counts(figures: Figures, focus: Focus) -> Chart:
     cells = figures.cells(tally_of(focus))
     bands = _bands(focus, cells.values_of())
     labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
-    return Panel(
+    return Chart(
         "Heart attacks and deaths by age",
         outcomes.denominator(figures, (cells[None,]["patients"], "age"))
         + " A patient counts in every band that their follow-up passes through.",
         ["Age", *outcomes.COLUMNS],
         [[label, *outcomes.outcome_row(cells[band,])] for band, (label, _) in bands.items()],
-        outcomes.outcome_plot(labels, [cells[band,] for band in bands], links, "Age (years)"),
+        outcomes.outcome_plot(labels, [cells[band,] for band in bands], links, "Age (years)", None in bands),
         is_wide=True,
     )
 
@@ -84,5 +93,5 @@ def build(figures: Figures, focus: Focus) -> Section:
     trail = [("All ages", focus.link("age"))]
     if focus.band is not None:
         trail.append((band_label(focus.band, 10), ""))
-    panels = [counts(figures, focus), by_sex(figures, focus), by_sex(figures, focus, with_deaths=True)]
-    return Section(panels, trail=trail)
+    charts = [counts(figures, focus), by_sex(figures, focus), by_sex(figures, focus, with_deaths=True)]
+    return Section(charts, trail=trail)

@@ -1,15 +1,16 @@
 """From groups of measurements down to one measurement and its grades."""
 
-from core.charts.chart import BLUE, ORANGE, VERMILION
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.colours import BLUE, ORANGE, VERMILION
+from core.charts.document import Section
+from core.statistics.estimate import Estimate
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_unit
 from patients.models import Variable
 from patients.records.display import usual_unit
-from reports.cells import Cells, Estimate, in_words
+from reports.cells import Cells, in_words
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section
-from reports.plots import Plot, Series
 from reports.tallies import results
 from reports.tallies.results import NOT_MEASURED, UNGRADED
 from reports.topics import outcomes
@@ -33,13 +34,13 @@ def grades_in(cells: Cells) -> list[str]:
     return [grade for grade in [*GRADE_OF, UNGRADED, NOT_MEASURED] if cells[grade,]["patients"] != 0]
 
 
-def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Panel:
+def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
     cells = figures.cells(results.by_grade(variable))
     grades = grades_in(cells)
     labels = [grade_label(grade).capitalize() for grade in grades]
     attacks = [cells[grade,].attack_share for grade in grades]
     deaths = [cells[grade,].share("deaths", "survival_known") for grade in grades]
-    return Panel(
+    return Chart(
         f"{variable.label}: heart attacks and deaths by grade",
         outcomes.denominator(figures, (cells[NOT_MEASURED,]["patients"], "this measurement"))
         + " By first result, with the events from that day on.",
@@ -56,20 +57,20 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Panel:
         Plot(
             [Series("Had a heart attack", attacks, VERMILION), Series("Died", deaths, BLUE)],
             labels,
-            variable.label,
-            "Patients (%)",
+            Axis(variable.label),
+            Axis("Patients (%)"),
             links=[focus.patients("biochemistry", grade, variable=variable.key) for grade in grades],
         ),
     )
 
 
-def _trends(figures: Figures, variable: Variable, unit: str) -> list[Panel]:
+def _trends(figures: Figures, variable: Variable, unit: str) -> list[Chart]:
     cells = figures.cells(results.by_year(variable))
     years = cells.values_of()
     labels = [str(year or "Year not recorded") for year in years]
     shares = [cells[year,].share("abnormal", "graded") for year in years]
     note = "By each patient's first result of the year."
-    out_of_range = Panel(
+    out_of_range = Chart(
         f"{variable.label}: out of range, by year",
         f"{note} With 95% intervals.",
         ["Year", "Patients graded", "Out of range", OUT_OF_RANGE],
@@ -77,14 +78,19 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Panel]:
             [label, cells[year,].shown("graded"), cells[year,].shown("abnormal"), share]
             for year, label, share in zip(years, labels, shares, strict=True)
         ],
-        Plot([Series(OUT_OF_RANGE, shares, ORANGE, "line")], labels, y_title=OUT_OF_RANGE),
+        Plot(
+            [Series(OUT_OF_RANGE, shares, ORANGE, "line")],
+            labels,
+            ends_with_unknown=None in years,
+            y=Axis(OUT_OF_RANGE),
+        ),
     )
-    panels = [out_of_range] if variable.cuts else []
+    charts = [out_of_range] if variable.cuts else []
     if figures.is_release:  # A median is some patient's own value.
-        return panels
+        return charts
     quartiles = [[variable.in_unit(value, unit) for value in cells[year,]["quartiles"]] for year in years]
     medians = [Estimate(middle, low, high, 1 if middle >= 20 else 2) for low, middle, high in quartiles]
-    median = Panel(
+    median = Chart(
         f"{variable.label}: median by year",
         f"{note} Whiskers span the middle half of patients.",
         ["Year", "Patients", f"{with_unit(variable, unit)}, median"],
@@ -92,13 +98,18 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Panel]:
             [label, cells[year,].shown("patients"), m]
             for year, label, m in zip(years, labels, medians, strict=True)
         ],
-        Plot([Series("Median", medians, BLUE, "line")], labels, y_title=with_unit(variable, unit)),
+        Plot(
+            [Series("Median", medians, BLUE, "line")],
+            labels,
+            ends_with_unknown=None in years,
+            y=Axis(with_unit(variable, unit)),
+        ),
         interval_names=("lower quartile", "upper quartile"),
     )
-    return [median, *panels]
+    return [median, *charts]
 
 
-def ranges(figures: Figures, focus: Focus, group: str) -> Panel:
+def ranges(figures: Figures, focus: Focus, group: str) -> Chart:
     """The groups of measurements, or the measurements of one group."""
     catalogue = figures.catalogue
     variables = [v for v in results.measurements(catalogue) if group in ("", v.parent_id)]
@@ -106,7 +117,7 @@ def ranges(figures: Figures, focus: Focus, group: str) -> Panel:
     keys = [key for key in catalogue if cells[key,]["patients"] != 0]
     shares = [cells[key,].share("abnormal", "patients") for key in keys]
     links = [focus.link("biochemistry", **{"variable" if group else "group": key}) for key in keys]
-    return Panel(
+    return Chart(
         f"Results out of range: {catalogue[group].label if group else 'all groups'}",
         f"Patients with any result beyond normal in the harmful direction, of those measured. "
         f"There are {in_words(figures.total(outcomes.TOTALS)['patients'])} patients in all.",
@@ -118,7 +129,7 @@ def ranges(figures: Figures, focus: Focus, group: str) -> Panel:
         Plot(
             [Series(OUT_OF_RANGE, shares, ORANGE)],
             [catalogue[key].label for key in keys],
-            y_title=OUT_OF_RANGE,
+            y=Axis(OUT_OF_RANGE),
             is_sideways=True,
             links=links,
         ),
@@ -148,5 +159,5 @@ def build(figures: Figures, focus: Focus) -> Section:
         return Section([ranges(figures, focus, group)], trail=trail)
     is_offered = focus.unit and fold_unit(focus.unit) in variable.conversions
     unit = focus.unit if is_offered else usual_unit(variable, figures.units)
-    panels = [distribution(figures, variable, unit), by_grade(figures, focus, variable)]
-    return Section([*panels, *_trends(figures, variable, unit)], trail=[*trail, (variable.label, "")])
+    charts = [distribution(figures, variable, unit), by_grade(figures, focus, variable)]
+    return Section([*charts, *_trends(figures, variable, unit)], trail=[*trail, (variable.label, "")])

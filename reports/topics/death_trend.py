@@ -2,12 +2,12 @@
 
 from django.utils import timezone
 
+from core.charts.document import Stat
+from core.statistics.estimate import Estimate
 from core.statistics.rates import poisson_ratio
 from core.statistics.regression import yearly_rate_ratio
 from patients.records.dates import date_of
-from reports.cells import Estimate
 from reports.figures import Figures
-from reports.panels import Stat
 from reports.tallies.time import FIVE_YEARS, TEN_YEARS, follow_up
 
 YEARS_OF_TREND = 10

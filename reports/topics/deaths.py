@@ -3,15 +3,16 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from core.charts.chart import BLUE, VERMILION
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.colours import BLUE, VERMILION
+from core.charts.document import Section, Stat
+from core.statistics.estimate import Estimate
 from core.statistics.survival import kaplan_meier
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
-from reports.cells import Estimate, in_words, percentage, shown
+from reports.cells import in_words, percentage, shown
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section, Stat
-from reports.plots import Plot, Series
 from reports.tallies import fatality
 from reports.tallies.people import BY_CAUSE, TOTALS
 from reports.tallies.tally import Tally
@@ -39,11 +40,11 @@ def windows(figures: Figures) -> dict[str, Tally]:
     return {"In hospital": fatality.IN_HOSPITAL, "28 days": fatality.case_fatality(28)} | released
 
 
-def _causes(figures: Figures, focus: Focus) -> Panel:
+def _causes(figures: Figures, focus: Focus) -> Chart:
     cells, deaths = figures.cells(BY_CAUSE), figures.total(TOTALS)["deaths"]
     causes = list(DEATH_CAUSES) if deaths != 0 else []
     shares = [percentage(cells[cause,]["patients"], deaths) for cause in causes]
-    return Panel(
+    return Chart(
         "Causes of death",
         f"Of {in_words(deaths)} deaths, with 95% intervals."
         + outcomes.lacking((cells["unknown",]["patients"], "the cause")),
@@ -55,20 +56,20 @@ def _causes(figures: Figures, focus: Focus) -> Panel:
         Plot(
             [Series("Share of deaths (%)", shares, BLUE)],
             [DEATH_CAUSES[cause] for cause in causes],
-            y_title="Share of deaths (%)",
+            y=Axis("Share of deaths (%)"),
             links=[focus.patients("deaths", cause) for cause in causes],
         ),
     )
 
 
-def _fatality(figures: Figures) -> Panel:
+def _fatality(figures: Figures) -> Chart:
     cells = {
         name: cell
         for name, tally in windows(figures).items()
         if (cell := figures.total(tally))["patients"] != 0
     }
     shares = [cell.share("deaths", "survival_known") for cell in cells.values()]
-    return Panel(
+    return Chart(
         "Deaths after a heart attack",
         "From any cause, of the heart attacks whose outcome is known. "
         "Those too recent for a window are left out.",
@@ -83,7 +84,7 @@ def _fatality(figures: Figures) -> Panel:
             ]
             for (name, c), s in zip(cells.items(), shares, strict=True)
         ],
-        Plot([Series("Fatality (%)", shares, VERMILION)], list(cells), y_title="Fatality (%)"),
+        Plot([Series("Fatality (%)", shares, VERMILION)], list(cells), y=Axis("Fatality (%)")),
     )
 
 
@@ -126,7 +127,7 @@ def _life_table(figures: Figures) -> Curve:
     return _curve([*takewhile(lambda step: step[1] and step[2] is not None and step[2] <= step[1], steps)])
 
 
-def _survival(figures: Figures) -> Panel:
+def _survival(figures: Figures) -> Chart:
     days: Sequence[int]
     if figures.is_release:
         method, days, curves = "A life table", fatality.LIFE_TABLE_DAYS, {"all": _life_table(figures)}
@@ -151,7 +152,7 @@ def _survival(figures: Figures) -> Panel:
         for group, curve in curves.items()
     ]
     followed = sum(curve.at_risk_on(0) for curve in curves.values())
-    return Panel(
+    return Chart(
         "Survival after a first heart attack",
         f"{method}, of {followed:,} patients whose heart attack and survival are dated, with 95% intervals.",
         [
@@ -163,7 +164,7 @@ def _survival(figures: Figures) -> Panel:
             for day, label in TABLE_DAYS.items()
             if day in days
         ],
-        Plot(series, x_title="Years since the heart attack", y_title="Alive (%)"),
+        Plot(series, x=Axis("Years since the heart attack"), y=Axis("Alive (%)")),
         is_wide=True,
     )
 

@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from core.charts.chart import BLUE, GREY, VERMILION
+from core.charts import Axis, Band, Chart, Plot, Series
+from core.charts.colours import BLUE, GREY, VERMILION
+from core.statistics.estimate import Estimate
 from patients.catalogue.grades import GRADE_OF
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
-from reports.cells import Estimate, percentage
+from reports.cells import percentage
 from reports.figures import Figures
-from reports.panels import Panel
-from reports.plots import Plot, Series
 from reports.tallies import results
 from reports.topics.outcomes import lacking
 
@@ -22,9 +22,7 @@ def with_unit(variable: Variable, unit: str) -> str:
     return f"{variable.label} ({unit_label(unit)})" if unit_label(unit) else variable.label
 
 
-def _normal_band(
-    variable: Variable, unit: str, edges: Sequence[float], bins: range
-) -> tuple[float, float] | None:
+def _normal_band(variable: Variable, unit: str, edges: Sequence[float], bins: range) -> list[Band]:
     """On an axis where bin `n` is centred on n. Where cuts differ by sex, it is what is normal for both."""
 
     def place(value: float) -> float:
@@ -34,7 +32,7 @@ def _normal_band(
     cuts = [(GRADE_OF[name], cut) for cuts in variable.cuts.values() for name, cut in cuts.items()]
     left = max([bins.start - 0.5, *(place(variable.in_unit(cut, unit)) for grade, cut in cuts if grade < 0)])
     right = min([bins.stop - 0.5, *(place(variable.in_unit(cut, unit)) for grade, cut in cuts if grade > 0)])
-    return (left, right) if cuts and left < right else None
+    return [Band(left, right, "x", "Normal range")] if cuts and left < right else []
 
 
 def _note(figures: Figures, variable: Variable, sizes: dict[bool | None, int]) -> str:
@@ -52,7 +50,7 @@ def _note(figures: Figures, variable: Variable, sizes: dict[bool | None, int]) -
     return note
 
 
-def distribution(figures: Figures, variable: Variable, unit: str) -> Panel:
+def distribution(figures: Figures, variable: Variable, unit: str) -> Chart:
     # A release has one set of bins, since two could be subtracted from each other.
     binned_in = variable.unit if figures.is_release else unit
     cells, edges = (
@@ -79,7 +77,7 @@ def distribution(figures: Figures, variable: Variable, unit: str) -> Panel:
         )
         for group in sizes
     ]
-    return Panel(
+    return Chart(
         f"{variable.label} with and without a heart attack",
         _note(figures, variable, sizes),
         [with_unit(variable, unit), *(GROUPS[group] + what for group in sizes for what in ("", " (%)"))],
@@ -89,9 +87,11 @@ def distribution(figures: Figures, variable: Variable, unit: str) -> Panel:
         ],
         Plot(
             series,
-            x_title=with_unit(variable, unit),
-            y_title="Share of the group (%)",
-            ticks={n - 0.5: ends[n - 1] for n in bins[1 :: 1 + len(bins) // 12]},
-            normal_band=_normal_band(variable, unit, edges, bins),
+            x=Axis(
+                with_unit(variable, unit),
+                ticks=[(n - 0.5, ends[n - 1]) for n in bins[1 :: 1 + len(bins) // 12]],
+            ),
+            y=Axis("Share of the group (%)"),
+            bands=_normal_band(variable, unit, edges, bins),
         ),
     )

@@ -1,20 +1,20 @@
-from core.charts.chart import GREEN, PURPLE
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.colours import GREEN, PURPLE
+from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section
-from reports.plots import Plot, Series
 from reports.tallies.factors import prevalence, risk_factors
 from reports.tallies.people import BY_SEX
 from reports.tallies.time import follow_up
 from reports.topics import outcomes
 
 
-def counts(figures: Figures, focus: Focus) -> Panel:
+def counts(figures: Figures, focus: Focus) -> Chart:
     cells = figures.cells(BY_SEX)
     sexes = cells.values_of()
     labels, links = [SEXES[sex] for sex in sexes], [focus.patients("gender", sex) for sex in sexes]
-    return Panel(
+    return Chart(
         "Heart attacks and deaths by gender",
         outcomes.denominator(figures, (cells["unknown",]["patients"], "sex")),
         ["Sex", *outcomes.COLUMNS],
@@ -23,7 +23,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
     )
 
 
-def _rates(figures: Figures) -> Panel:
+def _rates(figures: Figures) -> Chart:
     cells, edges = figures.cells(BY_SEX), outcomes.standard_bands(figures)
     sexes = cells.values_of()
     # A handful of patients would leave too few bands to standardise everybody else by.
@@ -32,7 +32,7 @@ def _rates(figures: Figures) -> Panel:
         figures.cells(follow_up(edges=edges, by_sex=True)), compared, edges
     )
     crude = [cells[sex,].rate() for sex in compared]
-    return Panel(
+    return Chart(
         "Death rate of women and men",
         f"Deaths from any cause, with 95% intervals. {bands}",
         ["Sex", "Dated deaths", "Person-years", "Crude, per 1,000", "Age-standardised, per 1,000"],
@@ -43,12 +43,12 @@ def _rates(figures: Figures) -> Panel:
         Plot(
             [Series("Crude", crude, GREEN), Series("Age-standardised", adjusted, PURPLE)],
             [SEXES[sex] for sex in compared],
-            y_title=outcomes.RATE,
+            y=Axis(outcomes.RATE),
         ),
     )
 
 
-def _factors(figures: Figures) -> Panel:
+def _factors(figures: Figures) -> Chart:
     cells, factors = (
         figures.cells(prevalence(figures.catalogue, by_sex=True)),
         risk_factors(figures.catalogue),
@@ -56,7 +56,7 @@ def _factors(figures: Figures) -> Panel:
     keys = [key for key in factors if key in cells.values_of(0)]
     sexes = [sex for sex in SEXES if any(cells[key, sex]["patients"] for key in keys)]
     shares = {(key, sex): cells[key, sex].share("exposed", "patients") for key in keys for sex in sexes}
-    return Panel(
+    return Chart(
         "Risk factors by gender",
         "At the first visit, of the patients in whom each was recorded. The table gives those numbers.",
         ["Risk factor", *(f"{SEXES[sex]}, {what}" for sex in sexes for what in ("recorded", "with it (%)"))],
@@ -73,7 +73,7 @@ def _factors(figures: Figures) -> Panel:
                 for sex in sexes
             ],
             [factors[key].label for key in keys],
-            y_title="Patients with it (%)",
+            y=Axis("Patients with it (%)"),
             is_sideways=True,
         ),
         is_wide=True,

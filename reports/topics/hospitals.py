@@ -1,12 +1,13 @@
 import numpy as np
 
-from core.charts.chart import BLUE, GREY, VERMILION
+from core.charts import Axis, Chart, Plot, ReferenceLine, Series
+from core.charts.colours import BLUE, GREY, VERMILION
+from core.charts.document import Section
+from core.statistics.estimate import Estimate
 from core.statistics.rates import funnel_limit, poisson_ratio
-from reports.cells import WITHHELD, Cell, Estimate
+from reports.cells import WITHHELD, Cell
 from reports.figures import Figures, LiveFigures
 from reports.focus import Focus
-from reports.panels import Panel, Section
-from reports.plots import Plot, Series
 from reports.tallies.fatality import EXPECTED_DEATHS, FUNNEL_DAYS
 from reports.tallies.people import BY_HOSPITAL
 from reports.topics import outcomes
@@ -49,7 +50,7 @@ def _limit_lines(expected: list[float]) -> list[Series]:
     ]
 
 
-def funnel(figures: Figures) -> Panel:
+def funnel(figures: Figures) -> Chart:
     cells = figures.cells(EXPECTED_DEATHS)
     # In order of the published figures, so that a hospital's place says nothing of which it is.
     sites = sorted(
@@ -73,7 +74,7 @@ def funnel(figures: Figures) -> Panel:
                 )
             )
     hidden = len(sites) - len(drawn)
-    return Panel(
+    return Chart(
         f"Observed against expected deaths within {FUNNEL_DAYS} days of a heart attack",
         "Expected deaths allow for age, sex, type of heart attack and the state on arrival. "
         "A hospital outside the limits should review its data first: "
@@ -86,17 +87,17 @@ def funnel(figures: Figures) -> Panel:
             for site in sites
             for cell in [cells[site,]]
         ],
-        Plot(series, x_title="Expected deaths", y_title="Observed / expected", reference=1),
+        Plot(series, x=Axis("Expected deaths"), y=Axis("Observed / expected"), lines=[ReferenceLine(1)]),
         is_wide=True,
     )
 
 
-def _side_by_side(figures: Figures, focus: Focus) -> Panel:
+def _side_by_side(figures: Figures, focus: Focus) -> Chart:
     cells = figures.cells(BY_HOSPITAL)
     sites = [site for site in figures.hospitals if (site,) in cells]
     labels = [figures.hospitals[site] for site in sites]
     links = [focus.link("overview", hospital=site, hospitals=None) for site in sites]
-    return Panel(
+    return Chart(
         "Heart attacks and deaths by hospital",
         outcomes.denominator(figures) + " Not adjusted for the patients that each hospital sees.",
         ["Hospital", *outcomes.COLUMNS],

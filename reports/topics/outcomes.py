@@ -1,14 +1,15 @@
-"""What most panels say of a group of patients: its columns, its series and its caveats."""
+"""What most charts say of a group of patients: its columns, its series and its caveats."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from core.charts.chart import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from core.charts import Axis, Plot, Series
+from core.charts.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from core.charts.document import Stat
+from core.statistics.estimate import Estimate
 from core.statistics.rates import standard_weights, standardised_rate
-from reports.cells import PER_PERSON_YEARS, WITHHELD, Cell, Cells, Estimate, in_words
+from reports.cells import PER_PERSON_YEARS, WITHHELD, Cell, Cells, in_words
 from reports.figures import Figures
-from reports.panels import Stat
-from reports.plots import Plot, Series
 from reports.tallies.people import CORONARY_DEATHS, TOTALS
 from reports.tallies.time import BROAD_BANDS, FIVE_YEARS
 
@@ -41,7 +42,11 @@ def thin(cells: Sequence[Cell]) -> list[bool]:
 
 
 def outcome_plot(
-    labels: Sequence[str], cells: Sequence[Cell], links: Sequence[str] = (), x_title: str = ""
+    labels: Sequence[str],
+    cells: Sequence[Cell],
+    links: Sequence[str] = (),
+    x_title: str = "",
+    ends_with_unknown: bool = False,
 ) -> Plot:
     rates = [cell.rate() for cell in cells]
     has_rates = any(rate.value is not None for rate in rates)
@@ -52,7 +57,15 @@ def outcome_plot(
     ]
     if has_rates:
         series.append(Series("Death rate", rates, GREEN, shape, is_below=True, is_thin=thin(cells)))
-    return Plot(series, labels, x_title, "Patients", RATE if has_rates else "", links=links)
+    return Plot(
+        series,
+        labels,
+        Axis(x_title),
+        Axis("Patients"),
+        Axis(RATE),
+        links=links,
+        ends_with_unknown=ends_with_unknown,
+    )
 
 
 def rate_stat(label: str, rate: Estimate, total: Cell) -> Stat:

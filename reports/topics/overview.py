@@ -2,11 +2,13 @@ from dataclasses import replace
 
 from django.utils import timezone
 
+from core.charts import Chart
+from core.charts.cells import cell_text
+from core.charts.document import Section, Stat
 from patients.records.dates import date_of
 from reports.cells import Cell
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section, Stat, cell_text
 from reports.tallies.people import TOTALS
 from reports.tallies.time import follow_up
 from reports.topics import age, biochemistry, gender, year
@@ -51,15 +53,15 @@ def headlines(figures: Figures) -> list[Stat]:
     ]
 
 
-def _leading_to(panel: Panel, link: str) -> Panel:
-    links = [link] * len(panel.rows)
-    return replace(panel, plot=panel.plot and replace(panel.plot, links=links))
+def _leading_to(chart: Chart, link: str) -> Chart:
+    links = [link] * len(chart.rows)
+    return replace(chart, plot=chart.plot and replace(chart.plot, links=links))
 
 
 def build(figures: Figures, focus: Focus) -> Section:
     top = replace(focus, period="", band=None)
     variable = figures.catalogue.get(focus.variable) or biochemistry.usual_variable(figures)
-    panels = [
+    charts = [
         year.counts(figures, top),
         age.by_sex(figures, top),
         _leading_to(gender.counts(figures, top), focus.link("gender")),
@@ -67,4 +69,4 @@ def build(figures: Figures, focus: Focus) -> Section:
             biochemistry.by_grade(figures, top, variable), focus.link("biochemistry", variable=variable.key)
         ),
     ]
-    return Section([replace(panel, is_wide=False) for panel in panels], headlines(figures))
+    return Section([replace(chart, is_wide=False) for chart in charts], headlines(figures))

@@ -1,10 +1,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from core.charts import Chart
+from core.charts.document import Section
 from reports.cells import Cell
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section
 from reports.tallies.people import TOTALS
 from reports.tallies.pivot import crossed, dimensions
 from reports.topics import outcomes
@@ -45,15 +46,17 @@ def build(figures: Figures, focus: Focus) -> Section:
     ]
     table.append(line("All", [*(column_totals[column,] for column in columns), figures.total(TOTALS)]))
     who = focus.measure if focus.measure in ("heart_attacks", "deaths") else None
-    links = {
-        (r, 1 + c * len(readers)): focus.patients(
-            "pivot", row, column, rows=focus.rows, columns=focus.columns, who=who
+    links = [
+        (
+            r,
+            1 + c * len(readers),
+            focus.patients("pivot", row, column, rows=focus.rows, columns=focus.columns, who=who),
         )
         for r, row in enumerate(rows)
         for c, column in enumerate(columns)
         if cells[row, column][who or "patients"]
-    }
-    panel = Panel(
+    ]
+    chart = Chart(
         f"{title}: {down.label} × {across.label}",
         outcomes.denominator(figures) + " Findings are those known at the first visit.",
         [
@@ -64,4 +67,4 @@ def build(figures: Figures, focus: Focus) -> Section:
         cell_links=links,
         is_wide=True,
     )
-    return Section([panel])
+    return Section([chart])

@@ -1,14 +1,15 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from core.charts.chart import BLUE, ORANGE, VERMILION
+from core.charts import Axis, Chart, Plot, ReferenceLine, Series
+from core.charts.colours import BLUE, ORANGE, VERMILION
+from core.charts.document import Section
+from core.statistics.estimate import Estimate
 from core.statistics.proportions import adjusted_relative_risk, relative_risk
 from core.statistics.rates import attributable_fraction
-from reports.cells import WITHHELD, Cell, Cells, Estimate, in_words, shown
+from reports.cells import WITHHELD, Cell, Cells, in_words, shown
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section
-from reports.plots import Plot, Series
 from reports.tallies.factors import first_attacks, prevalence, risk_factors
 from reports.tallies.people import TOTALS
 
@@ -72,7 +73,7 @@ def _ranked(figures: Figures) -> list[Effect]:
     return sorted(effects, key=lambda effect: (effect.fraction.value is None, -(effect.fraction.value or 0)))
 
 
-def _prevalence(figures: Figures) -> Panel:
+def _prevalence(figures: Figures) -> Chart:
     cells, total = (
         figures.cells(prevalence(figures.catalogue, by_sex=False)),
         figures.total(TOTALS)["patients"],
@@ -87,7 +88,7 @@ def _prevalence(figures: Figures) -> Panel:
     if not figures.is_release:  # There, the difference could be a few patients.
         columns.append("Not recorded")
         rows = [[*row, total - factors[label]["patients"]] for label, row in zip(labels, rows, strict=True)]
-    return Panel(
+    return Chart(
         "How common each risk factor is",
         f"At the first visit, of those among {in_words(total)} patients in whom it was recorded.",
         columns,
@@ -95,13 +96,13 @@ def _prevalence(figures: Figures) -> Panel:
         Plot(
             [Series("With it (%)", [shares[x] for x in labels], BLUE)],
             labels,
-            y_title="With it (%)",
+            y=Axis("With it (%)"),
             is_sideways=True,
         ),
     )
 
 
-def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Panel:
+def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Chart:
     crude = Series("Relative risk", [effect.relative_risk for effect in effects], VERMILION, "points")
     series, note = [crude], "Over all follow-up, in patients who had had none by the first visit."
     if is_adjusted:
@@ -115,7 +116,7 @@ def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Panel:
     else:
         note += " Not adjusted for age or other factors."
     counts = [f"{what} {side}" for side in ("with it", "without") for what in ("Heart attacks", "Patients")]
-    return Panel(
+    return Chart(
         "Relative risk of a first heart attack",
         note,
         ["Risk factor", *counts, *(one.name for one in series)],
@@ -123,9 +124,9 @@ def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Panel:
         Plot(
             series,
             [effect.label for effect in effects],
-            y_title="Relative risk (1 is no difference)",
+            y=Axis("Relative risk (1 is no difference)"),
             is_sideways=True,
-            reference=1,
+            lines=[ReferenceLine(1)],
         ),
     )
 
@@ -133,7 +134,7 @@ def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Panel:
 def build(figures: Figures, focus: Focus) -> Section:
     effects = _ranked(figures)
     labels = [effect.label for effect in effects]
-    fractions = Panel(
+    fractions = Chart(
         "First heart attacks attributable to each factor",
         "What would be avoided without the factor if it is a cause, by the unadjusted risk. "
         "Causes overlap, so shares do not add to 100%.",
@@ -142,7 +143,7 @@ def build(figures: Figures, focus: Focus) -> Section:
         Plot(
             [Series("Attributable (%)", [effect.fraction for effect in effects], ORANGE)],
             labels,
-            y_title="Attributable share (%)",
+            y=Axis("Attributable share (%)"),
             is_sideways=True,
         ),
     )

@@ -1,11 +1,11 @@
 from dataclasses import replace
 
-from core.charts.chart import GREEN, GREY, PURPLE, VERMILION
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.colours import GREEN, GREY, PURPLE, VERMILION
+from core.charts.document import Section
 from reports.cells import Cells
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.panels import Panel, Section
-from reports.plots import Plot, Series
 from reports.tallies.time import Period, follow_up, period_label
 from reports.topics import death_trend, outcomes
 
@@ -14,7 +14,7 @@ def _within(figures: Figures, focus: Focus) -> Period | None:
     return Period.named(focus.period) if focus.period and not figures.is_release else None
 
 
-def counts(figures: Figures, focus: Focus) -> Panel:
+def counts(figures: Figures, focus: Focus) -> Chart:
     within = _within(figures, focus)
     cells = figures.cells(follow_up(by_period=True, within=within))
     periods = cells.values_of()
@@ -26,7 +26,7 @@ def counts(figures: Figures, focus: Focus) -> Panel:
         else focus.link("year", period=label)
         for period, label in zip(periods, labels, strict=True)
     ]
-    return Panel(
+    return Chart(
         f"Heart attacks and deaths by {unit}" + (f", {within}" if within else ""),
         outcomes.denominator(figures, (cells[None,]["patients"], "calendar dates")),
         [unit.capitalize(), *outcomes.COLUMNS],
@@ -34,12 +34,14 @@ def counts(figures: Figures, focus: Focus) -> Panel:
             [label, *outcomes.outcome_row(cells[period,])]
             for period, label in zip(periods, labels, strict=True)
         ],
-        outcomes.outcome_plot(labels, [cells[period,] for period in periods], links),
+        outcomes.outcome_plot(
+            labels, [cells[period,] for period in periods], links, ends_with_unknown=None in periods
+        ),
         is_wide=True,
     )
 
 
-def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: list[str]) -> Panel:
+def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: list[str]) -> Chart:
     periods, edges = cells.values_of(), outcomes.standard_bands(figures)
     labels = [period_label(period, within) for period in periods]
     by_age = figures.cells(follow_up(edges=edges, by_period=True, within=within))
@@ -56,7 +58,7 @@ def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: l
         series.append(
             Series("All hospitals, crude", [pooled[period,].rate() for period in periods], GREY, "line")
         )
-    return Panel(
+    return Chart(
         "Death rate, crude and age-standardised",
         f"Deaths from any cause among registered patients, with 95% intervals. {bands} "
         "The latest rate runs high until the survivors have been seen again.",
@@ -65,7 +67,13 @@ def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: l
             [label, cells[period,].shown("timed_deaths"), cells[period,].shown("person_years"), *rates]
             for period, label, *rates in zip(periods, labels, *(line.values for line in series), strict=True)
         ],
-        Plot([replace(line, is_thin=is_thin) for line in series], labels, y_title=outcomes.RATE, links=links),
+        Plot(
+            [replace(line, is_thin=is_thin) for line in series],
+            labels,
+            y=Axis(outcomes.RATE),
+            ends_with_unknown=None in periods,
+            links=links,
+        ),
         is_wide=True,
     )
 
@@ -76,7 +84,7 @@ def build(figures: Figures, focus: Focus) -> Section:
     labels, periods = [row[0] for row in first.rows], cells.values_of()
     shares = [cells[period,].attack_share for period in periods]
     is_thin = outcomes.thin([cells[period,] for period in periods])
-    attacks = Panel(
+    attacks = Chart(
         "Share of patients who had a heart attack",
         "Of those under observation in the period and followed for heart attacks, with 95% intervals.",
         ["Period", *outcomes.COLUMNS[1:4]],
@@ -84,7 +92,8 @@ def build(figures: Figures, focus: Focus) -> Section:
         Plot(
             [Series(outcomes.ATTACK_SHARE, shares, VERMILION, "line", is_thin=is_thin)],
             labels,
-            y_title=outcomes.ATTACK_SHARE,
+            y=Axis(outcomes.ATTACK_SHARE),
+            ends_with_unknown=None in periods,
             links=[
                 focus.patients("year", period, period=focus.period, who="heart_attacks") for period in periods
             ],

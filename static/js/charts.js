@@ -22,12 +22,6 @@
       const link = point.data.meta?.links?.[point.pointNumber];
       if (link) window.location.assign(link);
     });
-    card.querySelector("[data-download-image]").addEventListener("click", () => {
-      const text = card.dataset.title.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-      const layout = { ...figure.layout, title: { text, x: 0.02 }, margin: { t: 90, r: 30 } };
-      const size = { width: 1000, height: plot.clientHeight + 160, scale: 2 };
-      Plotly.downloadImage({ data: figure.data, layout }, { format: "png", filename: card.dataset.title, ...size });
-    });
     card.dataset.chart = "drawn";
   }
 

@@ -12,7 +12,7 @@ def tables(hospital, topic, query=""):
     """A page's tables by title, each as {first cell: {column: number}}."""
     scope = Gate.operator().scope(hospital and hospital.pk, Use.CHARTS)
     with select_live(scope, QueryDict(query)) as (figures, focus):
-        panels = build_section(topic, figures, focus).panels
+        panels = build_section(topic, figures, focus).charts
     return {
         panel.title: {row[0]: dict(zip(columns, row, strict=True)) for row in rows}
         for panel in panels

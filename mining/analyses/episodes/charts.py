@@ -5,7 +5,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from core.charts.chart import BLUE, GREY, VERMILION, Chart
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.colours import BLUE, GREY, VERMILION
 from mining.analyses.episodes.vocabulary import event_names
 from mining.analyses.kind import Pattern
 from mining.analyses.wording import UNITS, unit_for
@@ -35,40 +36,19 @@ def curve_chart(pattern: Pattern) -> Chart:
         for days, cases, seen, base_rate in pattern["curve"]
     ]
     windows, _, _, shares, base_rates = (list(column) for column in zip(*rows, strict=True))
-    hover = {"hovertemplate": f"%{{y}}% within %{{x}} {unit}s<extra></extra>"}
-    traces: list[dict[str, Any]] = [
-        {"name": "After this", "x": windows, "y": shares, "mode": "lines", "line": {"color": BLUE}} | hover,
-        {
-            "name": "Base rate",
-            "x": windows,
-            "y": base_rates,
-            "mode": "lines",
-            "line": {"color": GREY, "dash": "dash"},
-        }
-        | hover,
+    within = [f"Within {window:g} {unit}s" for window in windows]
+    series = [
+        Series("After this", shares, BLUE, "curve", windows, captions=within),
+        Series("Base rate", base_rates, GREY, "curve", windows, captions=within, is_dashed=True),
     ]
     if pattern["sort"] == "sequence":
-        best = {
-            "x": [round(pattern["window_days"] / UNITS[unit], 2)],
-            "y": [round(100 * pattern["confidence"], 1)],
-        }
-        label = {
-            "text": ["Best window"],
-            "textposition": "bottom right",
-            "showlegend": False,
-            "cliponaxis": False,
-        }
-        marker = {"color": VERMILION, "size": 11, "symbol": "diamond"}
-        traces.append({"mode": "markers+text", "marker": marker} | label | best | hover)
+        window, share = round(pattern["window_days"] / UNITS[unit], 2), round(100 * pattern["confidence"], 1)
+        series.append(Series("Best window", [share], VERMILION, "points", [window], is_dashed=True))
+    x = Axis(f"Window ({unit}s)", limits=[0, 1.03 * windows[-1]])
     return Chart(
         "Share followed by the event",
-        traces,
-        [f"Window ({unit}s)", "Cases", "Out of", "Share (%)", "Base rate (%)"],
+        "",
+        [x.title, "Cases", "Out of", "Share (%)", "Base rate (%)"],
         rows,
-        {
-            "xaxis": {"title": {"text": f"Window ({unit}s)"}, "rangemode": "tozero"},
-            "yaxis": {"ticksuffix": "%", "rangemode": "tozero"},
-            "margin": {"t": 30},
-        },
-        height=210,
+        Plot(series, x=x, y=Axis(suffix="%"), fixed_height=210),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from core.charts.chart import BLUE, ORANGE, VERMILION, Chart, plain
+from core.charts import Axis, Chart, Plot, Series
 from mining.analyses.kind import Pattern
 from mining.analyses.rules.marks import with_marks
 from mining.analyses.rules.rule import Rule
@@ -90,40 +90,23 @@ def _plot(analysis: Analysis, rules: list[Pattern], listed: int) -> Chart:
     ]
     _, supports, confidences, lifts = zip(*rows, strict=True)
     links = [f"{analysis.get_absolute_url()}?around={rule['number']}&show=all" for rule in rules]
-    lowest, spread = min(lifts), (max(lifts) - min(lifts)) or 1
-    points = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": supports,
-        "y": confidences,
-        "text": [
-            "<br>".join(plain(label) for step in rule["steps"] for label in step)
-            + f"<br>→ {plain(rule['right'])}"
-            for rule in rules
-        ],
-        "hovertemplate": "%{text}<br>Support %{x}%, confidence %{y}%, lift %{marker.color}<extra></extra>",
-        "marker": {
-            "color": lifts,
-            "size": [8 + 12 * (lift - lowest) / spread for lift in lifts],
-            "colorscale": [[0, BLUE], [0.5, ORANGE], [1, VERMILION]],
-            "colorbar": {"title": {"text": "Lift"}, "thickness": 10, "outlinewidth": 0},
-            "opacity": 0.8,
-            "line": {"color": "white", "width": 1},
-        },
-        "meta": {"links": links},
-    }
-    axis = {"ticksuffix": "%", "rangemode": "tozero"}
+    tooltips = [
+        "\n".join(label for step in rule["steps"] for label in step)
+        + f"\n→ {rule['right']}\nSupport {support}%, confidence {confidence}%, lift {lift}"
+        for rule, (_, support, confidence, lift) in zip(rules, rows, strict=True)
+    ]
     return Chart(
         "Support, confidence and lift",
-        [points],
-        ["Rule", "Support, %", "Confidence, %", "Lift"],
-        rows,
-        {
-            "xaxis": axis | {"title": {"text": "Support: patients with both sides"}},
-            "yaxis": axis | {"title": {"text": "Confidence: how often it holds"}},
-        },
         f"{len(rules):,} of the {listed:,} rules listed, among {analysis.summary['patients']:,} patients. "
         "Higher is more reliable, and further right is commoner. A larger dot beats the usual rate by more.",
-        links,
-        height=380,
+        ["Rule", "Support, %", "Confidence, %", "Lift"],
+        rows,
+        Plot(
+            [Series("Rules", confidences, shape="points", x=supports, weights=lifts, tooltips=tooltips)],
+            x=Axis("Support: patients with both sides", "%", limits=[0, 1.08 * max(supports) or 1]),
+            y=Axis("Confidence: how often it holds", "%"),
+            links=links,
+            weight_title="Lift",
+            fixed_height=380,
+        ),
     )

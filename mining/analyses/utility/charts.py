@@ -4,7 +4,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from core.charts.chart import BLUE, VERMILION, Chart, plain
+from core.charts import Axis, Chart, Plot, Series
+from core.charts.colours import LIGHT_GREY, VERMILION
 from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from mining.analyses.kind import Pattern
@@ -44,25 +45,17 @@ def _commonest(summary: dict[str, Any]) -> Chart:
         [name, had, _share(had, events), rest, _share(rest, others)]
         for name, had, rest in summary["commonest"]
     ]
-    names = [plain(row[0]) for row in rows]
-    bars = {"type": "bar", "orientation": "h", "y": names, "hovertemplate": "%{y}: %{x}%"}
+    series = [
+        Series("Had the event", [row[2] for row in rows], VERMILION),
+        Series("Did not", [row[4] for row in rows], LIGHT_GREY),
+    ]
     return Chart(
         "The commonest findings",
-        [
-            bars | {"name": "Had the event", "x": [row[2] for row in rows], "marker": {"color": VERMILION}},
-            bars
-            | {
-                "name": "Did not",
-                "x": [row[4] for row in rows],
-                "marker": {"color": "#b9c4d3"},
-            },
-        ],
-        ["Finding", "With the event", "% of them", "Without", "% of them"],
-        rows,
-        {"yaxis": {"autorange": "reversed", "dtick": 1, "ticksuffix": " "}, "xaxis": {"ticksuffix": "%"}},
         f"Share of the {events:,} patients who had {summary['event']}, and of the {others:,} who did not. "
         "A finding that nobody measured counts as absent.",
-        height=440,
+        ["Finding", "With the event", "% of them", "Without", "% of them"],
+        rows,
+        Plot(series, [row[0] for row in rows], y=Axis(suffix="%"), is_sideways=True, fixed_height=440),
     )
 
 
@@ -70,28 +63,17 @@ def _overlap(summary: dict[str, Any]) -> Chart:
     counts = summary["overlap"]
     names = [name for name, *_ in summary["commonest"][: len(counts)]]
     numbers = [str(number) for number in range(1, len(names) + 1)]
-    heatmap = {
-        "type": "heatmap",
-        "x": numbers,
-        "y": [f"{plain(name)}  {number}" for number, name in zip(numbers, names, strict=True)],
-        "z": [[_share(count, summary["events"]) for count in row] for row in counts],
-        "texttemplate": "%{z:.0f}",
-        "hovertemplate": "%{y} and %{x}: %{z}%<extra></extra>",
-        "colorscale": [[0, "#f4f8fc"], [1, BLUE]],
-        "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
-    }
+    series = [
+        Series(
+            f"{name}  {number}", [_share(n, summary["events"]) for n in row], shape="heatmap", captions=names
+        )
+        for number, name, row in zip(numbers, names, counts, strict=True)
+    ]
     return Chart(
         "How they overlap",
-        [heatmap],
-        ["Patients with both", *names],
-        [[name, *row] for name, row in zip(names, counts, strict=True)],
-        {
-            "yaxis": {"autorange": "reversed", "showgrid": False},
-            "xaxis": {"type": "category", "side": "top", "showgrid": False},
-        },
         f"Percentage of the {summary['events']:,} patients with the event who had both findings. "
         "The columns are the same findings, by number.",
-        height=440,
+        ["Patients with both", *names],
+        [[name, *row] for name, row in zip(names, counts, strict=True)],
+        Plot(series, numbers, y=Axis(suffix="%"), fixed_height=440),
     )

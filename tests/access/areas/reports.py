@@ -29,6 +29,7 @@ def rows(cast):
     unpublished = {"Secret draft": SITE_ADMIN, "Taken back": SITE_ADMIN}
     women = {"of": "gender", "cell": "female"}
     return [
+        Url("chart-download", post=SIGNED_IN),
         Url("report", get=ANY_STAFF),
         Url("report-topic", "pivot", query=here, get=charts, shows={"/reports/patients/": DOCTOR}),
         Url("report-topic", "gender", query={"hospital": "all"}, get=SITE_ADMIN),

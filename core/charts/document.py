@@ -1,0 +1,47 @@
+"""Charts gathered into sections and a document, as a page, a PDF and a workbook take them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from core.charts.chart import Chart
+
+
+class Stat(NamedTuple):
+    """A headline figure."""
+
+    label: str
+    value: str
+    note: str = ""
+    latest: str = ""  # A second note, such as the figures of the last two years.
+    trend: Sequence[float] = ()
+
+    @property
+    def sparkline(self) -> str:
+        """The points of an SVG line, 100 by 24."""
+        if len(self.trend) < 2:
+            return ""
+        top, step = max(self.trend) or 1, 100 / (len(self.trend) - 1)
+        return " ".join(f"{n * step:.1f},{23 - 22 * value / top:.1f}" for n, value in enumerate(self.trend))
+
+
+@dataclass(frozen=True)
+class Section:
+    charts: Sequence[Chart]
+    stats: Sequence[Stat] = ()
+    trail: Sequence[tuple[str, str]] = ()  # Label and link of each level, down to this one.
+
+    @property
+    def can_drill(self) -> bool:
+        return any(any(chart.plot.links) for chart in self.charts if chart.plot)
+
+
+@dataclass(frozen=True)
+class Document:
+    """The title, facts, headline figures and notes make its first page. Sections are by heading."""
+
+    title: str
+    facts: dict[str, str]
+    stats: Sequence[Stat]
+    notes: Sequence[str]
+    sections: dict[str, Section]

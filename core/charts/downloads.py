@@ -1,0 +1,61 @@
+"""Hands out any chart on any page as CSV, PNG, SVG or PDF.
+
+The page carries each chart in a form, signed for its reader, and the form posts it back to be drawn. So a
+download holds exactly what the access gate let onto that page, nothing is stored, and no figure is in an
+address.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from django.core import signing
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST
+
+from core.charts.chart import Chart
+
+CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "png": "image/png",
+    "svg": "image/svg+xml",
+    "pdf": "application/pdf",
+}
+
+
+def _signer(request: HttpRequest) -> signing.Signer:
+    return signing.Signer(salt=f"chart of user {request.user.pk}")
+
+
+def sign_chart(request: HttpRequest, chart: Chart) -> str:
+    unlinked = replace(chart, links=(), cell_links=(), plot=chart.plot and replace(chart.plot, links=()))
+    return _signer(request).sign_object(unlinked.to_json(), compress=True)
+
+
+def file_of(chart: Chart, file_format: Any) -> bytes | None:
+    """None if the chart has no such format: a table alone makes no image."""
+    # Matplotlib and Typst are slow to load, and most processes never draw.
+    if file_format == "pdf":
+        from core.charts.pdf import pdf_of_chart
+
+        return pdf_of_chart(chart)
+    if file_format in ("png", "svg") and (plot := chart.drawn_plot):
+        from core.charts.image import image_of
+
+        return image_of(plot, file_format, chart.title, chart.full_note)
+    return chart.csv.encode() if file_format == "csv" else None
+
+
+@require_POST
+def download_chart(request: HttpRequest) -> HttpResponse:
+    try:
+        chart = Chart.from_json(_signer(request).unsign_object(request.POST.get("chart", "")))
+    except signing.BadSignature:
+        return HttpResponseBadRequest("This chart is out of date. Go back, reload the page and try again.")
+    file_format = request.POST.get("format", "")
+    if (content := file_of(chart, file_format)) is None:
+        return HttpResponseBadRequest("This chart does not come in that format.")
+    name = f"{slugify(chart.title, allow_unicode=True)[:100] or 'chart'}.{file_format}"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content, content_type=CONTENT_TYPES[file_format], headers=headers)

@@ -1,0 +1,192 @@
+"""What a plot shows, in terms that belong to no drawing library.
+
+A plot has places along its x axis and values along its y axis; `is_sideways` swaps the two on the page.
+
+    survival curve   Series(shape="steps", x=years, has_band=True), with Estimate values
+    forest plot      Series(shape="points") on `labels`, is_sideways, y=Axis(is_log=True), ReferenceLine(1)
+    funnel plot      Series(shape="points", captions=names), and Series(shape="guide") for each limit
+    run chart        Series(shape="line") on `labels` or dates, and ReferenceLine(90, name="Target")
+    heatmap          a Series(shape="heatmap") for each row, with `labels` for the columns
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any, Literal
+
+from core.charts.cells import finite
+from core.charts.colours import BLUE, GREEN, GREY
+from core.statistics.estimate import Estimate
+
+# A line has a marker at each value and a curve has none. A guide is a thin curve to compare others with.
+Shape = Literal["bars", "line", "curve", "steps", "points", "guide", "heatmap"]
+Marker = Literal["circle", "diamond", "triangle-up", "triangle-down"]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[Any]  # Numbers or Estimates. None or text, such as a hidden count, leaves a gap.
+    colour: str = BLUE
+    shape: Shape = "bars"
+    x: Sequence[Any] = ()  # Numbers, or ISO dates on a date axis. By default, the plot's labels in turn.
+    has_band: bool = False  # Intervals are a shaded band, not whiskers.
+    is_below: bool = False  # On a strip of its own, under the others.
+    is_dashed: bool = False  # So that colour is never the only difference.
+    is_in_legend: bool = True
+    is_thin: Sequence[bool] = ()  # Values that rest on too little to draw. The table keeps them.
+    captions: Sequence[str] = ()  # A name for each value. Points have theirs written beside them.
+    tooltips: Sequence[str] = ()  # In place of the usual "place, name: value".
+    markers: Sequence[Marker] = ()
+    weights: Sequence[float] = ()  # A third quantity, which sets each point's size and colour.
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        estimates = [v if isinstance(v, Estimate) else Estimate(finite(v)) for v in self.values]
+        return [Estimate() if is_thin else e for e, is_thin in zip_longest(estimates, self.is_thin)]
+
+    @property
+    def places(self) -> list[Any]:
+        return list(self.x or range(len(self.values)))
+
+    @property
+    def errors(self) -> tuple[list[float], list[float]]:
+        """How far each interval reaches below and above its value."""
+        spans = [
+            (0, 0)
+            if e.value is None or e.low is None or e.high is None
+            else (e.value - e.low, e.high - e.value)
+            for e in self.estimates
+        ]
+        return [max(0, below) for below, _ in spans], [max(0, above) for _, above in spans]
+
+    @property
+    def has_whiskers(self) -> bool:
+        return not self.has_band and any(map(any, self.errors))
+
+    @property
+    def marker(self) -> Marker:
+        return "diamond" if self.is_dashed else "circle"
+
+    @property
+    def sizes(self) -> list[float]:
+        """The diameter of each weighted point, in pixels."""
+        lowest, spread = min(self.weights), max(self.weights) - min(self.weights)
+        return [8 + 12 * (weight - lowest) / (spread or 1) for weight in self.weights]
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str = ""
+    suffix: str = ""  # After each number, such as "%".
+    limits: Sequence[float] = ()  # The two ends. By default they follow the data, and values include zero.
+    ticks: Sequence[tuple[float, str]] = ()
+    is_log: bool = False
+    is_dates: bool = False
+
+
+@dataclass(frozen=True)
+class ReferenceLine:
+    """A straight line across the plot: a target, a ratio of 1, or (on the x axis) the day of an event."""
+
+    at: float | str
+    axis: Literal["x", "y"] = "y"
+    name: str = ""  # For the legend.
+    colour: str = GREY
+    is_dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Band:
+    """A shaded stretch of one axis, such as a normal range."""
+
+    low: float
+    high: float
+    axis: Literal["x", "y"] = "y"
+    name: str = ""  # For the legend.
+    colour: str = GREEN
+
+
+@dataclass(frozen=True)
+class Plot:
+    series: Sequence[Series]
+    labels: Sequence[str] = ()  # Categories. A series has a value for each.
+    x: Axis = Axis()
+    y: Axis = Axis()
+    below: Axis = Axis()  # The values of the lower strip.
+    lines: Sequence[ReferenceLine] = ()
+    bands: Sequence[Band] = ()
+    links: Sequence[str] = ()  # Where a click on each category or point leads.
+    is_sideways: bool = False
+    ends_with_unknown: bool = False  # The last category is "not recorded", so no line leads to it.
+    weight_title: str = ""
+    fixed_height: int = 0
+
+    @property
+    def height(self) -> int:
+        """In pixels."""
+        if self.fixed_height:
+            return self.fixed_height
+        if self.is_sideways:
+            return 100 + len(self.labels) * (24 + 6 * len(self.series))
+        return 400 if self.has_strip else 340
+
+    @property
+    def has_strip(self) -> bool:
+        return any(series.is_below for series in self.series)
+
+    @property
+    def is_heatmap(self) -> bool:
+        return any(series.shape == "heatmap" for series in self.series)
+
+    @property
+    def has_legend(self) -> bool:
+        names = [*(line.name for line in self.lines), *(band.name for band in self.bands)]
+        return not self.is_heatmap and (len(self.series) > 1 or any(names))
+
+    @property
+    def has_values(self) -> bool:
+        return any(estimate.value is not None for series in self.series for estimate in series.estimates)
+
+    @property
+    def note(self) -> str:
+        thin = sorted({n for series in self.series for n, is_thin in enumerate(series.is_thin) if is_thin})
+        names = ", ".join(self.labels[n] for n in thin)
+        return f" Too little follow-up to draw a rate for {names}." if thin else ""
+
+    def ceiling(self, is_below: bool) -> float | None:
+        """The value axis's end, where one wide interval would otherwise flatten all the rest."""
+        estimates = [e for s in self.series if s.is_below == is_below for e in s.estimates]
+        values = [e.value for e in estimates if e.value is not None]
+        if not is_below:
+            values += [float(line.at) for line in self.lines if line.axis == "y"]
+        ceiling = 1.6 * max(values, default=0)
+        return ceiling if ceiling > 0 and any((e.high or 0) > ceiling for e in estimates) else None
+
+    def x_ticks(self, most: int) -> dict[float, str]:
+        """Labels by their place on the axis. Of a long row of them, only every few, counted from the last."""
+        count = len(self.labels)
+        step = 1 if self.is_sideways or count <= 9 else math.ceil(count / most)
+        return dict(self.x.ticks) or {n: self.labels[n] for n in range((count - 1) % step, count, step)}
+
+    def is_in_right_half(self, x: Any) -> bool:
+        places = sorted(place for series in self.series for place in series.places)
+        return x > (places[len(places) // 2] if self.x.is_dates else (places[0] + places[-1]) / 2)
+
+    def is_horizontal(self, axis: str) -> bool:
+        """Whether the "x" or "y" axis runs across the page."""
+        return (axis == "x") != self.is_sideways
+
+    @property
+    def drawn(self) -> list[Series]:
+        """The series, with each line broken before a last category of "not recorded"."""
+        drawn = []
+        for series in self.series:
+            if self.ends_with_unknown and series.shape == "line":
+                *known, last = series.values
+                alone = replace(series, values=[None] * len(known) + [last], is_in_legend=False)
+                drawn += [replace(series, values=[*known, None]), alone]
+            else:
+                drawn.append(series)
+        return drawn
