@@ -14,11 +14,11 @@ from hospitals.audit import audit
 from hospitals.gate import Gate
 from mining.models import Prediction, RiskModel
 from mining.models.prediction import when_of
+from mining.prediction.eligibility import no_moment_reason, reasons_outside
 from mining.prediction.explanation import Contribution, MissingTest, Reasons
-from mining.prediction.moments import Moments, scoring_rows
-from mining.prediction.population import no_moment_reason, reasons_outside
-from mining.prediction.scores import ScoreResult, latest_scores
-from mining.prediction.storing import predict, predictions_of, store
+from mining.prediction.features import Moments, scoring_rows
+from mining.prediction.predictions import predict, predictions_of, store
+from mining.prediction.published_scores import ScoreResult, latest_scores
 from mining.prediction.what_if import Lever, Scenario, WhatIf
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient

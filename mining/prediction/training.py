@@ -11,10 +11,10 @@ from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.terms import Finding
 from mining.algorithms.validation import Trial
 from mining.models import RiskModel
-from mining.prediction.card import FITS, describe_data, describe_predictors, evaluate
-from mining.prediction.moments import Moments
-from mining.prediction.population import population_of
-from mining.prediction.scores import score_inputs
+from mining.prediction.eligibility import population_of
+from mining.prediction.evaluation import FITS, describe_data, describe_predictors, evaluate
+from mining.prediction.features import Moments
+from mining.prediction.published_scores import score_inputs
 from mining.prediction.wording import title_of
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF

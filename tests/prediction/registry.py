@@ -8,7 +8,7 @@ from django.utils import timezone
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.validation import Trial
 from mining.models import RiskModel
-from mining.prediction.card import describe_predictors, evaluate
+from mining.prediction.evaluation import describe_predictors, evaluate
 from patients.catalogue.current import current_catalogue
 from patients.warehouse.outcomes import Outcome
 from tests.fixtures.records import add_patient, add_patients, entries

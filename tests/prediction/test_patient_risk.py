@@ -11,7 +11,7 @@ from mining.algorithms.published_scores import published_scores
 from mining.models import Prediction, WorkListEntry
 from mining.prediction.assessment import assess, try_values
 from mining.prediction.explanation import share_out
-from mining.prediction.moments import Moments, scoring_rows
+from mining.prediction.features import Moments, scoring_rows
 from mining.prediction.services import read_work_list, score_here
 from mining.prediction.wording import INTENDED_USE, as_frequency, as_percent
 from patients.catalogue.current import current_catalogue
@@ -192,7 +192,7 @@ def test_a_published_score_that_is_shown_is_stored_once_with_its_inputs(cast, cl
 
 
 def test_the_work_list_holds_the_highest_risks_as_each_patients_page_gives_them(cast, monkeypatch):
-    monkeypatch.setattr("mining.prediction.batch.PATIENTS_AT_ONCE", 25)
+    monkeypatch.setattr("mining.prediction.work_list.PATIENTS_AT_ONCE", 25)
     gate, model, had_attack = Gate(cast.doctor), add_model(), fill(cast.hospital, 60)
     everyone = list(read_work_list(gate, score_here(gate, cast.hospital.pk)))
     work_list = score_here(gate, cast.hospital.pk, size=5)

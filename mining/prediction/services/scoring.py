@@ -61,7 +61,7 @@ def _scoring_model(gate: Gate, hospital: Hospital, model_id: int | None) -> Risk
 
 @job_kind()
 def score_patients(run: Run, model: int, size: int) -> dict[str, Any]:
-    from mining.prediction.batch import score_hospital
+    from mining.prediction.work_list import score_hospital
 
     gate = Gate.of_job(run.job)
     scope = gate.scope(run.job.hospital_id, Use.RECORDS)

@@ -13,9 +13,9 @@ from hospitals.gate import Gate, Scope
 from jobs.run import Run
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.models import RiskModel, WorkList, WorkListEntry
-from mining.prediction.moments import Moments, scoring_rows
-from mining.prediction.population import no_moment_reason, reasons_outside
-from mining.prediction.storing import predict, store
+from mining.prediction.eligibility import no_moment_reason, reasons_outside
+from mining.prediction.features import Moments, scoring_rows
+from mining.prediction.predictions import predict, store
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
 from patients.models import Patient

@@ -14,7 +14,7 @@ from mining.algorithms.bayes.terms import PatternTerm
 from mining.algorithms.evaluation import Predictions
 from mining.algorithms.published_scores import published_scores
 from mining.algorithms.validation import MOST_COMPARED, MOST_VALIDATED, Trial
-from mining.prediction.moments import Moments
+from mining.prediction.features import Moments
 from mining.prediction.wording import name_of
 from patients.catalogue.current import Catalogue
 from patients.records.dates import date_of

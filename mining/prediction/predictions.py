@@ -11,7 +11,7 @@ from hospitals.gate import Gate
 from mining.algorithms.bayes.columns import HOSPITAL
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.models import Prediction, RiskModel
-from mining.prediction.scores import ScoreResult
+from mining.prediction.published_scores import ScoreResult
 
 
 def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataFrame) -> list[Prediction]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
 from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
-from mining.prediction.moments import Moments
+from mining.prediction.features import Moments
 
 NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi"]
 YES_NO = {"yes": 1.0, "no": 0.0}

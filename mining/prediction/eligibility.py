@@ -8,7 +8,7 @@ import pandas as pd
 
 from core.small_counts import FEWEST_PATIENTS
 from mining.models import RiskModel
-from mining.prediction.moments import Moments
+from mining.prediction.features import Moments
 from patients.records.record import SAME_EVENT_DAYS
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK
 
