@@ -13,7 +13,7 @@ def ontology(file: Path) -> None:
     from django.core.files import File
 
     from hospitals.gate import Gate
-    from mining.ontology.loading import load_ontology
+    from mining.ontology.terms import load_ontology
 
     with file.open("rb") as content:
         job = load_ontology(Gate.operator(), File(content, file.name), here=True)

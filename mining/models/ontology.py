@@ -1,3 +1,5 @@
+"""The tables of the disease ontology, its terms, and their links to the catalogue."""
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone

@@ -1,3 +1,5 @@
+"""The tables of risk models, the predictions that were shown, and work lists."""
+
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -58,6 +60,9 @@ class RiskModel(models.Model):
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+"
     )
+    job_id = models.UUIDField(
+        null=True, unique=True, help_text="So that a job which runs twice stores one model."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     activated_at = models.DateTimeField(null=True)
 
@@ -91,13 +96,9 @@ class RiskModel(models.Model):
 
     @property
     def origin(self) -> str:
-        return (
-            "Starter model"
-            if self.starter
-            else "Shared model"
-            if self.is_shared
-            else f"{self.hospital}'s own"
-        )
+        if self.starter:
+            return "Starter model"
+        return "Shared model" if self.is_shared else f"{self.hospital}'s own"
 
     @cached_property
     def cohort(self) -> Cohort:

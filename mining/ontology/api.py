@@ -13,23 +13,14 @@ from hospitals.api.jobs import JobSerializer
 from hospitals.workplace import gate_of
 from mining.models import Ontology, Term
 from mining.ontology.links import Link, choose_term, link_of, links
-from mining.ontology.loading import load_ontology
-from mining.ontology.terms import search_terms, terms_for
+from mining.ontology.terms import load_ontology, search_terms, terms_for
 from patients.catalogue.current import current_catalogue
 
 
 class OntologySerializer(serializers.ModelSerializer[Ontology]):
     class Meta:
         model = Ontology
-        fields = [
-            "title",
-            "version",
-            "file_name",
-            "term_count",
-            "obsolete_count",
-            "several_parents_count",
-            "loaded_at",
-        ]
+        exclude = ["id"]
 
 
 class OntologyFileSerializer(serializers.Serializer[Any]):

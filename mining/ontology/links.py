@@ -1,4 +1,4 @@
-"""Which term each variable of the catalogue stands for."""
+"""Links the catalogue's variables to ontology terms, by ICD-10 code or by a site admin's choice."""
 
 from dataclasses import dataclass
 

@@ -1,3 +1,5 @@
+"""The addresses of the ontology's pages."""
+
 from django.urls import path
 
 from mining.ontology import views

@@ -1,19 +1,18 @@
 """The ontology's pages."""
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from core.lists import paginate
 from core.shortcuts import get_or_not_found
 from hospitals.views.steps import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES, MAX_TERMS
 from mining.models import Ontology
 from mining.ontology.links import choose_term, link_of, links
-from mining.ontology.loading import load_ontology
-from mining.ontology.terms import search_terms, terms_for
+from mining.ontology.terms import load_ontology, search_terms, terms_for
 from patients.catalogue.current import current_catalogue
 
 
@@ -29,17 +28,15 @@ class OntologyForm(forms.Form):
 @require_safe
 def browse(request: HttpRequest) -> HttpResponse:
     gate = gate_of(request)
-    terms, text, code = (
-        terms_for(gate),
-        request.GET.get("q", "").strip(),
-        request.GET.get("term", "").replace("\0", ""),
-    )
+    terms, text = terms_for(gate), request.GET.get("q", "").strip()
+    code = request.GET.get("term", "").replace("\0", "")
     term = get_or_not_found(terms, code=code) if code and not text else None
     listed = search_terms(terms, text) if text else terms.filter(parent=code)
     context: dict[str, object] = {
         "ontology": Ontology.objects.first(),
         "may_edit": gate.is_site_admin,
         "term": term,
+        "page": paginate(request, listed, 30),
     }
     if term:
         context |= {
@@ -47,11 +44,7 @@ def browse(request: HttpRequest) -> HttpResponse:
             "other_parents": terms.filter(code__in=term.other_parents),
             "variables": [link.variable for link in links(current_catalogue()) if link.term == term],
         }
-    return render(
-        request,
-        "ontology/browse.html",
-        context | {"page": Paginator(listed, 30).get_page(request.GET.get("page"))},
-    )
+    return render(request, "ontology/browse.html", context)
 
 
 @form_page
@@ -87,8 +80,4 @@ def change_link(request: HttpRequest, key: str) -> HttpResponse:
             choose_term(gate, key, request.POST.get("term"))
         return redirect("ontology-links")
     found = search_terms(terms_for(gate), request.GET.get("q", "").strip() or link.variable.name)
-    return render(
-        request,
-        "ontology/link.html",
-        {"link": link, "page": Paginator(found, 10).get_page(request.GET.get("page"))},
-    )
+    return render(request, "ontology/link.html", {"link": link, "page": paginate(request, found, 10)})

@@ -1,0 +1,1 @@
+"""Risk models: training them, scoring patients with them, and explaining each risk."""

@@ -51,24 +51,21 @@ class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
         # Unknown names pass through, so that a misspelt filter is refused and not ignored.
         fields: dict[str, Any] = dict.fromkeys(request.data) | body
         activate = fields.pop("activate")
-        choice = services.read_choice(scope, fields)
-        job = services.start_training(gate_of(request), scope.hospital_id, *choice, activate=activate)
+        job = services.start_training(gate_of(request), scope.hospital_id, fields, activate)
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=None, responses=serializers.RiskModelSerializer)
     @action(detail=True, methods=["post"])
     def activate(self, request: Request, pk: str) -> Response:
-        return Response(
-            serializers.RiskModelSerializer(services.activate_model(gate_of(request), int(pk))).data
-        )
+        model = services.activate_model(gate_of(request), int(pk))
+        return Response(serializers.RiskModelSerializer(model).data)
 
     @extend_schema(request=None, responses=serializers.RiskModelSerializer)
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: str) -> Response:
         """Go back to the model that was activated before this one."""
-        return Response(
-            serializers.RiskModelSerializer(services.withdraw_model(gate_of(request), int(pk))).data
-        )
+        model = services.withdraw_model(gate_of(request), int(pk))
+        return Response(serializers.RiskModelSerializer(model).data)
 
 
 class RiskViewSet(viewsets.GenericViewSet[Patient]):

@@ -14,12 +14,12 @@ from hospitals.audit import audit
 from hospitals.gate import Gate
 from mining.models import Prediction, RiskModel
 from mining.models.prediction import when_of
-from mining.prediction.eligibility import no_moment_reason, reasons_outside
-from mining.prediction.explanation import Contribution, MissingTest, Reasons
-from mining.prediction.features import Moments, scoring_rows
+from mining.prediction.eligibility import no_visit_reason, reasons_outside
+from mining.prediction.explanation import Contribution, Explanation, MissingTest
+from mining.prediction.features import IndexVisits, scoring_rows
 from mining.prediction.predictions import predict, predictions_of, store
 from mining.prediction.published_scores import ScoreResult, latest_scores
-from mining.prediction.what_if import Lever, Scenario, WhatIf
+from mining.prediction.what_if import Scenario, WhatIf, WhatIfField
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.records.read import read_record
@@ -30,7 +30,7 @@ STALE_AFTER_DAYS = 365
 
 
 @dataclass
-class Estimate:
+class ModelRisk:
     """One model's answer: `now`, with its explanation, or else the reason that the patient is `outside`."""
 
     model: RiskModel
@@ -45,13 +45,13 @@ class Estimate:
     unseen: list[str] = field(default_factory=list)
     missing_tests: list[MissingTest] = field(default_factory=list)
     scenarios: list[Scenario] = field(default_factory=list)
-    levers: list[Lever] = field(default_factory=list)
+    what_if_fields: list[WhatIfField] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Assessment:
     patient: Patient
-    estimates: list[Estimate]
+    estimates: list[ModelRisk]
     scores: list[ScoreResult]
 
 
@@ -59,7 +59,7 @@ def assess(gate: Gate, patient_id: int) -> Assessment:
     """Stores each prediction that it gives."""
     with _open(gate, patient_id) as case:
         estimates = [case.estimate(model) for model in RiskModel.objects.in_use_at(case.patient.hospital)]
-        visits = case.moments(FIRST_VISIT)
+        visits = case.visits(FIRST_VISIT)
         scores = latest_scores(visits)
     by_models = [prediction for estimate in estimates for prediction in estimate.history]
     with transaction.atomic():
@@ -84,71 +84,69 @@ def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]
 
 
 @contextmanager
-def _open(gate: Gate, patient_id: int) -> Iterator["_Case"]:
+def _open(gate: Gate, patient_id: int) -> Iterator["_PatientRisks"]:
     patient = get_or_not_found(Patient.objects.visible_to(gate).select_related("hospital"), pk=patient_id)
     with snapshot_of([read_record(patient.pk)], patient.hospital_id, current_catalogue()) as snapshot:
 
         @cache
-        def moments(index: str) -> Moments:
-            return Moments(snapshot, scoring_rows(snapshot, index, latest_only=False))
+        def visits(index: str) -> IndexVisits:
+            return IndexVisits(snapshot, scoring_rows(snapshot, index, latest_only=False))
 
-        yield _Case(gate, patient, moments)
+        yield _PatientRisks(gate, patient, visits)
 
 
 @dataclass(frozen=True)
-class _Case:
+class _PatientRisks:
     gate: Gate
     patient: Patient
-    moments: Callable[[str], Moments]
+    visits: Callable[[str], IndexVisits]
 
     def outside(self, model: RiskModel) -> str:
-        moments = self.moments(model.outcome.index)
-        return (
-            no_moment_reason(model)
-            if moments.rows.empty
-            else reasons_outside(model, moments, as_of_now=True)[-1]
-        )
+        visits = self.visits(model.outcome.index)
+        if visits.rows.empty:
+            return no_visit_reason(model)
+        return reasons_outside(model, visits, as_of_now=True)[-1]
 
     def what_if(self, model: RiskModel) -> WhatIf:
-        moments = self.moments(model.outcome.index)
+        visits = self.visits(model.outcome.index)
         return WhatIf(
-            model.scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units
+            model.scorecard, visits.features.tail(1), visits.catalogue, self.patient.hospital.usual_units
         )
 
-    def estimate(self, model: RiskModel) -> Estimate:
-        estimate, moments = Estimate(model, self.outside(model)), self.moments(model.outcome.index)
-        if moments.rows.empty:
+    def estimate(self, model: RiskModel) -> ModelRisk:
+        estimate, visits = ModelRisk(model, self.outside(model)), self.visits(model.outcome.index)
+        if visits.rows.empty:
             return estimate
-        inside = reasons_outside(model, moments, as_of_now=False) == ""
+        inside = reasons_outside(model, visits, as_of_now=False) == ""
         if inside.any():
-            estimate.history = predict(self.gate, model, moments.rows[inside], moments.features[inside])
+            estimate.history = predict(self.gate, model, visits.rows[inside], visits.features[inside])
             for prediction in estimate.history:
                 prediction.patient = self.patient
         if not estimate.outside:
-            self._explain(estimate, moments)
+            self._explain(estimate, visits)
         return estimate
 
-    def _explain(self, estimate: Estimate, moments: Moments) -> None:
+    def _explain(self, estimate: ModelRisk, visits: IndexVisits) -> None:
         estimate.now = estimate.history[-1]
         scorecard, what_if = estimate.model.scorecard, self.what_if(estimate.model)
-        reasons = Reasons(
-            scorecard, moments.features.tail(1), moments.catalogue, self.patient.hospital.usual_units
+        reasons = Explanation(
+            scorecard, visits.features.tail(1), visits.catalogue, self.patient.hospital.usual_units
         )
         estimate.baseline, estimate.baseline_log_odds = reasons.baseline, reasons.baseline_log_odds
-        estimate.contributions = reasons.contributions(dict(self._notes(moments)))
+        estimate.contributions = reasons.contributions(dict(self._notes(visits)))
         estimate.findings_used, estimate.unseen = len(reasons.used), reasons.unseen()
         estimate.findings_known = len(reasons.known)
         estimate.missing_tests = reasons.missing_tests()
-        estimate.scenarios, estimate.levers = what_if.scenarios(), what_if.levers()
+        estimate.scenarios, estimate.what_if_fields = what_if.scenarios(), what_if.fields()
 
-    def _notes(self, moments: Moments) -> Iterator[tuple[str, str]]:
+    def _notes(self, visits: IndexVisits) -> Iterator[tuple[str, str]]:
         """A caution for each measurement that is old, or that stands in for a result beyond a limit."""
-        known = moments.known(list(moments.features.select_dtypes("number")))
-        for fact in known[known["row"] == len(moments.rows) - 1].itertuples():
+        known = visits.known(list(visits.features.select_dtypes("number")))
+        for fact in known[known["row"] == len(visits.rows) - 1].itertuples():
             if fact.comparator:
                 yield (
                     fact.variable,
                     "half the reported limit" if "<" in fact.comparator else "the reported limit",
                 )
-            elif not pd.isna(fact.day) and moments.days[-1] - fact.day > STALE_AFTER_DAYS:
+            elif not pd.isna(fact.day) and visits.days[-1] - fact.day > STALE_AFTER_DAYS:
                 yield fact.variable, f"measured earlier: {when_of(self.patient, int(fact.day))}"

@@ -1,4 +1,7 @@
-"""Whom a model may score: patients like those it learnt from, who have not yet had its event."""
+"""Decides which patients a model may score, and words the reason where it may not.
+
+A patient has to be like those that it learnt from, and must not yet have had its event.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +11,7 @@ import pandas as pd
 
 from core.small_counts import FEWEST_PATIENTS
 from mining.models import RiskModel
-from mining.prediction.features import Moments
+from mining.prediction.features import IndexVisits
 from patients.records.record import SAME_EVENT_DAYS
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK
 
@@ -27,45 +30,43 @@ def population_of(rows: pd.DataFrame) -> dict[str, Any]:
     return {"ages": span, "sexes": sexes, "needs": []}
 
 
-def reasons_outside(model: RiskModel, moments: Moments, *, as_of_now: bool) -> np.ndarray:
+def reasons_outside(model: RiskModel, visits: IndexVisits, *, as_of_now: bool) -> np.ndarray:
     """For each row, why the model does not apply, or "". Looking back, later events do not count."""
-    reasons = np.full(len(moments.rows), "", dtype=object)
-    until = np.inf if as_of_now else moments.days
-    for reason, applies in _obstacles(model, moments, until):
+    reasons = np.full(len(visits.rows), "", dtype=object)
+    until = np.inf if as_of_now else visits.days
+    for reason, applies in _obstacles(model, visits, until):
         reasons[(reasons == "") & np.asarray(applies)] = reason
     if as_of_now and model.outcome.index == AT_FIRST_ATTACK:
-        followed_for = moments.rows["followed_for"].to_numpy("float64", na_value=np.nan)
+        followed_for = visits.rows["followed_for"].to_numpy("float64", na_value=np.nan)
         has_passed = followed_for > (model.outcome.horizon_days or SAME_EVENT_DAYS)
         reasons[has_passed] = "The time after the heart attack that the model covers has passed."
     if as_of_now:
-        reasons[moments.rows["is_dead"]] = "The patient has died."
+        reasons[visits.rows["is_dead"]] = "The patient has died."
     return reasons
 
 
-def no_moment_reason(model: RiskModel) -> str:
+def no_visit_reason(model: RiskModel) -> str:
     if model.outcome.index == AT_FIRST_ATTACK:
         return "The model is for patients with a heart attack on record."
     return "No visit or result is recorded yet."
 
 
-def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple[str, Any]]:
-    outcome, cohort, catalogue = model.outcome, model.cohort, moments.catalogue
-    age, sex = moments.rows["age"].to_numpy("float64", na_value=np.nan), moments.rows["sex"]
+def _obstacles(model: RiskModel, visits: IndexVisits, until: Any) -> Iterator[tuple[str, Any]]:
+    outcome, cohort, catalogue = model.outcome, model.cohort, visits.catalogue
+    age, sex = visits.rows["age"].to_numpy("float64", na_value=np.nan), visits.rows["sex"]
     if outcome.event == FIRST_ATTACK:
-        had_one = (
-            moments.any_attack_days <= until if outcome.horizon_days else moments.any_attack_days < until
-        )
+        had_one = visits.any_attack_days <= until if outcome.horizon_days else visits.any_attack_days < until
         yield "The patient has already had a heart attack.", had_one
     elif outcome.event not in EVENTS and outcome.horizon_days:
         yield (
             f"The patient already has {outcome.event_name(catalogue)}.",
-            moments.yes_days([outcome.event])[outcome.event].to_numpy() <= until,
+            visits.yes_days([outcome.event])[outcome.event].to_numpy() <= until,
         )
     if cohort.had_attack is not None:
         wording = "a" if cohort.had_attack else "no"
         yield (
             f"The model is for patients with {wording} heart attack.",
-            (moments.attack_days <= until) != cohort.had_attack,
+            (visits.attack_days <= until) != cohort.had_attack,
         )
     if cohort.sex:
         yield f"The model is for {SEXES.get(cohort.sex, f'patients of {cohort.sex} sex')}.", sex != cohort.sex
@@ -80,7 +81,7 @@ def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple
         yield f"The model learnt from patients aged {low} to {high}.", (age < low) | (age > high)
     if cohort.findings:
         keys = {finding.split(":")[0] for finding in cohort.findings}
-        known = moments.known(sorted(keys))
+        known = visits.known(sorted(keys))
         matching = known["row"][(known["variable"] + ":" + known["level"].fillna("")).isin(cohort.findings)]
         wanted = "; ".join(map(catalogue.finding_label, cohort.findings))
         yield (
@@ -88,5 +89,5 @@ def _obstacles(model: RiskModel, moments: Moments, until: Any) -> Iterator[tuple
             np.bincount(matching, minlength=age.size) < len(keys),
         )
     for key in model.population["needs"]:
-        is_known = moments.rows.index.isin(moments.known([key])["row"])
+        is_known = visits.rows.index.isin(visits.known([key])["row"])
         yield f'The model needs "{catalogue[key].name}" at this visit.', ~is_known

@@ -1,4 +1,4 @@
-"""The figures of a model card, as JSON."""
+"""Works out the figures of a model's card, as JSON. `card.py` words them for a reader."""
 
 import json
 from typing import Any
@@ -14,20 +14,18 @@ from mining.algorithms.bayes.terms import PatternTerm
 from mining.algorithms.evaluation import Predictions
 from mining.algorithms.published_scores import published_scores
 from mining.algorithms.validation import MOST_COMPARED, MOST_VALIDATED, Trial
-from mining.prediction.features import Moments
-from mining.prediction.wording import name_of
-from patients.catalogue.current import Catalogue
+from mining.prediction.features import IndexVisits
 from patients.records.dates import date_of
 from patients.warehouse.labels import Labels
 
 FITS = 45  # About how many fits a card takes, for the progress bar.
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7)
-AGE_BANDS = {"Under 50": (0, 50), "50-59": (50, 60), "60-69": (60, 70), "70 or over": (70, np.inf)}
+AGE_BANDS = {"0-49": (0, 50), "50-59": (50, 60), "60-69": (60, 70), "70-": (70, np.inf)}
 
 
-def describe_data(labels: Labels, moments: Moments) -> dict[str, Any]:
-    dated = moments.snapshot.frame("SELECT patient FROM patients WHERE is_calendar")["patient"]
-    days = np.sort(moments.days[moments.rows["patient"].isin(dated) & np.isfinite(moments.days)])
+def describe_data(labels: Labels, visits: IndexVisits) -> dict[str, Any]:
+    dated = visits.snapshot.frame("SELECT patient FROM patients WHERE is_calendar")["patient"]
+    days = np.sort(visits.days[visits.rows["patient"].isin(dated) & np.isfinite(visits.days)])
     # The outermost few are passed over, so that neither year is one patient's.
     ends = days[[FEWEST_PATIENTS - 1, -FEWEST_PATIENTS] if days.size >= 2 * FEWEST_PATIENTS else []]
     return {
@@ -40,14 +38,11 @@ def describe_data(labels: Labels, moments: Moments) -> dict[str, Any]:
     }
 
 
-def describe_predictors(
-    scorecard: Scorecard, features: pd.DataFrame, catalogue: Catalogue
-) -> list[dict[str, Any]]:
+def describe_predictors(scorecard: Scorecard, features: pd.DataFrame) -> list[dict[str, Any]]:
     """Each term, the most telling first. Influence is its contribution's mean size, where it is known."""
     predictors = [
         {
             "key": term.name,
-            "name": name_of(term.name, catalogue),
             "is_pattern": isinstance(term, PatternTerm),
             "recorded": round(float(np.isfinite(term.read(features, term.ratios)).mean()), 2),
             "weight": round(weight, 2),
@@ -75,9 +70,7 @@ def evaluate(
         "calibration": found.calibration_curve(),
         "decision": found.decision_curve(np.linspace(0, highest_threshold, 26)[1:].round(4)),
         "thresholds": [found.at_threshold(cut) for cut in THRESHOLDS if _divides(found, cut)],
-        "by_sex": _rows(
-            {name.capitalize(): found.among((sex == name).to_numpy()) for name in sex.cat.categories}
-        ),
+        "by_sex": _rows({name: found.among((sex == name).to_numpy()) for name in sex.cat.categories}),
         "by_age": _rows(
             {name: found.among((age >= low) & (age < high)) for name, (low, high) in AGE_BANDS.items()}
         ),

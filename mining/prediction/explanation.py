@@ -1,4 +1,4 @@
-"""Why a model gives one patient their risk, what it lacks, and how the risk goes with other values."""
+"""Explains one patient's risk: what each finding adds, and which missing tests would tell most."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ class MissingTest:
     high: float
 
 
-class Reasons:
+class Explanation:
     """The explanation of a frame with one row."""
 
     def __init__(
@@ -58,7 +58,9 @@ class Reasons:
         if self._why.restraint[0]:
             lines.append(("restraint", RESTRAINT, ""))
             log_odds.append(self._why.restraint.item())
-        points = share_out(np.array(log_odds), self.baseline, float(sigmoid(self._why.log_odds[0])))
+        points = to_percentage_points(
+            np.array(log_odds), self.baseline, float(sigmoid(self._why.log_odds[0]))
+        )
         found = [
             Contribution(*line, term, share, notes.get(line[0], ""))
             for line, term, share in zip(lines, log_odds, points.tolist(), strict=True)
@@ -94,7 +96,7 @@ class Reasons:
         return column_of(self._row, term.name).notna().item()
 
 
-def share_out(log_odds: np.ndarray, baseline: float, risk: float) -> np.ndarray:
+def to_percentage_points(log_odds: np.ndarray, baseline: float, risk: float) -> np.ndarray:
     """Percentage points in proportion to `log_odds`, in tenths that add up to the rounded difference."""
     total = log_odds.sum()
     per_unit = (risk - baseline) / total if abs(total) > 1e-9 else baseline * (1 - baseline)

@@ -1,4 +1,7 @@
-"""Patients at a moment, and what was known of them then. Training, the patient page and batches share it."""
+"""Builds a classifier's inputs from what was known of patients at their index visits.
+
+Training, a patient's page and the work list all use it, so that they agree.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -31,10 +34,10 @@ _FIRST_ATTACKS = """SELECT patient, p.hospital, sex, age, day AS index_day,
 
 
 def scoring_rows(snapshot: Snapshot, index: str, *, latest_only: bool) -> pd.DataFrame:
-    """The moments that a model with this kind of index visit can score, oldest first for each patient."""
-    moments = _FIRST_ATTACKS if index == AT_FIRST_ATTACK else _VISITS
+    """The visits that a model with this kind of index can score, oldest first for each patient."""
+    visits = _FIRST_ATTACKS if index == AT_FIRST_ATTACK else _VISITS
     return snapshot.frame(
-        f"FROM ({moments}) WHERE is_latest OR NOT $latest_only ORDER BY patient, index_day",
+        f"FROM ({visits}) WHERE is_latest OR NOT $latest_only ORDER BY patient, index_day",
         latest_only=latest_only,
     )
 
@@ -44,7 +47,7 @@ def _answers(features: pd.DataFrame, key: str) -> pd.Series:
     return stated if key in features else stated.astype(pd.CategoricalDtype([YES, NO]))
 
 
-class Moments:
+class IndexVisits:
     """`rows` has patient, hospital, sex, age and index_day. Training names its `outcome`, to keep it out."""
 
     def __init__(self, snapshot: Snapshot, rows: pd.DataFrame, outcome: str = "") -> None:
@@ -92,8 +95,8 @@ class Moments:
 
     def _query_known(self, keys: Sequence[str]) -> pd.DataFrame:
         positions = self.rows[["patient", "index_day"]].astype({"index_day": "Int32"})
-        self.snapshot.sql.register("moments", positions.assign(row=self.rows.index))
-        known = self.snapshot.known_at("moments", "(FROM facts WHERE variable IN $keys)", key="row")
+        self.snapshot.sql.register("scored_visits", positions.assign(row=self.rows.index))
+        known = self.snapshot.known_at("scored_visits", "(FROM facts WHERE variable IN $keys)", key="row")
         return self.snapshot.frame(
             f"SELECT row, variable, day, comparator, level FROM ({known})", keys=[*keys, ""]
         )

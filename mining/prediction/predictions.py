@@ -1,4 +1,4 @@
-"""Keeping each prediction that is shown, with its model or published score, and its inputs."""
+"""Makes and stores a `Prediction` for each risk that is shown, with its inputs."""
 
 import hashlib
 import json
@@ -35,17 +35,11 @@ def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataF
 
 def predictions_of(gate: Gate, scores: list[ScoreResult], rows: pd.DataFrame) -> list[Prediction]:
     """For each score that gave a risk, at the last of one patient's `rows`."""
+    if not scores:
+        return []
+    patient, day = rows["patient"].iloc[-1], rows["index_day"].iloc[-1]
     return [
-        _prediction(
-            gate,
-            rows["patient"].iloc[-1],
-            rows["index_day"].iloc[-1],
-            one.inputs,
-            score=one.key,
-            risk=one.risk,
-            low=0,
-            high=1,
-        )
+        _prediction(gate, patient, day, one.inputs, score=one.key, risk=one.risk, low=0, high=1)
         for one in scores
         if one.risk is not None
     ]

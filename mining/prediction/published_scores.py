@@ -1,4 +1,4 @@
-"""The published scores, fed from the records."""
+"""Works out the published risk scores from a patient's record, or says why one does not apply."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 
 from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
 from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
-from mining.prediction.features import Moments
+from mining.prediction.features import IndexVisits
 
 NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi"]
 YES_NO = {"yes": 1.0, "no": 0.0}
@@ -43,21 +43,21 @@ class ScoreResult:
     inputs: dict[str, Any]  # Those that the equation takes.
 
 
-def score_inputs(moments: Moments, *, as_of_now: bool) -> pd.DataFrame:
-    features, until = moments.features, np.inf if as_of_now else moments.days
+def score_inputs(visits: IndexVisits, *, as_of_now: bool) -> pd.DataFrame:
+    features, until = visits.features, np.inf if as_of_now else visits.days
     inputs = pd.DataFrame({key: numbers_of(column_of(features, key)) for key in ["age", *NUMBERS]})
-    known = moments.known(NUMBERS)
+    known = visits.known(NUMBERS)
     for key, limits in known[known["comparator"] != ""].groupby("variable"):
         inputs.loc[limits["row"], key] = np.nan  # "<5" is no number to put into an equation.
     ethnicity, smoking = column_of(features, "ethnicity").astype(object), column_of(features, "smoking")
-    since = moments.yes_days([key for keys in CONDITIONS.values() for key in keys])
+    since = visits.yes_days([key for keys in CONDITIONS.values() for key in keys])
     return inputs.assign(
         sex=features["sex"],
         race=ethnicity.where(ethnicity.isin(["white", "black"]) | ethnicity.isna(), "other"),
         smoker=np.where(smoking.isna(), np.nan, smoking == "current"),
         bp_treated=look_up(column_of(features, "bp_medicine"), YES_NO, np.nan),
         diabetes=look_up(column_of(features, "diabetes"), YES_NO, np.nan),
-        heart_attack=moments.any_attack_days <= until,
+        heart_attack=visits.any_attack_days <= until,
         ldl_from_190=numbers_of(column_of(features, "ldl")) >= 190,
         **{
             name: np.fmin.reduce(since[keys].to_numpy(), axis=1) <= until for name, keys in CONDITIONS.items()
@@ -65,15 +65,15 @@ def score_inputs(moments: Moments, *, as_of_now: bool) -> pd.DataFrame:
     )
 
 
-def latest_scores(moments: Moments) -> list[ScoreResult]:
+def latest_scores(visits: IndexVisits) -> list[ScoreResult]:
     """Each score at the last of one living patient's visits."""
-    if moments.rows.empty or moments.rows["is_dead"].any():
+    if visits.rows.empty or visits.rows["is_dead"].any():
         return []
-    inputs = score_inputs(moments, as_of_now=True).tail(1)
+    inputs = score_inputs(visits, as_of_now=True).tail(1)
     known, results = inputs.to_dict("records")[0], []
     for key, score in published_scores().items():
         obstacles = [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]
-        risk, note = None, _refusal(score, obstacles, moments)
+        risk, note = None, _refusal(score, obstacles, visits)
         if not obstacles:
             risk = float(score.calculate(inputs)[0]) / 100
             if "race" in score.answers and inputs["race"].item() == "other":
@@ -83,15 +83,15 @@ def latest_scores(moments: Moments) -> list[ScoreResult]:
     return results
 
 
-def _refusal(score: PublishedScore, obstacles: list[Obstacle], moments: Moments) -> str:
-    catalogue = moments.catalogue
+def _refusal(score: PublishedScore, obstacles: list[Obstacle], visits: IndexVisits) -> str:
+    catalogue = visits.catalogue
 
     def words(name: str) -> str:
         return OTHER_NAMES.get(name) or catalogue[VARIABLE_OF.get(name, name)].label
 
     def needed(name: str) -> str:
-        is_a_limit = name in NUMBERS and not pd.isna(column_of(moments.features, name).iloc[-1])
-        return words(name) + " as a number, not a limit" * is_a_limit
+        is_a_limit = name in NUMBERS and not pd.isna(column_of(visits.features, name).iloc[-1])
+        return f"{words(name)} as a number, not a limit" if is_a_limit else words(name)
 
     def span(name: str) -> str:
         if name not in score.ranges:

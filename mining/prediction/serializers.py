@@ -5,8 +5,8 @@ from typing import Any
 from rest_framework import serializers
 
 from mining.models import Prediction, RiskModel, WorkList, WorkListEntry
-from mining.prediction.disclosure import card_for
-from mining.prediction.services.scoring import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
+from mining.prediction.card import card_for
+from mining.prediction.services import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
 from mining.prediction.wording import INTENDED_USE
 
 
@@ -147,15 +147,8 @@ class WorkListSerializer(serializers.ModelSerializer[WorkList]):
     class Meta:
         model = WorkList
         fields = [
-            "id",
-            "hospital",
-            "model",
-            "outcome",
-            "scored_at",
-            "scored",
-            "left_out",
-            "bands",
-            "intended_use",
+            *("id", "hospital", "model", "outcome"),
+            *("scored_at", "scored", "left_out", "bands", "intended_use"),
         ]
 
 

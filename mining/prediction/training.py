@@ -1,28 +1,29 @@
-"""Training a model on a cohort and an outcome."""
+"""Trains a model on a cohort and an outcome, and tests it by cross-validation."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Iterator
 from importlib.metadata import version
 
 import pandas as pd
 
 from core.errors import UserError
-from hospitals.gate import Scope
+from jobs.run import Run
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.terms import Finding
 from mining.algorithms.validation import Trial
+from mining.analyses.forms import StudyForm
+from mining.analyses.study import open_study
 from mining.models import RiskModel
 from mining.prediction.eligibility import population_of
 from mining.prediction.evaluation import FITS, describe_data, describe_predictors, evaluate
-from mining.prediction.features import Moments
+from mining.prediction.features import IndexVisits
 from mining.prediction.published_scores import score_inputs
 from mining.prediction.wording import title_of
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
 from patients.models import Variable
-from patients.warehouse.cohorts import Cohort
 from patients.warehouse.labels import Labels, label
 from patients.warehouse.outcomes import FIRST_VISIT, Outcome
-from patients.warehouse.snapshot import open_snapshot
 
 FEWEST_EVENTS = 30
 OLDER_FROM = 65
@@ -30,22 +31,20 @@ OLDER_FROM = 65
 NOT_PREDICTORS = ["height"]
 
 
-def train(
-    scope: Scope, cohort: Cohort, outcome: Outcome, progress: Callable[[float, str], None]
-) -> RiskModel:
+def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:
     """The model, not yet saved. One made by a site admin is in the form that may be shared."""
-    with open_snapshot(
-        scope, cohort, lambda share: progress(0.15 * share, "Reading the records")
-    ) as snapshot:
-        progress(0.15, "Finding what was known at the index visit")
-        catalogue, labels = snapshot.catalogue, label(snapshot, outcome)
+    scope = form.scope
+    with open_study(run, form) as study:
+        run.progress(0.2, "Finding what was known at the index visit")
+        # Not `study.labels`, which would shorten a horizon that follow-up cannot support.
+        snapshot, catalogue, labels = study.snapshot, study.catalogue, label(study.snapshot, outcome)
         _require_enough_events(labels, catalogue)
-        moments = Moments(snapshot, labels.rows, outcome.event)
-        features = moments.features.drop(columns=NOT_PREDICTORS, errors="ignore")
-        data = describe_data(labels, moments)
+        visits = IndexVisits(snapshot, labels.rows, outcome.event)
+        features = visits.features.drop(columns=NOT_PREDICTORS, errors="ignore")
+        data = describe_data(labels, visits)
         forecasts = outcome.index == FIRST_VISIT and outcome.horizon_days > 0
-        published = score_inputs(moments, as_of_now=False) if forecasts else None
-    progress(0.25, "Fitting the model")
+        published = score_inputs(visits, as_of_now=False) if forecasts else None
+    run.progress(0.25, "Fitting the model")
     classifier = NaiveBayes(list(pattern_findings(features, catalogue)), shareable=scope.verified_only)
     scorecard = classifier.fit(features, labels.rows["event"], labels.rows["weight"]).scorecard_
     if not any(scorecard.anywhere.weights):
@@ -53,15 +52,9 @@ def train(
             "Nothing recorded at the index visit tells these patients' outcomes apart. "
             "Choose a cohort with more findings recorded."
         )
-    fits = iter(range(10 * FITS))
-    trial = Trial.of(
-        features,
-        labels.rows["event"],
-        labels.rows["weight"],
-        on_fit=lambda: progress(
-            0.3 + 0.7 * min(next(fits) / FITS, 1), "Testing it on patients it has not seen"
-        ),
-    )
+    fits, report = itertools.count(), study.progress("Testing it on patients it has not seen", 0.3, 1)
+    events, weights = labels.rows["event"], labels.rows["weight"]
+    trial = Trial.of(features, events, weights, on_fit=lambda: report(min(next(fits) / FITS, 1)))
     sources = [
         hospital for hospital in scope.hospitals if hospital.pk in set(labels.rows["hospital"].unique())
     ]
@@ -70,14 +63,16 @@ def train(
         title=title_of(outcome, catalogue)[:300],
         hospital=scope.hospital,
         verified_only=scope.verified_only,
+        author=run.job.owner,
+        job_id=run.job.pk,
         is_synthetic=any(hospital.is_synthetic for hospital in sources),
-        cohort_data=cohort.to_json(),
+        cohort_data=form.cohort_form.cohort.to_json(),
         outcome_data=outcome.to_json(),
         data_version=snapshot.data_version,
         program_version=version("cardiomine"),
         population=population_of(labels.rows),
         scorecard_data=scorecard.to_json(),
-        card=card | {"predictors": describe_predictors(scorecard, features, catalogue)},
+        card=card | {"predictors": describe_predictors(scorecard, features)},
         auroc=card["overall"]["auroc"]["value"],
     )
 

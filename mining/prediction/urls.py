@@ -1,3 +1,5 @@
+"""The addresses of the risk models, a patient's risk and the work list."""
+
 from django.urls import path
 
 from mining.prediction import views

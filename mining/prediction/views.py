@@ -4,23 +4,22 @@ from typing import Any
 
 import django_tables2 as tables
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import NotFound, UserError
-from core.lists import DAY, WIDE_ONLY, Listing, search
+from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
 from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, hospital_of, scope_of
+from mining.analyses.forms import StudyForm
 from mining.models import RiskModel
 from mining.prediction import services
+from mining.prediction.card import card_for
 from mining.prediction.charts import card_charts, history_chart
-from mining.prediction.disclosure import card_for
 from patients.catalogue.current import current_catalogue
-from patients.forms.cohort import CohortForm, OutcomeForm
 from patients.models import Ledger
 
 MOST_RAISING, MOST_LOWERING = 5, 3
@@ -34,6 +33,8 @@ WORK_LIST_ORDERS = {
 
 
 class ModelTable(Listing):
+    search_fields = ("title",)
+
     title = tables.TemplateColumn(template_name="prediction/model_name.html", verbose_name="Predicts")
     activated_at = tables.TemplateColumn(template_name="prediction/model_state.html", verbose_name="State")
     auroc = tables.Column("AUROC")
@@ -50,26 +51,20 @@ class ModelTable(Listing):
 @require_safe
 def model_list(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
-    models = (
-        RiskModel.objects.visible_to(gate_of(request))
-        .able_to_score(scope.hospital)
-        .select_related("hospital")
-    )
-    found = search(models.defer("card", "scorecard_data"), request.GET.get("q", ""), "title")
-    table = ModelTable.of(request, found, in_use=RiskModel.objects.in_use_at(scope.hospital))
+    models = RiskModel.objects.visible_to(gate_of(request)).able_to_score(scope.hospital)
+    rows = models.select_related("hospital").defer("card", "scorecard_data")
+    table = ModelTable.of(request, rows, in_use=RiskModel.objects.in_use_at(scope.hospital))
     return render(request, "prediction/models.html", {"table": table, "scope": scope})
 
 
 @form_page
 def train(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
-    cohort_form, outcome_form = CohortForm(scope, posted(request)), OutcomeForm(posted(request))
-    if cohort_form.is_valid() & outcome_form.is_valid():
-        with refusal_on(outcome_form):
-            choice = cohort_form.cohort, outcome_form.outcome
-            return redirect(services.start_training(gate_of(request), scope.hospital_id, *choice))
-    context = {"scope": scope, "cohort_form": cohort_form, "outcome_form": outcome_form}
-    return render(request, "prediction/train.html", context)
+    form = StudyForm(scope, posted(request) or {})
+    if request.method == "POST" and form.is_valid():
+        with refusal_on(form.settings_form):
+            return redirect(services.start_training(gate_of(request), scope.hospital_id, request.POST))
+    return render(request, "prediction/train.html", {"scope": scope, "form": form})
 
 
 @require_safe
@@ -167,12 +162,7 @@ def work_list(request: HttpRequest) -> HttpResponse:
             return redirect(services.start_scoring(gate, hospital.pk, model.pk if model else None))
         except UserError as refusal:
             messages.error(request, str(refusal))
-    context: dict[str, Any] = {
-        "hospital": hospital,
-        "models": models.values(),
-        "model": model,
-        "in_use": in_use,
-    }
+    context = {"hospital": hospital, "models": models.values(), "model": model, "in_use": in_use}
     if model and (found := lists.get(model.pk)):
         names = ("patient__family_name", "patient__given_name", "patient__record_number")
         entries = search(services.read_work_list(gate, found), request.GET.get("q", ""), *names)
@@ -182,7 +172,7 @@ def work_list(request: HttpRequest) -> HttpResponse:
         context |= {
             "work_list": found,
             "orders": {key: label for key, (label, _) in WORK_LIST_ORDERS.items()},
-            "page": Paginator(entries.order_by(order, "rank"), 25).get_page(request.GET.get("page")),
+            "page": paginate(request, entries.order_by(order, "rank")),
             "is_stale": Ledger.objects.filter(hospital=hospital, version__gt=found.ledger_version).exists(),
         }
     return render(request, "prediction/work_list.html", context)

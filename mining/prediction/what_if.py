@@ -1,4 +1,7 @@
-"""The risk of patients who are alike but for findings that can change. It is association, not effect."""
+"""Works out a patient's risk with other values of the findings that can change, such as smoking.
+
+It shows association, not the effect of a treatment.
+"""
 
 from dataclasses import dataclass
 from operator import itemgetter
@@ -29,7 +32,7 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Lever:
+class WhatIfField:
     """A field of the what-if form."""
 
     key: str
@@ -65,25 +68,27 @@ class WhatIf:
             found.append(Scenario("All of these", *self._risks_with([together])))
         return found
 
-    def levers(self) -> list[Lever]:
-        levers = []
+    def fields(self) -> list[WhatIfField]:
+        fields = []
         for key, value in self._now.items():
             variable, is_blank = self._catalogue[key], pd.isna(value)
             if variable.kind == Variable.Kind.NUMBER:
                 amount = "" if is_blank else amount_of(variable, value, self._units)
-                levers.append(
-                    Lever(key, variable.label, amount, unit_label(usual_unit(variable, self._units)), {})
+                fields.append(
+                    WhatIfField(
+                        key, variable.label, amount, unit_label(usual_unit(variable, self._units)), {}
+                    )
                 )
             else:
                 seen = {
                     code: text for code, text in variable.levels.items() if code in self._terms[key].points
                 }
-                levers.append(Lever(key, variable.label, "" if is_blank else value, "", seen))
-        return levers
+                fields.append(WhatIfField(key, variable.label, "" if is_blank else value, "", seen))
+        return fields
 
     def try_values(self, typed: dict[str, str]) -> Scenario:
         """Values as a user types them. A blank or unchanged one stays as it is in the record."""
-        shown, changes = {lever.key: lever.value for lever in self.levers()}, {}
+        shown, changes = {field.key: field.value for field in self.fields()}, {}
         for key, text in typed.items():
             if key not in shown:
                 raise UserError(
@@ -114,11 +119,9 @@ class WhatIf:
             cuts = variable.cuts_for(self._row["sex"].item())
             if value > cuts.get("high", value) and variable.concern in ("high", "both"):
                 return cuts["high"]
-            return (
-                cuts["low"]
-                if value < cuts.get("low", value) and variable.concern in ("low", "both")
-                else None
-            )
+            if value < cuts.get("low", value) and variable.concern in ("low", "both"):
+                return cuts["low"]
+            return None
         if variable.key == SMOKING:
             targets = list(AFTER_SMOKING) if value == "current" else []
         else:

@@ -1,4 +1,4 @@
-"""Scoring a whole hospital, and keeping its patients at highest risk as a work list."""
+"""Scores all of a hospital's patients, and stores those at highest risk as a work list."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from hospitals.gate import Gate, Scope
 from jobs.run import Run
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.models import RiskModel, WorkList, WorkListEntry
-from mining.prediction.eligibility import no_moment_reason, reasons_outside
-from mining.prediction.features import Moments, scoring_rows
+from mining.prediction.eligibility import no_visit_reason, reasons_outside
+from mining.prediction.features import IndexVisits, scoring_rows
 from mining.prediction.predictions import predict, store
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
@@ -40,7 +40,7 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
     ) as snapshot:
         rows, left_out = _score_all(snapshot, model, lambda share: run.progress(0.2 + 0.6 * share, "Scoring"))
         run.progress(0.8, "Listing the highest risks")
-        top = Moments(snapshot, rows.sort_values("risk", ascending=False, kind="stable").head(size))
+        top = IndexVisits(snapshot, rows.sort_values("risk", ascending=False, kind="stable").head(size))
         predictions = predict(gate, model, top.rows, top.features)
         reasons = _main_reasons(model, top.features, snapshot.catalogue, hospital.usual_units)
     counts = np.histogram(rows["risk"], [*BANDS.values(), 1])[0].tolist()
@@ -57,19 +57,13 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
         work_list.entries.all().delete()
         present = _still_present(top.rows["patient"].tolist())
         store([prediction for prediction in predictions if prediction.patient_id in present])
-        entries = (
-            WorkListEntry(
-                work_list=work_list,
-                rank=rank,
-                age=None if pd.isna(age) else age,
-                reasons=words,
-                **{name: getattr(one, name) for name in ("patient_id", "day", "risk", "low", "high")},
-            )
-            for rank, (one, age, words) in enumerate(
-                zip(predictions, top.rows["age"], reasons, strict=True), 1
-            )
-            if one.patient_id in present
-        )
+        entries = []
+        for rank, (one, age, words) in enumerate(zip(predictions, top.rows["age"], reasons, strict=True), 1):
+            entry = WorkListEntry(work_list=work_list, rank=rank, patient_id=one.patient_id, day=one.day)
+            entry.risk, entry.low, entry.high = one.risk, one.low, one.high
+            entry.age, entry.reasons = None if pd.isna(age) else age, words
+            if one.patient_id in present:
+                entries.append(entry)
         WorkListEntry.objects.bulk_create(entries, batch_size=500)
     return work_list
 
@@ -79,16 +73,18 @@ def _score_all(
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The patients that the model applies to, with their `risk`; and how many it does not, by reason."""
     rows = scoring_rows(snapshot, model.outcome.index, latest_only=True)
-    left_out = Counter({no_moment_reason(model): snapshot.value("SELECT count(*) FROM patients") - len(rows)})
+    left_out = Counter({no_visit_reason(model): snapshot.value("SELECT count(*) FROM patients") - len(rows)})
     risks = np.full(len(rows), np.nan)
     for start in range(0, len(rows), PATIENTS_AT_ONCE):
         progress(start / len(rows))
-        moments = Moments(snapshot, rows[start : start + PATIENTS_AT_ONCE])
-        reasons = reasons_outside(model, moments, as_of_now=True)
+        visits = IndexVisits(snapshot, rows[start : start + PATIENTS_AT_ONCE])
+        reasons = reasons_outside(model, visits, as_of_now=True)
         left_out.update(reasons[reasons != ""])
         inside = start + np.flatnonzero(reasons == "")
-        risks[inside] = model.scorecard.risk(Moments(snapshot, rows.iloc[inside]).features)
-    return rows.assign(risk=risks).dropna(subset="risk"), dict(+left_out)
+        risks[inside] = model.scorecard.risk(IndexVisits(snapshot, rows.iloc[inside]).features)
+    return rows.assign(risk=risks).dropna(subset="risk"), {
+        reason: count for reason, count in left_out.items() if count
+    }
 
 
 def _main_reasons(

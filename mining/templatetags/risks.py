@@ -1,4 +1,4 @@
-"""How pages word risks and a model card's figures."""
+"""Template filters that word risks and the figures of a model's card."""
 
 from django import template
 from django.utils.html import format_html

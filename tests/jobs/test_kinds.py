@@ -16,7 +16,7 @@ FIRST_RELEASE = {
     "hospitals/housekeeping": ["forget_lapsed"],
     "mining/analyses/running": ["analyse"],
     "mining/analyses/uploads": ["forget_old_uploads"],
-    "mining/ontology/loading": ["replace_ontology"],
+    "mining.ontology.terms": ["replace_ontology"],
     "mining/prediction/services/scoring": ["score_patients"],
     "mining/prediction/services/training": ["train_model"],
     "operations/chores": ["forget_old_work"],

@@ -1,6 +1,6 @@
 from django.core.files.base import ContentFile
 
-from mining.ontology.loading import load_ontology
+from mining.ontology.terms import load_ontology
 
 TERMS = [
     ("X:1", "disease", "", []),

@@ -6,8 +6,7 @@ from hospitals.gate import Gate
 from jobs.runner import execute
 from mining.models import Term, Upload
 from mining.ontology.links import choose_term, link_of
-from mining.ontology.loading import load_ontology
-from mining.ontology.terms import search_terms
+from mining.ontology.terms import load_ontology, search_terms
 from tests.ontology.small import OBO, load_small_ontology
 
 

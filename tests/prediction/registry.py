@@ -54,9 +54,7 @@ def _fitted():
     scorecard = NaiveBayes().fit(rows, outcomes).scorecard_
     card = evaluate(NaiveBayes(), Trial.of(rows, outcomes, np.ones(500)), None, {})
     card |= {"patients": 500, "events": int(outcomes.sum()), "hospitals": 1, "years": [], "left_out": []}
-    return scorecard.to_json(), card | {
-        "predictors": describe_predictors(scorecard, rows, current_catalogue())
-    }
+    return scorecard.to_json(), card | {"predictors": describe_predictors(scorecard, rows)}
 
 
 def add_model(hospital=None, **fields):

@@ -10,8 +10,8 @@ from hospitals.gate import Gate
 from mining.algorithms.published_scores import published_scores
 from mining.models import Prediction, WorkListEntry
 from mining.prediction.assessment import assess, try_values
-from mining.prediction.explanation import share_out
-from mining.prediction.features import Moments, scoring_rows
+from mining.prediction.explanation import to_percentage_points
+from mining.prediction.features import IndexVisits, scoring_rows
 from mining.prediction.services import read_work_list, score_here
 from mining.prediction.wording import INTENDED_USE, as_frequency, as_percent
 from patients.catalogue.current import current_catalogue
@@ -57,7 +57,7 @@ def test_the_risk_is_explained_exactly_and_stored_once_with_its_inputs(cast, cli
 @given(st.lists(st.floats(-3, 3), min_size=1, max_size=30), st.floats(-5, 2))
 def test_the_points_shown_add_up_to_the_risk_shown(log_odds, start):
     baseline, risk = float(expit(start)), float(expit(start + sum(log_odds)))
-    points = share_out(np.array(log_odds), baseline, risk)
+    points = to_percentage_points(np.array(log_odds), baseline, risk)
     assert round(100 * baseline, 1) + points.sum() == pytest.approx(round(100 * risk, 1))
     assert (points * np.array(log_odds) >= -1e-9).all()
 
@@ -213,7 +213,7 @@ def test_the_work_list_holds_the_highest_risks_as_each_patients_page_gives_them(
 def test_an_attack_in_the_registry_is_history_at_later_visits(cast):
     patient = add_smoker(cast.hospital, visits={"2019-06-01": {"heart_attack": "yes"}, "2020-06-01": VISIT})
     with snapshot_of([read_record(patient.pk)], cast.hospital.pk, current_catalogue()) as snapshot:
-        features = Moments(snapshot, scoring_rows(snapshot, "first_visit", latest_only=False)).features
+        features = IndexVisits(snapshot, scoring_rows(snapshot, "first_visit", latest_only=False)).features
     assert (features["previous_mi"] == "yes").tolist() == [False, True]
 
 

@@ -9,9 +9,8 @@ from hospitals.models import AuditEvent, Hospital
 from jobs.models import Job
 from mining.models import RiskModel
 from mining.prediction.assessment import assess
-from mining.prediction.disclosure import card_for
+from mining.prediction.card import card_for
 from mining.prediction.services import activate_model, score_here, start_training, train_here, withdraw_model
-from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import Outcome
 
 from .registry import add_model, add_smoker, fill
@@ -67,7 +66,7 @@ def test_too_few_events_are_refused_with_the_number_needed(cast):
 
 def test_a_cohort_that_gives_the_answer_away_is_refused(cast):
     with pytest.raises(UserError, match="gives the answer away"):
-        start_training(Gate(cast.doctor), cast.hospital.pk, Cohort(had_attack=True))
+        start_training(Gate(cast.doctor), cast.hospital.pk, {"had_attack": True})
 
 
 @pytest.mark.parametrize(
@@ -118,3 +117,20 @@ def test_a_small_group_on_a_shared_card_is_hidden_with_a_second(cast):
     groups = np.array([[one["patients"], one["observed"]["value"]] for one in model.card["calibration"]])
     assert groups[:, 0].sum() == 500
     assert groups.prod(axis=1).round().min() > 10
+
+
+def test_a_card_keeps_codes_and_is_worded_when_it_is_read(cast):
+    model = add_model(cast.hospital)
+    assert "Systolic" not in json.dumps(model.card)
+    card = card_for(Gate(cast.doctor), model)
+    assert {row["key"]: row["name"] for row in card["predictors"]}["sbp"] == "Systolic pressure"
+    assert [row["name"] for row in card["by_sex"]] == ["Female", "Male"]
+    assert [row["name"] for row in card["by_age"]] == ["Under 50", "50-59", "60-69", "70 or over"]
+
+
+def test_the_page_starts_training_or_says_why_not(cast, client_of):
+    client = client_of(cast.doctor)
+    assert "gives the answer away" in client.post("/models/train/", {"had_attack": "true"}).text
+    assert "less than or equal to" in client.post("/models/train/", {"age_min": "900"}).text
+    assert client.post("/models/train/", {"sex": "female", "horizon_years": "5"}).status_code == 302
+    assert Job.objects.get().parameters["parameters"] == {"horizon_years": ["5"], "sex": ["female"]}

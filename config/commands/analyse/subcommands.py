@@ -16,6 +16,7 @@ from config.commands.base import (
     saved_cohort_named,
 )
 from config.commands.form_options import parameters_of
+from core.statistics.estimate import Estimate
 from hospitals.gate import Gate, Scope, Use
 from mining.analyses.api import AnalysisResultSerializer
 from mining.analyses.kind import AnalysisForm, Kind
@@ -24,7 +25,7 @@ from mining.analyses.listing import PatternFilter
 from mining.analyses.services import run_analysis_here
 from mining.analyses.uploads import receive_files
 from mining.prediction.serializers import ModelCardSerializer
-from mining.prediction.services import read_choice, train_here
+from mining.prediction.services import train_here
 from patients.forms.cohort import CohortForm, OutcomeForm
 
 PATTERNS_PRINTED = 20
@@ -90,8 +91,7 @@ def prediction(hospital: str | None, activate: bool, as_json: bool, **options: A
     """Train a risk model, and test it by cross-validation."""
     gate, scope, fields = _read_options(hospital, options)
     with progress_bar() as watch:
-        choice = read_choice(scope, fields)
-        model = train_here(gate, scope.hospital_id, *choice, activate=activate, watch=watch)
+        model = train_here(gate, scope.hospital_id, fields, activate, watch)
     if as_json:
         print_json(ModelCardSerializer(model, context={"gate": gate}).data)
         return
@@ -99,7 +99,7 @@ def prediction(hospital: str | None, activate: bool, as_json: bool, **options: A
     click.echo("Cross-validated, with 95% intervals:")
     for key, name in MODEL_FIGURES.items():
         if found := model.card["overall"][key]:
-            click.echo(f"  {name:<22}{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})")
+            click.echo(f"  {name:<22}{Estimate(**found, decimals=3)}")
     click.echo("AUROC on the same folds:")
     for rival in model.card["rivals"]:
         click.echo(f"  {rival['name']:<30}{rival['auroc']['value']:.3f}")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from django.db import connections
+from django.apps import apps as installed_apps
+from django.apps.registry import Apps
 from django.utils import timezone
 
 from core.errors import UserError
@@ -60,17 +61,18 @@ def export_starter(model: RiskModel, key: str) -> dict[str, Any]:
     return fitted | {"created_at": model.created_at.isoformat(), "scorecard_data": scorecard.to_json()}
 
 
-def add_starters(using: str = "default", **signal: Any) -> None:
+def add_starters(using: str = "default", apps: Apps = installed_apps, **signal: Any) -> None:
     """Runs after every migration. A starter that a site admin has withdrawn stays so."""
-    if RiskModel._meta.db_table not in connections[using].introspection.table_names():
+    try:
+        models = apps.get_model("mining", "RiskModel").objects.using(using)
+    except LookupError:  # The migrations stopped before its table.
         return
-    present = set(RiskModel.objects.using(using).values_list("starter", flat=True))
+    present = set(models.values_list("starter", flat=True))
     for key, starter in STARTERS.items():
         if key not in present:
             fitted = json.loads(Path(__file__).with_name(f"{key}.json").read_text(encoding="utf-8"))
-            fitted["card"] |= {"credit": starter.credit, "caution": starter.caution}
             fitted["population"]["needs"] = starter.needs
-            RiskModel.objects.using(using).create(
+            models.create(
                 starter=key,
                 title=starter.title,
                 outcome_data=starter.outcome.to_json(),

@@ -1,0 +1,53 @@
+"""A model's card as its reader gets it: in words and, outside its hospital, without small counts.
+
+Pages, the API and commands all read a card through `card_for`.
+"""
+
+from typing import Any
+
+from core.small_counts import rounded_or_hidden, rows_to_hide
+from hospitals.gate import Gate
+from mining.models import RiskModel
+from mining.prediction.starters import STARTERS
+from mining.prediction.wording import name_of
+from patients.catalogue.current import current_catalogue
+
+GROUP_TABLES = ("by_sex", "by_age")
+GROUP_NAMES = {"0-49": "Under 50", "70-": "70 or over"}
+# With a third decimal, these rates would give their exact counts away.
+RATES = ("observed", "observed_over_expected", "sensitivity", "precision")
+
+
+def card_for(gate: Gate, model: RiskModel) -> dict[str, Any]:
+    card = _worded(model.card)
+    if starter := STARTERS.get(model.starter):  # Its patients are those of a public table.
+        return card | {"credit": starter.credit, "caution": starter.caution}
+    if gate.is_site_admin or not model.is_shared:
+        return card
+    groups = {table: _without_small_groups(card[table]) for table in GROUP_TABLES}
+    return _rounded(card | groups | {"by_hospital": [], "is_rounded": True})
+
+
+def _worded(card: dict[str, Any]) -> dict[str, Any]:
+    catalogue = current_catalogue()
+    worded = {
+        table: [row | {"name": GROUP_NAMES.get(row["name"], row["name"].capitalize())} for row in card[table]]
+        for table in GROUP_TABLES
+    }
+    worded["predictors"] = [row | {"name": name_of(row["key"], catalogue)} for row in card["predictors"]]
+    return card | worded
+
+
+def _without_small_groups(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    hidden = rows_to_hide([(row["events"], row["patients"] - row["events"]) for row in rows])
+    return [{"name": row["name"], "is_hidden": True} if n in hidden else row for n, row in enumerate(rows)]
+
+
+def _rounded(figure: Any, name: str = "", decimals: int = 3) -> Any:
+    if isinstance(figure, dict):
+        return {key: _rounded(value, key, 2 if name in RATES else decimals) for key, value in figure.items()}
+    if isinstance(figure, list):
+        return [_rounded(value, name, decimals) for value in figure]
+    if name in ("patients", "events"):
+        return rounded_or_hidden(figure)
+    return round(figure, decimals) if isinstance(figure, float) else figure
