@@ -1,6 +1,6 @@
 """Train, activate and withdraw risk models, and score a hospital's patients.
 
-Pages, the API and commands call these. The numerical libraries are slow to load, so only the jobs import them.
+Pages, the API and commands call these. Only the jobs import the numerical libraries, which load slowly.
 """
 
 from collections.abc import Callable, Mapping
