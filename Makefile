@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 TESTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-production lint bench
+.PHONY: demo test test-fast test-production coverage lint bench
 
 demo: .venv/with-product
 	$(BIN)/cardiomine demo
 
 test: lint
 	$(BIN)/pytest $(TESTS)
+
+test-fast: .venv/with-dev
+	$(BIN)/pytest --fast $(TESTS)
+
+coverage: .venv/with-dev
+	$(BIN)/pytest --cov --cov-report=term --cov-report=html $(TESTS)
 
 test-production: .venv/with-dev
 	$(BIN)/python -m tests.on_production $(TESTS)

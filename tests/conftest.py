@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,21 @@ pytest_plugins = [
 # Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
 settings.register_profile("cardiomine", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("cardiomine")
+
+# These start other processes or read large files.
+SLOW_FIXTURES = {
+    *("browser", "worker", "cardiomine", "postgres", "redis"),
+    *("embedded", "site", "new_installation", "public_data"),
+}
+FAST_CASES = 2
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fast",
+        action="store_true",
+        help=f"Leave out slow and Hypothesis tests, and run the first {FAST_CASES} cases of the others.",
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -44,10 +60,21 @@ def django_db_setup(django_db_setup, django_db_blocker):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Marks tests by what they use, so that `-m` can choose among them."""
     for item in items:
         if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
         if "browser" in item.fixturenames:
             item.add_marker("browser")
+        if SLOW_FIXTURES & set(item.fixturenames) or hasattr(getattr(item, "obj", None), "hypothesis"):
+            item.add_marker("slow")
+    if config.getoption("--fast"):
+        cases, kept, left_out = Counter(), [], []
+        for item in items:
+            test = item.nodeid.partition("[")[0]
+            cases[test] += 1
+            is_fast = cases[test] <= FAST_CASES and not item.get_closest_marker("slow")
+            (kept if is_fast else left_out).append(item)
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = kept
