@@ -1,5 +1,6 @@
 """Patients whose risk rises with age, pressure and smoking, and a ready-made model of them."""
 
+from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -59,7 +60,7 @@ def _fitted():
 
 def add_model(hospital=None, **fields):
     """An active ten-year model: the hospital's own, or shared."""
-    scorecard, card = _fitted()
+    scorecard, card = deepcopy(_fitted())
     usual = {
         "title": "A first heart attack within 10 years",
         "verified_only": hospital is None,

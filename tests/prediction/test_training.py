@@ -125,7 +125,7 @@ def test_a_card_keeps_codes_and_is_worded_when_it_is_read(cast):
     card = card_for(Gate(cast.doctor), model)
     assert {row["key"]: row["name"] for row in card["predictors"]}["sbp"] == "Systolic pressure"
     assert [row["name"] for row in card["by_sex"]] == ["Female", "Male"]
-    assert [row["name"] for row in card["by_age"]] == ["Under 50", "50-59", "60-69"]
+    assert [row["name"] for row in card["by_age"]] == ["Under 50", "50-59", "60-69", "70 or over"]
 
 
 def test_the_page_starts_training_or_says_why_not(cast, client_of):
