@@ -53,9 +53,9 @@ class Results(resources.ModelResource):
         entry = read_entry(self._catalogue, row["variable"], row["value"], when, row["unit"])
         if not self._patients[row["record_number"]].birth.day <= when.day <= self._today:
             raise ValueError("The date is before the birth or in the future.")
-        if self._seen.setdefault((row["record_number"], entry.slot), entry) != entry:
+        if self._seen.setdefault((row["record_number"], entry.reference), entry) != entry:
             raise ValueError("Two rows clash.")
-        row.update(entry._asdict())
+        row.update(entry._replace(encounter=str(when.day), item="")._asdict())
 
     def before_save_instance(self, instance: Revision, row: dict[str, Any], **options: Any) -> None:
         instance.patient_id, instance.batch_id = (

@@ -12,8 +12,8 @@ from patients.catalogue.current import current_catalogue
 from patients.records.bulk import bulk_batch
 from patients.records.dates import today_in
 from patients.records.entries import RECORD_NUMBER, Entry
+from patients.records.errors import InvalidRecord
 from patients.records.record import Record
-from patients.records.validation import InvalidRecord
 
 
 def fill_hospital(

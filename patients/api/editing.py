@@ -15,12 +15,13 @@ from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
 from patients.forms.conflicts import compare_edits
 from patients.models import Patient
+from patients.records.conflicts import Conflict
 from patients.records.delete import require_active
 from patients.records.entries import Entry
+from patients.records.errors import InvalidRecord
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
-from patients.records.save import Conflict, save_record
-from patients.records.validation import InvalidRecord
+from patients.records.save import save_record
 
 HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at several.")
 ID = "[0-9]{1,18}"
@@ -78,11 +79,11 @@ class RecordEdit:
     def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> Record:
         seen_version = self.seen.version if self._checks_version else None
         try:
-            save_record(self.gate, self.patient, self.seen.changed_by(entries), seen_version=seen_version)
+            save_record(self.gate, self.patient, entries, seen_version=seen_version)
         except Conflict as conflict:
-            versions = compare_edits(self.seen, conflict.current, entries, self.catalogue)
+            versions = compare_edits(conflict.rebase, self.catalogue)
             values = [{"what": v.label, "theirs": v.theirs, "yours": v.mine} for v in versions]
-            raise EditConflict(conflict, version=conflict.current.version, values=values) from None
+            raise EditConflict(conflict, version=conflict.rebase.current.version, values=values) from None
         except InvalidRecord as refusal:
             if not form:
                 raise

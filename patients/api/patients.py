@@ -36,11 +36,12 @@ from patients.records import delete
 from patients.records import entries as fields
 from patients.records.dates import ESTIMATED, EXACT, RELATIVE, When
 from patients.records.display import PatientDisplay
+from patients.records.errors import InvalidRecord
 from patients.records.history import disagreements_in_words, versions_of
+from patients.records.history import revert as revert_step
 from patients.records.merge import merge_patients, plan_merge
 from patients.records.read import open_record
 from patients.records.record import Record
-from patients.records.validation import InvalidRecord
 from patients.search.duplicates import Match, similar_patients, tell_apart
 from patients.warehouse.erase import erase_after_confirmation
 
@@ -220,7 +221,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     @action(detail=True, methods=["post"])
     def revert(self, request: Request, pk: str) -> Response:
         """Take back one step of the history, such as an edit or a merge. Later changes are spared."""
-        delete.revert(gate_of(request), int(pk), self._sent(pk, serializers.RevertSerializer)["version"])
+        revert_step(gate_of(request), int(pk), self._sent(pk, serializers.RevertSerializer)["version"])
         return self.retrieve(request, pk)
 
     @extend_schema(responses=serializers.MatchSerializer(many=True))

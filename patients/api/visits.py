@@ -16,12 +16,12 @@ from patients.api.serializers import ObservationSerializer, VisitSerializer
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.forms.dates import format_when
 from patients.forms.values import CheckedValue, TypedValue
-from patients.forms.visit import VisitDraft
-from patients.records.dates import today_in
-from patients.records.days import Day, day_with_key, days_of, key_of
+from patients.forms.visit import VisitDraft, values_of_the_day
 from patients.records.derived import DERIVED
 from patients.records.display import grade_of
-from patients.records.entries import FIELD_LABELS, Entry
+from patients.records.encounters import Encounter
+from patients.records.entries import FIELD_LABELS, Entry, key_of
+from patients.records.placement import place
 from patients.records.record import Record
 
 _PATIENT = OpenApiParameter("patient_id", int, "path")
@@ -33,19 +33,17 @@ def visit_draft(
     record: Record,
     catalogue: Catalogue,
     fields: Mapping[str, Any],
-    day: Day | None = None,
+    day: Encounter | None = None,
     *,
     is_visit: bool = True,
 ) -> VisitDraft:
     """A valid one. What `day` holds and the values do not mention stays as it is."""
     given = [_reading(value, catalogue) for value in fields.get("values", [])]
     mentioned = {reading.typed.place for reading in given}
-    stored = [TypedValue.of(entry) for entry in day.values] if day else []
+    stored = [TypedValue.of(entry) for entry in values_of_the_day(day)] if day else []
     readings = [*(CheckedValue(typed) for typed in stored if typed.place not in mentioned), *given]
     date = fields.get("date") or (format_when(day.when) if day else "")
-    draft = VisitDraft(
-        record, catalogue, today_in(hospital.time_zone), date, readings, day, is_visit=is_visit
-    )
+    draft = VisitDraft(record, catalogue, hospital.time_zone, date, readings, day, is_visit=is_visit)
     refused: dict[str, list[str]] = {}
     for reading in (reading for reading in readings if reading.refusal):
         remedy = "" if reading.error else ' If it is right, send it with "confirmed": true.'
@@ -80,13 +78,13 @@ def _value(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]
     }
 
 
-def _visit(day: Day, record: Record, catalogue: Catalogue) -> dict[str, Any]:
+def _visit(day: Encounter, record: Record, catalogue: Catalogue) -> dict[str, Any]:
     derived = [e for e in record.observations if e.source_id == DERIVED and e.day == day.when.day]
     return {
         "id": day.key,
         "date": format_when(day.when) or None,
         "date_in_words": str(day.when),
-        "is_visit": day.visit is not None,
+        "is_visit": day.header is not None,
         "age": record.age_on(day.when.day),
         "values": [_value(entry, record, catalogue) for entry in day.values],
         "derived": [_value(entry, record, catalogue) for entry in derived],
@@ -96,7 +94,9 @@ def _visit(day: Day, record: Record, catalogue: Catalogue) -> dict[str, Any]:
 
 def _saved_visit(edit: RecordEdit, draft: VisitDraft, status: int) -> Response:
     record = edit.save(draft.entries)
-    day = next((day for day in days_of(record) if day.when.day == draft.when.day), None)
+    day = draft.encounter and record.encounter(draft.encounter.id)
+    if not day:
+        day = next(filter(None, map(record.encounter_of, place(record, draft.entries[::-1]))), None)
     return Response(_visit(day, record, edit.catalogue), status) if day else Response(status=204)
 
 
@@ -104,7 +104,7 @@ def _saved_visit(edit: RecordEdit, draft: VisitDraft, status: int) -> Response:
 class VisitViewSet(viewsets.GenericViewSet[Any]):
     """A patient's days, oldest first: visits, and results that came without one.
 
-    A change names only the values that it adds, replaces or removes. Moving a visit gives it a new id.
+    A change names only the values that it adds, replaces or removes. A visit keeps its id when it moves.
     """
 
     serializer_class = VisitSerializer
@@ -113,13 +113,13 @@ class VisitViewSet(viewsets.GenericViewSet[Any]):
 
     def list(self, request: Request, patient_id: str) -> Response:
         record, catalogue = view_record(request, patient_id)[1], current_catalogue()
-        days = self.paginate_queryset(days_of(record)) or []
+        days = self.paginate_queryset(record.encounters) or []
         return self.get_paginated_response([_visit(day, record, catalogue) for day in days])
 
     @extend_schema(parameters=[_KEY])
     def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
         record = view_record(request, patient_id)[1]
-        return Response(_visit(day_with_key(record, id), record, current_catalogue()))
+        return Response(_visit(record.encounter_with_key(id), record, current_catalogue()))
 
     def create(self, request: Request, patient_id: str) -> Response:
         edit = RecordEdit(request, patient_id, VisitSerializer)
@@ -130,14 +130,14 @@ class VisitViewSet(viewsets.GenericViewSet[Any]):
     @extend_schema(parameters=[_KEY])
     def partial_update(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id, VisitSerializer)
-        day = day_with_key(edit.seen, id)
+        day = edit.seen.encounter_with_key(id)
         draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields, day)
         return _saved_visit(edit, draft, 200)
 
     @extend_schema(parameters=[_KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id)
-        edit.save([entry.removal() for entry in day_with_key(edit.seen, id).entries])
+        edit.save([entry.removal() for entry in edit.seen.encounter_with_key(id).entries])
         return Response(status=204)
 
 
@@ -153,7 +153,9 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
     def list(self, request: Request, patient_id: str) -> Response:
         record, catalogue = view_record(request, patient_id)[1], current_catalogue()
         key = request.GET.get("variable")
-        entries = [entry for day in days_of(record) for entry in day.values if key in (None, entry.variable)]
+        entries = [
+            entry for day in record.encounters for entry in day.values if key in (None, entry.variable)
+        ]
         shown = self.paginate_queryset(entries) or []
         return self.get_paginated_response([_observation(entry, record, catalogue) for entry in shown])
 
@@ -163,12 +165,13 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
         draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, fields, is_visit=False)
         if not draft.entries:
             raise ValidationError({"value": ["Give a value."]})
-        return Response(_observation(draft.entries[0], edit.save(draft.entries), edit.catalogue), 201)
+        record = edit.save(draft.entries)
+        return Response(_observation(place(record, draft.entries)[0], record, edit.catalogue), 201)
 
     @extend_schema(parameters=[_KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id)
-        values = (entry for day in days_of(edit.seen) for entry in day.values)
+        values = (entry for day in edit.seen.encounters for entry in day.values)
         entry = next((entry for entry in values if key_of(edit.patient.pk, entry.slot) == id), None)
         if entry is None:
             raise NotFound

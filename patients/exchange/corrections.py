@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from core.bulk_sql import in_chunks
 from patients.exchange.parse_rows import ParsedRow, Status
 from patients.models import Cancellation, Patient, Transfer
-from patients.records.entries import Entry, Slot
+from patients.records.entries import Entry, Reference
 from patients.records.read import replaced_by_imports
 from patients.records.record import Record
 
@@ -23,7 +23,7 @@ def apply_corrections(lines: list[ParsedRow], stored: Record) -> None:
         result = line.result
         if result is None or line.faults:
             continue
-        known = stored.entries.get(result.slot)
+        known = stored.by_reference.get(result.reference)
         if line.status is Status.PRELIMINARY and known and result.changes(known):
             line.entries = [entry for entry in line.entries if entry is not result]
             line.left_out.append(("Preliminary, where a result is already stored", result.variable))
@@ -41,7 +41,7 @@ def apply_corrections(lines: list[ParsedRow], stored: Record) -> None:
             line.entries += [
                 entry.removal()
                 for entry in kept
-                if line.status is Status.CANCELLED or entry.slot != result.slot
+                if line.status is Status.CANCELLED or entry.reference != result.reference
             ]
 
 
@@ -54,7 +54,7 @@ def leave_out_resent(lines: list[ParsedRow], stored: Record) -> None:
         for line in lines
         if line.layout.sheet.holds_messages and line.status <= Status.FINAL
         if line.result and line.result in line.entries
-        if line.result.changes(stored.entries.get(line.result.slot))
+        if line.result.changes(stored.by_reference.get(line.result.reference))
     ]
     if not changes:
         return
@@ -62,7 +62,7 @@ def leave_out_resent(lines: list[ParsedRow], stored: Record) -> None:
     cancelled = cancelled_early(stored.patient_id)
     for line, result in changes:
         known = stored.by_variable.get(result.variable, [])
-        if any(not result.changes(value) for value in replaced.get(result.slot, ())):
+        if any(not result.changes(value) for value in replaced.get(result.reference, ())):
             reason = "Sent before, and corrected or cancelled since"
         elif any(_corrects(entry, result, known) for entry in known if entry.is_correction):
             reason = "Its correction arrived first"
@@ -99,7 +99,7 @@ _SLOT = ("variable", "day", "time", "source_id")
 
 class EarlyCancellations:
     def __init__(self) -> None:
-        self._slots: dict[str, set[Slot]] = {}  # By record number.
+        self._slots: dict[str, set[Reference]] = {}  # By record number.
 
     def add(self, record_number: str, lines: Sequence[ParsedRow]) -> None:
         """Without a sender's id, a later result could as well be the repeat of a cancelled test."""
@@ -107,7 +107,7 @@ class EarlyCancellations:
             result = line.result
             is_cancelled = line.status is Status.CANCELLED and line.layout.sheet.holds_messages
             if is_cancelled and result and result.source_id and not line.faults:
-                self._slots.setdefault(record_number, set()).add(result.slot)
+                self._slots.setdefault(record_number, set()).add(result.reference)
 
     def remember(self, transfer: Transfer) -> None:
         for numbers in in_chunks(self._slots):
@@ -127,13 +127,13 @@ def _standing(patient_ids: list[int]) -> list[tuple]:
     return list(rows.exclude(transfer__batch__undone_by__number__gt=0).values_list("patient_id", *_SLOT))
 
 
-def cancelled_early(patient_id: int) -> list[Slot]:
+def cancelled_early(patient_id: int) -> list[Reference]:
     return [row[1:] for row in _standing([patient_id])]
 
 
-def cancels(cancellation: Slot, result: Entry) -> bool:
+def cancels(cancellation: Reference, result: Entry) -> bool:
     """One without a date is known by its id alone."""
     variable, day, _, source_id = cancellation
-    return cancellation == result.slot or (
+    return cancellation == result.reference or (
         day is None and (variable, source_id) == (result.variable, result.source_id)
     )

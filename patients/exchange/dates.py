@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from patients.exchange.mapping import DAY_FIRST, DAYS_SINCE_ENTRY, MONTH_FIRST
 from patients.records.dates import ESTIMATED, EXACT, NO_DATE, RELATIVE, When
-from patients.records.values import InvalidValue
+from patients.records.errors import InvalidValue
 
 UNDATED = "undated"
 _TIME = re.compile(

@@ -16,7 +16,8 @@ from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST, Rule
 from patients.exchange.readers.sheets import Row
 from patients.records import entries as fields
 from patients.records.entries import AGE
-from patients.records.values import InvalidValue, read_entry, read_number
+from patients.records.errors import InvalidValue
+from patients.records.values import read_entry, read_number
 
 MOST_VALUES_SHOWN = 12
 MOST_TESTS_SHOWN = 300

@@ -21,7 +21,8 @@ from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When
 from patients.records.entries import Entry
-from patients.records.values import InvalidValue, read_entry, read_number
+from patients.records.errors import InvalidValue
+from patients.records.values import read_entry, read_number
 
 # The parts of a row on which its `Result` depends.
 PARTS = sorted(columns.RESULT_PARTS - {columns.END_DATE})
@@ -114,6 +115,7 @@ LONGEST_RESULT_ID = 190
 _MOMENT_PARTS = (columns.VISIT_DATE, columns.DATE, columns.TIME)
 NOT_KNOWN = Entry(UNKNOWN)  # Said outright of a birth date or an age.
 _remembered = lru_cache(maxsize=20_000)
+_AFTER_SOURCE_ID = NOT_KNOWN[Entry._fields.index("source_id") + 1 :]
 _new = tuple.__new__  # Several times faster than `_replace`, once per cell.
 Moment = tuple[When | None, str, str]  # Day, time and sender's id.
 
@@ -240,7 +242,7 @@ class RowParser:
 
     def _read_values(self, line: ParsedRow, when: When | None, time: str, result_id: str) -> None:
         cells, entries = line.cells, line.entries
-        timed, untimed = (time, result_id, None, False, False), ("", "", None, False, False)
+        timed, untimed = (time, result_id, *_AFTER_SOURCE_ID), ("", "", *_AFTER_SOURCE_ID)
         for column, read in self._values:
             if (column.only_if or column.unless) and not column.applies(cells):
                 continue
@@ -309,12 +311,13 @@ class RowParser:
             return
         if when is None and not left_out:
             raise self._undated()
-        key, _, _, text, value, sign, unit, _, _, _, _, is_correction = said
+        key, _, _, text, value, sign, unit, _, _, _, _, is_correction, *rest = said
         basis, day = when or NO_DATE
         time = time if is_timed else ""
         end = self._end_day(line.cells) if self._has_ends and key != fields.HEART_ATTACK else None
         line.result = result = _new(
-            Entry, (key, basis, day, text, value, sign, unit, time, result_id, end, False, is_correction)
+            Entry,
+            (key, basis, day, text, value, sign, unit, time, result_id, end, False, is_correction, *rest),
         )
         if not left_out:
             line.entries.append(result)

@@ -22,9 +22,10 @@ from patients.exchange.row_report import RefusedRows, count_rows
 from patients.exchange.staging import PatientRows, StagingStore
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
+from patients.records.errors import InvalidValue
 from patients.records.read import PATIENTS_PER_QUERY
 from patients.records.record import Record
-from patients.records.values import InvalidValue, read_entry
+from patients.records.values import read_entry
 
 Progress = Callable[[float, str], None]
 _CELLS_READ_AT_A_TIME = 5_000  # Few enough to stay in the processor's cache.

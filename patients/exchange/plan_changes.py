@@ -8,11 +8,12 @@ from patients.exchange.corrections import apply_corrections, leave_out_resent
 from patients.exchange.parse_rows import ParsedRow
 from patients.models import Patient
 from patients.records import entries as fields
-from patients.records.bulk import BulkBatch, Plan
+from patients.records.bulk import BulkBatch
 from patients.records.dates import EXACT
-from patients.records.entries import ATTACK_TYPES, Entry, Slot
+from patients.records.entries import ATTACK_TYPES, Entry, Reference
 from patients.records.read import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
+from patients.records.validation import Plan
 
 
 def merged_record_numbers(hospital: Hospital) -> dict[str, str]:
@@ -45,7 +46,7 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], st
             continue
         _keep_exact_dates(wanted, stored)
         number = Entry(fields.RECORD_NUMBER, text=record_number)
-        plan = bulk.plan_slots(stored, {number.slot: number} | wanted)
+        plan = bulk.plan_one(stored, [number, *wanted.values()])
         if objection := plan.changed and _objection(record_number, plan, lines):
             for line in sound:
                 line.faults.append((line.layout.heading_of(objection[0]), objection[1]))
@@ -56,16 +57,16 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], st
     return None
 
 
-def _merge(lines: Sequence[ParsedRow]) -> dict[Slot, Entry]:
-    wanted: dict[Slot, Entry] = {}
-    clashes: set[Slot] = set()
+def _merge(lines: Sequence[ParsedRow]) -> dict[Reference, Entry]:
+    wanted: dict[Reference, Entry] = {}
+    clashes: set[Reference] = set()
     seen: set[int] = set()  # Rows share the very entries that they repeat, such as the name.
     for line in lines:
         for entry in line.entries:
             if id(entry) in seen:
                 continue
             seen.add(id(entry))
-            slot = entry.slot
+            slot = entry.reference
             first = wanted.setdefault(slot, entry)
             if first is entry or first == entry:
                 continue
@@ -94,21 +95,21 @@ def _agreed(first: Entry, second: Entry) -> Entry | None:
     return max(first, second, key=lambda entry: (entry.end_day is None, entry.end_day or 0))
 
 
-def _as_repeat(entry: Entry, wanted: dict[Slot, Entry]) -> Entry:
+def _as_repeat(entry: Entry, wanted: dict[Reference, Entry]) -> Entry:
     count = 2
     while True:
         repeat = entry._replace(source_id=f"{entry.source_id}#{count}")
-        if wanted.setdefault(repeat.slot, repeat) == repeat:
+        if wanted.setdefault(repeat.reference, repeat) == repeat:
             return repeat
         count += 1
 
 
-def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Slot]) -> None:
-    claims: dict[Slot, list[tuple[ParsedRow, Entry]]] = defaultdict(list)
+def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Reference]) -> None:
+    claims: dict[Reference, list[tuple[ParsedRow, Entry]]] = defaultdict(list)
     for line in lines:
         for entry in line.entries:
-            if entry.slot in clashes:
-                claims[entry.slot].append((line, entry))
+            if entry.reference in clashes:
+                claims[entry.reference].append((line, entry))
     for rivals in claims.values():
         first = rivals[0]
         dissenter = next((rival for rival in rivals if not _agreed(first[1], rival[1])), rivals[-1])
@@ -131,13 +132,13 @@ def describe_entry(entry: Entry) -> str:
     return f"{entry.comparator}{entry.text[:60]} {entry.unit}".strip() or str(entry.when)
 
 
-def _keep_exact_dates(wanted: dict[Slot, Entry], stored: Record) -> None:
+def _keep_exact_dates(wanted: dict[Reference, Entry], stored: Record) -> None:
     """A bare year, or "has died", says nothing against the exact date that is known."""
     for key in (fields.BIRTH, fields.DEATH):
-        sent, known = wanted.get(fields.slot_of(key)), stored.field(key)
+        sent, known = wanted.get(Entry(key).reference), stored.field(key)
         is_vaguer = sent and known and known.basis == EXACT != sent.basis
         if sent and known and is_vaguer and (sent.day is None or abs(sent.day - (known.day or 0)) <= 183):
-            del wanted[sent.slot]
+            del wanted[sent.reference]
 
 
 def _objection(record_number: str, plan: Plan, lines: Sequence[ParsedRow]) -> tuple[str, str] | None:
@@ -173,11 +174,15 @@ def _describes_patient(line: ParsedRow) -> bool:
 
 
 def _blame(plan: Plan, lines: Sequence[ParsedRow]) -> None:
-    messages: dict[Entry, list[str]] = defaultdict(list)
+    messages: dict[Reference, list[str]] = defaultdict(list)
     for problem in plan.problems:
-        messages[problem.entry].append(problem.message)
+        messages[problem.entry.reference].append(problem.message)
     for line in lines:
-        blamed = {message: entry for entry in reversed(line.entries) for message in messages.get(entry, ())}
+        blamed = {
+            message: entry
+            for entry in reversed(line.entries)
+            for message in messages.get(entry.reference, ())
+        }
         for message, entry in blamed.items():
             is_about_the_day = entry.variable not in fields.ONCE_PER_PATIENT and str(entry.when) in message
             line.faults.append(

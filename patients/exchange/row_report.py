@@ -12,8 +12,16 @@ from patients.exchange.layout import Layout
 from patients.exchange.parse_rows import ParsedRow
 from patients.exchange.plan_changes import describe_entry
 from patients.exchange.report import Fault, Report
-from patients.records.bulk import Plan
-from patients.records.entries import FIELD_LABELS, ONCE_PER_PATIENT, RECORD_NUMBER, VISIT, Entry, slot_of
+from patients.records.entries import (
+    FIELD_LABELS,
+    ONCE_PER_PATIENT,
+    RECORD_NUMBER,
+    VISIT,
+    Entry,
+    Reference,
+    slot_of,
+)
+from patients.records.validation import Plan
 
 MOST_CHANGES_SHOWN = 100
 
@@ -21,7 +29,7 @@ MOST_CHANGES_SHOWN = 100
 def count_rows(
     report: Report, number: str, lines: Sequence[ParsedRow], plan: Plan | None, catalogue: Catalogue
 ) -> None:
-    unclaimed = set(map(id, plan.changed)) if plan else set()
+    unclaimed = {entry.reference for entry in plan.changed} if plan else set()
     replacing = _count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
     rows = dict.fromkeys(("refused", "added", "updated", "unchanged", "left_out"), 0)
     for line in lines:
@@ -33,7 +41,7 @@ def count_rows(
         for reason, code in line.left_out:
             report.leave_out(reason, code)
         # What many rows repeat, such as the name, counts for the first of them.
-        if own := unclaimed.intersection(map(id, line.entries)):
+        if own := unclaimed and unclaimed.intersection(entry.reference for entry in line.entries):
             unclaimed -= own
             rows["updated" if replacing and not own.isdisjoint(replacing) else "added"] += 1
         else:
@@ -41,11 +49,11 @@ def count_rows(
     report.rows.update(rows)
 
 
-def _count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[int]:
-    """Returns the ids of the entries that replace a stored value."""
-    days = {entry.day for entry in plan.changed if entry.variable not in ONCE_PER_PATIENT}
+def _count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[Reference]:
+    """Returns the references of the entries that replace a stored value."""
+    encounters = {entry.encounter for entry in plan.changed}
     report.patients += 1
-    report.visits += sum(slot_of(VISIT, day) in plan.after.entries for day in days)
+    report.visits += sum(slot_of(VISIT, each) in plan.after.entries for each in encounters)
     report.observations += sum(entry.variable not in FIELD_LABELS for entry in plan.changed)
     if not plan.before.entries:
         report.new_patients += 1
@@ -53,7 +61,7 @@ def _count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -
     replaced = {entry: old for entry in plan.changed if (old := plan.before.entries.get(entry.slot))}
     for entry, old in list(replaced.items())[: MOST_CHANGES_SHOWN - len(report.changes)]:
         report.changes.append({"record_number": number} | _change(old, entry, catalogue))
-    return set(map(id, replaced))
+    return {entry.reference for entry in replaced}
 
 
 def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:

@@ -10,9 +10,10 @@ from patients.catalogue.current import Catalogue
 from patients.forms.dates import counts_days, format_when, read_when
 from patients.records.dates import ESTIMATED, UNDATED, When, date_of, today_in
 from patients.records.entries import Entry
+from patients.records.errors import InvalidValue, Problem
 from patients.records.record import Record
-from patients.records.validation import Problem, find_problems
-from patients.records.values import InvalidValue, read_entry
+from patients.records.validation import plan_changes
+from patients.records.values import read_entry
 
 
 def date_attributes(record: Record, today: int) -> dict[str, str]:
@@ -50,7 +51,7 @@ class RecordForm(forms.Form):
 
     def add_entry(self, name: str, entry: Entry) -> None:
         self.entries.append(entry)
-        self._field_of[entry.slot] = name
+        self._field_of[entry.reference] = name
 
     def add_date_entry(self, key: str, when: When | None) -> None:
         self.add_entry(key, Entry(key, *when) if when else Entry(key).removal())
@@ -65,12 +66,11 @@ class RecordForm(forms.Form):
 
     def check_record(self) -> None:
         if not self.errors:
-            changed = self.record.changed_by(self.entries)
-            self.show(find_problems(self.record.after(changed), changed, self.today))
+            self.show(plan_changes(self.record, self.entries, self.hospital.time_zone).problems)
 
     def show(self, problems: Iterable[Problem]) -> None:
         """The first problem of each field."""
         for problem in problems:
-            name = self._field_of.get(problem.entry.slot)
+            name = self._field_of.get(problem.entry.reference)
             if name not in self.errors:
                 self.add_error(name, problem.message)

@@ -1,15 +1,11 @@
-"""Compares two people's edits of one visit or one patient's details, and applies the second's choices."""
+"""The table in which the second of two editors sees both versions, and chooses."""
 
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
-from patients.records.days import key_of
+from patients.records.conflicts import Rebase
 from patients.records.display import label_of, words_for
-from patients.records.entries import Entry
-from patients.records.record import Record
-
-MINE, THEIRS = "mine", "theirs"
+from patients.records.entries import VISIT, Entry, key_of, slot_of
 
 
 class Version(NamedTuple):
@@ -19,42 +15,27 @@ class Version(NamedTuple):
     mine: str
     is_mine_changed: bool
     is_theirs_changed: bool
-
-    @property
-    def is_clash(self) -> bool:
-        return self.is_mine_changed and self.is_theirs_changed
+    is_clash: bool
 
 
-def compare_edits(
-    seen: Record, current: Record, entries: Sequence[Entry], catalogue: Catalogue
-) -> list[Version]:
-    """Each value that either of the two changed, on the days that this editor changed."""
-    mine = {entry.slot: entry for entry in current.changed_by(seen.changed_by(entries))}
-    my_days = {slot[1] for slot in mine}
-    theirs = {entry.slot: entry for entry in seen.difference_to(current) if entry.slot[1] in my_days}
-    return [
-        Version(
-            key_of(seen.patient_id, slot),
-            f"{label_of(entry.variable, catalogue)} {entry.time}".strip(),
-            words_for(current.entries.get(slot), catalogue),
-            words_for(mine.get(slot) or seen.entries.get(slot), catalogue),
-            slot in mine,
-            slot in theirs,
-        )
-        for slot, entry in (theirs | mine).items()
-    ]
+def compare_edits(rebase: Rebase, catalogue: Catalogue) -> list[Version]:
+    """Each value that either of the two changed, in the encounters that this editor changed."""
+    current, deletions, clashes = rebase.current, rebase.deletions, rebase.clashes
+    edited = {slot[1] for slot in rebase.mine}
 
+    def version(entry: Entry) -> Version:
+        slot = entry.slot
+        is_choice = slot in clashes
+        is_kept = slot[1] not in deletions
+        own = rebase.mine.get(slot) or rebase.seen.entries.get(slot)
+        theirs, mine = words_for(current.entries.get(slot), catalogue), words_for(own, catalogue)
+        if entry.variable == VISIT:
+            label, theirs, mine = "Date", theirs or "deleted", mine or "deleted"
+        else:
+            label = f"{label_of(entry.variable, catalogue)} {entry.time}".strip()
+        changed = (is_kept and slot in rebase.mine, is_kept and slot in rebase.theirs)
+        return Version(key_of(current.patient_id, slot), label, theirs, mine, *changed, is_choice)
 
-def resolve_conflicts(
-    seen: Record, shown: Record, entries: Sequence[Entry], choices: Mapping[str, str]
-) -> list[Entry] | None:
-    """The editor's own changes, less those that they gave up. None while a clash is undecided."""
-    changed_by_them = {entry.slot for entry in seen.difference_to(shown)}
-    chosen = []
-    for entry in shown.changed_by(seen.changed_by(entries)):
-        choice = choices.get(key_of(seen.patient_id, entry.slot)) if entry.slot in changed_by_them else MINE
-        if choice not in (MINE, THEIRS):
-            return None
-        if choice == MINE:
-            chosen.append(entry)
-    return chosen
+    entries = {slot: entry for slot, entry in (rebase.theirs | rebase.mine).items() if slot[1] in edited}
+    dates_first = sorted(entries.values(), key=lambda entry: entry.slot != slot_of(VISIT, entry.encounter))
+    return [version(entry) for entry in dates_first]

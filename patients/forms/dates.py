@@ -3,11 +3,9 @@
 import re
 from datetime import date, time
 
-from patients.records.dates import ESTIMATED, EXACT, NO_DATE, RELATIVE, UNDATED, When
+from patients.records.dates import EARLIEST_YEAR, ESTIMATED, EXACT, NO_DATE, RELATIVE, UNDATED, When
+from patients.records.errors import InvalidValue
 from patients.records.record import Record
-from patients.records.values import InvalidValue
-
-EARLIEST_YEAR = 1850
 
 
 def counts_days(record: Record) -> bool:

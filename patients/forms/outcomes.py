@@ -17,10 +17,11 @@ from patients.records import entries as fields
 from patients.records.dates import EXACT, NO_DATE, When, today_in
 from patients.records.delete import require_active
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
+from patients.records.errors import InvalidValue
+from patients.records.moves import move
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
 from patients.records.save import save_record
-from patients.records.values import InvalidValue
 
 _ICD10 = re.compile(r"[A-Z][0-9][0-9A-Z](\.?[0-9A-Z]{1,4})?")
 
@@ -77,7 +78,6 @@ class OutcomesForm(RecordForm):
         for key in fields.FOLLOW_UP:
             self.add_date_entry(key, self.read_date(key, self.stored_date(key)))
         self._say_death()
-        self.entries += [attack.removal() for attack in self._attacks if attack]
         for row, attack in enumerate(self._attacks):
             self._say_attack(f"attack_{row}_date", self.cleaned_data.get(f"attack_{row}_type", ""), attack)
         self.check_record()
@@ -95,6 +95,7 @@ class OutcomesForm(RecordForm):
     def _say_attack(self, name: str, attack_type: str, stored: Entry | None) -> None:
         typed = self.cleaned_data.get(name, "")
         if not attack_type and (stored or not typed):
+            self.entries += [stored.removal()] if stored else []
             return
         try:
             when = read_required_when(typed, self.record, stored.when if stored else None)
@@ -104,8 +105,14 @@ class OutcomesForm(RecordForm):
         attack = (stored or Entry(fields.HEART_ATTACK))._replace(
             basis=when.basis, day=when.day, text=attack_type or "unspecified"
         )
-        if attack.slot in self._field_of:
+        if attack.reference in self._field_of:
             self.add_error(name, f"There is already a heart attack on {when}.")
+        if stored and when != stored.when:
+            stay = self.record.encounter_of(stored)
+            if stay and stay.is_admission and stay.when.day == stored.day:
+                self.add_entry(name, *move(stay, when))
+            if not (stay and stay.id == stored.encounter and stay.header and stay.when.day == stored.day):
+                attack = attack._replace(has_own_date=True)
         self.add_entry(name, attack)
 
 

@@ -19,10 +19,11 @@ from patients.records import batches
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR, ESTIMATED, EXACT, When
 from patients.records.entries import Entry
+from patients.records.errors import InvalidValue
 from patients.records.read import read_record
 from patients.records.record import Record
 from patients.records.save import register_patient
-from patients.records.values import InvalidValue, read_entry
+from patients.records.values import read_entry
 from patients.search.duplicates import Match, similar_patients
 
 _TEXTS = (fields.GIVEN_NAME, fields.FAMILY_NAME, fields.RECORD_NUMBER, fields.SEX)

@@ -12,8 +12,9 @@ from patients.records import entries as fields
 from patients.records.dates import When
 from patients.records.display import rounded
 from patients.records.entries import Entry
+from patients.records.errors import InvalidValue, UnitNeeded
 from patients.records.record import Record
-from patients.records.values import InvalidValue, UnitNeeded, read_entry, read_number
+from patients.records.values import read_entry, read_number
 
 LONGEST_SOURCE_ID = 200
 
@@ -55,12 +56,12 @@ class CheckedValue:
     def refusal(self) -> str:
         return self.error or ("" if self.is_confirmed else self.doubt)
 
-    def read(self, when: When, record: Record, catalogue: Catalogue) -> None:
+    def read(self, when: When, record: Record, catalogue: Catalogue, zone: str) -> None:
         typed, variable = self.typed, catalogue.get(self.typed.variable)
         try:
             if typed.variable in fields.ONCE_PER_PATIENT or typed.variable == fields.VISIT:
                 raise InvalidValue(f'"{typed.variable}" is not a value of a visit.')
-            entry = read_entry(catalogue, typed.variable, typed.text, when, typed.unit)
+            entry = read_entry(catalogue, typed.variable, typed.text, when, typed.unit, zone=zone)
         except InvalidValue as refusal:
             is_about_size = (
                 variable and variable.kind == Variable.Kind.NUMBER and type(refusal) is not UnitNeeded

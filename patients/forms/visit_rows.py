@@ -11,16 +11,16 @@ from patients.catalogue.spelling import unit_label
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
 from patients.forms.values import CheckedValue, TypedValue, distinct_units
-from patients.forms.visit import VisitDraft
+from patients.forms.visit import VisitDraft, values_of_the_day
 from patients.models import Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import EXACT, date_of, today_in
-from patients.records.days import Day
 from patients.records.derived import DERIVED
 from patients.records.display import ATTACK_ANSWERS, Grade, grade_of, usual_unit, value_of
-from patients.records.entries import Entry
-from patients.records.record import Record, in_time_order
+from patients.records.encounters import Encounter
+from patients.records.entries import Entry, in_time_order
+from patients.records.record import Record
 
 # A row is "v.KEY", and a further result of the day "v.KEY~2". Its other inputs add ".unit" and so on.
 _ROW_NAME = re.compile(r"v\.([\w-]+)(~[0-9]{1,3})?")
@@ -74,7 +74,7 @@ class VisitSheet:
         record: Record,
         catalogue: Catalogue,
         data: Mapping[str, Any] | None,
-        day: Day | None = None,
+        day: Encounter | None = None,
     ) -> None:
         self._hospital, self._record, self._catalogue, self._day = hospital, record, catalogue, day
         self._variables = {variable.key: variable for variable in catalogue.recordable} | _HEADER
@@ -82,12 +82,12 @@ class VisitSheet:
         self.date_attributes, self.counts_days = date_attributes(record, today), counts_days(record)
         if data is None:
             self.date = format_when(day.when) if day else "" if self.counts_days else str(date_of(today))
-            self.rows = self._stored_rows(day.values if day else [])
+            self.rows = self._stored_rows(values_of_the_day(day) if day else [])
         else:
             self.date, self.rows = data.get("date", ""), self._posted_rows(data)
         self._added = catalogue.named(data.get("add", "")) if data else None
         readings = [row.reading for row in self.rows.values()]
-        self.draft = VisitDraft(record, catalogue, today, self.date, readings, day)
+        self.draft = VisitDraft(record, catalogue, hospital.time_zone, self.date, readings, day)
         self.date_error = self.draft.date_error if data is not None else ""
         self._add_blank_rows()
         self._add_notes()

@@ -81,6 +81,10 @@ class Revision(models.Model):
     end_day = models.IntegerField(null=True)
     is_removal = models.BooleanField()
     is_correction = models.BooleanField(default=False)
+    encounter = models.CharField(max_length=40, blank=True, default="")
+    item = models.CharField(max_length=240, blank=True, default="")
+    has_own_date = models.BooleanField(default=False)
+    source = models.CharField(max_length=10, blank=True, default="")
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"

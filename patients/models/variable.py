@@ -17,6 +17,7 @@ class Variable(models.Model):
         YES_NO = "yes_no", "Yes or no"
         CHOICE = "choice", "Choice"
         TEXT = "text", "Text"
+        TIME = "time", "Date and time"
         GROUP = "group", "Group"
 
     class Concern(models.TextChoices):

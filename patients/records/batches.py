@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from itertools import chain
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -32,9 +31,7 @@ def open_batch(gate: Gate, hospital_id: int, kind: str, undoes: Batch | None = N
 
 def add_revisions(batch: Batch, entries: Mapping[int, Sequence[Entry]], *, is_listed: bool) -> None:
     batch_id = batch.pk
-    rows = chain.from_iterable(
-        map((patient_id, batch_id).__add__, written) for patient_id, written in entries.items()
-    )
+    rows = ((patient_id, batch_id, *entry) for patient_id, written in entries.items() for entry in written)
     insert_rows(Revision, ["patient_id", "batch_id", *Entry._fields], rows)
     changes = ((batch_id, patient_id, is_listed) for patient_id in entries)
     insert_rows(Change, ["batch_id", "patient_id", "is_listed"], changes)

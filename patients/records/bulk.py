@@ -1,8 +1,7 @@
 """A batch too long for one transaction. Nothing of it shows until it commits, and doctors save meanwhile."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -12,21 +11,11 @@ from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models import Batch, Change, Patient, Revision
 from patients.records import batches
-from patients.records.dates import today_in
-from patients.records.entries import RECORD_NUMBER, Entry, Slot
+from patients.records.entries import IMPORT, RECORD_NUMBER, Entry
 from patients.records.list_index import list_new, relist
 from patients.records.read import read_records
 from patients.records.record import Record
-from patients.records.validation import Problem, find_problems
-
-
-class Plan(NamedTuple):
-    """What some entries would do to one patient. A new patient's `before` is empty."""
-
-    before: Record
-    after: Record
-    changed: list[Entry]
-    problems: list[Problem]
+from patients.records.validation import Plan, plan_changes
 
 
 class BulkBatch:
@@ -34,7 +23,6 @@ class BulkBatch:
         """Without a batch it can only plan, as a preview does."""
         self.hospital = gate.hospital(hospital.pk, Use.RECORDS)
         self.batch = batch
-        self._today = today_in(hospital.time_zone)
         self._patients = Patient.objects.filter(hospital=hospital)
 
     def stored(self, record_numbers: Sequence[str]) -> dict[str, Record]:
@@ -51,17 +39,8 @@ class BulkBatch:
             for number, wanted in entries.items()
         }
 
-    def plan_one(self, before: Record, entries: Sequence[Entry]) -> Plan:
-        return self.plan_slots(before, {entry.slot: entry for entry in entries})
-
-    def plan_slots(self, before: Record, wanted: dict[Slot, Entry]) -> Plan:
-        if before.entries:
-            changed = [entry for slot, entry in wanted.items() if entry.changes(before.entries.get(slot))]
-            after = before.after(changed)
-        else:  # Most of a large import, with nothing to compare.
-            kept = {slot: entry for slot, entry in wanted.items() if not entry.is_removal}
-            changed, after = list(kept.values()), Record(before.patient_id, kept, before.version)
-        return Plan(before, after, changed, find_problems(after, changed, self._today) if changed else [])
+    def plan_one(self, before: Record, entries: Iterable[Entry]) -> Plan:
+        return plan_changes(before, entries, self.hospital.time_zone, IMPORT)
 
     def write(self, plans: Sequence[Plan]) -> None:
         """One short transaction: pass some hundreds of patients, or some ten thousand entries."""

@@ -1,4 +1,4 @@
-"""A record's dates: exact, estimated, counted from entry, or unknown. Never an instant."""
+"""A record's dates: exact, estimated, counted from entry, or unknown. `times` has the instants."""
 
 from datetime import date, datetime, timedelta
 from functools import lru_cache
@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 EXACT, ESTIMATED, RELATIVE, UNDATED = "x", "e", "r", "u"
 CALENDAR = (EXACT, ESTIMATED)
 DAYS_PER_YEAR = 365.25
+EARLIEST_YEAR = 1850
 _EPOCH = date(1970, 1, 1)
 
 

@@ -30,7 +30,7 @@ def derive(
         return [(entry, entry.value) for entry in exact if entry.value and entry.day not in given]
 
     def result(key: str, unit: str, source: Entry, value: float) -> Entry:
-        return Entry(key, source.basis, source.day, f"{value:.1f}", value, "", unit, source.time, DERIVED)
+        return source._replace(variable=key, text=f"{value:.1f}", value=value, unit=unit, source_id=DERIVED)
 
     derived = []
     for weight, kilograms in sources("weight", "bmi"):

@@ -11,8 +11,10 @@ from patients.models import Patient, Variable
 from patients.models.variable import NO
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, completed_years
+from patients.records.encounters import KIND_LABELS
 from patients.records.entries import FIELD_LABELS, SEXES, Entry
 from patients.records.record import Record
+from patients.records.times import instant_of, is_time
 
 ATTACK_ANSWERS = {NO: "None since the last contact", **fields.ATTACK_TYPES, "unknown": "Unknown"}
 _FIELD_ANSWERS = {
@@ -39,6 +41,11 @@ def value_of(entry: Entry, catalogue: Catalogue) -> str:
     """As it was typed: "<5 ng/L", "yes, until 3 May 2021", "14 Mar 1951"."""
     if entry.variable in fields.DATE_FIELDS:
         return str(entry.when)
+    if entry.variable == fields.VISIT:
+        kind = "" if entry.text == fields.CLINIC_VISIT else KIND_LABELS[entry.text].lower()
+        return ", ".join(filter(None, [str(entry.when), f"{kind} {entry.source_id}".strip()]))
+    if is_time(entry):
+        return str(instant_of(entry) or "not known")
     if entry.variable in FIELD_LABELS:
         return _FIELD_ANSWERS.get(entry.variable, {}).get(entry.text) or entry.text or "recorded"
     variable = catalogue[entry.variable]
@@ -68,7 +75,7 @@ def moment_of(entry: Entry) -> str:
 def grade_of(entry: Entry, record: Record, catalogue: Catalogue) -> Grade:
     """An answer has a distance, and no label."""
     variable = catalogue.get(entry.variable)
-    if variable is None or variable.kind == Variable.Kind.TEXT:
+    if variable is None or variable.kind in (Variable.Kind.TEXT, Variable.Kind.TIME):
         return Grade()
     if entry.value is None:
         return Grade("", variable.distance(entry.text))

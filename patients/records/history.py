@@ -1,14 +1,17 @@
-"""Describes each change to a record, and what a merge would change, for pages and the API."""
+"""Lists every change to a record in words, and takes one back."""
 
 from typing import NamedTuple
 
+from core.errors import NotFound, UserError
+from hospitals.gate import Gate
 from patients.catalogue.current import Catalogue
 from patients.models import Batch, Patient
-from patients.records.delete import why_not_revertible
+from patients.records.delete import require_active
 from patients.records.display import label_of, moment_of, words_for
 from patients.records.entries import DOCTOR, MERGED_INTO, Entry
-from patients.records.merge import Merge
-from patients.records.read import history
+from patients.records.merge import Merge, undo_merge
+from patients.records.read import Step, history, open_record
+from patients.records.undo import Undone, undo_for_patients
 
 
 class Difference(NamedTuple):
@@ -66,6 +69,30 @@ def versions_of(patient: Patient, catalogue: Catalogue) -> list[Version]:
         )
         for step in reversed(steps)
     ]
+
+
+def why_not_revertible(step: Step) -> str:
+    """Empty if it can be reverted."""
+    if step.creates_record:
+        return "This step created the record. Delete the record instead."
+    if step.batch.undoes and step.batch.undoes.kind == Batch.Kind.MERGE:
+        return "This step undid a merge. Merge the records again instead."
+    return ""
+
+
+def revert(gate: Gate, patient_id: int, version: int) -> Undone:
+    """Put back what one step replaced, except where it has been changed since."""
+    patient, record = open_record(gate, patient_id)
+    step = next((step for step in history(patient) if step.batch.number == version), None)
+    if step is None:
+        raise NotFound
+    if reason := why_not_revertible(step):
+        raise UserError(reason)
+    if step.batch.kind == Batch.Kind.MERGE:
+        return undo_merge(gate, step.batch)
+    if record.state == Patient.State.MERGED:
+        require_active(record)
+    return undo_for_patients(gate, step.batch, [] if step.batch.kind == Batch.Kind.EDIT else [patient.pk])
 
 
 class Disagreement(NamedTuple):

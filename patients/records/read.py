@@ -11,7 +11,7 @@ from core.bulk_sql import in_chunks
 from core.shortcuts import get_or_not_found
 from hospitals.gate import Gate
 from patients.models import Batch, Patient, Revision
-from patients.records.entries import RECORD_NUMBER, Entry, Slot
+from patients.records.entries import RECORD_NUMBER, Entry, Reference, Slot
 from patients.records.record import Record
 
 PATIENTS_PER_QUERY = 500
@@ -72,32 +72,35 @@ def read_records(
 def history(patient: Patient) -> list[Step]:
     """Oldest first."""
     rows = _revisions([patient.pk], "b.number IS NOT NULL", [])
-    batches = Batch.objects.filter(hospital_id=patient.hospital_id, number__in={row[1] for row in rows})
-    by_number = {batch.number: batch for batch in batches.select_related("author", "undoes")}
+    written = {number: [Entry._make(row[2:]) for row in own] for number, own in groupby(rows, itemgetter(1))}
+    # A merge that added nothing to this record is a step all the same, which can be undone.
+    touched = Batch.objects.filter(changes__patient_id=patient.pk, number__isnull=False).distinct()
     record, steps = Record(), []
-    for number, written in groupby(rows, itemgetter(1)):
-        entries = [Entry._make(row[2:]) for row in written]
-        before, record = record, record.after(entries)
-        slots = dict.fromkeys(entry.slot for entry in entries)
-        steps.append(Step(by_number[number], [(before.entries.get(s), record.entries.get(s)) for s in slots]))
+    for batch in touched.select_related("author", "undoes").order_by("number"):
+        if (entries := written.get(batch.number, [])) or batch.kind == Batch.Kind.MERGE:
+            before, record = record, record.after(entries)
+            slots = dict.fromkeys(entry.slot for entry in entries)
+            steps.append(
+                Step(batch, [(before.entries.get(slot), record.entries.get(slot)) for slot in slots])
+            )
     return steps
 
 
-def replaced_by_imports(patient_id: int, variables: Iterable[str]) -> dict[Slot, list[Entry]]:
+def replaced_by_imports(patient_id: int, variables: Iterable[str]) -> dict[Reference, list[Entry]]:
     """The values that an import replaced or removed, and that nobody has put back."""
     revisions = Revision.objects.filter(
         patient=patient_id, variable__in=variables, batch__number__isnull=False
     )
-    standing: dict[Slot, Entry] = {}
-    replaced: dict[Slot, list[Entry]] = {}
+    standing: dict[Reference, Entry] = {}
+    replaced: dict[Reference, list[Entry]] = {}
     for kind, *row in revisions.order_by("batch__number", "pk").values_list("batch__kind", *Entry._fields):
         entry = Entry._make(row)
-        earlier, before = replaced.get(entry.slot, []), standing.pop(entry.slot, None)
+        earlier, before = replaced.get(entry.reference, []), standing.pop(entry.reference, None)
         if before and kind == Batch.Kind.IMPORT:
             earlier = [*earlier, before]
-        replaced[entry.slot] = [value for value in earlier if entry.changes(value)]
+        replaced[entry.reference] = [value for value in earlier if entry.changes(value)]
         if not entry.is_removal:
-            standing[entry.slot] = entry
+            standing[entry.reference] = entry
     return replaced
 
 

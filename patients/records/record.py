@@ -6,12 +6,25 @@ from typing import NamedTuple
 # Before Python 3.12, the one in functools takes a lock that all records share.
 from django.utils.functional import cached_property
 
+from core.errors import NotFound
 from patients.models import Patient
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import CALENDAR, DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, completed_years
 from patients.records.derived import derive
-from patients.records.entries import ATTACK_TYPES, FIELD_LABELS, Entry, Slot, slot_of
+from patients.records.encounters import DIED, DISCHARGE_STATUS, DISCHARGED_AT, Encounter, encounters_of
+from patients.records.entries import (
+    ATTACK_TYPES,
+    FIELD_LABELS,
+    Entry,
+    Reference,
+    Slot,
+    in_time_order,
+    key_of,
+    slot_of,
+)
+from patients.records.placement import place
+from patients.records.times import instant_of
 
 SAME_EVENT_DAYS = 28
 
@@ -26,26 +39,25 @@ class Attack(NamedTuple):
         return ATTACK_TYPES[self.type]
 
 
-def in_time_order(entry: Entry) -> tuple[bool, int, str]:
-    return (entry.day is not None, entry.day or 0, entry.time)
-
-
 class Record:
+    """A patient's entries by slot, each with the date of its encounter unless it has its own."""
+
     def __init__(
         self, patient_id: int = 0, entries: dict[Slot, Entry] | None = None, version: int = 0
     ) -> None:
         self.patient_id = patient_id
-        self.entries = entries or {}
+        self.entries = _dated_by_encounters(entries or {})
         self.version = version  # The last batch that changed it. A form sends it back, to reveal a conflict.
         self._ages: dict[int | None, int | None] = {}
 
     def changed_by(self, entries: Iterable[Entry]) -> list[Entry]:
         """Those of the entries that would alter this record. Of two for one slot, the later counts."""
-        latest = {entry.slot: entry for entry in entries}
+        latest = {entry.slot: entry for entry in place(self, entries)}
         return [entry for slot, entry in latest.items() if entry.changes(self.entries.get(slot))]
 
     def after(self, entries: Iterable[Entry]) -> "Record":
-        merged = self.entries | {entry.slot: entry for entry in entries}
+        """The record with these entries written. `moves.with_moves` adds what a new date takes along."""
+        merged = self.entries | {entry.slot: entry for entry in place(self, entries)}
         kept = {slot: entry for slot, entry in merged.items() if not entry.is_removal}
         return Record(self.patient_id, kept, self.version)
 
@@ -71,6 +83,40 @@ class Record:
             if len(group) > 1:
                 group.sort(key=in_time_order)
         return grouped
+
+    @cached_property
+    def by_reference(self) -> dict[Reference, Entry]:
+        return {entry.reference: entry for entry in self.entries.values()}
+
+    @cached_property
+    def encounters(self) -> list[Encounter]:
+        """Oldest first, with the days on which results came without one."""
+        return encounters_of(self.patient_id, self.entries.values())
+
+    @cached_property
+    def admissions(self) -> list[Encounter]:
+        return [encounter for encounter in self.encounters if encounter.is_admission]
+
+    def encounter(self, encounter_id: str) -> Encounter | None:
+        return next((encounter for encounter in self.encounters if encounter.id == encounter_id), None)
+
+    def encounter_of(self, entry: Entry) -> Encounter | None:
+        """None for what a patient has once."""
+        return self._homes.get(entry.slot) or self._homes.get(entry.slot[1:])
+
+    @cached_property
+    def _homes(self) -> dict[tuple[str, ...], Encounter]:
+        """By slot and, for a derived value, by the slot of its source less the variable."""
+        homes = {entry.slot: encounter for encounter in self.encounters for entry in encounter.entries}
+        return {slot[1:]: home for slot, home in homes.items()} | homes
+
+    def encounter_with_key(self, key: str) -> Encounter:
+        """The encounter that an address names. Results that have since joined one lead to it."""
+        found = {entry.encounter: encounter for encounter in self.encounters for entry in encounter.entries}
+        for encounter_id, encounter in (found | {each.id: each for each in self.encounters}).items():
+            if key_of(self.patient_id, slot_of(fields.VISIT, encounter_id)) == key:
+                return encounter
+        raise NotFound
 
     @property
     def state(self) -> str:
@@ -98,7 +144,7 @@ class Record:
 
     @property
     def visits(self) -> list[Entry]:
-        """A visit is a day. The observations of that day belong to it."""
+        """The entries that date the encounters of every kind."""
         return self.by_variable.get(fields.VISIT, [])
 
     @cached_property
@@ -138,15 +184,23 @@ class Record:
         basis, born = self.birth or When()
         if basis == EXACT and born is not None and day is not None:
             return completed_years(born, day)
-        stated = self.entries.get(slot_of(fields.AGE, day))
+        stated = next((age for age in self.by_variable.get(fields.AGE, []) if age.day == day), None)
         if stated and stated.value is not None:
             return int(stated.value)
         return None if born is None or day is None else max(0, int((day - born) / DAYS_PER_YEAR))
 
-    @property
+    @cached_property
     def death(self) -> When | None:
-        entry = self.field(fields.DEATH)
-        return entry.when if entry else None
+        """As stated, or else the day on which an admission ended in death."""
+        stated, stay = self.field(fields.DEATH), self.fatal_admission
+        if stay and not (stated and stated.day is not None):
+            return stay.discharged_on
+        return stated.when if stated else None
+
+    @cached_property
+    def fatal_admission(self) -> Encounter | None:
+        ends = [entry for entry in self.by_variable.get(DISCHARGE_STATUS, []) if entry.text == DIED]
+        return self.encounter_of(ends[-1]) if ends else None
 
     @cached_property
     def attacks(self) -> list[Attack]:
@@ -178,8 +232,9 @@ class Record:
         """The last day on which anything is known of the patient."""
         if self.death and self.death.day is not None:
             return self.death.day
-        dated = (entry for entry in self.entries.values() if entry.variable != fields.BIRTH)
-        return max((entry.day for entry in dated if entry.day is not None), default=None)
+        days = [entry.day for entry in self.entries.values() if entry.variable != fields.BIRTH]
+        days += [time.day for entry in self.by_variable.get(DISCHARGED_AT, []) if (time := instant_of(entry))]
+        return max((day for day in days if day is not None), default=None)
 
     @cached_property
     def attack_answers(self) -> list[Entry]:
@@ -195,3 +250,13 @@ class Record:
             return max(days, default=None)
         is_known_to_the_end = (days and not stated) or self.text(fields.DEATH_CAUSE) not in ("", UNKNOWN)
         return died if is_known_to_the_end else min(max(days), died) if days else None
+
+
+def _dated_by_encounters(entries: dict[Slot, Entry]) -> dict[Slot, Entry]:
+    dates = {entry.encounter: entry[1:3] for entry in entries.values() if entry.variable == fields.VISIT}
+    moved = {
+        slot: entry._replace(basis=date[0], day=date[1])
+        for slot, entry in entries.items()
+        if (date := dates.get(entry.encounter)) and date != entry[1:3] and not entry.has_own_date
+    }
+    return entries | moved if moved else entries

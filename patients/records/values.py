@@ -3,7 +3,6 @@
 import re
 from decimal import Decimal
 
-from core.errors import UserError
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.models import Variable
@@ -11,6 +10,8 @@ from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When
 from patients.records.entries import FIELD_LABELS, Entry
+from patients.records.errors import DecimalMarkNeeded, InvalidValue, UnitNeeded
+from patients.records.times import read_instant, time_entry
 
 OLDEST_AGE = 125
 LONGEST_NOTE = 10_000
@@ -35,18 +36,6 @@ _FIELD_ANSWERS = {
 }
 
 
-class InvalidValue(UserError):
-    pass
-
-
-class UnitNeeded(InvalidValue):
-    pass
-
-
-class DecimalMarkNeeded(InvalidValue):
-    pass
-
-
 def read_entry(
     catalogue: Catalogue,
     key: str,
@@ -54,10 +43,12 @@ def read_entry(
     when: When = NO_DATE,
     unit: str = "",
     decimal_mark: str = "",
+    zone: str = "UTC",
 ) -> Entry:
     """The entry for what somebody typed. Add a time, sender's id or end with `_replace`.
 
     A unit typed after the number wins over `unit`. Blank is no entry at all, so callers skip it.
+    A time is read in `zone`, the hospital's, unless it carries an offset.
     """
     typed = typed.strip()
     if "\0" in typed:
@@ -69,6 +60,9 @@ def read_entry(
         raise InvalidValue(f'"{key}" is not a variable of the catalogue.')
     if variable.kind == Variable.Kind.NUMBER:
         return _read_measurement(variable, typed, when, unit.strip(), decimal_mark)
+    if variable.kind == Variable.Kind.TIME:
+        is_unknown = fold_name(typed) in _UNKNOWN
+        return time_entry(key, None if is_unknown else read_instant(typed, zone), when)
     if variable.kind == Variable.Kind.TEXT:
         return Entry(key, *when, _within(LONGEST_NOTE, variable.name, typed.replace("\r\n", "\n")))
     synonyms = {

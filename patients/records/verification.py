@@ -23,9 +23,17 @@ from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger, Patient, Submission
 from patients.records import batches
 from patients.records.display import label_of, moment_of, value_of
-from patients.records.entries import DOCTOR, FAMILY_NAME, FIELD_LABELS, GIVEN_NAME, ONCE_PER_PATIENT, Entry
+from patients.records.entries import (
+    DOCTOR,
+    FAMILY_NAME,
+    FIELD_LABELS,
+    GIVEN_NAME,
+    ONCE_PER_PATIENT,
+    Entry,
+    in_time_order,
+)
 from patients.records.read import read_record
-from patients.records.record import Record, in_time_order
+from patients.records.record import Record
 
 
 class VerificationStatus(TextChoices):

@@ -14,17 +14,18 @@ from hospitals.views.steps import form_page
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
-from patients.forms.conflicts import Version, compare_edits, resolve_conflicts
+from patients.forms.conflicts import Version, compare_edits
 from patients.middleware import author_token, kept_form
 from patients.models import Patient
+from patients.records.conflicts import Conflict, Rebase
 from patients.records.dates import today_in
 from patients.records.delete import require_active
 from patients.records.display import PatientDisplay
 from patients.records.entries import Entry
+from patients.records.errors import InvalidRecord
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
-from patients.records.save import Conflict, save_record
-from patients.records.validation import InvalidRecord
+from patients.records.save import save_record
 
 
 def submitted_data(request: HttpRequest) -> Mapping[str, Any] | None:
@@ -58,21 +59,24 @@ class RecordEditor:
     def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> bool:
         shown = self._record_at("shown_version") or self.seen
         choices = {name.removeprefix("keep."): str(choice) for name, choice in self.request.POST.items()}
-        chosen = resolve_conflicts(self.seen, shown, entries, choices)
+        zone = self.patient.hospital.time_zone
         try:
             require_active(self.current)
+            chosen = (
+                entries if shown is self.seen else Rebase(self.seen, shown, entries, zone).chosen(choices)
+            )
             if chosen is not None:
                 save_record(gate_of(self.request), self.patient, chosen, seen_version=shown.version)
                 return True
         except Conflict as conflict:
-            self.current = conflict.current
+            self.current = conflict.rebase.current
         except UserError as refusal:
             if form and isinstance(refusal, InvalidRecord):
                 form.show(refusal.problems)
             else:
                 self.refusal = str(refusal)
             return False
-        self.versions = compare_edits(self.seen, self.current, entries, self.catalogue)
+        self.versions = compare_edits(Rebase(self.seen, self.current, entries, zone), self.catalogue)
         return False
 
     def done(self, message: str) -> HttpResponse:

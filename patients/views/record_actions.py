@@ -12,6 +12,7 @@ from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient_search import PatientSearchForm
 from patients.records import delete as deletion
+from patients.records import history
 from patients.records.dates import today_in
 from patients.records.display import PatientDisplay
 from patients.records.history import disagreements_in_words
@@ -39,7 +40,7 @@ def restore(request: HttpRequest, patient_id: int) -> HttpResponse:
 @require_POST
 def revert(request: HttpRequest, patient_id: int, version: int) -> HttpResponse:
     with reporting(request, "That step is reverted. Whatever was changed after it stays as it is."):
-        deletion.revert(gate_of(request), patient_id, version)
+        history.revert(gate_of(request), patient_id, version)
     return redirect("patient-history", patient_id)
 
 

@@ -17,8 +17,8 @@ from patients.forms.patient import DetailsForm, LikelyDuplicate, new_record_numb
 from patients.forms.visit_rows import VisitSheet
 from patients.middleware import author_token
 from patients.records.display import PatientDisplay
+from patients.records.errors import InvalidRecord
 from patients.records.record import Record
-from patients.records.validation import InvalidRecord
 from patients.search.duplicates import Match, similar_patients
 from patients.search.text import split_dates
 from patients.views.editor import is_saving, submitted_data

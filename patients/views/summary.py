@@ -10,8 +10,8 @@ from patients.models.variable import NO, UNKNOWN
 from patients.records.dates import When, today_in
 from patients.records.derived import DERIVED
 from patients.records.display import Grade, amount_in, grade_of, usual_unit
-from patients.records.entries import Entry
-from patients.records.record import Record, in_time_order
+from patients.records.entries import Entry, in_time_order
+from patients.records.record import Record
 
 SPARK_WIDTH, SPARK_HEIGHT = 72, 18
 _SPARK_POINTS = 12

@@ -8,8 +8,8 @@ from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.records import entries as fields
 from patients.records.dates import When
-from patients.records.days import Day, days_of
 from patients.records.display import Grade, grade_of, value_of
+from patients.records.encounters import Encounter
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
 from patients.records.record import Record
 
@@ -44,7 +44,7 @@ class TimelineDay:
 
 def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> tuple[list[TimelineDay], int]:
     """The latest moments, and how many earlier ones there are."""
-    days = days_of(record)[::-1]
+    days = record.encounters[::-1]
     moments = [_moment(day, record, catalogue) for day in days[:most]]
     if record.death:
         cause = DEATH_CAUSES.get(record.text(fields.DEATH_CAUSE), "cause not recorded").lower()
@@ -53,9 +53,9 @@ def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> t
     return moments, len(days[most:]) if most else 0
 
 
-def _moment(day: Day, record: Record, catalogue: Catalogue) -> TimelineDay:
+def _moment(day: Encounter, record: Record, catalogue: Catalogue) -> TimelineDay:
     moment = TimelineDay(
-        day.when, record.age_on(day.when.day), "Visit" if day.visit else "Recorded", "visit", day.key
+        day.when, record.age_on(day.when.day), "Visit" if day.header else "Recorded", "visit", day.key
     )
     sections: dict[str, list[Finding]] = {}
     for entry in sorted(

@@ -10,7 +10,8 @@ from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.dates import When
 from patients.records.display import amount_in, grade_of, moment_of, rounded, usual_unit, value_of
-from patients.records.record import Record, in_time_order
+from patients.records.entries import in_time_order
+from patients.records.record import Record
 
 _LIMIT_MARKS: dict[str, Marker] = {"<": "triangle-down", ">": "triangle-up", "": "circle"}
 

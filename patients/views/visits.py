@@ -11,14 +11,13 @@ from hospitals.workplace import gate_of
 from patients.forms.outcomes import OutcomesForm, record_follow_up
 from patients.forms.patient import DetailsForm
 from patients.forms.visit_rows import VisitSheet
-from patients.records.days import day_with_key
 from patients.views.editor import RecordEditor, editing, is_saving
 
 
 @editing
 def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     request = editor.request
-    day = day_with_key(editor.seen, key) if key else None
+    day = editor.seen.encounter_with_key(key) if key else None
     sheet = VisitSheet(editor.patient.hospital, editor.seen, editor.catalogue, editor.data, day)
     if "check" in request.POST:
         return value_hints(sheet)

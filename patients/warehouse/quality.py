@@ -6,7 +6,6 @@ from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models import Patient, Variable
-from patients.records.days import days_of
 from patients.records.display import moment_of, rounded, value_of
 from patients.records.entries import Entry
 from patients.records.read import read_records
@@ -70,7 +69,7 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
             Completeness(v.key, v.label, heading, recorded.get(v.key, 0), patients - recorded.get(v.key, 0))
             for v in catalogue.recordable
             if catalogue.section(v.key) == section
-            and v.kind != Variable.Kind.TEXT
+            and v.kind not in (Variable.Kind.TEXT, Variable.Kind.TIME)
             and (v.is_on_form or v.key in recorded)
         ]
     return rows
@@ -100,7 +99,8 @@ def outliers(gate: Gate, hospital: Hospital, page: int = 1) -> tuple[list[Outlie
             (e for e in observations if (e.variable, e.day, e.time, e.value) == (key, day, time, value)), None
         )
         if entry:  # Unless it was corrected a moment ago.
-            visit_key = next(d.key for d in days_of(records[patient_id]) if d.when.day == day)
+            encounter = records[patient_id].encounter_of(entry)
+            visit_key = encounter.key if encounter else ""
             words = (moment_of(entry), value_of(entry, catalogue), _likely_range(catalogue[key], entry))
             rows.append(Outlier(patients[patient_id], visit_key, catalogue[key], *words))
     audit(gate, "patients.searched", hospital.pk, shown=len(rows))

@@ -65,13 +65,13 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
             level = None if grade is None else GRADES[grade]
             estimate = value / 2 if comparator in ("<", "<=") else value
             return (comparator, value, level, grade, variable.distance(level) if level else 0, estimate, None)
-        if variable.kind == Variable.Kind.TEXT or text == UNKNOWN:
+        if variable.kind in (Variable.Kind.TEXT, Variable.Kind.TIME) or text == UNKNOWN:
             return None
         answer = float(text == YES) if variable.kind == Variable.Kind.YES_NO else None
         return ("", answer, text, None, variable.distance(text), answer, None)
 
     def facts(record: Record, moments: "_Moments") -> Iterator[Row]:
-        for key, _, day, text, value, comparator, _, time, _, end_day, _, _ in record.observations:
+        for key, _, day, text, value, comparator, _, time, _, end_day, *_ in record.observations:
             moment = moments[day]
             age = moment[-1]
             if measured := measure(

@@ -7,8 +7,9 @@ from hospitals.gate import Gate
 from patients.models import Patient, Revision
 from patients.records import batches
 from patients.records.bulk import BulkBatch, bulk_batch
+from patients.records.conflicts import Conflict
 from patients.records.read import history, open_record, read_record
-from patients.records.save import Conflict, save_record
+from patients.records.save import save_record
 from patients.records.undo import undo_for_patients, undo_import
 from patients.warehouse.erase import erase_patient
 from tests.fixtures.records import add_patient, add_patients, entries
@@ -52,7 +53,7 @@ def test_a_second_editor_of_one_visit_meets_a_conflict(cast):
     second = entries({DAY: {"ldl": "2 mmol/L", "weight": "80 kg"}})
     with pytest.raises(Conflict) as conflict:
         save_record(Gate(cast.colleague), patient, second, seen_version=seen)
-    assert [entry.variable for entry in conflict.value.mine] == ["weight"]
+    assert [entry.variable for entry in conflict.value.rebase.mine.values()] == ["weight"]
     assert typed(patient, "ldl") == ["3.1"]
 
 

@@ -1,7 +1,6 @@
 from playwright.sync_api import expect
 
 from patients.models import Patient
-from patients.records.days import days_of
 from patients.records.read import read_record
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patient
@@ -36,7 +35,7 @@ def test_a_patient_and_a_visit_are_entered_by_keyboard_in_two_page_loads(new_pag
     assert not [url for url in loads if "varnek" in url.lower() or "1954" in url]
     patient = Patient.objects.get()
     assert (patient.name, patient.sex, patient.record_number) == ("Odile Varnek", "female", "R-17")
-    (visit,) = days_of(read_record(patient.pk))
+    (visit,) = read_record(patient.pk).encounters
     assert " ".join(f"{entry.variable}={entry.comparator}{entry.text}" for entry in visit.values) == (
         "smoking=current cigarettes_per_day=20 alcohol=no physically_active=no hypertension=yes diabetes=yes "
         "sbp=148 dbp=92 heart_rate=71 height=165 weight=81.7 total_cholesterol=6.2 ldl=3.1 creatinine=1.0 "

@@ -7,7 +7,6 @@ from django.test import Client
 
 from hospitals.models import AuditEvent, Hospital
 from patients.models import Batch, Patient, Revision, SearchTerm, Variable
-from patients.records.days import days_of
 from patients.records.read import read_record
 from tests.fixtures.cast import PASSWORD
 from tests.fixtures.records import add_patient
@@ -24,7 +23,7 @@ def patient(cast):
 
 
 def visit_path(patient):
-    return f"/patients/{patient.pk}/visits/{days_of(read_record(patient.pk))[0].key}/"
+    return f"/patients/{patient.pk}/visits/{read_record(patient.pk).encounters[0].key}/"
 
 
 def typed(patient, *keys):
@@ -84,7 +83,7 @@ def test_a_visit_moves_with_its_values_and_takes_serial_results(doctor, patient)
         "v.weight": "",
     }
     assert not form.submit(visit_path(patient), troponins | more)
-    (day,) = days_of(read_record(patient.pk))
+    (day,) = read_record(patient.pk).encounters
     assert str(day.when) == "11 Jun 2021"
     assert typed(patient, "hs_troponin_t", "ldl", "weight") == ["40", "840", "4.0"]
     assert stored(patient, "diabetes")[0].end_day == day.when.day + 204

@@ -1,9 +1,9 @@
 import pytest
 
 from patients.catalogue.current import current_catalogue
+from patients.records.errors import InvalidRecord, InvalidValue
 from patients.records.record import Record
-from patients.records.validation import InvalidRecord
-from patients.records.values import InvalidValue, read_entry
+from patients.records.values import read_entry
 from tests.fixtures.records import add_patient, entries, when
 
 pytestmark = pytest.mark.django_db

@@ -14,8 +14,8 @@ from patients.exchange.dates import format_date
 from patients.models.variable import UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.dates import EXACT, RELATIVE, When
-from patients.records.entries import Entry
-from patients.records.record import Record, in_time_order
+from patients.records.entries import Entry, in_time_order
+from patients.records.record import Record
 
 _RESULT_HEADINGS = [
     columns.TIME,

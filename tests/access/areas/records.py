@@ -1,5 +1,5 @@
 from hospitals.gate import Gate
-from patients.records.days import days_of, key_of
+from patients.records.entries import key_of
 from patients.records.read import read_record
 from patients.records.save import save_record
 from tests.access.table import (
@@ -19,7 +19,7 @@ def rows(cast):
     patient = add_patient(cast.hospital, "R-1", {"2021-06-10": {"sbp": "300 mmHg"}}, **who)
     twin = add_patient(cast.hospital, "R-2", **who)
     version = save_record(Gate(cast.doctor), patient, entries(sex="female")).number
-    visit = days_of(read_record(patient.pk))[0]
+    visit = read_record(patient.pk).encounters[0]
     foreign, managers = add_patient(cast.other_hospital, "M-1"), DOCTOR | HOSPITAL_ADMIN | SITE_ADMIN
     own, here, name = patient.pk, {"hospital": cast.hospital.pk}, {"Varnek": DOCTOR}
     return [

@@ -1,0 +1,180 @@
+"""Finds the slot of each new entry: the encounter that it belongs to, and the stored value that it replaces.
+
+A new entry names its encounter in one of three ways:
+
+- `encounter` is the id of a stored encounter;
+- `encounter` is any other label, shared with a new VISIT entry among the same entries;
+- `encounter` is blank, and it joins the unlabelled VISIT entry of its day or, with none, stands alone.
+
+A new VISIT entry is the stored encounter that has its number, or else its day and kind. An import's is
+also the one that an import once recorded on that day, so a file sent again undoes no corrected date.
+"""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import TYPE_CHECKING
+
+from patients.records.dates import EXACT
+from patients.records.encounters import makes_admission
+from patients.records.entries import (
+    ADMISSION,
+    FORM,
+    IMPORT,
+    MESSAGE,
+    ONCE_PER_PATIENT,
+    VISIT,
+    Entry,
+    Slot,
+)
+from patients.records.times import is_time
+
+if TYPE_CHECKING:
+    from patients.records.record import Record
+
+_SENT = (IMPORT, MESSAGE)
+_new = tuple.__new__  # Several times faster than `_replace`, once for each cell of an import.
+
+
+def place(record: "Record", entries: Iterable[Entry], source: str = FORM) -> list[Entry]:
+    """The entries in their order, each with its slot and its source."""
+    entries = list(entries)
+    if all(entry.item is not None and entry.source for entry in entries):
+        return entries
+    placement = _Placement(record, entries, source)
+    return [placement.place(entry) for entry in entries]
+
+
+def _label(entry: Entry) -> object:
+    return entry.encounter or (entry.day,)
+
+
+class _Placement:
+    def __init__(self, record: "Record", entries: list[Entry], source: str) -> None:
+        self._record, self._source = record, source
+        self._stored = {
+            entry.encounter: entry for entry in record.entries.values() if entry.variable == VISIT
+        }
+        self._days: dict[str, set[int | None]] = {}  # Of each id in use.
+        for entry in (*record.entries.values(), *(each for each in entries if each.item is not None)):
+            self._days.setdefault(entry.encounter, set()).add(entry.day)
+        self._taken: dict[Slot, object] = {}
+        self._alone: dict[tuple[int | None, bool], str] = {}
+        self._headers: dict[object, tuple[Entry, Entry]] = {}  # By label: as it was sent, and placed.
+        admitted = {_label(entry) for entry in entries if makes_admission(entry)} if self._stored else set()
+        for entry in entries:
+            if entry.variable == VISIT and entry.item is None and _label(entry) not in self._headers:
+                self._headers[_label(entry)] = entry, self._header(entry, _label(entry) in admitted)
+
+    def place(self, entry: Entry) -> Entry:
+        source = entry.source or self._source
+        if entry.item is not None or entry.variable in ONCE_PER_PATIENT:
+            return _new(Entry, (*entry[:13], entry.item or "", entry.has_own_date, source))
+        sent, header = self._headers.get(_label(entry)) or (None, self._stored.get(entry.encounter))
+        if entry.variable == VISIT:
+            assert header is not None
+            return header.removal() if entry.is_removal else header
+        is_own = entry.has_own_date
+        if header and not is_own and not is_time(entry):
+            is_other_day = sent is not None and entry.day is not None and entry.day != sent.day
+            is_own = is_other_day or bool(entry.time and header.text == ADMISSION)
+        if self._record.entries and (stored := self._match(entry, header, is_own)):
+            is_on_stored_day = header is not None and not is_own
+            when = stored.when if is_on_stored_day or stored.day != entry.day else entry.when
+            is_own = stored.has_own_date or when != stored.when
+            return _new(Entry, (entry.variable, *when, *entry[3:12], *stored.slot[1:], is_own, source))
+        if header is None:
+            encounter, when_of = self._id_of_day(entry, source), entry
+        else:
+            encounter, when_of = header.encounter, entry if is_own else header
+        item = self._item(entry, encounter, is_own and header is not None)
+        return _new(Entry, (entry.variable, *when_of[1:3], *entry[3:12], encounter, item, is_own, source))
+
+    def _header(self, sent: Entry, is_admitted: bool) -> Entry:
+        source = sent.source or self._source
+        stored = self._stored.get(sent.encounter) or next(
+            (each for each in self._stored.values() if sent.source_id and each.source_id == sent.source_id),
+            None,
+        )
+        when = sent.when if sent.day is not None or not stored else stored.when
+        if not stored and (stored := self._same_day(sent, is_admitted) or self._moved_since(sent, source)):
+            when = sent.when if sent.day == stored.day and sent.basis == EXACT else stored.when
+        if stored:
+            text, number = sent.text or stored.text, sent.source_id or stored.source_id
+            return stored._replace(basis=when.basis, day=when.day, text=text, source_id=number)
+        encounter = self._free_id(_natural_id(sent), sent.day, source)
+        return sent._replace(encounter=encounter, item="", has_own_date=False, source=source)
+
+    def _may_be(self, sent: Entry, stored: Entry) -> bool:
+        is_claimed = any(placed.encounter == stored.encounter for _, placed in self._headers.values())
+        return not is_claimed and not (sent.source_id and stored.source_id)
+
+    def _same_day(self, sent: Entry, is_admitted: bool) -> Entry | None:
+        found = [each for each in self._stored.values() if each.day == sent.day and self._may_be(sent, each)]
+        if found and (is_admitted or sent.text == ADMISSION):
+            admissions = {encounter.id for encounter in self._record.admissions}
+            if admission := next((each for each in found if each.encounter in admissions), None):
+                return admission
+        return next((each for each in found if each.text == sent.text), None)
+
+    def _moved_since(self, sent: Entry, source: str) -> Entry | None:
+        stored = self._stored.get(_natural_id(sent))
+        is_sent_again = stored and source in _SENT and stored.source in _SENT and self._may_be(sent, stored)
+        return stored if is_sent_again else None
+
+    def _match(self, entry: Entry, header: Entry | None, is_own: bool) -> Entry | None:
+        """The stored value that a new one replaces."""
+        if header and (encounter := self._record.encounter(header.encounter)):
+            day = entry.day if is_own else encounter.when.day
+            for stored in encounter.results(entry.variable):
+                if (stored.day, stored.time, stored.source_id) == (day, entry.time, entry.source_id):
+                    return stored
+        stored_there = self._record.by_reference.get(entry.reference)
+        if stored_there is None and header is None and (entry.source or self._source) in _SENT:
+            return self._moved_result(entry)
+        if stored_there and header and not (entry.time or entry.source_id):
+            # Two encounters of one day each have their own blood pressure.
+            home = self._record.encounter_of(stored_there)
+            return None if home and home.header else stored_there
+        return stored_there
+
+    def _moved_result(self, entry: Entry) -> Entry | None:
+        """A result that was imported for this day, and whose date has been corrected since."""
+        stored = self._record.entries.get((entry.variable, str(entry.day), _natural_item(entry)))
+        is_same = stored and stored.source in _SENT and not entry.changes(stored._replace(day=entry.day))
+        return stored if is_same else None
+
+    def _id_of_day(self, entry: Entry, source: str) -> str:
+        """Results that came alone share an id with the others of their day, and have no VISIT entry."""
+        key = (entry.day, source in _SENT)
+        if key not in self._alone:
+            self._alone[key] = self._free_id(str(entry.day), entry.day, source)
+        return self._alone[key]
+
+    def _free_id(self, natural: str, day: int | None, source: str) -> str:
+        """Ids that hold the record's version are never used twice, even after a deletion."""
+        versioned = f"{natural}v{self._record.version}"
+        header_ids = {placed.encounter for _, placed in self._headers.values()} | self._stored.keys()
+        for number in count(0 if source in _SENT else 1):
+            candidate = (natural, versioned, f"{versioned}-{number}")[min(number, 2)]
+            is_shared = candidate == natural and self._days.get(candidate, {day}) == {day}
+            if candidate not in header_ids and (is_shared or candidate not in self._days):
+                break
+        self._days.setdefault(candidate, set()).add(day)
+        return candidate
+
+    def _item(self, entry: Entry, encounter: str, is_dated: bool) -> str:
+        natural = f"{entry.time}|{entry.source_id}|{entry.day}" if is_dated else _natural_item(entry)
+        for number in count(1):
+            item = natural if number == 1 else f"{natural}|{number}"
+            slot = (entry.variable, encounter, item)
+            if slot not in self._record.entries and self._taken.setdefault(slot, natural) == natural:
+                break
+        return item
+
+
+def _natural_id(header: Entry) -> str:
+    return f"{header.day}{header.text[:1]}"
+
+
+def _natural_item(entry: Entry) -> str:
+    return f"{entry.time}|{entry.source_id}" if entry.time or entry.source_id else ""
