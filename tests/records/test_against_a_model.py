@@ -188,6 +188,8 @@ class Registry(RuleBasedStateMachine):
             return
         standing = self.encounters(patient)
         back = {cell: was for cell, (was, became) in changed.items() if self.cells.get(cell) == became}
+        # An encounter that the step made goes wherever it has moved, unless a later value needs it.
+        back |= {cell: None for cell, (was, _) in changed.items() if cell[2] == DAY and was is None}
         back = {cell: was for cell, was in back.items() if cell[1] in standing}
         for cell in [cell for cell, was in back.items() if cell[2] == DAY and was is None]:
             if any(other[:2] == cell[:2] and other not in back for other in self.cells):
