@@ -30,6 +30,7 @@ def test_a_finding_that_only_marks_old_age_is_not_confirmed():
     assert not figures.confirmed
 
 
+@pytest.mark.slow
 def test_shuffled_outcomes_confirm_a_pattern_in_at_most_one_run_of_ten():
     random, patients = np.random.default_rng(1), 2000
     has = random.random((patients, 20)) < 0.15 + 0.3 * random.random((patients, 1))

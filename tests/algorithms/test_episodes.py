@@ -100,6 +100,7 @@ def test_worked_example(tmp_path, option, rules):
     assert [line for line in lines if not line.endswith(",0,0,0.0")] == [HEADER, *rules]
 
 
+@pytest.mark.slow
 def test_the_command_runs_from_the_cache_in_a_new_process(tmp_path):
     assert mine_file(tmp_path, EXAMPLE) == [HEADER, RULE]
     command = [

@@ -4,6 +4,8 @@ from collections import Counter
 from random import Random
 from urllib.request import urlopen
 
+import pytest
+
 from demo.patients import fill_hospital
 from demo.populations import TYPICAL
 from demo.risk_factors import PLANTED_FINDINGS
@@ -47,6 +49,7 @@ def test_the_planted_findings_act_together_and_deaths_fall_over_the_years(db):
     assert deaths["now"] / days["now"] < 0.85 * deaths["then"] / days["then"]
 
 
+@pytest.mark.slow
 def test_the_demo_serves_its_sign_in_page_and_reuses_its_folder(tmp_path):
     def start():
         environment = environment_of_new_installation(tmp_path)

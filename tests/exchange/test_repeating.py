@@ -91,6 +91,7 @@ def test_stored_files_and_quoted_cells_do_not_linger(desk, cause):
     assert (desk.transfer.details, desk.transfer.counts["patients"]) == ({}, 1)
 
 
+@pytest.mark.slow
 def test_a_killed_import_leaves_nothing_visible_and_blocks_nobody(transactional_db, desk):
     days = [date(2000, 1, 1) + timedelta(day) for day in range(10)]
     rows = [f"{number},{day},70" for number in range(4_000) for day in days]

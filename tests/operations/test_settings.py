@@ -28,6 +28,7 @@ def test_a_bad_setting_is_named(tmp_path, name, value):
     assert name in refusal and "cret" not in refusal
 
 
+@pytest.mark.slow
 def test_an_unreachable_or_damaged_database_is_named(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

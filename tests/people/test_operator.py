@@ -73,6 +73,7 @@ def test_anything_but_loopback_insists_on_https(settings, host, url, proxy, is_s
             check_exposure(host)
 
 
+@pytest.mark.slow
 def test_production_settings_pass_the_deployment_check_and_work_behind_a_proxy(tmp_path):
     environment = environment_of_new_installation(tmp_path) | {"CARDIOMINE_URL": PUBLIC}
     check = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]

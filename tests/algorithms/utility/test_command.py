@@ -102,6 +102,7 @@ def test_a_terminated_search_leaves_no_file(tmp_path):
     assert list(tmp_path.iterdir()) == [file]
 
 
+@pytest.mark.slow
 def test_a_second_process_runs_from_the_cache_and_without_django(tmp_path):
     (tmp_path / "in.txt").write_text(EXAMPLE)
     script = """
