@@ -1,10 +1,34 @@
-"""What may leave a hospital: nothing that rests on a few patients, and counts only when rounded."""
+"""The small-count rule: what may leave a hospital.
 
-from collections.abc import Sequence
+Counts of 1 to 10 are hidden, the rest are rounded to 5, and nothing that rests on 10 patients or fewer is
+shared. Releases, analyses and models each apply it once, where their result is made, with these functions.
+"""
+
+from collections.abc import Collection, Sequence
 
 FEW = 10
 FEWEST_PATIENTS = FEW + 1
 ROUND_TO = 5
+EXPLANATION = (
+    f"To protect patients, counts of 1 to {FEW}, and others that would give them away, are hidden: they "
+    f"leave gaps in the charts. The rest are rounded to {ROUND_TO}, so parts may not add up to their total."
+)
+
+
+def is_small(count: float) -> bool:
+    return bool(0 < count <= FEW)
+
+
+def is_small_when_pooled(by_hospital: Collection[float]) -> bool:
+    """Whether a total over hospitals is small, or is small without its largest part.
+
+    Staff know their own hospital's exact figures, so what remains without them must be safe too.
+
+    >>> is_small_when_pooled([200, 4]), is_small_when_pooled([200, 0]), is_small_when_pooled([200, 6, 6])
+    (True, False, False)
+    """
+    total = sum(by_hospital)
+    return is_small(total) or is_small(total - max(by_hospital, default=0))
 
 
 def rounded(amount: float) -> int:
@@ -12,7 +36,7 @@ def rounded(amount: float) -> int:
 
 
 def rounded_or_hidden(count: int) -> int | None:
-    return None if 0 < count <= FEW else rounded(count)
+    return None if is_small(count) else rounded(count)
 
 
 def rows_to_hide(rows: Sequence[Sequence[int]]) -> set[int]:

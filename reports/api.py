@@ -1,6 +1,6 @@
 """REST resources: the figures of each page, releases, saved reports and their files."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
@@ -16,14 +16,10 @@ from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from patients.forms.cohort import CohortForm
-from reports import files, releases, saved
-from reports.focus import Focus
+from reports import releases, saved_reports
+from reports.export import files
 from reports.models import Release, ReportFile, SavedReport
-from reports.topics import TOPICS, build_section
-from reports.views.pages import topics_of
-
-if TYPE_CHECKING:
-    from reports.figures import Figures
+from reports.topics import TOPICS
 
 _HOSPITAL = OpenApiParameter("hospital", description='An id, or "all" for a site admin.')
 _COHORT = [OpenApiParameter(name, description="Narrows the cohort.") for name in CohortForm.base_fields]
@@ -67,21 +63,6 @@ class FileOrderSerializer(serializers.Serializer[Any]):
     format = serializers.ChoiceField(ReportFile.Format.choices)
 
 
-def _figures_response(figures: "Figures", focus: Focus, topic: str) -> Response:
-    from reports.takeaway.document import notes_on
-
-    topics_of(figures, topic)
-    section = build_section(topic, figures, focus)
-    tables = [
-        {"title": panel.title, "note": panel.note, "columns": columns, "rows": rows}
-        for panel in section.charts
-        for columns, rows in [panel.flat]
-    ]
-    about = {"title": figures.title, "cohort": figures.cohort_text, "freshness": figures.freshness}
-    parts = {"notes": notes_on(figures), "headlines": section.stats, "tables": tables}
-    return Response(FiguresSerializer(about | parts).data)
-
-
 def _order_response(request: Request, source: Any, topic: str = "overview") -> Response:
     file_format = body_of(request, FileOrderSerializer)["format"]
     job = files.order_file(gate_of(request), source, file_format, request.GET.urlencode(), topic)
@@ -95,10 +76,11 @@ class ReportViewSet(viewsets.ViewSet):
 
     @extend_schema(parameters=[_TOPIC, _HOSPITAL, *_COHORT, *_FOCUS], responses=FiguresSerializer)
     def retrieve(self, request: Request, topic: str) -> Response:
+        from reports.pages import api_figures
         from reports.selection import select_live
 
         with select_live(scope_of(request, Use.CHARTS), request.GET) as (figures, focus):
-            return _figures_response(figures, focus, topic)
+            return Response(FiguresSerializer(api_figures(figures, focus, topic)).data)
 
     @extend_schema(
         parameters=[_TOPIC, _HOSPITAL, *_COHORT, *_FOCUS],
@@ -131,18 +113,17 @@ class ReleaseViewSet(viewsets.ReadOnlyModelViewSet[Release]):
     @extend_schema(responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
         gate_of(request).require_site_admin()
-        draft = self.get_serializer(data=request.data)
-        draft.is_valid(raise_exception=True)
-        return Response(
-            JobSerializer(releases.prepare_release(gate_of(request), **draft.validated_data)).data, 202
-        )
+        job = releases.prepare_release(gate_of(request), **body_of(request, ReleaseSerializer))
+        return Response(JobSerializer(job).data, 202)
 
     @extend_schema(parameters=[_TOPIC, *_FOCUS[1:5]], responses=FiguresSerializer)
     @action(detail=True, url_path="figures/(?P<topic>[a-z-]+)")
     def figures(self, request: Request, topic: str, **path: Any) -> Response:
+        from reports.pages import api_figures
         from reports.selection import select_release
 
-        return _figures_response(*select_release(gate_of(request), self.get_object(), request.GET), topic)
+        figures, focus = select_release(gate_of(request), self.get_object(), request.GET)
+        return Response(FiguresSerializer(api_figures(figures, focus, topic)).data)
 
     @extend_schema(request=FileOrderSerializer, responses={202: JobSerializer})
     @action(detail=True, methods=["post"])
@@ -177,18 +158,16 @@ class SavedReportViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet
     serializer_class = SavedReportSerializer
 
     def get_queryset(self) -> QuerySet[SavedReport]:
-        return saved.saved_visible_to(gate_of(self.request))
+        return saved_reports.saved_visible_to(gate_of(self.request))
 
     @extend_schema(parameters=[_HOSPITAL])
     def create(self, request: Request) -> Response:
-        scope, new = scope_of(request, Use.CHARTS), self.get_serializer(data=request.data)
-        new.is_valid(raise_exception=True)
-        return Response(
-            self.get_serializer(saved.save_report(gate_of(request), scope, **new.validated_data)).data, 201
-        )
+        scope = scope_of(request, Use.CHARTS)
+        saved = saved_reports.save_report(gate_of(request), scope, **body_of(request, SavedReportSerializer))
+        return Response(self.get_serializer(saved).data, 201)
 
     def perform_destroy(self, instance: SavedReport) -> None:
-        saved.remove_saved_report(gate_of(self.request), instance)
+        saved_reports.remove_saved_report(gate_of(self.request), instance)
 
 
 class ReportFileSerializer(serializers.ModelSerializer[ReportFile]):

@@ -16,9 +16,8 @@ from patients.models import Variable
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot, open_snapshot
-from reports.cells import Cell, Cells
 from reports.models import Release
-from reports.tallies.tally import Tally
+from reports.tallies.tally import Cell, Cells, Tally
 
 CACHE_SECONDS = 3600
 
@@ -64,11 +63,11 @@ class LiveFigures(Figures):
 
     def count(self, tally: Tally) -> Cells:
         totals = {measure.name: measure.sql for measure in tally.measures} | tally.live_only
-        width = len(tally.keys)
-        return Cells(
-            (row[:width], Cell(zip(totals, row[width:], strict=True)))
-            for row in tally.select(self.snapshot, [*tally.keys, *totals.values()])
-        )
+        if tally.prepare:
+            tally.prepare(self.snapshot)
+        columns, width = ", ".join([*tally.keys, *totals.values()]), len(tally.keys)
+        rows = self.snapshot.rows(f"SELECT {columns} FROM ({tally.members}) GROUP BY ALL", **tally.parameters)
+        return Cells((row[:width], Cell(zip(totals, row[width:], strict=True))) for row in rows)
 
     @cached_property
     def _version(self) -> str:

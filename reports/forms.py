@@ -1,3 +1,5 @@
+"""The forms that prepare a release and save a report."""
+
 from django import forms
 
 from reports.models import SavedReport

@@ -1,3 +1,5 @@
+"""Releases, saved reports and report files."""
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse

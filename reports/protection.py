@@ -1,9 +1,12 @@
-"""From a tally's patients to the cells that may leave the hospitals.
+"""Applies the small-count rule to every tally that a release holds.
 
 1. A count is hidden if 1 to 10 patients are in it, are missing from it, or lie outside one hospital.
 2. The rest are rounded to 5.
 3. A cell keeps what was last published until more than 10 of its patients have changed.
 4. A row or column never has just one hidden cell.
+
+A release is made by building its pages from a `Freezer`, which protects each tally that they ask for.
+So it holds no other figures, and a new chart needs no protection of its own.
 """
 
 import json
@@ -15,10 +18,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from core.small_counts import FEW, rounded
+from core.errors import UserError
+from core.small_counts import FEW, is_small_when_pooled, rounded
+from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot
-from reports.cells import Cell, Cells
-from reports.tallies.tally import Key, Kind, Measure, Tally
+from reports.figures import Figures
+from reports.focus import Focus
+from reports.tallies.tally import Cell, Cells, Key, Kind, Measure, Tally
+from reports.tallies.totals import TOTALS
+from reports.topics import RELEASED_TOPICS, biochemistry, build_section, outcomes
 
 BUCKETS, PRIME = 256, 251
 PATIENTS_AT_ONCE = 100_000
@@ -57,12 +65,6 @@ def read_memory(stored: bytes) -> dict[str, Table]:
 
 def write_memory(tables: dict[str, Table]) -> bytes:
     return zlib.compress(json.dumps({name: list(table.items()) for name, table in tables.items()}).encode())
-
-
-def _is_few(by_hospital: np.ndarray) -> bool:
-    """Staff know their own hospital's exact figures, so what remains without it must be safe too."""
-    total = by_hospital.sum()
-    return bool(0 < total <= FEW or 0 < total - by_hospital.max(initial=0) <= FEW)
 
 
 def _columns(measure: Measure) -> list[str]:
@@ -121,10 +123,10 @@ def _protect_cell(tally: Tally, sums: _Sums) -> dict[str, Published]:
         own = [next(columns) for _ in _columns(measure)]
         amounts, members, _, *lacking = sums.by_hospital[:, own].T
         trace = (sums.by_bucket[:, own[2]] % PRIME).astype(np.uint8).tobytes().hex()
-        is_nearly_all = [_is_few(others) for others in lacking]
+        is_nearly_all = [is_small_when_pooled(others) for others in lacking]
         is_as_base = measure.kind is Kind.KNOWN and is_nearly_all[0]
         # Even a zero would tell something of a base that is only a few patients.
-        if _is_few(members) or any(base.name in too_few for base in measure.bases):
+        if is_small_when_pooled(members) or any(base.name in too_few for base in measure.bases):
             too_few.add(measure.name)
         is_hidden = measure.name in too_few or (any(is_nearly_all) and not is_as_base)
         value = None if is_hidden else rounded(amounts.sum())
@@ -202,3 +204,39 @@ def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
 
 def values_of(table: Table) -> Cells:
     return Cells((key, Cell((name, p.value) for name, p in cell.items())) for key, cell in table.items())
+
+
+class Freezer(Figures):
+    is_release = True
+    title = freshness = ""
+
+    def __init__(self, snapshot: Snapshot, earlier: dict[str, Table]) -> None:
+        self.catalogue, self.hospitals, self.units = snapshot.catalogue, {}, {}
+        self.tables: dict[str, Table] = {}
+        self._snapshot, self._earlier = snapshot, earlier
+
+    def cells(self, tally: Tally) -> Cells:
+        if tally.name not in self.tables:
+            self.tables[tally.name] = protect(self._snapshot, tally, self._earlier.get(tally.name, {}))
+        return values_of(self.tables[tally.name])
+
+
+def _pages(figures: Figures) -> Iterator[tuple[str, Focus]]:
+    yield from ((topic, Focus()) for topic in RELEASED_TOPICS)
+    yield "age", Focus(band=0)  # Any band asks for all the five-year bands.
+    yield from (("biochemistry", Focus(variable=variable.key)) for variable in biochemistry.measured(figures))
+
+
+def freeze(snapshot: Snapshot, earlier: dict[str, Table], progress: Progress) -> dict[str, Table]:
+    freezer = Freezer(snapshot, earlier)
+    if not freezer.total(TOTALS)["patients"]:
+        raise UserError(
+            f"There is nothing that can be published yet. A release needs more than {FEW} patients and, "
+            f"once a second hospital has any, more than {FEW} outside the largest."
+        )
+    outcomes.coronary_death_note(freezer)
+    pages = list(_pages(freezer))
+    for done, (topic, focus) in enumerate(pages):
+        progress(done / len(pages))
+        build_section(topic, freezer, focus)
+    return freezer.tables

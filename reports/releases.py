@@ -36,8 +36,7 @@ def prepare_release(gate: Gate, title: str = "", *, and_publish: bool = False) -
 @job_kind()
 def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, Any]:
     from patients.warehouse.snapshot import open_snapshot
-    from reports.freezing import freeze
-    from reports.protection import read_memory, values_of, write_memory
+    from reports.protection import freeze, read_memory, values_of, write_memory
 
     gate = Gate.of_job(run.job)
     if not gate.is_site_admin:

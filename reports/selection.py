@@ -1,4 +1,4 @@
-"""From a query string to the figures and the focus that it names. Pages, the API and jobs all start here."""
+"""Reads a query string into the figures and the focus that it names, for pages, the API and jobs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +21,9 @@ from reports.figures import Figures, LiveFigures, ReleasedFigures, live_figures
 from reports.focus import Focus
 from reports.models import Release
 from reports.releases import latest_release
+from reports.tallies.follow_up import TEN_YEARS
+from reports.tallies.measurements import numeric_variables
 from reports.tallies.pivot import dimensions
-from reports.tallies.results import measurements
-from reports.tallies.time import TEN_YEARS
 from reports.topics.pivot import MEASURES
 
 
@@ -48,7 +48,7 @@ class FocusForm(forms.Form):
     def __init__(self, query: QueryDict, catalogue: Catalogue) -> None:
         super().__init__(query)
         fields: dict[str, Any] = self.fields
-        variables = measurements(catalogue)
+        variables = numeric_variables(catalogue)
         fields["variable"].choices = [(variable.key, variable.label) for variable in variables]
         fields["group"].choices = [(variable.parent_id, variable.parent_id) for variable in variables]
         sides = [(key, dimension.label) for key, dimension in dimensions(catalogue, {}).items()]

@@ -1,4 +1,4 @@
-"""The four reports as plain counts, for the command line and the API."""
+"""The four reports as plain counts, which `cardiomine report` prints."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ from core.errors import UserError
 from patients.catalogue.grades import grade_label
 from patients.models import Variable
 from reports.figures import Figures
-from reports.tallies import results
-from reports.tallies.people import BY_SEX, TOTALS
-from reports.tallies.time import TEN_YEARS, band_label, follow_up, period_label
+from reports.tallies import measurements
+from reports.tallies.follow_up import TEN_YEARS, band_label, follow_up, period_label
+from reports.tallies.totals import BY_SEX, TOTALS
 from reports.topics import biochemistry, outcomes
 
 
@@ -16,10 +16,10 @@ def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[st
     summary: dict[str, Any] = {"patients": figures.total(TOTALS)["patients"]}
     if report == "biochemistry":
         variable = _measurement(figures, variable_name)
-        cells = figures.cells(results.by_grade(variable))
+        cells = figures.cells(measurements.by_grade(variable))
         labels = {grade: grade_label(grade) for grade in biochemistry.grades_in(cells)}
-        labels.pop(results.NOT_MEASURED, None)
-        summary |= {"variable": variable.key, "not_measured": cells[results.NOT_MEASURED,]["patients"]}
+        labels.pop(measurements.NOT_MEASURED, None)
+        summary |= {"variable": variable.key, "not_measured": cells[measurements.NOT_MEASURED,]["patients"]}
     else:
         tally, label = {
             "year": (follow_up(by_period=True), period_label),
@@ -41,6 +41,6 @@ def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[st
 def _measurement(figures: Figures, name: str) -> Variable:
     variable = figures.catalogue.named(name) if name else biochemistry.usual_variable(figures)
     if variable is None or variable.kind != Variable.Kind.NUMBER:
-        keys = ", ".join(variable.key for variable in results.measurements(figures.catalogue))
+        keys = ", ".join(variable.key for variable in measurements.numeric_variables(figures.catalogue))
         raise UserError(f'No measurement is named "{name}". Choose one of: {keys}.')
     return variable

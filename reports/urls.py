@@ -1,16 +1,18 @@
+"""The addresses of the dashboard, saved reports and releases."""
+
 from django.urls import path
 
-from reports.views import dashboard, releases, saved
+from reports.views import dashboard, export, releases
 
 urlpatterns = [
     path("reports/", dashboard.dashboard, name="report"),
     path("reports/patients/", dashboard.patients, name="report-patients"),
-    path("reports/order/", saved.order, name="report-order"),
-    path("reports/save/", saved.save, name="report-save"),
-    path("reports/saved/", saved.saved_reports, name="saved-reports"),
-    path("reports/saved/<int:saved_id>/remove/", saved.remove, name="saved-report-remove"),
-    path("reports/files/<int:file_id>/", saved.ready, name="report-ready"),
-    path("reports/files/<int:file_id>/download/", saved.fetch, name="report-file"),
+    path("reports/order/", export.order, name="report-order"),
+    path("reports/save/", export.save, name="report-save"),
+    path("reports/saved/", export.saved_reports, name="saved-reports"),
+    path("reports/saved/<int:saved_id>/remove/", export.remove, name="saved-report-remove"),
+    path("reports/files/<int:file_id>/", export.ready, name="report-ready"),
+    path("reports/files/<int:file_id>/download/", export.fetch, name="report-file"),
     path("reports/<slug:topic>/", dashboard.dashboard, name="report-topic"),
     path("releases/", releases.releases, name="releases"),
     path("releases/<int:release_id>/", releases.release, name="release"),

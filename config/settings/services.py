@@ -65,9 +65,9 @@ JOB_MODULES = [
     "patients.exchange.importing",
     "patients.tasks",
     "patients.warehouse.tasks",
-    "reports.files",
+    "reports.export.files",
     "reports.releases",
-    "reports.saved",
+    "reports.saved_reports",
     "demo.risk_models",
 ]
 # The names of job kinds that take no parameters.

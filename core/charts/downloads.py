@@ -6,22 +6,14 @@ address.
 """
 
 from dataclasses import replace
-from typing import Any
 
 from django.core import signing
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
-from django.utils.http import content_disposition_header
+from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from core.charts.chart import Chart
-
-CONTENT_TYPES = {
-    "csv": "text/csv; charset=utf-8",
-    "png": "image/png",
-    "svg": "image/svg+xml",
-    "pdf": "application/pdf",
-}
+from core.downloads import download
 
 
 def _signer(request: HttpRequest) -> signing.Signer:
@@ -33,7 +25,7 @@ def sign_chart(request: HttpRequest, chart: Chart) -> str:
     return _signer(request).sign_object(unlinked.to_json(), compress=True)
 
 
-def file_of(chart: Chart, file_format: Any) -> bytes | None:
+def file_of(chart: Chart, file_format: str) -> bytes | None:
     """None if the chart has no such format: a table alone makes no image."""
     # Matplotlib and Typst are slow to load, and most processes never draw.
     if file_format == "pdf":
@@ -48,7 +40,7 @@ def file_of(chart: Chart, file_format: Any) -> bytes | None:
 
 
 @require_POST
-def download_chart(request: HttpRequest) -> HttpResponse:
+def download_chart(request: HttpRequest) -> HttpResponseBase:
     try:
         chart = Chart.from_json(_signer(request).unsign_object(request.POST.get("chart", "")))
     except signing.BadSignature:
@@ -56,6 +48,4 @@ def download_chart(request: HttpRequest) -> HttpResponse:
     file_format = request.POST.get("format", "")
     if (content := file_of(chart, file_format)) is None:
         return HttpResponseBadRequest("This chart does not come in that format.")
-    name = f"{slugify(chart.title, allow_unicode=True)[:100] or 'chart'}.{file_format}"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(content, content_type=CONTENT_TYPES[file_format], headers=headers)
+    return download(content, f"{slugify(chart.title, allow_unicode=True)[:100] or 'chart'}.{file_format}")

@@ -5,7 +5,7 @@ import textwrap
 import threading
 import warnings
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -32,8 +32,8 @@ _LOOK: Any = {
 _ONE_AT_A_TIME = threading.Lock()  # Matplotlib's settings are global, and the web server has threads.
 
 
-def image_of(plot: Plot, file_format: Literal["png", "svg"], title: str = "", note: str = "") -> bytes:
-    """The plot, with the title above it and the note below."""
+def image_of(plot: Plot, file_format: str, title: str = "", note: str = "") -> bytes:
+    """The plot as "png" or "svg", with the title above it and the note below."""
     title, note = textwrap.fill(title, 75), textwrap.fill(note, 125)
     text_lines = len(title.splitlines()) + len(note.splitlines())
     height = max(plot.height / (165 if plot.is_sideways else 150), 2) + 0.17 * text_lines

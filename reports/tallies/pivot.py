@@ -1,4 +1,4 @@
-"""Any two things that a patient has one of, crossed."""
+"""The tally behind the pivot table, which crosses any two attributes of a patient."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from patients.catalogue.current import Catalogue
 from patients.records.entries import DEATH_CAUSES, SEXES
 from patients.warehouse.snapshot import Snapshot
-from reports.tallies.people import WHOLE_RECORD
+from reports.tallies.follow_up import OLDEST_BAND, band_label
 from reports.tallies.tally import OUTCOMES, Tally
-from reports.tallies.time import OLDEST_BAND, band_label
+from reports.tallies.totals import WHOLE_RECORD
 
 
 class Dimension(NamedTuple):
@@ -22,7 +22,7 @@ class Dimension(NamedTuple):
 
     def in_order(self, values: set[Any]) -> list[Any]:
         listed = [value for value in self.levels if value in values]
-        return listed + sorted(values - {*listed, None}) + [None] * (None in values)
+        return listed + sorted(values - set(listed), key=lambda value: (value is None, value))
 
 
 def dimensions(catalogue: Catalogue, hospitals: dict[int, str]) -> dict[str, Dimension]:

@@ -1,10 +1,12 @@
+"""The Age page: heart attacks, deaths and death rates by age band and sex."""
+
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
+from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, band_label, follow_up
 from reports.tallies.tally import Tally
-from reports.tallies.time import FIVE_YEARS, TEN_YEARS, band_label, follow_up
 from reports.topics import outcomes
 
 

@@ -1,20 +1,22 @@
-"""From groups of measurements down to one measurement and its grades."""
+"""The Biochemistry page: groups of measurements, and one measurement's distribution and grades."""
 
-from core.charts import Axis, Chart, Plot, Series
-from core.charts.colours import BLUE, ORANGE, VERMILION
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from core.charts import Axis, Band, Chart, Plot, Series
+from core.charts.colours import BLUE, GREY, ORANGE, VERMILION
 from core.charts.document import Section
 from core.statistics.estimate import Estimate
 from patients.catalogue.grades import GRADE_OF, grade_label
-from patients.catalogue.spelling import fold_unit
+from patients.catalogue.spelling import fold_unit, unit_label
 from patients.models import Variable
 from patients.records.display import usual_unit
-from reports.cells import Cells, in_words
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies import results
-from reports.tallies.results import NOT_MEASURED, UNGRADED
+from reports.tallies import measurements
+from reports.tallies.measurements import NOT_MEASURED, UNGRADED
+from reports.tallies.tally import Cells, in_words, percentage
 from reports.topics import outcomes
-from reports.topics.distribution import distribution, with_unit
 
 # The overview shows the first of these that anybody has.
 FAVOURITES = ("total_cholesterol", "ldl", "hs_troponin_t", "hs_troponin_i", "glucose", "potassium", "sbp")
@@ -24,7 +26,7 @@ OUT_OF_RANGE = "Out of range (%)"
 def usual_variable(figures: Figures) -> Variable:
     variables = [figures.catalogue[key] for key in FAVOURITES if key in figures.catalogue]
     for variable in variables:
-        cells = figures.cells(results.by_grade(variable))
+        cells = figures.cells(measurements.by_grade(variable))
         if any(cell["patients"] for (grade,), cell in cells.items() if grade != NOT_MEASURED):
             return variable
     return variables[0]
@@ -35,7 +37,7 @@ def grades_in(cells: Cells) -> list[str]:
 
 
 def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
-    cells = figures.cells(results.by_grade(variable))
+    cells = figures.cells(measurements.by_grade(variable))
     grades = grades_in(cells)
     labels = [grade_label(grade).capitalize() for grade in grades]
     attacks = [cells[grade,].attack_share for grade in grades]
@@ -65,7 +67,7 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
 
 
 def _trends(figures: Figures, variable: Variable, unit: str) -> list[Chart]:
-    cells = figures.cells(results.by_year(variable))
+    cells = figures.cells(measurements.by_year(variable))
     years = cells.values_of()
     labels = [str(year or "Year not recorded") for year in years]
     shares = [cells[year,].share("abnormal", "graded") for year in years]
@@ -112,8 +114,8 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Chart]:
 def ranges(figures: Figures, focus: Focus, group: str) -> Chart:
     """The groups of measurements, or the measurements of one group."""
     catalogue = figures.catalogue
-    variables = [v for v in results.measurements(catalogue) if group in ("", v.parent_id)]
-    cells = figures.cells(results.ever_abnormal(variables, by_group=not group))
+    variables = [v for v in measurements.numeric_variables(catalogue) if group in ("", v.parent_id)]
+    cells = figures.cells(measurements.ever_abnormal(variables, by_group=not group))
     keys = [key for key in catalogue if cells[key,]["patients"] != 0]
     shares = [cells[key,].share("abnormal", "patients") for key in keys]
     links = [focus.link("biochemistry", **{"variable" if group else "group": key}) for key in keys]
@@ -139,12 +141,12 @@ def ranges(figures: Figures, focus: Focus, group: str) -> Chart:
 
 def measured(figures: Figures) -> list[Variable]:
     """The graded measurements that somebody is known to have."""
-    variables, found = results.measurements(figures.catalogue), []
-    for (group,), cell in figures.cells(results.ever_abnormal(variables, by_group=True)).items():
+    variables, found = measurements.numeric_variables(figures.catalogue), []
+    for (group,), cell in figures.cells(measurements.ever_abnormal(variables, by_group=True)).items():
         if cell["patients"] and (
             members := [variable for variable in variables if variable.parent_id == group]
         ):
-            cells = figures.cells(results.ever_abnormal(members, by_group=False))
+            cells = figures.cells(measurements.ever_abnormal(members, by_group=False))
             found += [variable for variable in members if cells[variable.key,]["patients"]]
     return [variable for variable in variables if variable in found]
 
@@ -161,3 +163,86 @@ def build(figures: Figures, focus: Focus) -> Section:
     unit = focus.unit if is_offered else usual_unit(variable, figures.units)
     charts = [distribution(figures, variable, unit), by_grade(figures, focus, variable)]
     return Section([*charts, *_trends(figures, variable, unit)], trail=[*trail, (variable.label, "")])
+
+
+GROUPS = {True: "Heart attack", False: "No heart attack", None: "Outcome not recorded"}
+COLOURS = {True: VERMILION, False: BLUE, None: GREY}
+
+
+def with_unit(variable: Variable, unit: str) -> str:
+    return f"{variable.label} ({unit_label(unit)})" if unit_label(unit) else variable.label
+
+
+def _normal_band(variable: Variable, unit: str, edges: Sequence[float], bins: range) -> list[Band]:
+    """On an axis where bin `n` is centred on n. Where cuts differ by sex, it is what is normal for both."""
+
+    def place(value: float) -> float:
+        above = min(max(bisect_right(edges, value), 1), len(edges) - 1)
+        return above - 0.5 + (value - edges[above - 1]) / (edges[above] - edges[above - 1])
+
+    cuts = [(GRADE_OF[name], cut) for cuts in variable.cuts.values() for name, cut in cuts.items()]
+    left = max([bins.start - 0.5, *(place(variable.in_unit(cut, unit)) for grade, cut in cuts if grade < 0)])
+    right = min([bins.stop - 0.5, *(place(variable.in_unit(cut, unit)) for grade, cut in cuts if grade > 0)])
+    return [Band(left, right, "x", "Normal range")] if cuts and left < right else []
+
+
+def _note(figures: Figures, variable: Variable, sizes: dict[bool | None, int]) -> str:
+    grades = figures.cells(measurements.by_grade(variable))
+    counts = "; ".join(f"{GROUPS[group].lower()}, {size:,}" for group, size in sizes.items())
+    note = f"First results: {counts}." + outcomes.lacking(
+        (grades[measurements.NOT_MEASURED,]["patients"], "this measurement")
+    )
+    if figures.is_release:
+        note += " Hidden counts are left out."
+    if variable.cuts and "any" not in variable.cuts:
+        note += " The shaded range is normal for both sexes."
+    if limits := sum(cell["limits"] for cell in grades.values()):
+        note += f" {limits:,} were beyond the measuring limit: “<5” counts as 2.5, and “>90” as 90."
+    return note
+
+
+def distribution(figures: Figures, variable: Variable, unit: str) -> Chart:
+    # A release has one set of bins, since two could be subtracted from each other.
+    binned_in = variable.unit if figures.is_release else unit
+    cells, edges = (
+        figures.cells(measurements.distribution(variable, binned_in)),
+        measurements.bin_edges(variable, binned_in),
+    )
+    if binned_in != unit:
+        edges = [variable.in_unit(edge, unit) for edge in edges]
+    ends = [f"{float(f'{edge:.{6 if binned_in == unit else 3}g}'):,g}" for edge in edges]
+    names = [f"under {ends[0]}", *map("{} to under {}".format, ends, ends[1:]), f"{ends[-1]} or more"]
+    filled = cells.values_of(1)
+    bins = range(filled[0], filled[-1] + 1) if filled else range(0)
+    sizes = {group: size for group in GROUPS if (size := sum(cells[group, n]["patients"] or 0 for n in bins))}
+    shares = {
+        (group, n): percentage(cells[group, n]["patients"], sizes[group]) for group in sizes for n in bins
+    }
+    series = [
+        Series(
+            GROUPS[group],
+            [Estimate(shares[group, n].value) for n in bins],
+            COLOURS[group],
+            x=bins,
+            captions=[names[n] for n in bins],
+        )
+        for group in sizes
+    ]
+    return Chart(
+        f"{variable.label} with and without a heart attack",
+        _note(figures, variable, sizes),
+        [with_unit(variable, unit), *(GROUPS[group] + what for group in sizes for what in ("", " (%)"))],
+        [
+            [names[n], *(x for g in sizes for x in (cells[g, n].shown("patients"), shares[g, n]))]
+            for n in bins
+        ],
+        Plot(
+            series,
+            x=Axis(
+                with_unit(variable, unit),
+                ticks=[(n - 0.5, ends[n - 1]) for n in bins[1 :: 1 + len(bins) // 12]],
+            ),
+            y=Axis("Share of the group (%)"),
+            bands=_normal_band(variable, unit, edges, bins),
+        ),
+    )

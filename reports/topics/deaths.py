@@ -1,3 +1,5 @@
+"""The Deaths and causes page: causes of death, case fatality and survival curves."""
+
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import takewhile
@@ -10,12 +12,11 @@ from core.statistics.estimate import Estimate
 from core.statistics.survival import kaplan_meier
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
-from reports.cells import in_words, percentage, shown
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies import fatality
-from reports.tallies.people import BY_CAUSE, TOTALS
-from reports.tallies.tally import Tally
+from reports.tallies.tally import Tally, in_words, percentage, shown
+from reports.tallies.totals import BY_CAUSE, TOTALS
 from reports.topics import outcomes
 
 # A curve is drawn at these days, so that its size does not grow with the number of patients.

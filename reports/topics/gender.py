@@ -1,12 +1,14 @@
+"""The Gender page: outcomes, death rates and risk factors of women and men."""
+
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import GREEN, PURPLE
 from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.factors import prevalence, risk_factors
-from reports.tallies.people import BY_SEX
-from reports.tallies.time import follow_up
+from reports.tallies.follow_up import follow_up
+from reports.tallies.risk_factors import prevalence, risk_factors
+from reports.tallies.totals import BY_SEX
 from reports.topics import outcomes
 
 

@@ -1,3 +1,5 @@
+"""The Hospitals compared page: a funnel plot of deaths, and each hospital's counts."""
+
 import numpy as np
 
 from core.charts import Axis, Chart, Plot, ReferenceLine, Series
@@ -5,11 +7,11 @@ from core.charts.colours import BLUE, GREY, VERMILION
 from core.charts.document import Section
 from core.statistics.estimate import Estimate
 from core.statistics.rates import funnel_limit, poisson_ratio
-from reports.cells import WITHHELD, Cell
 from reports.figures import Figures, LiveFigures
 from reports.focus import Focus
 from reports.tallies.fatality import EXPECTED_DEATHS, FUNNEL_DAYS
-from reports.tallies.people import BY_HOSPITAL
+from reports.tallies.tally import WITHHELD, Cell
+from reports.tallies.totals import BY_HOSPITAL
 from reports.topics import outcomes
 
 LIMITS = {"95% limits": (0.025, 0.975), "99.8% limits": (0.001, 0.999)}

@@ -1,17 +1,18 @@
-"""What most charts say of a group of patients: its columns, its series and its caveats."""
+"""The columns, plots and notes about heart attacks and deaths that several pages share."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from core import small_counts
 from core.charts import Axis, Plot, Series
 from core.charts.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
 from core.charts.document import Stat
 from core.statistics.estimate import Estimate
 from core.statistics.rates import standard_weights, standardised_rate
-from reports.cells import PER_PERSON_YEARS, WITHHELD, Cell, Cells, in_words
 from reports.figures import Figures
-from reports.tallies.people import CORONARY_DEATHS, TOTALS
-from reports.tallies.time import BROAD_BANDS, FIVE_YEARS
+from reports.tallies.follow_up import BROAD_BANDS, FIVE_YEARS
+from reports.tallies.tally import PER_PERSON_YEARS, WITHHELD, Cell, Cells, in_words
+from reports.tallies.totals import CORONARY_DEATHS, TOTALS
 
 YOUNGEST_WEIGHED = 35
 FEWEST_YEARS_DRAWN, LEAST_SHARE_DRAWN = 25, 0.05
@@ -98,6 +99,11 @@ def coronary_death_note(figures: Figures) -> str:
     )
 
 
+def page_notes(figures: Figures) -> list[str]:
+    notes = [small_counts.EXPLANATION if figures.is_release else "", coronary_death_note(figures)]
+    return [note for note in notes if note]
+
+
 def standard_bands(figures: Figures) -> Sequence[int]:
     return BROAD_BANDS if figures.is_release else FIVE_YEARS
 
@@ -118,9 +124,7 @@ def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> t
     merged[-1] += left_over
     end = next((edge for edge in edges if edge > used[-1]), None)
     starts = [bands[0] for bands in merged]
-    if (
-        edges == BROAD_BANDS
-    ):  # Children are a third of the standard population, and hardly any of the patients.
+    if edges == BROAD_BANDS:  # Children are a third of the standard population, but few of the patients.
         starts[0] = max(starts[0], YOUNGEST_WEIGHED)
     weights = standard_weights(starts, end)
 

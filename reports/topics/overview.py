@@ -1,3 +1,5 @@
+"""The Overview page: the headline figures, and the first chart of four other pages."""
+
 from dataclasses import replace
 
 from django.utils import timezone
@@ -6,11 +8,11 @@ from core.charts import Chart
 from core.charts.cells import cell_text
 from core.charts.document import Section, Stat
 from patients.records.dates import date_of
-from reports.cells import Cell
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.people import TOTALS
-from reports.tallies.time import follow_up
+from reports.tallies.follow_up import follow_up
+from reports.tallies.tally import Cell
+from reports.tallies.totals import TOTALS
 from reports.topics import age, biochemistry, gender, year
 from reports.topics.outcomes import rate_stat
 

@@ -1,13 +1,15 @@
+"""The Pivot table page: one measure, by any two attributes of a patient."""
+
 from collections.abc import Callable
 from typing import Any
 
 from core.charts import Chart
 from core.charts.document import Section
-from reports.cells import Cell
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.people import TOTALS
 from reports.tallies.pivot import crossed, dimensions
+from reports.tallies.tally import Cell
+from reports.tallies.totals import TOTALS
 from reports.topics import outcomes
 
 # Each has a label, and one or two figures of a cell: a rate stands beside its denominator.

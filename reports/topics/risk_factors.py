@@ -1,3 +1,5 @@
+"""The Risk factors page: attributable fractions, relative risks and prevalence."""
+
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,11 +9,11 @@ from core.charts.document import Section
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import adjusted_relative_risk, relative_risk
 from core.statistics.rates import attributable_fraction
-from reports.cells import WITHHELD, Cell, Cells, in_words, shown
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.factors import first_attacks, prevalence, risk_factors
-from reports.tallies.people import TOTALS
+from reports.tallies.risk_factors import first_attacks, prevalence, risk_factors
+from reports.tallies.tally import WITHHELD, Cell, Cells, in_words, shown
+from reports.tallies.totals import TOTALS
 
 
 class Effect(NamedTuple):

@@ -1,0 +1,1 @@
+"""The pages of the dashboard, of releases and of saved reports."""

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from core.errors import NotFound, UserError
+from core.lists import paginate
 from hospitals.audit import audit
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
@@ -16,13 +16,13 @@ from patients.forms.cohort import CohortForm
 from patients.models import Patient
 from reports.focus import Focus
 from reports.topics import TOPICS
-from reports.views.pages import page_context
 
 PATTERNS_SHOWN = 6
 
 
 @require_safe
 def dashboard(request: HttpRequest, topic: str = "overview") -> HttpResponse:
+    from reports.pages import page_context
     from reports.selection import FocusForm, filters_of, select_live
 
     scope = scope_of(request, Use.CHARTS)
@@ -54,7 +54,7 @@ def dashboard(request: HttpRequest, topic: str = "overview") -> HttpResponse:
 
 @require_safe
 def patients(request: HttpRequest) -> HttpResponse:
-    from reports.drill import WHO, CellPatients
+    from reports.drill_down import WHO, CellPatients
     from reports.selection import select_live
 
     gate, scope = gate_of(request), scope_of(request, Use.RECORDS)
@@ -62,7 +62,7 @@ def patients(request: HttpRequest) -> HttpResponse:
     try:
         with select_live(scope, request.GET) as (figures, focus):
             cell = CellPatients(figures, focus, topic, request.GET.getlist("cell"), who)
-            page = Paginator(cell, 25).get_page(request.GET.get("page"))
+            page = paginate(request, cell)
     except UserError:
         raise NotFound from None
     audit(gate, "patients.searched", scope.hospital_id, report=topic)

@@ -1,5 +1,6 @@
+"""Pages that list, show, publish and withdraw releases."""
+
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -8,11 +9,11 @@ from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from hospitals.views.steps import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of
-from reports.files import order_file
+from reports.export.files import order_file
 from reports.forms import ReleaseForm
 from reports.models import Release
 from reports.releases import latest_release, prepare_release, publish_release, withdraw_release
-from reports.views.pages import page_context
+from reports.tables import ReleaseTable
 
 
 def _release(request: HttpRequest, release_id: int) -> Release:
@@ -31,14 +32,13 @@ def releases(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusal_on(form):
             return redirect(prepare_release(gate, form.cleaned_data["title"]))
-    page = Paginator(Release.objects.visible_to(gate).select_related("author"), 25).get_page(
-        request.GET.get("page")
-    )
-    return render(request, "reports/releases.html", {"form": form, "page": page})
+    table = ReleaseTable.of(request, Release.objects.visible_to(gate).select_related("author"))
+    return render(request, "reports/releases.html", {"form": form, "table": table})
 
 
 @require_safe
 def release(request: HttpRequest, release_id: int, topic: str = "overview") -> HttpResponse:
+    from reports.pages import page_context
     from reports.selection import select_release
 
     gate, shown = gate_of(request), _release(request, release_id)
@@ -68,11 +68,9 @@ def withdraw(request: HttpRequest, release_id: int) -> HttpResponse:
 
 @require_POST
 def order(request: HttpRequest, release_id: int) -> HttpResponse:
-    shown = _release(request, release_id)
+    shown, file_format = _release(request, release_id), request.POST.get("format", "")
     try:
-        return redirect(
-            order_file(gate_of(request), shown, request.POST.get("format", ""), request.GET.urlencode())
-        )
+        return redirect(order_file(gate_of(request), shown, file_format, request.GET.urlencode()))
     except UserError as refusal:
         messages.error(request, str(refusal))
         return redirect(shown)

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from hospitals.models import Hospital
 from patients.models import Variable
-from reports.tallies.results import bin_edges
+from reports.tallies.measurements import bin_edges
 from reports.topics import TOPICS
 from tests.fixtures.records import add_patient, add_patients, entries
 from tests.reports.conftest import tables

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from core.statistics.regression import yearly_rate_ratio
 from patients.catalogue.current import current_catalogue
-from reports.cells import Cell
+from reports.tallies.tally import Cell
 from reports.topics.outcomes import outcome_plot
 from tests.fixtures.records import add_patients, entries
 

@@ -6,8 +6,8 @@ from core.small_counts import rounded
 from hospitals.gate import Gate, Use
 from patients.warehouse.snapshot import _engine, open_snapshot
 from reports.protection import protect, read_memory, values_of, write_memory
-from reports.tallies.people import BY_SEX, TOTALS
-from reports.tallies.time import FIVE_YEARS, follow_up
+from reports.tallies.follow_up import FIVE_YEARS, follow_up
+from reports.tallies.totals import BY_SEX, TOTALS
 from tests.fixtures.records import add_patients, entries
 
 NUMBERS = count(1)

@@ -9,7 +9,7 @@ from core.errors import UserError
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from patients.models import Variable
-from reports import freezing
+from reports import protection
 from reports.figures import live_figures
 from reports.models import Release, ReportFile
 from reports.releases import publish_release, withdraw_release
@@ -41,8 +41,8 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
     fill_hospital(cast.other_hospital, 250, seed=2, lean=True)
     own_values = {"total_cholesterol": "1777.7 mg/dL", "inr": "7.777", "heart_attack": "yes"}
     add_patient(cast.hospital, "X77777", {"2019-05-05": own_values}, family_name="Varnek", sex="other")
-    tallies, protect = [], freezing.protect
-    monkeypatch.setattr(freezing, "protect", lambda *given: tallies.append(given[1]) or protect(*given))
+    tallies, protect = [], protection.protect
+    monkeypatch.setattr(protection, "protect", lambda *given: tallies.append(given[1]) or protect(*given))
     release, client = publish(), client_of(cast.viewer)
 
     # Each stored cell, beside the exact figures of the whole registry and of each hospital.

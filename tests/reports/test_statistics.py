@@ -11,7 +11,7 @@ from core.statistics.rates import (
     standardised_rate,
 )
 from core.statistics.survival import kaplan_meier
-from reports.cells import Cell, Cells, percentage
+from reports.tallies.tally import Cell, Cells, percentage
 from reports.topics.outcomes import standardised
 from reports.topics.risk_factors import Effect
 

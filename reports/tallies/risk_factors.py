@@ -30,7 +30,7 @@ def risk_factors(catalogue: Catalogue) -> dict[str, Factor]:
             factors[variable.key] = Factor(f"{variable.label} {side} normal", above or harmful)
         elif any(group.key == "causes" for group in catalogue.ancestors(variable.key)):
             answers = " or ".join(variable.levels[level] for level in harmful)
-            label = variable.label if answers == "yes" else f"{variable.label}: {answers}"
+            label = variable.label if harmful == ["yes"] else f"{variable.label}: {answers}"
             factors[variable.key] = Factor(label, harmful)
     return factors
 

@@ -13,7 +13,7 @@ from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
 from jobs.kinds import job_kind
 from jobs.run import Run
-from reports.files import make_file
+from reports.export.files import make_file
 from reports.models import ReportFile, SavedReport
 from reports.topics import TOPICS
 
@@ -60,9 +60,8 @@ def order_monthly_reports(run: Run) -> None:
         # An author who has left orders nothing. With a full queue, the next hour tries again.
         with suppress(NotFound, UserError), transaction.atomic():
             scope = Gate(saved.author).scope(saved.hospital_id, Use.CHARTS)
-            if scope.verified_only == saved.verified_only and due.filter(pk=saved.pk).update(
-                last_month=month
-            ):
+            is_same_scope = scope.verified_only == saved.verified_only
+            if is_same_scope and due.filter(pk=saved.pk).update(last_month=month):
                 for file_format in ReportFile.Format:
                     make_file.submit(
                         f"Monthly {file_format.label}: {saved}",

@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook
 from hospitals.models import Hospital, Membership
 from jobs.models import Job
 from reports.models import ReportFile, SavedReport
-from reports.saved import order_monthly_reports
+from reports.saved_reports import order_monthly_reports
 from tests.fixtures.records import add_patient
 
 

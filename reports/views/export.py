@@ -1,7 +1,6 @@
-"""Ordering and fetching files, and saved reports."""
+"""Pages that order and download PDFs and workbooks, and that save reports."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -11,9 +10,10 @@ from core.shortcuts import get_or_not_found
 from hospitals.gate import Use
 from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, scope_of
-from reports.files import download, files_visible_to, order_file
+from reports.export.files import download, files_visible_to, order_file
 from reports.forms import SaveForm
-from reports.saved import remove_saved_report, save_report, saved_visible_to
+from reports.saved_reports import remove_saved_report, save_report, saved_visible_to
+from reports.tables import FileTable
 
 
 @require_POST
@@ -47,9 +47,8 @@ def save(request: HttpRequest) -> HttpResponse:
         with refusal_on(form):
             topic, query = request.GET.get("topic", "overview"), request.GET.urlencode()
             saved = save_report(gate_of(request), scope, topic=topic, query=query, **form.cleaned_data)
-            messages.success(
-                request, "Saved." + " Its first files will be here within the hour." * saved.is_monthly
-            )
+            monthly = " Its first files will be here within the hour." if saved.is_monthly else ""
+            messages.success(request, f"Saved.{monthly}")
             return redirect("saved-reports")
     return render(request, "reports/save.html", {"form": form, "scope": scope})
 
@@ -58,8 +57,8 @@ def save(request: HttpRequest) -> HttpResponse:
 def saved_reports(request: HttpRequest) -> HttpResponse:
     scope_of(request, Use.CHARTS)
     gate = gate_of(request)
-    page = Paginator(files_visible_to(gate), 25).get_page(request.GET.get("page"))
-    return render(request, "reports/saved.html", {"reports": saved_visible_to(gate), "page": page})
+    table = FileTable.of(request, files_visible_to(gate))
+    return render(request, "reports/saved.html", {"reports": saved_visible_to(gate), "table": table})
 
 
 @require_POST

@@ -12,20 +12,13 @@ from reports.figures import Figures
 from reports.focus import Focus
 from reports.topics import TOPICS, biochemistry, build_section, outcomes, overview
 
-PROTECTION = (
-    "To protect patients, counts of 1 to 10, and others that would give them away, are hidden: they leave "
-    "gaps in the charts. The rest are rounded to 5, so parts may not add up to their total."
-)
+DEMO = "This is a demo. Its hospitals and patients are synthetic."
+EXACT = "These figures are exact, and a small count may identify a patient. Do not publish them."
 READING = (
     "A heart attack counts once however many records it has within 28 days. Rates are among registered "
     "patients, not the population. Figures in brackets, and whiskers on charts, are 95% intervals unless "
     "a note says otherwise: where they are wide, a difference may be chance."
 )
-
-
-def notes_on(figures: Figures) -> list[str]:
-    notes = [PROTECTION if figures.is_release else "", outcomes.coronary_death_note(figures)]
-    return [note for note in notes if note]
 
 
 def compile_document(figures: Figures, focus: Focus, name: str, topic: str, progress: Progress) -> Document:
@@ -45,11 +38,8 @@ def compile_document(figures: Figures, focus: Focus, name: str, topic: str, prog
         "Figures": figures.freshness,
         "Made on": dateformat.format(timezone.localtime(), "j F Y"),
     }
-    notes = [*notes_on(figures), READING, INTENDED_USE]
+    notes = [DEMO] if settings.IS_DEMO else []
     if not figures.is_release:
-        notes.insert(
-            0, "These figures are exact, and a small count may identify a patient. Do not publish them."
-        )
-    if settings.IS_DEMO:
-        notes.insert(0, "This is a demo. Its hospitals and patients are synthetic.")
+        notes.append(EXACT)
+    notes += [*outcomes.page_notes(figures), READING, INTENDED_USE]
     return Document(name, facts, overview.headlines(figures), notes, sections)

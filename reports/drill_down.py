@@ -1,15 +1,15 @@
-"""The last step down: from a cell to its patients."""
+"""Lists the patients behind one cell of a chart."""
 
 from collections.abc import Sequence
 
 from core.errors import NotFound
 from reports.figures import LiveFigures
 from reports.focus import Focus
-from reports.tallies.people import BY_CAUSE, BY_SEX
+from reports.tallies.follow_up import Period, band_label, follow_up, period_label
+from reports.tallies.measurements import by_grade
 from reports.tallies.pivot import crossed, dimensions
-from reports.tallies.results import by_grade
 from reports.tallies.tally import Key, Tally
-from reports.tallies.time import Period, band_label, follow_up, period_label
+from reports.tallies.totals import BY_CAUSE, BY_SEX
 from reports.topics import age
 
 WHO = {"patients": "All patients", "heart_attacks": "Had a heart attack", "deaths": "Died"}
@@ -38,7 +38,8 @@ def _describe(figures: LiveFigures, focus: Focus, topic: str, key: Key) -> str:
         case "year":
             return period_label(key[0], Period.named(focus.period) if focus.period else None)
         case "age":
-            return "Aged " * (key[0] is not None) + band_label(key[0], 10 if focus.band is None else 5)
+            band = band_label(key[0], 10 if focus.band is None else 5)
+            return band if key[0] is None else f"Aged {band}"
         case "biochemistry":
             return f"{figures.catalogue[focus.variable].label}: {key[0].replace('_', ' ')}"
     sides = {"gender": ["sex"], "deaths": ["death_cause"], "pivot": [focus.rows, focus.columns]}[topic]
@@ -56,7 +57,8 @@ class CellPatients(Sequence[int]):
             raise NotFound
         self.title = "No patients" if self._key is None else _describe(figures, focus, topic, self._key)
         measures = {measure.name for measure in self._tally.measures}
-        self.counts = {name: cells.get(self._key or (), {}).get(name, 0) for name in WHO if name in measures}  # type: ignore[call-overload]
+        found = cells[self._key or ()]
+        self.counts = {name: found[name] for name in WHO if name in measures}
 
     def __len__(self) -> int:
         return self.counts.get(self._who, 0)

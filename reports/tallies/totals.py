@@ -1,4 +1,4 @@
-"""Tallies that count each patient once, with all that happened to them."""
+"""Tallies that count each patient once: in all, and by sex, hospital or cause of death."""
 
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES

@@ -71,7 +71,9 @@ def bin_edges(variable: Variable, unit: str) -> list[float]:
         return [edge for edge in _round_numbers(low / 8, high * 5) if edge >= low / 8]
     width = (high - low) or abs(high) / 2 or 1
     low = max(least, low - 1.2 * width) if cuts and not has_low else low
-    high = min(most, high + (0.4 * (not has_low) if has_high else 1.5) * width) if cuts else high
+    if cuts and not (has_low and has_high):
+        high += (0.4 if has_high else 1.5) * width
+    high = min(most, high) if cuts else high
     span = max(high - low, width / 2)
     step = next(step for step in _round_numbers(span / 22, span) if step >= span / 22)
     return [round(n * step, 9) for n in range(math.floor(low / step) + 1, math.ceil((low + span) / step) + 1)]
@@ -112,7 +114,7 @@ def by_year(variable: Variable) -> Tally:
     )
 
 
-def measurements(catalogue: Catalogue) -> list[Variable]:
+def numeric_variables(catalogue: Catalogue) -> list[Variable]:
     return [variable for variable in catalogue.recordable if variable.kind == Variable.Kind.NUMBER]
 
 

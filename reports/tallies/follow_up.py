@@ -11,8 +11,8 @@ from itertools import pairwise
 
 from patients.records.dates import DAYS_PER_YEAR, date_of
 from patients.records.entries import SEXES
-from reports.tallies.people import IS_TIMED_DEATH
 from reports.tallies.tally import OUTCOMES, Tally
+from reports.tallies.totals import IS_TIMED_DEATH
 
 OLDEST_BAND = 100
 TEN_YEARS, FIVE_YEARS = range(0, OLDEST_BAND + 1, 10), range(0, OLDEST_BAND + 1, 5)
@@ -30,13 +30,9 @@ class Period:
 
     @classmethod
     def named(cls, name: str) -> "Period":
-        """ "2021" or "2021-Q3"."""
+        """From a name such as 2021 or 2021-Q3."""
         year, _, quarter = name.partition("-Q")
         return cls(date(int(year), 3 * int(quarter or 1) - 2, 1), 3 if quarter else 12)
-
-    @classmethod
-    def from_day(cls, day: int, months: int) -> "Period":
-        return cls(date_of(day), months)
 
     def __str__(self) -> str:
         year, month = self.start.year, self.start.month
@@ -168,4 +164,4 @@ def band_label(band: int | None, width: int) -> str:
 
 
 def period_label(day: int | None, within: Period | None = None) -> str:
-    return "Year not recorded" if day is None else str(Period.from_day(day, months_in_parts_of(within)))
+    return "Year not recorded" if day is None else str(Period(date_of(day), months_in_parts_of(within)))

@@ -36,7 +36,6 @@ def order_file(
         raise UserError(f"The format has to be {' or '.join(ReportFile.Format.values)}.")
     if Job.objects.unfinished().filter(owner=gate.user, kind=make_file.name).count() >= MOST_ORDERS_WAITING:
         raise UserError("Your last two reports are still being made. Try again when one has finished.")
-    is_release = isinstance(source, Release)
     return make_file.submit(
         f"{ReportFile.Format(file_format).label}: {source}",
         owner=gate.user,
@@ -44,7 +43,7 @@ def order_file(
         file_format=file_format,
         query=query,
         topic=topic,
-        release_id=source.pk if is_release else None,  # type: ignore[union-attr]
+        release_id=source.pk if isinstance(source, Release) else None,
     )
 
 
@@ -57,8 +56,8 @@ def make_file(
     release_id: int | None = None,
     saved_id: int | None = None,
 ) -> dict[str, Any]:
+    from reports.export.document import compile_document
     from reports.selection import select_live, select_release
-    from reports.takeaway.document import compile_document
 
     gate, saved = Gate.of_job(run.job), SavedReport.objects.filter(pk=saved_id or 0).first()
     file = ReportFile(format=file_format, owner=gate.user, release_id=release_id, saved_report=saved)

@@ -1,0 +1,1 @@
+"""The whole report as a PDF or a workbook."""
