@@ -1,6 +1,6 @@
 """The form that searches, filters, sorts and pages a hospital's patients, without counting them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -17,6 +17,7 @@ from patients.forms.cohort import finding_choices
 from patients.models import Patient
 from patients.models.patient import NEVER_SEEN
 from patients.records.dates import today_in
+from patients.search.similar_names import near_matches
 from patients.search.text import matching
 from patients.warehouse.patient_filters import GAPS, lacking, with_finding
 
@@ -48,6 +49,7 @@ DUE_AFTER = {
     365: "Not followed for a year",
     730: "Not followed for 2 years",
 }
+MOST_NEAR_MATCHES = 8
 LAST_PAGE = 10_000
 _FEW_ENOUGH_TO_NAME = 500
 
@@ -128,6 +130,16 @@ class PatientSearchForm(forms.Form):
             found = [by_id[patient_id] for patient_id in shown]
         audit(self.gate, "patients.searched", self.hospital.pk, shown=len(found[:size]))
         return UncountedPage.of(found, number, size)
+
+    def near_matches(self, found: Sequence[Patient]) -> list[Patient]:
+        """Patients with a similar name, where the search itself finds few or none."""
+        asked = self.cleaned_data
+        if not asked["q"] or len(found) >= MOST_NEAR_MATCHES or (asked["page"] or 1) > 1:
+            return []
+        others = self._filtered().exclude(pk__in=[patient.pk for patient in found]).select_related("doctor")
+        near = near_matches(others, self.hospital.pk, asked["q"], MOST_NEAR_MATCHES)
+        ids = self._ids_from_snapshot()
+        return [patient for patient in near if ids is None or patient.pk in ids]
 
     def _filtered(self) -> QuerySet[Patient]:
         asked, today = self.cleaned_data, today_in(self.hospital.time_zone)

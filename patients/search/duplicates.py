@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
-from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
+from rapidfuzz.fuzz import ratio
 
 from core.errors import UserError
 from hospitals.audit import audit
@@ -17,9 +17,10 @@ from patients.records.dates import EXACT, date_of, day_of
 from patients.records.read import open_record
 from patients.records.record import Record
 from patients.records.search_terms import name_words
+from patients.search.similar_names import are_alike, near_searches, sound_of
 from patients.search.text import with_words
 
-_ALIKE = 0.8
+_ALIKE = 80
 _ESTIMATE_DAYS = 2 * 366
 _MOST_CANDIDATES = 300
 _READ_AT_ONCE = 5000
@@ -58,16 +59,25 @@ def likeness(one: Identity, other: Identity) -> str:
     if one.born and one.born == other.born:
         if is_same_name:
             return "Same name and birth date"
-        fewer, more = sorted((set(one.words), set(other.words)), key=len)
-        is_alike = SequenceMatcher(None, " ".join(one.words), " ".join(other.words)).ratio() >= _ALIKE
-        return "Same birth date, similar name" if is_alike or fewer <= more else ""
-    if not is_same_name:
-        return ""
+        is_alike = ratio(" ".join(one.words), " ".join(other.words)) >= _ALIKE or _has_alike_words(one, other)
+        return "Same birth date, similar name" if is_alike else ""
     if one.born and other.born:
-        return "Same name, nearly the same birth date" if other.born in _likely_typos(one.born) else ""
+        is_slip = is_same_name and other.born in _likely_typos(one.born)
+        return "Same name, nearly the same birth date" if is_slip else ""
     if one.birth_day is None or other.birth_day is None:
-        return "Same name, birth date not recorded"
-    return "Same name, similar age" if abs(one.birth_day - other.birth_day) <= _ESTIMATE_DAYS else ""
+        return "Same name, birth date not recorded" if is_same_name else ""
+    if abs(one.birth_day - other.birth_day) > _ESTIMATE_DAYS:
+        return ""
+    if is_same_name:
+        return "Same name, similar age"
+    is_full_name = min(len(one.words), len(other.words)) > 1
+    return "Similar name and age" if is_full_name and _has_alike_words(one, other) else ""
+
+
+def _has_alike_words(one: Identity, other: Identity) -> bool:
+    """Each word of the shorter name is like one of the longer, in any order."""
+    fewer, more = sorted((one.words, other.words), key=len)
+    return all(any(are_alike(word, each) for each in more) for word in fewer)
 
 
 def _likely_typos(born: date) -> list[date]:
@@ -107,6 +117,10 @@ def similar_patients(gate: Gate, hospital: Hospital, record: Record) -> list[Mat
             patients.filter(birth_day=born),
             namesakes.filter(birth_day__in=map(day_of, _likely_typos(who.born))),
         ]
+    if born is not None:
+        about_then = patients.filter(birth_day__range=(born - _ESTIMATE_DAYS, born + _ESTIMATE_DAYS))
+        searches += [with_words(about_then, hospital.pk, list(who.words))]
+        searches += near_searches(about_then, hospital.pk, who.words)
     for search in searches:
         for patient in search[:_MOST_CANDIDATES]:
             if reason := likeness(who, _identity(patient)):
@@ -147,12 +161,12 @@ def _alike_pairs(people: Iterable[tuple[int, Identity]]) -> Iterator[tuple[tuple
     identities: dict[int, Identity] = {}
     for patient_id, who in people:
         identities[patient_id] = who
-        namesakes = by_name.setdefault(who.words, {})
+        namesakes = by_name.setdefault(tuple(sorted(map(sound_of, who.words))), {})
         dates = [None, *_likely_typos(who.born)] if who.born and namesakes else list(namesakes)
         earlier = {other for born in dates for other in namesakes.get(born, ())}
         namesakes.setdefault(who.born, []).append(patient_id)
         if who.born:
-            for start in {word[:2] for word in who.words}:
+            for start in {start for word in who.words for start in (word[:2], sound_of(word))}:
                 born_then = by_birth.setdefault((who.born, start), [])
                 earlier.update(born_then)
                 born_then.append(patient_id)

@@ -12,7 +12,7 @@ from patients.records.search_terms import MOST_WORDS, words_of
 
 _DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]+(?:\d\d?|[^\W\d]{3,9})[-/. ]+\d{4})\b")
 _DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y")
-_LAST_LETTER = "\U0010ffff"
+LAST_LETTER = "\U0010ffff"
 
 
 def split_dates(text: str) -> tuple[list[date], str]:
@@ -57,6 +57,6 @@ def _starts(words: list[str], term: str) -> Q:
     longest, *others = sorted(dict.fromkeys(words[:MOST_WORDS]), key=len, reverse=True)
     return Q(
         (f"{term}__gte", longest),
-        (f"{term}__lt", longest + _LAST_LETTER),
+        (f"{term}__lt", longest + LAST_LETTER),
         *((f"{term}__contains", f" {word}") for word in others),
     )

@@ -31,11 +31,13 @@ def _listed(request: HttpRequest, name: str, query: dict[str, Any], default_orde
     search = PatientSearchForm(gate_of(request), hospital, query)
     page = search.results(default_order=default_order) if search.is_valid() else None
     today = today_in(hospital.time_zone)
+    near = search.near_matches(list(page)) if page is not None else []
     context = {
         "hospital": hospital,
         "search": search,
         "page": page,
-        "lines": [PatientDisplay(patient, today) for patient in page] if page else [],
+        "lines": [PatientDisplay(patient, today) for patient in [*(page or []), *near]],
+        "first_near_match": near[0] if near else None,
         "order": query.get("sort") or ("" if query.get("q") else default_order),
         "due_after": DUE_AFTER,
     }

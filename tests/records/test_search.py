@@ -159,3 +159,47 @@ def test_data_quality_leads_to_its_records(doctor, api, cast):
     doctor.post(f"/patients/{second.pk}/merge/{first.pk}/refuse/")
     assert api.send("get", "quality/duplicates/").json() == []
     assert Patient.objects.filter(state="active").count() == 2
+
+
+@pytest.mark.parametrize(
+    ("stored_name", "typed_name"), [("Carl", "Karl"), ("Catherine", "Katherine"), ("Philip", "Filip")]
+)
+def test_a_given_name_spelled_another_way_is_offered_and_listed(api, cast, stored_name, typed_name):
+    who = {"family_name": "Fischer", "birth_date": "1948-02-11"}
+    add_patient(cast.hospital, "1", given_name=stored_name, **who)
+    new = who | {"record_number": "2", "given_name": typed_name}
+    assert [match["reason"] for match in api.send("post", "patients/", new).json()["similar"]] == [
+        "Same birth date, similar name"
+    ]
+    api.send("post", "patients/", new | {"is_not_duplicate": True})
+    assert len(api.send("get", "quality/duplicates/").json()) == 1
+
+
+@pytest.mark.parametrize(
+    ("family_name", "age", "status"), [("Beker", 77, 409), ("Beker", 60, 201), ("Brecht", 77, 201)]
+)
+def test_a_misspelt_name_with_only_an_age_is_offered(api, cast, family_name, age, status):
+    first = {"record_number": "1", "given_name": "Carl", "family_name": "Becker", "age": 77}
+    api.send("post", "patients/", first)
+    second = first | {"record_number": "2", "family_name": family_name, "age": age}
+    assert api.send("post", "patients/", second).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Johnsen", "Johnson"),
+        ("anna jonhson", "Johnson"),
+        ("brien", "Brien-Kowalski"),
+        ("Filipps", "Philipps"),
+    ],
+)
+def test_a_search_that_finds_nobody_shows_similar_names_before_it_offers_to_register(
+    doctor, cast, text, name
+):
+    for number, family_name in enumerate(["Johnson", "O'Brien-Kowalski", "Philipps"]):
+        add_patient(cast.hospital, f"N{number}", family_name=family_name, given_name="Anna")
+    add_patient(cast.other_hospital, "1", family_name="Johnsan", given_name="Anna")
+    page = words_of(doctor.get("/patients/", {"q": text}))
+    assert page.index("These are similar") < page.index(name) < page.index("as a new patient")
+    assert page.count("Anna ") == 1 and "Nobody matches" not in page
