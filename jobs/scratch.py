@@ -1,30 +1,46 @@
-"""Folders in which work keeps patients' values for a while. They are in the private data folder."""
+"""Folders in the private data folder, in which work keeps patients' values for a while.
+
+Each process has its own, and holds a lock on it. The system frees the lock when the process dies, so
+what a killed one left is known at once, even from another container.
+"""
 
 import os
+import secrets
 import shutil
-import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
 from django.conf import settings
-
-# Another container may share the data folder, so an unknown process id is not proof enough.
-ABANDONED_AFTER_SECONDS = 24 * 3600
+from filelock import BaseFileLock, FileLock, Timeout
 
 
 def spill_folder() -> Path:
-    return settings.HOME / f"spill-{os.getpid()}"
+    """This process's folder."""
+    return _claim(settings.HOME, os.getpid())[0]
 
 
 def scratch_folder() -> "TemporaryDirectory[str]":
-    return TemporaryDirectory(prefix=f"{spill_folder().name}-", dir=settings.HOME)
+    return TemporaryDirectory(dir=spill_folder())
 
 
 def remove_abandoned_scratch() -> None:
-    """What killed processes left behind."""
-    for folder in settings.HOME.glob("spill-*"):
-        pid = folder.name.split("-")[1]
-        is_old = folder.stat().st_mtime < time.time() - ABANDONED_AFTER_SECONDS
-        if is_old and not (pid.isdecimal() and psutil.pid_exists(int(pid))):
+    """Removes the folders of processes that have ended."""
+    for folder in {path.with_suffix("") for path in settings.HOME.glob("spill-*")}:
+        with suppress(Timeout), _lock_of(folder):
             shutil.rmtree(folder, ignore_errors=True)
+            folder.with_suffix(".lock").unlink(missing_ok=True)
+
+
+@cache
+def _claim(home: Path, pid: int) -> tuple[Path, BaseFileLock]:
+    folder = home / f"spill-{pid}-{secrets.token_hex(4)}"
+    lock = _lock_of(folder)
+    lock.acquire(timeout=10)
+    folder.mkdir(mode=0o700)
+    return folder, lock
+
+
+def _lock_of(folder: Path) -> BaseFileLock:
+    return FileLock(folder.with_suffix(".lock"), timeout=0, thread_local=False)

@@ -10,6 +10,7 @@ from jobs.repeating import repeat
 from jobs.run import Run
 from jobs.scratch import remove_abandoned_scratch
 from operations.idempotency import forget_answers
+from patients.warehouse.erase import finish_erasures
 
 REFUSALS_KEPT_FOR = timedelta(days=90)
 
@@ -29,5 +30,5 @@ def start_machine_chores() -> None:
     from jobs.broker import forget_delivered
     from patients.warehouse.files import forget_erased_patients
 
-    for chore in (forget_erased_patients, forget_delivered, remove_abandoned_scratch):
+    for chore in (forget_erased_patients, finish_erasures, forget_delivered, remove_abandoned_scratch):
         repeat(chore, 60)

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import click
@@ -45,6 +44,9 @@ def move_to_postgres() -> None:
     if not embedded.exists():
         raise UserError(f"There is no {embedded}. Set CARDIOMINE_HOME to the installation's folder.")
     open_database()
+    from django.conf import settings
+
+    from jobs.scratch import scratch_folder
     from operations.backups.restoring import restore_backup
     from operations.backups.taking import holds_data
     from operations.database import is_file_in_use
@@ -53,7 +55,7 @@ def move_to_postgres() -> None:
         raise UserError("The PostgreSQL database already holds a registry. Name an empty one.")
     if is_file_in_use(embedded):
         raise UserError("CardioMine is still running, and later saves would be left behind. Stop it first.")
-    with tempfile.TemporaryDirectory(dir=embedded.parent) as scratch:
+    with scratch_folder() as scratch:
         archive = Path(scratch, "move.zip")
         command = [sys.executable, "-P", "-m", "config", "backup", str(archive)]
         if subprocess.call(command, env=os.environ | {"DATABASE_URL": ""}, stdout=subprocess.DEVNULL):
@@ -61,5 +63,5 @@ def move_to_postgres() -> None:
         restore_backup(archive, replace=False)
     is_file_in_use(embedded)  # Folds SQLite's log into the file.
     # Under its old name, it would take saves whenever somebody forgot DATABASE_URL.
-    old = embedded.rename(embedded.with_suffix(".moved"))
-    click.echo(f"Moved. Keep DATABASE_URL set from now on. Once all is well, delete {old}.")
+    old = embedded.rename(settings.MOVED_DATABASE)
+    click.echo(f"Moved. Keep DATABASE_URL set from now on. The old file is {old}, until the first erasure.")

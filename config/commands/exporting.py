@@ -1,6 +1,6 @@
 """`cardiomine export`."""
 
-import tempfile
+import shutil
 from pathlib import Path
 
 import click
@@ -33,6 +33,7 @@ from core.errors import UserError
 def export_records(hospital: str, file_format: str, cohort: str | None, output: Path, as_json: bool) -> None:
     """Write a hospital's records to a file that `import` reads back."""
     open_database()
+    from jobs.scratch import scratch_folder
     from patients.exchange.exporting import export_here
     from patients.warehouse.cohorts import Cohort
 
@@ -40,12 +41,14 @@ def export_records(hospital: str, file_format: str, cohort: str | None, output: 
     chosen = Cohort.from_json(saved_cohort_named(cohort, owner).filters if cohort else {})
     if not output.parent.is_dir() or (output.exists() and not output.is_file()):
         raise UserError(f"{output} cannot be written. Name a file in a folder that exists.")
-    # The file appears whole or not at all, and only its owner can read it.
-    with tempfile.TemporaryDirectory(dir=output.parent) as folder, progress_bar() as watch:
+    # The file appears once it is whole, and only its owner can read it.
+    with scratch_folder() as folder, progress_bar() as watch:
         unfinished = Path(folder, "export")
         unfinished.touch(0o600)
         counts = export_here(owner, file_format, unfinished, chosen, watch).counts
-        unfinished.replace(output)
+        output.unlink(missing_ok=True)
+        output.touch(0o600)
+        shutil.move(unfinished, output)
     if as_json:
         print_json(counts | {"file": str(output)})
     else:

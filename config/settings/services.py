@@ -23,6 +23,8 @@ if _database["ENGINE"].endswith("sqlite3"):
 else:
     _database["OPTIONS"] = {"connect_timeout": 10} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
+# What `move-to-postgres` leaves of the embedded database, until the first erasure.
+MOVED_DATABASE = (HOME / EMBEDDED_DATABASE).with_suffix(".moved")
 
 REDIS_URL = service_url("REDIS_URL", {"redis", "rediss"}, "redis://:password@host:6379/0")
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"

@@ -1,12 +1,22 @@
-"""Erases a patient for good: from the database, from stored files and from the snapshots."""
+"""Erases a patient for good: from the database and its log, and from every file in the data folder."""
+
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Q
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate
+from jobs.scratch import remove_abandoned_scratch
 from patients.catalogue.current import current_catalogue
-from patients.models import Batch, Change, Patient, Transfer
+from patients.models import Batch, Change, Patient, Revision, Transfer
 from patients.records import batches
+from patients.records.entries import MERGED_INTO
+
+_WAIT_FOR_READERS_MS = 3000
 
 
 def erase_after_confirmation(gate: Gate, patient_id: int, record_number: str) -> None:
@@ -24,12 +34,25 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
     patient = get_or_not_found(Patient.objects.known_to(gate), pk=patient_id)
     with batches.locked(patient.hospital_id) as ledger:
         ids = _same_person(patient.pk)
+        if former_hosts := _remove_copies_in_other_records(ids):
+            # A verified version of theirs may have held the copies.
+            batches.touch(gate, ledger, Batch.Kind.VERIFICATION, former_hosts)
         Patient.objects.filter(pk__in=ids).delete()
         Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()
         batches.touch(gate, ledger, Batch.Kind.ERASURE, ids)
         for erased in ids:
             audit(gate, "patient.erased", patient.hospital_id, patient_id=erased)
+        transaction.on_commit(_remove_stale_files, robust=True)
     forget_patients(patient.hospital_id, current_catalogue())
+
+
+def finish_erasures() -> None:
+    """Removes this machine's stale files, if there has been an erasure since that last succeeded."""
+    last = Batch.objects.filter(kind=Batch.Kind.ERASURE).order_by("pk").last()
+    finished = settings.HOME / "last-erasure"
+    is_due = last and (not finished.exists() or finished.read_text() != str(last.pk))
+    if last and is_due and _remove_stale_files():
+        finished.write_text(str(last.pk))
 
 
 def _same_person(patient_id: int) -> list[int]:
@@ -41,3 +64,41 @@ def _same_person(patient_id: int) -> list[int]:
         merges = standing_merges.filter(patient_id__in=ids).values("batch_id")
         found = set(Change.objects.filter(batch_id__in=merges).values_list("patient_id", flat=True))
     return sorted(ids)
+
+
+def _remove_copies_in_other_records(patient_ids: Sequence[int]) -> list[int]:
+    """An undone merge leaves a copy in the history of the record that was kept. Returns those records."""
+    merges = Revision.objects.filter(variable=MERGED_INTO, is_removal=False, batch__kind=Batch.Kind.MERGE)
+    hosts = set()
+    waiting = list(merges.filter(patient_id__in=patient_ids).select_related("batch"))
+    while waiting:
+        merged = waiting.pop()
+        host, undo = int(merged.text), merged.batch.undone_by.first()
+        if undo is None or host in patient_ids:
+            continue
+        hosts.add(host)
+        meanwhile = Q(batch__number__gt=merged.batch.number, batch__number__lte=undo.number)
+        revisions = Revision.objects.filter(patient_id=host)
+        for slot in list(revisions.filter(batch=undo).values("variable", "encounter", "item")):
+            # What the undo put back is the kept record's own.
+            revisions.filter(meanwhile, **slot).exclude(batch=undo, is_removal=False).delete()
+        revisions.filter(batch=merged.batch).delete()
+        waiting += merges.filter(meanwhile, patient_id=host).select_related("batch")
+    return sorted(hosts)
+
+
+def _remove_stale_files() -> bool:
+    """False if a long reader, such as a backup, keeps SQLite from emptying its log."""
+    remove_abandoned_scratch()
+    settings.MOVED_DATABASE.unlink(missing_ok=True)
+    if connection.vendor != "sqlite":
+        return True
+    with connection.cursor() as cursor:
+        (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        # Writers wait while this does.
+        cursor.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_READERS_MS}")
+        try:
+            is_busy, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {patience}")
+    return not is_busy

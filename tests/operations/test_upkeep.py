@@ -1,7 +1,6 @@
 """Health, logs, and what goes on schedule."""
 
 import io
-import os
 from datetime import timedelta
 
 from django.utils import timezone
@@ -10,7 +9,7 @@ from config.logs import JsonLines
 from core.models import Chunk
 from jobs.models import Job, Worker
 from jobs.presence import announce
-from jobs.scratch import remove_abandoned_scratch
+from jobs.scratch import remove_abandoned_scratch, spill_folder
 from jobs.sweep import sweep
 from mining.models import Upload
 from patients.exchange.storage import store
@@ -64,8 +63,7 @@ def test_old_uploads_and_exports_go_on_schedule_and_new_ones_stay(cast, run_jobs
 
 def test_what_a_killed_query_spilled_is_removed(settings, tmp_path):
     settings.HOME = tmp_path
-    for pid in (os.getpid(), 2**30):
-        (tmp_path / f"spill-{pid}").mkdir()
-        os.utime(tmp_path / f"spill-{pid}", (0, 0))
+    (tmp_path / f"spill-{2**30}").mkdir()
+    in_use = spill_folder()
     remove_abandoned_scratch()
-    assert [folder.name for folder in tmp_path.iterdir()] == [f"spill-{os.getpid()}"]
+    assert [folder for folder in tmp_path.iterdir() if folder.is_dir()] == [in_use]
