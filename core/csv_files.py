@@ -19,8 +19,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from core.errors import UserError
 
 # What a user may choose from, where the guess is wrong.
@@ -55,6 +53,8 @@ class UnreadableFile(UserError):
 
 
 def _detect(content: bytes) -> str | None:
+    import chardet  # Slow to import, and the miners' commands never guess an encoding.
+
     return chardet.detect(content, max_bytes=_SAMPLE_BYTES, include_encodings=_GUESSED)["encoding"]
 
 

@@ -55,4 +55,5 @@ def yearly_rate_ratio(cells: Sequence[tuple[int, int, float, float]]) -> Estimat
     if not (deaths[has_earlier_year].any() and deaths[has_later_year].any()):
         return None
     design = np.column_stack([years - years.mean(), in_band])
-    return Estimate.of(np.exp(regress("poisson", deaths, design, exposure=exposure)[0]))
+    slope = regress("poisson", deaths, design, exposure=exposure)[0]
+    return Estimate.of(np.exp(list(slope)))

@@ -1,8 +1,9 @@
 """How the miners are compiled, and the few machine operations that Numba's Python lacks.
 
-`kernel`   called from Python, cached on disk, allocates nothing, counts no references
-`step`     called only from compiled code; allocates nothing and returns no array
-`inlined`  a small `step` that is merged into its callers
+`kernel`     called from Python, cached on disk, allocates nothing, counts no references
+`step`       called only from compiled code; allocates nothing and returns no array
+`inlined`    a small `step` that is merged into its callers
+`operation`  a few LLVM instructions, called only from compiled code
 """
 
 import hashlib
@@ -14,12 +15,16 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core.types import boolean, int64, uint64, void
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# What `pointer` returns. It exists only inside compiled code.
+# What compiled code takes: an array, what `pointer` makes of one, and one cell of an array of `record`s.
+Array = np.ndarray
 Pointer = Any
+Record = Any
 # Untyped, because callers do not pass an intrinsic's first argument.
 intrinsic: Any = extending.intrinsic
 # Untyped, because Numba's stubs lack these low-level options.
@@ -40,6 +45,11 @@ def step(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def record(fields: str, kind: type = np.int64) -> np.dtype:
+    """The type of an array whose cells have these fields, which compiled code reads as attributes."""
+    return np.dtype([(field, kind) for field in fields.split()])
 
 
 @cache
@@ -71,102 +81,97 @@ def pointer(_typing: Any, array: Any) -> Any:
     return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
 
 
-def _atomic(operation: str) -> Any:
-    def change(_typing: Any, cells: Any, index: Any, amount: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
-            return builder.atomic_rmw(operation, cell, arguments[2], "monotonic")
+def operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes `build(builder, *values)`, which emits LLVM, callable from compiled code.
 
-        return types.int64(cells, types.int64, types.int64), generate
+    The arguments are Numba's types. A parameter of None takes any pointer, or an array as its pointer.
+    """
 
-    return intrinsic(change)
+    def define(build: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = [
+                _address(context, builder, kind, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args, arguments, strict=True)
+            ]
+            return build(builder, *values)
+
+        def typed(*given: Any) -> Any:
+            kinds = (wanted or actual for wanted, actual in zip(parameters, given, strict=True))
+            return result(*kinds), generate
+
+        # Numba counts the parameters, so they must be spelt out.
+        by_count = {
+            1: lambda _, a: typed(a),
+            2: lambda _, a, b: typed(a, b),
+            3: lambda _, a, b, c: typed(a, b, c),
+            4: lambda _, a, b, c, d: typed(a, b, c, d),
+        }
+        return intrinsic(by_count[len(parameters)])
+
+    return define
 
 
-# Each changes `cells[index]`, an int64 that threads share, and returns its old value.
-atomic_add = _atomic("add")
-atomic_max = _atomic("max")
+@operation(int64, None, int64, int64)
+def atomic_add(builder: Any, cells: Any, index: Any, amount: Any) -> Any:
+    """Add to `cells[index]`, an int64 that threads share, and return its old value."""
+    return builder.atomic_rmw("add", builder.gep(cells, [index]), amount, "monotonic")
 
 
-@intrinsic
-def atomic_read(_typing: Any, cells: Any, index: Any) -> Any:
+@operation(int64, None, int64, int64)
+def atomic_max(builder: Any, cells: Any, index: Any, amount: Any) -> Any:
+    return builder.atomic_rmw("max", builder.gep(cells, [index]), amount, "monotonic")
+
+
+@operation(int64, None, int64)
+def atomic_read(builder: Any, cells: Any, index: Any) -> Any:
     """`cells[index]`, read afresh each time, because another thread may have changed it."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
-        return builder.load_atomic(cell, "monotonic", 8)
-
-    return types.int64(cells, types.int64), generate
+    return builder.load_atomic(builder.gep(cells, [index]), "monotonic", 8)
 
 
-@intrinsic
-def try_to_acquire(_typing: Any, cells: Any, index: Any) -> Any:
+@operation(boolean, None, int64)
+def try_to_acquire(builder: Any, cells: Any, index: Any) -> Any:
     """Take the lock `cells[index]` if it is free, and say whether it was."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
-        free, taken = (ir.Constant(ir.IntType(64), value) for value in (0, 1))
-        return builder.extract_value(builder.cmpxchg(cell, free, taken, "acquire", "monotonic"), 1)
-
-    return types.boolean(cells, types.int64), generate
+    swap = builder.cmpxchg(builder.gep(cells, [index]), index.type(0), index.type(1), "acquire", "monotonic")
+    return builder.extract_value(swap, 1)
 
 
-@intrinsic
-def release(_typing: Any, cells: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        cell = builder.gep(_address(context, builder, cells, arguments[0]), [arguments[1]])
-        builder.store_atomic(ir.Constant(ir.IntType(64), 0), cell, "release", 8)
-
-    return types.void(cells, types.int64), generate
+@operation(void, None, int64)
+def release(builder: Any, cells: Any, index: Any) -> None:
+    builder.store_atomic(index.type(0), builder.gep(cells, [index]), "release", 8)
 
 
-@intrinsic
-def prefetch(_typing: Any, source: Any, index: Any) -> Any:
-    """Start to load `source[index]`, of a pointer, into the cache. Harmless for any index."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), ir.IntType(8).as_pointer())
-        read, keep, data = (ir.Constant(ir.IntType(32), value) for value in (0, 3, 1))
-        shape = ir.FunctionType(ir.VoidType(), [address.type, read.type, keep.type, data.type])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape), [address, read, keep, data]
-        )
-
-    return types.void(source, types.int64), generate
+@operation(void, None, int64)
+def prefetch(builder: Any, source: Any, index: Any) -> None:
+    """Start to load `source[index]` into the cache. Harmless for any index."""
+    address = builder.bitcast(builder.gep(source, [index]), ir.IntType(8).as_pointer())
+    read, keep, data = map(ir.IntType(32), (0, 3, 1))
+    shape = ir.FunctionType(ir.VoidType(), [address.type, read.type, keep.type, data.type])
+    builder.call(
+        builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape), [address, read, keep, data]
+    )
 
 
-@intrinsic
-def product_at_least(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+@operation(boolean, int64, int64, int64, int64)
+def product_at_least(builder: Any, *factors: Any) -> Any:
     """Whether a × b ≥ c × d, worked in 128 bits so that comparing two ratios cannot overflow."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide = [builder.sext(argument, ir.IntType(128)) for argument in arguments]
-        return builder.icmp_signed(">=", builder.mul(wide[0], wide[1]), builder.mul(wide[2], wide[3]))
-
-    return types.boolean(types.int64, types.int64, types.int64, types.int64), generate
+    a, b, c, d = (builder.sext(factor, ir.IntType(128)) for factor in factors)
+    return builder.icmp_signed(">=", builder.mul(a, b), builder.mul(c, d))
 
 
-@intrinsic
-def copy_16_bytes(_typing: Any, target: Any, target_at: Any, source: Any, source_at: Any) -> Any:
+@operation(void, None, int64, None, int64)
+def copy_16_bytes(builder: Any, target: Any, target_at: Any, source: Any, source_at: Any) -> None:
     """One vector move between two pointers, each at an index in its own elements."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.IntType(8), 16).as_pointer()
-        to, origin = (builder.bitcast(builder.gep(arguments[i], [arguments[i + 1]]), vector) for i in (0, 2))
-        builder.store(builder.load(origin, align=1), to, align=1)
-
-    return types.void(target, types.int64, source, types.int64), generate
+    vector = ir.VectorType(ir.IntType(8), 16).as_pointer()
+    moved = builder.load(builder.bitcast(builder.gep(source, [source_at]), vector), align=1)
+    builder.store(moved, builder.bitcast(builder.gep(target, [target_at]), vector), align=1)
 
 
-@intrinsic
-def count_bits(_typing: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+@operation(int64, uint64)
+def count_bits(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
 
 
-@intrinsic
-def lowest_bit(_typing: Any, word: Any) -> Any:
+@operation(int64, uint64)
+def lowest_bit(builder: Any, word: Any) -> Any:
     """The position of the lowest set bit, or 64."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
-
-    return types.int64(types.uint64), generate
+    return builder.cttz(word, ir.IntType(1)(0))

@@ -1,4 +1,4 @@
-"""How a search runs, as opposed to what it looks for. Light to import: it loads no Numba."""
+"""Settings for running a search: threads, shard, limit, progress and cancelling. It loads no Numba."""
 
 import os
 from collections.abc import Callable

@@ -4,18 +4,17 @@ Rows are independent patients and may carry weights. Intervals come from each fi
 function (for AUROC that is DeLong's method), so they need no resampling and no seed.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.linalg import norm
+from scipy.special import logit
+from sklearn import metrics
 
 from core.small_counts import FEWEST_PATIENTS
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import proportion
 from core.statistics.regression import regress
-
-from .bayes.counting import logit
 
 CLIP = 1e-6
 
@@ -29,7 +28,11 @@ def weighted_share(part: np.ndarray, weights: np.ndarray) -> Estimate | None:
 
 
 class Predictions:
-    """Risks beside what then happened. A figure is None where the rows cannot give it."""
+    """Risks beside what then happened. A figure is None where the rows cannot give it.
+
+    >>> print(Estimate.of(Predictions([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).auroc(), decimals=2))
+    0.75 (0.26 to 1.00)
+    """
 
     def __init__(self, outcomes: Any, risks: Any, weights: Any = None) -> None:
         self.outcomes = np.asarray(outcomes, dtype=bool)
@@ -47,7 +50,10 @@ class Predictions:
     def auroc(self) -> Estimate | None:
         if not self.has_both_classes:
             return None
-        rank, events, others = self._by_risk
+        # Each row's rank among the distinct risks, and each class's share of weight at every rank.
+        rank = np.unique(self.risks, return_inverse=True)[1]
+        events, others = (np.bincount(rank, self.weights * rows) for rows in (self.outcomes, ~self.outcomes))
+        events, others = events / events.sum(), others / others.sum()
         # The share of the other class that each row is correctly ordered against; a tie counts half.
         below, above = others.cumsum() - others / 2, 1 - events.cumsum() + events / 2
         placement = np.where(self.outcomes, below[rank], above[rank])
@@ -104,8 +110,7 @@ class Predictions:
 
     def roc_curve(self, points: int = 50) -> dict[str, list[float]]:
         """The curve at equal steps along its length, so its size does not grow with the patients."""
-        _, events, others = self._by_risk
-        true, false = np.r_[0, events[::-1].cumsum()], np.r_[0, others[::-1].cumsum()]
+        false, true, _ = metrics.roc_curve(self.outcomes, self.risks, sample_weight=self.weights)
         along = np.linspace(0, 2, points + 1)
         return {
             "false_positive_rate": np.interp(along, true + false, false).round(3).tolist(),
@@ -140,14 +145,6 @@ class Predictions:
             "model": [float(gain @ (self.risks >= cut)) for gain, cut in zip(gains, thresholds, strict=True)],
             "everyone": (rate - (1 - rate) * odds).tolist(),
         }
-
-    @cached_property
-    def _by_risk(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's rank among the distinct risks, and each class's share of weight at every rank."""
-        rank = np.unique(self.risks, return_inverse=True)[1]
-        events = np.bincount(rank, self.weights * self.outcomes)
-        others = np.bincount(rank, self.weights * ~self.outcomes)
-        return rank, events / events.sum(), others / others.sum()
 
     def _mean(self, losses: np.ndarray) -> Estimate:
         mean = np.average(losses, weights=self.weights)

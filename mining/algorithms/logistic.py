@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from .bayes.base import FrameClassifier
-from .bayes.columns import UNKNOWN, codes_of, find_levels, holds_numbers, numbers_of
+from mining.algorithms.bayes.base import FrameClassifier
+from mining.algorithms.bayes.columns import UNKNOWN, codes_of, find_levels, holds_numbers, numbers_of
 
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1, 10, 100)
 
@@ -57,19 +56,25 @@ class ImputedClassifier(FrameClassifier):
 
 
 class LogisticBaseline(ImputedClassifier):
-    """Chooses scikit-learn's C from `strengths`, by log-loss in three inner folds."""
+    """Ridge logistic regression on imputed, scaled and one-hot encoded columns.
+
+    strengths: the values of scikit-learn's C to choose from, by log-loss in three inner folds.
+
+    >>> rows = pd.DataFrame({"age": range(40, 80), "smoker": ["no", "yes", None, "no"] * 10})
+    >>> LogisticBaseline().fit(rows, rows.age > 60).predict(rows.iloc[[0, -1]]).tolist()
+    [False, True]
+    """
 
     def __init__(self, strengths: Sequence[float] = STRENGTHS) -> None:
         self.strengths = strengths
 
     def _fit_model(self, design: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> Any:
-        losses = np.zeros(len(self.strengths))
+        best = self.strengths[0]
         if len(self.strengths) > 1:
-            for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(design, outcomes):
-                model = LogisticRegression(solver="newton-cholesky", warm_start=True)
-                for position, strength in enumerate(self.strengths):
-                    model.set_params(C=strength).fit(design[train], outcomes[train], weights[train])
-                    risk = model.predict_proba(design[test])
-                    losses[position] += log_loss(outcomes[test], risk, sample_weight=weights[test])
-        best = self.strengths[int(losses.argmin())]
+            folds = StratifiedKFold(3, shuffle=True, random_state=0)
+            search = LogisticRegressionCV(
+                Cs=self.strengths, l1_ratios=[0], cv=folds, use_legacy_attributes=False
+            )
+            search.set_params(scoring="neg_log_loss", solver="newton-cholesky")
+            best = search.fit(design, outcomes, weights).C_
         return LogisticRegression(C=best, max_iter=1000).fit(design, outcomes, weights)

@@ -1,6 +1,6 @@
-"""Patterns in flat arrays, and the sink that keeps them in memory."""
+"""Lists of varying length in flat arrays; patterns held so, and the sink that keeps them in memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,12 +22,35 @@ def select_runs(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np
     return selected, np.repeat(starts - selected[:-1], lengths) + np.arange(selected[-1])
 
 
-def join_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
-    return offsets_of(np.concatenate([np.empty(0, np.int64), *(np.diff(part) for part in parts)]))
+def join_arrays(parts: Iterable[np.ndarray], dtype: type = np.int64) -> np.ndarray:
+    """Like `np.concatenate`, but there may be no parts."""
+    return np.concatenate([np.empty(0, dtype), *parts])
+
+
+def join_offsets(parts: Iterable[np.ndarray]) -> np.ndarray:
+    return offsets_of(join_arrays(map(np.diff, parts)))
+
+
+def commonest_first(counts: np.ndarray, at_least: int = 1) -> np.ndarray:
+    """The positions of the counts that are high enough, from the highest down. Ties keep their order."""
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= at_least)]
+
+
+class Ragged:
+    """Lists laid end to end: list `i` runs from `offsets[i]` to just before `offsets[i + 1]`."""
+
+    offsets: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns:
+class Patterns(Ragged):
     """Pattern `i` is `tokens[offsets[i]:offsets[i + 1]]`, and `measures[i]` holds its figures.
 
     Each miner says what its tokens (int32) and measures (int64, one column each) stand for.
@@ -41,13 +64,10 @@ class Patterns:
     def join(cls, parts: Sequence["Patterns"], measures: int = 1) -> "Patterns":
         """All the parts as one, such as the results of a search's shards."""
         return cls(
-            np.concatenate([np.empty(0, np.int32), *(part.tokens for part in parts)]),
+            join_arrays((part.tokens for part in parts), np.int32),
             join_offsets([part.offsets for part in parts]),
             np.concatenate([part.measures for part in parts] or [np.empty((0, measures), np.int64)]),
         )
-
-    def __len__(self) -> int:
-        return len(self.measures)
 
     def __iter__(self) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
         """Each pattern's tokens and measures, as plain integers."""
@@ -57,9 +77,8 @@ class Patterns:
         ):
             yield tuple(tokens[start:end]), tuple(measures)
 
-    @property
-    def sizes(self) -> np.ndarray:
-        return np.diff(self.offsets)
+    def copy(self) -> "Patterns":
+        return Patterns(self.tokens.copy(), self.offsets.copy(), self.measures.copy())
 
     def head(self, count: int) -> "Patterns":
         """The first patterns, without copying."""
@@ -83,7 +102,7 @@ class Collector:
         self._batches: list[Patterns] = []
 
     def __call__(self, batch: Patterns) -> None:
-        self._batches.append(Patterns(batch.tokens.copy(), batch.offsets.copy(), batch.measures.copy()))
+        self._batches.append(batch.copy())
 
     def patterns(self) -> Patterns:
         return Patterns.join(self._batches, self._measures)

@@ -9,14 +9,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .bayes.columns import column_of, numbers_of
+from mining.algorithms.bayes.columns import column_of, numbers_of
 
 Obstacle = tuple[Literal["excluded", "missing", "out_of_range"], str]
 
 
 @dataclass(frozen=True)
 class PublishedScore:
-    """Inputs are numbers, `sex` and `race` as text, and yes/no as 1, 0 or blank."""
+    """Inputs are numbers, `sex` and `race` as text, and yes/no as 1, 0 or blank.
+
+    `published_scores()` has them by key, and `published_scores.toml` lists the inputs of each.
+    """
 
     key: str
     name: str

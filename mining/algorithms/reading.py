@@ -1,4 +1,4 @@
-"""Reads files whose lines are integers, and names the line of anything else."""
+"""Reads the miners' input files, lines of integers or CSV, and names the line of anything malformed."""
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import deque
@@ -10,10 +10,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from core.csv_files import UnreadableFile, read_rows
 from core.errors import UserError
-from mining.algorithms.compiled import kernel, pointer
+from mining.algorithms.compiled import Array, kernel, pointer
 from mining.algorithms.control import Control
-from mining.algorithms.patterns import join_offsets
+from mining.algorithms.patterns import Ragged, join_arrays, join_offsets
 
 LARGEST_ITEM = 2**31 - 1
 LARGEST_INTEGER = 2**63 - 1
@@ -34,16 +35,13 @@ class BadLine(UserError):
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerLines:
+class IntegerLines(Ragged):
     """Row `i` is `values[offsets[i]:offsets[i + 1]]`. Blank lines and comments give no row."""
 
     path: Path
     values: np.ndarray
     offsets: np.ndarray
     line_numbers: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.line_numbers)
 
     def bad_row(self, row: int, problem: str) -> BadLine:
         return BadLine(self.path, int(self.line_numbers[row]), problem)
@@ -62,14 +60,27 @@ def not_an_item(value: int) -> str:
     return f"{value} is not an item. Items are whole numbers from 0 to {LARGEST_ITEM}."
 
 
+def csv_rows(path: Path, delimiter: str = ",") -> Iterator[tuple[int, list[str]]]:
+    """The rows of a CSV file that are not blank lines, each with the number of its first line."""
+    # Bad bytes are let through to their row, so that its line can be named.
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            for line, cells in read_rows(file, delimiter, by_line=True, verbatim=True):
+                if any(mark in cell for cell in cells for mark in "\0\N{REPLACEMENT CHARACTER}"):
+                    raise BadLine(path, line, "this is not UTF-8 text. Save the file as CSV in UTF-8.")
+                if len(cells) > 1 or cells == [""] or "".join(cells).strip():
+                    yield line, cells
+        except UnreadableFile as error:
+            raise BadLine(path, error.row or 1, str(error)) from None
+
+
 def read_integers(path: Path, control: Control | None = None) -> IntegerLines:
     blocks = read_blocks(path, lambda block: block, control or Control())
-    nothing = np.empty(0, np.int64)
     return IntegerLines(
         path,
-        np.concatenate([nothing, *(block.values for block in blocks)]),
+        join_arrays(block.values for block in blocks),
         join_offsets([block.offsets for block in blocks]),
-        np.concatenate([nothing, *(block.line_numbers for block in blocks)]),
+        join_arrays(block.line_numbers for block in blocks),
     )
 
 
@@ -127,7 +138,7 @@ def _tokenize(path: Path, text: bytes, first_line: int, colons: bool) -> Integer
 
 
 @kernel
-def _count_line_ends(text: np.ndarray) -> int:
+def _count_line_ends(text: Array) -> int:
     byte_at, count = pointer(text), 1
     for at in range(len(text) - 1):
         count += (byte_at[at] == _LF) | ((byte_at[at] == _CR) & (byte_at[at + 1] != _LF))
@@ -136,12 +147,7 @@ def _count_line_ends(text: np.ndarray) -> int:
 
 @kernel
 def _scan(
-    text: np.ndarray,
-    line: int,
-    colons: bool,
-    values: np.ndarray,
-    offsets: np.ndarray,
-    line_numbers: np.ndarray,
+    text: Array, line: int, colons: bool, values: Array, offsets: Array, line_numbers: Array
 ) -> tuple[int, int, int, int]:
     """Returns the fault, its position and line, and the number of rows. The text ends in a line feed."""
     byte_at, value_at = pointer(text), pointer(values)

@@ -13,17 +13,19 @@ thread has its own state and `Buffer`, and runs a kernel of this shape until it 
             ... one step, which calls `emit` or `commit` at most once ...
         return False
 
-Each time it returns, the buffer is drained into the sink.
+Each time it returns, the buffer is drained into the sink. A kernel cannot raise or allocate: it gives up
+with `fail`, and asks for more memory with `has_room` (see `growing`).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mining.algorithms.compiled import atomic_add, atomic_read, inlined
+from core.errors import UserError
+from mining.algorithms.compiled import Array, atomic_add, atomic_read, inlined
 from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.patterns import Patterns, Sink
 
@@ -32,8 +34,8 @@ POLL_SECONDS = 0.1
 MOST_PARTS = 1024
 BUFFER_PATTERNS = 1 << 14
 BUFFER_TOKENS = 1 << 17
-# Cells of `Tasks.signals`, a cache line apart: the first is written often, and the second read often.
-CLAIMED, STOPPED = 0, 16
+# Cells of `Tasks.signals`, a cache line apart: the first is written often, and the others read often.
+CLAIMED, STOPPED, FAULT = 0, 16, 17
 # Cells of `Buffer.state`.
 FILLED, TOKEN_ROOM = 0, 1
 
@@ -68,6 +70,13 @@ def is_stopped(tasks: Tasks) -> bool:
 
 
 @inlined
+def fail(tasks: Tasks, fault: int) -> bool:
+    """`return fail(tasks, fault)` ends the search with the message `faults[fault]` of `run`."""
+    tasks.signals[FAULT] = fault + 1
+    return True
+
+
+@inlined
 def next_token(buffer: Buffer) -> int:
     """Where in `buffer.tokens` the next pattern starts."""
     return buffer.offsets[buffer.state[FILLED]]
@@ -95,7 +104,7 @@ def commit(buffer: Buffer, length: int, first_measure: int) -> int:
 
 
 @inlined
-def emit(buffer: Buffer, tokens: np.ndarray, length: int, first_measure: int) -> int:
+def emit(buffer: Buffer, tokens: Array, length: int, first_measure: int) -> int:
     """Copy `tokens[:length]` in, and `commit` them."""
     start = next_token(buffer)
     for position in range(length):
@@ -112,6 +121,7 @@ def run(
     longest: int,
     measures: int = 1,
     costs: np.ndarray | None = None,
+    faults: Sequence[str] = (),
 ) -> int:
     """Do the tasks of the control's shard, and return how many patterns went to the sink.
 
@@ -130,6 +140,8 @@ def run(
         resume, buffer, finished = new_search(), _new_buffer(longest, measures), False
         while not finished and not tasks.signals[STOPPED]:
             finished = resume(tasks, buffer)
+            if fault := tasks.signals[FAULT]:
+                raise UserError(faults[fault - 1])
             batch = _drain(buffer)
             with counting:
                 found += len(batch)
@@ -203,3 +215,24 @@ def _drain(buffer: Buffer) -> Patterns:
     return Patterns(
         buffer.tokens[: buffer.offsets[filled]], buffer.offsets[: filled + 1], buffer.measures[:filled]
     )
+
+
+@inlined
+def has_room(arena: Array, length: int, wanted: Array, number: int) -> bool:
+    """Whether the arena is long enough. If not, the kernel must pause, and later take the step again."""
+    if length > len(arena):
+        wanted[number] = length
+    return length <= len(arena)
+
+
+def growing(resume_kernel: Callable[..., bool], data: Any, workspace: Any) -> Resume:
+    """For a workspace that is a named tuple: first its arenas, then `wanted`, with a length for each."""
+
+    def resume(tasks: Tasks, buffer: Buffer) -> bool:
+        nonlocal workspace
+        for name, arena, length in zip(workspace._fields, workspace, workspace.wanted.tolist(), strict=False):
+            if length > len(arena):
+                workspace = workspace._replace(**{name: with_room(arena, length)})
+        return resume_kernel(data, workspace, tasks, buffer)
+
+    return resume

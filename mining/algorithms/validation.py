@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .bayes import AODE, CredalClassifier, NaiveBayes, TextbookNaiveBayes
-from .bayes.banding import band_numbers
-from .bayes.columns import HOSPITAL
-from .evaluation import Predictions
-from .folds import assign_folds
-from .logistic import LogisticBaseline
+from mining.algorithms.bayes import AODE, CredalClassifier, NaiveBayes, TextbookNaiveBayes
+from mining.algorithms.bayes.columns import HOSPITAL, band_numbers
+from mining.algorithms.evaluation import Predictions
+from mining.algorithms.folds import assign_folds
+from mining.algorithms.logistic import LogisticBaseline
 
 FOLDS = 5
 SEED = 0
@@ -23,8 +22,12 @@ ENOUGH_EVENTS = 500  # A sample is enlarged until it should hold this many of th
 MOST_HOSPITAL_FOLDS = 10
 
 
+def _risk(model: Any, rows: pd.DataFrame) -> np.ndarray:
+    return model.predict_proba(rows)[:, 1]
+
+
 @dataclass(frozen=True)
-class Trial:
+class CrossValidation:
     """One row for each patient, split into folds once, so that every model meets the same test."""
 
     rows: pd.DataFrame
@@ -36,17 +39,17 @@ class Trial:
     @classmethod
     def of(
         cls, rows: pd.DataFrame, outcomes: Any, weights: Any, on_fit: Callable[[], None] = lambda: None
-    ) -> "Trial":
+    ) -> "CrossValidation":
         outcomes = np.asarray(outcomes, dtype=bool)
         return cls(rows, outcomes, np.asarray(weights), assign_folds(outcomes, FOLDS, SEED), on_fit)
 
-    def at_most(self, patients: int) -> "Trial":
+    def at_most(self, patients: int) -> "CrossValidation":
         rarer = min(self.outcomes.mean(), 1 - self.outcomes.mean())
         size = max(patients, int(ENOUGH_EVENTS / rarer))
         if size >= len(self.rows):
             return self
         kept = np.sort(np.random.default_rng(SEED).choice(len(self.rows), size, replace=False))
-        return Trial(
+        return CrossValidation(
             self.rows.iloc[kept], self.outcomes[kept], self.weights[kept], self.folds[kept], self.on_fit
         )
 
@@ -58,9 +61,7 @@ class Trial:
         model: Any,
         rows: pd.DataFrame | None = None,
         folds: np.ndarray | None = None,
-        answer: Callable[[Any, pd.DataFrame], np.ndarray] = lambda model, rows: model.predict_proba(rows)[
-            :, 1
-        ],
+        answer: Callable[[Any, pd.DataFrame], np.ndarray] = _risk,
     ) -> np.ndarray:
         """Each patient's answer from a model fitted on the other folds; NaN if those lack a class."""
         rows = self.rows if rows is None else rows

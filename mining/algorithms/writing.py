@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from core.errors import UserError
-from mining.algorithms.compiled import Pointer, copy_16_bytes, inlined, kernel, pointer, step
+from mining.algorithms.compiled import Array, Pointer, copy_16_bytes, inlined, kernel, pointer, step
 from mining.algorithms.patterns import Patterns, Sink, offsets_of
 
 MILLION = 1_000_000
@@ -121,12 +121,7 @@ def _spell(text_format: TextFormat) -> _Spelling:
 
 @kernel
 def _format(
-    tokens: np.ndarray,
-    offsets: np.ndarray,
-    measures: np.ndarray,
-    row: int,
-    spelling: _Spelling,
-    text: np.ndarray,
+    tokens: Array, offsets: Array, measures: Array, row: int, spelling: _Spelling, text: Array
 ) -> tuple[int, int]:
     """Write lines from `row` on until TEXT_BYTES are filled. Returns the next row and the bytes written."""
     out, pieces, starts = pointer(text), pointer(spelling.text), pointer(spelling.starts)

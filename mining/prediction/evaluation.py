@@ -13,7 +13,7 @@ from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.algorithms.evaluation import Predictions
 from mining.algorithms.published_scores import published_scores
-from mining.algorithms.validation import MOST_COMPARED, MOST_VALIDATED, Trial
+from mining.algorithms.validation import MOST_COMPARED, MOST_VALIDATED, CrossValidation
 from mining.prediction.features import IndexVisits
 from patients.records.dates import date_of
 from patients.warehouse.labels import Labels
@@ -54,7 +54,7 @@ def describe_predictors(scorecard: Scorecard, features: pd.DataFrame) -> list[di
 
 
 def evaluate(
-    classifier: NaiveBayes, whole: Trial, published: pd.DataFrame | None, hospitals: dict[int, str]
+    classifier: NaiveBayes, whole: CrossValidation, published: pd.DataFrame | None, hospitals: dict[int, str]
 ) -> dict[str, Any]:
     trial = whole.at_most(MOST_VALIDATED)
     found = trial.judge(trial.out_of_fold(classifier))

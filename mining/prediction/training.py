@@ -10,7 +10,7 @@ from core.errors import UserError
 from jobs.run import Run
 from mining.algorithms.bayes import NaiveBayes
 from mining.algorithms.bayes.terms import Finding
-from mining.algorithms.validation import Trial
+from mining.algorithms.validation import CrossValidation
 from mining.analyses.forms import StudyForm
 from mining.analyses.study import open_study
 from mining.models import RiskModel
@@ -54,7 +54,7 @@ def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:
         )
     fits, report = itertools.count(), study.progress("Testing it on patients it has not seen", 0.3, 1)
     events, weights = labels.rows["event"], labels.rows["weight"]
-    trial = Trial.of(features, events, weights, on_fit=lambda: report(min(next(fits) / FITS, 1)))
+    trial = CrossValidation.of(features, events, weights, on_fit=lambda: report(min(next(fits) / FITS, 1)))
     sources = [
         hospital for hospital in scope.hospitals if hospital.pk in set(labels.rows["hospital"].unique())
     ]

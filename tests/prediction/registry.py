@@ -7,7 +7,7 @@ import numpy as np
 from django.utils import timezone
 
 from mining.algorithms.bayes import NaiveBayes
-from mining.algorithms.validation import Trial
+from mining.algorithms.validation import CrossValidation
 from mining.models import RiskModel
 from mining.prediction.evaluation import describe_predictors, evaluate
 from patients.catalogue.current import current_catalogue
@@ -53,7 +53,7 @@ def _fitted():
         .astype({"sex": "category"})
     )
     scorecard = NaiveBayes().fit(rows, outcomes).scorecard_
-    card = evaluate(NaiveBayes(), Trial.of(rows, outcomes, np.ones(500)), None, {})
+    card = evaluate(NaiveBayes(), CrossValidation.of(rows, outcomes, np.ones(500)), None, {})
     card |= {"patients": 500, "events": int(outcomes.sum()), "hospitals": 1, "years": [], "left_out": []}
     return scorecard.to_json(), card | {"predictors": describe_predictors(scorecard, rows)}
 

@@ -5,7 +5,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from mining.algorithms.evaluation import Predictions, weighted_share
-from mining.algorithms.validation import Trial
+from mining.algorithms.validation import CrossValidation
 
 from .samples import patients
 
@@ -65,5 +65,5 @@ def test_figures_that_the_rows_cannot_give_are_none():
 @pytest.mark.parametrize("columns", [["age"], ["smoker"]])
 def test_every_rival_copes_with_only_numbers_or_only_categories(columns):
     rows, outcomes, _ = patients(600)
-    rivals = Trial.of(rows[columns], outcomes, np.ones(600)).rivals()
+    rivals = CrossValidation.of(rows[columns], outcomes, np.ones(600)).rivals()
     assert all(found.brier().value < outcomes.var() + 0.002 for found in rivals.values())

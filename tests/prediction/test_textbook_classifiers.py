@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from mining.algorithms.bayes import AODE, CredalClassifier, TextbookNaiveBayes
-from mining.algorithms.bayes.banding import band_numbers
+from mining.algorithms.bayes.columns import band_numbers
 
 from .samples import patients
 

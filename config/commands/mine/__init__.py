@@ -1,3 +1,5 @@
+"""`cardiomine mine`: the miners on files. Each command loads its miner only when it runs."""
+
 import click
 
 from config.commands.mine.episodes import episodes

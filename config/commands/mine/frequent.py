@@ -5,9 +5,17 @@ from typing import Any
 
 import click
 
-from config.commands.mine.options import INPUT_FILE, POSITIVE, PROPORTION, RATIO, max_size, min_support, miner
+from config.commands.mine.options import (
+    INPUT_FILE,
+    ITEMS,
+    POSITIVE,
+    PROPORTION,
+    RATIO,
+    max_size,
+    min_support,
+    miner,
+)
 from mining.algorithms.control import Control
-from mining.algorithms.thresholds import Support
 
 closed = click.option("--closed", is_flag=True, help="Only itemsets with no superset of equal support.")
 maximal = click.option("--maximal", is_flag=True, help="Only itemsets with no frequent superset.")
@@ -26,15 +34,7 @@ def _kind(closed: bool, maximal: bool) -> Any:
 @maximal
 @max_size
 @miner
-def itemsets(
-    file: Path,
-    output: Path,
-    control: Control,
-    min_support: Support,
-    closed: bool,
-    maximal: bool,
-    max_size: int | None,
-) -> int:
+def itemsets(file: Path, output: Path, control: Control, closed: bool, maximal: bool, **criteria: Any) -> int:
     """Frequent itemsets. FILE has one transaction on each line."""
     from mining.algorithms.frequent.baskets import read_baskets
     from mining.algorithms.frequent.itemsets import itemset_format, mine_itemsets
@@ -42,7 +42,7 @@ def itemsets(
 
     kind, baskets = _kind(closed, maximal), read_baskets(file, control)
     with text_file(output, itemset_format(baskets)) as sink:
-        return mine_itemsets(baskets, min_support, sink, control, kind=kind, max_size=max_size)
+        return mine_itemsets(baskets, sink=sink, control=control, kind=kind, **criteria)
 
 
 @click.command()
@@ -51,11 +51,7 @@ def itemsets(
 @click.option("--min-lift", type=RATIO, default="0", metavar="L", help="The least lift. 0 by default.")
 @taxonomy
 @click.option(
-    "--consequent",
-    type=click.IntRange(0, 2**31 - 1),
-    multiple=True,
-    metavar="ITEM",
-    help="Fix the right side. Repeat it for a right side of several items.",
+    "--consequent", help="Fix the right side. Repeat it for a right side of several items.", **ITEMS
 )
 @closed
 @maximal
@@ -146,7 +142,7 @@ def star(
 ) -> int:
     """Patterns in a star schema. FILE is the fact table, as CSV."""
     from mining.algorithms.frequent.star import Star, discriminate, mine_star, star_format, write_groups
-    from mining.algorithms.frequent.tables import read_table
+    from mining.algorithms.tables import read_table
     from mining.algorithms.writing import text_file
 
     if (group is None) != (baseline is None):

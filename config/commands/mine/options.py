@@ -16,6 +16,8 @@ from mining.algorithms.control import LIMIT_IN_FILE, MOST_THREADS, Control, Shar
 from mining.algorithms.thresholds import Support, exact
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+# The settings of an option that names an item, and may be repeated.
+ITEMS: dict[str, Any] = {"type": click.IntRange(0, 2**31 - 1), "multiple": True, "metavar": "ITEM"}
 
 
 class Parsed(click.ParamType):
@@ -53,10 +55,11 @@ def _shard(text: str) -> Shard:
 POSITIVE = Parsed("integer", _positive)
 RATIO = Parsed("number", exact)
 PROPORTION = Parsed("proportion", _proportion)
+SUPPORT = Parsed("support", Support.parse)
 
 min_support = click.option(
     "--min-support",
-    type=Parsed("support", Support.parse),
+    type=SUPPORT,
     required=True,
     metavar="N|P%",
     help="The least support: a count, or a percentage.",

@@ -1,4 +1,7 @@
+"""`cardiomine mine trees`: frequent subtrees."""
+
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -51,24 +54,22 @@ def trees(
     output: Path,
     control: Control,
     min_support: Support,
-    unordered: bool,
     induced: bool,
-    max_embedding: int | None,
-    distance: bool,
-    support: str,
-    min_occurrences: int | None,
     max_size: int | None,
     closed: bool,
     file_format: str | None,
     split_level: int,
     test_on: tuple[Path, ...],
+    **matching_options: Any,
 ) -> int:
     """Frequent subtrees of trees in Zaki's format, of XML documents or of ontologies."""
     from mining.algorithms.subtrees.files import read_forest, write_subtrees
 
-    if induced and max_embedding:
-        raise click.UsageError("Give --induced or --max-embedding, not both.")
-    matching = Matching(unordered, 1 if induced else max_embedding, distance, support, min_occurrences)
+    if induced:
+        if matching_options["max_embedding"]:
+            raise click.UsageError("Give --induced or --max-embedding, not both.")
+        matching_options["max_embedding"] = 1
+    matching = Matching(**matching_options)
     forest = read_forest([file, *more_files], file_format, split_level, control)
     others = read_forest(test_on, file_format, split_level, control) if test_on else None
     return write_subtrees(

@@ -1,35 +1,21 @@
+"""`cardiomine mine utility`: high-utility itemsets."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
-from config.commands.mine.options import POSITIVE, max_size, miner
+from config.commands.mine.options import ITEMS, POSITIVE, max_size, miner
 from mining.algorithms.control import Control
 from mining.algorithms.utility.query import STRATEGIES, UtilityQuery
-
-ITEM = click.IntRange(0, 2**31 - 1)
 
 
 @click.command()
 @click.option("--min-utility", type=POSITIVE, metavar="N", help="Every itemset with at least this utility.")
 @click.option("--top", type=POSITIVE, metavar="K", help="The K best itemsets, and all tied with the last.")
 @max_size
-@click.option(
-    "--require",
-    "required",
-    type=ITEM,
-    multiple=True,
-    metavar="ITEM",
-    help="Only itemsets with this item. Repeatable.",
-)
-@click.option(
-    "--exclude",
-    "excluded",
-    type=ITEM,
-    multiple=True,
-    metavar="ITEM",
-    help="Only itemsets without this item. Repeatable.",
-)
+@click.option("--require", "required", help="Only itemsets with this item. Repeatable.", **ITEMS)
+@click.option("--exclude", "excluded", help="Only itemsets without this item. Repeatable.", **ITEMS)
 @click.option(
     "--strategy",
     type=click.Choice(STRATEGIES),

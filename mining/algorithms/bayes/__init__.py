@@ -4,19 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .aode import AODE
-    from .credal import CredalClassifier
-    from .textbook import TextbookNaiveBayes
-    from .weighted import NaiveBayes
+    from mining.algorithms.bayes.aode import AODE
+    from mining.algorithms.bayes.credal import CredalClassifier
+    from mining.algorithms.bayes.naive_bayes import NaiveBayes
+    from mining.algorithms.bayes.textbook import TextbookNaiveBayes
 
 __all__ = ["AODE", "CredalClassifier", "NaiveBayes", "TextbookNaiveBayes"]
 
-_MODULES = {
-    "AODE": "aode",
-    "CredalClassifier": "credal",
-    "NaiveBayes": "weighted",
-    "TextbookNaiveBayes": "textbook",
-}
+_MODULES = dict(zip(__all__, ["aode", "credal", "naive_bayes", "textbook"], strict=True))
 
 
 def __getattr__(name: str) -> Any:

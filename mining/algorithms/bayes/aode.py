@@ -5,16 +5,21 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from .columns import UNKNOWN, codes_of, column_of
-from .counting import count_cells
-from .textbook import CountingClassifier
+from mining.algorithms.bayes.columns import UNKNOWN, codes_of, column_of
+from mining.algorithms.bayes.counting import count_cells
+from mining.algorithms.bayes.textbook import CountingClassifier
 
 
 class AODE(CountingClassifier):
     """Lets every finding in turn be the parent of all others, and adds up the scores.
 
-    Every distinct value is a level, so band numbers first (`banding.band_numbers`).
+    Every distinct value is a level, so band numbers first (`columns.band_numbers`).
     min_parent_rows: training rows that a value needs in order to be a parent.
+
+    >>> rows = pd.DataFrame({"smoker": ["yes", "yes", "no", "no"] * 3, "ldl": ["high", "low"] * 6})
+    >>> outcomes = [1, 0, 0, 1] * 3  # Only the two findings together tell.
+    >>> AODE().fit(rows, outcomes).predict(rows[:4]).tolist()
+    [1, 0, 0, 1]
     """
 
     def __init__(self, min_parent_rows: int = 1) -> None:

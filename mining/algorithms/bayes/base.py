@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .columns import as_frame
+from mining.algorithms.bayes.columns import as_frame
 
 
 class FrameClassifier(ClassifierMixin, BaseEstimator):

@@ -1,4 +1,4 @@
-"""Reading a frame's columns as numbers or as coded categories. Missing stays missing."""
+"""Reads a frame's columns as numbers, bands or coded categories. Missing stays missing."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -54,3 +54,15 @@ def look_up(column: pd.Series, table: dict[Any, Any], default: Any) -> np.ndarra
 
 def codes_of(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:
     return look_up(column, {level: code for code, level in enumerate(levels)}, UNKNOWN)
+
+
+def band_numbers(frame: pd.DataFrame, bands: int = 5) -> pd.DataFrame:
+    """Replace each number by its quantile band. It uses no outcome, so it may come before splitting."""
+    banded = frame.copy()
+    for name in frame:
+        if holds_numbers(frame[name]) and frame[name].nunique() > bands:
+            values = numbers_of(frame[name])
+            cuts = np.unique(np.nanquantile(values, np.arange(1, bands) / bands))
+            codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
+            banded[name] = pd.Categorical.from_codes(codes, range(cuts.size + 1))
+    return banded

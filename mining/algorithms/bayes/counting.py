@@ -29,6 +29,7 @@ def log_normal_density(distance: np.ndarray, width: np.ndarray | float) -> np.nd
     return log_kernel(distance, width) - np.log(width * np.sqrt(2 * np.pi))
 
 
+# SciPy has these two, but a page that scores a patient should not wait for it to load.
 def sigmoid(log_odds: np.ndarray | float) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(log_odds, -700, 700)))
 

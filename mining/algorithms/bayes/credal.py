@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from .textbook import CountingClassifier
+from mining.algorithms.bayes.textbook import CountingClassifier
 
 UNDECIDED = "undecided"
 TIE = 1e-12  # Logarithms this close are equal products, and dominance is strict.
@@ -15,9 +15,14 @@ TIE = 1e-12  # Logarithms this close are equal products, and dominance is strict
 class CredalClassifier(CountingClassifier):
     """Turns each probability into an interval by the imprecise Dirichlet model.
 
-    Every distinct value is a level, so band numbers first (`banding.band_numbers`).
+    Every distinct value is a level, so band numbers first (`columns.band_numbers`).
     `predict_proba` gives the smoothed Naive Bayes estimate, which lies within the interval.
     caution: the model's s, a number of unseen rows that could go either way.
+
+    >>> rows = pd.DataFrame({"ecg": ["raised ST"] * 5 + ["normal"] * 5 + ["paced"]})
+    >>> model = CredalClassifier().fit(rows, ["attack"] * 5 + ["none"] * 6)
+    >>> model.decide(pd.DataFrame({"ecg": ["raised ST", "paced"]})).tolist()
+    ['attack', 'undecided']
     """
 
     def __init__(self, caution: float = 1) -> None:

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from core.statistics.estimate import Z_95
-
-from .columns import HOSPITAL, UNKNOWN, codes_of, column_of
-from .counting import logit, sigmoid
-from .terms import CategoryTerm, Finding, NumberTerm, PatternTerm, Term
+from mining.algorithms.bayes.columns import HOSPITAL, UNKNOWN, codes_of, column_of
+from mining.algorithms.bayes.counting import logit, sigmoid
+from mining.algorithms.bayes.terms import CategoryTerm, Finding, NumberTerm, PatternTerm, Term
 
 FORMAT_VERSION = 1
 KNEE = 0.75  # Share of the way to a limit at which restraint begins.
@@ -139,7 +138,7 @@ class Scorecard:
             for term, weight in zip(self.terms, blend.weights, strict=True):
                 if weight:
                     points = term.read(part, [weight * ratio for ratio in term.ratios])
-                    np.add(total, points, out=total, where=points == points)
+                    np.add(total, points, out=total, where=~np.isnan(points))
             log_odds[rows] = total
         return log_odds
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import column_of, look_up, numbers_of
+from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from .base import FrameClassifier
-from .columns import UNKNOWN, codes_of, column_of, find_levels, holds_numbers, numbers_of
-from .counting import count_cells, log_normal_density, moments
+from mining.algorithms.bayes.base import FrameClassifier
+from mining.algorithms.bayes.columns import (
+    UNKNOWN,
+    codes_of,
+    column_of,
+    find_levels,
+    holds_numbers,
+    numbers_of,
+)
+from mining.algorithms.bayes.counting import count_cells, log_normal_density, moments
 
 VARIANCE_FLOOR = 1e-9  # As a share of the attribute's variance over all classes.
 KERNEL_BLOCK = 1 << 20  # Kernel evaluations held in memory at once.
@@ -76,6 +83,11 @@ class TextbookNaiveBayes(CountingClassifier):
 
     numbers: "gaussian"; "kernel" (John and Langley 1995); or "categorical", a level for each value.
     alpha: the count added to each level of a category.
+
+    >>> rows = pd.DataFrame({"age": [45, 50, 55, 65, 70, 75]})
+    >>> model = TextbookNaiveBayes().fit(rows, rows.age > 60)
+    >>> model.predict_proba(pd.DataFrame({"age": [60]})).round(2).tolist()
+    [[0.5, 0.5]]
     """
 
     def __init__(

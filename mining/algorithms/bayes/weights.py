@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
-from .counting import logit, sigmoid, summed_log_loss
+from mining.algorithms.bayes.counting import logit, sigmoid, summed_log_loss
 
 PULL_TO_MEAN = 5.0  # Penalty on each weight's squared distance from the mean weight.
 PULL_TO_START = 0.5  # A far weaker one, which settles the mean weight where the rows cannot.

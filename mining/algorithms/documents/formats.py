@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from core.errors import UserError
-from mining.algorithms.documents.obo import read_obo
-from mining.algorithms.documents.ontology import Ontology
-from mining.algorithms.documents.owl import read_owl
+from mining.algorithms.documents.ontology import Ontology, read_obo, read_owl
 from mining.algorithms.documents.xml import parse_xml, xml_outline
 
 FORMATS = {".xml": "xml", ".owl": "owl", ".rdf": "owl", ".obo": "obo"}

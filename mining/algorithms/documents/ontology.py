@@ -1,15 +1,34 @@
-"""An ontology's terms, and the tree that they become."""
+"""Reads an ontology's terms from OBO, or from OWL in RDF/XML, and makes a tree of them.
 
+Imports are never followed, and nothing is inferred.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from xml.etree.ElementTree import Element
+
+from obonet.read import parse_tag_line
 
 from core.errors import UserError
-from mining.algorithms.documents.limits import MAX_DEPTH, MAX_TERMS
+from mining.algorithms.documents.limits import MAX_DEPTH, MAX_TERMS, check_size
+from mining.algorithms.documents.xml import local_name
 
 # OWL's name for the class above all others.
 TOP = "Thing"
+HEADER_TAGS = {"ontology", "data-version"}
+TERM_TAGS = {"id", "name", "def", "synonym", "xref", "is_a", "is_obsolete"}
+STANZAS = {"[Term]", "[Typedef]", "[Instance]"}
+QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
+RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+OWL = "{http://www.w3.org/2002/07/owl#}"
+LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+OBO_ADDRESS = re.compile(r"https?://purl\.obolibrary\.org/obo/([A-Za-z]+)_(\w+)")
+CLASSES = {"http://www.w3.org/2002/07/owl#Class", "http://www.w3.org/2000/01/rdf-schema#Class"}
+DEFINITION = {"IAO_0000115", "definition"}
+SYNONYM = {"hasExactSynonym", "hasRelatedSynonym", "hasNarrowSynonym", "hasBroadSynonym", "altLabel"}
 
 
 @dataclass
@@ -84,3 +103,114 @@ def build_ontology(declared: Iterable[Term], *, title: str, version: str, name: 
                 f"{name}: {term.id} lies more than {MAX_DEPTH:,} levels deep. Flatten the ontology."
             )
     return Ontology(title or name, version, {key: terms[key] for key in top_down}, len(declared) - len(terms))
+
+
+def read_obo(content: bytes, name: str) -> Ontology:
+    check_size(len(content), name)
+    header: dict[str, str] = {}
+    terms: dict[str, Term] = {}
+    stanza, term = "", None
+    for number, raw in enumerate(content.splitlines(), start=1):
+        where = f"{name}, line {number}"
+        try:
+            line = " ".join(raw.decode("utf-8-sig").split())
+        except UnicodeDecodeError:
+            raise UserError(f"{where}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        if not line or line.startswith("!"):
+            continue
+        if line in STANZAS:
+            stanza, term = line, None
+            continue
+        tag, colon, rest = line.partition(":")
+        if not (tag and colon) or "\0" in line:
+            raise UserError(f"{where}: expected “tag: value” or [Term], but found {line[:60]!r}.")
+        if not stanza and tag in HEADER_TAGS:
+            header[tag] = rest.strip()
+        elif stanza == "[Term]" and tag in TERM_TAGS:
+            value = parse_tag_line(line).value
+            if not value:
+                raise UserError(f"{where}: “{tag}” has no value.")
+            if (tag == "id") != (term is None):
+                raise UserError(f"{where}: each [Term] must begin with its id, and have only one.")
+            if term is None:
+                term = terms.setdefault(value, Term(value))
+            else:
+                _read_obo_tag(term, tag, value)
+    title, version = header.get("ontology", ""), header.get("data-version", "")
+    return build_ontology(terms.values(), title=title, version=version, name=name)
+
+
+def _read_obo_tag(term: Term, tag: str, value: str) -> None:
+    match tag:
+        case "name":
+            term.name = _unescape(value)
+        case "def":
+            term.definition = _quoted(value)
+        case "synonym":
+            term.synonyms.append(_quoted(value))
+        case "xref":
+            term.references.append(value.split()[0])
+        case "is_a":
+            term.parents.append(value.split()[0])
+        case "is_obsolete":
+            term.obsolete = value.lower() == "true"
+
+
+def _quoted(value: str) -> str:
+    quoted = QUOTED.match(value)
+    return _unescape(quoted[1] if quoted else value)
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: " " if escape[1] in "ntW" else escape[1], text)
+
+
+def read_owl(root: Element, name: str) -> Ontology:
+    # RDF may spread what it says of one class over several elements.
+    subjects = [(element, _id(element)) for element in root.iter()]
+    terms = {key: Term(key) for element, key in subjects if key and _declares_class(element)}
+    terms.pop("Thing", None)
+    for element, key in subjects:
+        if key in terms:
+            for statement in element:
+                _read_owl_statement(terms[key], statement)
+    header = root.find(f"{OWL}Ontology")
+    about = {} if header is None else {local_name(part.tag): _value(part) for part in header}
+    version = about.get("versionInfo") or about.get("versionIRI", "")
+    return build_ontology(terms.values(), title=about.get("title", ""), version=version, name=name)
+
+
+def _declares_class(element: Element) -> bool:
+    types = {part.get(f"{RDF}resource") for part in element if part.tag == f"{RDF}type"}
+    return local_name(element.tag) == "Class" or bool(types & CLASSES)
+
+
+def _read_owl_statement(term: Term, statement: Element) -> None:
+    kind, value = local_name(statement.tag), _value(statement)
+    if kind == "subClassOf":
+        term.parents += [_short(value)] if value else [_id(parent) for parent in statement]
+    elif kind in ("label", "prefLabel"):
+        if not term.name or statement.get(LANGUAGE, "").startswith("en"):
+            term.name = value
+    elif kind in DEFINITION:
+        term.definition = value
+    elif kind in SYNONYM:
+        term.synonyms.append(value)
+    elif kind == "hasDbXref":
+        term.references.append(value)
+    elif kind == "deprecated":
+        term.obsolete = value in ("true", "1")
+
+
+def _value(statement: Element) -> str:
+    return statement.get(f"{RDF}resource") or " ".join((statement.text or "").split())
+
+
+def _id(element: Element) -> str:
+    return _short(element.get(f"{RDF}about") or element.get(f"{RDF}ID") or "")
+
+
+def _short(address: str) -> str:
+    """DOID:5844 for an OBO address, so that both formats agree; otherwise the part after any #."""
+    obo = OBO_ADDRESS.fullmatch(address)
+    return f"{obo[1]}:{obo[2]}" if obo else address.rpartition("#")[2]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.errors import UserError
+from mining.algorithms.compiled import Array, kernel
 from mining.algorithms.episodes.histories import Histories
-from mining.algorithms.episodes.occurrences import END, append_event, single_events, timeline_of
+from mining.algorithms.episodes.search import END, Timeline, followers, timeline_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,12 @@ class Curves:
         if len(episode) < 2:
             raise UserError("An episode needs at least two events: what comes first, and what follows.")
         first, *rest = self._histories.numbers_of(episode)
-        ends = single_events(np.flatnonzero(self._histories.events == first))
+        positions = np.flatnonzero(self._histories.events == first)
+        ends = np.empty(len(positions), END)
+        ends["start"] = ends["end"] = positions
         for event in rest:
             shorter, room = ends, np.empty(len(self._histories), END)
-            ends = room[: append_event(self._timeline, shorter, event, room)]
+            ends = room[: _append_event(self._timeline, shorter, event, room)]
         return Curve(self._minimal(ends), self._minimal(shorter))
 
     def _minimal(self, ends: np.ndarray) -> Occurrences:
@@ -63,3 +66,16 @@ class Curves:
         return Occurrences(
             self._histories.patients[minimal["end"]], times[minimal["start"]], times[minimal["end"]]
         )
+
+
+@kernel
+def _append_event(timeline: Timeline, ends: Array, event: int, longer: Array) -> int:
+    """Fill `longer` with the ends of the episode that has this event added. Returns how many there are."""
+    count = 0
+    for entry in range(len(ends)):
+        first, last = followers(timeline, ends, entry, len(ends))
+        for position in range(first, last):
+            if timeline.events[position] == event:
+                longer[count].start, longer[count].end = ends[entry].start, position
+                count += 1
+    return count

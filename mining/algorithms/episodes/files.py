@@ -1,7 +1,5 @@
-"""Events from a CSV file, and rules and curves to one."""
+"""Reads events from a CSV file, and writes episode rules and confidence curves to one."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from core.csv_files import csv_text, guard
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.curves import Curves
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria, search_episodes
 from mining.algorithms.episodes.search import CONFIDENCE, SUPPORT, WINDOW
-from mining.algorithms.frequent.tables import Column, read_table
 from mining.algorithms.patterns import Patterns
+from mining.algorithms.tables import Column, read_table
 from mining.algorithms.writing import MILLION, Field, TextFormat, text_file
 
 COLUMNS = ["patient", "time", "event"]
@@ -31,12 +30,9 @@ def read_histories(path: Path) -> Histories:
     table = read_table(path, COLUMNS, lambda heading: heading.strip().lower())
     _, times, events = columns = [_trimmed(table.columns[name]) for name in COLUMNS]
     blank = reduce(np.intersect1d, (column.empty_rows() for column in columns))
+    advice = "Fill it in, or remove the row."
     checks = [
-        (
-            np.setdiff1d(column.empty_rows(), blank),
-            column,
-            f"the {name} is empty. Fill it in, or remove the row.",
-        )
+        (np.setdiff1d(column.empty_rows(), blank), column, f"the {name} is empty. {advice}")
         for name, column in zip(COLUMNS, columns, strict=True)
     ]
     bad_times = times.where([not TIME.fullmatch(time or "0") for time in times.values])
@@ -53,11 +49,9 @@ def read_histories(path: Path) -> Histories:
     )
     patient_codes, time_codes, event_codes = (np.delete(column.codes, blank) for column in columns)
     used = np.flatnonzero(np.bincount(event_codes))
+    names = [events.values[code] for code in used]
     return Histories.from_columns(
-        patient_codes,
-        numbers[time_codes],
-        np.searchsorted(used, event_codes),
-        [events.values[code] for code in used],
+        patient_codes, numbers[time_codes], np.searchsorted(used, event_codes), names
     )
 
 
@@ -72,12 +66,8 @@ def write_episode_rules(histories: Histories, criteria: Criteria, output: Path, 
     names, kinds = [name.replace('"', '""') for name in histories.names], len(histories.names)
     needs_quotes = np.array([bool(re.search('[",]', name)) for name in names], np.bool_)
     # Each name as it is written in the middle, first, first in quotes, and last in quotes.
-    words = [
-        *names,
-        *map(_as_text, names),
-        *(f'"{_as_text(name)}' for name in names),
-        *(f'{name}"' for name in names),
-    ]
+    guarded = [guard(name + THEN).removesuffix(THEN) for name in names]
+    words = [*names, *guarded, *(f'"{name}' for name in guarded), *(f'{name}"' for name in names)]
 
     with text_file(output, TextFormat(FIELDS, words, separator=THEN, header=HEADER)) as sink:
 
@@ -86,11 +76,8 @@ def write_episode_rules(histories: Histories, criteria: Criteria, output: Path, 
             quoted = np.logical_or.reduceat(needs_quotes[rules.tokens], firsts)
             rules.tokens[firsts] += kinds * (1 + quoted)
             rules.tokens[lasts] += kinds * 3 * quoted
-            sink(
-                replace(
-                    rules, measures=np.ascontiguousarray(rules.measures[:, [WINDOW, SUPPORT, CONFIDENCE]])
-                )
-            )
+            measures = np.ascontiguousarray(rules.measures[:, [WINDOW, SUPPORT, CONFIDENCE]])
+            sink(replace(rules, measures=measures))
 
         return search_episodes(histories, criteria, write, control)
 
@@ -102,14 +89,8 @@ def write_curve(histories: Histories, episode: Sequence[str], max_gap: int, outp
         round(Fraction(MILLION * hit, of))
         for hit, of in zip(supports.tolist(), antecedents.tolist(), strict=True)
     ]
-    cell = io.StringIO()
-    csv.writer(cell, lineterminator="").writerow([_as_text(THEN.join(episode))])
-    with text_file(output, TextFormat(FIELDS, [cell.getvalue()], header=HEADER)) as sink:
+    cell = csv_text([[THEN.join(episode)]]).removesuffix("\r\n")
+    with text_file(output, TextFormat(FIELDS, [cell], header=HEADER)) as sink:
         measures = np.column_stack([windows, supports, np.array(confidences, np.int64)])
         sink(Patterns(np.zeros(len(windows), np.int32), np.arange(len(windows) + 1), measures))
     return len(windows)
-
-
-def _as_text(start: str) -> str:
-    """Keeps a spreadsheet from running a cell that starts so."""
-    return f"'{start}" if start.startswith(("=", "+", "-", "@")) else start

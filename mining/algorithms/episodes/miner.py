@@ -1,8 +1,9 @@
-"""Mining episode rules from Python."""
+"""Finds episode rules, each with its best time window. `mine_episodes` is the way in."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +11,9 @@ import numpy as np
 from core.errors import UserError
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.histories import Histories
-from mining.algorithms.episodes.occurrences import timeline_of
-from mining.algorithms.episodes.search import (
-    ANTECEDENTS,
-    CONFIDENCE,
-    SUPPORT,
-    WINDOW,
-    Rules,
-    new_workspace,
-    resume,
-)
-from mining.algorithms.patterns import Collector, Sink, offsets_of
-from mining.algorithms.runner import Buffer, Resume, Tasks, run
+from mining.algorithms.episodes.search import FAULTS, MEASURES, Rules, new_workspace, resume, timeline_of
+from mining.algorithms.patterns import Collector, Sink, commonest_first, offsets_of
+from mining.algorithms.runner import Resume, run
 from mining.algorithms.thresholds import Support, exact
 
 
@@ -64,21 +56,26 @@ class EpisodeRule(NamedTuple):
 def mine_episodes(
     histories: Histories, criteria: Criteria, control: Control | None = None
 ) -> list[EpisodeRule]:
-    """Every rule whose confidence has a first local maximum, sorted by episode."""
-    collector = Collector(CONFIDENCE + 1)
+    """Find every rule whose confidence peaks over the width of its time window, sorted by episode.
+
+    histories: each patient's events, with their times.
+    criteria: the thresholds, the longest step between two events, and the fall that makes a peak.
+    control: threads, the limit on patterns, progress and cancelling.
+
+    >>> histories = Histories.of([(1, 0, "A"), (1, 1, "B"), (1, 2, "C"), (2, 0, "A"), (2, 4, "B")])
+    >>> mine_episodes(histories, Criteria(min_support=1, min_confidence=0.5, max_gap=4, decrease=0.2))
+    [EpisodeRule(episode=('A', 'B', 'C'), window=2, support=1, antecedents=1)]
+    """
+    collector = Collector(MEASURES)
     search_episodes(histories, criteria, collector, control or Control())
     return sorted(
-        EpisodeRule(
-            tuple(histories.names[event] for event in events),
-            figures[WINDOW],
-            figures[SUPPORT],
-            figures[ANTECEDENTS],
-        )
-        for events, figures in collector.patterns()
+        EpisodeRule(tuple(histories.names[event] for event in events), window, support, antecedents)
+        for events, (window, support, antecedents, _) in collector.patterns()
     )
 
 
 def search_episodes(histories: Histories, criteria: Criteria, sink: Sink, control: Control) -> int:
+    """Send each rule to the sink, with the measures named in `search`. Returns how many there are."""
     kinds = len(histories.names)
     consequents = np.full(kinds, not criteria.consequents)
     consequents[histories.numbers_of(criteria.consequents)] = True
@@ -98,19 +95,12 @@ def search_episodes(histories: Histories, criteria: Criteria, sink: Sink, contro
     )
     timeline = timeline_of(histories, criteria.max_gap)
     by_event = np.argsort(histories.events.astype(np.min_scalar_type(kinds)), kind="stable")
-    firsts, starts = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)], offsets_of(counts)
+    firsts, starts = commonest_first(counts), offsets_of(counts)
     plan = np.column_stack([firsts, starts[firsts], starts[firsts + 1]])
 
     def new_search() -> Resume:
         work = new_workspace(len(histories), kinds, rules.max_size)
-
-        def search_on(tasks: Tasks, buffer: Buffer) -> bool:
-            finished = resume(timeline, by_event, plan, rules, work, tasks, buffer)
-            if work.progress["out_of_room"][0]:
-                raise UserError("The episodes are too long to keep in memory. Set a smaller largest size.")
-            return finished
-
-        return search_on
+        return partial(resume, timeline, by_event, plan, rules, work)
 
     return run(
         new_search,
@@ -118,6 +108,7 @@ def search_episodes(histories: Histories, criteria: Criteria, sink: Sink, contro
         sink,
         control,
         longest=rules.max_size,
-        measures=CONFIDENCE + 1,
+        measures=MEASURES,
         costs=counts[firsts],
+        faults=FAULTS,
     )

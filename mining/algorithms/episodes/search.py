@@ -1,27 +1,45 @@
-"""The search: episodes grow depth first, by appending an event."""
+"""The episode search: it appends events depth first, and finds each rule's best time window.
+
+An episode is kept as all of its ends, each with the latest start that reaches it. Later ends never have
+earlier starts, so the best end to go on from is always the last one before the next event, and an
+occurrence is minimal exactly when its start differs from that of the end before it.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import inlined, kernel, step
-from mining.algorithms.episodes.occurrences import END, Timeline, followers
-from mining.algorithms.episodes.windows import DIGITS, NO_WINDOW, first_local_maximum, sort_widths
-from mining.algorithms.records import record
-from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, emit, must_pause
+from mining.algorithms.compiled import Array, inlined, kernel, product_at_least, record, step
+from mining.algorithms.episodes.histories import LATEST_TIME, Histories
+from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, emit, fail, must_pause
 from mining.algorithms.writing import millionths
 
+# Both are positions in the histories.
+END = record("start end", np.int32)
 # The measures of a rule.
 WINDOW, SUPPORT, ANTECEDENTS, CONFIDENCE = range(4)
+MEASURES = 4
 SHORTEST_RULE = 3
 SPARE_ENDS = 1 << 25
-
-
+OUT_OF_ROOM = 0
+FAULTS = ["The episodes are too long to keep in memory. Set a smaller largest size."]
+NO_WINDOW = -1
+DIGIT_BITS = 6  # Of the radix sort.
+DIGITS = 1 << DIGIT_BITS
 # A frequent episode that waits its turn: its last event, its length, and the range of its ends.
 BRANCH = record("event size first stop")
 # What one scan has learnt about an event as the next of an episode.
 TALLY = record("ends minimal last_start cursor")
-PROGRESS = record("waiting out_of_room sorted_prefix prefixes")
+PROGRESS = record("waiting sorted_prefix prefixes")
+
+
+class Timeline(NamedTuple):
+    """The events that may follow the one at `p` are those from `later[p]` to just before `too_late[p]`."""
+
+    times: np.ndarray
+    events: np.ndarray
+    later: np.ndarray
+    too_late: np.ndarray
 
 
 class Rules(NamedTuple):
@@ -48,6 +66,35 @@ class Workspace(NamedTuple):
     places: np.ndarray
 
 
+def timeline_of(histories: Histories, max_gap: int) -> Timeline:
+    later, too_late = np.empty((2, len(histories)), np.int32)
+    _first_beyond(histories.patients, histories.times, 0, later)
+    _first_beyond(histories.patients, histories.times, min(max_gap, 2 * LATEST_TIME), too_late)
+    return Timeline(histories.times, histories.events, later, too_late)
+
+
+@kernel
+def _first_beyond(patients: Array, times: Array, gap: int, beyond: Array) -> None:
+    ahead = 0
+    for position in range(len(times)):
+        while (
+            ahead < len(times)
+            and patients[ahead] == patients[position]
+            and times[ahead] - times[position] <= gap
+        ):
+            ahead += 1
+        beyond[position] = ahead
+
+
+@inlined
+def followers(timeline: Timeline, ends: Array, entry: int, stop: int) -> tuple[int, int]:
+    """The range of events for which this is the last end before them. The episode's ends run up to `stop`."""
+    last = timeline.too_late[ends[entry].end]
+    if entry + 1 < stop:
+        last = min(last, timeline.later[ends[entry + 1].end])
+    return timeline.later[ends[entry].end], last
+
+
 def new_workspace(events: int, kinds: int, max_size: int) -> Workspace:
     """Reserved at once, and taking up memory only as it is used."""
     room = SPARE_ENDS + 16 * events
@@ -69,8 +116,8 @@ def new_workspace(events: int, kinds: int, max_size: int) -> Workspace:
 @kernel
 def resume(
     timeline: Timeline,
-    by_event: np.ndarray,
-    plan: np.ndarray,
+    by_event: Array,
+    plan: Array,
     rules: Rules,
     work: Workspace,
     tasks: Tasks,
@@ -90,18 +137,14 @@ def resume(
         progress.waiting -= 1
         branch = work.branches[progress.waiting]
         size = branch.size
-        work.episode[size - 1], work.trail[size].first, work.trail[size].stop = (
-            branch.event,
-            branch.first,
-            branch.stop,
-        )
+        work.episode[size - 1] = branch.event
+        work.trail[size].first, work.trail[size].stop = branch.first, branch.stop
         if progress.sorted_prefix >= size:
             progress.sorted_prefix = 0
         if size >= SHORTEST_RULE and rules.consequents[branch.event]:
             _report(timeline, rules, work, size, buffer)
         if size < rules.max_size and not _branch(timeline, rules, work, size):
-            progress.out_of_room = 1
-            return True
+            return fail(tasks, OUT_OF_ROOM)
     return False
 
 
@@ -159,15 +202,7 @@ def _report(timeline: Timeline, rules: Rules, work: Workspace, size: int, buffer
         progress.prefixes = _sorted_widths(timeline, work, size - 1, work.prefix_widths)
         progress.sorted_prefix = size - 1
     wholes = _sorted_widths(timeline, work, size, work.whole_widths)
-    window, support, antecedents = first_local_maximum(
-        work.whole_widths,
-        wholes,
-        work.prefix_widths,
-        progress.prefixes,
-        rules.min_support,
-        rules.min_confidence,
-        rules.fallen_share,
-    )
+    window, support, antecedents = _first_local_maximum(rules, work, wholes, progress.prefixes)
     if window != NO_WINDOW:
         row = emit(buffer, work.episode, size, window)
         buffer.measures[row, SUPPORT], buffer.measures[row, ANTECEDENTS] = support, antecedents
@@ -175,7 +210,7 @@ def _report(timeline: Timeline, rules: Rules, work: Workspace, size: int, buffer
 
 
 @step
-def _sorted_widths(timeline: Timeline, work: Workspace, size: int, widths: np.ndarray) -> int:
+def _sorted_widths(timeline: Timeline, work: Workspace, size: int, widths: Array) -> int:
     """The widths of the minimal occurrences of the first `size` events. Returns how many there are."""
     count, last_start = 0, -1
     for entry in range(work.trail[size].first, work.trail[size].stop):
@@ -183,5 +218,55 @@ def _sorted_widths(timeline: Timeline, work: Workspace, size: int, widths: np.nd
         if occurrence.start != last_start:
             widths[count] = timeline.times[occurrence.end] - timeline.times[occurrence.start]
             count, last_start = count + 1, occurrence.start
-    sort_widths(widths, count, work.spare_widths, work.places)
+    _radix_sort(widths, count, work.spare_widths, work.places)
     return count
+
+
+@step
+def _radix_sort(widths: Array, count: int, spare: Array, places: Array) -> None:
+    """A radix sort of `widths[:count]`, which keeps the search linear in the number of events."""
+    widest = shift = 0
+    for number in range(count):
+        widest = max(widest, widths[number])
+    while shift < 64 and widest >> shift:
+        for digit in range(DIGITS + 1):
+            places[digit] = 0
+        for number in range(count):
+            spare[number] = widths[number]
+            places[(widths[number] >> shift & DIGITS - 1) + 1] += 1
+        for digit in range(DIGITS):
+            places[digit + 1] += places[digit]
+        for number in range(count):
+            digit = spare[number] >> shift & DIGITS - 1
+            widths[places[digit]] = spare[number]
+            places[digit] += 1
+        shift += DIGIT_BITS
+
+
+@inlined
+def _first_local_maximum(rules: Rules, work: Workspace, wholes: int, prefixes: int) -> tuple[int, int, int]:
+    """The window, and the occurrences of the episode and of its prefix within it; or NO_WINDOW.
+
+    Confidence changes only at the sorted widths of those occurrences. A fall counts once it leaves at
+    most `fallen_share` of the best confidence. Ratios are (numerator, denominator).
+    """
+    whole, prefix = work.whole_widths, work.prefix_widths
+    min_support, min_confidence, fallen_share = rules.min_support, rules.min_confidence, rules.fallen_share
+    best_width, best_support, best_antecedents = NO_WINDOW, 0, 1
+    support = antecedents = 0
+    while antecedents < prefixes:
+        width = min(prefix[antecedents], whole[support]) if support < wholes else prefix[antecedents]
+        while support < wholes and whole[support] == width:
+            support += 1
+        while antecedents < prefixes and prefix[antecedents] == width:
+            antecedents += 1
+        if support < min_support:
+            continue
+        now, best = support * best_antecedents, best_support * antecedents
+        if now > best:
+            best_width, best_support, best_antecedents = width, support, antecedents
+        elif product_at_least(best, fallen_share[0], now, fallen_share[1]) and product_at_least(
+            best_support, min_confidence[1], best_antecedents, min_confidence[0]
+        ):
+            return best_width, best_support, best_antecedents
+    return NO_WINDOW, 0, 0

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mining.algorithms.compiled import kernel, pointer
+from mining.algorithms.compiled import Array, kernel, pointer
 from mining.algorithms.control import Control
-from mining.algorithms.patterns import join_offsets, offsets_of, select_runs
+from mining.algorithms.patterns import Ragged, join_arrays, join_offsets, offsets_of, select_runs
 from mining.algorithms.reading import IntegerLines, read_blocks
 
 # Up to here a table with a cell for every item number is cheaper than sorting.
@@ -17,7 +17,7 @@ SMALL_ITEM_NUMBERS = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
-class Baskets:
+class Baskets(Ragged):
     """Basket `i` is `tokens[offsets[i]:offsets[i + 1]]`, in any order and perhaps with repeats.
 
     Token `t` stands for `items[t]`. The items ascend, so a pattern in token order is in item order.
@@ -48,13 +48,6 @@ class Baskets:
     def unrelated(cls, items: np.ndarray) -> "Baskets":
         """An empty basket of relatives for each item."""
         return cls(np.empty(0, np.int32), np.zeros(len(items) + 1, np.int64), items)
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-    @property
-    def sizes(self) -> np.ndarray:
-        return np.diff(self.offsets)
 
     @property
     def words(self) -> list[str]:
@@ -96,19 +89,14 @@ def read_baskets(path: Path, control: Control | None = None) -> Baskets:
 
     blocks = read_blocks(path, narrow, control or Control())
     offsets = join_offsets([offsets for _, offsets in blocks])
-    values = np.concatenate([np.empty(0, np.int32), *(values for values, _ in blocks)])
+    values = join_arrays((values for values, _ in blocks), np.int32)
     blocks.clear()
     return Baskets.numbered(values, offsets)
 
 
 @kernel
 def _deal(
-    tokens: np.ndarray,
-    offsets: np.ndarray,
-    places: np.ndarray,
-    latest_holder: np.ndarray,
-    cursors: np.ndarray,
-    holders: np.ndarray,
+    tokens: Array, offsets: Array, places: Array, latest_holder: Array, cursors: Array, holders: Array
 ) -> None:
     """Advance a token's cursor for each basket that holds it, and note the basket if there is room."""
     token_at, place_of = pointer(tokens), pointer(places)
@@ -124,7 +112,7 @@ def _deal(
 
 
 @kernel
-def _add_up(tokens: np.ndarray, offsets: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
+def _add_up(tokens: Array, offsets: Array, weights: Array, totals: Array) -> None:
     token_at, total_of = pointer(tokens), pointer(totals)
     for basket in range(len(weights)):
         for position in range(offsets[basket], offsets[basket + 1]):

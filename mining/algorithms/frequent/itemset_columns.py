@@ -9,13 +9,12 @@ Items ranked before the newest one are candidates to extend the pattern. Those r
 had their turn, and are kept only to tell whether a pattern is closed or maximal.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import Pointer, count_bits, inlined, lowest_bit, pointer, step
-from mining.algorithms.frequent.arenas import has_room
-from mining.algorithms.records import record
+from mining.algorithms.compiled import Pointer, Record, count_bits, inlined, lowest_bit, pointer, record, step
+from mining.algorithms.runner import has_room
 
 ALL, CLOSED, MAXIMAL = range(3)
 # What support counts: rows, the distinct owners of rows, or the marked rows.
@@ -30,7 +29,6 @@ LEVEL = record(
     "item support row_count first cursor end rows_at rows_end words mask_at bits_end free_end must_scan"
 )
 PLACE = record("depth size picked is_reporting")
-Record = Any
 
 
 class Database(NamedTuple):

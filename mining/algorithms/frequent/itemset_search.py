@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mining.algorithms.compiled import inlined, kernel, pointer
-from mining.algorithms.frequent.arenas import has_room
+from mining.algorithms.compiled import Record, inlined, kernel, pointer
 from mining.algorithms.frequent.itemset_columns import (
     ALL,
     BITS_ARENA,
@@ -17,14 +16,13 @@ from mining.algorithms.frequent.itemset_columns import (
     PLACE,
     ROWS,
     Database,
-    Record,
     Workspace,
     by_intersecting,
     by_scanning,
     intersect,
     masked_support,
 )
-from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, emit, must_pause
+from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, emit, has_room, must_pause
 
 # Costs in words intersected: of starting on a column, and of scanning one item of one row.
 COLUMN_COST = 6

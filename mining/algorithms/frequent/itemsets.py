@@ -7,11 +7,10 @@ import numpy as np
 
 from mining.algorithms.control import LIMIT_IN_MEMORY, Control, Shard
 from mining.algorithms.frequent import itemset_search
-from mining.algorithms.frequent.arenas import growing
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemset_columns import ALL, CLOSED, MARKED, MAXIMAL, OWNERS, ROWS, Database
-from mining.algorithms.patterns import Collector, Patterns, Sink
-from mining.algorithms.runner import run
+from mining.algorithms.patterns import Collector, Patterns, Sink, commonest_first
+from mining.algorithms.runner import growing, run
 from mining.algorithms.thresholds import Support
 from mining.algorithms.writing import Field, TextFormat
 
@@ -61,7 +60,20 @@ def mine_itemsets(
     kind: Kind = "all",
     max_size: int | None = None,
 ) -> int:
-    """Send each itemset to the sink, as ascending tokens of `baskets`. Returns how many there are."""
+    """Send each frequent itemset to the sink, as ascending tokens of `baskets`. Returns how many there are.
+
+    min_support: a count, or a share of the baskets such as "5%".
+    sink: takes batches of patterns, as `Collector` and `writing.text_file` do.
+    control: threads, the limit on patterns, progress and cancelling.
+    kind: all itemsets, those with no superset of equal support (closed), or with no frequent one (maximal).
+    max_size: the most items in an itemset.
+
+    >>> baskets, found = Baskets.of([[5, 7, 8], [5, 7], [5, 9]]), Collector()
+    >>> mine_itemsets(baskets, 2, found, kind="closed")
+    2
+    >>> sorted((baskets.items.take(tokens).tolist(), support) for tokens, (support, _) in found.patterns())
+    [([5], 3), ([5, 7], 2)]
+    """
     least = Support.parse(min_support).count(len(baskets))
     return search(Rows(baskets), least, sink, control or Control(), kind, max_size)
 
@@ -92,7 +104,7 @@ def search(
     occurrences = baskets.occurrences(users.sizes)
     if rows.left_out is not None:
         occurrences[rows.left_out] = 0
-    tokens = np.argsort(-occurrences, kind="stable")[: np.count_nonzero(occurrences >= min_support)]
+    tokens = commonest_first(occurrences, min_support)
     ranks = np.full(len(occurrences), -1)
     ranks[tokens] = np.arange(len(tokens))
     holders = baskets.holders(ranks)

@@ -1,4 +1,4 @@
-"""Who holds a given pattern. The miners find patterns; this measures them, on any patients."""
+"""Finds the patients who have a given itemset or sequence, so that it can be measured on anyone."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, reduce

@@ -9,13 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from core.errors import UserError
-from mining.algorithms.compiled import inlined, kernel, product_at_least
+from mining.algorithms.compiled import Array, inlined, kernel, product_at_least, record
 from mining.algorithms.control import Control, Shard
 from mining.algorithms.frequent.baskets import Baskets
+from mining.algorithms.frequent.itemset_index import (
+    ONE,
+    Lookup,
+    best_superset_supports,
+    find,
+    in_shard,
+    index,
+)
 from mining.algorithms.frequent.itemsets import ROW_COUNT, SUPPORT_FIELD, Kind, Rows, collect
-from mining.algorithms.frequent.lookup import ONE, Lookup, best_superset_supports, find, in_shard, index
 from mining.algorithms.patterns import Sink
-from mining.algorithms.records import record
 from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token, run
 from mining.algorithms.thresholds import Support, exact
 from mining.algorithms.writing import Field, TextFormat, millionths
@@ -56,9 +62,18 @@ def mine_rules(
 ) -> int:
     """Send each rule to the sink: its left tokens, the arrow `len(baskets.items)`, its right tokens.
 
-    For a hierarchy, pass `taxonomy.extend(baskets)` and its `relatives`. A `consequent` (items, not
-    tokens) is the whole right side of every rule. `kind` keeps the rules whose items are closed, or
-    maximal, among the itemsets that the hierarchy and `max_size` allow.
+    min_confidence, min_lift: exact ratios, such as 0.8, "4/5" or "80%".
+    kind: keep the rules whose items are closed, or maximal, among the itemsets that the rest allows.
+    consequent: items (not tokens) that are the whole right side of every rule.
+    relatives: for a hierarchy, pass `taxonomy.extend(baskets)` and its `taxonomy.relatives`.
+    The other parameters, and the count returned, are as for `mine_itemsets`.
+
+    >>> from mining.algorithms.patterns import Collector
+    >>> found = Collector()
+    >>> mine_rules(Baskets.of([[5, 7], [5, 7], [5]]), 2, "80%", found)
+    1
+    >>> [(tokens, measures[CONFIDENCE]) for tokens, measures in found.patterns()]  # 7 ==> 5
+    [((1, 2, 0), 1000000)]
     """
     control = control or Control()
     least = Support.parse(min_support).count(len(baskets))
@@ -115,7 +130,7 @@ def _rows_for(baskets: Baskets, consequent: np.ndarray, relatives: Baskets | Non
 
 
 @kernel
-def _resume(source: Source, places: np.ndarray, moved: np.ndarray, tasks: Tasks, buffer: Buffer) -> bool:
+def _resume(source: Source, places: Array, moved: Array, tasks: Tasks, buffer: Buffer) -> bool:
     """`moved[:depth]` lists the positions, within the itemset in hand, of the items on the right."""
     place, sets = places[0], source.itemsets
     while not must_pause(tasks, buffer):

@@ -10,16 +10,23 @@ import numpy as np
 
 from core.errors import UserError
 from mining.algorithms.control import Control
-from mining.algorithms.frequent import sequence_search
-from mining.algorithms.frequent.arenas import growing
+from mining.algorithms.frequent import prefixspan
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import SUPPORT_FIELD
+from mining.algorithms.frequent.prefixspan import END_OF_TIME, EXTENSION, NO_GAP
 from mining.algorithms.frequent.rules import CONFIDENCE_FIELD
-from mining.algorithms.frequent.sequence_search import END_OF_TIME, EXTENSION, NO_GAP
 from mining.algorithms.frequent.taxonomy import Taxonomy
-from mining.algorithms.patterns import Sink, join_offsets, offsets_of, select_runs
+from mining.algorithms.patterns import (
+    Ragged,
+    Sink,
+    commonest_first,
+    join_arrays,
+    join_offsets,
+    offsets_of,
+    select_runs,
+)
 from mining.algorithms.reading import IntegerLines, read_blocks
-from mining.algorithms.runner import run
+from mining.algorithms.runner import growing, run
 from mining.algorithms.thresholds import Support, exact
 from mining.algorithms.writing import TextFormat
 
@@ -29,7 +36,7 @@ MEASURES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Sequences:
+class Sequences(Ragged):
     """Sequence `i` is the visits from `offsets[i]` up to `offsets[i + 1]`.
 
     `times` are whole numbers that rise within a sequence. Without them, visits are one apart.
@@ -49,9 +56,6 @@ class Sequences:
             None if times is None else np.fromiter(chain.from_iterable(times), np.int64),
         )
 
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
     def take(self, chosen: np.ndarray) -> "Sequences":
         """The sequences that a mask or an array of indices picks."""
         offsets, visits = select_runs(self.offsets, chosen)
@@ -65,7 +69,7 @@ class Sequences:
     @property
     def owners(self) -> np.ndarray:
         """The sequence of each visit."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.sizes)
 
     def elapsed(self) -> np.ndarray:
         """For each visit, the time since the first of its sequence."""
@@ -87,18 +91,28 @@ def mine_sequences(
     max_gap: int | None = None,
     relatives: Baskets | None = None,
 ) -> int:
-    """Send each pattern, or with `min_confidence` each rule, to the sink. Returns how many there are.
+    """Send each frequent sequence of visits to the sink.
 
     With `n` items, token `n + 1` closes each visit, and token `n` comes before a rule's last visit.
-    `max_gap` is the most time from one visit of a match to the next. No visit of a pattern holds an item
-    together with one of its `relatives`.
+
+    min_confidence: find rules in place of patterns, with at least this confidence.
+    max_gap: the most time from one visit of a match to the next.
+    relatives: for each item, those that may not share a visit of a pattern with it (`Taxonomy.relatives`).
+    The other parameters, and the count returned, are as for `mine_itemsets`.
+
+    >>> from mining.algorithms.patterns import Collector
+    >>> found = Collector()
+    >>> mine_sequences(Sequences.of([[[4], [6]], [[4], [4, 6]]]), "100%", found)
+    3
+    >>> sorted(tokens for tokens, _ in found.patterns())  # 4; 4 then 6; 6
+    [(0, 3), (0, 3, 1, 3), (1, 3)]
     """
     least = min(Support.parse(min_support).count(len(sequences)), len(sequences) + 1)
     items = sequences.visits.items
     entries, times, occurrences, firsts = _lay_out(sequences, least)
     longest = int(np.diff(np.flatnonzero(times == END_OF_TIME), prepend=-1).max(initial=0))
     relatives = relatives or Baskets.unrelated(items)
-    data = sequence_search.Database(
+    data = prefixspan.Database(
         entries,
         times,
         occurrences,
@@ -112,7 +126,7 @@ def mine_sequences(
         confidence=exact(min_confidence or 0).as_integer_ratio(),
     )
     return run(
-        lambda: growing(sequence_search.resume, data, sequence_search.new_workspace(data, len(items))),
+        lambda: growing(prefixspan.resume, data, prefixspan.new_workspace(data, len(items))),
         len(firsts),
         sink,
         control or Control(),
@@ -142,7 +156,7 @@ def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, ...]:
 
     by_item = Baskets(kept.tokens, np.arange(len(kept.tokens) + 1), visits.items).holders()
     occurrences = (owner_of_entry.astype(np.int64) << 32 | positions)[by_item.tokens]
-    frequent = np.argsort(-supports, kind="stable")[: np.count_nonzero(supports >= min_support)]
+    frequent = commonest_first(supports, min_support)
     firsts = np.zeros(len(frequent), EXTENSION)
     firsts["item"], firsts["support"] = frequent, supports[frequent]
     firsts["start"], firsts["end"] = by_item.offsets[frequent], by_item.offsets[frequent + 1]
@@ -152,7 +166,7 @@ def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, ...]:
 def read_sequences(path: Path, control: Control | None = None) -> Sequences:
     """A file with one sequence on each line: -1 closes a visit, and -2 the sequence."""
     blocks = read_blocks(path, _split_visits, control or Control())
-    values = np.concatenate([np.empty(0, np.int32), *(block[0] for block in blocks)])
+    values = join_arrays((block[0] for block in blocks), np.int32)
     visits = Baskets.numbered(values, join_offsets([block[1] for block in blocks]))
     return Sequences(visits, join_offsets([block[2] for block in blocks]))
 

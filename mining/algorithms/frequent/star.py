@@ -12,10 +12,10 @@ import numpy as np
 from core.errors import UserError
 from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.frequent.baskets import Baskets
+from mining.algorithms.frequent.itemset_index import ABSENT, in_shard, index, positions_in
 from mining.algorithms.frequent.itemsets import SUPPORT, SUPPORT_FIELD, Rows, collect, search
-from mining.algorithms.frequent.lookup import ABSENT, in_shard, index, positions_in
-from mining.algorithms.frequent.tables import Column, Table
-from mining.algorithms.patterns import Patterns, Sink, join_offsets, offsets_of
+from mining.algorithms.patterns import Patterns, Sink, join_arrays, join_offsets, offsets_of
+from mining.algorithms.tables import Column, Table
 from mining.algorithms.thresholds import Support
 from mining.algorithms.writing import TextFormat, text_file
 
@@ -97,7 +97,7 @@ def link(sides: Sequence[tuple[Baskets, np.ndarray]], fact_count: int, item_coun
     for number, (_, links) in enumerate(sides):
         parts[:, number] = starts[number] + links
     everything = Baskets(
-        np.concatenate([np.empty(0, np.int32), *(baskets.tokens for baskets, _ in sides)]),
+        join_arrays((baskets.tokens for baskets, _ in sides), np.int32),
         join_offsets([baskets.offsets for baskets, _ in sides]),
         np.arange(item_count),
     )
@@ -112,7 +112,20 @@ def mine_star(
     *,
     max_size: int | None = None,
 ) -> int:
-    """Send each pattern to the sink, with its support and its number of facts. Returns how many."""
+    """Send each frequent pattern to the sink, with its support and its number of facts.
+
+    star: the facts with their dimensions. The rest, and the count returned, are as for `mine_itemsets`.
+
+    >>> import pandas as pd
+    >>> from mining.algorithms.patterns import Collector
+    >>> facts = Table.of("results", pd.DataFrame({"patient": [1, 1, 2], "ldl": ["high", "high", "low"]}))
+    >>> patients = Table.of("patients", pd.DataFrame({"patient": [1, 2], "sex": ["F", "M"]}))
+    >>> star, found = Star.of(facts, {"patient": patients}), Collector()
+    >>> mine_star(star, 2, found)
+    3
+    >>> sorted(AND.join(star.words[token] for token in tokens) for tokens, _ in found.patterns())
+    ['ldl=high', 'ldl=high & sex=F', 'sex=F']
+    """
     least = Support.parse(min_support).count(len(star))
     return search(star.rows, least, sink, control or Control(), "all", max_size)
 
@@ -125,7 +138,10 @@ def discriminate(
     *,
     max_size: int | None = None,
 ) -> dict[str, Patterns]:
-    """For the baseline, what is frequent only there; for each other group, what the baseline lacks."""
+    """For the baseline, what is frequent only there; for each other group, what the baseline lacks.
+
+    `groups` come from `Star.split`, and a percentage in `min_support` is of each group.
+    """
     control, support = control or Control(), Support.parse(min_support)
     if baseline not in groups:
         known = ", ".join(map(repr, sorted(groups)[:20])) or "none"

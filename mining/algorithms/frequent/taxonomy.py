@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import UserError
-from mining.algorithms.csv_rows import csv_rows
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.patterns import offsets_of, select_runs
-from mining.algorithms.reading import LARGEST_ITEM, BadLine
+from mining.algorithms.reading import LARGEST_ITEM, BadLine, csv_rows
 
 MOST_ANCESTRIES = 5_000_000
 

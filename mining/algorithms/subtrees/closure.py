@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import inlined, kernel, step
+from mining.algorithms.compiled import Array, inlined, kernel, record, step
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import Patterns
-from mining.algorithms.records import record
-from mining.algorithms.subtrees.hashing import mix, position_of
 from mining.algorithms.subtrees.matching import Matching
+from mining.algorithms.subtrees.nodes import mix, position_of
 from mining.algorithms.subtrees.search import UP
 
 NODE = record("level label distance below")
@@ -45,7 +44,7 @@ def closed_mask(patterns: Patterns, first_distance: int, matching: Matching, con
 
 
 @kernel
-def _fingerprint(listing: Listing, tree: np.ndarray, fingerprints: np.ndarray) -> None:
+def _fingerprint(listing: Listing, tree: Array, fingerprints: Array) -> None:
     """Of each pattern together with its support."""
     for pattern, support in enumerate(listing.supports):
         size = _read(listing, pattern, tree)
@@ -54,13 +53,7 @@ def _fingerprint(listing: Listing, tree: np.ndarray, fingerprints: np.ndarray) -
 
 @kernel
 def _absorb(
-    listing: Listing,
-    first: int,
-    stop: int,
-    tree: np.ndarray,
-    ascending: np.ndarray,
-    order: np.ndarray,
-    closed: np.ndarray,
+    listing: Listing, first: int, stop: int, tree: Array, ascending: Array, order: Array, closed: Array
 ) -> None:
     """Strike out each pattern that is one of these less a node, and has the same support."""
     for pattern in range(first, stop):
@@ -74,7 +67,7 @@ def _absorb(
 
 
 @step
-def _read(listing: Listing, pattern: int, tree: np.ndarray) -> int:
+def _read(listing: Listing, pattern: int, tree: Array) -> int:
     """Fill `tree` with the pattern's nodes, and return how many there are."""
     size = level = 0
     for position in range(listing.offsets[pattern], listing.offsets[pattern + 1]):
@@ -90,7 +83,7 @@ def _read(listing: Listing, pattern: int, tree: np.ndarray) -> int:
 
 
 @inlined
-def _can_go(tree: np.ndarray, size: int, node: int, any_embedding: bool) -> bool:
+def _can_go(tree: Array, size: int, node: int, any_embedding: bool) -> bool:
     """Whether every occurrence is still one without this node."""
     if node > 0:
         return any_embedding or node == size - 1 or tree[node + 1].level <= tree[node].level
@@ -101,7 +94,7 @@ def _can_go(tree: np.ndarray, size: int, node: int, any_embedding: bool) -> bool
 
 
 @step
-def _shape_without(tree: np.ndarray, size: int, left_out: int, unordered: bool) -> int:
+def _shape_without(tree: Array, size: int, left_out: int, unordered: bool) -> int:
     """A fingerprint built bottom up. `tree[level].below` gathers the subtrees seen at that level."""
     root = 1 if left_out == 0 else 0
     moved_up_end = left_out + 1

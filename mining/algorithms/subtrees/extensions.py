@@ -1,4 +1,4 @@
-"""The tree nodes that could follow as a pattern's next node.
+"""Finds the tree nodes that could follow as a pattern's next node, and keep its form canonical.
 
 They are the descendants of its last node, and those that could have stood in that node's place. Of the
 second kind only the ones that led to a frequent pattern are looked at again (as in Zaki 2002).
@@ -7,14 +7,10 @@ A search for closed subtrees also keeps the nodes that it has passed over, and t
 those fits every occurrence, nothing that grows from here is closed (as in Chi, Xia, Yang and Muntz 2005).
 """
 
-from typing import Any
-
-from mining.algorithms.compiled import inlined, pointer, step
+from mining.algorithms.compiled import Array, Record, inlined, pointer, step
 from mining.algorithms.runner import Tasks, is_stopped
 from mining.algorithms.subtrees.nodes import NONE, Nodes, capped_sum
 from mining.algorithms.subtrees.workspace import BARRED, DISTANCES, Rules, Workspace
-
-Record = Any
 
 
 @step
@@ -35,23 +31,15 @@ def find_extensions(nodes: Nodes, rules: Rules, work: Workspace, size: int, task
 
         parent = nodes.parents[root] if rules.closed and size == 1 else NONE
         if parent != NONE and depths[parent] + 1 == depths[root]:
-            top = _add(
-                nodes,
-                work,
-                top,
-                _extension_at(work, frame, 0, labels[parent] * DISTANCES),
-                number,
-                parent,
-                tree,
-            )
+            extension = _extension_at(work, frame, 0, labels[parent] * DISTANCES)
+            top = _add(nodes, work, top, extension, number, parent, tree)
 
         node, deepest = last + 1, depths[last] + rules.max_embedding
         while node < ends[last] and lowest_key != BARRED:
             key = labels[node] * DISTANCES + (depths[node] - depths[root] if rules.distance else 0)
             if key >= lowest_key and depths[node] <= deepest:
-                top = _add(
-                    nodes, work, top, _extension_at(work, frame, frame.level + 1, key), number, node, tree
-                )
+                extension = _extension_at(work, frame, frame.level + 1, key)
+                top = _add(nodes, work, top, extension, number, node, tree)
             node = node + 1 if depths[node] < deepest else ends[node]
 
         for inherited in range(row.inherits_from, row.inherits_to):
@@ -67,9 +55,8 @@ def find_extensions(nodes: Nodes, rules: Rules, work: Workspace, size: int, task
                 or (node < last and not rules.unordered)
             )
             if rules.closed or not is_passed:
-                top = _add(
-                    nodes, work, top, _heir(work, frame, earlier, is_passed, stamp), number, node, tree
-                )
+                extension = _heir(work, frame, earlier, is_passed, stamp)
+                top = _add(nodes, work, top, extension, number, node, tree)
         row.candidates_end = top
     frame.candidates_end = top
     return True
@@ -139,3 +126,37 @@ def _add(nodes: Nodes, work: Workspace, top: int, number: int, row: int, node: i
     if extension.last_tree != tree:
         extension.last_tree, extension.potential = tree, capped_sum(extension.potential, nodes.worth[tree])
     return top + 1
+
+
+@step
+def trace_path(frames: Array, size: int, unordered: bool, path: Array) -> None:
+    """Fill `path` with the pattern's rightmost path, and the lowest key that may be added at each level."""
+    for position in range(1, size + 1):
+        rung = path[frames[position].level]
+        rung.position, rung.lowest_key, rung.equal_sibling = position, 0, NONE
+    if unordered:
+        for level in range(1, frames[size].level + 1):
+            _keep_after_sibling(frames, size, level, path)
+
+
+@step
+def _keep_after_sibling(frames: Array, size: int, level: int, path: Array) -> None:
+    """Bar the new nodes that would make a code sort before that of the sibling on its left."""
+    position = path[level].position
+    path[level - 1].lowest_key = max(path[level - 1].lowest_key, frames[position].key)
+    sibling = position - 1
+    while frames[sibling].level > level:
+        sibling -= 1
+    if frames[sibling].level < level:
+        return
+    for offset in range(size + 1 - position):
+        left, right = frames[sibling + offset], frames[position + offset]
+        if left.level != right.level or left.key != right.key:
+            return
+    # So far this subtree copies its sibling. Its next node may be no deeper and no lower than theirs.
+    mirror = sibling + size + 1 - position
+    if mirror == position:
+        path[level].equal_sibling = sibling
+    for parent_level in range(max(level, frames[mirror].level - 1), frames[size].level + 1):
+        lowest = frames[mirror].key if parent_level < frames[mirror].level else BARRED
+        path[parent_level].lowest_key = max(path[parent_level].lowest_key, lowest)

@@ -1,4 +1,4 @@
-"""Trees from files: Zaki's format, XML documents and ontologies. And subtrees to a file."""
+"""Reads trees from Zaki's format, XML documents and ontologies, and writes subtrees to a file."""
 
 import json
 from collections.abc import Sequence
@@ -14,13 +14,10 @@ from mining.algorithms.documents.formats import format_of, read_outline
 from mining.algorithms.documents.limits import MAX_DEPTH
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_ITEM, not_an_item, read_integers
-from mining.algorithms.subtrees.engine import run_search
 from mining.algorithms.subtrees.forest import Forest, depths_of
 from mining.algorithms.subtrees.matching import Matching
-from mining.algorithms.subtrees.miner import mine_subtrees
-from mining.algorithms.subtrees.workspace import (
-    DISTANCES,
-)
+from mining.algorithms.subtrees.miner import mine_subtrees, run_search
+from mining.algorithms.subtrees.workspace import DISTANCES
 from mining.algorithms.thresholds import Support
 from mining.algorithms.writing import Field, TextFormat, text_file
 
@@ -68,7 +65,7 @@ def forest_of_uploads(files: Sequence[tuple[str, bytes]], file_format: str | Non
 def read_zaki(path: Path, control: Control | None = None) -> Forest:
     """Lines of `id id length tokens`: the labels in pre-order, with -1 for each step back to a parent."""
     lines = read_integers(path, control)
-    starts, lengths = lines.offsets[:-1], np.diff(lines.offsets) - HEADER
+    starts, lengths = lines.offsets[:-1], lines.sizes - HEADER
     if (lengths < 0).any():
         raise lines.bad_row(int(np.argmax(lengths < 0)), "a tree is written as: id id length tokens.")
     stated = lines.values[starts + HEADER - 1]

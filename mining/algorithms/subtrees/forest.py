@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mining.algorithms.patterns import offsets_of, select_runs
+from mining.algorithms.patterns import Ragged, offsets_of, select_runs
 
 # The (depth, label) of each node of one tree in pre-order. Only the first has depth 0.
 Outline = Iterable[tuple[int, Any]]
@@ -19,7 +19,7 @@ def depths_of(steps: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(Ragged):
     """Tree `t` is the nodes from `offsets[t]` to `offsets[t + 1]`. A label is an index into `names`.
 
     The names, all numbers or all texts, are in ascending order, which fixes the canonical forms.
@@ -42,9 +42,6 @@ class Forest:
         names = sorted(numbers)
         ranks = np.argsort([numbers[name] for name in names]).astype(np.int32)
         return cls(ranks[labels], np.array(depths, np.int32), np.array(ends), names)
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
 
     def take(self, chosen: np.ndarray) -> "Forest":
         """The trees that a mask or an array of indices picks."""

@@ -1,20 +1,26 @@
-"""Mining subtrees from Python."""
+"""Finds frequent subtrees, and measures them in other trees. `mine_subtrees` is the way in."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.errors import UserError
 from mining.algorithms.control import Control, Shard
-from mining.algorithms.patterns import Collector, Patterns, offsets_of
+from mining.algorithms.patterns import Collector, Patterns, Sink, commonest_first, offsets_of
+from mining.algorithms.runner import Resume, run
 from mining.algorithms.subtrees.closure import closed_mask
-from mining.algorithms.subtrees.engine import run_search
 from mining.algorithms.subtrees.forest import Forest, depths_of
 from mining.algorithms.subtrees.matching import Matching
-from mining.algorithms.subtrees.search import UP, fingerprint_prefixes
+from mining.algorithms.subtrees.nodes import COUNTLESS, Nodes, prepare
+from mining.algorithms.subtrees.search import UP, fingerprint_prefixes, resume
+from mining.algorithms.subtrees.workspace import DISTANCES, FAULTS, Rules, new_workspace
 from mining.algorithms.thresholds import Support
+
+# The heaviest root labels are each shared among all threads.
+SHARED_ROOTS = 32
 
 
 class Node(NamedTuple):
@@ -118,7 +124,20 @@ def mine_subtrees(
     closed: bool = False,
     control: Control | None = None,
 ) -> Subtrees:
-    """Every subtree whose support reaches `min_support`, a count or a share of the trees such as "5%"."""
+    """Find every subtree that is frequent in a forest.
+
+    forest: the trees, each given to `Forest.of` as the (depth, label) of its nodes in pre-order.
+    min_support: a count, or a share of the trees such as "5%".
+    matching: what counts as an occurrence. By default subtrees are ordered and embedded.
+    max_size: the most nodes in a subtree.
+    closed: leave out the subtrees that a larger one equals in support.
+    control: threads, the limit on patterns, progress and cancelling.
+
+    >>> forest = Forest.of([[(0, "a"), (1, "b"), (1, "c")], [(0, "a"), (1, "c"), (1, "b")]])
+    >>> found = mine_subtrees(forest, "100%", Matching(unordered=True), closed=True)
+    >>> [([node.label for node in nodes], support) for nodes, support in found]
+    [(['a', 'b', 'c'], 2)]
+    """
     matching, control, collector = matching or Matching(), control or Control(), Collector()
     if closed and control.shard.total > 1:
         raise UserError("--closed compares the subtrees with each other, so it cannot go with --shard.")
@@ -146,3 +165,53 @@ def _prefix_fingerprints(patterns: Patterns) -> np.ndarray:
     fingerprints = np.empty(len(patterns.tokens), np.int64)
     fingerprint_prefixes(patterns.tokens, patterns.offsets, fingerprints)
     return fingerprints
+
+
+def run_search(
+    forest: Forest,
+    matching: Matching,
+    min_support: int | str | Support,
+    max_size: int | None,
+    sink: Sink,
+    control: Control,
+    *,
+    closed: bool = False,
+    wanted: np.ndarray | None = None,
+    guide: np.ndarray | None = None,
+) -> int:
+    """With `closed`, the sink gets all the closed subtrees and few others. See `resume` for the `guide`."""
+    if forest.depths.max(initial=0) >= DISTANCES:
+        raise UserError(f"A tree is more than {DISTANCES - 1:,} levels deep.")
+    largest_tree = int(forest.sizes.max(initial=1))
+    rules = Rules(
+        min(Support.parse(min_support).count(len(forest)), COUNTLESS),
+        min(max_size or largest_tree + 1, largest_tree + 1),
+        min(matching.max_embedding or DISTANCES, DISTANCES),
+        min(matching.needed_per_tree, COUNTLESS),
+        matching.unordered,
+        matching.distance,
+        closed,
+        len(forest.names) + 1,
+    )
+    wanted = np.ones(len(forest.names), np.bool_) if wanted is None else wanted
+    guide = np.empty(0, np.int64) if guide is None else guide
+    nodes = prepare(forest, matching, rules.min_support, rules.max_size, wanted, closed)
+    # Shards must agree on the tasks, whatever the number of threads on each machine.
+    plan, costs = _plan(nodes, control.shard.total if control.shard.total > 1 else control.threads)
+
+    def new_search() -> Resume:
+        work = new_workspace(len(nodes.labels), len(wanted), largest_tree, rules.max_size)
+        return partial(resume, nodes, rules, plan, guide, work)
+
+    return run(
+        new_search, len(plan), sink, control, longest=3 * rules.max_size + 1, costs=costs, faults=FAULTS
+    )
+
+
+def _plan(nodes: Nodes, parts: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tasks as (root label, part, parts), the heaviest first, and a guess at the work in each."""
+    below = np.bincount(nodes.labels, nodes.ends - np.arange(len(nodes.ends)))
+    roots = commonest_first(below)
+    splits = np.where(np.arange(len(roots)) < SHARED_ROOTS, min(parts, 256), 1)
+    labels, totals = np.repeat(roots, splits), np.repeat(splits, splits)
+    return np.column_stack([labels, np.arange(len(labels)) % totals, totals]), below[labels] / totals

@@ -1,14 +1,13 @@
-"""A forest made ready for the search: without the nodes that no frequent subtree can hold."""
+"""Prepares a forest for the search: drops the nodes that no frequent subtree can hold, and hashes shapes."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import inlined, kernel
+from mining.algorithms.compiled import Array, inlined, kernel
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.subtrees.forest import Forest
-from mining.algorithms.subtrees.hashing import mix
 from mining.algorithms.subtrees.matching import Matching
 
 NONE = -1
@@ -39,18 +38,15 @@ def prepare(
     forest: Forest, matching: Matching, min_support: int, max_size: int, wanted: np.ndarray, closed: bool
 ) -> Nodes:
     """`wanted` marks the labels that patterns may have."""
-    trees = np.repeat(np.arange(len(forest), dtype=np.int32), np.diff(forest.offsets))
+    trees = np.repeat(np.arange(len(forest), dtype=np.int32), forest.sizes)
     worth = _worth(forest, trees, matching.needed_per_tree, max_size)
     potentials, last_trees = np.zeros(len(wanted), np.int64), np.full(len(wanted), NONE)
     ends = np.full(len(trees), len(trees), np.int32)
-    _survey(forest.labels, forest.depths, trees, worth, potentials, last_trees, ends, np.empty_like(ends))
+    _find_ends(forest.labels, forest.depths, trees, worth, potentials, last_trees, ends, np.empty_like(ends))
 
     kept = (wanted & (potentials >= min_support))[forest.labels] & (worth > 0)[trees]
-    labels, depths, ends = (
-        forest.labels[kept],
-        forest.depths[kept],
-        offsets_of(kept)[ends[kept]].astype(np.int32),
-    )
+    labels, depths = forest.labels[kept], forest.depths[kept]
+    ends = offsets_of(kept)[ends[kept]].astype(np.int32)
     # NumPy sorts 16-bit keys by radix, in linear time.
     by_label = np.argsort(labels.astype(np.min_scalar_type(len(wanted))), kind="stable").astype(np.int32)
     label_starts = offsets_of(np.bincount(labels, minlength=len(wanted)))
@@ -92,15 +88,15 @@ def _worth(forest: Forest, trees: np.ndarray, needed_per_tree: int, max_size: in
 
 
 @kernel
-def _survey(
-    labels: np.ndarray,
-    depths: np.ndarray,
-    trees: np.ndarray,
-    worth: np.ndarray,
-    potentials: np.ndarray,
-    last_trees: np.ndarray,
-    ends: np.ndarray,
-    open_nodes: np.ndarray,
+def _find_ends(
+    labels: Array,
+    depths: Array,
+    trees: Array,
+    worth: Array,
+    potentials: Array,
+    last_trees: Array,
+    ends: Array,
+    open_nodes: Array,
 ) -> None:
     """Find where each subtree ends, and the most support that a pattern with each label can have."""
     height = 0
@@ -116,9 +112,7 @@ def _survey(
 
 
 @kernel
-def _link(
-    labels: np.ndarray, depths: np.ndarray, ends: np.ndarray, parents: np.ndarray, shapes: np.ndarray
-) -> None:
+def _link(labels: Array, depths: Array, ends: Array, parents: Array, shapes: Array) -> None:
     """Find each node's parent, and a fingerprint that only identical subtrees of one parent share."""
     for node in range(len(labels) - 1, -1, -1):
         below, child = 0, node + 1
@@ -127,3 +121,20 @@ def _link(
             parents[child], shapes[child] = node, mix(shapes[child], node)
             child = ends[child]
         shapes[node] = mix(mix(below, labels[node]), depths[node])
+
+
+@inlined
+def mix(fingerprint: int, value: int) -> int:
+    """Fold a value into a fingerprint, with the finalizer of SplitMix64 (Steele, Lea and Flood 2014)."""
+    bits = np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15)
+    bits += np.uint64(value) + np.uint64(0x632BE59BD9B4E019)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inlined
+def position_of(ascending: Array, fingerprint: int) -> int:
+    """Where the fingerprint is, or -1."""
+    place = int(np.searchsorted(ascending, fingerprint))
+    return place if place < len(ascending) and ascending[place] == fingerprint else -1

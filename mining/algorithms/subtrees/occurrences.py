@@ -1,4 +1,4 @@
-"""A pattern's occurrences: listing them and counting them."""
+"""Lists and counts the occurrences of a subtree."""
 
 from mining.algorithms.compiled import Pointer, inlined, pointer, step
 from mining.algorithms.subtrees.nodes import COUNTLESS, NONE, Nodes, capped_sum

@@ -5,14 +5,10 @@ A pattern is written as tokens: UP for a step back to a parent, a label as its i
 it any distance, counted from `Rules.first_distance`.
 """
 
-import numpy as np
-
-from mining.algorithms.compiled import inlined, kernel
-from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token
-from mining.algorithms.subtrees.canonical import trace_path
-from mining.algorithms.subtrees.extensions import find_extensions, find_gaps
-from mining.algorithms.subtrees.hashing import mix, position_of
-from mining.algorithms.subtrees.nodes import COUNTLESS, Nodes
+from mining.algorithms.compiled import Array, inlined, kernel
+from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, fail, must_pause, next_token
+from mining.algorithms.subtrees.extensions import find_extensions, find_gaps, trace_path
+from mining.algorithms.subtrees.nodes import COUNTLESS, Nodes, mix, position_of
 from mining.algorithms.subtrees.occurrences import list_occurrences, list_roots, measure
 from mining.algorithms.subtrees.workspace import DISTANCES, OUT_OF_ROOM, TOO_MANY_TO_COUNT, Rules, Workspace
 
@@ -23,13 +19,7 @@ SHARED_SIZE = 3
 
 @kernel
 def resume(
-    nodes: Nodes,
-    rules: Rules,
-    plan: np.ndarray,
-    guide: np.ndarray,
-    work: Workspace,
-    tasks: Tasks,
-    buffer: Buffer,
+    nodes: Nodes, rules: Rules, plan: Array, guide: Array, work: Workspace, tasks: Tasks, buffer: Buffer
 ) -> bool:
     """`plan` gives each task's root label, part and number of parts.
 
@@ -70,17 +60,14 @@ def resume(
         elif (size < rules.max_size or not is_counted) and not list_occurrences(
             nodes, rules, work, size, candidate
         ):
-            progress.fault = OUT_OF_ROOM
-            return True
+            return fail(tasks, OUT_OF_ROOM)
         support, bound = (potential, potential) if is_counted else measure(nodes, rules, work, size)
         if support == COUNTLESS:
-            progress.fault = TOO_MANY_TO_COUNT
-            return True
+            return fail(tasks, TOO_MANY_TO_COUNT)
         has_gap = is_dead_end = False
         if bound >= rules.min_support and size < rules.max_size:
             if not find_extensions(nodes, rules, work, size, tasks):
-                progress.fault = OUT_OF_ROOM
-                return True
+                return fail(tasks, OUT_OF_ROOM)
             if rules.closed:
                 has_gap, is_dead_end = find_gaps(work, size, support)
             progress.size = size - is_dead_end
@@ -90,7 +77,7 @@ def resume(
 
 
 @inlined
-def _spell(rules: Rules, frames: np.ndarray, size: int, buffer: Buffer) -> int:
+def _spell(rules: Rules, frames: Array, size: int, buffer: Buffer) -> int:
     """Write the pattern's tokens at the end of the buffer, and return how many there are."""
     start = end = next_token(buffer)
     level = -1
@@ -114,7 +101,7 @@ def _fingerprint(buffer: Buffer, length: int) -> int:
 
 
 @kernel
-def fingerprint_prefixes(tokens: np.ndarray, offsets: np.ndarray, fingerprints: np.ndarray) -> None:
+def fingerprint_prefixes(tokens: Array, offsets: Array, fingerprints: Array) -> None:
     """For each token, the fingerprint of its pattern up to there."""
     for pattern in range(len(offsets) - 1):
         fingerprint = 0

@@ -4,13 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.records import record
+from mining.algorithms.compiled import record
 
 # A node's key is label * DISTANCES + distance, so that keys sort as canonical forms require.
 DISTANCES = 1024
 BARRED = 2**62
 SPARE_CANDIDATES = 1 << 24
-OUT_OF_ROOM, TOO_MANY_TO_COUNT = 1, 2
+OUT_OF_ROOM, TOO_MANY_TO_COUNT = range(2)
+FAULTS = [
+    "A subtree has too many occurrences to keep in memory, because labels repeat so often. "
+    "Set a smaller largest size, mine ordered or induced subtrees, or split large documents into records.",
+    "A subtree occurs too often to count in 64 bits. Set a smaller largest size.",
+]
 
 
 # Frame `s` belongs to the first `s` nodes of the pattern. It holds the last of them (`level`, `key`) and
@@ -31,7 +36,7 @@ EXTENSION = record(
 )
 # A tree node that extends one row.
 CANDIDATE = record("row node extension following", np.int32)
-PROGRESS = record("size part parts turn stamp fault")
+PROGRESS = record("size part parts turn stamp")
 
 
 class Rules(NamedTuple):

@@ -1,10 +1,11 @@
-"""What both strategies do with an itemset once they know its utility."""
+"""The threshold that a search's threads share and raise, and the reporting of itemsets that reach it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from mining.algorithms.compiled import (
+    Array,
     Pointer,
     atomic_max,
     atomic_read,
@@ -15,8 +16,9 @@ from mining.algorithms.compiled import (
     try_to_acquire,
 )
 from mining.algorithms.runner import Buffer, commit, next_token
-from mining.algorithms.utility.lanes import LANES, above, larger, load, smaller, spread, store
-from mining.algorithms.utility.root import Root
+from mining.algorithms.utility import simd
+from mining.algorithms.utility.first_level import Root
+from mining.algorithms.utility.simd import LANES, load, spread, store
 
 # Cells of `Goal.shared`. Every step reads the first, so it has a cache line to itself.
 THRESHOLD, LOCK, LOWEST_BUCKET, COUNTED = 0, 16, 17, 18
@@ -57,7 +59,7 @@ def threshold_of(goal: Goal) -> int:
 
 
 @inlined
-def report(goal: Goal, buffer: Buffer, prefix: np.ndarray, size: int, label: int, utility: int) -> None:
+def report(goal: Goal, buffer: Buffer, prefix: Array, size: int, label: int, utility: int) -> None:
     """Emit the first `size` labels of the prefix with one more."""
     tokens, start = pointer(buffer.tokens), next_token(buffer)
     for position in range(0, size + 1, LANES):
@@ -74,24 +76,24 @@ def accept(goal: Goal, buffer: Buffer, size: int, utility: int) -> None:
 
 
 @inlined
-def push(prefix: np.ndarray, size: int, label: int) -> None:
+def push(prefix: Array, size: int, label: int) -> None:
     for position in range(size & -LANES, -1, -LANES):
         store(pointer(prefix), position + 1, _with_label(pointer(prefix), position, label))
 
 
 @inlined
-def pop(prefix: np.ndarray, size: int, label: int) -> None:
+def pop(prefix: Array, size: int, label: int) -> None:
     """Take the label out of a prefix that will then have `size` labels."""
     labels = pointer(prefix)
     for position in range(1, size + 2, LANES):
         these, following = load(labels, position), load(labels, position + 1)
-        store(labels, position, larger(these, following & above(these, spread(label - 1))))
+        store(labels, position, simd.larger(these, following & simd.above(these, spread(label - 1))))
 
 
 @inlined
 def _with_label(prefix: Pointer, position: int, label: int) -> Pointer:
     """Eight labels, from a position on, of the prefix as it would be with one more in its place."""
-    return larger(load(prefix, position), smaller(load(prefix, position + 1), spread(label)))
+    return simd.larger(load(prefix, position), simd.smaller(load(prefix, position + 1), spread(label)))
 
 
 @step

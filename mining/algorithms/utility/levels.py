@@ -17,6 +17,7 @@ int64: Any = np.int64
 END = 0
 # How many rows ahead to ask for memory.
 LOOKAHEAD = 8
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Levels(NamedTuple):
@@ -44,12 +45,9 @@ def new_levels(entries: int, slots: int) -> Levels:
     if entries >= 2**32:
         raise MemoryError
     # `places` is zeroed, and a little longer, so that looking ahead reads no stray values.
-    by_entry = (
-        np.empty(entries, np.int32),
-        np.empty(entries, np.int64),
-        np.zeros(entries + LOOKAHEAD, np.uint32),
-    )
-    return Levels(*by_entry, np.empty(slots, np.int32), *np.empty((3, slots), np.int64))
+    places = np.zeros(entries + LOOKAHEAD, np.uint32)
+    items, rest, labels = np.empty(entries, np.int32), np.empty(entries, np.int64), np.empty(slots, np.int32)
+    return Levels(items, rest, places, labels, *np.empty((3, slots), np.int64))
 
 
 @inlined
@@ -134,3 +132,31 @@ def tally(levels: Levels, slot: int, is_last: bool, tallies: Pointer) -> int:
             position += 1
         entries += position - first
     return entries
+
+
+class RowTable(NamedTuple):
+    """The hash table that finds equal rows while a level is built. Keys are odd: 0 marks a free cell."""
+
+    keys: np.ndarray
+    rows: np.ndarray
+
+
+def new_row_table(most_rows: int) -> RowTable:
+    cells = 8 * most_rows + 16
+    return RowTable(np.empty(cells, np.uint64), np.zeros(cells, np.uint32))
+
+
+@inlined
+def clear_table(table: RowTable, row_count: int, item_count: int) -> int:
+    """Free enough cells for so many rows of so many items. Returns the bits of a cell's number."""
+    most_rows, bits, keys = min(row_count, 1 << min(item_count, 32)), 3, pointer(table.keys)
+    while 1 << bits < 4 * most_rows:
+        bits += 1
+    for cell in range(1 << bits):
+        keys[cell] = 0
+    return bits
+
+
+@inlined
+def first_cell(key: np.uint64, bits: int) -> int:
+    return int64(key * GOLDEN_RATIO >> np.uint64(64 - bits))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import kernel, lowest_bit, pointer
+from mining.algorithms.compiled import Array, kernel, lowest_bit, pointer
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import Patterns, offsets_of
 from mining.algorithms.runner import in_parts
-from mining.algorithms.utility.root import dense_items
+from mining.algorithms.utility.first_level import dense_items
 from mining.algorithms.utility.transactions import Transactions
 
 # Up to this many items, rows are taken in blocks, with a bit set and a row of utilities for each item.
@@ -68,10 +68,8 @@ def _in_columns(
 
 def _by_blocks(columns: int, itemsets: Patterns, transactions: Transactions) -> Adder:
     def add(offsets: np.ndarray, sums: Measured) -> None:
-        bits, table = (
-            np.empty((columns + 1, BLOCK_WORDS), np.uint64),
-            np.empty((columns, BLOCK_ROWS), np.int64),
-        )
+        bits = np.empty((columns + 1, BLOCK_WORDS), np.uint64)
+        table = np.empty((columns, BLOCK_ROWS), np.int64)
         for first in range(0, len(offsets) - 1, BLOCK_ROWS):
             block = offsets[first : first + BLOCK_ROWS + 1]
             bits.fill(0)
@@ -84,10 +82,8 @@ def _by_blocks(columns: int, itemsets: Patterns, transactions: Transactions) -> 
 def _by_rarest_item(columns: int, itemsets: Patterns, transactions: Transactions) -> Adder:
     """Each itemset is looked for only in the rows that hold its rarest item."""
     counts = np.bincount(transactions.items[:SAMPLED_ENTRIES], minlength=columns)
-    rarest = (
-        np.minimum.reduceat((counts * columns + np.arange(columns))[itemsets.tokens], itemsets.offsets[:-1])
-        % columns
-    )
+    by_rarity = (counts * columns + np.arange(columns))[itemsets.tokens]
+    rarest = np.minimum.reduceat(by_rarity, itemsets.offsets[:-1]) % columns
     groups = np.argsort(rarest), offsets_of(np.bincount(rarest, minlength=columns))
 
     def add(offsets: np.ndarray, sums: Measured) -> None:
@@ -98,15 +94,9 @@ def _by_rarest_item(columns: int, itemsets: Patterns, transactions: Transactions
 
 
 @kernel
-def _spread(
-    columns: np.ndarray, utilities: np.ndarray, offsets: np.ndarray, bits: np.ndarray, table: np.ndarray
-) -> None:
-    column_at, utility_at, bits_at, table_at = (
-        pointer(columns),
-        pointer(utilities),
-        pointer(bits),
-        pointer(table),
-    )
+def _spread(columns: Array, utilities: Array, offsets: Array, bits: Array, table: Array) -> None:
+    column_at, utility_at = pointer(columns), pointer(utilities)
+    bits_at, table_at = pointer(bits), pointer(table)
     for row in range(len(offsets) - 1):
         for position in range(offsets[row], offsets[row + 1]):
             bits_at[column_at[position] * BLOCK_WORDS + (row >> 6)] |= np.uint64(1) << np.uint64(row & 63)
@@ -114,9 +104,7 @@ def _spread(
 
 
 @kernel
-def _add_block(
-    columns: np.ndarray, offsets: np.ndarray, words: int, bits: np.ndarray, table: np.ndarray, sums: Measured
-) -> None:
+def _add_block(columns: Array, offsets: Array, words: int, bits: Array, table: Array, sums: Measured) -> None:
     """The last row of `bits` is scratch, for the rows that hold the whole itemset."""
     column_at, bits_at, table_at, holders = pointer(columns), pointer(bits), pointer(table), pointer(bits[-1])
     for itemset in range(len(offsets) - 1):
@@ -141,14 +129,14 @@ def _add_block(
 
 @kernel
 def _add_rows(
-    tokens: np.ndarray,
-    token_offsets: np.ndarray,
-    grouped: np.ndarray,
-    group_offsets: np.ndarray,
-    columns: np.ndarray,
-    utilities: np.ndarray,
-    row_offsets: np.ndarray,
-    in_row: np.ndarray,
+    tokens: Array,
+    token_offsets: Array,
+    grouped: Array,
+    group_offsets: Array,
+    columns: Array,
+    utilities: Array,
+    row_offsets: Array,
+    in_row: Array,
     sums: Measured,
 ) -> None:
     token_at, start_of, itemset_at = pointer(tokens), pointer(token_offsets), pointer(grouped)

@@ -4,9 +4,9 @@ from threading import Lock
 
 import numpy as np
 
-from mining.algorithms.compiled import Pointer, copy_16_bytes, inlined, kernel, pointer
+from mining.algorithms.compiled import Array, Pointer, copy_16_bytes, inlined, kernel, pointer
 from mining.algorithms.control import TooManyPatterns
-from mining.algorithms.patterns import Patterns, offsets_of
+from mining.algorithms.patterns import Patterns, join_arrays, offsets_of
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.utility.goal import THRESHOLD, Goal
 
@@ -58,7 +58,7 @@ class Best:
         self.floor = 1
 
     def __call__(self, batch: Patterns) -> None:
-        batch = Patterns(batch.tokens.copy(), batch.offsets.copy(), batch.measures.copy())
+        batch = batch.copy()
         with self._lock:
             self._batches.append(batch)
             self._count += len(batch)
@@ -72,9 +72,7 @@ class Best:
 
     def _prune(self) -> int:
         """Returns the utility of the last of the top."""
-        utilities = np.concatenate(
-            [np.empty(0, np.int64), *(batch.measures[:, 0] for batch in self._batches)]
-        )
+        utilities = join_arrays(batch.measures[:, 0] for batch in self._batches)
         last, shared = last_of_top(utilities, self._goal.top), self._goal.shared
         self.floor = max(self.floor, last - int(last * self._goal.reserve), int(shared[THRESHOLD]))
         if np.count_nonzero(utilities >= self.floor) > self._limit:
@@ -91,7 +89,7 @@ class Best:
 
 
 @kernel
-def _copy_rows(tokens: np.ndarray, offsets: np.ndarray, rows: np.ndarray, copied: np.ndarray) -> None:
+def _copy_rows(tokens: Array, offsets: Array, rows: Array, copied: Array) -> None:
     source, target, end = pointer(tokens), pointer(copied), 0
     for row in rows:
         position, stop = offsets[row], offsets[row + 1]
@@ -106,9 +104,7 @@ def _copy_rows(tokens: np.ndarray, offsets: np.ndarray, rows: np.ndarray, copied
 
 
 @kernel
-def _order_ties(
-    tokens: np.ndarray, offsets: np.ndarray, utilities: np.ndarray, order: np.ndarray, scratch: np.ndarray
-) -> None:
+def _order_ties(tokens: Array, offsets: Array, utilities: Array, order: Array, scratch: Array) -> None:
     """Merge-sort each run of equal utilities."""
     token_at, offset_at, rows, merged = pointer(tokens), pointer(offsets), pointer(order), pointer(scratch)
     start = 0
@@ -145,9 +141,7 @@ def _precedes(tokens: Pointer, offsets: Pointer, one: int, other: int) -> bool:
 
 
 @kernel
-def _find_among(
-    tokens: np.ndarray, offsets: np.ndarray, first_other: int, table: np.ndarray, is_found: np.ndarray
-) -> None:
+def _find_among(tokens: Array, offsets: Array, first_other: int, table: Array, is_found: Array) -> None:
     """Hash the patterns before `first_other`, then look up each of the rest."""
     token_at, offset_at = pointer(tokens), pointer(offsets)
     for row in range(len(offsets) - 1):

@@ -1,4 +1,4 @@
-"""Mining to memory, and answering later questions from what an earlier search found."""
+"""Finds high-utility itemsets (`mine_utility`), and updates a result for new rows or another threshold."""
 
 import json
 from bisect import bisect_left
@@ -71,14 +71,8 @@ class UtilityResult:
                 "This result was stored by another version of CardioMine. Run the analysis again."
             )
         query, floor, complete_from, reserve = fields
-        return cls(
-            UtilityQuery(**query),
-            Patterns(*arrays[:3]),
-            floor,
-            Transactions(*arrays[3:]),
-            complete_from,
-            reserve,
-        )
+        known, added = Patterns(*arrays[:3]), Transactions(*arrays[3:])
+        return cls(UtilityQuery(**query), known, floor, added, complete_from, reserve)
 
 
 def mine_utility(
@@ -89,10 +83,17 @@ def mine_utility(
     reserve: float = 0.0,
     reached: int = 1,
 ) -> UtilityResult:
-    """Search afresh. A `reserve`, such as RESERVE, also keeps the itemsets up to that share below the
-    threshold. That takes longer now, and lets later updates and small moves down do without a search.
+    """Find the itemsets whose utility, summed over the transactions that hold them, is high.
 
-    A search for the top may start from a utility that they are known to have `reached`.
+    query: the threshold or the number of top patterns, and any limits on their items.
+    control: threads, the limit on patterns, progress and cancelling.
+    reserve: also keep the itemsets up to this share (such as RESERVE) below the threshold. That takes
+        longer now, and lets `update_utility` and `move_threshold` often do without a search.
+    reached: a utility that the top patterns are known to reach, from which to start.
+
+    >>> transactions = Transactions.from_rows([{1: 5, 2: 2, 3: 1}, {1: 10, 3: 6}, {2: 4, 3: 3}])
+    >>> list(mine_utility(transactions, UtilityQuery(top=2)).patterns)
+    [((1, 3), (22,)), ((1,), (15,))]
     """
     if not 0 <= reserve < 1:
         raise ValueError("The reserve is a share from 0 to below 1.")

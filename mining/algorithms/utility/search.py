@@ -1,4 +1,4 @@
-"""A whole high-utility search, to memory or to a file."""
+"""Runs one high-utility search, to memory or to a file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,16 +9,16 @@ from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.patterns import Collector, Patterns, Sink
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.runner import in_parts, run
+from mining.algorithms.utility.efim import efim_search
+from mining.algorithms.utility.first_level import Root, build_root
 from mining.algorithms.utility.goal import Goal, new_goal
-from mining.algorithms.utility.projection import projection_search
+from mining.algorithms.utility.hui_miner import hui_miner_search
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.ranking import Best
-from mining.algorithms.utility.root import Root, build_root
 from mining.algorithms.utility.transactions import Transactions
-from mining.algorithms.utility.utility_lists import utility_list_search
 from mining.algorithms.writing import Field, TextFormat, text_file
 
-SEARCHES = {"auto": projection_search, "hui-miner": utility_list_search}
+SEARCHES = {"auto": efim_search, "hui-miner": hui_miner_search}
 
 
 def find_itemsets(
@@ -67,14 +67,8 @@ def _search(root: Root, goal: Goal, query: UtilityQuery, sink: Sink, control: Co
         sink(Patterns(root.required_labels, np.array([0, size]), np.array([[root.required_utility]])))
         found = 1
     costs = root.supports * (root.level.bounds[1:] >= root.threshold)
-    found += run(
-        SEARCHES[query.strategy](root, goal),
-        root.item_count,
-        sink,
-        control,
-        longest=size + root.room,
-        costs=costs,
-    )
+    new_search = SEARCHES[query.strategy](root, goal)
+    found += run(new_search, root.item_count, sink, control, longest=size + root.room, costs=costs)
     if found > control.limit:
         raise TooManyPatterns(control.limit)
     return found

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import UserError
-from mining.algorithms.compiled import kernel, pointer
+from mining.algorithms.compiled import Array, kernel, pointer
 from mining.algorithms.control import Control
-from mining.algorithms.patterns import join_offsets, offsets_of, select_runs
+from mining.algorithms.patterns import Ragged, join_arrays, join_offsets, offsets_of, select_runs
 from mining.algorithms.reading import COLON, LARGEST_INTEGER, LARGEST_ITEM, IntegerLines, read_blocks
 
 TOO_MUCH_UTILITY = (
@@ -27,7 +27,7 @@ PROBLEMS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Transactions:
+class Transactions(Ragged):
     """Row `i` has `items[offsets[i]:offsets[i + 1]]`, in any order, and the utility of each.
 
     Make one with `from_arrays`, `from_rows` or `read`, which check what the kernels rely on.
@@ -39,11 +39,9 @@ class Transactions:
 
     @classmethod
     def from_arrays(cls, items: np.ndarray, utilities: np.ndarray, offsets: np.ndarray) -> "Transactions":
-        items, utilities, offsets = (
-            _whole_numbers(items, LARGEST_ITEM, "Items").astype(np.int32),
-            _whole_numbers(utilities, LARGEST_INTEGER, "Utilities").astype(np.int64),
-            _whole_numbers(offsets, LARGEST_INTEGER, "Offsets").astype(np.int64),
-        )
+        items = _whole_numbers(items, LARGEST_ITEM, "Items").astype(np.int32)
+        utilities = _whole_numbers(utilities, LARGEST_INTEGER, "Utilities").astype(np.int64)
+        offsets = _whole_numbers(offsets, LARGEST_INTEGER, "Offsets").astype(np.int64)
         spans_all = len(offsets) > 0 and offsets[0] == 0 and offsets[-1] == len(items) == len(utilities)
         if not spans_all or (np.diff(offsets) < 0).any():
             raise ValueError(
@@ -72,9 +70,8 @@ class Transactions:
         for block, block_total, line_numbers in blocks:
             if total + block_total > LARGEST_INTEGER:
                 running = np.cumsum(block.utilities.astype(object))
-                row = (
-                    np.searchsorted(block.offsets, np.argmax(running > LARGEST_INTEGER - total), "right") - 1
-                )
+                position = np.argmax(running > LARGEST_INTEGER - total)
+                row = np.searchsorted(block.offsets, position, "right") - 1
                 raise UserError(f"{path}, line {line_numbers[row]}: {TOO_MUCH_UTILITY}")
             total += block_total
         return cls.join([block for block, _, _ in blocks])
@@ -82,13 +79,10 @@ class Transactions:
     @classmethod
     def join(cls, parts: Sequence["Transactions"]) -> "Transactions":
         return cls(
-            np.concatenate([np.empty(0, np.int32), *(part.items for part in parts)]),
-            np.concatenate([np.empty(0, np.int64), *(part.utilities for part in parts)]),
+            join_arrays((part.items for part in parts), np.int32),
+            join_arrays(part.utilities for part in parts),
             join_offsets([part.offsets for part in parts]),
         )
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
 
     def take(self, chosen: np.ndarray) -> "Transactions":
         """The rows that a mask or an array of indices picks."""
@@ -105,7 +99,7 @@ class Transactions:
         """The first row that holds an item twice, and that item."""
         if _all_ascending(self.items, self.offsets):
             return None
-        pairs = np.sort(np.repeat(np.arange(len(self)) << 32, np.diff(self.offsets)) | self.items)
+        pairs = np.sort(np.repeat(np.arange(len(self)) << 32, self.sizes) | self.items)
         repeats = pairs[1:][pairs[1:] == pairs[:-1]]
         return divmod(int(repeats[0]), 1 << 32) if len(repeats) else None
 
@@ -119,11 +113,8 @@ def _whole_numbers(values: np.ndarray, largest: int, name: str) -> np.ndarray:
 
 def _parse(lines: IntegerLines) -> tuple[Transactions, int, np.ndarray]:
     room = len(lines.values) // 2
-    items, utilities, offsets = (
-        np.empty(room, np.int32),
-        np.empty(room, np.int64),
-        np.zeros_like(lines.offsets),
-    )
+    items, utilities = np.empty(room, np.int32), np.empty(room, np.int64)
+    offsets = np.zeros_like(lines.offsets)
     fault, rows, value = _split(lines.values, lines.offsets, items, utilities, offsets)
     # The rows before a fault are sound, and a repeat among them is the earlier error.
     size = offsets[rows]
@@ -137,11 +128,7 @@ def _parse(lines: IntegerLines) -> tuple[Transactions, int, np.ndarray]:
 
 @kernel
 def _split(
-    values: np.ndarray,
-    line_offsets: np.ndarray,
-    items: np.ndarray,
-    utilities: np.ndarray,
-    offsets: np.ndarray,
+    values: Array, line_offsets: Array, items: Array, utilities: Array, offsets: Array
 ) -> tuple[int, int, int]:
     """Returns the fault, the number of rows before it, and the value at fault (or the total utility)."""
     value_at, item_at, utility_at = pointer(values), pointer(items), pointer(utilities)
@@ -176,7 +163,7 @@ def _split(
 
 
 @kernel
-def _all_ascending(items: np.ndarray, offsets: np.ndarray) -> bool:
+def _all_ascending(items: Array, offsets: Array) -> bool:
     item_at, descents = pointer(items), 0
     for position in range(1, len(items)):
         descents += item_at[position] <= item_at[position - 1]
@@ -187,7 +174,7 @@ def _all_ascending(items: np.ndarray, offsets: np.ndarray) -> bool:
 
 
 @kernel
-def _total(utilities: np.ndarray) -> int:
+def _total(utilities: Array) -> int:
     """The sum, or -1 if it does not fit. The two halves of each value are added apart."""
     high = low = 0
     for utility in utilities:

@@ -16,9 +16,9 @@ from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import mine_rules
 from mining.algorithms.frequent.sequences import Sequences, mine_sequences
 from mining.algorithms.frequent.star import Star, discriminate, mine_star
-from mining.algorithms.frequent.tables import Table
 from mining.algorithms.frequent.taxonomy import Taxonomy
 from mining.algorithms.patterns import Collector
+from mining.algorithms.tables import Table
 from mining.algorithms.thresholds import Support
 from tests.algorithms.frequent import twins
 

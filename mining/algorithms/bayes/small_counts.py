@@ -1,4 +1,4 @@
-"""The form in which a model may leave its hospitals: rounded grids, and no small group of patients."""
+"""Makes a model fit to leave its hospitals: rounded grids, and nothing that rests on a small count."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from core.small_counts import FEWEST_PATIENTS
-
-from .columns import HOSPITAL, codes_of, column_of, numbers_of
-from .scorecard import Blend, Scorecard
-from .terms import CategoryTerm, NumberTerm, Term
+from mining.algorithms.bayes.columns import HOSPITAL, codes_of, column_of, numbers_of
+from mining.algorithms.bayes.scorecard import Blend, Scorecard
+from mining.algorithms.bayes.terms import CategoryTerm, NumberTerm, Term
 
 
 def make_shareable(scorecard: Scorecard, frame: pd.DataFrame, groups: Any = None) -> Scorecard:

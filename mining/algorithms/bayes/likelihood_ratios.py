@@ -1,4 +1,4 @@
-"""Learning each finding's log-likelihood ratio from counts.
+"""Learns each finding's log-likelihood ratio from counts.
 
 A column is cut into cells once. Everything after that works on a small table of counts by fold,
 class and cell, so cross-fitting and trying several shapes cost next to nothing however many rows
@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from .columns import UNKNOWN, find_levels, holds_numbers, numbers_of
-from .counting import count_cells, log_kernel, logit, moments, sigmoid, summed_log_loss
-from .terms import CategoryTerm, NumberTerm, Term
+from mining.algorithms.bayes.columns import UNKNOWN, find_levels, holds_numbers, numbers_of
+from mining.algorithms.bayes.counting import count_cells, log_kernel, logit, moments, sigmoid, summed_log_loss
+from mining.algorithms.bayes.terms import CategoryTerm, NumberTerm, Term
 
 FOLDS = 5
 PRIOR_ROWS = 20  # Imaginary average patients added to every level, line and point of a curve.

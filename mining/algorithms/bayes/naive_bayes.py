@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..folds import assign_folds
-from .base import FrameClassifier
-from .columns import HOSPITAL, UNKNOWN, column_of, find_levels
-from .ratios import FOLDS, Sample, learn_column
-from .scorecard import Blend, Explanation, Scorecard
-from .terms import Finding
-from .weights import Problem, Solution
+from mining.algorithms.bayes.base import FrameClassifier
+from mining.algorithms.bayes.columns import HOSPITAL, UNKNOWN, column_of, find_levels
+from mining.algorithms.bayes.likelihood_ratios import FOLDS, Sample, learn_column
+from mining.algorithms.bayes.scorecard import Blend, Explanation, Scorecard
+from mining.algorithms.bayes.small_counts import make_shareable
+from mining.algorithms.bayes.terms import Finding
+from mining.algorithms.bayes.weights import Problem, Solution
+from mining.algorithms.folds import assign_folds
 
 
 class NaiveBayes(FrameClassifier):
@@ -25,6 +26,7 @@ class NaiveBayes(FrameClassifier):
 
     findings: conditions to mine for patterns. A pattern becomes a term only if it clearly helps.
     shareable: keep nothing that rests on 10 patients or fewer, and no patient's own value.
+    random_state: the seed of the inner folds.
 
     >>> rows = pd.DataFrame({"age": range(40, 80), "smoker": pd.Categorical(["no", "yes"] * 20)})
     >>> model = NaiveBayes().fit(rows, rows.age > 60)
@@ -53,8 +55,6 @@ class NaiveBayes(FrameClassifier):
         sample = Sample(outcomes, weights, assign_folds(outcomes, FOLDS, self.random_state, groups))
         self.scorecard_ = self._fit_scorecard(frame, sample)
         if self.shareable:
-            from .sharing import make_shareable
-
             self.scorecard_ = make_shareable(self.scorecard_, frame, groups)
         return self
 
@@ -87,7 +87,7 @@ class NaiveBayes(FrameClassifier):
             sites, hospitals = np.full(len(frame), UNKNOWN), []
         problem = Problem(ratios, limits[sample.outcomes], sample.weights, sites, len(hospitals))
         if self.findings:
-            from .patterns import add_patterns
+            from mining.algorithms.bayes.pattern_terms import add_patterns  # Loads Numba, which is slow.
 
             patterns, problem = add_patterns(self.findings, frame, sample, problem)
             terms += patterns

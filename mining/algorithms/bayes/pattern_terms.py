@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from core.small_counts import FEWEST_PATIENTS
-
-from ..patterns import offsets_of
-from ..utility.query import UtilityQuery
-from ..utility.result import mine_utility
-from ..utility.transactions import Transactions
-from .counting import sigmoid
-from .ratios import Sample, learn_levels
-from .terms import Finding, PatternTerm, match_all
-from .weights import Problem, Solution
+from mining.algorithms.bayes.counting import sigmoid
+from mining.algorithms.bayes.likelihood_ratios import Sample, learn_levels
+from mining.algorithms.bayes.terms import Finding, PatternTerm, match_all
+from mining.algorithms.bayes.weights import Problem, Solution
+from mining.algorithms.patterns import offsets_of
+from mining.algorithms.utility.query import UtilityQuery
+from mining.algorithms.utility.result import mine_utility
+from mining.algorithms.utility.transactions import Transactions
 
 CANDIDATES = 2000  # The utility threshold is whatever this many patterns reach.
 LARGEST = 3

@@ -1,17 +1,20 @@
 """Turns transactions and a query into the first level, which both strategies start from."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from mining.algorithms.compiled import count_bits, kernel, pointer
+from mining.algorithms.compiled import Array, count_bits, kernel, pointer
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.runner import in_parts
-from mining.algorithms.utility.lanes import LANES, above, load, spread, store, to_bits
+from mining.algorithms.utility import simd
 from mining.algorithms.utility.levels import END, Levels, index_level, int64, new_levels, pointers
 from mining.algorithms.utility.query import UtilityQuery
+from mining.algorithms.utility.simd import LANES, load, spread, store
 from mining.algorithms.utility.transactions import Transactions
 
 FREE, REQUIRED, EXCLUDED = range(3)
@@ -20,6 +23,8 @@ SHORT_ROW = 256
 # With more room than this, a bound from the largest size is no tighter than the plain one.
 USEFUL_ROOM = 16
 ENTRIES_PER_PART = 1 << 16
+# The transactions' items as dense codes, their utilities, and the rows' offsets.
+Rows = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,11 @@ class Root:
     def supports(self) -> np.ndarray:
         return np.diff(self.level.ends)
 
+    def largest_child(self, end_marks: int) -> int:
+        """The most entries that a level just below this one can have, with so many marks to end each row."""
+        followers = np.arange(self.item_count) + end_marks
+        return int((self.supports * np.minimum(followers, self.longest_row)).max(initial=0))
+
 
 def dense_items(items: np.ndarray, control: Control) -> tuple[np.ndarray, np.ndarray]:
     """Ascending item numbers, and each entry's index among them, so that tables by item stay small."""
@@ -55,13 +65,11 @@ def dense_items(items: np.ndarray, control: Control) -> tuple[np.ndarray, np.nda
     parts = len(items) >> 20
     in_each = in_parts(lambda first, last: np.unique(items[first:last]), len(items), parts, control)
     numbers = np.unique(np.concatenate(in_each))
-    codes = in_parts(
-        lambda first, last: np.searchsorted(numbers, items[first:last]).astype(np.int32),
-        len(items),
-        parts,
-        control,
-    )
-    return numbers, np.concatenate(codes)
+
+    def look_up(first: int, last: int) -> np.ndarray:
+        return np.searchsorted(numbers, items[first:last]).astype(np.int32)
+
+    return numbers, np.concatenate(in_parts(look_up, len(items), parts, control))
 
 
 def build_root(
@@ -74,7 +82,7 @@ def build_root(
     roles = np.full(len(numbers), FREE, np.int8)
     roles[np.isin(numbers, list(query.required))] = REQUIRED
     roles[np.isin(numbers, list(query.excluded))] = EXCLUDED
-    longest_row = int(np.diff(transactions.offsets).max(initial=0))
+    longest_row = int(transactions.sizes.max(initial=0))
     room = max(0, min(int(query.max_size or longest_row), longest_row) - len(query.required))
     parts = len(codes) // max(ENTRIES_PER_PART, 16 * len(numbers))
 
@@ -82,7 +90,7 @@ def build_root(
 
     def weigh(first: int, last: int) -> np.ndarray:
         sums = np.zeros((len(numbers), 2), np.int64)
-        _weigh(*rows, first, last, roles, len(query.required), room * (room <= tight_room), of_required, sums)
+        _weigh(rows, first, last, roles, len(query.required), room * (room <= tight_room), of_required, sums)
         return sums
 
     weighted, alone = np.transpose(sum(in_parts(weigh, len(transactions), parts, control)))
@@ -114,34 +122,23 @@ def build_root(
 
 
 def _arrange(
-    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
-    renumbered: np.ndarray,
-    of_required: np.ndarray,
-    parts: int,
-    control: Control,
+    rows: Rows, renumbered: np.ndarray, of_required: np.ndarray, parts: int, control: Control
 ) -> Levels:
     """The rows that hold the required items, each cut to the kept items and sorted."""
-    codes, _, offsets = rows
     lengths = np.zeros(len(of_required), np.int64)
-    in_parts(
-        lambda first, last: _measure_rows(codes, offsets, first, last, renumbered, of_required, lengths),
-        len(lengths),
-        parts,
-        control,
-    )
+    measure_rows = partial(_measure_rows, rows, renumbered, of_required, lengths)
+    in_parts(measure_rows, len(lengths), parts, control)
     starts = offsets_of(lengths)
     level = new_levels(int(starts[-1]), int(renumbered.max(initial=0)) + 1)
 
     def fill(first: int, last: int) -> None:
         scratch = np.zeros(SHORT_ROW + 16, np.int32), np.empty(SHORT_ROW + 16, np.int64)
-        _fill_rows(*rows, first, last, renumbered, of_required, starts, level.items, level.rest, *scratch)
+        _fill_rows(rows, first, last, renumbered, of_required, starts, level, scratch)
         for row in first + np.flatnonzero(lengths[first:last] > SHORT_ROW):
             entries = slice(starts[row], starts[row + 1])
             order = np.argsort(-level.items[entries])
-            level.items[entries], level.rest[entries] = (
-                level.items[entries][order],
-                level.rest[entries][order],
-            )
+            level.items[entries] = level.items[entries][order]
+            level.rest[entries] = level.rest[entries][order]
 
     in_parts(fill, len(lengths), parts, control)
     return level
@@ -149,21 +146,20 @@ def _arrange(
 
 @kernel
 def _weigh(
-    codes: np.ndarray,
-    utilities: np.ndarray,
-    offsets: np.ndarray,
+    rows: Rows,
     first: int,
     last: int,
-    roles: np.ndarray,
+    roles: Array,
     required_count: int,
     room: int,
-    of_required: np.ndarray,
-    sums: np.ndarray,
+    of_required: Array,
+    sums: Array,
 ) -> None:
     """Sum each free item's transaction-weighted utility, and its utility with the required items.
 
     `of_required` gets the required items' utility in each row, or -1 if the row lacks one.
     """
+    codes, utilities, offsets = rows
     code_at, utility_at, role_of, sum_at = pointer(codes), pointer(utilities), pointer(roles), pointer(sums)
     for row in range(first, last):
         held = fixed = free = largest = 0
@@ -186,14 +182,9 @@ def _weigh(
 
 @kernel
 def _measure_rows(
-    codes: np.ndarray,
-    offsets: np.ndarray,
-    first: int,
-    last: int,
-    renumbered: np.ndarray,
-    of_required: np.ndarray,
-    lengths: np.ndarray,
+    rows: Rows, renumbered: Array, of_required: Array, lengths: Array, first: int, last: int
 ) -> None:
+    codes, _, offsets = rows
     code_at, number_of = pointer(codes), pointer(renumbered)
     for row in range(first, last):
         kept = 0
@@ -204,22 +195,20 @@ def _measure_rows(
 
 @kernel
 def _fill_rows(
-    codes: np.ndarray,
-    utilities: np.ndarray,
-    offsets: np.ndarray,
+    rows: Rows,
     first: int,
     last: int,
-    renumbered: np.ndarray,
-    of_required: np.ndarray,
-    starts: np.ndarray,
-    items: np.ndarray,
-    rest: np.ndarray,
-    row_items: np.ndarray,
-    row_utilities: np.ndarray,
+    renumbered: Array,
+    of_required: Array,
+    starts: Array,
+    level: Levels,
+    scratch: Any,
 ) -> None:
     """Copy each row's kept items. Short rows come out sorted."""
+    codes, utilities, offsets = rows
+    row_items, row_utilities = scratch
     code_at, utility_at, number_of = pointer(codes), pointer(utilities), pointer(renumbered)
-    item_at, rest_at = pointer(items), pointer(rest)
+    item_at, rest_at = pointer(level.items), pointer(level.rest)
     for row in range(first, last):
         start, length = starts[row], starts[row + 1] - starts[row]
         if length == 0:
@@ -237,7 +226,9 @@ def _fill_rows(
             for index in range(filled):
                 higher = 0
                 for group in range(0, filled, LANES):
-                    higher += count_bits(to_bits(above(load(to_items, group), spread(to_items[index]))))
+                    higher += count_bits(
+                        simd.to_bits(simd.above(load(to_items, group), spread(to_items[index])))
+                    )
                 item_at[start + higher], rest_at[start + higher] = to_items[index], to_utilities[index]
         item_at[start + length - 1], rest_at[start + length - 1] = END, of_required[row]
 

@@ -11,8 +11,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from core.errors import UserError
-from mining.algorithms.csv_rows import csv_rows
-from mining.algorithms.reading import BadLine
+from mining.algorithms.reading import BadLine, csv_rows
 
 if TYPE_CHECKING:
     import pandas as pd

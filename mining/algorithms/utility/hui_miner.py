@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import Pointer, inlined, kernel, pointer
-from mining.algorithms.records import record
+from mining.algorithms.compiled import Array, Record, inlined, kernel, pointer, record
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, is_stopped, must_pause, with_room
+from mining.algorithms.utility.first_level import Root
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
 from mining.algorithms.utility.levels import END, Levels, int64, pointers, tally
-from mining.algorithms.utility.root import Root
 
 # A list's entries are START up to STOP. BOUND is the sum of their iutil and rutil.
 HEAD = record("start stop label utility bound")
@@ -45,16 +44,12 @@ class Workspace(NamedTuple):
     matches: np.ndarray
 
 
-def utility_list_search(root: Root, goal: Goal) -> Callable[[], Resume]:
+def hui_miner_search(root: Root, goal: Goal) -> Callable[[], Resume]:
     singles, transactions = _single_item_lists(root.level), root.level.ends[0]
-    largest_child = int(
-        (root.supports * np.minimum(np.arange(root.item_count), root.longest_row)).max(initial=0)
-    )
+    entries = min(root.largest_child(end_marks=0), len(singles.entries))
 
     def new_search() -> Resume:
-        lists = Lists(
-            np.empty(root.item_count, HEAD), np.empty(min(largest_child, len(singles.entries)), ENTRY)
-        )
+        lists = Lists(np.empty(root.item_count, HEAD), np.empty(entries, ENTRY))
         work = Workspace(
             np.zeros(16, np.int64),
             np.zeros(root.room + 2, FRAME),
@@ -136,10 +131,8 @@ def _resume(
                 continue
             if is_stopped(tasks):
                 return False
-            if (
-                _join(lists.entries, lists.heads[sibling], work, own.entries, end, own.heads[stop])
-                >= threshold
-            ):
+            bound = _join(lists.entries, lists.heads[sibling], work, own.entries, end, own.heads[stop])
+            if bound >= threshold:
                 end = own.heads[stop].stop
                 stop += 1
         for position in range(head.start, head.stop):
@@ -158,7 +151,7 @@ def _resume(
 
 
 @inlined
-def _pair_is_promising(tallies: np.ndarray, item: int, threshold: int) -> bool:
+def _pair_is_promising(tallies: Array, item: int, threshold: int) -> bool:
     """Pairs of too low a weighted utility need no join (Fournier-Viger et al. 2014). Clears the tally."""
     weighted = tallies[2 * item + 1]
     tallies[2 * item] = tallies[2 * item + 1] = 0
@@ -166,7 +159,7 @@ def _pair_is_promising(tallies: np.ndarray, item: int, threshold: int) -> bool:
 
 
 @inlined
-def _mark(entries: np.ndarray, head: Pointer, work: Workspace) -> None:
+def _mark(entries: Array, head: Record, work: Workspace) -> None:
     iutils, rutils = pointer(work.iutils), pointer(work.rutils)
     for position in range(head.start, head.stop):
         entry = entries[np.uint64(position)]
@@ -174,9 +167,7 @@ def _mark(entries: np.ndarray, head: Pointer, work: Workspace) -> None:
 
 
 @inlined
-def _join(
-    entries: np.ndarray, sibling: Pointer, work: Workspace, into: np.ndarray, start: int, joined: Pointer
-) -> int:
+def _join(entries: Array, sibling: Record, work: Workspace, into: Array, start: int, joined: Record) -> int:
     """Join the marked list with a sibling's. Returns a bound on every itemset that holds both."""
     iutils, rutils, matches = pointer(work.iutils), pointer(work.rutils), pointer(work.matches)
     count = 0

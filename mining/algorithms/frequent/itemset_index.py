@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import inlined, kernel, pointer
+from mining.algorithms.compiled import Array, inlined, kernel, pointer
 from mining.algorithms.control import Shard
 from mining.algorithms.patterns import Patterns
 
@@ -90,13 +90,13 @@ def _fill(lookup: Lookup) -> None:
 
 
 @kernel
-def _find_each(lookup: Lookup, itemsets: Lookup, positions: np.ndarray) -> None:
+def _find_each(lookup: Lookup, itemsets: Lookup, positions: Array) -> None:
     for itemset in range(len(positions)):
         positions[itemset] = find(lookup, itemsets, itemset, np.uint64(0), itemsets.hashes[itemset])
 
 
 @kernel
-def _pass_supports_down(lookup: Lookup, best: np.ndarray) -> None:
+def _pass_supports_down(lookup: Lookup, best: Array) -> None:
     for itemset in range(len(best)):
         start = lookup.offsets[itemset]
         for position in range(lookup.offsets[itemset + 1] - start):

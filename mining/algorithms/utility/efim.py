@@ -1,4 +1,4 @@
-"""The default strategy: project the database on each prefix, and merge the rows that become equal.
+"""The default high-utility search: project the database on each prefix, and merge the rows that become equal.
 
 After EFIM (Zida et al. 2015), with the items renumbered and the bounds tightened at every level.
 """
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import Pointer, inlined, kernel, lowest_bit, pointer, step
-from mining.algorithms.records import record
+from mining.algorithms.compiled import Array, Pointer, inlined, kernel, lowest_bit, pointer, record, step
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause, with_room
+from mining.algorithms.utility.first_level import Root
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
-from mining.algorithms.utility.grid_search import (
+from mining.algorithms.utility.grid import (
     CELLS_NEEDED,
     Grids,
     is_open,
@@ -24,15 +24,17 @@ from mining.algorithms.utility.grid_search import (
 from mining.algorithms.utility.levels import (
     END,
     Levels,
+    RowTable,
+    clear_table,
+    first_cell,
     index_level,
     int64,
     look_ahead,
     new_levels,
+    new_row_table,
     pointers,
     tally,
 )
-from mining.algorithms.utility.root import Root
-from mining.algorithms.utility.row_table import RowTable, clear_table, first_cell, new_row_table
 
 # A level on the stack. Its items are visited from the last, which leads to the longest itemsets, so that
 # a search for the top ones meets high utilities early.
@@ -56,12 +58,12 @@ class Workspace(NamedTuple):
     table: RowTable
 
 
-def projection_search(root: Root, goal: Goal) -> Callable[[], Resume]:
+def efim_search(root: Root, goal: Goal) -> Callable[[], Resume]:
     slots = root.item_count + 1
     item_keys = np.random.default_rng(0).integers(2**63, size=slots + KEY_BITS, dtype=np.uint64) << 1
     item_keys[: KEY_BITS + 1] = [0, *(2 << bit for bit in range(KEY_BITS))]
     all_items = np.arange(1, slots + 1, dtype=np.int32)
-    largest_child = int((root.supports * np.minimum(all_items[:-1], root.longest_row)).max(initial=0))
+    largest_child = root.largest_child(end_marks=1)
     most_rows = int(root.supports.max(initial=1))
 
     def new_search() -> Resume:
@@ -105,8 +107,8 @@ def _resume(
     grids: Grids,
     work: Workspace,
     goal: Goal,
-    item_keys: np.ndarray,
-    all_items: np.ndarray,
+    item_keys: Array,
+    all_items: Array,
     tasks: Tasks,
     buffer: Buffer,
 ) -> bool:

@@ -5,14 +5,12 @@ END_OF_TIME. A pattern's occurrences are the entries at which a match of it ends
 with a gap, or to grow the last visit, a later match may serve where the first does not.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import Pointer, inlined, kernel, pointer, product_at_least
-from mining.algorithms.frequent.arenas import has_room
-from mining.algorithms.records import record
-from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, must_pause, next_token
+from mining.algorithms.compiled import Pointer, Record, inlined, kernel, pointer, product_at_least, record
+from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, has_room, must_pause, next_token
 from mining.algorithms.writing import millionths
 
 END_OF_TIME = 2**31 - 1
@@ -33,7 +31,6 @@ LEVEL = record(
     "support prefix_support length last_visit cursor end alive_at alive_end entries_end occurrences_end"
 )
 PLACE = record("depth stamp")
-Record = Any
 # The items, times and occurrences that a level reads: the top level shares those of the database.
 Source = tuple[Pointer, Pointer, Pointer]
 
@@ -114,11 +111,8 @@ def resume(data: Database, work: Workspace, tasks: Tasks, buffer: Buffer) -> boo
 @inlined
 def _lengthen(data: Database, work: Workspace, parent: Record, child: Record, extension: Record) -> None:
     """The pattern is written without the mark that closes its last visit."""
-    child.length, child.last_visit, child.prefix_support = (
-        parent.length,
-        parent.last_visit,
-        parent.prefix_support,
-    )
+    child.length, child.last_visit = parent.length, parent.last_visit
+    child.prefix_support = parent.prefix_support
     if extension.standing == AFTER and parent.length:
         work.pattern[child.length] = _end_of_visit(data)
         child.length += 1
