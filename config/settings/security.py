@@ -122,7 +122,7 @@ MFA_RECOVERY_CODES_SHOW_ONCE = True
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
-        # Plotly writes inline styles, and draws downloads through data: and blob: images.
+        # Plotly writes inline styles, and draws heatmaps as data: or blob: images.
         "style-src": [SELF, UNSAFE_INLINE],
         "img-src": [SELF, "data:", "blob:"],
         "object-src": [NONE],

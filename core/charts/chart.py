@@ -1,9 +1,9 @@
 """A chart: a title, a note, a table and usually a plot. It can be stored as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 from core.charts.cells import cell_text, finite
 from core.charts.plot import Axis, Band, Plot, ReferenceLine, Series
@@ -22,6 +22,25 @@ class Chart:
     cell_links: Sequence[tuple[int, int, str]] = ()  # Row, column and address.
     is_wide: bool = False  # On a page, it takes a whole row.
     interval_names: Sequence[str] = ("95% low", "95% high")
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        note: str,
+        table: Mapping[str, Iterable[Any]],
+        plot: Plot | None = None,
+        **options: Any,
+    ) -> Self:
+        """From a table that is given as each column's cells, by its heading."""
+        return cls(
+            title,
+            note,
+            list(table),
+            [list(row) for row in zip(*table.values(), strict=True)],
+            plot,
+            **options,
+        )
 
     @property
     def drawn_plot(self) -> Plot | None:

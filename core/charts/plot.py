@@ -47,6 +47,10 @@ class Series:
         return [Estimate() if is_thin else e for e, is_thin in zip_longest(estimates, self.is_thin)]
 
     @property
+    def has_values(self) -> bool:
+        return any(estimate.value is not None for estimate in self.estimates)
+
+    @property
     def places(self) -> list[Any]:
         return list(self.x or range(len(self.values)))
 
@@ -147,7 +151,7 @@ class Plot:
 
     @property
     def has_values(self) -> bool:
-        return any(estimate.value is not None for series in self.series for estimate in series.estimates)
+        return any(series.has_values for series in self.series)
 
     @property
     def note(self) -> str:

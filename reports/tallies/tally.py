@@ -3,7 +3,7 @@
 A count that a release hides is None, and so is every estimate that would follow from it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -108,6 +108,10 @@ class Cell(dict[str, Any]):
     @property
     def attack_share(self) -> Estimate:
         return self.share("heart_attacks", "attacks_known")
+
+
+def column(cells: Iterable[Cell], measure: str) -> list[int | str]:
+    return [cell.shown(measure) for cell in cells]
 
 
 class Cells(dict[Key, Cell]):

@@ -1,12 +1,14 @@
 """The Age page: heart attacks, deaths and death rates by age band and sex."""
 
+from dataclasses import replace
+
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, band_label, follow_up
-from reports.tallies.tally import Tally
+from reports.tallies.tally import Tally, column
 from reports.topics import outcomes
 
 
@@ -35,44 +37,24 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Char
     sexes = [sex for sex in SEXES if any(cells[sex, band]["patients"] != 0 for band in bands)]
     drawn = [sex for sex in sexes if any(cells[sex, band]["patients"] for band in bands)]
     measure, name = ("deaths", "Deaths") if with_deaths else ("heart_attacks", "Heart attacks")
-    series = [
-        Series(
-            f"{name}, {sex}", [cells[sex, band].shown(measure) for band in bands], outcomes.SEX_COLOURS[sex]
-        )
-        for sex in drawn
-    ]
-    for sex in [] if with_deaths else [sex for sex in drawn if sex in ("female", "male")]:
-        rates = [cells[sex, band].rate() for band in bands]
-        if any(rate.value is not None for rate in rates):
-            colour, is_thin = outcomes.SEX_COLOURS[sex], outcomes.thin([cells[sex, band] for band in bands])
-            series.append(
-                Series(
-                    f"Death rate, {sex}",
-                    rates,
-                    colour,
-                    "line",
-                    is_below=True,
-                    is_dashed=sex == "male",
-                    is_thin=is_thin,
-                )
-            )
-    listed = [(band, sex) for band in bands for sex in sexes if cells[sex, band]["patients"] != 0]
+    series, rate_lines = [], []
+    for sex in drawn:
+        own, colour = [cells[sex, band] for band in bands], outcomes.SEX_COLOURS[sex]
+        series.append(Series(f"{name}, {sex}", column(own, measure), colour))
+        rates = Series(f"Death rate, {sex}", [cell.rate() for cell in own], colour, "line", is_below=True)
+        if not with_deaths and sex in ("female", "male") and rates.has_values:
+            rate_lines.append(replace(rates, is_dashed=sex == "male", is_thin=outcomes.thin(own)))
+    listed = [(sex, band) for band in bands for sex in sexes if cells[sex, band]["patients"] != 0]
     undated = figures.cells(tally_of(focus))[None,]["patients"] if None in cells.values_of(1) else 0
-    return Chart(
+    labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
+    axes = Axis("Age (years)"), Axis("Patients"), Axis(outcomes.RATE)
+    return Chart.of(
         f"{'Deaths' if with_deaths else 'Heart attacks and death rate'} by age and sex",
         outcomes.denominator(figures, (undated, "age")) + " Age is that at the event.",
-        ["Age and sex", *outcomes.COLUMNS],
-        [[f"{bands[band][0]}, {sex}", *outcomes.outcome_row(cells[sex, band])] for band, sex in listed],
-        Plot(
-            series,
-            [label for label, _ in bands.values()],
-            Axis("Age (years)"),
-            Axis("Patients"),
-            Axis(outcomes.RATE),
-            ends_with_unknown=None in bands,
-            links=[link for _, link in bands.values()],
-        ),
-        [bands[band][1] for band, _ in listed],
+        {"Age and sex": [f"{bands[band][0]}, {sex}" for sex, band in listed]}
+        | outcomes.columns([cells[key] for key in listed]),
+        Plot(series + rate_lines, labels, *axes, links=links, ends_with_unknown=None in bands),
+        links=[bands[band][1] for _, band in listed],
     )
 
 
@@ -80,13 +62,13 @@ def counts(figures: Figures, focus: Focus) -> Chart:
     cells = figures.cells(tally_of(focus))
     bands = _bands(focus, cells.values_of())
     labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
-    return Chart(
+    shown = [cells[band,] for band in bands]
+    return Chart.of(
         "Heart attacks and deaths by age",
         outcomes.denominator(figures, (cells[None,]["patients"], "age"))
         + " A patient counts in every band that their follow-up passes through.",
-        ["Age", *outcomes.COLUMNS],
-        [[label, *outcomes.outcome_row(cells[band,])] for band, (label, _) in bands.items()],
-        outcomes.outcome_plot(labels, [cells[band,] for band in bands], links, "Age (years)", None in bands),
+        {"Age": labels} | outcomes.columns(shown),
+        outcomes.outcome_plot(labels, shown, links, "Age (years)", ends_with_unknown=None in bands),
         is_wide=True,
     )
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, VERMILION
@@ -15,7 +15,7 @@ from patients.records.entries import DEATH_CAUSES, SEXES
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies import fatality
-from reports.tallies.tally import Tally, in_words, percentage, shown
+from reports.tallies.tally import Tally, column, in_words, percentage, shown
 from reports.tallies.totals import BY_CAUSE, TOTALS
 from reports.topics import outcomes
 
@@ -44,48 +44,35 @@ def windows(figures: Figures) -> dict[str, Tally]:
 def _causes(figures: Figures, focus: Focus) -> Chart:
     cells, deaths = figures.cells(BY_CAUSE), figures.total(TOTALS)["deaths"]
     causes = list(DEATH_CAUSES) if deaths != 0 else []
-    shares = [percentage(cells[cause,]["patients"], deaths) for cause in causes]
-    return Chart(
+    labels, own = [DEATH_CAUSES[cause] for cause in causes], [cells[cause,] for cause in causes]
+    shares = Series("Share of deaths (%)", [percentage(cell["patients"], deaths) for cell in own])
+    return Chart.of(
         "Causes of death",
         f"Of {in_words(deaths)} deaths, with 95% intervals."
         + outcomes.lacking((cells["unknown",]["patients"], "the cause")),
-        ["Cause", "Deaths", "Share of deaths (%)"],
-        [
-            [DEATH_CAUSES[c], cells[c,].shown("patients"), share]
-            for c, share in zip(causes, shares, strict=True)
-        ],
-        Plot(
-            [Series("Share of deaths (%)", shares, BLUE)],
-            [DEATH_CAUSES[cause] for cause in causes],
-            y=Axis("Share of deaths (%)"),
-            links=[focus.patients("deaths", cause) for cause in causes],
-        ),
+        {"Cause": labels, "Deaths": column(own, "patients"), shares.name: shares.values},
+        Plot([shares], labels, y=Axis(shares.name), links=[focus.patients("deaths", c) for c in causes]),
     )
 
 
 def _fatality(figures: Figures) -> Chart:
-    cells = {
-        name: cell
-        for name, tally in windows(figures).items()
-        if (cell := figures.total(tally))["patients"] != 0
-    }
-    shares = [cell.share("deaths", "survival_known") for cell in cells.values()]
-    return Chart(
+    totals = {name: figures.total(tally) for name, tally in windows(figures).items()}
+    labels = [name for name, cell in totals.items() if cell["patients"] != 0]
+    cells = [totals[name] for name in labels]
+    shares = Series("Fatality (%)", [cell.share("deaths", "survival_known") for cell in cells], VERMILION)
+    return Chart.of(
         "Deaths after a heart attack",
         "From any cause, of the heart attacks whose outcome is known. "
         "Those too recent for a window are left out.",
-        ["Within", "Heart attacks", "Outcome unknown", "Outcome known", "Deaths", "Fatality (%)"],
-        [
-            [
-                name,
-                c.shown("patients"),
-                shown(c.lacking("survival_known")),
-                *map(c.shown, ("survival_known", "deaths")),
-                s,
-            ]
-            for (name, c), s in zip(cells.items(), shares, strict=True)
-        ],
-        Plot([Series("Fatality (%)", shares, VERMILION)], list(cells), y=Axis("Fatality (%)")),
+        {
+            "Within": labels,
+            "Heart attacks": column(cells, "patients"),
+            "Outcome unknown": [shown(cell.lacking("survival_known")) for cell in cells],
+            "Outcome known": column(cells, "survival_known"),
+            "Deaths": column(cells, "deaths"),
+            shares.name: shares.values,
+        },
+        Plot([shares], labels, y=Axis(shares.name)),
     )
 
 
@@ -133,11 +120,8 @@ def _survival(figures: Figures) -> Chart:
     if figures.is_release:
         method, days, curves = "A life table", fatality.LIFE_TABLE_DAYS, {"all": _life_table(figures)}
     else:
-        method, days, curves = (
-            "Kaplan-Meier",
-            CURVE_DAYS,
-            {sex: survival_curve(figures, sex) for sex in SEXES},
-        )
+        method, days = "Kaplan-Meier", CURVE_DAYS
+        curves = {sex: survival_curve(figures, sex) for sex in SEXES}
     curves = {group: curve for group, curve in curves.items() if curve.days}
     days = [day for day in days if any(day <= curve.days[-1] for curve in curves.values())]
     series = [
@@ -153,18 +137,15 @@ def _survival(figures: Figures) -> Chart:
         for group, curve in curves.items()
     ]
     followed = sum(curve.at_risk_on(0) for curve in curves.values())
-    return Chart(
+    listed = [day for day in TABLE_DAYS if day in days]
+    table: dict[str, Sequence[Any]] = {"After": [TABLE_DAYS[day] for day in listed]}
+    for group, curve in curves.items():
+        table[f"{group.capitalize()}, at risk"] = [curve.at_risk_on(day) for day in listed]
+        table[f"{group.capitalize()}, alive (%)"] = [curve.on(day) for day in listed]
+    return Chart.of(
         "Survival after a first heart attack",
         f"{method}, of {followed:,} patients whose heart attack and survival are dated, with 95% intervals.",
-        [
-            "After",
-            *(f"{group.capitalize()}, {what}" for group in curves for what in ("at risk", "alive (%)")),
-        ],
-        [
-            [label, *(cell for curve in curves.values() for cell in (curve.at_risk_on(day), curve.on(day)))]
-            for day, label in TABLE_DAYS.items()
-            if day in days
-        ],
+        table,
         Plot(series, x=Axis("Years since the heart attack"), y=Axis("Alive (%)")),
         is_wide=True,
     )

@@ -1,5 +1,7 @@
 """The Hospitals compared page: a funnel plot of deaths, and each hospital's counts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.charts import Axis, Chart, Plot, ReferenceLine, Series
@@ -37,28 +39,18 @@ def _verdict(cell: Cell) -> str:
 
 def _limit_lines(expected: list[float]) -> list[Series]:
     x = np.linspace(max(0.6 * min(expected), 0.5), max(1.15 * max(expected), 1), 40).round(2).tolist()
-    return [
-        Series(
-            name,
-            [funnel_limit(e, p) for e in x],
-            GREY,
-            "guide",
-            is_dashed=is_inner,
-            x=x,
-            is_in_legend=p < 0.5,
-        )
-        for (name, probabilities), is_inner in zip(LIMITS.items(), (True, False), strict=True)
-        for p in probabilities
-    ]
+    lines = []
+    for (name, (low, high)), is_inner in zip(LIMITS.items(), (True, False), strict=True):
+        lower = Series(name, [funnel_limit(e, low) for e in x], GREY, "guide", x, is_dashed=is_inner)
+        lines += [lower, replace(lower, values=[funnel_limit(e, high) for e in x], is_in_legend=False)]
+    return lines
 
 
 def funnel(figures: Figures) -> Chart:
     cells = figures.cells(EXPECTED_DEATHS)
     # In order of the published figures, so that a hospital's place says nothing of which it is.
-    sites = sorted(
-        cells.values_of(),
-        key=lambda site: [-(cells[site,][m] or 0) for m in ("expected", "patients", "deaths")],
-    )
+    sites = cells.values_of()
+    sites.sort(key=lambda site: [-(cells[site,][m] or 0) for m in ("expected", "patients", "deaths")])
     names = {site: figures.hospitals.get(site, f"Hospital {place}") for place, site in enumerate(sites, 1)}
     drawn = [site for site in sites if _ratio(cells[site,]).value is not None]
     series = _limit_lines([cells[site,]["expected"] for site in drawn]) if drawn else []
@@ -99,12 +91,12 @@ def _side_by_side(figures: Figures, focus: Focus) -> Chart:
     sites = [site for site in figures.hospitals if (site,) in cells]
     labels = [figures.hospitals[site] for site in sites]
     links = [focus.link("overview", hospital=site, hospitals=None) for site in sites]
-    return Chart(
+    own = [cells[site,] for site in sites]
+    return Chart.of(
         "Heart attacks and deaths by hospital",
         outcomes.denominator(figures) + " Not adjusted for the patients that each hospital sees.",
-        ["Hospital", *outcomes.COLUMNS],
-        [[figures.hospitals[site], *outcomes.outcome_row(cells[site,])] for site in sites],
-        outcomes.outcome_plot(labels, [cells[site,] for site in sites], links),
+        {"Hospital": labels} | outcomes.columns(own),
+        outcomes.outcome_plot(labels, own, links),
         is_wide=True,
     )
 

@@ -1,17 +1,18 @@
 """The columns, plots and notes about heart attacks and deaths that several pages share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from core import small_counts
 from core.charts import Axis, Plot, Series
 from core.charts.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
 from core.charts.document import Stat
+from core.charts.plot import Shape
 from core.statistics.estimate import Estimate
 from core.statistics.rates import standard_weights, standardised_rate
 from reports.figures import Figures
 from reports.tallies.follow_up import BROAD_BANDS, FIVE_YEARS
-from reports.tallies.tally import PER_PERSON_YEARS, WITHHELD, Cell, Cells, in_words
+from reports.tallies.tally import PER_PERSON_YEARS, WITHHELD, Cell, Cells, column, in_words
 from reports.tallies.totals import CORONARY_DEATHS, TOTALS
 
 YOUNGEST_WEIGHED = 35
@@ -19,23 +20,28 @@ FEWEST_YEARS_DRAWN, LEAST_SHARE_DRAWN = 25, 0.05
 RATE = "Deaths per 1,000 person-years"
 ATTACK_SHARE = "Had a heart attack (%)"
 SEX_COLOURS = {"female": ORANGE, "male": BLUE, "other": PURPLE, "unknown": GREY}
-COLUMNS = (
-    "Patients",
-    "Followed for heart attacks",
-    "Heart attacks",
-    ATTACK_SHARE,
-    "Deaths",
-    "Person-years",
-    RATE,
-)
 
 
-def outcome_row(cell: Cell) -> list[Any]:
-    counts = [cell.shown(measure) for measure in ("patients", "attacks_known", "heart_attacks")]
-    return [*counts, cell.attack_share, cell.shown("deaths"), cell.shown("person_years"), cell.rate()]
+def attack_columns(cells: Collection[Cell]) -> dict[str, list[Any]]:
+    return {
+        "Followed for heart attacks": column(cells, "attacks_known"),
+        "Heart attacks": column(cells, "heart_attacks"),
+        ATTACK_SHARE: [cell.attack_share for cell in cells],
+    }
 
 
-def thin(cells: Sequence[Cell]) -> list[bool]:
+def columns(cells: Collection[Cell]) -> dict[str, list[Any]]:
+    deaths = {"Deaths": column(cells, "deaths"), "Person-years": column(cells, "person_years")}
+    rates = {RATE: [cell.rate() for cell in cells]}
+    return {"Patients": column(cells, "patients")} | attack_columns(cells) | deaths | rates
+
+
+def rate_columns(cells: Collection[Cell], series: Sequence[Series]) -> dict[str, Sequence[Any]]:
+    counts = {"Dated deaths": column(cells, "timed_deaths"), "Person-years": column(cells, "person_years")}
+    return {**counts, **{f"{rates.name}, per 1,000": rates.values for rates in series}}
+
+
+def thin(cells: Collection[Cell]) -> list[bool]:
     """Which cells have so little person-time, beside the others, that their rates would be only noise."""
     years = [cell["person_years"] or 0 for cell in cells]
     least = min(FEWEST_YEARS_DRAWN, LEAST_SHARE_DRAWN * max(years, default=0))
@@ -44,29 +50,21 @@ def thin(cells: Sequence[Cell]) -> list[bool]:
 
 def outcome_plot(
     labels: Sequence[str],
-    cells: Sequence[Cell],
+    cells: Collection[Cell],
     links: Sequence[str] = (),
     x_title: str = "",
     ends_with_unknown: bool = False,
 ) -> Plot:
     rates = [cell.rate() for cell in cells]
-    has_rates = any(rate.value is not None for rate in rates)
-    shape: Any = "line" if len(cells) > 4 else "points"
+    shape: Shape = "line" if len(cells) > 4 else "points"
     series = [
-        Series("Heart attacks", [cell.shown("heart_attacks") for cell in cells], VERMILION),
-        Series("Deaths", [cell.shown("deaths") for cell in cells], BLUE),
+        Series("Heart attacks", column(cells, "heart_attacks"), VERMILION),
+        Series("Deaths", column(cells, "deaths"), BLUE),
     ]
-    if has_rates:
+    if any(rate.value is not None for rate in rates):
         series.append(Series("Death rate", rates, GREEN, shape, is_below=True, is_thin=thin(cells)))
-    return Plot(
-        series,
-        labels,
-        Axis(x_title),
-        Axis("Patients"),
-        Axis(RATE),
-        links=links,
-        ends_with_unknown=ends_with_unknown,
-    )
+    axes = Axis(x_title), Axis("Patients"), Axis(RATE)
+    return Plot(series, labels, *axes, links=links, ends_with_unknown=ends_with_unknown)
 
 
 def rate_stat(label: str, rate: Estimate, total: Cell) -> Stat:
@@ -82,10 +80,7 @@ def lacking(*missing: tuple[int | None, str]) -> str:
 
 def denominator(figures: Figures, *missing: tuple[int | None, str]) -> str:
     total = figures.total(TOTALS)
-    unknown = [
-        (total.lacking("attacks_known"), "heart attacks"),
-        (total.lacking("survival_known"), "survival"),
-    ]
+    unknown = (total.lacking("attacks_known"), "heart attacks"), (total.lacking("survival_known"), "survival")
     count = total["patients"]
     return f"Of {in_words(count)} patient{'' if count == 1 else 's'}.{lacking(*missing, *unknown)}"
 

@@ -1,7 +1,8 @@
 """The Risk factors page: attributable fractions, relative risks and prevalence."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from core.charts import Axis, Chart, Plot, ReferenceLine, Series
 from core.charts.colours import BLUE, ORANGE, VERMILION
@@ -12,7 +13,7 @@ from core.statistics.rates import attributable_fraction
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies.risk_factors import first_attacks, prevalence, risk_factors
-from reports.tallies.tally import WITHHELD, Cell, Cells, in_words, shown
+from reports.tallies.tally import WITHHELD, Cell, Cells, column, in_words, shown
 from reports.tallies.totals import TOTALS
 
 
@@ -24,11 +25,7 @@ class Effect(NamedTuple):
 
     @property
     def counts(self) -> list[int | None]:
-        return [
-            group[measure]
-            for group in (self.exposed, self.others)
-            for measure in ("heart_attacks", "patients")
-        ]
+        return [cell[m] for cell in (self.exposed, self.others) for m in ("heart_attacks", "patients")]
 
     @property
     def relative_risk(self) -> Estimate:
@@ -54,10 +51,8 @@ def _adjusted_effect(label: str, key: str, cells: Cells) -> Effect:
         for is_exposed in (True, False)
         for measure in ("heart_attacks", "patients")
     )
-    exposed, others = (
-        Cell(heart_attacks=sum(a), patients=sum(n1)),
-        Cell(heart_attacks=sum(c), patients=sum(n0)),
-    )
+    exposed = Cell(heart_attacks=sum(a), patients=sum(n1))
+    others = Cell(heart_attacks=sum(c), patients=sum(n0))
     return Effect(label, exposed, others, Estimate.of(adjusted_relative_risk(a, n1, c, n0), decimals=2))
 
 
@@ -76,31 +71,21 @@ def _ranked(figures: Figures) -> list[Effect]:
 
 
 def _prevalence(figures: Figures) -> Chart:
-    cells, total = (
-        figures.cells(prevalence(figures.catalogue, by_sex=False)),
-        figures.total(TOTALS)["patients"],
-    )
-    factors = {
-        f.label: cells[key,] for key, f in risk_factors(figures.catalogue).items() if key in cells.values_of()
-    }
-    shares = {label: cell.share("exposed", "patients") for label, cell in factors.items()}
-    labels = sorted(factors, key=lambda label: -(shares[label].value or 0))
-    columns = ["Risk factor", "Recorded", "With it", "With it (%)"]
-    rows = [[label, *map(factors[label].shown, ("patients", "exposed")), shares[label]] for label in labels]
+    cells = figures.cells(prevalence(figures.catalogue, by_sex=False)).by_key()
+    factors, total = risk_factors(figures.catalogue), figures.total(TOTALS)["patients"]
+    shares = {key: cells[key].share("exposed", "patients") for key in factors if key in cells}
+    keys = sorted(shares, key=lambda key: -(shares[key].value or 0))
+    labels, own = [factors[key].label for key in keys], [cells[key] for key in keys]
+    series = Series("With it (%)", [shares[key] for key in keys])
+    table: dict[str, Sequence[Any]] = {"Risk factor": labels, "Recorded": column(own, "patients")}
+    table |= {"With it": column(own, "exposed"), series.name: series.values}
     if not figures.is_release:  # There, the difference could be a few patients.
-        columns.append("Not recorded")
-        rows = [[*row, total - factors[label]["patients"]] for label, row in zip(labels, rows, strict=True)]
-    return Chart(
+        table["Not recorded"] = [total - cell["patients"] for cell in own]
+    return Chart.of(
         "How common each risk factor is",
         f"At the first visit, of those among {in_words(total)} patients in whom it was recorded.",
-        columns,
-        rows,
-        Plot(
-            [Series("With it (%)", [shares[x] for x in labels], BLUE)],
-            labels,
-            y=Axis("With it (%)"),
-            is_sideways=True,
-        ),
+        table,
+        Plot([series], labels, y=Axis(series.name), is_sideways=True),
     )
 
 
@@ -108,45 +93,33 @@ def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Chart:
     crude = Series("Relative risk", [effect.relative_risk for effect in effects], VERMILION, "points")
     series, note = [crude], "Over all follow-up, in patients who had had none by the first visit."
     if is_adjusted:
-        adjusted = Series(
-            "Adjusted for age and sex", [e.adjusted for e in effects], BLUE, "points", is_dashed=True
-        )
+        adjusted = Series("Adjusted for age and sex", [e.adjusted for e in effects], BLUE, "points")
         series = [
-            replace(one, x=[n + shift for n in range(len(effects))])
-            for one, shift in ((crude, -0.2), (adjusted, 0.2))
+            replace(crude, x=[n - 0.2 for n in crude.places]),
+            replace(adjusted, x=[n + 0.2 for n in crude.places], is_dashed=True),
         ]
     else:
         note += " Not adjusted for age or other factors."
     counts = [f"{what} {side}" for side in ("with it", "without") for what in ("Heart attacks", "Patients")]
+    y = Axis("Relative risk (1 is no difference)")
     return Chart(
         "Relative risk of a first heart attack",
         note,
         ["Risk factor", *counts, *(one.name for one in series)],
         [[e.label, *map(shown, e.counts), *(one.values[n] for one in series)] for n, e in enumerate(effects)],
-        Plot(
-            series,
-            [effect.label for effect in effects],
-            y=Axis("Relative risk (1 is no difference)"),
-            is_sideways=True,
-            lines=[ReferenceLine(1)],
-        ),
+        Plot(series, [effect.label for effect in effects], y=y, lines=[ReferenceLine(1)], is_sideways=True),
     )
 
 
 def build(figures: Figures, focus: Focus) -> Section:
     effects = _ranked(figures)
-    labels = [effect.label for effect in effects]
+    shares = Series("Attributable (%)", [effect.fraction for effect in effects], ORANGE)
     fractions = Chart(
         "First heart attacks attributable to each factor",
         "What would be avoided without the factor if it is a cause, by the unadjusted risk. "
         "Causes overlap, so shares do not add to 100%.",
-        ["Risk factor", "Patients with it", "Patients without", "Attributable (%)"],
+        ["Risk factor", "Patients with it", "Patients without", shares.name],
         [[e.label, e.exposed.shown("patients"), e.others.shown("patients"), e.fraction] for e in effects],
-        Plot(
-            [Series("Attributable (%)", [effect.fraction for effect in effects], ORANGE)],
-            labels,
-            y=Axis("Attributable share (%)"),
-            is_sideways=True,
-        ),
+        Plot([shares], [e.label for e in effects], y=Axis("Attributable share (%)"), is_sideways=True),
     )
     return Section([fractions, _relative_risks(effects, not figures.is_release), _prevalence(figures)])

@@ -1,6 +1,8 @@
 """The Year page: outcomes by year, quarter or month, and whether the death rate is falling."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.utils import timezone
 
@@ -14,8 +16,13 @@ from patients.records.dates import date_of
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, Period, follow_up, period_label
-from reports.tallies.tally import Cells
+from reports.tallies.tally import Cell, Cells
 from reports.topics import outcomes
+
+YEARS_OF_TREND = 10
+# Deaths are heard of at once and survivors about yearly, so the latest years' rates run high.
+UNSETTLED_YEARS = 2
+FEWEST_DEATHS = 20
 
 
 def _within(figures: Figures, focus: Focus) -> Period | None:
@@ -25,7 +32,7 @@ def _within(figures: Figures, focus: Focus) -> Period | None:
 def counts(figures: Figures, focus: Focus) -> Chart:
     within = _within(figures, focus)
     cells = figures.cells(follow_up(by_period=True, within=within))
-    periods = cells.values_of()
+    periods = cells.by_key()
     labels = [period_label(period, within) for period in periods]
     unit = "year" if within is None else {12: "quarter", 3: "month"}[within.months]
     links = [
@@ -34,94 +41,67 @@ def counts(figures: Figures, focus: Focus) -> Chart:
         else focus.link("year", period=label)
         for period, label in zip(periods, labels, strict=True)
     ]
-    return Chart(
+    return Chart.of(
         f"Heart attacks and deaths by {unit}" + (f", {within}" if within else ""),
         outcomes.denominator(figures, (cells[None,]["patients"], "calendar dates")),
-        [unit.capitalize(), *outcomes.COLUMNS],
-        [
-            [label, *outcomes.outcome_row(cells[period,])]
-            for period, label in zip(periods, labels, strict=True)
-        ],
-        outcomes.outcome_plot(
-            labels, [cells[period,] for period in periods], links, ends_with_unknown=None in periods
-        ),
+        {unit.capitalize(): labels} | outcomes.columns(periods.values()),
+        outcomes.outcome_plot(labels, periods.values(), links, ends_with_unknown=None in periods),
         is_wide=True,
     )
 
 
-def _death_rates(figures: Figures, within: Period | None, cells: Cells, links: list[str]) -> Chart:
-    periods, edges = cells.values_of(), outcomes.standard_bands(figures)
-    labels = [period_label(period, within) for period in periods]
+def _lines(
+    periods: dict[Any, Cell], within: Period | None, series: list[Series], title: str, links: Sequence[str]
+) -> Plot:
+    labels, is_thin = [period_label(period, within) for period in periods], outcomes.thin(periods.values())
+    series = [replace(line, shape="line", is_thin=is_thin) for line in series]
+    return Plot(series, labels, y=Axis(title), links=links, ends_with_unknown=None in periods)
+
+
+def _death_rates(
+    figures: Figures, within: Period | None, periods: dict[Any, Cell], links: Sequence[str]
+) -> Chart:
+    edges = outcomes.standard_bands(figures)
     by_age = figures.cells(follow_up(edges=edges, by_period=True, within=within))
-    adjusted, bands = outcomes.standardised(
-        Cells((key[::-1], c) for key, c in by_age.items()), periods, edges
-    )
-    is_thin = outcomes.thin([cells[period,] for period in periods])
+    by_period = Cells(((period, band), cell) for (band, period), cell in by_age.items())
+    adjusted, bands = outcomes.standardised(by_period, list(periods), edges)
     series = [
-        Series("Crude", [cells[period,].rate() for period in periods], GREEN, "line"),
-        Series("Age-standardised", adjusted, PURPLE, "line", is_dashed=True),
+        Series("Crude", [cell.rate() for cell in periods.values()], GREEN),
+        Series("Age-standardised", adjusted, PURPLE, is_dashed=True),
     ]
     if figures.comparison and not within:
         pooled = figures.comparison.cells(follow_up(by_period=True))
-        series.append(
-            Series("All hospitals, crude", [pooled[period,].rate() for period in periods], GREY, "line")
-        )
-    return Chart(
+        series.append(Series("All hospitals, crude", [pooled[period,].rate() for period in periods], GREY))
+    plot = _lines(periods, within, series, outcomes.RATE, links)
+    return Chart.of(
         "Death rate, crude and age-standardised",
         f"Deaths from any cause among registered patients, with 95% intervals. {bands} "
         "The latest rate runs high until the survivors have been seen again.",
-        ["Period", "Dated deaths", "Person-years", *(f"{line.name}, per 1,000" for line in series)],
-        [
-            [label, cells[period,].shown("timed_deaths"), cells[period,].shown("person_years"), *rates]
-            for period, label, *rates in zip(periods, labels, *(line.values for line in series), strict=True)
-        ],
-        Plot(
-            [replace(line, is_thin=is_thin) for line in series],
-            labels,
-            y=Axis(outcomes.RATE),
-            ends_with_unknown=None in periods,
-            links=links,
-        ),
+        {"Period": plot.labels} | outcomes.rate_columns(periods.values(), series),
+        plot,
         is_wide=True,
     )
 
 
 def build(figures: Figures, focus: Focus) -> Section:
     within, first = _within(figures, focus), counts(figures, focus)
-    cells = figures.cells(follow_up(by_period=True, within=within))
-    labels, periods = [row[0] for row in first.rows], cells.values_of()
-    shares = [cells[period,].attack_share for period in periods]
-    is_thin = outcomes.thin([cells[period,] for period in periods])
-    attacks = Chart(
+    periods = figures.cells(follow_up(by_period=True, within=within)).by_key()
+    shares = Series(outcomes.ATTACK_SHARE, [cell.attack_share for cell in periods.values()], VERMILION)
+    links = [focus.patients("year", period, period=focus.period, who="heart_attacks") for period in periods]
+    plot = _lines(periods, within, [shares], shares.name, links)
+    attacks = Chart.of(
         "Share of patients who had a heart attack",
         "Of those under observation in the period and followed for heart attacks, with 95% intervals.",
-        ["Period", *outcomes.COLUMNS[1:4]],
-        [[row[0], *row[2:5]] for row in first.rows],
-        Plot(
-            [Series(outcomes.ATTACK_SHARE, shares, VERMILION, "line", is_thin=is_thin)],
-            labels,
-            y=Axis(outcomes.ATTACK_SHARE),
-            ends_with_unknown=None in periods,
-            links=[
-                focus.patients("year", period, period=focus.period, who="heart_attacks") for period in periods
-            ],
-        ),
+        {"Period": plot.labels, **outcomes.attack_columns(periods.values())},
+        plot,
         is_wide=True,
     )
     levels = dict.fromkeys([focus.period[:4], focus.period] if within else [])
     trail = [("All years", focus.link("year")), *((name, focus.link("year", period=name)) for name in levels)]
-    links = list(first.plot.links) if first.plot else []
+    rates = _death_rates(figures, within, periods, first.plot.links if first.plot else [])
     # A release hides too many of the cells that these answers need.
     answers = [] if within or figures.is_release else [_trend(figures), _against_all_hospitals(figures)]
-    return Section(
-        [first, _death_rates(figures, within, cells, links), attacks], [a for a in answers if a], trail
-    )
-
-
-YEARS_OF_TREND = 10
-# Deaths are heard of at once and survivors about yearly, so the latest years' rates run high.
-UNSETTLED_YEARS = 2
-FEWEST_DEATHS = 20
+    return Section([first, rates, attacks], [answer for answer in answers if answer], trail)
 
 
 def _verdict(ratio: Estimate, lower: str, higher: str, neither: str) -> str:
