@@ -1,0 +1,1 @@
+"""Users, sign-in, passwords, second factors, API tokens and mail."""

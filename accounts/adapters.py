@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from accounts.keys import cipher
 from accounts.mail import post
-from accounts.sign_ins import FRESH_SECONDS, SIGNED_IN_AT
+from accounts.sessions import FRESH_SECONDS, SIGNED_IN_AT
 
 OBVIOUS_MESSAGES = {"account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt"}
 

@@ -1,3 +1,5 @@
+"""The site's full address, for links in emails."""
+
 from allauth.core import context
 from django.conf import settings
 

@@ -1,3 +1,5 @@
+"""Connects the app's signal receivers."""
+
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -7,4 +9,4 @@ class AccountsConfig(AppConfig):
     name = "accounts"
 
     def ready(self) -> None:
-        import_module("accounts.sign_ins")  # It listens for sign-ins.
+        import_module("accounts.sessions")  # It listens for sign-ins.

@@ -1,3 +1,5 @@
+"""Forms for an address, a password, a name and an API token."""
+
 from typing import Any
 
 from django import forms
@@ -45,3 +47,14 @@ class PasswordForm(forms.Form):
 
 class NameForm(forms.Form):
     name = forms.CharField(label="Full name", max_length=200, help_text="As colleagues see it.")
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What will use it?", max_length=100)
+    days = forms.TypedChoiceField(
+        label="Expires after",
+        choices=[(7, "7 days"), (30, "30 days"), (90, "90 days"), (365, "A year")],
+        coerce=int,
+        initial=90,
+    )
+    may_write = forms.BooleanField(label="May also add and change things", required=False)

@@ -1,13 +1,15 @@
-"""Email leaves from a job, so that no page waits for the mail server and a passing fault loses nothing."""
+"""Sends email from a job, so that no page waits for it. With no mail server, links go to the admin."""
 
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.mail import EmailMessage
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from accounts.keys import cipher
 from accounts.models import Letter, SingleUseLink
 from jobs.kinds import job_kind
 from jobs.models import Job
@@ -51,3 +53,18 @@ def deliver(run: Run, letter_id: int) -> None:
     for letter in Letter.objects.filter(pk=letter_id):
         EmailMessage(letter.subject, letter.body, to=[letter.to]).send()
         letter.delete()
+
+
+def hand_over(request: HttpRequest, links: list[Handover]) -> None:
+    """Keep links for the next page to show, once. Sessions are stored, so the links are encrypted."""
+    request.session["handovers"] = [
+        [link.email, cipher().encrypt(link.url.encode()).decode(), link.expires_at.isoformat()]
+        for link in links
+    ]
+
+
+def handed_over(request: HttpRequest) -> list[Handover]:
+    return [
+        Handover(email, cipher().decrypt(url).decode(), datetime.fromisoformat(expires_at))
+        for email, url, expires_at in request.session.pop("handovers", [])
+    ]

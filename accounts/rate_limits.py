@@ -1,3 +1,5 @@
+"""Limits how often somebody may apply, invite or ask for a link."""
+
 from allauth.core import context, ratelimit
 
 from core.errors import UserError

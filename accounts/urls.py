@@ -1,13 +1,15 @@
-"""The pages that allauth provides. Sign-up and reset go by our own links, which also work without mail."""
+"""The addresses of account pages. Sign-up and reset go by our own links, which also work without mail."""
 
 from allauth.account import views as account
 from allauth.mfa.base import views as second_factor
 from allauth.mfa.recovery_codes import views as codes
 from allauth.mfa.totp import views as totp
 from django.urls import path
-from django.views.decorators.http import require_http_methods
 
-PAGES = {
+from accounts import views
+from core.views import form_page
+
+ALLAUTH_PAGES = {
     "account_login": ("login/", account.login),
     "account_logout": ("logout/", account.logout),
     "account_inactive": ("inactive/", account.account_inactive),
@@ -23,6 +25,10 @@ PAGES = {
 }
 
 urlpatterns = [
-    path(route, require_http_methods(["GET", "HEAD", "POST"])(view), name=name)
-    for name, (route, view) in PAGES.items()
+    path("", views.account, name="account"),
+    path("sign-out-elsewhere/", views.sign_out_elsewhere, name="sign-out-elsewhere"),
+    path("tokens/", views.api_tokens, name="api-tokens"),
+    path("tokens/<int:token_id>/revoke/", views.revoke_token, name="token-revoke"),
+    path("password/choose/", views.choose_password, name="choose-password"),
+    *(path(route, form_page(view), name=name) for name, (route, view) in ALLAUTH_PAGES.items()),
 ]

@@ -1,0 +1,1 @@
+"""Settings, URLs, the menu and the command line, which wire the apps together."""

@@ -1,18 +1,11 @@
-"""The REST API's resources, and how it answers a refusal."""
+"""The REST API's resources and their addresses."""
 
-from typing import Any
-
-from django.http import Http404
-from rest_framework.exceptions import ValidationError
-from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
-from rest_framework.views import exception_handler
 
-from core.errors import NotFound, UserError
-from hospitals.api.jobs import JobViewSet
 from hospitals.api.people import PersonViewSet
 from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet, StaffViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
+from jobs.api import JobViewSet
 from mining.analyses.api import AnalysisViewSet, UploadViewSet
 from mining.analyses.rules.api import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
@@ -60,9 +53,3 @@ router.register("releases", ReleaseViewSet, basename="release")
 router.register("saved-reports", SavedReportViewSet, basename="saved-report")
 router.register("report-files", ReportFileViewSet, basename="report-file")
 router.register("jobs", JobViewSet, basename="job")
-
-
-def answer_refusals(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, UserError):
-        error = ValidationError({"detail": str(error)})
-    return exception_handler(Http404() if isinstance(error, NotFound) else error, context)

@@ -45,7 +45,7 @@ def analysts(gate: Gate) -> bool:
 
 
 def staff(gate: Gate) -> bool:
-    return gate.allows(Use.CHARTS)
+    return gate.is_staff
 
 
 def everybody(gate: Gate) -> bool:

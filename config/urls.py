@@ -1,15 +1,18 @@
+"""Joins the apps' addresses."""
+
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from config.api import router
-from config.first_run import checklist
 from config.navigation import home
 from core.charts.downloads import download_chart
+from operations.first_run import checklist
 
 urlpatterns = [
     path("", home, name="home"),
     path("first-run/", checklist, name="first-run"),
     path("charts/download/", download_chart, name="chart-download"),
+    path("jobs/", include("jobs.urls")),
     path("accounts/", include("accounts.urls")),
     path("", include("hospitals.urls")),
     path("", include("patients.urls")),

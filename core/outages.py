@@ -1,4 +1,4 @@
-"""Faults of the machine and not of the program. Their words quote no exception, so no patient either."""
+"""Recognises a full disk or a lost database, and words it without quoting the exception."""
 
 import errno
 

@@ -1,0 +1,1 @@
+"""Hospitals, roles, applications, the access gate and the audit trail."""

@@ -10,12 +10,11 @@ from accounts.mail import Handover
 from accounts.rate_limits import count_against_limit
 from core.errors import UserError
 from hospitals.audit import audit
-from hospitals.documents import attach
 from hospitals.gate import Gate
 from hospitals.invitations import send_invitation
 from hospitals.models import Application, Hospital, Invitation, Role, Ticket
 from hospitals.models.hospital import HospitalDetails
-from hospitals.tickets import add_message, move, tell_author, tell_site_admins
+from hospitals.tickets import add_message, attach, move, tell_author, tell_site_admins
 
 
 @transaction.atomic

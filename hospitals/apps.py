@@ -1,3 +1,5 @@
+"""Connects the app's signal receivers."""
+
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -7,4 +9,4 @@ class HospitalsConfig(AppConfig):
     name = "hospitals"
 
     def ready(self) -> None:
-        import_module("hospitals.sign_in_trail")  # It listens for sign-ins.
+        import_module("hospitals.signals")  # It listens for sign-ins.

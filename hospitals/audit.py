@@ -1,3 +1,5 @@
+"""Writes entries into the audit trail."""
+
 from typing import Any
 
 from accounts.models import User

@@ -1,11 +1,12 @@
+"""Forms for applications, a hospital's details, invitations and messages."""
+
 from typing import Any
 
 from django import forms
 
-from hospitals.documents import FIRST_BYTES, LARGEST_MB
 from hospitals.models import Application, Hospital, Role
 from hospitals.models.hospital import time_zones
-from hospitals.tickets import LONGEST_MESSAGE
+from hospitals.tickets import FIRST_BYTES, LARGEST_MB, LONGEST_MESSAGE
 
 
 class ManyFilesInput(forms.FileInput):
@@ -121,14 +122,3 @@ class ProblemForm(forms.Form):
 class DecisionForm(forms.Form):
     name = forms.CharField(max_length=200, required=False)
     text = forms.CharField(required=False)
-
-
-class TokenForm(forms.Form):
-    name = forms.CharField(label="What will use it?", max_length=100)
-    days = forms.TypedChoiceField(
-        label="Expires after",
-        choices=[(7, "7 days"), (30, "30 days"), (90, "90 days"), (365, "A year")],
-        coerce=int,
-        initial=90,
-    )
-    may_write = forms.BooleanField(label="May also add and change things", required=False)

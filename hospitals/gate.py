@@ -1,4 +1,4 @@
-"""The one answer to "which rows may this user see". What it refuses is a 404."""
+"""The access gate, which decides which rows a user may see. What it refuses is a 404."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -77,6 +77,11 @@ class Gate:
     @property
     def is_site_admin(self) -> bool:
         return self.is_operator or bool(self.user and self.user.is_site_admin)
+
+    @property
+    def is_staff(self) -> bool:
+        """Anybody but a viewer."""
+        return self.allows(Use.CHARTS)
 
     def require_site_admin(self) -> None:
         if not self.is_site_admin:

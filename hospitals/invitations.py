@@ -12,13 +12,13 @@ from django.utils import timezone
 
 from accounts.mail import Handover, send_link
 from accounts.models import User
+from accounts.passwords import create_account
 from accounts.rate_limits import count_against_limit
 from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Invitation, Membership, Role, Ticket
 from hospitals.models.invitation import SITE_ADMIN
-from hospitals.passwords import create_account
 
 LIFETIME = timedelta(days=7)
 MOST_AT_ONCE = 200

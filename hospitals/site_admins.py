@@ -1,4 +1,4 @@
-"""What only somebody at the server can do: make the first site admin, and let a locked-out one back in."""
+"""Creates the first site admin, and lets a locked-out one back in. Only commands call these."""
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.cache import cache
@@ -7,10 +7,10 @@ from django.core.validators import validate_email
 from django.db import transaction
 
 from accounts.models import User
+from accounts.passwords import set_password
 from core.errors import UserError
-from hospitals.audit import audit
+from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate
-from hospitals.passwords import set_password
 from hospitals.suspension import reset_second_factor, restore_person
 
 
@@ -63,7 +63,8 @@ def site_admin_at(email: str) -> User:
 @transaction.atomic
 def recover(admin: User, password: str) -> None:
     gate = Gate.operator()
-    set_password(gate, admin, check_password(password, admin.email))
+    set_password(admin, check_password(password, admin.email))
+    audit_account(gate, "password.reset", admin)
     reset_second_factor(gate, admin)
     restore_person(gate, admin)
     cache.clear()  # It holds the count of failed sign-ins.

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Count, Prefetch, Q, QuerySet
 
 from accounts.models import User
-from accounts.sign_ins import end_access
+from accounts.sessions import end_access
 from core.errors import UserError
 from core.lists import search
 from hospitals.audit import audit

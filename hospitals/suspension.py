@@ -1,11 +1,11 @@
-"""Ending and restoring access. Records always stay."""
+"""Suspends and restores people and hospitals. Their records always stay."""
 
 from allauth.mfa.models import Authenticator
 from django.db import transaction
 
 from accounts.mail import send_mail
 from accounts.models import User
-from accounts.sign_ins import end_access
+from accounts.sessions import end_access
 from core.errors import UserError
 from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate

@@ -12,6 +12,7 @@ from hospitals.models import AuditEvent, Hospital, Membership, Ticket
 
 
 class QueueTable(Listing):
+    search_fields = ("subject", "name", "email")
     subject = tables.Column("Request")
     name = tables.Column("From", empty_values=(), attrs=WIDE_ONLY)
     state = tables.Column(order_by=["-is_waiting", "outcome"])
@@ -28,7 +29,7 @@ class QueueTable(Listing):
 
     def render_state(self, record: Ticket) -> str:
         is_flagged = record.is_undecided and self.duplicates.of(record.application)
-        flag = format_html('<span class="tag tag-bad">{}</span>', "Likely duplicate") if is_flagged else ""
+        flag = tag("Likely duplicate", "bad") if is_flagged else ""
         return format_html("{} {}", tag(record.state), flag)
 
 
@@ -46,6 +47,7 @@ class DirectoryTable(Listing):
 
 
 class StaffTable(Listing):
+    search_fields = ("user__name", "user__email")
     user = tables.Column("Name", order_by="user__name")
     role = tables.Column()
     last_login = tables.DateTimeColumn(
@@ -63,6 +65,7 @@ class StaffTable(Listing):
 
 
 class PeopleTable(Listing):
+    search_fields = ("name", "email")
     name = tables.Column(empty_values=())
     roles = tables.Column(empty_values=(), orderable=False)
     is_active = tables.Column("State")
@@ -72,7 +75,8 @@ class PeopleTable(Listing):
         return with_note(link(record, reverse("person", args=[record.pk])), record.email)
 
     def render_roles(self, record: User) -> str:
-        roles = ["Site admin"] * record.is_site_admin + [str(held) for held in record.memberships.all()]
+        roles = ["Site admin"] if record.is_site_admin else []
+        roles += map(str, record.memberships.all())
         return "; ".join(roles) or "Viewer"
 
     def render_is_active(self, value: bool) -> str:

@@ -1,7 +1,8 @@
-"""The site admin's queue, and the conversation on each of its tickets."""
+"""The site admin's queue, and the conversation and documents on each of its tickets."""
 
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import PurePath
 from typing import Any
 
 from django.core.files import File
@@ -16,12 +17,20 @@ from accounts.mail import send_mail
 from accounts.models import User
 from accounts.rate_limits import count_against_limit
 from core.errors import NotFound, UserError
+from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
-from hospitals.documents import attach
 from hospitals.gate import Gate
-from hospitals.models import Ticket
+from hospitals.models import Document, Ticket
 
 LONGEST_MESSAGE = 5000
+LARGEST_MB = 10
+MOST_DOCUMENTS = 10
+FIRST_BYTES = {
+    ".pdf": b"%PDF-",
+    ".png": b"\x89PNG\r\n\x1a\n",
+    ".jpg": b"\xff\xd8\xff",
+    ".jpeg": b"\xff\xd8\xff",
+}
 FOLLOWED_FOR = timedelta(days=30)  # After a decided application was last touched.
 # An application whose author has neither confirmed their address nor written.
 NEVER_QUEUED = Q(
@@ -126,3 +135,25 @@ def tell_author(ticket: Ticket, template: str, **context: Any) -> None:
 def tell_site_admins(ticket: Ticket) -> None:
     for admin in User.objects.filter(is_site_admin=True, is_active=True):
         send_mail(admin.email, "waiting", ticket=ticket, url=full_url(ticket.get_absolute_url()))
+
+
+def attach(ticket: Ticket, uploads: Sequence["File[Any]"]) -> None:
+    """Call in a transaction: one refused file refuses them all."""
+    if ticket.documents.count() + len(uploads) > MOST_DOCUMENTS:
+        raise UserError(f"An application takes at most {MOST_DOCUMENTS} documents. Join some into one PDF.")
+    for upload in uploads:
+        name = PurePath(upload.name or "")
+        if upload.size > LARGEST_MB * 2**20:
+            raise UserError(f'"{name}" is larger than {LARGEST_MB} MB. Scan it at a lower resolution.')
+        content = upload.read()
+        suffix = name.suffix.lower()
+        if suffix not in FIRST_BYTES or not content.startswith(FIRST_BYTES[suffix]):
+            raise UserError(f'"{name}" is not a PDF, PNG or JPEG file. Save it as one of those.')
+        ticket.documents.create(name=name.stem[:190] + suffix, size=len(content), content=content)
+
+
+def open_document(gate: Gate, document_id: int) -> Document:
+    gate.require_site_admin()
+    document = get_or_not_found(Document.objects.all(), pk=document_id)
+    audit(gate, "document.downloaded", application=document.ticket_id, document=document.pk)
+    return document

@@ -1,27 +1,19 @@
+"""The addresses of the pages for hospitals, people, applications and the audit trail."""
+
 from django.urls import path
 
 from hospitals.models import Ticket
-from hospitals.views import account, applying, entrance, hospital, jobs, people, queue, trail, workplace
+from hospitals.views import audit_trail, hospital, people, queue, sign_up, tickets
 
 urlpatterns = [
-    path("accounts/", account.account, name="account"),
-    path("accounts/sign-out-elsewhere/", account.sign_out_elsewhere, name="sign-out-elsewhere"),
-    path("accounts/tokens/", account.api_tokens, name="api-tokens"),
-    path("accounts/tokens/<int:token_id>/revoke/", account.revoke_token, name="token-revoke"),
-    path("accounts/signup/", entrance.ask_for_link, {"is_sign_up": True}, name="account_signup"),
-    path(
-        "accounts/password/reset/",
-        entrance.ask_for_link,
-        {"is_sign_up": False},
-        name="account_reset_password",
-    ),
-    path("accounts/password/choose/", entrance.choose_password, name="choose-password"),
-    path("join/", entrance.join, name="join"),
-    path("apply/hospital/", applying.apply, {"kind": Ticket.Kind.HOSPITAL}, name="apply-hospital"),
-    path("apply/doctor/", applying.apply, {"kind": Ticket.Kind.DOCTOR}, name="apply-doctor"),
-    path("apply/follow/", applying.follow, name="follow"),
-    path("help/", applying.help_page, name="help"),
-    path("help/<int:ticket_id>/", applying.own_ticket, name="own-ticket"),
+    path("accounts/signup/", sign_up.ask_for_link, {"is_sign_up": True}, name="account_signup"),
+    path("accounts/password/reset/", sign_up.ask_for_link, name="account_reset_password"),
+    path("join/", sign_up.join, name="join"),
+    path("apply/hospital/", tickets.apply, {"kind": Ticket.Kind.HOSPITAL}, name="apply-hospital"),
+    path("apply/doctor/", tickets.apply, {"kind": Ticket.Kind.DOCTOR}, name="apply-doctor"),
+    path("apply/follow/", tickets.follow, name="follow"),
+    path("help/", tickets.help_page, name="help"),
+    path("help/<int:ticket_id>/", tickets.own_ticket, name="own-ticket"),
     path("queue/", queue.queue, name="queue"),
     path("queue/<int:ticket_id>/", queue.ticket_page, name="ticket"),
     path("queue/documents/<int:document_id>/", queue.download_document, name="document"),
@@ -29,29 +21,15 @@ urlpatterns = [
     path("people/<int:user_id>/", people.person_page, name="person"),
     path("hospitals/", hospital.directory, name="directory"),
     path("hospitals/<int:hospital_id>/", hospital.hospital_page, name="hospital"),
-    path(
-        "hospitals/<int:hospital_id>/suspend/",
-        hospital.change_standing,
-        {"suspend": True},
-        name="hospital-suspend",
-    ),
-    path(
-        "hospitals/<int:hospital_id>/restore/",
-        hospital.change_standing,
-        {"suspend": False},
-        name="hospital-restore",
-    ),
+    path("hospitals/<int:hospital_id>/suspend/", hospital.suspend, name="hospital-suspend"),
+    path("hospitals/<int:hospital_id>/restore/", hospital.suspend, {"undo": True}, name="hospital-restore"),
     path("details/", hospital.details, name="hospital-details"),
     path("staff/", hospital.staff_page, name="staff"),
     path("staff/<int:membership_id>/remove/", hospital.remove_role, name="staff-remove"),
     path("invitations/<int:invitation_id>/resend/", hospital.send_again, name="invitation-resend"),
     path("invitations/<int:invitation_id>/withdraw/", hospital.withdraw, name="invitation-withdraw"),
-    path("audit/", trail.audit_trail, name="audit"),
-    path("audit/export/", trail.download_trail, name="audit-export"),
-    path("audit/patients/<int:patient_id>/", trail.patient_audit, name="patient-audit"),
-    path("workplace/", workplace.switch_hospital, name="switch-hospital"),
-    path("jobs/", jobs.job_list, name="jobs"),
-    path("jobs/<uuid:job_id>/", jobs.job_progress, name="job"),
-    path("jobs/<uuid:job_id>/cancel/", jobs.cancel_job, name="job-cancel"),
-    path("jobs/<uuid:job_id>/retry/", jobs.retry_job, name="job-retry"),
+    path("audit/", audit_trail.audit_trail, name="audit"),
+    path("audit/export/", audit_trail.download_trail, name="audit-export"),
+    path("audit/patients/<int:patient_id>/", audit_trail.patient_audit, name="patient-audit"),
+    path("workplace/", hospital.switch_hospital, name="switch-hospital"),
 ]

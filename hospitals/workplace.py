@@ -1,4 +1,4 @@
-"""From a request, page or API, to its gate and the hospital that it is about."""
+"""Finds a request's gate, and the hospital that the request is about."""
 
 from typing import Any
 

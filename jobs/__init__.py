@@ -1,0 +1,1 @@
+"""Background work: the Job row, its runner, progress and cancelling."""

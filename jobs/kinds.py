@@ -1,34 +1,28 @@
-"""Declare a kind of job, start one, and find a stored job's kind again.
+"""Declare a kind of job, and start one.
 
 A Job row stores its kind's name, which is the function's own unless `job_kind(name=...)` gives another.
 So a function may move to any module that the setting JOB_MODULES lists. To rename it, keep the old name.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from core.errors import UserError
 from jobs.models import Job
-
-if TYPE_CHECKING:
-    from jobs.run import Run
+from jobs.run import Run
+from jobs.runner import KINDS, execute
 
 Work = Callable[..., dict[str, Any] | None]
 
 RESEND_AFTER = settings.JOB_SILENCE / 2
 MOST_WAITING_PER_HOSPITAL = 20
-
-_KINDS: dict[str, "JobKind"] = {}
 
 
 @dataclass(frozen=True)
@@ -64,12 +58,10 @@ class JobKind:
         *,
         owner: Any = None,
         hospital_id: int | None = None,
-        watch: "Callable[[Run], None] | None" = None,
+        watch: Callable[[Run], None] | None = None,
         **parameters: Any,
     ) -> Job:
         """Run the job in this process, as commands do. Raises UserError unless it ends done."""
-        from jobs.runner import execute
-
         job = self._create(Job.Queue.COMMAND, title, owner, hospital_id, parameters)
         execute(job.pk, watch)
         job.refresh_from_db()
@@ -105,24 +97,12 @@ def job_kind(
         # No worker would find the name of a kind outside JOB_MODULES, such as a test's.
         is_listed = work.__module__ in settings.JOB_MODULES
         stored = (name or work.__name__) if is_listed else f"{work.__module__}.{work.__name__}"
-        if stored in _KINDS:
+        if stored in KINDS:
             raise ImproperlyConfigured(f'Two kinds of job are called "{stored}".')
-        _KINDS[stored] = JobKind(stored, work, queue, time_limit, retry_on, most_attempts)
-        return _KINDS[stored]
+        KINDS[stored] = JobKind(stored, work, queue, time_limit, retry_on, most_attempts)
+        return KINDS[stored]
 
     return declare
-
-
-def kind_named(name: str) -> JobKind:
-    """Raises LookupError if this version has no such kind."""
-    if "." in name:
-        with suppress(ImportError):
-            import_string(name)
-    else:
-        for module in settings.JOB_MODULES:
-            if name not in _KINDS:
-                import_module(module)
-    return _KINDS[name]
 
 
 def send_after_commit(job: Job) -> None:

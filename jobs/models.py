@@ -1,3 +1,5 @@
+"""Jobs, the workers that run them, and searches that workers share."""
+
 import socket
 import uuid
 

@@ -3,23 +3,42 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import connection
 from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from core.errors import Cancelled, NotFound, UserError
 from core.outages import DATABASE_FAULTS, outage_in
-from jobs.kinds import JobKind, kind_named
 from jobs.models import Job
 from jobs.run import AlreadyStored, Run
+
+if TYPE_CHECKING:
+    from jobs.kinds import JobKind
 
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_AFTER = timedelta(seconds=5)
+KINDS: dict[str, "JobKind"] = {}  # `job_kind` adds to it.
+
+
+def kind_named(name: str) -> "JobKind":
+    """Raises LookupError if this version has no such kind."""
+    if "." in name:
+        with suppress(ImportError):
+            import_string(name)
+    else:
+        for module in settings.JOB_MODULES:
+            if name not in KINDS:
+                import_module(module)
+    return KINDS[name]
 
 
 def fairest_instead_of(job_id: str) -> UUID | str:
@@ -87,7 +106,7 @@ def _attempt(run: Run) -> dict[str, Any]:
     return {"state": Job.State.DONE, "progress": 1, "result": result or {}}
 
 
-def _reason(fault: Exception, kind: JobKind) -> str:
+def _reason(fault: Exception, kind: "JobKind") -> str:
     """Never the exception's own text, which may quote a patient's data."""
     name = type(fault).__name__
     if outage := outage_in(fault):

@@ -13,10 +13,9 @@ from kombu.transport.sqlalchemy import Transport as SqlTransport
 from jobs.broker import HELP_TASK, RUN_TASK, app
 from jobs.models import Job
 from jobs.presence import THIS_PROCESS, announce, own_queue
-from jobs.repeating import repeat
 from jobs.runner import execute, fairest_instead_of
+from jobs.scheduler import SWEEP_SECONDS, repeat, sweep
 from jobs.shards import help_with
-from jobs.sweep import SWEEP_SECONDS, sweep
 
 
 @app.task(name=RUN_TASK, acks_late=True)

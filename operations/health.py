@@ -1,3 +1,5 @@
+"""Reports whether the database, the broker and the workers are up, and which jobs failed."""
+
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError

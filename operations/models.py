@@ -1,3 +1,5 @@
+"""The log of backups, and the answers kept for idempotency keys."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone

@@ -1,3 +1,5 @@
+"""The addresses of the health check and the status page."""
+
 from django.urls import path
 
 from operations import views

@@ -1,3 +1,5 @@
+"""The health check, the status page, and the answer to a server fault."""
+
 import sys
 
 from django.contrib.auth.decorators import login_not_required

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from config.home import DEMO_MARK
+from config.data_folder import DEMO_MARK
 
 _home = tempfile.mkdtemp(prefix="cardiomine-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

@@ -1,13 +1,12 @@
+"""The commands `backup`, `restore` and `move-to-postgres`."""
+
 import os
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import click
 
 from config.commands.base import load_django, open_database
-from config.home import EMBEDDED_DATABASE, data_folder
+from config.data_folder import EMBEDDED_DATABASE, data_folder
 from core.errors import UserError
 
 
@@ -16,7 +15,7 @@ from core.errors import UserError
 def backup(file: Path) -> None:
     """Write the database, documents and keys to one archive. The server can stay up."""
     open_database()
-    from operations.backups.taking import take_backup
+    from operations.backups.create import take_backup
 
     rows = sum(table["rows"] for table in take_backup(file).tables.values())
     click.echo(f"Wrote {rows:,} rows to {file}. It holds patients' data and the secret key: keep it safe.")
@@ -28,7 +27,7 @@ def backup(file: Path) -> None:
 def restore(file: Path, replace: bool) -> None:
     """Check a backup, and load it into this installation."""
     load_django()
-    from operations.backups.restoring import restore_backup
+    from operations.backups.restore import restore_backup
 
     manifest, replaced = restore_backup(file, replace=replace)
     if replaced:
@@ -45,21 +44,7 @@ def move_to_postgres() -> None:
     if not embedded.exists():
         raise UserError(f"There is no {embedded}. Set CARDIOMINE_HOME to the installation's folder.")
     open_database()
-    from operations.backups.restoring import restore_backup
-    from operations.backups.taking import holds_data
-    from operations.database import is_file_in_use
+    from operations.backups.restore import move_from_sqlite
 
-    if holds_data():
-        raise UserError("The PostgreSQL database already holds a registry. Name an empty one.")
-    if is_file_in_use(embedded):
-        raise UserError("CardioMine is still running, and later saves would be left behind. Stop it first.")
-    with tempfile.TemporaryDirectory(dir=embedded.parent) as scratch:
-        archive = Path(scratch, "move.zip")
-        command = [sys.executable, "-P", "-m", "config", "backup", str(archive)]
-        if subprocess.call(command, env=os.environ | {"DATABASE_URL": ""}, stdout=subprocess.DEVNULL):
-            raise SystemExit(1)
-        restore_backup(archive, replace=False)
-    is_file_in_use(embedded)  # Folds SQLite's log into the file.
-    # Under its old name, it would take saves whenever somebody forgot DATABASE_URL.
-    old = embedded.rename(embedded.with_suffix(".moved"))
+    old = move_from_sqlite(embedded)
     click.echo(f"Moved. Keep DATABASE_URL set from now on. Once all is well, delete {old}.")

@@ -1,13 +1,15 @@
+"""The command `demo`."""
+
 import json
 import os
 from pathlib import Path
 
 import click
 
-from config import processes
 from config.commands.base import open_database
-from config.home import DEMO_MARK, EMBEDDED_DATABASE, SERVE_MARK, data_folder
+from config.data_folder import DEMO_MARK, EMBEDDED_DATABASE, SERVE_MARK, data_folder
 from core.errors import UserError
+from operations import processes
 
 ACCOUNTS_FILE = "demo-accounts.json"
 

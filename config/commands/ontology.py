@@ -1,3 +1,5 @@
+"""The command `ontology`."""
+
 from pathlib import Path
 
 import click

@@ -1,3 +1,5 @@
+"""The command `report`."""
+
 import click
 
 from config.commands.base import hospital_named, hospital_option, json_option, open_database, print_json

@@ -1,12 +1,14 @@
+"""The commands `serve`, `worker` and `scheduler`."""
+
 import threading
 from pathlib import Path
 
 import click
 
-from config import processes
 from config.commands.base import open_database
-from config.home import DEMO_MARK, SERVE_MARK, data_folder
+from config.data_folder import DEMO_MARK, SERVE_MARK, data_folder
 from core.errors import UserError
+from operations import processes
 
 JOBS_AT_ONCE = {"short": 4, "long": 2}
 
@@ -27,12 +29,12 @@ def serve(host: str, port: int, no_worker: bool) -> None:
     claim_for_real_use()
     open_database(may_be_new_release=True)
     from accounts.models import User
-    from operations.chores import start_machine_chores
+    from operations.tasks import start_local_cleanup
 
     if not User.objects.filter(is_site_admin=True).exists():
         click.echo("Nobody can sign in yet. Run `cardiomine setup` to create the site admin.", err=True)
     server = processes.web_server(host, port)
-    start_machine_chores()
+    start_local_cleanup()
     with processes.workers(() if no_worker else processes.QUEUES):
         click.echo(f"CardioMine is at http://{host}:{server.effective_port}/")
         server.run()
@@ -47,11 +49,11 @@ def worker(queue: str | None, with_parent: bool) -> None:
         processes.end_with_parent()
     open_database()
     if not with_parent:
-        from operations.chores import start_machine_chores
-        from operations.keys import check_secret_key
+        from accounts.keys import check_secret_key
+        from operations.tasks import start_local_cleanup
 
         check_secret_key()
-        start_machine_chores()
+        start_local_cleanup()
     if queue:
         from jobs.worker import work
 
@@ -71,10 +73,9 @@ def worker(queue: str | None, with_parent: bool) -> None:
 def scheduler(backups: Path | None, keep: int) -> None:
     """Take daily backups, and look after jobs even while no worker runs."""
     open_database()
-    from jobs.repeating import repeat
-    from jobs.sweep import SWEEP_SECONDS, sweep
-    from operations.backups.daily import back_up_if_due
-    from operations.keys import check_secret_key
+    from accounts.keys import check_secret_key
+    from jobs.scheduler import SWEEP_SECONDS, repeat, sweep
+    from operations.backups.create import back_up_if_due
 
     check_secret_key()
     repeat(sweep, SWEEP_SECONDS)

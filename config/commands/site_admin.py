@@ -1,3 +1,5 @@
+"""The commands `setup` and `recover`."""
+
 import sys
 from collections.abc import Callable
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from config.home import DEMO_MARK, data_folder
+from config.data_folder import DEMO_MARK, data_folder
 from core.errors import UserError
 
 env = environ.Env()

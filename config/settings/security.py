@@ -82,6 +82,7 @@ CACHES = {
 }
 
 AUTH_USER_MODEL = "accounts.User"
+ACCESS_GATE = "hospitals.workplace.gate_of"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 _checks = "django.contrib.auth.password_validation"
 AUTH_PASSWORD_VALIDATORS = [
@@ -90,7 +91,7 @@ AUTH_PASSWORD_VALIDATORS = [
         "NAME": f"{_checks}.UserAttributeSimilarityValidator",
         "OPTIONS": {"user_attributes": ["email", "name"]},
     },
-    {"NAME": "accounts.password_rules.GuessablePasswordValidator"},
+    {"NAME": "accounts.password_validation.GuessablePasswordValidator"},
     {"NAME": f"{_checks}.NumericPasswordValidator"},
 ]
 LOGIN_REDIRECT_URL = "home"

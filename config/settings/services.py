@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from config.home import EMBEDDED_DATABASE
+from config.data_folder import EMBEDDED_DATABASE
 from config.settings.environment import HOME, env, service_url, whole_number
 from core.errors import UserError
 from mining.algorithms.control import available_cores
@@ -55,12 +55,12 @@ WORKER_WARM_UPS = [
 # Every module that declares a kind of job.
 JOB_MODULES = [
     "accounts.mail",
-    "hospitals.housekeeping",
+    "hospitals.tasks",
     "mining.analyses.services",
     "mining.analyses.uploads",
     "mining.ontology.terms",
     "mining.prediction.services",
-    "operations.chores",
+    "operations.tasks",
     "patients.exchange.exporting",
     "patients.exchange.importing",
     "patients.tasks",
@@ -85,7 +85,7 @@ if _level not in ("INFO", "WARNING", "ERROR"):
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "config.logs.JsonLines"}},
+    "formatters": {"json": {"()": "core.logs.JsonLines"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "level": _level}},
     # Django's own handlers would mail a crash, with the request's data, to ADMINS.
     "loggers": {

@@ -1,0 +1,1 @@
+"""The REST resources for hospitals, people and the site admin's queue."""

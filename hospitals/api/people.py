@@ -3,14 +3,13 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
-from rest_framework.decorators import action
 from rest_framework.filters import SearchFilter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
+from core.api import post_action
 from hospitals import staff, suspension
 from hospitals.models import Membership
 from hospitals.workplace import gate_of
@@ -45,22 +44,19 @@ class PersonViewSet(viewsets.ReadOnlyModelViewSet[User]):
     def get_queryset(self) -> QuerySet[User]:
         return staff.everybody(gate_of(self.request))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def suspend(self, request: Request, **path: Any) -> Response:
         """End their sign-ins, tokens and jobs."""
         suspension.suspend_person(gate_of(request), self.get_object())
         return self.retrieve(request)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def restore(self, request: Request, **path: Any) -> Response:
         """Let them sign in again."""
         suspension.restore_person(gate_of(request), self.get_object())
         return self.retrieve(request)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def demote(self, request: Request, **path: Any) -> Response:
         """Take the role of site admin away."""
         suspension.remove_site_admin(gate_of(request), self.get_object())

@@ -12,12 +12,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.mail import Handover
-from core.api import body_of
+from core.api import body_of, post_action
 from hospitals import invitations, staff, suspension
+from hospitals.audit_trail import TrailFilter, trail
 from hospitals.gate import Use
 from hospitals.models import AuditEvent, Hospital, Invitation, Membership, Role
-from hospitals.trail import TrailFilter, trail
-from hospitals.views.trail import trail_as_download
+from hospitals.views.audit_trail import trail_as_download
 from hospitals.workplace import gate_of, hospital_of
 
 
@@ -68,14 +68,12 @@ class HospitalViewSet(viewsets.ReadOnlyModelViewSet[Hospital]):
         staff.change_details(gate_of(request), hospital.pk, changes.validated_data)
         return self.retrieve(request)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def suspend(self, request: Request, **path: Any) -> Response:
         suspension.suspend_hospital(gate_of(request), self.get_object())
         return self.retrieve(request)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def restore(self, request: Request, **path: Any) -> Response:
         suspension.restore_hospital(gate_of(request), self.get_object())
         return self.retrieve(request)
@@ -143,8 +141,7 @@ class InvitationViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[
         hospital = hospital_of(request, Use.MANAGING) if named is None else gate.hospital(named, Use.MANAGING)
         return links_response(invitations.invite(gate, hospital, asked["role"], asked["people"])[1], 201)
 
-    @extend_schema(request=None, responses=LinksSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(responses=LinksSerializer)
     def resend(self, request: Request, **path: Any) -> Response:
         return links_response(invitations.send_again(gate_of(request), self.get_object()))
 

@@ -6,12 +6,11 @@ from typing import Any
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
-from rest_framework.decorators import action
 from rest_framework.filters import SearchFilter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import body_of
+from core.api import body_of, post_action
 from hospitals import applications, tickets
 from hospitals.api.staff import LinksSerializer, links_response
 from hospitals.duplicates import Duplicates
@@ -92,8 +91,7 @@ class TicketViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         visible = tickets.queue(gate) if gate.is_site_admin else tickets.own_tickets(gate)
         return super().get_queryset().filter(pk__in=visible.values("pk")).prefetch_related("messages")
 
-    @extend_schema(request=ReplySerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(ReplySerializer)
     def reply(self, request: Request, **path: Any) -> Response:
         """As its author, or else as the site admin."""
         gate, ticket = gate_of(request), self.get_object()
@@ -131,22 +129,19 @@ class ApplicationViewSet(TicketViewSet):
         application = applications.apply(gate_of(request), **body_of(request, NewApplicationSerializer))
         return Response(self.get_serializer(application).data, 201)
 
-    @extend_schema(request=ApprovalSerializer, responses=LinksSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(ApprovalSerializer, responses=LinksSerializer)
     def approve(self, request: Request, **path: Any) -> Response:
         links = applications.approve(
             gate_of(request), self._to_decide(), **body_of(request, ApprovalSerializer)
         )
         return links_response(links)
 
-    @extend_schema(request=TextSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(TextSerializer)
     def reject(self, request: Request, **path: Any) -> Response:
         applications.reject(gate_of(request), self._to_decide(), body_of(request, TextSerializer)["text"])
         return self.retrieve(request)
 
-    @extend_schema(request=TextSerializer)
-    @action(detail=True, methods=["post"], url_path="ask-for-more")
+    @post_action(TextSerializer, url_path="ask-for-more")
     def ask_for_more(self, request: Request, **path: Any) -> Response:
         applications.ask_for_more(
             gate_of(request), self._to_decide(), body_of(request, TextSerializer)["text"]

@@ -1,3 +1,5 @@
+"""The models of hospitals, invitations, tickets and the audit trail."""
+
 from hospitals.models.audit import AuditEvent
 from hospitals.models.hospital import Hospital, Membership, Role
 from hospitals.models.invitation import Invitation

@@ -1,3 +1,5 @@
+"""An entry of the audit trail, and its wording."""
+
 from typing import Any
 
 from django.conf import settings

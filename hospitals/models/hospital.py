@@ -1,3 +1,5 @@
+"""A hospital, and the roles that people hold there."""
+
 import secrets
 from functools import cache
 from zoneinfo import available_timezones

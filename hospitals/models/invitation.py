@@ -1,3 +1,5 @@
+"""An invitation into a role."""
+
 from django.conf import settings
 from django.db import models
 

@@ -1,0 +1,1 @@
+"""The pages for hospitals, people, applications and the audit trail."""

@@ -7,16 +7,17 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from core.lists import search
+from accounts.mail import hand_over, handed_over
+from core.errors import NotFound
 from core.shortcuts import get_or_not_found
+from core.views import form_page, posted, refusal_on, reporting
 from hospitals import invitations, staff, suspension
 from hospitals.forms import HospitalForm, InvitationForm
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.models.invitation import SITE_ADMIN
 from hospitals.tables import DirectoryTable, StaffTable
-from hospitals.views.steps import form_page, hand_over, handed_over, posted, refusal_on, reporting
-from hospitals.workplace import gate_of, hospital_of
+from hospitals.workplace import ALL_HOSPITALS, SESSION_KEY, gate_of, hospital_of
 
 
 @require_safe
@@ -34,10 +35,10 @@ def hospital_page(request: HttpRequest, hospital_id: int) -> HttpResponse:
 
 
 @require_POST
-def change_standing(request: HttpRequest, hospital_id: int, suspend: bool) -> HttpResponse:
+def suspend(request: HttpRequest, hospital_id: int, undo: bool = False) -> HttpResponse:
     hospital = get_or_not_found(Hospital.objects.all(), pk=hospital_id)
-    with reporting(request, f"{hospital} is {'suspended' if suspend else 'restored'}."):
-        (suspension.suspend_hospital if suspend else suspension.restore_hospital)(gate_of(request), hospital)
+    with reporting(request, f"{hospital} is {'restored' if undo else 'suspended'}."):
+        (suspension.restore_hospital if undo else suspension.suspend_hospital)(gate_of(request), hospital)
     return redirect(hospital)
 
 
@@ -65,10 +66,7 @@ def invitation_page(request: HttpRequest, hospital: Hospital | None, **page: obj
     gate = gate_of(request)
     form = InvitationForm(posted(request))
     if hospital:
-        members = staff.staff(gate).filter(hospital=hospital)
-        page["table"] = StaffTable.of(
-            request, search(members, request.GET.get("q", ""), "user__name", "user__email")
-        )
+        page["table"] = StaffTable.of(request, staff.staff(gate).filter(hospital=hospital))
     else:
         del form.fields["role"]
     if form.is_valid():
@@ -118,3 +116,16 @@ def withdraw(request: HttpRequest, invitation_id: int) -> HttpResponse:
 
 def _back_to(hospital: Hospital | None) -> HttpResponse:
     return redirect(reverse("staff", query={"hospital": hospital.pk}) if hospital else "people")
+
+
+@require_POST
+def switch_hospital(request: HttpRequest) -> HttpResponse:
+    gate = gate_of(request)
+    choices: dict[str, int | str] = {str(hospital.pk): hospital.pk for hospital in gate.roles}
+    if gate.is_site_admin:
+        choices[ALL_HOSPITALS] = ALL_HOSPITALS
+    picked = request.POST.get("hospital", "")
+    if picked not in choices:
+        raise NotFound
+    request.session[SESSION_KEY] = choices[picked]
+    return redirect("home")

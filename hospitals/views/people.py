@@ -4,21 +4,20 @@ from allauth.account.decorators import reauthentication_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from accounts.mail import Handover
+from accounts.mail import Handover, hand_over, handed_over
 from accounts.models import User
-from core.lists import search
 from core.shortcuts import get_or_not_found
-from hospitals import passwords, suspension
+from core.views import form_page, reporting
+from hospitals import password_links, suspension
 from hospitals.gate import Gate
 from hospitals.staff import everybody
 from hospitals.tables import PeopleTable
 from hospitals.views.hospital import invitation_page
-from hospitals.views.steps import form_page, hand_over, handed_over, reporting
 from hospitals.workplace import gate_of
 
 
 def _give_link(gate: Gate, person: User) -> list[Handover]:
-    return passwords.give_link(gate, person.email)
+    return password_links.give_link(gate, person.email)
 
 
 STEPS = {
@@ -32,8 +31,7 @@ STEPS = {
 
 @form_page
 def people(request: HttpRequest) -> HttpResponse:
-    found = search(everybody(gate_of(request)), request.GET.get("q", ""), "name", "email")
-    return invitation_page(request, None, table=PeopleTable.of(request, found))
+    return invitation_page(request, None, table=PeopleTable.of(request, everybody(gate_of(request))))
 
 
 @form_page

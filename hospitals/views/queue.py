@@ -7,20 +7,19 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from accounts.addresses import full_url
-from accounts.mail import Handover, overdue_letters
+from accounts.mail import Handover, hand_over, handed_over, overdue_letters
 from accounts.models import User
 from core.downloads import download
 from core.errors import UserError
-from core.lists import search
 from core.shortcuts import get_or_not_found
-from hospitals import applications, invitations, passwords, tickets
-from hospitals.documents import open_document
+from core.views import form_page, posted, refusal_on
+from hospitals import applications, invitations, password_links, tickets
 from hospitals.duplicates import Duplicates
 from hospitals.forms import DecisionForm
 from hospitals.gate import Gate
 from hospitals.models import Ticket
 from hospitals.tables import QueueTable
-from hospitals.views.steps import form_page, hand_over, handed_over, posted, refusal_on
+from hospitals.tickets import open_document
 from hospitals.workplace import gate_of
 
 DONE = {
@@ -35,8 +34,10 @@ DONE = {
 
 @require_safe
 def queue(request: HttpRequest) -> HttpResponse:
-    rows = search(tickets.queue(gate_of(request)), request.GET.get("q", ""), "subject", "name", "email")
-    page = {"table": QueueTable.of(request, rows), "overdue_letters": overdue_letters()}
+    page = {
+        "table": QueueTable.of(request, tickets.queue(gate_of(request))),
+        "overdue_letters": overdue_letters(),
+    }
     return render(request, "hospitals/queue.html", page)
 
 
@@ -76,7 +77,7 @@ def _take_step(gate: Gate, ticket: Ticket, step: str, name: str, text: str) -> l
         case "link" if ticket.expired_invitation:
             return invitations.send_again(gate, ticket.expired_invitation)
         case "link" if ticket.kind == Ticket.Kind.LINK:
-            return passwords.give_link(gate, ticket.email)
+            return password_links.give_link(gate, ticket.email)
         case "answer":
             tickets.answer(gate, ticket, text)
         case "dismiss":

@@ -10,9 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of
-from hospitals.api.jobs import JobSerializer
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
+from jobs.api import JobSerializer
 from mining.analyses.export import AnalysisResultSerializer, AnalysisSerializer
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS

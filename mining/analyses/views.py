@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 from core.errors import NotFound, UserError
 from core.lists import DAY, WIDE_ONLY, Listing, search
 from core.shortcuts import get_or_not_found
+from core.views import form_page, refusal_on
 from hospitals.gate import Use
-from hospitals.views.steps import form_page, refusal_on
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of
-from hospitals.api.jobs import JobSerializer
 from hospitals.workplace import gate_of
+from jobs.api import JobSerializer
 from mining.models import Ontology, Term
 from mining.ontology.links import Link, choose_term, link_of, links
 from mining.ontology.terms import load_ontology, search_terms, terms_for

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from core.lists import paginate
 from core.shortcuts import get_or_not_found
-from hospitals.views.steps import form_page, posted, refusal_on, reporting
+from core.views import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES, MAX_TERMS
 from mining.models import Ontology

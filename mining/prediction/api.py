@@ -10,10 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of
-from hospitals.api.jobs import JobSerializer
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.workplace import gate_of, hospital_of, scope_of
+from jobs.api import JobSerializer
 from mining.models import Prediction, RiskModel, WorkList
 from mining.prediction import serializers, services
 from patients.models import Patient

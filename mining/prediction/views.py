@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST, require_safe
 from core.errors import NotFound, UserError
 from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
 from core.shortcuts import get_or_not_found
+from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
-from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, hospital_of, scope_of
 from mining.analyses.forms import StudyForm
 from mining.models import RiskModel

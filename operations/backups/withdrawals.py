@@ -1,4 +1,4 @@
-"""A restore goes back in time, but brings back no erased patient, and no access that was taken away."""
+"""Repeats, after a restore, the erasures and withdrawals of access that followed the backup."""
 
 from contextlib import suppress
 from datetime import datetime

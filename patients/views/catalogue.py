@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from core.errors import NotFound
-from hospitals.views.steps import form_page, posted, reporting
+from core.views import form_page, posted, reporting
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.catalogue.grades import grade_label

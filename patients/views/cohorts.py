@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from core.shortcuts import get_or_not_found
+from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
-from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, scope_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.cohort import CohortForm

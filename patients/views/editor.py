@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from core.errors import UserError
+from core.views import form_page
 from hospitals.audit import audit
-from hospitals.views.steps import form_page
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm

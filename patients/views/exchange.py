@@ -11,9 +11,9 @@ from core.csv_files import csv_text
 from core.errors import UserError
 from core.lists import paginate
 from core.shortcuts import get_or_not_found
+from core.views import form_page, posted, refusal_on, reporting
 from hospitals.gate import Use
 from hospitals.models import Hospital
-from hospitals.views.steps import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
 from patients.exchange import exporting, importing, match_columns

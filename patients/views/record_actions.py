@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import UserError
-from hospitals.views.steps import form_page, reporting
+from core.views import form_page, reporting
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient_search import PatientSearchForm

@@ -8,9 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from core.views import form_page
 from hospitals.gate import Use
 from hospitals.models import Hospital
-from hospitals.views.steps import form_page
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient import DetailsForm, LikelyDuplicate, new_record_number, register

@@ -15,10 +15,10 @@ from django.views.decorators.http import require_safe
 from core.errors import UserError
 from core.lists import paginate, search
 from core.shortcuts import get_or_not_found
+from core.views import form_page, posted, refusal_on
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, hospital_of
 from patients.models import Patient, Submission
 from patients.records.verification import (

@@ -7,8 +7,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
+from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
-from hospitals.views.steps import form_page, posted, refusal_on
 from hospitals.workplace import gate_of, scope_of
 from reports.export.files import download, files_visible_to, order_file
 from reports.forms import SaveForm

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
-from hospitals.views.steps import form_page, posted, refusal_on, reporting
+from core.views import form_page, posted, refusal_on, reporting
 from hospitals.workplace import gate_of
 from reports.export.files import order_file
 from reports.forms import ReleaseForm

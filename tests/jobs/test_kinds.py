@@ -5,9 +5,8 @@ import pytest
 from django.apps import apps
 from django.conf import settings
 
-from jobs.kinds import kind_named
 from jobs.models import Job
-from jobs.runner import execute
+from jobs.runner import execute, kind_named
 
 # As the first release stored them: the module, and then the function. These never change.
 FIRST_RELEASE = {

@@ -3,13 +3,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from config.logs import JsonLines
 from core.errors import UserError
+from core.logs import JsonLines
 from hospitals.models import AuditEvent
 from jobs.kinds import MOST_WAITING_PER_HOSPITAL, retry
 from jobs.models import Job
 from jobs.runner import execute, fairest_instead_of
-from jobs.sweep import sweep
+from jobs.scheduler import sweep
 from tests.fixtures.processes import wait_until
 from tests.jobs import kinds
 

@@ -12,12 +12,12 @@ from django.db.models import Q
 
 from accounts.keys import cipher
 from accounts.models import ApiToken, User
+from accounts.tokens import create_token
 from hospitals.applications import apply
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Document, Hospital, Membership, Role
 from hospitals.staff import remove
 from hospitals.suspension import suspend_hospital, suspend_person
-from hospitals.tokens import create_token
 from operations.backups.archive import to_json
 from patients.models import Patient
 from patients.records.read import read_records

@@ -6,8 +6,7 @@ import pytest
 
 from core.errors import UserError
 from operations.backups.archive import MANIFEST, checked_archive
-from operations.backups.daily import back_up_if_due
-from operations.backups.taking import take_backup
+from operations.backups.create import back_up_if_due, take_backup
 from operations.models import BackupTaken
 from tests.operations.installation import Installation
 

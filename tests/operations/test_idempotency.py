@@ -6,9 +6,9 @@ from django.db import OperationalError, connection
 from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 
+from accounts.tokens import create_token
 from hospitals.gate import Gate
 from hospitals.models import Ticket
-from hospitals.tokens import create_token
 from mining.models import Upload
 from operations.idempotency import forget_answers
 from operations.models import RememberedAnswer

@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from config.logs import JsonLines
+from core.logs import JsonLines
 from core.models import Chunk
 from jobs.models import Job, Worker
 from jobs.presence import announce
+from jobs.scheduler import sweep
 from jobs.scratch import remove_abandoned_scratch
-from jobs.sweep import sweep
 from mining.models import Upload
 from patients.exchange.storage import store
 from patients.models import StoredFile, Transfer

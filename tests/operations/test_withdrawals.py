@@ -1,6 +1,6 @@
 from accounts.models import ApiToken, Letter
+from accounts.tokens import create_token
 from hospitals.gate import Gate
-from hospitals.tokens import create_token
 from operations.backups.withdrawals import Withdrawals, withdraw_again
 
 

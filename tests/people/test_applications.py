@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from core.errors import UserError
 from hospitals import applications, tickets
-from hospitals.documents import LARGEST_MB
 from hospitals.duplicates import Duplicates
 from hospitals.gate import Gate
-from hospitals.housekeeping import forget_lapsed
 from hospitals.models import Application, Document, Hospital, Ticket
+from hospitals.tasks import forget_lapsed
+from hospitals.tickets import LARGEST_MB
 from tests.people.conftest import link_in
 
 DETAILS = {

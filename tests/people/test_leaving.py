@@ -2,9 +2,10 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from accounts import tokens
 from accounts.models import ApiToken, User
 from core.errors import UserError
-from hospitals import staff, suspension, tokens
+from hospitals import staff, suspension
 from hospitals.gate import Gate, Use
 from hospitals.models import Membership
 from jobs.models import Job

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 from accounts.models import User
 from config.commands import site_admin
-from config.exposure import check_exposure
 from core.errors import UserError
+from operations.https import check_exposure
 from tests.fixtures.cast import PASSWORD
 from tests.fixtures.processes import environment_of_new_installation, running
 from tests.people.conftest import link_in

@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.models import PasswordLink, User
-from accounts.sign_ins import LONGEST_SECONDS, SEEN_AT, SIGNED_IN_AT
+from accounts.sessions import LONGEST_SECONDS, SEEN_AT, SIGNED_IN_AT
 from hospitals.models import Ticket
 from tests.fixtures.cast import PASSWORD
 from tests.people.conftest import code_of, link_in

@@ -3,7 +3,8 @@ from urllib.parse import parse_qs, urlsplit
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 
-from hospitals import invitations, passwords, tokens
+from accounts import tokens
+from hospitals import invitations, password_links
 from hospitals.gate import Gate
 from tests.access.table import ANY_STAFF, DOCTOR, EVERYBODY, SIGNED_IN, Url
 
@@ -16,7 +17,7 @@ def rows(cast):
     TOTP.activate(cast.doctor, generate_totp_secret())
     RecoveryCodes.activate(cast.doctor)
     tokens.create_token(Gate(cast.doctor), "Lab feed")
-    [reset] = passwords.give_link(Gate(cast.site_admin), cast.colleague.email)
+    [reset] = password_links.give_link(Gate(cast.site_admin), cast.colleague.email)
     _, [invitation] = invitations.invite(
         Gate(cast.hospital_admin), cast.hospital, "doctor", "new@example.org"
     )

@@ -1,0 +1,44 @@
+"""The audit trail's pages and its download."""
+
+from django.db.models import Count, Max, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from core.downloads import download
+from hospitals.audit_trail import TrailFilter, export_trail, patient_trail, trail
+from hospitals.gate import Gate, Use
+from hospitals.models import AuditEvent
+from hospitals.tables import TrailTable
+from hospitals.workplace import gate_of
+
+
+@require_safe
+def audit_trail(request: HttpRequest) -> HttpResponse:
+    gate = gate_of(request)
+    events = TrailFilter(request.GET, trail(gate))
+    events.offer_choices(gate)
+    one_hospital = not gate.is_site_admin and len(gate.workplaces(Use.MANAGING)) == 1
+    table = TrailTable.of(request, events.found, 50, exclude=["hospital"] if one_hospital else [])
+    page = {"form": events.form, "table": table, "one_hospital": one_hospital}
+    return render(request, "hospitals/trail.html", page)
+
+
+@require_safe
+def download_trail(request: HttpRequest) -> HttpResponseBase:
+    gate = gate_of(request)
+    return trail_as_download(gate, TrailFilter(request.GET, trail(gate)).found)
+
+
+def trail_as_download(gate: Gate, events: QuerySet[AuditEvent]) -> HttpResponseBase:
+    return download(export_trail(gate, events), "audit-trail.csv", "text/csv; charset=utf-8")
+
+
+@require_safe
+def patient_audit(request: HttpRequest, patient_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    events = patient_trail(gate, patient_id)
+    people = events.values("actor__name", "actor__email").annotate(times=Count("id"), last=Max("at"))
+    table = TrailTable.of(request, events, 50, exclude=["hospital", "patient_id"])
+    page = {"patient_id": patient_id, "people": people.order_by("-last"), "table": table}
+    return render(request, "hospitals/patient_trail.html", page)
