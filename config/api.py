@@ -7,7 +7,7 @@ from hospitals.api.staff import AuditViewSet, HospitalViewSet, InvitationViewSet
 from hospitals.api.tickets import ApplicationViewSet, HelpViewSet
 from jobs.api import JobViewSet
 from mining.analyses.api import AnalysisViewSet, UploadViewSet
-from mining.analyses.rules.api import RuleMarkViewSet
+from mining.analyses.rules.views import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet

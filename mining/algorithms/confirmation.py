@@ -1,6 +1,7 @@
-"""Whether patterns found in one part of the patients hold in another."""
+"""Tests whether patterns found in one part of the patients hold in another, and measures their risks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,23 +26,49 @@ def excess_p(both: ArrayLike, exposed: ArrayLike, events: ArrayLike, everybody: 
     return np.nan_to_num(stats.hypergeom.sf(np.subtract(both, 1), everybody, events, exposed), nan=1)
 
 
-def adjusted_p(
-    both: np.ndarray, exposed: np.ndarray, events: np.ndarray, everybody: np.ndarray
-) -> np.ndarray:
-    """Both tests must agree: one is exact for small counts, and one allows for the last axis's strata."""
-    crude = excess_p(both.sum(-1), exposed.sum(-1), events.sum(-1), everybody.sum(-1))
-    return np.maximum(crude, stats.norm.sf(stratified_z(both, exposed, events, everybody)))
+class Evidence(NamedTuple):
+    """For each pattern: its q-value, which is NaN if it was not tested, and whether it is confirmed."""
+
+    q: np.ndarray
+    confirmed: np.ndarray
+
+
+def confirm(
+    searched: np.ndarray | None,
+    held_out: np.ndarray,
+    is_adjusted: np.ndarray | bool = True,
+    most_tested: int | None = None,
+) -> Evidence:
+    """Tests on the held-out patients the patterns that look promising in the searched ones.
+
+    Both arrays have the shape (4, patterns, strata). They count the patients with pattern and event, with
+    the pattern, with the event, and in all. If nobody was `searched`, every pattern is tested. A pattern
+    must pass Fisher's exact test and, where `is_adjusted`, the Cochran-Mantel-Haenszel test over the
+    strata. The false discovery rate is controlled by the method of Benjamini and Hochberg.
+
+    >>> counts = np.array([[30, 11], [50, 50], [40, 40], [200, 200]])[..., None]
+    >>> confirm(None, counts).confirmed.tolist()
+    [True, False]
+    """
+
+    def p_values(counts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        crude = excess_p(*counts[:, chosen].sum(-1))
+        adjusted = np.maximum(crude, stats.norm.sf(stratified_z(*counts[:, chosen])))
+        return np.where(np.broadcast_to(is_adjusted, len(q))[chosen], adjusted, crude)
+
+    q = np.full(held_out.shape[1], np.nan)
+    tested = np.arange(len(q))
+    if searched is not None:
+        p = p_values(searched, tested)
+        tested = np.argsort(p, kind="stable")[: (p <= FALSE_DISCOVERY_RATE).sum()][:most_tested]
+    q[tested] = stats.false_discovery_control(p_values(held_out, tested).clip(0, 1))
+    return Evidence(q, q <= FALSE_DISCOVERY_RATE)
 
 
 def strata_of(patients: pd.DataFrame) -> np.ndarray:
     """A number for each patient's sex and decade of age."""
     decade_and_sex = [(patients.age.astype("float64") // 10).fillna(-1), patients.sex]
     return patients.groupby(decade_and_sex).ngroup().to_numpy()
-
-
-def q_values(p_values: ArrayLike) -> np.ndarray:
-    """Benjamini and Hochberg. A pattern is confirmed if its q is at most FALSE_DISCOVERY_RATE."""
-    return stats.false_discovery_control(np.clip(p_values, 0, 1))
 
 
 class Holders:
@@ -86,10 +113,8 @@ def weigh_evidence(
     by_stratum = groups(weights.sum(1), all_weights.sum(0))
     a, n1, c, n0 = (group.sum(-1) for group in by_stratum)
     held = [group.sum(-1) for group in groups(weights[:, 1], all_weights[1])]
-    p_found, p_held = (_association_p(counts[:, part], all_counts[part]) for part in (0, 1))
-    promising = np.argsort(p_found, kind="stable")[: min(MOST_TESTED, (p_found <= 0.05).sum())]
-    q = np.full(len(counts), np.nan)
-    q[promising] = q_values(p_held[promising])
+    searched, kept_back = (_four_counts(counts[:, part], all_counts[part]) for part in (0, 1))
+    evidence = confirm(searched, kept_back, most_tested=MOST_TESTED)
     figures = {
         "patients": counts.sum((1, 2, 3)).astype(int),
         "events": counts[:, :, 1].sum((1, 2)).astype(int),
@@ -97,8 +122,7 @@ def weigh_evidence(
         "rest_rate": c / np.where(n0 > 0, n0, np.nan),
         "held_out_risk": relative_risk(*held).value,
         "strength": _strength(counts.sum(1), all_counts.sum(0)),
-        "q": q,
-        "confirmed": q <= FALSE_DISCOVERY_RATE,
+        **evidence._asdict(),
     }
     for name, estimate in {
         "risk": relative_risk(a, n1, c, n0, inflation),
@@ -154,5 +178,5 @@ def _strength(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
     return np.sign(events - expected) * np.sqrt(deviance.clip(0))
 
 
-def _association_p(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
-    return adjusted_p(inside[:, 1], inside.sum(1), everybody[1], everybody.sum(0))
+def _four_counts(inside: np.ndarray, everybody: np.ndarray) -> np.ndarray:
+    return np.array(np.broadcast_arrays(inside[:, 1], inside.sum(1), everybody[1], everybody.sum(0)))

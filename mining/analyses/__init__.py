@@ -1,0 +1,1 @@
+"""One frame for every analysis, and a package for each family of kinds."""

@@ -1,3 +1,5 @@
+"""The API for analyses, and for the files that some of them take."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,10 +15,9 @@ from core.api import body_of
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from jobs.api import JobSerializer
-from mining.analyses.export import AnalysisResultSerializer, AnalysisSerializer
+from mining.analyses.export import AnalysisResultSerializer, AnalysisSerializer, download_analysis
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.listing import download_analysis
 from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis
@@ -29,7 +30,8 @@ class AnalysisChangesSerializer(serializers.Serializer[Any]):
 
 
 class AnalysisOrderSerializer(AnalysisChangesSerializer):
-    kind = serializers.ChoiceField(list(KINDS))
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {"kind": serializers.ChoiceField(list(KINDS))}
 
 
 class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Analysis]):
@@ -40,7 +42,7 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
 
     def get_queryset(self) -> QuerySet[Analysis]:
         analyses = Analysis.objects.visible_to(gate_of(self.request))
-        return analyses.defer("patterns") if self.action == "list" else analyses
+        return analyses.defer("blocks") if self.action == "list" else analyses
 
     def get_serializer_class(self) -> type[AnalysisSerializer]:
         return AnalysisSerializer if self.action == "list" else AnalysisResultSerializer

@@ -1,9 +1,17 @@
-"""A stored result as a JSON document and as plain text."""
+"""A stored result as a JSON document, as plain text and as files to download."""
 
 from typing import Any
 
 from rest_framework import serializers
 
+from core.charts.cells import cell_text
+from core.charts.chart import Chart, from_json
+from core.csv_files import csv_text
+from core.errors import NotFound
+from hospitals.audit import audit
+from hospitals.gate import Gate
+from mining.analyses.blocks import Pattern
+from mining.analyses.kind import Download
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
 from mining.models import Analysis
@@ -22,8 +30,16 @@ class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
 
 
 class AnalysisResultSerializer(AnalysisSerializer):
+    patterns = serializers.SerializerMethodField()
+
     class Meta(AnalysisSerializer.Meta):
-        fields = [*AnalysisSerializer.Meta.fields, "patterns"]
+        fields = [*AnalysisSerializer.Meta.fields, "blocks", "patterns"]
+
+    def get_patterns(self, analysis: Analysis) -> list[dict[str, Any]]:
+        patterns = KINDS[analysis.kind].patterns(analysis)
+        for pattern in patterns:
+            del pattern["number"], pattern["fingerprint"]
+        return patterns
 
 
 def as_json(analysis: Analysis) -> dict[str, Any]:
@@ -31,16 +47,66 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
     return dict(AnalysisResultSerializer(analysis).data)
 
 
+def blocks_of(analysis: Analysis) -> list[dict[str, Any]]:
+    """Every block but the patterns, as a paragraph ("text") or as a Chart ("chart"), with its "type"."""
+    blocks = []
+    for block in analysis.blocks:
+        if block["type"] == "figures":
+            figures = Chart("Figures", "", ["Figure", "Value"], from_json(block["figures"]))
+            blocks.append({"type": "figures", "chart": figures})
+        elif block["type"] == "chart":
+            blocks.append({"type": "chart", "chart": Chart.from_json(block)})
+        elif block.get("text"):
+            blocks.append(block)
+    return blocks
+
+
 def as_text(analysis: Analysis) -> str:
-    """What `analyse KIND` prints."""
-    listing = PatternFilter(analysis, {})
-    lines = [analysis.title, f"{analysis.cohort_text}, {analysis.hospital or 'All hospitals'}"]
-    lines += analysis.summary["notes"]
-    if listing.nothing_confirmed:
-        lines.append("No pattern was confirmed.")
-    shown = listing.patterns()[:PATTERNS_PRINTED]
-    lines += ["", *(f"{each['text']}\n    {KINDS[analysis.kind].describe(each)}" for each in shown), ""]
-    lines.append(
-        f"{len(shown)} of {len(analysis.patterns):,} patterns. All are at {analysis.get_absolute_url()}"
-    )
-    return "\n".join(lines)
+    """What `analyse KIND` prints: every block, and the first of the patterns."""
+    heading = [analysis.title, f"{analysis.cohort_text}, {analysis.hospital or 'All hospitals'}"]
+    heading += analysis.summary["notes"]
+    parts = [block.get("text") or _text_table(block["chart"]) for block in blocks_of(analysis)]
+    if analysis.has_patterns:
+        kind, listing = KINDS[analysis.kind], PatternFilter(analysis, {})
+        if listing.nothing_confirmed:
+            heading.append("No pattern was confirmed.")
+        shown, total = kind.patterns(analysis, listing.rows()[:PATTERNS_PRINTED]), analysis.pattern_count
+        parts.append("\n".join(f"{pattern['text']}\n    {kind.describe(pattern)}" for pattern in shown))
+        parts.append(f"{len(shown)} of {total:,} patterns. All are at {analysis.get_absolute_url()}")
+    return "\n\n".join(["\n".join(heading), *filter(None, parts)])
+
+
+def _text_table(chart: Chart) -> str:
+    rows = [[cell_text(cell) for cell in row] for row in (chart.columns, *chart.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join(filter(None, [chart.title, chart.note, *lines]))
+
+
+def _write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
+    """The patterns, then each other block under its title, with a blank row between them."""
+    columns, rows = KINDS[analysis.kind].columns, list[Any]()
+    if analysis.has_patterns:
+        rows += [[], list(columns.values()), *([pattern.get(key) for key in columns] for pattern in patterns)]
+    for block in blocks_of(analysis):
+        if chart := block.get("chart"):
+            headings, cells = chart.flat
+            rows += [[], [chart.title], headings, *cells]
+        else:
+            rows += [[], [block["text"]]]
+    return "\ufeff" + csv_text(rows[1:])
+
+
+def downloads_of(analysis: Analysis) -> dict[str, Download]:
+    return {"csv": Download("CSV", "text/csv; charset=utf-8", _write_csv), **KINDS[analysis.kind].downloads}
+
+
+def download_analysis(gate: Gate, analysis: Analysis, extension: str) -> tuple[str | bytes, dict[str, str]]:
+    """The file's content, and its HTTP headers."""
+    download = downloads_of(analysis).get(extension)
+    if download is None:
+        raise NotFound
+    audit(gate, "analysis.exported", analysis.hospital_id, analysis=analysis.pk)
+    disposition = f'attachment; filename="{analysis.kind}-{analysis.pk}.{extension}"'
+    headers = {"Content-Type": download.content_type, "Content-Disposition": disposition}
+    return download.write(analysis, KINDS[analysis.kind].patterns(analysis)), headers

@@ -1,4 +1,4 @@
-"""What an analysis has to define. The frame supplies its pages, job, stored result, downloads and API."""
+"""What a kind of analysis defines. The frame supplies its pages, job, storage, downloads, API and command."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,27 +7,21 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest
 
 from hospitals.gate import Scope
+from mining.analyses.blocks import Pattern
 from mining.analyses.forms import SettingsForm, StudyForm
-from mining.models import Analysis
-
-# JSON. Every pattern has "text" (in plain words), "items" (what the list's filter matches) and "patients".
-# It may have "confirmed" (on held-out patients) and "folded" (it adds nothing to a simpler one).
-Pattern = dict[str, Any]
-
-MOST_PATTERNS_KEPT = 20_000
-
-
-class Found(NamedTuple):
-    """Patterns, best first. The summary has "patients", and may have "left_out" and "notes"."""
-
-    patterns: list[Pattern]
-    summary: dict[str, Any]
+from mining.models.analysis import Analysis, PatternQuerySet
 
 
 class Download(NamedTuple):
     label: str
     content_type: str
-    write: Callable[[Analysis], str | bytes]
+    write: Callable[[Analysis, list[Pattern]], str | bytes]
+
+
+def word_items(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
+    """Words a pattern as the names of its items, such as "Diabetes + Smoking"."""
+    labels = [summary["item_labels"][item] for item in pattern["items"]]
+    return {"labels": labels, "text": " + ".join(labels)}
 
 
 @dataclass(frozen=True)
@@ -36,20 +30,29 @@ class Kind:
     title: str
     explanation: str
     method: str  # The data miner's terms, for the details panel.
-    form: type[SettingsForm]
-    # The dotted path of a function from a Study to Found. It loads Numba, so only jobs import it.
-    search: str
-    template: str  # Extends "analyses/result.html".
-    columns: Mapping[str, str]  # The CSV's headings, by key of a pattern.
-    # More context for the template, given the patterns that pass the list's filters.
-    present: Callable[[HttpRequest, Analysis, list[Pattern]], dict[str, Any]] = lambda *_: {}
-    # The patterns that the list starts from, given its query string: a kind's own filters and order.
-    narrow: Callable[[Analysis, Mapping[str, str], list[Pattern]], list[Pattern]] = lambda *given: given[-1]
-    # The figures that follow a pattern's text in a command's output.
-    describe: Callable[[Pattern], str] = lambda pattern: f"{pattern['patients']:,} patients"
+    search: str  # The dotted path of a function from a Study to a Result. Only jobs import it.
+    form: type[SettingsForm] = SettingsForm
     has_outcome: bool = False
     has_cohort: bool = True  # False where uploaded files take the place of patients.
+    template: str = "analyses/result.html"
+    # More context for a template of its own, given the page of patterns and the whole filtered list.
+    present: Callable[[HttpRequest, Analysis, list[Pattern], PatternQuerySet], dict[str, Any]] = lambda *_: {}
+
+    # The rest is for a kind that returns a PatternList.
+    columns: Mapping[str, str] = field(default_factory=lambda: {"text": "Pattern", "patients": "Patients"})
+    # A stored pattern holds codes. Given the summary, this adds its "text" and any other words.
+    word: Callable[[Mapping[str, Any], Pattern], Pattern] = word_items
+    # The figures that follow a pattern's text in a command's output.
+    describe: Callable[[Pattern], str] = lambda pattern: f"{pattern['patients']:,} patients"
+    # A kind's own filters and order, given the list's query string.
+    narrow: Callable[[Analysis, Mapping[str, str], PatternQuerySet], PatternQuerySet] = lambda *args: args[2]
+    lists_only_confirmed: bool = True  # Whether a failed verdict keeps a pattern off the short list.
     downloads: Mapping[str, Download] = field(default_factory=dict)  # By file extension, beside CSV.
+
+    def patterns(self, analysis: Analysis, rows: PatternQuerySet | None = None) -> list[Pattern]:
+        """Some of a result's patterns, or all of them, with their words."""
+        stored = (analysis.pattern_rows.all() if rows is None else rows).as_dicts()
+        return [pattern | self.word(analysis.summary, pattern) for pattern in stored]
 
 
 class AnalysisForm(StudyForm):

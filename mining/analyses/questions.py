@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from hospitals.gate import Use
+from mining.analyses.kinds import KINDS
 
 
 class Question(NamedTuple):
@@ -13,7 +14,7 @@ class Question(NamedTuple):
     icon: str
     kind: str = ""
     settings: Mapping[str, object] = MappingProxyType({})
-    url_name: str = ""
+    url_name: str = ""  # A page to open, where one click cannot start the analysis.
     url_arguments: tuple[str, ...] = ()
     use: Use = Use.ANALYSES
 
@@ -107,13 +108,22 @@ QUESTIONS = {
             "Do rules found elsewhere hold in our patients?",
             "Load an exported file of rules, and measure them here.",
             "clipboard-check",
+            "retest",
             url_name="analysis-retest",
         ),
         Question(
             "What structure do these documents share?",
             "Upload XML documents or ontologies, and see the parts that they have in common.",
             "filetype-xml",
+            "documents",
             url_name="analysis-documents",
         ),
     ],
 }
+
+
+def all_questions() -> dict[str, list[Question]]:
+    """A kind that no question leads to is offered under its own title."""
+    asked = {question.kind for group in QUESTIONS.values() for question in group}
+    others = [Question(k.title, k.explanation, "search", key) for key, k in KINDS.items() if key not in asked]
+    return QUESTIONS | {"Look deeper": QUESTIONS["Look deeper"] + others}

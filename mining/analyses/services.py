@@ -1,4 +1,4 @@
-"""Start an analysis, run it, and store its result."""
+"""Starts an analysis, runs it as a job, and stores its result under the small-count rule."""
 
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
@@ -15,7 +15,8 @@ from hospitals.gate import Gate, Scope, Use
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
-from mining.analyses.kind import MOST_PATTERNS_KEPT, AnalysisForm, Found
+from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern, PatternList, Result, without_small_counts
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.models import Analysis
 
@@ -74,35 +75,43 @@ def analyse(run: Run, kind: str, parameters: dict[str, Any], earlier_id: int | N
     gate = Gate.of_job(run.job)
     form = AnalysisForm(KINDS[kind], gate.scope(run.job.hospital_id, Use.ANALYSES), parameters)
     earlier = get_or_not_found(Analysis.objects.visible_to(gate), pk=earlier_id) if earlier_id else None
-    analysis = store_once(
-        run,
-        Analysis,
-        lambda: _search(run, form, earlier),
-        lambda saved: audit(gate, "analysis.run", saved.hospital_id, analysis=saved.pk, kind=kind),
-    )
+    patterns: list[Pattern] = []
+
+    def compute() -> Analysis:
+        analysis, patterns[:] = _search(run, form, earlier)
+        return analysis
+
+    def on_saved(analysis: Analysis) -> None:
+        analysis.add_patterns((each, form.kind.word(analysis.summary, each)["text"]) for each in patterns)
+        audit(gate, "analysis.run", analysis.hospital_id, analysis=analysis.pk, kind=kind)
+
+    analysis = store_once(run, Analysis, compute, on_saved)
     return {"analysis": analysis.pk, "url": analysis.get_absolute_url()}
 
 
-def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> Analysis:
+def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> tuple[Analysis, list[Pattern]]:
+    """The result and its patterns, not yet saved. What may not leave a hospital is never stored."""
     from mining.analyses.study import open_study  # It loads pandas, which pages do without.
 
-    scope = form.scope
     with open_study(run, form, earlier) as study:
-        found: Found = import_string(form.kind.search)(study)
-        outcome, cohort = study.outcome, form.cohort_form.cohort
-    patterns, notes = found.patterns, study.notes
-    # Patterns of uploaded documents rest on no patients, and say so with None.
-    if scope.verified_only and found.summary["patients"] is not None:
-        if found.summary["patients"] < scope.fewest_patients:
-            raise UserError(
-                f"An analysis from outside a hospital needs {scope.fewest_patients} patients or more."
+        result: Result = import_string(form.kind.search)(study)
+    scope, cohort, title = form.scope, form.cohort_form.cohort, (result.title or form.kind.title)[:300]
+    fewest = 1 if result.patients is None else scope.fewest_patients
+    if fewest > 1 and (result.patients or 0) < fewest:
+        raise UserError(f"An analysis from outside a hospital needs {fewest} patients or more.")
+    summary = result.summary | {"title": title, "patients": result.patients, "notes": study.notes}
+    patterns = []
+    if listed := next((block for block in result.blocks if isinstance(block, PatternList)), None):
+        patterns = listed.kept(fewest)
+        if len(patterns) > MOST_PATTERNS_KEPT:
+            study.notes.append(
+                f"Cut short: these are the first {MOST_PATTERNS_KEPT:,} of {len(patterns):,} patterns."
             )
-        patterns = [pattern for pattern in patterns if pattern["patients"] >= scope.fewest_patients]
-    if len(patterns) > MOST_PATTERNS_KEPT:
-        notes.append(f"Cut short: these are the first {MOST_PATTERNS_KEPT:,} of {len(patterns):,} patterns.")
+            del patterns[MOST_PATTERNS_KEPT:]
+        summary |= listed.item_summary(patterns)
     return Analysis(
         kind=form.kind.key,
-        title=found.summary.get("title", form.kind.title),
+        title=title,
         hospital=scope.hospital,
         verified_only=scope.verified_only,
         author=run.job.owner,
@@ -110,9 +119,9 @@ def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> Analysis:
         parameters=form.parameters,
         cohort_filters=cohort.to_json(),
         cohort_text=cohort.describe(study.catalogue) if form.kind.has_cohort else "Uploaded files",
-        outcome_fields=outcome.to_json() if outcome else None,
+        outcome_fields=study.outcome.to_json() if study.outcome else None,
         data_version=study.data_version,
         program_version=version("cardiomine"),
-        summary=found.summary | {"notes": notes + found.summary.get("notes", [])},
-        patterns=patterns[:MOST_PATTERNS_KEPT],
-    )
+        summary=without_small_counts(summary, fewest),
+        blocks=[block.stored(fewest) for block in result.blocks],
+    ), without_small_counts(patterns, fewest)

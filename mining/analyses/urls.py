@@ -1,3 +1,5 @@
+"""The addresses of the analysis pages."""
+
 from django.urls import path
 
 from mining.analyses import views

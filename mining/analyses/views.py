@@ -1,28 +1,31 @@
-from typing import Any
+"""The pages that offer questions, start an analysis and show its result."""
+
+from typing import Any, cast
 from urllib.parse import urlencode
 
 import django_tables2 as tables
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import NotFound, UserError
-from core.lists import DAY, WIDE_ONLY, Listing, search
+from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
 from core.shortcuts import get_or_not_found
 from core.views import form_page, refusal_on
 from hospitals.gate import Use
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
+from mining.analyses.export import blocks_of, download_analysis, downloads_of
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.listing import PatternFilter, download_analysis, downloads_of
-from mining.analyses.questions import QUESTIONS, Question
+from mining.analyses.listing import PatternFilter
+from mining.analyses.questions import Question, all_questions
 from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.upload_field import UploadField
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis
+from mining.models.analysis import PatternQuerySet
 from patients.models import Patient
 
 PATTERNS_PER_PAGE = 15
@@ -45,7 +48,7 @@ def _start_url(kind: str, hospital_id: int | None, settings: Any) -> str:
 
 
 def _answer_url(question: Question, hospital_id: int | None) -> str:
-    if question.kind:
+    if not question.url_name:
         return _start_url(question.kind, hospital_id, question.settings)
     return reverse(question.url_name, args=question.url_arguments)
 
@@ -54,12 +57,12 @@ def _answer_url(question: Question, hospital_id: int | None) -> str:
 def questions(request: HttpRequest) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
     stored = Analysis.objects.visible_to(gate).filter(hospital=scope.hospital).select_related("author")
-    results = search(stored.defer("patterns", "summary"), request.GET.get("q", ""), "title", "cohort_text")
+    results = search(stored.defer("blocks", "summary"), request.GET.get("q", ""), "title", "cohort_text")
     context = {
         "scope": scope,
         "groups": {
             heading: [(each, _answer_url(each, scope.hospital_id)) for each in group if gate.allows(each.use)]
-            for heading, group in QUESTIONS.items()
+            for heading, group in all_questions().items()
         },
         "lacks_patients": scope.may_name_patients
         and not Patient.objects.visible_to(gate).filter(hospital=scope.hospital).exists(),
@@ -103,20 +106,20 @@ def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
 def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
     analysis = analysis_of(request, analysis_id)
     kind, filters = KINDS[analysis.kind], PatternFilter(analysis, request.GET)
-    patterns = filters.patterns()
-    if filters.nothing_confirmed and not request.GET.get("sort"):
-        # Otherwise long patterns that a handful of patients share by chance would head the list.
-        patterns.sort(key=lambda pattern: bool(pattern.get("folded")))
+    rows = filters.rows()
+    page = paginate(request, rows, PATTERNS_PER_PAGE)
+    patterns = page.object_list = kind.patterns(analysis, cast(PatternQuerySet, page.object_list))
     context = {
         "analysis": analysis,
         "summary": analysis.summary,
         "kind": kind,
         "filters": filters,
-        "page": Paginator(patterns, PATTERNS_PER_PAGE).get_page(request.GET.get("page")),
-        "downloads": downloads_of(kind),
+        "page": page,
+        "blocks": blocks_of(analysis),
+        "downloads": downloads_of(analysis),
         "settings_url": _start_url(kind.key, analysis.hospital_id, analysis.parameters),
     }
-    return render(request, kind.template, context | kind.present(request, analysis, patterns))
+    return render(request, kind.template, context | kind.present(request, analysis, patterns, rows))
 
 
 @require_safe

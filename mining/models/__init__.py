@@ -1,4 +1,4 @@
-from mining.models.analysis import Analysis
+from mining.models.analysis import Analysis, PatternRow
 from mining.models.mark import RuleMark
 from mining.models.ontology import Ontology, Term, TermLink
 from mining.models.prediction import Prediction, RiskModel, WorkList, WorkListEntry
@@ -7,6 +7,7 @@ from mining.models.upload import Upload
 __all__ = [
     "Analysis",
     "Ontology",
+    "PatternRow",
     "Prediction",
     "RiskModel",
     "RuleMark",

@@ -1,14 +1,24 @@
+"""A stored result of an analysis, and its patterns."""
+
+import json
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast, Coalesce, StrIndex
 from django.urls import reverse
 from django.utils import timezone
 
+from core.bulk_sql import insert_rows
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import Outcome
+
+MOST_WORDS = 10
 
 
 class AnalysisQuerySet(models.QuerySet["Analysis"]):
@@ -19,7 +29,7 @@ class AnalysisQuerySet(models.QuerySet["Analysis"]):
 class Analysis(models.Model):
     """A finished search. The same settings, data version and program version give the same result."""
 
-    FORMAT = 1
+    FORMAT = 1  # Of the JSON document that the API gives.
 
     kind = models.CharField(max_length=20)
     title = models.CharField(max_length=300)
@@ -40,7 +50,7 @@ class Analysis(models.Model):
     format = models.PositiveSmallIntegerField(default=FORMAT)
 
     summary = models.JSONField()
-    patterns = models.JSONField()
+    blocks = models.JSONField(default=list)
 
     objects = AnalysisQuerySet.as_manager()
 
@@ -60,3 +70,79 @@ class Analysis(models.Model):
     @cached_property
     def outcome(self) -> Outcome | None:
         return Outcome(**self.outcome_fields) if self.outcome_fields else None
+
+    @property
+    def has_patterns(self) -> bool:
+        """Whether one of its blocks is a list of patterns, even an empty one."""
+        return {"type": "patterns"} in self.blocks
+
+    @cached_property
+    def pattern_count(self) -> int:
+        return self.pattern_rows.count()
+
+    def add_patterns(self, patterns: Iterable[tuple[dict[str, Any], str]]) -> None:
+        """Stores each pattern, best first, with the text by which a search finds it."""
+        defaults = {"verdict": None, "folded": False, "fingerprint": ""}
+        rows = (
+            [
+                number,
+                self.pk,
+                *(pattern.get(name, default) for name, default in defaults.items()),
+                json.dumps({key: pattern[key] for key in pattern if key not in defaults}, allow_nan=False),
+                text.casefold(),
+                "".join(map(_item_line, pattern["items"])),
+            ]
+            for number, (pattern, text) in enumerate(patterns)
+        )
+        columns = ["number", "analysis_id", *defaults, "figures", "search_text", "search_items"]
+        insert_rows(PatternRow, columns, rows)
+
+
+def _item_line(item: str) -> str:
+    return f"\n{json.dumps(item)}\n"
+
+
+class PatternQuerySet(models.QuerySet["PatternRow"]):
+    def with_words(self, text: str) -> Self:
+        words = text.casefold().split()[:MOST_WORDS]
+        return self.filter(*(models.Q(search_text__contains=word[:200]) for word in words))
+
+    def with_item(self, item: str) -> Self:
+        # SQLite cannot look inside a JSON list, and its LIKE would ignore the case of a document's labels.
+        return self.alias(place=StrIndex("search_items", models.Value(_item_line(item)))).filter(place__gt=0)
+
+    def first_by(self, key: Any) -> Self:
+        """Sorts by `key`, and leaves ties in their present order."""
+        return self.order_by(key, *(self.query.order_by or ["number"]))
+
+    def highest_first(self, figure: str) -> Self:
+        return self.first_by(Coalesce(Cast(KT(f"figures__{figure}"), models.FloatField()), 0.0).desc())
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        """Each pattern as its kind made it, with its "number" and any annotations."""
+        rows = self.values(
+            "figures", "number", "verdict", "folded", "fingerprint", *self.query.annotation_select
+        )
+        return [row.pop("figures") | row | {"folded": row.get("is_folded", row["folded"])} for row in rows]
+
+
+class PatternRow(models.Model):
+    """One pattern of a result. It holds codes and numbers, and its kind words it on display."""
+
+    analysis = models.ForeignKey(Analysis, models.CASCADE, related_name="pattern_rows", db_index=False)
+    number = models.PositiveIntegerField()  # Its place in the result, from 0.
+    verdict = models.BooleanField(null=True)  # Whether it passed its kind's test. None if it had none.
+    folded = models.BooleanField()  # It adds nothing to another.
+    fingerprint = models.CharField(max_length=64, blank=True)  # That of its RuleMark, if it can have one.
+    figures = models.JSONField()
+    search_text = models.TextField()
+    search_items = models.TextField()
+
+    objects = PatternQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["analysis", "number"], name="one_pattern_per_number")]
+
+    def __str__(self) -> str:
+        return f"Pattern {self.number}"

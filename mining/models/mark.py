@@ -1,3 +1,5 @@
+"""A doctor's mark on a rule: useful, trivial or unclear."""
+
 from django.conf import settings
 from django.db import models
 

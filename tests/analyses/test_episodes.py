@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,23 +11,17 @@ from mining.algorithms.episodes.miner import Criteria
 from mining.analyses.episodes.follow_up import FollowUp, follow_up
 from mining.analyses.episodes.rules import Forerunners
 from mining.analyses.episodes.vocabulary import event_names
-from mining.analyses.kind import AnalysisForm
-from mining.analyses.kinds import KINDS
-from mining.analyses.services import run_analysis_here
 from mining.analyses.wording import days_in, in_words
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.snapshot import open_snapshot
+from tests.analyses import results
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patient, add_patients, entries
 
 ATTACK, WELL = {"heart_attack": "yes"}, {"heart_attack": "no"}
 
 
-def analyse(user, hospital, **settings):
-    gate = Gate(user)
-    return run_analysis_here(
-        gate, AnalysisForm(KINDS["episodes"], gate.scope(hospital.pk, Use.ANALYSES), settings)
-    )
+analyse = partial(results.analyse, kind="episodes")
 
 
 def history(cast, target, cohort=EVERYBODY):
@@ -181,7 +177,7 @@ def test_unrelated_events_are_seldom_called_clear():
         followed = FollowUp(Histories.of(rows), np.sort(np.minimum(lost, due)), np.sort(due[due <= lost]))
         forerunners = Forerunners(followed, "attack", Criteria(5, 0, 730, 0.1, 3, ["attack"]), 1, Control(1))
         false_alarms += any(
-            entry["is_clear"] for entry in forerunners.single_events() + forerunners.rules()[0]
+            entry["verdict"] for entry in forerunners.single_events() + forerunners.rules()[0]
         )
     assert false_alarms <= 1
 

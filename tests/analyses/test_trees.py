@@ -8,16 +8,16 @@ from django.utils import timezone
 
 from config.cli import cardiomine
 from core.errors import UserError
-from hospitals.gate import Gate, Use
+from hospitals.gate import Gate
 from jobs.models import Job
 from jobs.runner import execute
-from mining.analyses.kind import AnalysisForm
-from mining.analyses.kinds import KINDS
-from mining.analyses.services import repeat_analysis, run_analysis_here
+from mining.analyses.services import repeat_analysis
 from mining.analyses.trees.drawing import draw
 from mining.analyses.uploads import forget_old_uploads, receive_files
 from mining.models import Analysis, Upload
 from mining.ontology.links import choose_term
+from tests.analyses import results
+from tests.analyses.results import with_patterns
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patient, add_patients, entries
 from tests.ontology.small import load_small_ontology
@@ -26,10 +26,7 @@ CASES = "<cases><case><ecg/><sex>f</sex></case><case><ecg/><sex>m</sex><pain/></
 
 
 def analyse(user, hospital, kind="trees", **settings):
-    gate = Gate(user)
-    return run_analysis_here(
-        gate, AnalysisForm(KINDS[kind], gate.scope(hospital and hospital.pk, Use.ANALYSES), settings)
-    )
+    return results.analyse(user, hospital, kind, **settings)
 
 
 def uploaded(cast, **files):
@@ -153,7 +150,7 @@ def test_the_api_and_the_command_take_files(cast, client_of, tmp_path):
     upload = client.post("/api/v1/uploads/", {"file": ContentFile(CASES.encode(), "cases.xml")}).json()["id"]
     body = {"kind": "documents", "parameters": {"documents": [upload]}}
     execute(client.post("/api/v1/analyses/", body, "application/json").json()["id"])
-    through_api = Analysis.objects.get().patterns
+    through_api = with_patterns(Analysis.objects.get()).patterns
     (path := tmp_path / "cases.xml").write_text(CASES)
     printed = CliRunner().invoke(
         cardiomine, ["analyse", "documents", str(path), "--json"], catch_exceptions=False

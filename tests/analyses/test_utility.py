@@ -1,16 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from core.errors import UserError
-from hospitals.gate import Gate, Use
-from mining.analyses.kind import AnalysisForm
-from mining.analyses.kinds import KINDS
-from mining.analyses.services import repeat_analysis, run_analysis_here
+from hospitals.gate import Gate
+from mining.analyses.services import repeat_analysis
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.records.entries import Entry
 from patients.records.save import save_record
+from tests.analyses import results
+from tests.analyses.results import with_patterns
 from tests.fixtures.records import add_patient, add_patients, entries
 
 PLANTED = ["diabetes:yes", "family_history:yes", "hypertension:yes"]
@@ -28,10 +30,7 @@ def fill(hospital, patients, seed=0):
     add_patients(hospital, records)
 
 
-def analyse(user, hospital, **settings):
-    gate = Gate(user)
-    scope = gate.scope(hospital.pk if hospital else None, Use.ANALYSES)
-    return run_analysis_here(gate, AnalysisForm(KINDS["utility"], scope, settings))
+analyse = partial(results.analyse, kind="utility")
 
 
 @pytest.mark.parametrize("weights", ["catalogue", "learned"])
@@ -54,7 +53,10 @@ def test_a_repeat_reuses_the_search_and_equals_a_fresh_run(cast, run_jobs):
     for changes in ({}, {"min_utility": 12}):
         repeat_analysis(gate, first, changes)
         run_jobs()
-        repeated, fresh = Analysis.objects.first(), analyse(cast.doctor, cast.hospital, top=20, **changes)
+        repeated, fresh = (
+            with_patterns(Analysis.objects.first()),
+            analyse(cast.doctor, cast.hospital, top=20, **changes),
+        )
         assert "Updated from an earlier search" in repeated.summary["reuse"]
         assert repeated.patterns == fresh.patterns != first.patterns
         assert repeated.data_version == fresh.data_version != first.data_version

@@ -15,6 +15,7 @@ from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.services import run_analysis_here, start_analysis
 from mining.models import Analysis
+from tests.analyses.results import with_patterns
 from tests.fixtures.processes import environment_of_test_database, running, wait_until
 from tests.jobs import kinds
 
@@ -93,7 +94,7 @@ def test_workers_share_a_search_with_the_result_of_one_and_outlive_a_helper(star
     job = finished(sent(start_analysis(gate, order)))
     shared = Analysis.objects.get(job_id=job.pk)
     assert "2 workers" in shared.summary["reuse"]
-    assert shared.patterns == run_analysis_here(gate, order).patterns
+    assert with_patterns(shared).patterns == with_patterns(run_analysis_here(gate, order)).patterns
 
     job = sent(kinds.shared.submit("Shared", until_file=str(tmp_path / "go")))
     wait_until(lambda: len(list(tmp_path.glob("go-*"))) == 2)

@@ -18,17 +18,15 @@ from config.commands.base import (
 from config.commands.form_options import parameters_of
 from core.statistics.estimate import Estimate
 from hospitals.gate import Gate, Scope, Use
-from mining.analyses.api import AnalysisResultSerializer
+from mining.analyses import export
 from mining.analyses.kind import AnalysisForm, Kind
 from mining.analyses.kinds import KINDS
-from mining.analyses.listing import PatternFilter
 from mining.analyses.services import run_analysis_here
 from mining.analyses.uploads import receive_files
 from mining.prediction.serializers import ModelCardSerializer
 from mining.prediction.services import train_here
 from patients.forms.cohort import CohortForm, OutcomeForm
 
-PATTERNS_PRINTED = 20
 MODEL_FIGURES = {
     "auroc": "AUROC",
     "brier": "Brier score",
@@ -65,20 +63,9 @@ def command_for(kind: Kind) -> click.Command:
         with progress_bar() as watch:
             analysis = run_analysis_here(gate, AnalysisForm(kind, scope, fields), watch)
         if as_json:
-            print_json(AnalysisResultSerializer(analysis).data)
-            return
-        listing = PatternFilter(analysis, {})
-        patterns = listing.patterns()
-        click.echo(f"{analysis.title}\n{analysis.cohort_text}, {scope}")
-        for note in analysis.summary["notes"] + ["No pattern was confirmed."] * listing.nothing_confirmed:
-            click.echo(note)
-        click.echo()
-        for pattern in patterns[:PATTERNS_PRINTED]:
-            click.echo(f"{pattern['text']}\n    {kind.describe(pattern)}")
-        shown = min(len(patterns), PATTERNS_PRINTED)
-        click.echo(
-            f"\n{shown} of {len(analysis.patterns):,} patterns. All are at {analysis.get_absolute_url()}"
-        )
+            print_json(export.as_json(analysis))
+        else:
+            click.echo(export.as_text(analysis))
 
     return run
 

@@ -1,26 +1,28 @@
 """Confidence curves, and the short answer at the top of the page."""
 
-from functools import partial
 from typing import Any
 
 from django.http import HttpRequest
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, VERMILION
-from mining.analyses.episodes.vocabulary import event_names
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Pattern
+from mining.analyses.episodes.vocabulary import event_names, word_episode
 from mining.analyses.wording import UNITS, unit_for
 from mining.models import Analysis
+from mining.models.analysis import PatternQuerySet
 from patients.catalogue.current import current_catalogue
 
 LEADING = 5
 
 
-def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -> dict[str, Any]:
-    for pattern in patterns:
-        # The template calls it, so only the curves of one page are made.
-        pattern["chart"] = partial(curve_chart, pattern)
-    singles = [pattern for pattern in analysis.patterns if pattern["sort"] == "single"]
+def present(
+    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
+) -> dict[str, Any]:
+    for pattern in page:
+        pattern["chart"] = curve_chart(pattern)
+    leading = analysis.pattern_rows.filter(figures__sort="single").as_dicts()
+    singles = [pattern | word_episode(analysis.summary, pattern) for pattern in leading]
     sections = [
         section | {"leading": [each for each in singles if each["episode"][-1] == section["event"]][:LEADING]}
         for section in analysis.summary["sections"]

@@ -1,13 +1,16 @@
+"""The episode analysis: its settings, and how its patterns are listed."""
+
 from typing import Any
 
 from django import forms
 
 from core.errors import UserError
 from hospitals.gate import Scope
+from mining.analyses.blocks import Pattern
 from mining.analyses.episodes.charts import present
-from mining.analyses.episodes.vocabulary import event_names, followed_variables
+from mining.analyses.episodes.vocabulary import event_names, followed_variables, word_episode
 from mining.analyses.forms import SettingsForm, SupportField, VariablesField
-from mining.analyses.kind import Kind, Pattern
+from mining.analyses.kind import Kind
 from mining.analyses.wording import days_in
 
 STEPS = ("first", "then", "then_also")
@@ -72,7 +75,7 @@ class EpisodesForm(SettingsForm):
 
 
 def _describe(pattern: Pattern) -> str:
-    return f"base rate {pattern['base_rate']:.1%}" + ("" if pattern["is_clear"] else "; may be chance")
+    return f"base rate {pattern['base_rate']:.1%}" + ("" if pattern["verdict"] else "; may be chance")
 
 
 EPISODES = Kind(
@@ -86,6 +89,8 @@ EPISODES = Kind(
     form=EpisodesForm,
     search="mining.analyses.episodes.search.search",
     template="analyses/episodes/result.html",
+    word=word_episode,
+    lists_only_confirmed=False,
     describe=_describe,
     present=present,
     columns={

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.stats import binom
@@ -13,33 +12,18 @@ from mining.algorithms.control import Control
 from mining.algorithms.episodes.curves import Curve, Curves
 from mining.algorithms.episodes.miner import Criteria, EpisodeRule, mine_episodes
 from mining.algorithms.thresholds import Support, exact
+from mining.analyses.blocks import Pattern
 from mining.analyses.episodes.follow_up import FollowUp
 from mining.analyses.episodes.vocabulary import FIRST_ATTACK, SECOND_ATTACK
 from mining.analyses.wording import days_in
 
-ROUND_GAPS = [
-    days_in(span)
-    for span in (
-        "7 days",
-        "30 days",
-        "3 months",
-        "6 months",
-        "1 year",
-        "2 years",
-        "3 years",
-        "5 years",
-        "7 years",
-        "10 years",
-        "20 years",
-    )
-]
+ROUND_GAPS = [days_in(span) for span in ("7 days", "30 days", "3 months", "6 months")]
+ROUND_GAPS += [days_in(f"{years} years") for years in (1, 2, 3, 5, 7, 10, 20)]
 FEWEST_CASES, SHARE_OF_CASES = 5, 0.03
 MOST_MEASURED, MOST_KEPT = 300, 60
 CURVE_POINTS = 40
 # The chance that any entry of a list is called clear when none differs from its base rate.
 ALPHA = 0.05
-
-Entry = dict[str, Any]
 
 
 def fitting_gap(follow_up: FollowUp) -> int:
@@ -67,7 +51,7 @@ class Forerunners:
     def __post_init__(self) -> None:
         self._curves = Curves(self.follow_up.histories, self.criteria.max_gap)
 
-    def single_events(self) -> list[Entry]:
+    def single_events(self) -> list[Pattern]:
         """Each event that the target follows often enough within the largest gap."""
         histories = self.follow_up.histories
         seen = {histories.names[event] for event in np.flatnonzero(np.bincount(histories.events)).tolist()}
@@ -77,13 +61,13 @@ class Forerunners:
         min_support = Support.parse(self.criteria.min_support).count(len(self.follow_up.exits))
         return self._ranked(candidates, min_support, tested=None)
 
-    def rules(self) -> tuple[list[Entry], int]:
+    def rules(self) -> tuple[list[Pattern], int]:
         """The most telling of the rules with a best window, and how many there are in all."""
         found = mine_episodes(self.follow_up.histories, self.criteria, self.control)
         promising = sorted(found, key=self._promise, reverse=True)[:MOST_MEASURED]
         return self._ranked([(rule.episode, rule.window) for rule in promising], 1, len(found)), len(found)
 
-    def named(self, events: Sequence[str]) -> Entry | None:
+    def named(self, events: Sequence[str]) -> Pattern | None:
         """Any episode, at the widest window that its steps allow. None if it is too rare to show."""
         episode = (*events, self.target)
         entry = self._measure(episode, self.criteria.max_gap * len(events), self.fewest_shown)
@@ -97,7 +81,7 @@ class Forerunners:
 
     def _ranked(
         self, candidates: Sequence[tuple[tuple[str, ...], int]], fewest: int, tested: int | None
-    ) -> list[Entry]:
+    ) -> list[Pattern]:
         entries = list(
             filter(None, (self._measure(episode, window, fewest) for episode, window in candidates))
         )
@@ -106,7 +90,7 @@ class Forerunners:
         entries.sort(key=lambda entry: (entry["p_value"], -entry["cases"], entry["episode"]))
         return [self._complete(entry, tested or len(candidates)) for entry in entries[:MOST_KEPT]]
 
-    def _measure(self, episode: tuple[str, ...], window: int, fewest: int) -> Entry | None:
+    def _measure(self, episode: tuple[str, ...], window: int, fewest: int) -> Pattern | None:
         self.control.check()
         curve = self._curves.of(episode)
         cases, antecedents = (int(np.sum(part.widths <= window)) for part in (curve.whole, curve.prefix))
@@ -124,7 +108,7 @@ class Forerunners:
             "p_value": float(binom.sf(cases - 1, antecedents, base_rate)),
         }
 
-    def _complete(self, entry: Entry, tested: int) -> Entry:
+    def _complete(self, entry: Pattern, tested: int) -> Pattern:
         curve = self._curves.of(entry["episode"])
         widths = curve.whole.widths[curve.whole.widths <= entry["window_days"]]
         interval = proportion(entry["cases"], entry["left_sides"])
@@ -134,12 +118,12 @@ class Forerunners:
             "confidence_low": float(interval.low),
             "confidence_high": float(interval.high),
             "ratio": entry["confidence"] / entry["base_rate"] if entry["base_rate"] else None,
-            "is_clear": entry["p_value"] * tested <= ALPHA,
+            "verdict": entry["p_value"] * tested <= ALPHA,
             "median_days": math.ceil(np.median(widths)) if len(widths) else None,
             "curve": self._points(curve, entry),
         }
 
-    def _points(self, curve: Curve, entry: Entry) -> list[list[float]]:
+    def _points(self, curve: Curve, entry: Pattern) -> list[list[float]]:
         """Window, cases, left sides and base rate, at evenly spread widths and at the rule's own."""
         gap, steps = self.criteria.max_gap, len(entry["episode"]) - 1
         widest = max(entry["window_days"], min(gap * steps, int(self.follow_up.exits[-1])))

@@ -6,9 +6,10 @@ import numpy as np
 
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria, mine_episodes
+from mining.analyses.blocks import Pattern, PatternList, Result
 from mining.analyses.episodes.definition import STEPS
 from mining.analyses.episodes.follow_up import follow_up
-from mining.analyses.episodes.rules import Entry, Forerunners, fitting_gap, fitting_support
+from mining.analyses.episodes.rules import Forerunners, fitting_gap, fitting_support
 from mining.analyses.episodes.vocabulary import (
     DEATH,
     FIRST_ATTACK,
@@ -16,7 +17,6 @@ from mining.analyses.episodes.vocabulary import (
     event_names,
     followed_variables,
 )
-from mining.analyses.kind import Found, Pattern
 from mining.analyses.study import Study
 from mining.analyses.wording import in_words, mid_sentence
 
@@ -26,34 +26,27 @@ STARTS = {
 }
 
 
-def search(study: Study) -> Found:
+def search(study: Study) -> Result:
     names, chosen = event_names(study.catalogue), study.settings["consequent"]
     targets = [chosen] if chosen else [FIRST_ATTACK, SECOND_ATTACK, DEATH]
     sections, patterns = [], []
     for number, target in enumerate(targets):
         start, end = 0.2 + 0.8 * np.array([number, number + 1]) / len(targets)
         section, entries = _before(study, target, mid_sentence(names[target]), start, end)
-        sections.append(section)
-        patterns += [_worded(entry, names) for entry in entries]
+        sections.append(section | {"label": names[target]})
+        patterns += entries
     # The lists take turns, so that the best of each is on the first page.
     patterns.sort(key=lambda pattern: (pattern["sort"] != "named", pattern["rank"]))
-    used = {event for pattern in patterns for event in pattern["episode"][:-1]}
     endings = {f"before {target}": f"Before {mid_sentence(names[target])}" for target in targets}
     subject = mid_sentence(names[chosen]) if chosen else "a heart attack or death"
-    return Found(
-        patterns,
-        {
-            "title": f"What comes before {subject}",
-            "patients": study.snapshot.value("SELECT count(*) FROM patients"),
-            "sections": sections,
-            "item_labels": {event: names[event] for event in used} | endings,
-        },
-    )
+    patients = study.snapshot.value("SELECT count(*) FROM patients")
+    listed = PatternList(patterns, names | endings)
+    return Result(patients, [listed], f"What comes before {subject}", {"sections": sections})
 
 
 def _before(
     study: Study, target: str, name: str, start: float, end: float
-) -> tuple[dict[str, Any], list[Entry]]:
+) -> tuple[dict[str, Any], list[Pattern]]:
     settings, fewest = study.settings, study.scope.fewest_patients
     steps = [settings[step] for step in STEPS if settings[step]]
     variables = settings["variables"] or [variable.key for variable in followed_variables(study.catalogue)]
@@ -100,35 +93,12 @@ def _before(
         "rules_kept": len(rules),
     }
     return section, [
-        entry | {"sort": sort, "rank": rank}
+        entry
+        | {"sort": sort, "rank": rank, "folded": not entry["verdict"] and sort != "named"}
+        | {"items": [*entry["episode"][:-1], f"before {target}"]}
         for sort, listed in entries.items()
         for rank, entry in enumerate(listed, 1)
     ]
-
-
-def _worded(entry: Entry, names: dict[str, str]) -> Pattern:
-    *steps, target = entry["episode"]
-    labels, window, cases, patients = (
-        [names[step] for step in steps],
-        in_words(entry["window_days"]),
-        entry["cases"],
-        entry["patients"],
-    )
-    left = "".join(
-        [labels[0], *(f", then {mid_sentence(label)}" for label in labels[1:]), "," * (len(labels) > 1)]
-    )
-    right = mid_sentence(names[target])
-    share = f"{entry['confidence']:.{0 if entry['confidence'] >= 0.095 else 1}%}"
-    counts = f"{cases:,} case{'s' * (cases != 1)}, {patients:,} patient{'s' * (patients != 1)}"
-    return entry | {
-        "text": f"{left} is followed by {right} within {window} in {share} of cases ({counts})",
-        "labels": labels,
-        "consequent": names[target],
-        "window": window,
-        "median": entry["median_days"] and in_words(entry["median_days"]),
-        "items": [*steps, f"before {target}"],
-        "folded": not entry["is_clear"] and entry["sort"] != "named",
-    }
 
 
 def warm_up() -> None:

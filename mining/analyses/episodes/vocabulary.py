@@ -1,8 +1,15 @@
-"""Events in words.
+"""The events that the episode analysis follows, and their words.
 
 An event is an outcome, or "variable:level": the variable took that grade or answer.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+
+from mining.analyses.blocks import Pattern
+from mining.analyses.wording import in_words, mid_sentence
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 
@@ -50,3 +57,21 @@ def _name(catalogue: Catalogue, variable: Variable, level: str) -> str:
     if level == "no" and not variable.distance(level):
         return f"{variable.label}: no longer"
     return variable.finding(level)
+
+
+def word_episode(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
+    *steps, target = pattern["episode"]
+    labels, window = [summary["item_labels"][step] for step in steps], in_words(pattern["window_days"])
+    consequent = next(section["label"] for section in summary["sections"] if section["event"] == target)
+    left = ", then ".join([labels[0], *map(mid_sentence, labels[1:])]) + ("," if steps[1:] else "")
+    share = f"{pattern['confidence']:.{0 if pattern['confidence'] >= 0.095 else 1}%}"
+    cases, patients = pattern["cases"], pattern["patients"]
+    return {
+        "text": f"{left} is followed by {mid_sentence(consequent)} within {window} in {share} of cases "
+        f"({cases:,} case{pluralize(cases)}, {patients:,} patient{pluralize(patients)})",
+        "labels": labels,
+        "consequent": consequent,
+        "window": window,
+        "median": pattern["median_days"] and in_words(pattern["median_days"]),
+        "is_clear": pattern["verdict"],  # The API's name for it.
+    }

@@ -7,7 +7,7 @@ from mining.algorithms.frequent.itemsets import SUPPORT
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import LEFT_SUPPORT, MEASURES, RIGHT_SUPPORT, mine_rules
 from mining.algorithms.patterns import Collector
-from mining.analyses.kind import Found
+from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import OUTCOME, Vocabulary
 from mining.analyses.rules.evidence import Population
 from mining.analyses.rules.forms import ANYTHING, EVENT
@@ -71,7 +71,7 @@ def prepare(study: Study) -> tuple[Population, Readings]:
     ), readings
 
 
-def search(study: Study) -> Found:
+def search(study: Study) -> Result:
     settings = study.settings
     population, readings = prepare(study)
     vocabulary, split = population.vocabulary, Split.of(study, population)

@@ -1,10 +1,14 @@
+"""The four kinds of analysis that list rules."""
+
 from functools import partial
 
-from mining.analyses.kind import Download, Kind, Pattern
+from mining.analyses.blocks import Pattern
+from mining.analyses.kind import Download, Kind
 from mining.analyses.rules.files import COLUMNS, write_csv
 from mining.analyses.rules.forms import RetestForm, RulesForm, SequencesForm, StarForm
 from mining.analyses.rules.page import narrow, present
 from mining.analyses.rules.pmml import write_pmml
+from mining.analyses.rules.rule import word_rule
 
 _CONFIRMATION = (
     "What was found in one part of the patients is confirmed in the other by Fisher's exact test, at a "
@@ -31,6 +35,7 @@ def _describe(pattern: Pattern) -> str:
 _list_of_rules = partial(
     Kind,
     template="analyses/rules/result.html",
+    word=word_rule,
     describe=_describe,
     narrow=narrow,
     present=present,

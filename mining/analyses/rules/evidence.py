@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from core.errors import UserError
-from mining.algorithms.confirmation import FALSE_DISCOVERY_RATE, adjusted_p, excess_p, q_values, strata_of
+from mining.algorithms.confirmation import confirm, strata_of
 from mining.algorithms.frequent.matching import Matcher
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Measure, Pattern, PatternList, Result
 from mining.analyses.rules.conditions import Vocabulary
+from mining.analyses.rules.marks import fingerprint_of
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
-from mining.analyses.wording import mid_sentence
 
 # A rule's four counts of patients, and the two parts in which each is counted.
 BOTH, LEFT, RIGHT, EVERYBODY = range(4)
@@ -112,24 +112,15 @@ class Population:
     def level(self, rule: Rule) -> int:
         return max(self.vocabulary[key].level for key in rule.keys)
 
-    def words(self, rule: Rule) -> Pattern:
+    def codes(self, rule: Rule) -> Pattern:
         vocabulary = self.vocabulary
-        # Results read best before their circumstances, whose variable ends in "=".
-        ordered = [
-            sorted(step, key=lambda key: "=" in "".join(vocabulary[key].variables)) for step in rule.steps
-        ]
-        steps = [[vocabulary[key].label for key in step] for step in ordered]
-        right = vocabulary[rule.right].label if rule.right else ""
-        text = ", later ".join(" and ".join(map(mid_sentence, step)) for step in steps)
-        if right and self.groups:
-            text += f": typical of the group {right}"
-        elif right:
-            text = f"If {text}, then {'later ' * self.is_sequential}{mid_sentence(right)}"
         return {
             "rule": rule.notation,
-            "text": text[0].upper() + text[1:],
-            "steps": steps,
-            "right": right,
+            # Results read best before their circumstances, whose variable ends in "=".
+            "steps": [
+                sorted(step, key=lambda key: "=" in "".join(vocabulary[key].variables)) for step in rule.steps
+            ],
+            "right": rule.right,
             "items": sorted({key for each in rule.keys for key in (each, *vocabulary[each].groups)}),
             "level": self.level(rule),
         }
@@ -142,23 +133,14 @@ def measure(
     counts, weights = population.tally(rules, held_out, study.progress("Measuring the rules", 0.8, 1))
     real, (both, left, right, everybody) = counts.sum((1, 3)), weights
     is_adjusted = np.array([*map(population.is_adjusted, rules)], np.bool_)
-
-    def p_values(part: int, chosen: np.ndarray) -> np.ndarray:
-        p, tables = np.ones(len(rules)), counts[:, part]
-        p[chosen & is_adjusted] = adjusted_p(*tables[:, chosen & is_adjusted])
-        p[chosen & ~is_adjusted] = excess_p(*tables[:, chosen & ~is_adjusted].sum(-1))
-        return p
-
-    is_promising = (p_values(SEARCHED, np.ones_like(is_adjusted)) <= FALSE_DISCOVERY_RATE) | held_out.all()
-    q = np.full(len(rules), np.nan)
-    q[is_promising] = q_values(p_values(HELD_OUT, is_promising)[is_promising])
+    evidence = confirm(None if held_out.all() else counts[:, SEARCHED], counts[:, HELD_OUT], is_adjusted)
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = {
             "support": both / everybody,
             "confidence": both / left,
             "usual": right / everybody,
             "lift": both * everybody / (left * right),
-            "q": q,
+            "q": evidence.q,
         }
     patterns = []
     for number, rule in enumerate(rules):
@@ -168,43 +150,37 @@ def measure(
             if rule.right or name == "support"
         }
         figures |= {"patients": int(real[BOTH, number]), "among": int(real[EVERYBODY, number])}
+        figures["fingerprint"] = fingerprint_of(study.scope, population.definition, rule)
         if rule.right:
             figures["left_patients"] = int(real[LEFT, number])
         if rule.right and held_out.any():
-            figures["confirmed"] = bool(q[number] <= FALSE_DISCOVERY_RATE)
+            figures["verdict"] = bool(evidence.confirmed[number])
         if population.counts_facts:
             figures["facts"] = population.support(rule.keys)
         if population.groups:
-            figures["groups"] = [_group(study, population, rule.left, group) for group in population.groups]
-        patterns.append(population.words(rule) | figures)
+            figures["groups"] = [_group(population, rule.left, group) for group in population.groups]
+        patterns.append(population.codes(rule) | figures)
     return patterns
 
 
-def _group(study: Study, population: Population, keys: list[str], group: str) -> dict[str, Any]:
-    label = population.vocabulary[group].label
-    if 0 < len(population.matcher.holders([*keys, group])) < study.scope.fewest_patients:
-        return {"label": label, "count": None, "share": None}
+def _group(population: Population, keys: list[str], group: str) -> dict[str, Any]:
+    patients = len(population.matcher.holders([*keys, group]))
     count, size = population.support([*keys, group]), population.support([group])
-    return {"label": label, "count": count, "share": round(count / size, 6)}
+    share = Measure(round(count / size, 6), patients)
+    return {"label": population.vocabulary[group].label, "count": Measure(count, patients), "share": share}
 
 
-def summarise(
-    study: Study, population: Population, patterns: list[Pattern], parents: dict[str, list[str]]
-) -> dict[str, Any]:
-    vocabulary = population.vocabulary
-    shown = [pattern for pattern in patterns if pattern["patients"] >= study.scope.fewest_patients]
-    keys = sorted({key for pattern in shown for key in pattern["items"]})
+def result_of(
+    population: Population, patterns: list[Pattern], parents: dict[str, list[str]], title: str, **facts: Any
+) -> Result:
+    vocabulary, keys = population.vocabulary, {key for pattern in patterns for key in pattern["items"]}
 
     def broader(key: str) -> set[str]:
-        return set(vocabulary[key].groups).union(
-            *({parent} | broader(parent) for parent in parents.get(key, []))
-        )
+        above = ({parent} | broader(parent) for parent in parents.get(key, []))
+        return set(vocabulary[key].groups).union(*above)
 
-    return {
-        "patients": len(population.patients),
-        "left_out": population.left_out,
-        "definition": population.definition,
-        "item_labels": {key: vocabulary[key].label for key in keys},
-        "broader": {key: sorted(broader(key)) for key in keys},
-        "groups": [_group(study, population, [], group) for group in population.groups],
-    }
+    labels = {key: vocabulary[key].label for key in keys}
+    listed = PatternList(patterns, labels, {key: sorted(broader(key)) for key in keys})
+    groups = [_group(population, [], group) for group in population.groups]
+    summary = {"left_out": population.left_out, "definition": population.definition, "groups": groups}
+    return Result(len(population.patients), [listed], title, summary | facts)

@@ -10,6 +10,7 @@ import chardet
 
 from core.csv_files import csv_text, unguard
 from core.errors import UserError
+from mining.analyses.blocks import Pattern
 from mining.analyses.rules.marks import with_marks
 from mining.analyses.rules.pmml import read_pmml
 from mining.analyses.rules.rule import Rule, RuleFile
@@ -35,8 +36,8 @@ MOST_RULES = 20_000
 MOST_CONDITIONS = 20
 
 
-def write_csv(analysis: Analysis) -> str:
-    summary, patterns = analysis.summary, with_marks(analysis, analysis.patterns)
+def write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
+    summary, patterns = analysis.summary, with_marks(analysis, patterns)
     keys = [key for key in COLUMNS if not patterns or key in patterns[0]]
     earlier = FIGURES if "file" in summary else ()
     headings = [COLUMNS[key] for key in keys] + [f"{COLUMNS[key]} in the file" for key in earlier]

@@ -1,54 +1,63 @@
-"""The list of rules as a reader moves about in it, and its plot."""
+"""The page of a list of rules: its levels, one rule's relatives, its marks and its plot."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from django.db.models import Case, F, IntegerChoices, Q, When
 from django.http import HttpRequest
 
 from core.charts import Axis, Chart, Plot, Series
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Pattern
 from mining.analyses.rules.marks import with_marks
-from mining.analyses.rules.rule import Rule
+from mining.analyses.rules.rule import Rule, word_rule
 from mining.models import Analysis, RuleMark
+from mining.models.analysis import PatternQuerySet
 
 LEVELS = {"0": "Single findings", "1": "Groups", "2": "Broad groups", "all": "Every level"}
 MOST_PLOTTED = 200
 
 
-def narrow(analysis: Analysis, query: Mapping[str, str], patterns: list[Pattern]) -> list[Pattern]:
+class Relation(IntegerChoices):
+    SAME = 0, "This one"
+    BROADER = 1, "Broader"
+    NARROWER = 2, "Narrower"
+
+
+def narrow(analysis: Analysis, query: Mapping[str, str], rows: PatternQuerySet) -> PatternQuerySet:
     """One level of the hierarchy, or one rule's relatives. Useful rules lead, and trivial ones fold."""
     if centre := _centre(analysis, query):
         rule, broader = Rule.read(centre["rule"]), analysis.summary["broader"]
-        related = []
-        for pattern in patterns:
-            other = Rule.read(pattern["rule"])
-            ways = (_implies(rule, other, broader), _implies(other, rule, broader))
-            relation = {(True, True): "This one", (True, False): "Broader", (False, True): "Narrower"}.get(
-                ways
-            )
-            related += [pattern | {"relation": relation}] if relation else []
-        order = ["This one", "Broader", "Narrower"]
-        return with_marks(analysis, sorted(related, key=lambda pattern: order.index(pattern["relation"])))
-    level = _level(analysis, query)
-    marked = [
-        pattern | {"folded": {"trivial": True, "useful": False}.get(pattern["mark"], pattern["folded"])}
-        for pattern in with_marks(
-            analysis, [each for each in patterns if level in ("all", str(each["level"]))]
-        )
-        if query.get("mark", "") in ("", pattern["mark"])
-    ]
-    return sorted(marked, key=lambda pattern: pattern["mark"] != "useful")
+        others = {number: Rule.read(text) for number, text in rows.values_list("number", "figures__rule")}
+        above = Q(number__in=[number for number in others if _implies(rule, others[number], broader)])
+        below = Q(number__in=[number for number in others if _implies(others[number], rule, broader)])
+        same = When(above & below, Relation.SAME)
+        relation = Case(same, When(above, Relation.BROADER), default=Relation.NARROWER)
+        return rows.filter(above | below).annotate(relation=relation).first_by("relation")
+    marked = {
+        verdict: Q(fingerprint__in=RuleMark.objects.filter(verdict=verdict).values("fingerprint"))
+        for verdict in RuleMark.Verdict.values
+    }
+    if (level := _level(analysis, query)) != "all":
+        rows = rows.filter(figures__level=int(level))
+    rows = rows.filter(marked.get(query.get("mark", ""), Q()))
+    is_folded = Case(When(marked["trivial"], True), When(marked["useful"], False), default=F("folded"))
+    return rows.annotate(is_folded=is_folded).first_by(Case(When(marked["useful"], 0), default=1))
 
 
 def _centre(analysis: Analysis, query: Mapping[str, str]) -> Pattern | None:
-    return {str(number): pattern for number, pattern in enumerate(analysis.patterns)}.get(
-        query.get("around", "")
-    )
+    number = query.get("around", "")
+    found = analysis.pattern_rows.filter(number=int(number[:9])).as_dicts() if number.isdecimal() else []
+    return found[0] | word_rule(analysis.summary, found[0]) if found else None
+
+
+def _levels(analysis: Analysis) -> list[str]:
+    """Those that have rules, narrowest first."""
+    levels = analysis.pattern_rows.order_by().values_list("figures__level", flat=True).distinct()
+    return sorted(map(str, levels))
 
 
 def _level(analysis: Analysis, query: Mapping[str, str]) -> str:
-    narrowest = min((pattern["level"] for pattern in analysis.patterns), default=0)
-    return query["level"] if query.get("level") in LEVELS else str(narrowest)
+    return query["level"] if query.get("level") in LEVELS else min(_levels(analysis), default="0")
 
 
 def _implies(narrow: Rule, broad: Rule, broader: Mapping[str, list[str]]) -> bool:
@@ -62,19 +71,23 @@ def _implies(narrow: Rule, broad: Rule, broader: Mapping[str, list[str]]) -> boo
     )
 
 
-def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -> dict[str, Any]:
-    present_levels = {"all", *(str(pattern["level"]) for pattern in analysis.patterns)}
-    sample = analysis.patterns[0] if analysis.patterns else {}
-    plotted = [pattern for pattern in patterns if pattern.get("lift")][:MOST_PLOTTED]
+def present(
+    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
+) -> dict[str, Any]:
+    for rule in with_marks(analysis, page):
+        rule["relation"] = Relation(rule["relation"]).label if "relation" in rule else ""
+    sample = next(iter(analysis.pattern_rows.all()[:1].as_dicts()), {})
+    first = rows.filter(figures__lift__gt=0)[:MOST_PLOTTED].as_dicts()
+    plotted = [rule | word_rule(analysis.summary, rule) for rule in first if rule["lift"]]
     return {
-        "levels": {key: label for key, label in LEVELS.items() if key in present_levels},
+        "levels": {key: LEVELS[key] for key in (*_levels(analysis), "all")},
         "level": _level(analysis, request.GET.dict()),
         "centre": _centre(analysis, request.GET.dict()),
         "verdicts": RuleMark.Verdict.choices,
         "are_rules": "confidence" in sample and "groups" not in sample,
-        "is_tested": "confirmed" in sample,
+        "is_tested": sample.get("verdict") is not None,
         "unit": "results" if analysis.summary["definition"].get("count") == "facts" else "patients",
-        "plot": _plot(analysis, plotted, len(patterns)) if plotted and "groups" not in sample else None,
+        "plot": _plot(analysis, plotted, rows.count()) if plotted and "groups" not in sample else None,
     }
 
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from core.errors import UserError
 from core.small_counts import FEWEST_PATIENTS
 from mining.algorithms.documents.xml import parse_xml
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Pattern
 from mining.analyses.rules.rule import Rule, RuleFile
 from mining.models import Analysis
 
@@ -27,11 +27,9 @@ def _numbered(prefix: str, things: Iterable[Any]) -> dict[Any, str]:
     return {thing: f"{prefix}{number}" for number, thing in enumerate(dict.fromkeys(things), 1)}
 
 
-def write_pmml(analysis: Analysis) -> bytes:
+def write_pmml(analysis: Analysis, patterns: list[Pattern]) -> bytes:
     summary, is_sequential = analysis.summary, analysis.summary["definition"]["kind"] == "sequences"
-    rules = {
-        Rule.read(each["rule"]): each for each in analysis.patterns if each["patients"] >= FEWEST_PATIENTS
-    }
+    rules = {Rule.read(each["rule"]): each for each in patterns if each["patients"] >= FEWEST_PATIENTS}
     root = Element("PMML", xmlns=NAMESPACE, version="4.4")
     header = _add(root, "Header", description=f"{analysis.title}. {analysis.cohort_text}.")
     for name, value in summary["definition"].items():

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from core.errors import UserError
-from mining.analyses.kind import AnalysisForm, Found
+from mining.analyses.blocks import Result
+from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.rules import associations, sequences, star
-from mining.analyses.rules.evidence import Population, measure, summarise
+from mining.analyses.rules.evidence import Population, measure, result_of
 from mining.analyses.rules.files import read_rule_file
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
@@ -22,7 +23,7 @@ PREPARE: dict[str, Callable[[Study], tuple[Any, ...]]] = {
 }
 
 
-def search(study: Study) -> Found:
+def search(study: Study) -> Result:
     name, content = Upload.objects.named_content(study.settings["file"][0])
     definition, loaded = read_rule_file(name, content)
     settings = {key: value for key, value in definition.items() if key != "kind"}
@@ -54,10 +55,8 @@ def search(study: Study) -> Found:
         for pattern, earlier in zip(measured, usable.values(), strict=True)
     ]
     study.notes.append("This is a fair test only if these patients had no part in finding the rules.")
-    summary = summarise(study, population, patterns, {})
-    return Found(
-        patterns, summary | {"title": f"Test of {name}"[:300], "file": name, "notes": original.notes}
-    )
+    study.notes += original.notes
+    return result_of(population, patterns, {}, f"Test of {name}", file=name)
 
 
 def _as_known_here(population: Population, rule: Rule) -> Rule:

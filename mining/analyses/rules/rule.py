@@ -1,8 +1,11 @@
-"""A rule or pattern, and how it is written in a file. Its conditions are the keys of a `Vocabulary`."""
+"""A rule or pattern, in a file's notation and in words. Its conditions are the keys of a `Vocabulary`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
+
+from mining.analyses.blocks import Pattern
+from mining.analyses.wording import mid_sentence
 
 AND, LATER, THEN = " & ", " ; ", " => "
 
@@ -45,6 +48,23 @@ class RuleFile(NamedTuple):
 
     definition: dict[str, str]
     rules: Sequence[tuple[Rule, dict[str, Any]]]
+
+
+def word_rule(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
+    labels = summary["item_labels"]
+    steps, right = (
+        [[labels[key] for key in step] for step in pattern["steps"]],
+        labels.get(pattern["right"], ""),
+    )
+    text = ", later ".join(" and ".join(map(mid_sentence, step)) for step in steps)
+    if right and summary["groups"]:
+        text += f": typical of the group {right}"
+    elif right:
+        then = "then later" if summary["definition"]["kind"] == "sequences" else "then"
+        text = f"If {text}, {then} {mid_sentence(right)}"
+    words = {"text": text[0].upper() + text[1:], "steps": steps, "right": right}
+    # "confirmed" is the verdict's name in the API and in files.
+    return words if pattern.get("verdict") is None else words | {"confirmed": pattern["verdict"]}
 
 
 def _escape(key: str) -> str:

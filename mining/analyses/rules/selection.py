@@ -1,4 +1,4 @@
-"""From all that a miner found to a readable list: strongest first, with the redundant folded."""
+"""Selects a readable list from all the rules that a miner found: strongest first, the redundant folded."""
 
 import math
 from collections import Counter
@@ -10,8 +10,8 @@ import numpy as np
 
 from core.statistics.proportions import stratified_z
 from mining.algorithms.thresholds import Support
-from mining.analyses.kind import Found, Pattern
-from mining.analyses.rules.evidence import Population, measure, summarise
+from mining.analyses.blocks import Pattern, Result
+from mining.analyses.rules.evidence import Population, measure, result_of
 from mining.analyses.rules.readings import Items
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
@@ -78,7 +78,7 @@ def report(
     title: str,
     passes: Callable[[Pattern], bool],
     yardsticks: dict[Rule, Candidate] | None = None,
-) -> Found:
+) -> Result:
     """`passes` holds a rule's figures among all the patients to the thresholds.
 
     `yardsticks` are never listed, but can show a candidate to be redundant.
@@ -100,10 +100,9 @@ def report(
         for rule, pattern in zip(kept, measured, strict=True)
         if passes(pattern)
     ]
-    patterns.sort(key=lambda pattern: (not pattern.get("confirmed", True), pattern["folded"]))
-    summary = summarise(study, population, patterns, items.parents)
+    patterns.sort(key=lambda pattern: (not pattern.get("verdict", True), pattern["folded"]))
     counts = {"found": len(rules), "redundant": len(folded), "held_out": int((~split.searched).sum())}
-    return Found(patterns, summary | counts | {"title": title})
+    return result_of(population, patterns, items.parents, title, **counts)
 
 
 def meets_thresholds(study: Study, pattern: Pattern) -> bool:

@@ -9,7 +9,7 @@ from mining.algorithms.control import LIMIT_IN_MEMORY
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
 from mining.algorithms.patterns import Collector, Patterns
-from mining.analyses.kind import Found
+from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.rules.evidence import Population
 from mining.analyses.rules.forms import ANYTHING, NOTHING
@@ -91,7 +91,7 @@ def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
     return population, readings, elapsed
 
 
-def search(study: Study) -> Found:
+def search(study: Study) -> Result:
     settings = study.settings
     population, readings, times = prepare(study)
     then = settings["then"]

@@ -10,7 +10,7 @@ from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.star import Star, discriminate, link, mine_star
 from mining.algorithms.patterns import Collector, Patterns, offsets_of
-from mining.analyses.kind import Found, Pattern
+from mining.analyses.blocks import Pattern, Result
 from mining.analyses.rules.conditions import NO_ATTACK, Vocabulary
 from mining.analyses.rules.evidence import SEARCHED, Population
 from mining.analyses.rules.examinations import RESULT, Examinations, examinations
@@ -77,7 +77,7 @@ def _groups(study: Study, vocabulary: Vocabulary, exams: Examinations) -> list[s
     return sorted(sizes, key=lambda key: (key != baselines[0], key))
 
 
-def search(study: Study) -> Found:
+def search(study: Study) -> Result:
     population, exams = prepare(study)
     split, items = (
         Split.of(study, population, are_rules=bool(population.groups)),
@@ -118,7 +118,7 @@ def search(study: Study) -> Found:
         title = "Common test results and their circumstances"
     passes = partial(_discriminates, study, population)
     found = report(study, population, items, split, candidates, title, passes, yardsticks)
-    return found._replace(summary=found.summary | {"facts": len(exams.owners)})
+    return replace(found, summary=found.summary | {"facts": len(exams.owners)})
 
 
 def _items(study: Study, population: Population, exams: Examinations) -> Items:

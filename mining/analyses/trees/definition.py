@@ -1,18 +1,18 @@
+"""The subtree analyses of patients and of documents: their settings, and how their patterns are listed."""
+
+from functools import partial
 from typing import Any
 
 from django import forms
 
 from hospitals.gate import Scope
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
+from mining.analyses.blocks import Pattern
 from mining.analyses.forms import ConfirmedSettingsForm, SettingsForm, SupportField, VariablesField
-from mining.analyses.kind import Kind, Pattern
-from mining.analyses.trees.drawing import present
+from mining.analyses.kind import Kind
+from mining.analyses.trees.drawing import present, word_subtree
 from mining.analyses.upload_field import UploadField
 
-METHOD = (
-    "Frequent subtree mining by rightmost extension. A closed subtree is one that no larger one equals in "
-    "support. The second support is counted on trees that the search never saw."
-)
 COLUMNS = {
     "text": "Subtree",
     "size": "Nodes",
@@ -135,29 +135,31 @@ def _describe(pattern: Pattern) -> str:
     return figures
 
 
-TREES = Kind(
+_list_of_subtrees = partial(
+    Kind,
+    method="Frequent subtree mining by rightmost extension. A closed subtree is one that no larger one "
+    "equals in support. The second support is counted on trees that the search never saw.",
+    template="analyses/trees/result.html",
+    present=present,
+    word=word_subtree,
+    describe=_describe,
+    lists_only_confirmed=False,
+)
+TREES = _list_of_subtrees(
     key="trees",
     title="Shared pictures of illness",
     explanation="Draws each record as a tree of diseases, findings, causes and treatments, and finds "
     "the branches that many patients share, at every level from a single finding to a whole group.",
-    method=METHOD,
     form=PatientTreesForm,
     search="mining.analyses.trees.patients.search_patients",
-    template="analyses/trees/result.html",
-    describe=_describe,
-    present=present,
     columns=COLUMNS | {"together": "Times as often as if its branches were unrelated"},
 )
-DOCUMENTS = Kind(
+DOCUMENTS = _list_of_subtrees(
     key="documents",
     title="What documents have in common",
     explanation="Finds the structure that XML documents, ontologies or other trees share.",
-    method=METHOD,
     form=DocumentTreesForm,
     search="mining.analyses.trees.documents.search_documents",
-    template="analyses/trees/result.html",
-    describe=_describe,
-    present=present,
     columns=COLUMNS,
     has_cohort=False,
 )

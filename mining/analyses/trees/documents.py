@@ -3,12 +3,13 @@
 from pathlib import PurePath
 
 import numpy as np
+from django.template.defaultfilters import pluralize
 
 from core.errors import UserError
 from mining.algorithms.confirmation import is_held_out
 from mining.algorithms.documents.formats import format_of
 from mining.algorithms.subtrees.files import forest_of_uploads
-from mining.analyses.kind import Found
+from mining.analyses.blocks import Result
 from mining.analyses.study import Study
 from mining.analyses.trees.search import FEWEST_TO_SPLIT, search_forest
 from mining.models import Upload
@@ -16,7 +17,7 @@ from mining.models import Upload
 FEWEST_RECORDS = 8
 
 
-def search_documents(study: Study) -> Found:
+def search_documents(study: Study) -> Result:
     study.run.progress(0.2, "Reading the files")
     files, test_files = (
         list(map(Upload.objects.named_content, study.settings[field]))
@@ -32,9 +33,8 @@ def search_documents(study: Study) -> Found:
     if level is None and "zaki" not in formats:
         # Whole lists of records share more combinations than any search could list.
         level = forest.level_of_records(FEWEST_RECORDS) or int(is_lone)
-        study.notes += [f"Each part that starts {level} level{'s' * (level > 1)} down is a tree."] * (
-            level > 0
-        )
+        if level:
+            study.notes.append(f"Each part that starts {level} level{pluralize(level)} down is a tree.")
     if level:
         forest, others = forest.split(level), others.split(level)
     if not len(forest):
@@ -44,13 +44,9 @@ def search_documents(study: Study) -> Found:
     if not test_files and len(forest) >= FEWEST_TO_SPLIT:
         held_out = is_held_out(np.arange(len(forest)))
         forest, others = forest.take(~held_out), forest.take(held_out)
-    found = search_forest(study, forest, others, len(files), of_patients=False)
-    summary = {
-        "title": f"What the trees of {_listed(files)} have in common"[:300],
-        "patients": None,
-        "tested_on": _listed(test_files) if test_files else "Held-out trees",
-    }
-    return Found(found.patterns, found.summary | summary)
+    patterns, summary = search_forest(study, forest, others, len(files), of_patients=False)
+    summary["tested_on"] = _listed(test_files) if test_files else "Held-out trees"
+    return Result(None, [patterns], f"What the trees of {_listed(files)} have in common", summary)
 
 
 def _listed(files: list[tuple[str, bytes]]) -> str:

@@ -1,24 +1,37 @@
-"""Subtrees as nested lists, which the style sheet draws as trees."""
+"""Subtrees in words, and as nested lists that the style sheet draws as trees."""
 
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Pattern
 from mining.models import Analysis
+from mining.models.analysis import PatternQuerySet
 
 MOST_DRAWN = 150
 
 
-def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -> dict[str, Any]:
-    for pattern in patterns:
-        # The template calls it, so only the trees of one page are drawn.
-        pattern["drawing"] = partial(draw, pattern["nodes"][:MOST_DRAWN])
+def present(
+    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
+) -> dict[str, Any]:
+    for pattern in page:
+        pattern["drawing"] = draw(pattern["nodes"][:MOST_DRAWN])
         pattern["not_drawn"] = max(pattern["size"] - MOST_DRAWN, 0)
     return {}
+
+
+def word_subtree(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
+    """Such as "Patient (Causes (Diabetes; Hypertension))". The API calls a failed verdict "differs"."""
+    parts, depth = list[str](), 0
+    for level, label, distance in pattern["nodes"]:
+        if parts:
+            parts.append(" (" if level > depth else ")" * (depth - level) + "; ")
+        parts.append(label if distance is None else f"{label}:{distance}")
+        depth = level
+    return {"text": "".join(parts) + ")" * depth, "differs": pattern["verdict"] is False}
 
 
 def draw(nodes: list[list[Any]]) -> SafeString:

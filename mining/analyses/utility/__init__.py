@@ -1,0 +1,1 @@
+"""Combinations of findings that go with an event, by high-utility itemset mining."""

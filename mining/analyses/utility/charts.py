@@ -8,13 +8,16 @@ from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import LIGHT_GREY, VERMILION
 from hospitals.gate import Use
 from hospitals.workplace import gate_of
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Pattern
 from mining.models import Analysis
+from mining.models.analysis import PatternQuerySet
 
 MOST_IN_COMMON = 6
 
 
-def present(request: HttpRequest, analysis: Analysis, patterns: list[Pattern]) -> dict[str, Any]:
+def present(
+    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
+) -> dict[str, Any]:
     summary = analysis.summary
     own_hospitals = [hospital.pk for hospital in gate_of(request).workplaces(Use.RECORDS)]
     return {

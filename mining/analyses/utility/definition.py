@@ -1,10 +1,14 @@
+"""The utility analysis: its settings, and how its patterns are listed."""
+
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 
 from hospitals.gate import Scope
+from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern
 from mining.analyses.forms import ConfirmedSettingsForm
-from mining.analyses.kind import MOST_PATTERNS_KEPT, Kind, Pattern
+from mining.analyses.kind import Kind, word_items
 from mining.analyses.utility.charts import present
 from patients.forms.cohort import Picker, finding_choices
 
@@ -53,6 +57,10 @@ class UtilityForm(ConfirmedSettingsForm):
         return settings
 
 
+def _word(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
+    return word_items(summary, pattern) | {"confirmed": pattern["verdict"]}  # Its name in the API and CSV.
+
+
 def _describe(pattern: Pattern) -> str:
     figures = f"{pattern['patients']:,} patients, {pattern['events']:,} events"
     if pattern["rate"] is not None and pattern["rest_rate"] is not None:
@@ -72,6 +80,7 @@ UTILITY = Kind(
     search="mining.analyses.utility.search.search",
     template="analyses/utility/result.html",
     present=present,
+    word=_word,
     describe=_describe,
     has_outcome=True,
     columns={

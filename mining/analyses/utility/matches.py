@@ -1,9 +1,8 @@
-"""From confirmed patterns to patients, and back."""
-
-from functools import lru_cache
+"""Finds the patients who have a pattern, and the confirmed patterns that a patient has."""
 
 from hospitals.gate import Gate, Scope
-from mining.analyses.kind import Pattern
+from mining.analyses.blocks import Pattern
+from mining.analyses.utility.definition import UTILITY
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 from patients.records.record import Record
@@ -19,14 +18,9 @@ def latest_confirmed(gate: Gate, hospital_id: int | None) -> tuple[Analysis | No
         outcome_fields__event=FIRST_ATTACK,
         outcome_fields__index=FIRST_VISIT,
     )
-    analysis = analyses.defer("patterns").first()
-    return analysis, _short_list(analysis, analysis.job_id) if analysis else []
-
-
-@lru_cache(maxsize=64)
-def _short_list(analysis: Analysis, job_id: object) -> list[Pattern]:
-    """A stored result never changes. Its job tells it from a later one that was given the same id."""
-    return [pattern for pattern in analysis.patterns if pattern["confirmed"] and not pattern["folded"]]
+    if analysis := analyses.first():
+        return analysis, UTILITY.patterns(analysis, analysis.pattern_rows.filter(verdict=True, folded=False))
+    return None, []
 
 
 def patterns_matched(record: Record, hospital_id: int, patterns: list[Pattern]) -> list[Pattern]:

@@ -12,20 +12,21 @@ from mining.algorithms.confirmation import Holders, adds_nothing, repeats_strong
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import RESERVE, mine_utility
 from mining.algorithms.utility.transactions import Transactions
-from mining.analyses.kind import MOST_PATTERNS_KEPT, Found, Pattern
+from mining.analyses.blocks import MOST_PATTERNS_KEPT, Measure, Pattern, PatternList, Result
 from mining.analyses.study import Study
 from mining.analyses.utility.definition import WEIGHTS
 from mining.analyses.utility.reuse import Searched, mine_reusing
-from mining.analyses.utility.weights import utilities_of
-from patients.warehouse.inputs import Findings, findings_at
+from patients.warehouse.inputs import Findings, features_at, findings_at
 
 # With fewer events than this in the part that is searched, all its patients are searched.
 FEWEST_EVENTS = 5
 FINDINGS_RANKED = 15
 FINDINGS_OVERLAPPED = 8
+POINTS_PER_LOG_ODDS = 20
+FEWEST_TO_LEARN_FROM = 10
 
 
-def search(study: Study) -> Found:
+def search(study: Study) -> Result:
     labels, settings = study.labels, study.settings
     rows, outcome = labels.rows, labels.outcome
     findings = findings_at(study.snapshot, rows, without=outcome.event)
@@ -40,7 +41,7 @@ def search(study: Study) -> Found:
         else:
             study.notes.append("Few patients had the event, so these are the patterns of all patients.")
 
-    utilities = utilities_of(study, findings, holders, ~held_out)
+    utilities = _utilities(study, findings, holders, ~held_out)
     query = _query(study, findings.names, utilities)
     transactions = Transactions.from_arrays(findings.items, utilities[findings.items], findings.offsets)
     result, reuse = mine_reusing(
@@ -62,10 +63,15 @@ def search(study: Study) -> Found:
     ):
         weight_of.setdefault((item,), None)
 
+    if "heart_attack" in outcome.event and study.snapshot.value(
+        "SELECT count(*) FROM attacks WHERE type = 'mi_or_coronary_death'"
+    ):
+        study.notes.append(
+            "Heart attacks here include coronary deaths outside hospital: the source counts both."
+        )
+
     summary = {
-        "title": f"Findings that go with {outcome.describe(study.catalogue)}",
         "event": outcome.event_name(study.catalogue),
-        "patients": len(rows),
         "events": int(rows.event.sum()),
         "rate": labels.rate,
         "left_out": labels.left_out,
@@ -75,10 +81,13 @@ def search(study: Study) -> Found:
         "threshold": result.threshold,
         "heaviest": int(mined.measures[0, 0]) if len(mined) else 1,
         "reuse": reuse,
-        "notes": _notes_on_events(study),
         **_single_findings(study, findings, holders),
     }
-    return Found(_tested(study, findings, holders, held_out, weight_of), summary)
+    names = {name: study.catalogue.finding_label(name) for name in findings.names}
+    patterns = PatternList(_tested(study, findings, holders, held_out, weight_of), names)
+    return Result(
+        len(rows), [patterns], f"Findings that go with {outcome.describe(study.catalogue)}", summary
+    )
 
 
 def _query(study: Study, names: list[str], utilities: np.ndarray) -> UtilityQuery:
@@ -120,7 +129,6 @@ def _tested(
         folded=adds_nothing([frozenset(items) for items in weight_of], evidence, study.run.check),
         utility=pd.array(list(weight_of.values()), "Int64"),
         items=[[findings.names[item] for item in items] for items in weight_of],
-        labels=[[labels[item] for item in items] for items in weight_of],
         text=[" + ".join(labels[item] for item in items) for items in weight_of],
     )
     best_first = evidence.sort_values(["confirmed", "strength", "text"], ascending=[False, False, True])
@@ -131,7 +139,8 @@ def _tested(
         ),
         bool,
     )
-    return json.loads(best_first.to_json(orient="records", double_precision=6))
+    stored = best_first.drop(columns="text").rename(columns={"confirmed": "verdict"})
+    return json.loads(stored.to_json(orient="records", double_precision=6))
 
 
 def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict[str, Any]:
@@ -141,35 +150,26 @@ def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict
     with_event, without = (
         np.bincount(findings.items[which], minlength=len(findings.names)) for which in (had_event, ~had_event)
     )
-    fewest = study.scope.fewest_patients
-    commonest = [
-        item
-        for item in np.argsort(-with_event, kind="stable")[:FINDINGS_RANKED]
-        if with_event[item] >= fewest
-    ]
+    ranked = np.argsort(-with_event, kind="stable")[:FINDINGS_RANKED]
+    commonest = ranked[with_event[ranked] >= study.scope.fewest_patients]
     first = commonest[:FINDINGS_OVERLAPPED]
 
-    def shown(count: Any) -> int | None:
-        return None if 0 < count < fewest else int(count)
+    def counted(count: Any) -> Measure:
+        return Measure(int(count), int(count))
 
     return {
         "commonest": [
-            [study.catalogue.finding_label(findings.names[item]), int(with_event[item]), shown(without[item])]
+            [
+                study.catalogue.finding_label(findings.names[item]),
+                counted(with_event[item]),
+                counted(without[item]),
+            ]
             for item in commonest
         ],
         "overlap": [
-            [shown(event[holders.rows_with([one, other])].sum()) for other in first] for one in first
+            [counted(event[holders.rows_with([one, other])].sum()) for other in first] for one in first
         ],
     }
-
-
-def _notes_on_events(study: Study) -> list[str]:
-    has_coronary_deaths = study.snapshot.value(
-        "SELECT count(*) FROM attacks WHERE type = 'mi_or_coronary_death'"
-    )
-    if has_coronary_deaths and "heart_attack" in study.labels.outcome.event:
-        return ["Heart attacks here include coronary deaths outside hospital: the source counts both."]
-    return []
 
 
 def warm_up() -> None:
@@ -177,3 +177,34 @@ def warm_up() -> None:
     mine_utility(
         Transactions.from_rows([{1: 1, 2: 1, 3: 1}] * 2), UtilityQuery(top=5, max_size=4), reserve=RESERVE
     )
+
+
+def _utilities(study: Study, findings: Findings, holders: Holders, may_learn_from: np.ndarray) -> np.ndarray:
+    variables = [name.split(":")[0] for name in findings.names]
+    if study.settings["weights"] == "catalogue":
+        return np.array([study.catalogue[key].weight for key in variables], np.int64) * findings.distances
+    return _learned(study, variables, holders, may_learn_from)
+
+
+def _learned(study: Study, variables: list[str], holders: Holders, training: np.ndarray) -> np.ndarray:
+    """A finding's mean effect on the log-odds of those who have it. Held-out patients stay unseen."""
+    from mining.algorithms.bayes import NaiveBayes
+
+    rows = study.labels.rows
+    if min(rows.event[training].sum(), (~rows.event[training]).sum()) < FEWEST_TO_LEARN_FROM:
+        raise UserError(
+            f"Learning weights needs about {2 * FEWEST_TO_LEARN_FROM} patients with the event and as many "
+            "without. Use the catalogue's weights, or widen the cohort."
+        )
+    study.progress("Learning the weights", 0.2, 0.3)
+    features = features_at(study.snapshot, rows, without=study.labels.outcome.event)
+    model = NaiveBayes().fit(features[training], rows.event[training], sample_weight=rows.weight[training])
+    contributions = model.scorecard_.explain(features).contributions
+    utilities = np.zeros(len(variables), np.int64)
+    for item, key in enumerate(variables):
+        members = holders.rows_with([item])
+        if key in contributions and len(members := members[training[members]]):
+            utilities[item] = max(
+                0, round(POINTS_PER_LOG_ODDS * contributions[key].to_numpy()[members].mean())
+            )
+    return utilities

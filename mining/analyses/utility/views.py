@@ -1,3 +1,5 @@
+"""The page of the patients behind a pattern, and the panel of patterns on a patient's page."""
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +10,7 @@ from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
 from mining.analyses.services import scope_of_result
+from mining.analyses.utility.definition import UTILITY
 from mining.analyses.utility.matches import latest_confirmed, patients_matching, patterns_matched
 from mining.analyses.views import analysis_of
 from patients.models import Patient
@@ -18,9 +21,9 @@ from patients.records.read import open_record
 def pattern_patients(request: HttpRequest, analysis_id: int, number: int) -> HttpResponse:
     gate, analysis = gate_of(request), analysis_of(request, analysis_id)
     scope = scope_of_result(gate, analysis)
-    if analysis.kind != "utility" or not scope.may_name_patients or number >= len(analysis.patterns):
+    if analysis.kind != "utility" or not scope.may_name_patients or number >= analysis.pattern_count:
         raise NotFound
-    pattern = analysis.patterns[number]
+    (pattern,) = UTILITY.patterns(analysis, analysis.pattern_rows.filter(number=number))
     try:
         had_event = patients_matching(scope, analysis, pattern)
     except UserError as refusal:

@@ -3,12 +3,9 @@
 import numpy as np
 from django.core.files.base import ContentFile
 
-from hospitals.gate import Gate, Use
-from mining.analyses.kind import AnalysisForm
-from mining.analyses.kinds import KINDS
-from mining.analyses.services import run_analysis_here
 from mining.models import Upload
 from patients.catalogue.current import current_catalogue
+from tests.analyses.results import analyse
 from tests.fixtures.records import add_patients, entries
 
 # Every rule that holds in anybody, with nobody held out.
@@ -36,12 +33,6 @@ def register_planted(hospital, patients=500, seed=0, risk=0.7):
         attack = {"heart_attack": "stemi", "hs_troponin_t": "900 ng/L"}
         kinds.append((1, {0: first} | ({2000: attack} if had_attack else {4000: {"heart_attack": "no"}})))
     register(hospital, *kinds)
-
-
-def analyse(user, hospital, kind, **settings):
-    gate = Gate(user)
-    scope = gate.scope(hospital.pk if hospital else None, Use.ANALYSES)
-    return run_analysis_here(gate, AnalysisForm(KINDS[kind], scope, settings))
 
 
 def retest(user, hospital, content, name="rules.xml"):

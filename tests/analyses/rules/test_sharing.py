@@ -9,7 +9,10 @@ from django.urls import reverse
 
 from core.errors import UserError
 from hospitals.gate import Gate
-from mining.analyses.listing import PatternFilter, download_analysis
+from mining.analyses.export import download_analysis
+from mining.analyses.listing import PatternFilter
+from mining.analyses.rules.marks import with_marks
+from mining.analyses.rules.page import Relation
 from mining.analyses.rules.rule import Rule
 from tests.analyses.rules.studies import (
     EVERYTHING,
@@ -31,7 +34,8 @@ def exported(analysis, extension):
 
 
 def listed(analysis, **query):
-    return {pattern["rule"]: pattern["mark"] for pattern in PatternFilter(analysis, query).patterns()}
+    patterns = with_marks(analysis, PatternFilter(analysis, query).rows().as_dicts())
+    return {pattern["rule"]: pattern["mark"] for pattern in patterns}
 
 
 def test_a_mark_is_remembered_by_later_runs_of_that_hospital_alone(cast, client_of):
@@ -77,7 +81,8 @@ def test_a_reader_moves_up_and_down_the_hierarchy(cast):
     assert group in listed(found, level="1", show="all")
     around = str(list(by_rule(found)).index("diabetes:yes => outcome=yes"))
     relations = {
-        p["rule"]: p["relation"] for p in PatternFilter(found, {"around": around, "show": "all"}).patterns()
+        p["rule"]: Relation(p["relation"]).label
+        for p in PatternFilter(found, {"around": around, "show": "all"}).rows().as_dicts()
     }
     assert (relations[group], relations[PLANTED]) == ("Broader", "Narrower")
     assert "hypertension:yes => outcome=yes" not in relations
