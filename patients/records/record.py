@@ -12,7 +12,15 @@ from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import CALENDAR, DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, completed_years
 from patients.records.derived import derive
-from patients.records.encounters import DIED, DISCHARGE_STATUS, DISCHARGED_AT, Encounter, encounters_of
+from patients.records.encounters import (
+    ARRIVED_AT,
+    DIED,
+    DISCHARGE_STATUS,
+    DISCHARGED_AT,
+    Encounter,
+    encounters_of,
+    makes_admission,
+)
 from patients.records.entries import (
     ATTACK_TYPES,
     FIELD_LABELS,
@@ -95,6 +103,9 @@ class Record:
 
     @cached_property
     def admissions(self) -> list[Encounter]:
+        signs = [*self.by_variable.get(fields.HEART_ATTACK, []), *self.by_variable.get(ARRIVED_AT, [])]
+        if not any(map(makes_admission, signs)) and all(v.text != fields.ADMISSION for v in self.visits):
+            return []  # Spares a snapshot the sorting of most records into encounters.
         return [encounter for encounter in self.encounters if encounter.is_admission]
 
     def encounter(self, encounter_id: str) -> Encounter | None:
@@ -216,9 +227,18 @@ class Record:
             last = events[-1]
             known_type = entry.text if last.type == "unspecified" else last.type
             events[-1] = Attack(last.when, known_type, last.has_reinfarction or entry.day > onset)
-        if not events and self.death and self.text(fields.DEATH_CAUSE) == "mi":
+        if self.death and self.text(fields.DEATH_CAUSE) == "mi" and self._died_of_another(events):
             events.append(Attack(self.death, "unspecified"))
         return events
+
+    def _died_of_another(self, events: list[Attack]) -> bool:
+        """Whether a death from a heart attack is certainly none of the recorded ones."""
+        if not events:
+            return True
+        stay, died, onset = self.fatal_admission, self.death and self.death.day, events[-1].when.day
+        if stay and any(entry.text in ATTACK_TYPES for entry in stay.results(fields.HEART_ATTACK)):
+            return False
+        return isinstance(died, int) and onset is not None and died - onset > SAME_EVENT_DAYS
 
     @cached_property
     def contact_days(self) -> list[int | None]:

@@ -1,6 +1,9 @@
-"""Opens a cohort's rows for SQL queries on `patients`, `visits`, `attacks`, `facts` and `variables`.
+"""Opens a cohort's rows for SQL queries on `patients`, `visits`, `attacks`, `admissions` and `facts`.
 
-`patients` also has `index_day` and `index_age`.
+`variables` describes the catalogue. `patients` also has `index_day` and `index_age`. `attacks` and
+`admissions` also have `is_from_member`: another hospital of this snapshot sent the patient, and has the
+same heart attack in its own records. Figures that count heart attacks read `new_attacks`, which leaves
+those out.
 """
 
 import hashlib
@@ -21,6 +24,7 @@ from jobs.scratch import spill_folder
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Ledger, Variable
 from patients.records.record import Record
+from patients.warehouse.admissions import digest_of_name
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import HospitalFiles, Parts, Progress
 from patients.warehouse.refresh import (
@@ -36,8 +40,12 @@ if TYPE_CHECKING:
 
 
 class Snapshot:
-    def __init__(self, catalogue: Catalogue, ledgers: Sequence[Ledger] = ()) -> None:
+    def __init__(
+        self, catalogue: Catalogue, ledgers: Sequence[Ledger] = (), names: dict[int, str] | None = None
+    ) -> None:
+        """`names` are those of the hospitals, by id."""
         self.catalogue = catalogue
+        self._is_from_member = _member_test(names or {})
         self.versions = {ledger.hospital_id: ledger.version for ledger in ledgers}
         self.last_saved_at: datetime | None = max(
             filter(None, (led.committed_at for led in ledgers)), default=None
@@ -66,10 +74,12 @@ class Snapshot:
         """SQL for each variable's latest fact at an index visit. `index` has `patient` and `index_day`.
 
         Measurements and lasting answers carry forward; a symptom counts only on its day; what ended is "no".
+        On the day of an admission they are its arrival values.
         `key` names the columns that tell the rows of `index` apart, and leads the result.
         """
         so_far = f"""FROM {facts} f JOIN {index} i USING (patient) JOIN variables v USING (variable)
-            WHERE (day IS NOT DISTINCT FROM index_day OR (day < index_day AND v.carries_forward))"""
+            WHERE ((known_on IS NOT DISTINCT FROM index_day AND coalesce(day >= index_day, true))
+                OR (known_on <= index_day AND v.carries_forward))"""
         return f"""
             SELECT {key}, variable, day, comparator, grade, estimate, level, distance
             {so_far} AND replaced_on > coalesce(index_day, {BEFORE_ALL_DAYS})
@@ -81,7 +91,8 @@ class Snapshot:
             {so_far} AND replaced_on IS NULL
             QUALIFY row_number() OVER (
                 PARTITION BY {key}, variable
-                ORDER BY coalesce(end_day < index_day, false), day DESC, time DESC, estimate DESC, level DESC
+                ORDER BY coalesce(end_day < index_day, false), known_on DESC,
+                    coalesce(is_on_arrival, false) DESC, day DESC, time DESC, estimate DESC, level DESC
             ) = 1"""
 
     def _attach(self, hospitals: Sequence[Parts]) -> None:
@@ -111,10 +122,13 @@ class Snapshot:
         else:
             self._select(cohort)
             patients, only = "SELECT * FROM cohort", "SEMI JOIN cohort USING (patient)"
+        from_member = f"*, {self._is_from_member} AS is_from_member"
         self.sql.execute(
             f"""CREATE TEMP VIEW patients AS {patients};
             CREATE TEMP VIEW visits AS SELECT * FROM stored_visits {only};
-            CREATE TEMP VIEW attacks AS SELECT * FROM stored_attacks {only};
+            CREATE TEMP VIEW attacks AS SELECT {from_member} FROM stored_attacks {only};
+            CREATE TEMP VIEW new_attacks AS FROM attacks WHERE NOT is_from_member;
+            CREATE TEMP VIEW admissions AS SELECT {from_member} FROM stored_admissions {only};
             CREATE TEMP VIEW facts AS SELECT * FROM stored_facts {only}"""
         )
 
@@ -167,7 +181,9 @@ def open_snapshot(
         shares = [each.share_done() if backlog else 1 for each, backlog in zip(files, backlogs, strict=True)]
         raise SnapshotNotReady(sum(shares) / len(files))
     parts = _current_parts(files, backlogs, progress)
-    snapshot = Snapshot(catalogue, ledgers)
+    snapshot = Snapshot(
+        catalogue, ledgers, {led.hospital_id: hospitals[led.hospital_id].name for led in ledgers}
+    )
     with snapshot.sql:
         try:
             snapshot._attach(parts)
@@ -200,6 +216,15 @@ def _current_parts(
 
 def _report_share(progress: Progress, done: int, total: int, share: float) -> None:
     progress((done + share) / total)
+
+
+def _member_test(names: dict[int, str]) -> str:
+    """SQL for whether `referrer` names one of the other hospitals."""
+    if len(names) < 2:
+        return "false"
+    digests = [digest_of_name(name) for name in names.values()]
+    own = f"{digests}[list_position({list(names)}, hospital)]"
+    return f"coalesce(list_contains({digests}, referrer) AND referrer != {own}, false)"
 
 
 def _read(parts: Sequence[Path], table: str) -> str:

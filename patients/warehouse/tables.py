@@ -13,9 +13,13 @@ from patients.catalogue.grades import ADULT_AGE, GRADES
 from patients.models import Patient, Variable
 from patients.models.variable import UNKNOWN, YES
 from patients.records import entries as fields
+from patients.records.derived import DERIVED
+from patients.records.encounters import ARRIVED_AT, MEASURED_IN_STAY, Encounter
+from patients.records.entries import Entry, Slot
 from patients.records.record import Record
+from patients.warehouse.admissions import COLUMNS, admission_row
 
-FORMAT = 2
+FORMAT = 3
 BEFORE_ALL_DAYS, AFTER_ALL_DAYS = -(2**30), 2**30
 
 _DAY, _AGE, _TEXT, _FLAG = pa.int32(), pa.int16(), pa.string(), pa.bool_()
@@ -32,7 +36,15 @@ SCHEMAS = {
         | {"attacks": pa.int16(), "followed_for_attacks_to": _DAY}
     ),
     "visits": pa.schema(_WHO | _WHEN),
-    "attacks": pa.schema(_WHO | _WHEN | {"type": _TEXT, "ordinal": pa.int16(), "has_reinfarction": _FLAG}),
+    "attacks": pa.schema(
+        _WHO
+        | _WHEN
+        | {"type": _TEXT, "ordinal": pa.int16(), "has_reinfarction": _FLAG}
+        # Of its first admission, except that it is fatal in hospital if any of its admissions was.
+        | {"encounter": _TEXT, "referrer": pa.int64(), "discharge_day": _DAY, "died_in_hospital": _FLAG}
+        | {"died_in_30_days": _FLAG}
+    ),
+    "admissions": pa.schema(_WHO | COLUMNS),
     "facts": pa.schema(
         _WHO
         | _WHEN
@@ -41,7 +53,11 @@ SCHEMAS = {
         | {"value": pa.float64(), "level": _TEXT, "grade": pa.int8(), "distance": pa.int8()}
         # `estimate` is the value for a mean or model: half the limit of "<5", and the limit of ">90".
         | {"estimate": pa.float64()}
-        # The day of the patient's next fact of this variable. Null if any of them has an end.
+        # The first index day on which it counts. At an admission, only its arrival values count.
+        | {"encounter": _TEXT, "known_on": _DAY}
+        # Its moment among its variable's values in an admission. Null outside one.
+        | {"is_on_arrival": _FLAG, "is_peak": _FLAG, "is_at_discharge": _FLAG}
+        # The `known_on` of the patient's next fact of this variable. Null if any of them has an end.
         | {"replaced_on": _DAY}
     ),
 }
@@ -64,20 +80,23 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
             grade = variable.grade(value, comparator, sex, 0 if is_child else None)
             level = None if grade is None else GRADES[grade]
             estimate = value / 2 if comparator in ("<", "<=") else value
-            return (comparator, value, level, grade, variable.distance(level) if level else 0, estimate, None)
+            return (comparator, value, level, grade, variable.distance(level) if level else 0, estimate)
         if variable.kind in (Variable.Kind.TEXT, Variable.Kind.TIME) or text == UNKNOWN:
             return None
         answer = float(text == YES) if variable.kind == Variable.Kind.YES_NO else None
-        return ("", answer, text, None, variable.distance(text), answer, None)
+        return ("", answer, text, None, variable.distance(text), answer)
 
     def facts(record: Record, moments: "_Moments") -> Iterator[Row]:
-        for key, _, day, text, value, comparator, _, time, _, end_day, *_ in record.observations:
+        in_stays = _places_in_stays(record)
+        for entry in record.observations:
+            key, _, day, text, value, comparator, _, time, _, end_day, _, _, encounter, *_ = entry
             moment = moments[day]
             age = moment[-1]
             if measured := measure(
                 key, text, value, comparator, record.sex, age is not None and age < ADULT_AGE
             ):
-                yield (*moment, key, time, end_day, *measured)
+                place = (in_stays and in_stays.get(entry.slot)) or (encounter, day, None, None, None)
+                yield (*moment, key, time, end_day, *measured, *place, None)
 
     rows: dict[str, list[Row]] = {name: [] for name in SCHEMAS}
     for record in records:
@@ -86,8 +105,16 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
         moments = _Moments(record, hospital_id)
         rows["patients"].append(_patient_row(record, hospital_id))
         rows["visits"] += [moments[day] for day in record.contact_days]
+        stays = [admission_row(record, admission) for admission in record.admissions]
+        rows["admissions"] += [(record.patient_id, hospital_id, *[*stay.values()][1:]) for stay in stays]
         rows["attacks"] += [
-            (*moments[attack.when.day], attack.type, ordinal, attack.has_reinfarction)
+            (
+                *moments[attack.when.day],
+                attack.type,
+                ordinal,
+                attack.has_reinfarction,
+                *_course(record, ordinal, stays),
+            )
             for ordinal, attack in enumerate(record.attacks, 1)
         ]
         rows["facts"] += facts(record, moments)
@@ -100,15 +127,62 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
     return tables | {"facts": _with_replacements(tables["facts"])}
 
 
+def _course(record: Record, ordinal: int, stays: list[dict[str, Any]]) -> Row:
+    """The columns of a heart attack that come from its admissions."""
+    if not (own := [stay for stay in stays if stay["attack"] == ordinal]):
+        day, last_day = record.attacks[ordinal - 1].when.day, record.last_day
+        is_dead = record.death is not None and record.death.day is not None
+        if day is None or last_day is None or (last_day - day < 30 and not is_dead):
+            return (None,) * 5
+        return (None, None, None, None, is_dead and last_day - day <= 30)
+    first = own[0]
+    is_fatal = any(stay["died_in_hospital"] for stay in own) or own[-1]["died_in_hospital"]
+    return (first["encounter"], first["referrer"], first["discharge_day"], is_fatal, first["died_in_30_days"])
+
+
+def _places_in_stays(record: Record) -> dict[Slot, Row]:
+    """The columns from `encounter` to `is_at_discharge`, for each value of an admission."""
+    places: dict[Slot, Row] = {}
+    for admission in record.admissions:
+        stay, day = _with_derived_values(record, admission), admission.when.day
+        # A visit with a heart attack may be one examination, in which all was known at once.
+        has_course = bool(admission.header and admission.header.text) or bool(stay.results(ARRIVED_AT))
+        for key in {entry.variable for entry in stay.values}:
+            first, peak, last = stay.on_arrival(key), stay.peak(key), stay.last(key)
+            known = first
+            if not (first or has_course) and key in MEASURED_IN_STAY:
+                known = next((entry for entry in stay.results(key) if entry.day == day), None)
+            for entry in stay.results(key):
+                known_on = day if entry is known else _day_known(entry, day)
+                places[entry.slot] = (stay.id, known_on, entry is first, entry is peak, entry is last)
+    return places
+
+
+def _with_derived_values(record: Record, admission: Encounter) -> Encounter:
+    sources = {entry.slot[1:] for entry in admission.values}
+    derived = [e for e in record.observations if e.source_id == DERIVED and e.slot[1:] in sources]
+    return (
+        Encounter(record.patient_id, admission.header, admission.values + derived) if derived else admission
+    )
+
+
+def _day_known(entry: Entry, arrival_day: int | None) -> int:
+    """For a value that was not there on arrival."""
+    if arrival_day is None or entry.day is None:
+        return AFTER_ALL_DAYS
+    return entry.day if entry.day != arrival_day else arrival_day + 1
+
+
 def _with_replacements(facts: pa.Table) -> pa.Table:
     """Sorting once here spares each query the search for the latest fact."""
     if not len(facts):
         return facts
-    order = ("patient", "variable", "day", "time", "estimate", "level")
-    facts = facts.sort_by([(column, "ascending", "at_start") for column in order])
+    order = ("patient", "variable", "known_on", "rank", "day", "time", "estimate", "level")
+    facts = facts.append_column("rank", facts["is_on_arrival"].fill_null(False))
+    facts = facts.sort_by([(column, "ascending", "at_start") for column in order]).drop_columns("rank")
     changes = (pc.not_equal(facts[column][:-1], facts[column][1:]).to_numpy() for column in order[:2])
     is_last = np.append(np.logical_or(*changes), True)
-    next_days = np.roll(facts["day"].fill_null(BEFORE_ALL_DAYS).to_numpy(), -1)
+    next_days = np.roll(facts["known_on"].fill_null(BEFORE_ALL_DAYS).to_numpy(), -1)
     series = np.cumsum(is_last) - is_last
     has_end = np.bincount(series, facts["end_day"].is_valid().to_numpy())[series] > 0
     days = pa.array(np.where(is_last, AFTER_ALL_DAYS, next_days), _DAY, mask=has_end)
