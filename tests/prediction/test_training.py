@@ -1,7 +1,9 @@
 import json
+from importlib import import_module
 
 import numpy as np
 import pytest
+from django.apps import apps
 
 from core.errors import UserError
 from hospitals.gate import Gate
@@ -134,3 +136,14 @@ def test_the_page_starts_training_or_says_why_not(cast, client_of):
     assert "less than or equal to" in client.post("/models/train/", {"age_min": "900"}).text
     assert client.post("/models/train/", {"sex": "female", "horizon_years": "5"}).status_code == 302
     assert Job.objects.get().parameters["parameters"] == {"horizon_years": ["5"], "sex": ["female"]}
+
+
+def test_a_training_job_that_waited_through_the_upgrade_still_runs(cast, run_jobs):
+    fill(cast.hospital, 400)
+    job = start_training(Gate(cast.doctor), cast.hospital.pk, {})
+    cohort, outcome = {"age_min": 40, "date_to": "2006-01-01"}, Outcome(horizon_years=8).to_json()
+    Job.objects.update(parameters={"cohort": cohort, "outcome": outcome, "activate": False})
+    import_module("mining.migrations.0007_model_codes").convert(apps, None)
+    run_jobs()
+    model = RiskModel.objects.get(job_id=job.pk)
+    assert (model.cohort_data, model.outcome_data) == (cohort, outcome)
