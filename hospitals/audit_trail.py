@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from core.csv_files import csv_text
+from core.dates import DateField
 from core.errors import NotFound
 from core.lists import search
 from hospitals.audit import audit
@@ -39,8 +40,10 @@ def patient_trail(gate: Gate, patient_id: int) -> QuerySet[AuditEvent]:
 class _Day(filters.DateFilter):
     """Compares with that time of the day in the current time zone."""
 
+    field_class = DateField
+
     def __init__(self, label: str, lookup: str, at: time) -> None:
-        super().__init__("at", lookup, label=label, widget=forms.DateInput({"type": "date"}))
+        super().__init__("at", lookup, label=label)
         self.at = at
 
     def filter(self, events: QuerySet[AuditEvent], day: date | None) -> QuerySet[AuditEvent]:

@@ -63,6 +63,7 @@ class VariableSerializer(StrictSerializer, serializers.ModelSerializer[Variable]
     class Meta:
         model = Variable
         fields = [field.name for field in Variable._meta.fields]
+        read_only_fields = ["hospital"]
 
 
 @extend_schema_view(

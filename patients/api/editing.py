@@ -66,9 +66,10 @@ class RecordEdit:
     def __init__(
         self, request: Request, patient_id: str, serializer: type[Serializer[Any]] | None = None
     ) -> None:
-        self.gate, self.catalogue = gate_of(request), current_catalogue()
+        self.gate = gate_of(request)
         self.patient, current = open_record(self.gate, int(patient_id))
         require_active(current)
+        self.catalogue = current_catalogue(self.patient.hospital_id)
         self.fields = body_of(request, serializer) if serializer else {}
         version = self.fields.pop("version", None)
         self.seen = read_record(self.patient.pk, version=version) if version else current

@@ -19,8 +19,8 @@ from patients.forms.values import CheckedValue, TypedValue
 from patients.forms.visit import VisitDraft, values_of_the_day
 from patients.records.derived import DERIVED
 from patients.records.display import grade_of
-from patients.records.encounters import Encounter
-from patients.records.entries import FIELD_LABELS, Entry, key_of
+from patients.records.encounters import RESULTS, Encounter
+from patients.records.entries import CLINIC_VISIT, FIELD_LABELS, Entry, key_of
 from patients.records.placement import place
 from patients.records.record import Record
 
@@ -34,8 +34,7 @@ def visit_draft(
     catalogue: Catalogue,
     fields: Mapping[str, Any],
     day: Encounter | None = None,
-    *,
-    is_visit: bool = True,
+    kind: str = CLINIC_VISIT,
 ) -> VisitDraft:
     """A valid one. What `day` holds and the values do not mention stays as it is."""
     given = [_reading(value, catalogue) for value in fields.get("values", [])]
@@ -43,7 +42,7 @@ def visit_draft(
     stored = [TypedValue.of(entry) for entry in values_of_the_day(day)] if day else []
     readings = [*(CheckedValue(typed) for typed in stored if typed.place not in mentioned), *given]
     date = fields.get("date") or (format_when(day.when) if day else "")
-    draft = VisitDraft(record, catalogue, hospital.time_zone, date, readings, day, is_visit=is_visit)
+    draft = VisitDraft(record, catalogue, hospital.time_zone, date, readings, day, kind)
     refused: dict[str, list[str]] = {}
     for reading in (reading for reading in readings if reading.refusal):
         remedy = "" if reading.error else ' If it is right, send it with "confirmed": true.'
@@ -162,7 +161,7 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
     def create(self, request: Request, patient_id: str) -> Response:
         edit = RecordEdit(request, patient_id, ObservationSerializer)
         fields = {"date": edit.fields.get("date"), "values": [edit.fields]}
-        draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, fields, is_visit=False)
+        draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, fields, kind=RESULTS)
         if not draft.entries:
             raise ValidationError({"value": ["Give a value."]})
         record = edit.save(draft.entries)

@@ -64,11 +64,20 @@ class Catalogue(dict[str, Variable]):
         return by_other_name | {fold_name(variable.key): variable for variable in self.recordable}
 
 
-def current_catalogue() -> Catalogue:
-    """One small query. Call it once per request or job, and pass the result on."""
-    return _catalogue_as_of(**Variable.objects.aggregate(changed_at=Max("changed_at"), count=Count("key")))
+def current_catalogue(hospital_id: int | None = None) -> Catalogue:
+    """The shared variables, with that hospital's own. Name the hospital wherever its records are read.
+
+    One small query. Call it once per request or job, and pass the result on.
+    """
+    state = Variable.objects.aggregate(changed_at=Max("changed_at"), count=Count("key"))
+    catalogues = _catalogues_as_of(**state)
+    return catalogues.get(hospital_id) or catalogues[None]
 
 
 @lru_cache(maxsize=1)
-def _catalogue_as_of(changed_at: object, count: int) -> Catalogue:
-    return Catalogue(Variable.objects.all())
+def _catalogues_as_of(changed_at: object, count: int) -> dict[int | None, Catalogue]:
+    variables = list(Variable.objects.all())
+    return {
+        owner: Catalogue(variable for variable in variables if variable.hospital_id in (None, owner))
+        for owner in {None, *(variable.hospital_id for variable in variables)}
+    }

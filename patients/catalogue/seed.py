@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from patients.models import Variable
+from patients.catalogue.occasions import BUILT_IN_KEYS
+from patients.models import Occasion, Variable
 
 
 @cache
@@ -22,7 +23,8 @@ def add_missing_variables(using: str = "default", **signal: Any) -> None:
             key=key,
             position=10 * position,
             parent_id=fields.get("parent"),
-            **{name: value for name, value in fields.items() if name != "parent"},
+            is_on_form=key in BUILT_IN_KEYS[Occasion.CLINIC_VISIT],
+            **{name: value for name, value in fields.items() if name not in ("parent", "is_on_form")},
         )
         for position, (key, fields) in enumerate(_starting_variables().items())
         if key not in present

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from core.dates import DATE_ATTRIBUTES
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.forms.dates import counts_days, format_when, read_when
@@ -18,8 +19,8 @@ from patients.records.values import read_entry
 
 def date_attributes(record: Record, today: int) -> dict[str, str]:
     if counts_days(record):
-        return {"type": "number", "placeholder": "Days since entry"}
-    return {"type": "date", "max": str(date_of(today))}
+        return {"placeholder": "Days since entry"}
+    return DATE_ATTRIBUTES | {"data-latest": str(date_of(today))}
 
 
 class RecordForm(forms.Form):

@@ -10,6 +10,7 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from core.dates import DateField
 from core.errors import UserError
 from hospitals.gate import Scope
 from patients.catalogue.current import Catalogue, current_catalogue
@@ -84,12 +85,8 @@ class CohortForm(forms.Form):
     }
 
     saved_cohort = forms.ModelChoiceField(SavedCohort.objects.none(), required=False, empty_label="None")
-    date_from = forms.DateField(
-        label="Seen from", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    )
-    date_to = forms.DateField(
-        label="Seen until", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    )
+    date_from = DateField(label="Seen from", required=False)
+    date_to = DateField(label="Seen until", required=False)
     age_min = forms.IntegerField(label="Age from", required=False, min_value=0, max_value=OLDEST_AGE)
     age_max = forms.IntegerField(label="Age to", required=False, min_value=0, max_value=OLDEST_AGE)
     sex = forms.ChoiceField(required=False, choices=[("", "Any"), *SEXES.items()])

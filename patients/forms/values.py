@@ -1,18 +1,21 @@
-"""Checks one typed value: refuses it if it is impossible, and asks for confirmation if it is unlikely."""
+"""Checks typed values, refusing the impossible and querying the unlikely, and turns them into entries."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_unit, unit_label
-from patients.forms.dates import read_time, read_when
+from patients.forms.dates import read_time, read_when, with_iso_day
 from patients.models import Variable
 from patients.records import entries as fields
 from patients.records.dates import When
 from patients.records.display import rounded
+from patients.records.encounters import Encounter
 from patients.records.entries import Entry
-from patients.records.errors import InvalidValue, UnitNeeded
+from patients.records.errors import InvalidValue, Problem, UnitNeeded
+from patients.records.placement import place
 from patients.records.record import Record
 from patients.records.values import read_entry, read_number
 
@@ -61,7 +64,9 @@ class CheckedValue:
         try:
             if typed.variable in fields.ONCE_PER_PATIENT or typed.variable == fields.VISIT:
                 raise InvalidValue(f'"{typed.variable}" is not a value of a visit.')
-            entry = read_entry(catalogue, typed.variable, typed.text, when, typed.unit, zone=zone)
+            is_instant = variable is not None and variable.kind == Variable.Kind.TIME
+            text = with_iso_day(typed.text, when) if is_instant else typed.text
+            entry = read_entry(catalogue, typed.variable, text, when, typed.unit, zone=zone)
         except InvalidValue as refusal:
             is_about_size = (
                 variable and variable.kind == Variable.Kind.NUMBER and type(refusal) is not UnitNeeded
@@ -85,6 +90,72 @@ class CheckedValue:
         )
         if variable and entry.value is not None and not is_likely(variable, entry.value, entry.comparator):
             self.doubt = f"{_unlikely(variable, entry)} {_other_unit(variable, typed)}".strip()
+
+
+def read_values(
+    readings: Iterable[CheckedValue],
+    stored: Iterable[Entry],
+    when: When,
+    record: Record,
+    catalogue: Catalogue,
+    zone: str,
+) -> None:
+    """Gives each reading its entry or its error. An untouched one keeps its stored entry, unchecked."""
+    untouched: dict[TypedValue, list[Entry]] = {}
+    for entry in stored:
+        untouched.setdefault(TypedValue.of(entry), []).append(entry)
+    changed, places = [], set()
+    for reading in readings:
+        if same := untouched.get(reading.typed):
+            reading.entry = same.pop(0)
+            places.add(reading.typed.place)
+        elif reading.typed.text:
+            changed.append(reading)
+    for reading in changed:
+        reading.read(when, record, catalogue, zone)
+        if reading.entry and reading.typed.place in places:
+            reading.error, reading.entry = "Give each result of the day its own time.", None
+        elif reading.entry:
+            places.add(reading.typed.place)
+
+
+def corrections(
+    readings: Sequence[CheckedValue], stored: Sequence[Entry], encounter: Encounter, *, is_moved: bool = False
+) -> list[Entry]:
+    """The entries that turn the encounter's `stored` values into the readings, once those are read."""
+    kept = {reading.entry for reading in readings if reading.entry in stored}
+    left = [entry for entry in stored if entry not in kept]
+    changed = [
+        (reading, reading.entry) for reading in readings if reading.entry and reading.entry not in kept
+    ]
+
+    def take(matches: Iterable[Entry]) -> Entry | None:
+        if found := next(iter(matches), None):
+            left.remove(found)
+        return found
+
+    # A value keeps its slot when it is corrected, and so it does when only its time is.
+    in_place = [take(e for e in left if TypedValue.of(e).place == each.typed.place) for each, _ in changed]
+    entries = []
+    for (reading, new), same_place in zip(changed, in_place, strict=True):
+        earlier = same_place or take(entry for entry in left if entry.variable == new.variable)
+        entry = new.replacing(earlier) if earlier else new._replace(encounter=encounter.id)
+        is_alone = encounter.header is None or entry.encounter != encounter.id
+        reading.entry = entry._replace(has_own_date=True) if is_moved and is_alone else entry
+        entries.append(reading.entry)
+    return entries + [entry.removal() for entry in left]
+
+
+def show_problems(
+    readings: Iterable[CheckedValue], record: Record, entries: Sequence[Entry], problems: Iterable[Problem]
+) -> list[str]:
+    """Puts each problem of saving `entries` beside its reading, and returns those that have none."""
+    slots = {entry: placed.slot for entry, placed in zip(entries, place(record, entries), strict=True)}
+    messages = {problem.entry.slot: problem.message for problem in problems}
+    for reading in readings:
+        if reading.entry and not reading.error:
+            reading.error = messages.pop(slots.get(reading.entry, reading.entry.slot), "")
+    return list(messages.values())
 
 
 def is_likely(variable: Variable, value: float, comparator: str = "") -> bool:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 from patients.catalogue.current import Catalogue
 from patients.forms.dates import read_required_when
-from patients.forms.values import CheckedValue, TypedValue
-from patients.records import entries as fields
+from patients.forms.values import CheckedValue, corrections, read_values, show_problems
 from patients.records.dates import NO_DATE
 from patients.records.display import value_of
-from patients.records.encounters import Encounter
-from patients.records.entries import Entry
-from patients.records.errors import InvalidValue
+from patients.records.encounters import RESULTS, Encounter
+from patients.records.entries import CLINIC_VISIT, VISIT, Entry
+from patients.records.errors import InvalidValue, Problem
 from patients.records.moves import move
 from patients.records.placement import place
 from patients.records.record import Record
@@ -23,7 +22,10 @@ def values_of_the_day(encounter: Encounter) -> list[Entry]:
 
 
 class VisitDraft:
-    """When an encounter is being edited, the readings are all that its day should hold afterwards."""
+    """Corrects `encounter`, whose day is to hold the readings and no more, or makes a new one of `kind`.
+
+    The kind RESULTS adds the values without an encounter.
+    """
 
     def __init__(
         self,
@@ -33,97 +35,64 @@ class VisitDraft:
         date: str,
         readings: Sequence[CheckedValue],
         encounter: Encounter | None = None,
-        *,
-        is_visit: bool = True,
+        kind: str = CLINIC_VISIT,
     ) -> None:
         self.record, self.catalogue, self.encounter, self.readings = record, catalogue, encounter, readings
-        self.date_error = ""
+        self.when, self.date_error = NO_DATE, ""
         try:
             self.when = read_required_when(date, record, encounter.when if encounter else None)
+            self._check_day_is_free()
         except InvalidValue as refusal:
-            self.when, self.date_error = NO_DATE, str(refusal)
-        others = [
-            each for each in record.encounters if each is not encounter and each.when.day == self.when.day
-        ]
-        if (
-            encounter
-            and self.when.day != encounter.when.day
-            and any(e.kind == encounter.kind for e in others)
-        ):
-            self.date_error = self.date_error or f"There is already a visit or result on {self.when}."
-
-        self.entries = self._corrected(encounter, zone) if encounter else self._new(is_visit, zone)
+            self.date_error = str(refusal)
+        stored = values_of_the_day(encounter) if encounter else []
+        read_values(readings, stored, self.when, record, catalogue, zone)
+        self.entries = self._corrected(encounter, stored) if encounter else self._new(kind)
         plan = plan_changes(record, self.entries, zone)
         self.after = plan.after
-        placed = place(record, self.entries)
-        slots = {id(entry): own.slot for entry, own in zip(self.entries, placed, strict=True)}
-        problems = {} if self.date_error else {each.entry.slot: each.message for each in plan.problems}
-        of_date = [message for slot, message in problems.items() if slot[0] == fields.VISIT]
-        for reading in readings:
-            if reading.entry and not reading.error:
-                message = problems.pop(slots.get(id(reading.entry), reading.entry.slot), "")
-                # A wrong date is said once, and not beside every value.
-                is_of_date = message in of_date or message.startswith(str(self.when))
-                reading.error = "" if is_of_date else message
-                of_date += [message] if is_of_date else []
-        self.date_error = self.date_error or next(iter([*of_date, *problems.values()]), "")
+        if not self.date_error:
+            self._show(plan.problems)
 
     @property
     def is_valid(self) -> bool:
         return not self.date_error and not any(reading.refusal for reading in self.readings)
 
-    def _read(self, zone: str, stored: dict[TypedValue, Entry]) -> list[CheckedValue]:
-        """The readings that hold a value."""
-        places = set()
-        for reading in self.readings:
-            if untouched := stored.get(reading.typed):  # It stays, even if the catalogue is stricter now.
-                reading.entry = untouched
-            elif reading.typed.text:
-                reading.read(self.when, self.record, self.catalogue, zone)
-            if reading.entry and reading.typed.place in places:
-                reading.error, reading.entry = "Give each result of the day its own time.", None
-            elif reading.entry:
-                places.add(reading.typed.place)
-        return [reading for reading in self.readings if reading.entry]
+    def _check_day_is_free(self) -> None:
+        own = self.encounter
+        if own is None or own.when.day == self.when.day:
+            return
+        if any(each.kind == own.kind and each.when.day == self.when.day for each in self.record.encounters):
+            raise InvalidValue(f"There is already a visit or result on {self.when}.")
 
-    def _new(self, is_visit: bool, zone: str) -> list[Entry]:
-        readings = self._read(zone, {})
-        values = [reading.entry for reading in readings if reading.entry]
-        entries = [*values, Entry(fields.VISIT, *self.when)] if is_visit else values
-        for reading, placed in zip(readings, place(self.record, entries), strict=False):
+    def _new(self, kind: str) -> list[Entry]:
+        filled = [reading for reading in self.readings if reading.entry]
+        entries = [reading.entry for reading in filled if reading.entry]
+        if kind != RESULTS:
+            entries.append(Entry(VISIT, *self.when, kind))
+        if self.date_error:
+            return entries
+        for reading, placed in zip(filled, place(self.record, entries), strict=False):
             there = self.record.entries.get(placed.slot)
-            if there and placed.changes(there) and not self.date_error:
-                reading.error = (
-                    f"This date already has {value_of(there, self.catalogue)}. "
-                    "Add a time to keep both, or edit that visit."
-                )
+            if there and placed.changes(there):
+                reading.error = self._already_there(there)
         return entries
 
-    def _corrected(self, encounter: Encounter, zone: str) -> list[Entry]:
-        stored = {TypedValue.of(entry): entry for entry in values_of_the_day(encounter)}
-        readings = self._read(zone, stored)
-        left = {
-            typed.place: entry
-            for typed, entry in stored.items()
-            if all(r.entry is not entry for r in readings)
-        }
-        changed = [reading for reading in readings if reading.typed not in stored]
-        # A value keeps its slot when it is corrected, and so it does when only its time is.
-        replaced = {id(reading): left.pop(reading.typed.place, None) for reading in changed}
-        is_moved = self.when != encounter.when and not self.date_error
-        entries = move(encounter, self.when) if is_moved else []
-        for reading in changed:
-            assert reading.entry is not None
-            alike = next(
-                (spot for spot, entry in left.items() if entry.variable == reading.entry.variable), None
-            )
-            earlier = replaced[id(reading)] or (left.pop(alike) if alike else None)
-            entry = (
-                reading.entry.replacing(earlier)
-                if earlier
-                else reading.entry._replace(encounter=encounter.id)
-            )
-            is_alone = encounter.header is None or entry.encounter != encounter.id
-            reading.entry = entry._replace(has_own_date=True) if is_moved and is_alone else entry
-            entries.append(reading.entry)
-        return entries + [entry.removal() for entry in left.values()]
+    def _already_there(self, there: Entry) -> str:
+        if there.variable == "note":
+            return "This date already has a note. Edit that visit to add to it."
+        variable = self.catalogue.get(there.variable)
+        takes_time = variable is not None and variable.kind not in (variable.Kind.TEXT, variable.Kind.TIME)
+        remedy = "Add a time to keep both, or edit that visit." if takes_time else "Edit that visit instead."
+        return f"This date already has {value_of(there, self.catalogue)}. {remedy}"
+
+    def _corrected(self, encounter: Encounter, stored: list[Entry]) -> list[Entry]:
+        if self.when == encounter.when or self.date_error:
+            return corrections(self.readings, stored, encounter)
+        return move(encounter, self.when) + corrections(self.readings, stored, encounter, is_moved=True)
+
+    def _show(self, problems: list[Problem]) -> None:
+        """A wrong date is said once, beside the date, and not beside every value."""
+        of_date = [each.message for each in problems if each.entry.variable == VISIT]
+        of_date += [each.message for each in problems if each.message.startswith(str(self.when))]
+        of_values = [each for each in problems if each.message not in of_date]
+        elsewhere = show_problems(self.readings, self.record, self.entries, of_values)
+        self.date_error = next(iter(of_date + elsewhere), "")

@@ -1,6 +1,7 @@
 """The app's database models."""
 
 from patients.models.cohort import SavedCohort
+from patients.models.form_layout import FormLayout, Occasion
 from patients.models.patient import DistinctPair, Patient, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Revision
 from patients.models.submission import Submission
@@ -13,7 +14,9 @@ __all__ = [
     "Change",
     "DistinctPair",
     "FhirIdentity",
+    "FormLayout",
     "Ledger",
+    "Occasion",
     "Patient",
     "Revision",
     "SavedCohort",

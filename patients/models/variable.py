@@ -1,3 +1,5 @@
+"""A variable of the catalogue, with its units, grades and answers."""
+
 from decimal import Decimal
 from functools import cached_property
 
@@ -41,6 +43,14 @@ class Variable(models.Model):
     short_name = models.CharField(max_length=60, blank=True)
     kind = models.CharField(max_length=10, choices=Kind)
     parent = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    hospital = models.ForeignKey(
+        "hospitals.Hospital",
+        null=True,
+        blank=True,
+        on_delete=models.CASCADE,
+        related_name="+",
+        help_text="The only hospital that sees it. Null for a variable that all share.",
+    )
     section = models.CharField(
         max_length=20, choices=Section, blank=True, help_text="Blank takes the parent's."
     )

@@ -18,6 +18,8 @@ LONGEST_NOTE = 10_000
 _LONGEST = {fields.RECORD_NUMBER: 100, fields.FAMILY_NAME: 200, fields.GIVEN_NAME: 200, fields.DEATH_CODE: 10}
 
 _NUMBER = re.compile(r"(<=|>=|<|>|)\s*([+-]?[\d.,' ]*\d[.,]?(?:[eE][+-]?\d{1,2})?)\s*(.*)", re.DOTALL)
+# The 10 of "7.5 10^9/L" or "7.5x10^9/L" belongs to the unit.
+_COUNT = re.compile(r"(<=|>=|<|>|)\s*([\d.,' ]*\d)(?:\s*[x×]\s*|\s+)(10[\^*³].*)")
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "\xa0": " ", "\u202f": " ", "’": "'"})
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -74,7 +76,10 @@ def read_entry(
 
 def read_number(typed: str, decimal_mark: str = "") -> tuple[str, Decimal, str]:
     """Comparator, number and trailing unit of "<5 ng/L". Without a stated mark, "1,250" is refused."""
-    match = _NUMBER.fullmatch(typed.translate(_SIGNS).strip()) if len(typed) <= 60 else None
+    plain = typed.translate(_SIGNS).strip() if len(typed) <= 60 else ""
+    match = _NUMBER.fullmatch(plain)
+    if match and match[3]:
+        match = _COUNT.fullmatch(plain.replace("10⁹", "10^9")) or match
     if not match:
         raise InvalidValue(f'"{typed[:60]}" is not a number.')
     comparator, digits, unit = match.groups()

@@ -1,12 +1,13 @@
 """Shared code of the pages that change a record: the version seen, lapsed sign-ins and conflicts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import get_template
 
 from core.errors import UserError
 from core.views import form_page
@@ -15,6 +16,7 @@ from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
 from patients.forms.conflicts import Version, compare_edits
+from patients.forms.value_rows import Row
 from patients.middleware import author_token, kept_form
 from patients.models import Patient
 from patients.records.conflicts import Conflict, Rebase
@@ -37,6 +39,13 @@ def is_saving(request: HttpRequest) -> bool:
     return request.method == "POST" and not request.POST.keys() & {"check", "adding"}
 
 
+def value_hints(rows: Iterable[Row], date_error: str = "") -> JsonResponse:
+    """What a form shows under each value while it is typed: its grade, or what is wrong with it."""
+    note = get_template("patients/row_note.html")
+    notes = {row.name: note.render({"row": row}) for row in rows if row.has_note}
+    return JsonResponse({"date": date_error, "notes": notes})
+
+
 def show_patient(
     request: HttpRequest, template: str, patient: Patient, context: dict[str, Any], *also_shown: Patient
 ) -> HttpResponse:
@@ -49,8 +58,9 @@ def show_patient(
 
 class RecordEditor:
     def __init__(self, request: HttpRequest, patient_id: int) -> None:
-        self.request, self.catalogue = request, current_catalogue()
+        self.request = request
         self.patient, self.current = open_record(gate_of(request), patient_id)
+        self.catalogue = current_catalogue(self.patient.hospital_id)
         self.data = submitted_data(request)
         self.seen = self._record_at("version") or self.current
         self.versions: list[Version] = []

@@ -14,15 +14,14 @@ from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient import DetailsForm, LikelyDuplicate, new_record_number, register
-from patients.forms.visit_rows import VisitSheet
+from patients.forms.visit_sheet import VisitSheet
 from patients.middleware import author_token
 from patients.records.display import PatientDisplay
 from patients.records.errors import InvalidRecord
 from patients.records.record import Record
 from patients.search.duplicates import Match, similar_patients
 from patients.search.text import split_dates
-from patients.views.editor import is_saving, submitted_data
-from patients.views.visits import value_hints
+from patients.views.editor import is_saving, submitted_data, value_hints
 
 
 @form_page
@@ -34,12 +33,12 @@ def new_patient(request: HttpRequest) -> HttpResponse:
     spare_number = (data or {}).get("spare_number") or new_record_number()
     form = _details(hospital, data, spare_number)
     form.initial.update(_from_search(searched or ""), doctor=request.user.pk)
-    sheet = VisitSheet(hospital, form.person, current_catalogue(), data)
+    sheet = VisitSheet(hospital, form.person, current_catalogue(hospital.pk), data)
     if "check" in request.POST:
-        return value_hints(sheet)
+        return value_hints(sheet.rows, sheet.date_error)
     matches: list[Match] = []
-    if is_saving(request) and form.is_valid() and (sheet.is_empty or sheet.draft.is_valid):
-        entries = form.entries + ([] if sheet.is_empty else sheet.draft.entries)
+    if is_saving(request) and form.is_valid() and (sheet.is_untouched or sheet.draft.is_valid):
+        entries = form.entries + ([] if sheet.is_untouched else sheet.draft.entries)
         try:
             patient = register(gate_of(request), hospital, entries, is_not_duplicate="is_new" in request.POST)
         except InvalidRecord as refusal:

@@ -1,41 +1,37 @@
 """The visit form, and the forms for a patient's details and outcomes."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import get_template
 from django.views.decorators.http import require_POST
 
 from core.errors import UserError
 from hospitals.workplace import gate_of
 from patients.forms.outcomes import OutcomesForm, record_follow_up
 from patients.forms.patient import DetailsForm
-from patients.forms.visit_rows import VisitSheet
-from patients.views.editor import RecordEditor, editing, is_saving
+from patients.forms.visit_sheet import VisitSheet
+from patients.records.entries import CLINIC_VISIT, FOLLOW_UP_CONTACT
+from patients.views.editor import RecordEditor, editing, is_saving, value_hints
 
 
 @editing
 def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
+    """With `?kind=follow_up`, a new one is a follow-up contact."""
     request = editor.request
     day = editor.seen.encounter_with_key(key) if key else None
-    sheet = VisitSheet(editor.patient.hospital, editor.seen, editor.catalogue, editor.data, day)
+    kind = FOLLOW_UP_CONTACT if request.GET.get("kind") == FOLLOW_UP_CONTACT else CLINIC_VISIT
+    sheet = VisitSheet(editor.patient.hospital, editor.seen, editor.catalogue, editor.data, day, kind)
     if "check" in request.POST:
-        return value_hints(sheet)
+        return value_hints(sheet.rows, sheet.date_error)
+    what = "follow-up contact" if sheet.is_follow_up else "visit"
+    is_blank = is_saving(request) and not day and sheet.is_untouched
     if day and "delete" in request.POST:
         if editor.save([entry.removal() for entry in day.entries]):
-            return editor.done("The visit is deleted. You can bring it back under History.")
-    elif is_saving(request) and sheet.draft.is_valid and editor.save(sheet.draft.entries):
-        return editor.done("The visit is saved.")
-    return editor.page("visit", sheet=sheet, day=day, is_deleting="delete" in request.POST)
-
-
-def value_hints(sheet: VisitSheet) -> JsonResponse:
-    """What the form shows under each value while it is typed: its grade, or what is wrong with it."""
-    note = get_template("patients/row_note.html")
-    noted = [row for row in sheet.rows.values() if row.has_note]
-    return JsonResponse(
-        {"date": sheet.date_error, "notes": {row.name: note.render({"row": row}) for row in noted}}
-    )
+            return editor.done(f"The {what} is deleted. You can bring it back under History.")
+    elif is_saving(request) and not is_blank and sheet.draft.is_valid and editor.save(sheet.draft.entries):
+        return editor.done(f"The {what} is saved.")
+    is_deleting = "delete" in request.POST
+    return editor.page("visit", sheet=sheet, day=day, what=what, is_blank=is_blank, is_deleting=is_deleting)
 
 
 @editing

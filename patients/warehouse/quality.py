@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from patients.catalogue.occasions import variables_on_forms
 from patients.models import Patient, Variable
 from patients.records.display import moment_of, rounded, value_of
 from patients.records.entries import Entry
@@ -58,6 +59,7 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
         )[0]
         recorded = dict(snapshot.rows(_PATIENTS_PER_VARIABLE))
     catalogue = snapshot.catalogue
+    asked = {variable.key for variable in variables_on_forms(hospital.pk, catalogue)}
     rows = [
         Completeness(
             key, label, "Details and outcomes", (deaths if key == "death_cause" else patients) - gap, gap
@@ -70,7 +72,7 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
             for v in catalogue.recordable
             if catalogue.section(v.key) == section
             and v.kind not in (Variable.Kind.TEXT, Variable.Kind.TIME)
-            and (v.is_on_form or v.key in recorded)
+            and (v.key in asked or v.key in recorded)
         ]
     return rows
 

@@ -1,7 +1,7 @@
 // The keyboard's way through the patient list and the visit form. The server does all the checking.
 (() => {
   const CHECK_AFTER_MS = 120;
-  const ANSWER_KEYS = { y: "yes", n: "no", u: "unknown", c: "contraindicated" };
+  const ANSWER_KEYS = { y: "yes", n: "no", u: "unknown", c: "contraindicated", d: "declined" };
   const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
   // Arrows walk the results. Enter opens the only one, or registers somebody who was not found.
@@ -9,7 +9,10 @@
     const results = () => [...document.querySelectorAll("[data-result]")];
     let isOpening = false;
     form.addEventListener("submit", () => (isOpening = form.q.value.trim() !== ""));
-    document.addEventListener("htmx:afterSettle", () => {
+    // The browser applies `autofocus` only when it next paints, and a key pressed before that would be lost.
+    if (document.activeElement === document.body) form.q.focus({ preventScroll: true });
+    document.addEventListener("htmx:afterSettle", ({ detail }) => {
+      if (detail.requestConfig?.parameters.q !== form.q.value) return; // It answers what was typed earlier.
       const found = results();
       if (isOpening) found.length === 1 ? found[0].click() : found[0]?.focus();
       isOpening = false;
@@ -41,8 +44,8 @@
       // If this fails, saving checks everything again.
       const answer = await fetch(form.action, options).then((r) => (r.ok ? r.json() : null)).catch(() => null);
       if (!answer) return;
-      form.querySelector("#date-note").textContent = answer.date;
-      form.date.classList.toggle("is-invalid", answer.date !== "");
+      form.querySelector("#date-note")?.replaceChildren(answer.date);
+      form.date?.classList.toggle("is-invalid", answer.date !== "");
       for (const row of form.querySelectorAll("[data-row]")) {
         const note = answer.notes[row.dataset.row] ?? "";
         const place = row.querySelector("[data-note]");
@@ -61,6 +64,7 @@
 
   function enhanceSheet(form) {
     const jump = form.querySelector("[data-jump]");
+    const variables = JSON.parse(jump.parentElement.querySelector("script").textContent);
     const changed = (input) => input.dispatchEvent(new Event("input", { bubbles: true }));
     const inputOf = (row) => row.querySelector("input:checked[type=radio]") ?? row.querySelector("input, select, textarea");
 
@@ -113,37 +117,70 @@
     function showMore(row) {
       if (row.matches(".value-number") && form.elements[`${row.dataset.row}.time`]) return addResult(row);
       const time = addInput(row, "time", "at", { placeholder: "hh:mm" });
-      if ("lasting" in row.dataset) addInput(row, "until", "until", { type: form.date.type });
+      if ("lasting" in row.dataset) addInput(row, "until", "until", {}).toggleAttribute("data-date", !("countsDays" in row.dataset));
       focus(time);
     }
 
-    function jumpToField() {
-      const wanted = jump.value.trim().toLowerCase();
-      const options = [...jump.list.options].map((option) => [option, option.dataset.names.toLowerCase().split("|")]);
-      const tests = [(name) => name === wanted, (name) => name.startsWith(wanted), (name) => name.includes(wanted)];
-      const [option] = (wanted && tests.flatMap((test) => options.filter(([, names]) => names.some(test)))[0]) || [];
-      if (!option) return;
-      const row = form.querySelector(`[data-row][data-key="${option.dataset.key}"]`);
-      jump.value = row ? "" : option.dataset.key;
-      row ? focus(inputOf(row)) : form.requestSubmit(form.adding);
+    // The row is made here and now, so that no key typed after Enter is lost while a request is under way.
+    function addRow(variable) {
+      const row = jump.parentElement.querySelector("template").content.querySelector(`.value-${variable.kind}`).cloneNode(true);
+      const [label] = variable.names;
+      for (const part of [row, ...row.querySelectorAll("*")]) {
+        for (const attribute of part.attributes) attribute.value = attribute.value.replace(/KEY|NAME/, (word) => (word === "KEY" ? variable.key : label));
+      }
+      row.firstElementChild.textContent = label;
+      row.toggleAttribute("data-lasting", variable.isLasting);
+      if (variable.diastolic) row.dataset.diastolic = variable.diastolic;
+      const [select, answers] = [row.querySelector("select"), row.querySelector(".answers")];
+      const options = variable.options.map(([code, words]) => new Option(words, code));
+      select?.replaceChildren(...(variable.kind === "choice" ? [new Option()] : []), ...options);
+      if (select && !select.textContent) select.hidden = true;
+      answers?.replaceChildren(
+        ...variable.options.map(([code, words]) => {
+          const choice = answers.firstElementChild.cloneNode(true);
+          choice.querySelector("input").value = code;
+          choice.querySelector("span").textContent = words[0].toUpperCase() + words.slice(1);
+          return choice;
+        }),
+      );
+      if (variable.before) row.querySelector(".value-note").append(" ", element("span", { className: "value-before", textContent: `Before: ${variable.before}` }));
+      form.querySelector("[data-added]").append(row);
+      return row;
     }
 
-    // "/" and "@" are ordinary characters in a name or a note, and "/" also within a unit or a date.
-    let previousKey = "";
-    function isText({ key, target }) {
-      if (target.matches("textarea, [data-jump], .identity [type=text]")) return true;
-      if (target.type === "date") return /^\d$/.test(previousKey);
-      return key === "/" && target.matches(".input-group input") && /\p{L}/u.test(target.value.slice(0, target.selectionStart));
+    const shownRow = (key) => form.querySelector(`[data-row][data-key="${key}"]`);
+    const rowFor = (key) => shownRow(key) ?? addRow(variables.find((variable) => variable.key === key));
+
+    // The closest match wins, and among equals the one that is on the form already.
+    function jumpToField() {
+      const wanted = jump.value.trim().toLowerCase();
+      if (!wanted) return;
+      const ranked = [...variables.filter(({ key }) => shownRow(key)), ...variables];
+      const tests = [(name) => name === wanted, (name) => name.startsWith(wanted), (name) => name.includes(wanted)];
+      const [found] = tests.flatMap((test) => ranked.filter(({ names }) => names.some((name) => test(name.toLowerCase()))));
+      form.querySelector(".jump-note").textContent = found ? "" : "Nothing in the catalogue has that name.";
+      if (!found) return;
+      jump.value = "";
+      focus(inputOf(rowFor(found.key)));
     }
+
+    // "/" and "@" are ordinary characters in a name or a note, and so is "/" after the start of any value.
+    function isText({ key, target }) {
+      if (target.matches("textarea, [data-jump], .identity [dir=auto], [name=record_number]")) return true;
+      return key === "/" && target.type === "text" && target.selectionStart > 0;
+    }
+
+    // "150/95" goes on in the diastolic field. The server splits what is pasted.
+    const isSystolic = (row, input) => row?.dataset.diastolic && input.name === `v.${row.dataset.key}` && /^\d+\s*$/.test(input.value) && input.selectionStart === input.value.length;
 
     form.addEventListener("keydown", (event) => {
       const { key, target } = event;
       const [row, group, takesText] = [target.closest("[data-row]"), target.closest(".answers"), isText(event)];
-      previousKey = key;
       if (event.isComposing) return;
       if (key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(form.querySelector("[data-save]"));
       else if (key === "Enter" && target === jump) jumpToField();
       else if (key === "Enter" && !target.matches("button, a, .value-wide textarea")) moveOn(target, event.shiftKey ? -1 : 1);
+      else if (key === "/" && isSystolic(row, target)) focus(inputOf(rowFor(row.dataset.diastolic)));
       else if (key === "/" && !takesText) focus(jump);
       else if (key === "@" && !takesText && row?.querySelector("[data-more]")) showMore(row);
       else if (group && (key === "Delete" || key === "Backspace")) answer(group, null);
@@ -153,7 +190,7 @@
       } else return;
       event.preventDefault();
     });
-    jump.addEventListener("input", (event) => event.inputType === "insertReplacementText" && jumpToField());
+    jump.addEventListener("input", (event) => [undefined, "insertReplacementText"].includes(event.inputType) && jumpToField());
 
     // A click on the chosen answer takes it back, since blank is not the same as "no".
     let chosenBefore;
@@ -171,7 +208,9 @@
     const named = document.getElementById(jump.dataset.focus || location.hash.slice(1));
     const blankName = form.querySelector(".identity input");
     const wanted = form.querySelector(".is-invalid, [data-wanted]:not(:checked)");
-    focus(named ? inputOf(named.closest(".value")) : (wanted ?? blankName ?? form.date));
+    // On a slow machine somebody may be typing already, and selecting their text would lose it.
+    const isTyping = document.activeElement.matches("input, select, textarea");
+    if (!isTyping) focus(named?.closest(".value") ? inputOf(named.closest(".value")) : (wanted ?? blankName ?? form.date));
     checkWhileTyping(form);
   }
 

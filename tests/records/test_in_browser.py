@@ -18,8 +18,8 @@ def test_a_patient_and_a_visit_are_entered_by_keyboard_in_two_page_loads(new_pag
         keys.press("Enter")
     # Names and birth date come from the search. Enter moves on, and "/" jumps.
     keys.type("\n\nf\nR-17\n")
-    keys.type("/smok\nc\n20\nnnyy")
-    keys.type("/systolic\n148\n92\n71\n")
+    keys.type("/smok\nc\nyy/cigarettes\n20\n/alcohol\nn/physically\nn")
+    keys.type("/systolic\n148/92\n71\n")
     keys.type("/height\n165\n81,7\n")
     keys.type("/total chol\n6,2 mmol/L\n")
     keys.type("/creatinine\n1.0\n/ldl\n3.1\n")
@@ -27,7 +27,7 @@ def test_a_patient_and_a_visit_are_entered_by_keyboard_in_two_page_loads(new_pag
     expect(page.locator("[data-row='v.bmi']")).to_contain_text("Worked out: 30.0")
     expect(page.locator("[data-row='v.egfr']")).to_contain_text("Worked out")
     expect(page.locator("[data-row='v.ldl']")).to_contain_text("Did you mean 3.1 mmol/L?")
-    keys.type("/ldl\n3.1 mmol/L\n/troponin t\n<5@08:30@840\n11:30")
+    keys.type("/ldl\n3.1 mmol/L\n/troponin t\n<5@08:30@840\n11:30\n/wbc\n7.5 10^9/L")
     with page.expect_navigation():
         keys.press("Control+Enter")
 
@@ -36,11 +36,33 @@ def test_a_patient_and_a_visit_are_entered_by_keyboard_in_two_page_loads(new_pag
     patient = Patient.objects.get()
     assert (patient.name, patient.sex, patient.record_number) == ("Odile Varnek", "female", "R-17")
     (visit,) = read_record(patient.pk).encounters
-    assert " ".join(f"{entry.variable}={entry.comparator}{entry.text}" for entry in visit.values) == (
+    expected = (
         "smoking=current cigarettes_per_day=20 alcohol=no physically_active=no hypertension=yes diabetes=yes "
         "sbp=148 dbp=92 heart_rate=71 height=165 weight=81.7 total_cholesterol=6.2 ldl=3.1 creatinine=1.0 "
-        "hs_troponin_t=<5 hs_troponin_t=840"
+        "hs_troponin_t=<5 hs_troponin_t=840 wbc=7.5"
     )
+    assert {f"{e.variable}={e.comparator}{e.text}" for e in visit.values} == set(expected.split())
+    assert visit.last("wbc").unit == "10^9/L"
+
+
+def test_an_impossible_or_ambiguous_date_is_kept_and_erases_nothing(new_page, cast):
+    patient = add_patient(cast.hospital, family_name="Varnek", birth_date="1954-02-11")
+    page = new_page(cast.doctor)
+    page.goto(f"/patients/{patient.pk}/details/")
+    born = page.get_by_label("Birth date")
+    born.fill("30 February 1954")
+    born.press("Enter")
+    expect(page.get_by_text("There is no such day as 30 February 1954.")).to_be_visible()
+    expect(born).to_have_value("30 February 1954")
+    assert str(read_record(patient.pk).birth.when) == "11 Feb 1954"
+
+    born.fill("03/04/1954")
+    born.press("Tab")
+    page.keyboard.press("Enter")
+    expect(born).to_have_value("3 Apr 1954")
+    with page.expect_navigation():
+        born.press("Enter")
+    assert str(read_record(patient.pk).birth.when) == "3 Apr 1954"
 
 
 def test_every_page_is_accessible_and_fits_a_phone(new_page, cast):
