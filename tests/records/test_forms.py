@@ -106,7 +106,7 @@ def test_today_is_the_hospitals_own(way, cast, patient, monkeypatch):
     assert "in the future" in way.visit(patient, "2024-01-01")
     cast.hospital.time_zone = "Asia/Kolkata"
     cast.hospital.save()
-    assert not way.visit(patient, "2024-01-01")
+    assert not way.visit(patient, "2024-01-01", diabetes="no")
     assert read_record(patient.pk).visits[0].when.date == date(2024, 1, 1)
 
 

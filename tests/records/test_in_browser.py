@@ -54,7 +54,7 @@ def test_an_impossible_or_ambiguous_date_is_kept_and_erases_nothing(new_page, ca
     born.press("Enter")
     expect(page.get_by_text("There is no such day as 30 February 1954.")).to_be_visible()
     expect(born).to_have_value("30 February 1954")
-    assert str(read_record(patient.pk).birth.when) == "11 Feb 1954"
+    assert str(read_record(patient.pk).birth) == "11 Feb 1954"
 
     born.fill("03/04/1954")
     born.press("Tab")
@@ -62,7 +62,7 @@ def test_an_impossible_or_ambiguous_date_is_kept_and_erases_nothing(new_page, ca
     expect(born).to_have_value("3 Apr 1954")
     with page.expect_navigation():
         born.press("Enter")
-    assert str(read_record(patient.pk).birth.when) == "3 Apr 1954"
+    assert str(read_record(patient.pk).birth) == "3 Apr 1954"
 
 
 def test_every_page_is_accessible_and_fits_a_phone(new_page, cast):

@@ -74,7 +74,7 @@ def test_a_double_click_saves_once(doctor, patient, page):
 
 def test_a_visit_moves_with_its_values_and_takes_serial_results(doctor, patient):
     form = ByForm(doctor)
-    troponins = {"v.hs_troponin_t": "40", "v.hs_troponin_t~2": "840 ng/L"}
+    troponins = {"v.hs_troponin_t": "40 ng/L", "v.hs_troponin_t~2": "840 ng/L"}
     assert "its own time" in form.submit(visit_path(patient), troponins)
     more = {
         "date": "2021-06-11",

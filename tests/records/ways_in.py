@@ -1,5 +1,6 @@
 """The two ways in, behind one face, so that each entry case runs through the form and the API."""
 
+import re
 from html.parser import HTMLParser
 
 from django.utils.html import strip_tags
@@ -14,7 +15,7 @@ class FormValues(HTMLParser):
     def __init__(self, response):
         super().__init__()
         self.values, self._open = {}, None
-        self.feed(response.content.decode())
+        self.feed(re.sub(r"<template>.*?</template>", "", response.content.decode(), flags=re.DOTALL))
 
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
@@ -43,7 +44,8 @@ def form_of(response):
 
 
 def words_of(response):
-    return " ".join(strip_tags(response.content.decode()).replace("&quot;", '"').split())
+    shown = re.sub(r"<(script|template)\b.*?</\1>", "", response.content.decode(), flags=re.DOTALL)
+    return " ".join(strip_tags(shown).replace("&quot;", '"').split())
 
 
 def stored(patient, variable):
