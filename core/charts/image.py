@@ -178,5 +178,8 @@ def _label_values(axes: Any, plot: Plot, is_below: bool) -> None:
     if is_below:
         drawn.set_label_text(textwrap.fill(axis.title, 17, break_on_hyphens=False))
     if not (axis.limits or axis.is_log):
+        # Zero joins the data, so that the margin beyond the largest value is a share of the whole axis.
+        axes.update_datalim([(0, 0)], updatex=plot.is_sideways, updatey=not plot.is_sideways)
+        axes.autoscale_view()
         has_negatives = any((e.low or e.value or 0) < 0 for series in plot.series for e in series.estimates)
         axes.set(**{f"{side}lim": (None if has_negatives else 0, plot.ceiling(is_below))})
