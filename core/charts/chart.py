@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from numbers import Integral, Real
 from typing import Any, Self
 
 from core.charts.cells import cell_text, finite
@@ -109,14 +108,16 @@ _NAMES = {kind: name for name, kind in _TYPES.items()}
 
 def to_json(part: Any) -> Any:
     """A chart, a plot or any part of one as plain JSON data. Fields at their defaults are left out."""
-    if part is None or isinstance(part, str | bool):
+    if hasattr(part, "tolist"):  # NumPy's numbers.
+        part = part.tolist()
+    if part is None or isinstance(part, str | int):
         return part
-    if isinstance(part, Real):
-        return int(part) if isinstance(part, Integral) else finite(float(part))
+    if isinstance(part, float):
+        return finite(part)
     if is_dataclass(part):
         given = [field.name for field in fields(part) if getattr(part, field.name) != field.default]
         return {"type": _NAMES[type(part)]} | {name: to_json(getattr(part, name)) for name in given}
-    return [to_json(item) for item in part]
+    return [to_json(item) for item in part] if isinstance(part, Iterable) else str(part)
 
 
 def from_json(data: Any) -> Any:

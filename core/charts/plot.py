@@ -155,8 +155,13 @@ class Plot:
 
     @property
     def note(self) -> str:
-        thin = sorted({n for series in self.series for n, is_thin in enumerate(series.is_thin) if is_thin})
-        names = ", ".join(self.labels[n] for n in thin)
+        thin = {
+            n: self.labels[n] if self.labels else str(series.places[n])
+            for series in self.series
+            for n, is_thin in enumerate(series.is_thin)
+            if is_thin
+        }
+        names = ", ".join(thin[n] for n in sorted(thin))
         return f" Too little follow-up to draw a rate for {names}." if thin else ""
 
     def ceiling(self, is_below: bool) -> float | None:

@@ -12,6 +12,7 @@ from core.charts.plot import Axis, Plot, Series
 Json = dict[str, Any]
 
 _AXIS = {"gridcolor": GRID, "zerolinecolor": LIGHT_GREY, "automargin": True, "fixedrange": True}
+_LABELLED = {"ticklabelstandoff": 3, "ticklabeloverflow": "allow"}
 _LOOK = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
     "margin": {"l": 10, "r": 24, "t": 10, "b": 10},
@@ -33,7 +34,7 @@ def _plain(text: object) -> str:
 
 
 def _rounded(numbers: list[Any]) -> list[float | None]:
-    return [None if number is None else float(f"{number:.7g}") for number in numbers]
+    return [None if number is None else float(f"{number:.6g}") for number in numbers]
 
 
 def _position(plot: Plot, series: Series, values: list[Any]) -> Json:
@@ -45,7 +46,7 @@ def _tooltips(plot: Plot, series: Series) -> list[str]:
     def text(value: Any, axis: Axis) -> str:
         if value is None or isinstance(value, str):
             return cell_text(value)
-        return cell_text(round(value, 3) if isinstance(value, float) else value) + axis.suffix
+        return cell_text(float(f"{value:.6g}") if isinstance(value, float) else value) + axis.suffix
 
     places = series.captions or plot.labels or [text(x, plot.x) for x in series.places]
     axis = plot.below if series.is_below else plot.y
@@ -122,7 +123,7 @@ def _scale(colours: tuple[str, ...]) -> list[tuple[float, str]]:
 def _heatmap(plot: Plot) -> Json:
     def numbered(names: list[str]) -> Json:
         ticks = {"tickvals": list(range(len(names))), "ticktext": [_plain(name) for name in names]}
-        return _AXIS | ticks | {"showgrid": False, "zeroline": False, "ticklabelstandoff": 3}
+        return _AXIS | ticks | {"showgrid": False, "zeroline": False, "ticks": ""} | _LABELLED
 
     trace = {
         "type": "heatmap",
@@ -169,8 +170,7 @@ def _layout(plot: Plot) -> Json:
     if ticks := plot.x_ticks(most=7):
         width = 26 if plot.is_sideways else 11
         texts = [_plain(textwrap.fill(text, width, break_long_words=False)) for text in ticks.values()]
-        places |= {"tickvals": list(ticks), "ticktext": texts}
-        places |= {"ticklabelstandoff": 3, "ticklabeloverflow": "allow"}
+        places |= _LABELLED | {"tickvals": list(ticks), "ticktext": texts}
     if plot.labels:
         places["range"] = sorted([-0.6, len(plot.labels) - 0.4], reverse=plot.is_sideways)
     across, along = ("yaxis", "xaxis") if plot.is_sideways else ("xaxis", "yaxis")

@@ -114,7 +114,7 @@ def history_chart(history: list[Prediction]) -> Chart | None:
         Plot(
             [Series("Risk", [Estimate.of(point, 100) for point in points], BLUE, "line", days)],
             x=Axis(is_dates=True) if is_calendar else Axis("Days since entry"),
-            y=Axis("Risk", "%"),
+            y=Axis("Risk", "%", limits=[0, 105 * max(high for *_, high in points)]),
             fixed_height=220,
         ),
     )

@@ -53,9 +53,14 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
         f"{variable.label}: heart attacks and deaths by grade",
         outcomes.denominator(figures, (cells[NOT_MEASURED,]["patients"], "this measurement"))
         + " By first result, with the events from that day on.",
-        {"Grade": labels, "Patients": column(own, "patients"), **outcomes.attack_columns(own)}
-        | {"Survival known": column(own, "survival_known"), "Deaths": column(own, "deaths")}
-        | {"Died (%)": list(died.values)},
+        {
+            "Grade": labels,
+            "Patients": column(own, "patients"),
+            **outcomes.attack_columns(own),
+            "Survival known": column(own, "survival_known"),
+            "Deaths": column(own, "deaths"),
+            "Died (%)": died.values,
+        },
         Plot([attacks, died], labels, Axis(variable.label), Axis("Patients (%)"), links=links),
     )
 
@@ -72,8 +77,12 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Chart]:
     out_of_range = Chart.of(
         f"{variable.label}: out of range, by year",
         f"{note} With 95% intervals.",
-        {"Year": labels, "Patients graded": column(cells, "graded")}
-        | {"Out of range": column(cells, "abnormal"), OUT_OF_RANGE: shares},
+        {
+            "Year": labels,
+            "Patients graded": column(cells, "graded"),
+            "Out of range": column(cells, "abnormal"),
+            OUT_OF_RANGE: shares,
+        },
         line(Series(OUT_OF_RANGE, shares, ORANGE, "line"), OUT_OF_RANGE),
     )
     charts = [out_of_range] if variable.cuts else []
@@ -105,8 +114,12 @@ def ranges(figures: Figures, focus: Focus, group: str) -> Chart:
         f"Results out of range: {catalogue[group].label if group else 'all groups'}",
         f"Patients with any result beyond normal in the harmful direction, of those measured. "
         f"There are {in_words(figures.total(TOTALS)['patients'])} patients in all.",
-        {"Measurement" if group else "Group": labels, "Patients measured": column(own, "patients")}
-        | {"Out of range": column(own, "abnormal"), OUT_OF_RANGE: shares.values},
+        {
+            "Measurement" if group else "Group": labels,
+            "Patients measured": column(own, "patients"),
+            "Out of range": column(own, "abnormal"),
+            OUT_OF_RANGE: shares.values,
+        },
         Plot([shares], labels, y=Axis(OUT_OF_RANGE), is_sideways=True, links=links),
         is_wide=True,
     )

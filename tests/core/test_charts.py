@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date
 from xml.etree import ElementTree
 
 import numpy as np
@@ -93,9 +94,9 @@ def test_a_chart_comes_back_whole_from_json(shape):
     assert Chart.from_json(json.loads(json.dumps(chart.to_json()))) == chart
 
 
-def test_numpy_numbers_and_nan_are_stored_as_plain_json():
-    chart = Chart("", "", ["a", "b", "c"], [[np.int64(3), np.float32(0.5), float("nan")]])
-    assert json.dumps(chart.to_json()["rows"]) == "[[3, 0.5, null]]"
+def test_numpy_numbers_nan_and_dates_are_stored_as_plain_json():
+    chart = Chart("", "", list("abcd"), [[np.int64(3), np.float32(0.5), float("nan"), date(2020, 1, 5)]])
+    assert json.dumps(chart.to_json()["rows"]) == '[[3, 0.5, null, "2020-01-05"]]'
 
 
 def test_an_estimate_takes_three_columns_wherever_it_first_appears():
