@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from django.template import Context, Template
+from django.urls import reverse
 from matplotlib.image import imread
 
 from core.charts import Axis, Band, Chart, Plot, ReferenceLine, Series
@@ -17,6 +18,7 @@ from core.charts.colours import BLUE, GREY, VERMILION
 from core.charts.downloads import file_of
 from core.charts.plotly_json import figure_of
 from core.statistics.estimate import HIDDEN, WITHHELD, Estimate
+from tests.fixtures.records import add_patient
 
 NAME = "<b>$x^$ %{y} #panic()"  # Markup to Plotly, Matplotlib and Typst alike.
 LABELS = ["2020", "2021", "2022", NAME]
@@ -146,3 +148,12 @@ def test_a_download_is_refused_to_anybody_else_and_in_a_format_that_the_chart_la
     assert status(cast.doctor, signed[:-1], "csv") == 400
     assert status(cast.doctor, signed, "png") == 400
     assert status(cast.doctor, signed, "exe") == 400
+
+
+@pytest.mark.parametrize(("day", "axis"), [("2020-01-31", "2020"), (40, "Days since entry"), (None, "mmHg")])
+def test_a_patients_trend_downloads_whatever_its_kind_of_date(cast, client_of, day, axis):
+    patient, doctor = add_patient(cast.hospital, "1", {day: {"sbp": "150 mmHg"}}), client_of(cast.doctor)
+    page = doctor.get(reverse("patient-trend", args=[patient.pk, "sbp"])).text
+    signed = re.search(r'name="chart" value="(.*?)"', page)[1]
+    svg = doctor.post("/charts/download/", {"chart": signed, "format": "svg"}).content
+    assert any(axis in (text.text or "") for text in ElementTree.fromstring(svg).findall(".//{*}text"))
