@@ -95,7 +95,7 @@ def patient_trees(bench: Bench, patients: int) -> Path:
             for branch, group, finding in np.argwhere(has).tolist():
                 nodes = 1 + branch, 10 * (1 + branch) + group, 100 * (1 + branch) + 10 * group + finding
                 new = [node for node in nodes if node not in path_down]
-                tokens += [-1] * len(new) * bool(path_down) + new
+                tokens += ([-1] * len(new) if path_down else []) + new
                 path_down = nodes
             tokens += [-1] * len(path_down)
             print(patient, patient, len(tokens), *tokens, file=file)

@@ -29,17 +29,8 @@ FOR_UTILITY_LISTS = {"findings at 12,000", "chess at 500,000"}
 # A generated file's threshold is the utility of the last of so many patterns.
 GENERATED_PATTERNS = 2000
 COLUMNS = [
-    "workload",
-    "patterns",
-    "peer",
-    "its time",
-    "ours",
-    "ratio",
-    "one thread",
-    "ratio",
-    "its memory",
-    "ours",
-    "same",
+    *("workload", "patterns", "peer", "its time", "ours", "ratio"),
+    *("one thread", "ratio", "its memory", "ours", "same"),
 ]
 
 
@@ -94,7 +85,7 @@ def _against_the_best(bench: Bench, workloads: list[Workload]) -> Table:
         one_thread_ratios.append(peer.seconds / alone.seconds)
         any_capped |= peer.capped
     table.note = (
-        f"Geometric mean {'over ' * any_capped}{geometric_mean(ratios):.1f}x (target 15x), "
+        f"Geometric mean {'over ' if any_capped else ''}{geometric_mean(ratios):.1f}x (target 15x), "
         f"least {min(ratios):.1f}x (target 5x); on one thread, {geometric_mean(one_thread_ratios):.1f}x "
         f"and {min(one_thread_ratios):.1f}x. Above {most_rows_for_all_peers:,} generated rows, only the peer "
         "that won at the size before is run. Memory is each process's peak, with Python or Java itself."

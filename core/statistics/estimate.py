@@ -37,7 +37,7 @@ class Estimate:
         return cls(value, low, high, decimals)
 
     @classmethod
-    def around(cls, value: float, error: Any, lowest: float = -math.inf, highest: float = math.inf) -> Self:
+    def around(cls, value: Any, error: Any, lowest: float = -math.inf, highest: float = math.inf) -> Self:
         """The normal interval for a standard error, cut off where the figure cannot lie."""
         return cls.of((value, max(value - Z_95 * error, lowest), min(value + Z_95 * error, highest)))
 

@@ -42,6 +42,13 @@ def test_overconfidence_shows_as_a_slope_below_one():
     assert Predictions(outcomes, expit(2 * logit(risks))).calibration_slope().value == pytest.approx(0.5, 0.1)
 
 
+def test_a_risk_of_almost_one_leaves_a_steep_slope_its_interval():
+    outcomes, log_odds = [0, 0, 1, 0, 1, 1], np.array([-3.2, -3.1, -3.02, -3, -2.9, -2.8])
+    without = Predictions(outcomes, expit(log_odds)).calibration_slope()
+    certain = Predictions([*outcomes, 1], expit([*log_odds, 12])).calibration_slope()
+    assert certain == pytest.approx(tuple(without), rel=1e-4)
+
+
 def test_a_threshold_includes_risks_equal_to_it():
     found = Predictions([1, 1, 0, 0], [0.9, 0.2, 0.2, 0.1])
     at = found.at_threshold(0.2)

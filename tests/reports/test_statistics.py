@@ -74,3 +74,12 @@ def test_funnel_limits_hold_for_small_and_large_hospitals(expected):
         assert funnel_limit(expected, p) == pytest.approx(
             max(0, (k - (deaths.cdf(k) - p) / deaths.pmf(k)) / expected)
         )
+
+
+def test_kaplan_meier_agrees_with_scipy():
+    curve = kaplan_meier([(6, 1), (4, 1), (2, 1)])
+    expected = stats.ecdf(stats.CensoredData([2, 5, 8], right=[3, 5, 10])).sf
+    limits = expected.confidence_interval(method="log-log")
+    for estimate, day in zip(curve, [2, 5, 8], strict=True):
+        ends = [float(end.evaluate(day)) for end in (expected, limits.low, limits.high)]
+        assert estimate == pytest.approx(ends)
