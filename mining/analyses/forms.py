@@ -1,6 +1,6 @@
 """The forms that choose a study's cohort, outcome and settings, and the fields that several kinds share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django import forms
@@ -8,18 +8,21 @@ from django.utils.datastructures import MultiValueDict
 
 from core.errors import UserError
 from hospitals.gate import Gate, Scope
-from mining.algorithms.thresholds import Support
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.forms.cohort import CohortForm, OutcomeForm, Picker, as_query, check_forms
 from patients.models import Variable
 
 
-class SupportField(forms.CharField):
-    """A count or a percentage. Cleans to a `Support`, or to None."""
+class ParsedField(forms.CharField):
+    """Cleans to what `parse` makes of the text, or to None. A refusal by `parse` is the field's error."""
 
-    def clean(self, value: Any) -> Support | None:
+    def __init__(self, parse: Callable[[str], Any], **options: Any) -> None:
+        super().__init__(**options)
+        self._parse = parse
+
+    def clean(self, value: Any) -> Any:
         try:
-            return Support.parse(text) if (text := super().clean(value)) else None
+            return self._parse(text) if (text := super().clean(value)) else None
         except UserError as refusal:
             raise forms.ValidationError(str(refusal)) from None
 

@@ -22,8 +22,7 @@ from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
 from mining.analyses.questions import Question, all_questions
 from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
-from mining.analyses.upload_field import UploadField
-from mining.analyses.uploads import receive_files
+from mining.analyses.uploads import UploadField, receive_files
 from mining.models import Analysis
 from mining.models.analysis import PatternQuerySet
 from patients.models import Patient

@@ -9,7 +9,7 @@ from mining.algorithms.control import Control
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria
 from mining.analyses.episodes.follow_up import FollowUp, follow_up
-from mining.analyses.episodes.rules import Forerunners
+from mining.analyses.episodes.forerunners import Forerunners
 from mining.analyses.episodes.vocabulary import event_names
 from mining.analyses.wording import days_in, in_words
 from patients.warehouse.cohorts import EVERYBODY, Cohort

@@ -4,12 +4,12 @@ from typing import Any
 
 from django import forms
 
-from core.errors import UserError
 from hospitals.gate import Scope
+from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
 from mining.analyses.episodes.charts import present
 from mining.analyses.episodes.vocabulary import event_names, followed_variables, word_episode
-from mining.analyses.forms import SettingsForm, SupportField, VariablesField
+from mining.analyses.forms import ParsedField, SettingsForm, VariablesField
 from mining.analyses.kind import Kind
 from mining.analyses.wording import days_in
 
@@ -28,11 +28,13 @@ class EpisodesForm(SettingsForm):
 
     consequent = forms.ChoiceField(label="What comes before")
     variables = VariablesField(label="Look only at", help_text="Variables or whole groups. Blank takes all.")
-    max_gap = forms.CharField(
+    max_gap = ParsedField(
+        days_in,
         label="Longest time from one event to the next",
         help_text="Such as 30 days or 18 months. Blank fits it to the records.",
     )
-    min_support = SupportField(
+    min_support = ParsedField(
+        Support.parse,
         label="Fewest cases",
         help_text="A count, or a percentage of the patients. Blank fits it to the records.",
     )
@@ -66,12 +68,6 @@ class EpisodesForm(SettingsForm):
         fields["variables"].offer(self.catalogue, followed_variables(self.catalogue))
         for step in STEPS:
             fields[step].choices = [("", "Nothing"), *events]
-
-    def clean_max_gap(self) -> int | None:
-        try:
-            return days_in(text) if (text := self.cleaned_data["max_gap"]) else None
-        except UserError as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
 
 def _describe(pattern: Pattern) -> str:

@@ -1,4 +1,4 @@
-"""Patients' histories, from the day on which each was first at risk of an event until it happened."""
+"""Reads patients' histories, from the day on which each was first at risk of an event until it happened."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

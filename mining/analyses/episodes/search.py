@@ -9,7 +9,7 @@ from mining.algorithms.episodes.miner import Criteria, mine_episodes
 from mining.analyses.blocks import Pattern, PatternList, Result
 from mining.analyses.episodes.definition import STEPS
 from mining.analyses.episodes.follow_up import follow_up
-from mining.analyses.episodes.rules import Forerunners, fitting_gap, fitting_support
+from mining.analyses.episodes.forerunners import Forerunners, fitting_gap, fitting_support
 from mining.analyses.episodes.vocabulary import (
     DEATH,
     FIRST_ATTACK,

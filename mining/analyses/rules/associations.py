@@ -9,8 +9,8 @@ from mining.algorithms.frequent.rules import LEFT_SUPPORT, MEASURES, RIGHT_SUPPO
 from mining.algorithms.patterns import Collector
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import OUTCOME, Vocabulary
-from mining.analyses.rules.evidence import Population
 from mining.analyses.rules.forms import ANYTHING, EVENT
+from mining.analyses.rules.population import Population
 from mining.analyses.rules.readings import Readings
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import (

@@ -7,10 +7,10 @@ from django import forms
 
 from core.errors import UserError
 from hospitals.gate import Scope
-from mining.algorithms.thresholds import exact
-from mining.analyses.forms import ConfirmedSettingsForm, SettingsForm, SupportField, VariablesField
+from mining.algorithms.thresholds import Support, exact
+from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, SettingsForm, VariablesField
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
-from mining.analyses.upload_field import UploadField
+from mining.analyses.uploads import UploadField
 from patients.models import Variable
 
 EVENT, ANYTHING, NOTHING = "event", "anything", "none"
@@ -25,21 +25,10 @@ MOST_OWN_CONDITIONS = 50
 LONGEST_DAYS = 36_525
 
 
-class RatioField(forms.CharField):
-    """0.8, 4/5 or 80%. Cleans to a `Fraction`, or to None."""
-
-    def __init__(self, *, at_most: int | None = None, **options: Any) -> None:
-        super().__init__(**options)
-        self._at_most = at_most
-
-    def clean(self, value: Any) -> Fraction | None:
-        try:
-            ratio = exact(text) if (text := super().clean(value)) else None
-        except UserError as refusal:
-            raise forms.ValidationError(str(refusal)) from None
-        if ratio and self._at_most and ratio > self._at_most:
-            raise forms.ValidationError(f"{text} is above {self._at_most}. Write it like 0.8 or 80%.")
-        return ratio
+def _share(text: str) -> Fraction:
+    if (share := exact(text)) > 1:
+        raise UserError(f"{text} is above 1. Write it like 0.8 or 80%.")
+    return share
 
 
 class LinesInput(forms.Textarea):
@@ -55,8 +44,8 @@ class SupportForm(ConfirmedSettingsForm):
     defaults: dict[str, object] = {}
     command_line = {"leave_out": "--leave-out VARIABLE"}
 
-    min_support = SupportField(
-        label="Seen in at least", help_text="A number of patients, or a share such as 2%."
+    min_support = ParsedField(
+        Support.parse, label="Seen in at least", help_text="A number of patients, or a share such as 2%."
     )
     max_conditions = forms.IntegerField(
         label="Most conditions, not counting a rule's “then”", min_value=1, max_value=10
@@ -89,10 +78,12 @@ class IfThenForm(SupportForm):
         widget=LinesInput({"rows": 2}),
         help_text="One on each line, such as “LDL above 4.9 mmol/L”. The usual cut points are tried too.",
     )
-    min_confidence = RatioField(
-        label="Least confidence", initial="0", at_most=1, help_text="How often a rule must hold, such as 30%."
+    min_confidence = ParsedField(
+        _share, label="Least confidence", initial="0", help_text="How often a rule must hold, such as 30%."
     )
-    min_lift = RatioField(label="Least lift", help_text="By how many times it must beat the usual rate.")
+    min_lift = ParsedField(
+        exact, label="Least lift", help_text="By how many times it must beat the usual rate."
+    )
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
         super().__init__(scope, *arguments, **options)

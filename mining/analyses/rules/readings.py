@@ -1,4 +1,4 @@
-"""What was recorded at each row (a patient, or a visit), and the conditions that this makes true."""
+"""Reads what was recorded of each patient or visit, and turns it into the items that the miners see."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

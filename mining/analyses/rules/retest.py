@@ -10,8 +10,8 @@ from mining.analyses.blocks import Result
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.rules import associations, sequences, star
-from mining.analyses.rules.evidence import Population, measure, result_of
 from mining.analyses.rules.files import read_rule_file
+from mining.analyses.rules.population import Population, measure, result_of
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
 from mining.models import Upload

@@ -11,7 +11,7 @@ import numpy as np
 from core.statistics.proportions import stratified_z
 from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern, Result
-from mining.analyses.rules.evidence import Population, measure, result_of
+from mining.analyses.rules.population import Population, measure, result_of
 from mining.analyses.rules.readings import Items
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study

@@ -11,8 +11,8 @@ from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_seque
 from mining.algorithms.patterns import Collector, Patterns
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
-from mining.analyses.rules.evidence import Population
 from mining.analyses.rules.forms import ANYTHING, NOTHING
+from mining.analyses.rules.population import Population
 from mining.analyses.rules.readings import Items, Readings, make_daily_results
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import (

@@ -7,11 +7,12 @@ from django import forms
 
 from hospitals.gate import Scope
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
+from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
-from mining.analyses.forms import ConfirmedSettingsForm, SettingsForm, SupportField, VariablesField
+from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, SettingsForm, VariablesField
 from mining.analyses.kind import Kind
 from mining.analyses.trees.drawing import present, word_subtree
-from mining.analyses.upload_field import UploadField
+from mining.analyses.uploads import UploadField
 
 COLUMNS = {
     "text": "Subtree",
@@ -25,8 +26,10 @@ COLUMNS = {
 
 
 class SubtreesForm(SettingsForm):
-    min_support = SupportField(
-        label="Least support", help_text="A count, or a percentage of the trees. Blank fits it to the data."
+    min_support = ParsedField(
+        Support.parse,
+        label="Least support",
+        help_text="A count, or a percentage of the trees. Blank fits it to the data.",
     )
     max_size = forms.IntegerField(
         label="Most nodes in a subtree",

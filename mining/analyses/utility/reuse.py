@@ -1,4 +1,4 @@
-"""A repeated analysis starts from what the earlier one searched and found. The result is a fresh run's."""
+"""Mines a repeated analysis from what the earlier one found, with exactly the result of a fresh run."""
 
 import time
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""A search that turns out long is split over the workers."""
+"""Splits a utility search over the workers once it turns out to be long."""
 
 import json
 import time

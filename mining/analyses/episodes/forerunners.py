@@ -1,4 +1,4 @@
-"""The episodes that end in one event, each set against the rate that chance would give."""
+"""Finds the episodes that end in one event, and sets each against the rate that chance would give."""
 
 import math
 from collections.abc import Sequence

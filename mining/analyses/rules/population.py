@@ -1,4 +1,4 @@
-"""The figures of rules among a cohort's patients, and whether they hold in those kept from the search."""
+"""Measures rules among a cohort's patients, and confirms them on those kept from the search."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -56,7 +56,7 @@ class Population:
         is_asked = np.zeros(len(self.patients), np.bool_)
         is_asked[self.matcher.owners[self.rows_asked(right)]] = True
         # In a sequence, it has to come after some visit.
-        holders = self.matcher.holders(*[()] * self.is_sequential, [right])
+        holders = self.matcher.holders((), [right]) if self.is_sequential else self.matcher.holders([right])
         return is_asked, holders[is_asked[holders]]
 
     def members(self, rule: Rule) -> tuple[np.ndarray, ...]:
@@ -89,10 +89,8 @@ class Population:
             for which, members in enumerate(self.members(rule)):
                 # The largest two are the same for all rules with one right side.
                 if first < number and (which == EVERYBODY or (which == RIGHT and rule.right)):
-                    counts[which, number], weights[which, number] = (
-                        counts[which, first],
-                        weights[which, first],
-                    )
+                    counts[which, number] = counts[which, first]
+                    weights[which, number] = weights[which, first]
                     continue
                 counts[which, number] = np.bincount(cells[members], minlength=2 * strata)
                 weights[which, number] = self._weights[members].sum() if self.is_weighted else len(members)
@@ -132,7 +130,7 @@ def measure(
     """A pattern for each rule, in order. The rules must have been found without the held-out patients."""
     counts, weights = population.tally(rules, held_out, study.progress("Measuring the rules", 0.8, 1))
     real, (both, left, right, everybody) = counts.sum((1, 3)), weights
-    is_adjusted = np.array([*map(population.is_adjusted, rules)], np.bool_)
+    is_adjusted = np.array([population.is_adjusted(rule) for rule in rules], np.bool_)
     evidence = confirm(None if held_out.all() else counts[:, SEARCHED], counts[:, HELD_OUT], is_adjusted)
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = {
