@@ -97,7 +97,7 @@ class Graph:
         series = [_series(each, fewest) for each in self.plot.series]
         plot = replace(self.plot, series=series, links=())
         rows = [
-            [each.name, place if each.x else plot.labels[place], value]
+            [each.name, plot.labels[place] if plot.labels and not each.x else place, value]
             for each in series
             for place, value in zip(each.places, each.values, strict=True)
         ]
