@@ -12,6 +12,7 @@ import pytest
 from tests.operations.sample_backup import FOLDER
 
 
+@pytest.mark.database
 @pytest.mark.parametrize("archive", sorted(FOLDER.glob("*.zip")), ids=lambda archive: archive.stem)
 def test_the_backup_of_each_release_opens_whole(archive, new_installation):
     new_installation.command("restore", archive)
@@ -19,6 +20,7 @@ def test_the_backup_of_each_release_opens_whole(archive, new_installation):
     assert new_installation.run("sample_registry:open_everything") == expected
 
 
+@pytest.mark.database
 def test_the_files_of_the_first_release_survive_the_move_into_one_storage(new_installation, tmp_path):
     large, at, uuid = bytes(range(251)) * 9000, "2026-01-01 00:00:00+00:00", "0" * 32
     pieces = [b64encode(zlib.compress(piece)).decode() for piece in (large[: 2**20], large[2**20 :])]
