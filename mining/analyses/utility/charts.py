@@ -44,7 +44,7 @@ def _share(count: int | None, total: int) -> float | None:
 
 def _commonest(summary: dict[str, Any]) -> Chart:
     events, others = summary["events"], summary["patients"] - summary["events"]
-    rows = [
+    rows: list[list[Any]] = [
         [name, had, _share(had, events), rest, _share(rest, others)]
         for name, had, rest in summary["commonest"]
     ]

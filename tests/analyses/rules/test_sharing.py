@@ -75,7 +75,8 @@ def test_a_mark_is_remembered_by_later_runs_of_that_hospital_alone(cast, client_
 
 def test_a_reader_moves_up_and_down_the_hierarchy(cast):
     register_planted(cast.hospital, 250)
-    found = analyse(cast.doctor, cast.hospital, "rules")
+    # The group's lift is near the default threshold, and the half that is searched depends on the ids.
+    found = analyse(cast.doctor, cast.hospital, "rules", min_lift=1)
     group = "risk_conditions:any => outcome=yes"
     assert group not in listed(found, show="all")
     assert group in listed(found, level="1", show="all")
