@@ -4,11 +4,13 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from django.template import Context, Template
+from django.urls import reverse
 from matplotlib.image import imread
 
 from core.charts import Axis, Band, Chart, Plot, ReferenceLine, Series
@@ -16,6 +18,7 @@ from core.charts.colours import BLUE, GREY, VERMILION
 from core.charts.downloads import file_of
 from core.charts.plotly_json import figure_of
 from core.statistics.estimate import HIDDEN, WITHHELD, Estimate
+from tests.fixtures.records import add_patient
 
 NAME = "<b>$x^$ %{y} #panic()"  # Markup to Plotly, Matplotlib and Typst alike.
 LABELS = ["2020", "2021", "2022", NAME]
@@ -93,9 +96,9 @@ def test_a_chart_comes_back_whole_from_json(shape):
     assert Chart.from_json(json.loads(json.dumps(chart.to_json()))) == chart
 
 
-def test_numpy_numbers_and_nan_are_stored_as_plain_json():
-    chart = Chart("", "", ["a", "b", "c"], [[np.int64(3), np.float32(0.5), float("nan")]])
-    assert json.dumps(chart.to_json()["rows"]) == "[[3, 0.5, null]]"
+def test_numpy_numbers_nan_and_dates_are_stored_as_plain_json():
+    chart = Chart("", "", list("abcd"), [[np.int64(3), np.float32(0.5), float("nan"), date(2020, 1, 5)]])
+    assert json.dumps(chart.to_json()["rows"]) == '[[3, 0.5, null, "2020-01-05"]]'
 
 
 def test_an_estimate_takes_three_columns_wherever_it_first_appears():
@@ -145,3 +148,12 @@ def test_a_download_is_refused_to_anybody_else_and_in_a_format_that_the_chart_la
     assert status(cast.doctor, signed[:-1], "csv") == 400
     assert status(cast.doctor, signed, "png") == 400
     assert status(cast.doctor, signed, "exe") == 400
+
+
+@pytest.mark.parametrize(("day", "axis"), [("2020-01-31", "2020"), (40, "Days since entry"), (None, "mmHg")])
+def test_a_patients_trend_downloads_whatever_its_kind_of_date(cast, client_of, day, axis):
+    patient, doctor = add_patient(cast.hospital, "1", {day: {"sbp": "150 mmHg"}}), client_of(cast.doctor)
+    page = doctor.get(reverse("patient-trend", args=[patient.pk, "sbp"])).text
+    signed = re.search(r'name="chart" value="(.*?)"', page)[1]
+    svg = doctor.post("/charts/download/", {"chart": signed, "format": "svg"}).content
+    assert any(axis in (text.text or "") for text in ElementTree.fromstring(svg).findall(".//{*}text"))
