@@ -1,9 +1,8 @@
-"""Draws the values that are recorded at a synthetic clinic visit or admission."""
+"""Draws the values that are recorded at a synthetic clinic visit or follow-up contact."""
 
 from collections.abc import Callable
 from math import exp
 from random import Random
-from typing import NamedTuple
 
 from demo.populations import Population
 from demo.risk_factors import RiskFactors
@@ -19,13 +18,6 @@ _INDICATIONS: dict[str, Callable[[RiskFactors], bool]] = {
 }
 _STOPPING = {"aspirin": 0.15}  # The chance at each visit, where it is not the usual.
 _AFTER_AN_ATTACK = ("aspirin", "second_antiplatelet", "statin", "beta_blocker", "ace_inhibitor_arb")
-
-
-class Admission(NamedTuple):
-    type: str
-    killip_class: int
-    values: Values
-    troponins: list[tuple[str, float]]  # Each with its time.
 
 
 def history(body: RiskFactors) -> Values:
@@ -105,48 +97,9 @@ def clinic_visit(body: RiskFactors, random: Random, is_first: bool) -> Values:
     return values
 
 
-def admission(body: RiskFactors, random: Random, years_ago: float) -> Admission:
-    """Also changes the body, as a heart attack and its treatment do."""
-    gauss, chance = random.gauss, random.random
-    is_stemi = chance() < 0.32 + 0.008 * years_ago + 0.1 * (body.smoking == "current")
-    severity = gauss(0.025 * (body.age - 65) + 0.3 * is_stemi + 0.3 * body.has_diabetes, 1)
-    killip_class = 1 + (severity > 0.9) + (severity > 1.6) + (severity > 2.1)
-    sbp = max(62, gauss(78, 7) if killip_class == 4 else gauss(body.treated_sbp, 18))
-    ejection = min(max(gauss(52 - 6 * severity, 6), 15), 70)
-    has_stent = chance() < (0.92 if is_stemi else 0.62) - 0.017 * years_ago
-    values: Values = {
-        "chest_pain": chance() < (0.93 if body.is_male else 0.82) - 0.12 * body.has_diabetes,
-        "arm_jaw_pain": chance() < 0.48,
-        "breathlessness": killip_class > 1 or chance() < 0.3,
-        "sweating": chance() < 0.38 + 0.22 * is_stemi,
-        "nausea": chance() < (0.28 if body.is_male else 0.44),
-        "fainting": chance() < 0.04 * killip_class,
-        "sbp": sbp,
-        "dbp": 0.6 * sbp,
-        "heart_rate": max(38, gauss(72 + 9 * killip_class, 13)),
-        "killip_class": str(killip_class),
-        "resting_ecg": "st_elevation" if is_stemi else random.choice(("st_depression", "st_t_abnormality")),
-        "lvef": ejection,
-        "glucose": (25 * body.hba1c - 15) * exp(gauss(0.05 * killip_class, 0.15)),
-        "creatinine": body.creatinine * exp(gauss(0.07 * killip_class, 0.1)),
-        "crp": min(body.crp * exp(gauss(1.3, 0.6)), 300),
-        "mi_site": random.choices(("anterior", "inferior", "lateral", "posterior"), (40, 40, 14, 6))[0],
-        "cardiogenic_shock": killip_class == 4,
-        "angiography": has_stent or chance() < 0.6,
-        "pci": has_stent,
-        "thrombolysis": is_stemi and not has_stent and chance() < 0.8,
-        "cabg": not has_stent and chance() < 0.2,
-    }
-    peak = exp(gauss((7.7 if is_stemi else 5.9) + 0.3 * severity, 0.6))
-    hour, minute = random.randrange(17), random.randrange(60)
-    troponins = [
-        (f"{hour + later:02}:{minute:02}", 15 + share * min(peak, 9000))
-        for later, share in ((0, 0.12), (3, 0.6), (6, 1))
-    ]
-    body.attacks += 1
-    body.just_stopped = set()
-    body.has_heart_failure = body.has_heart_failure or ejection < 40
-    body.medicines |= {medicine for medicine in _AFTER_AN_ATTACK if chance() < 0.96 - 0.012 * years_ago}
-    if body.smoking == "current" and chance() < 0.45:
-        body.smoking = "former"
-    return Admission("stemi" if is_stemi else "nstemi", killip_class, values, troponins)
+def follow_up(body: RiskFactors, random: Random) -> Values:
+    values: Values = {medicine: medicine in body.medicines for medicine in _AFTER_AN_ATTACK}
+    values |= {"readmitted": random.random() < 0.09, "smoking": body.smoking}
+    if random.random() < 0.7:
+        values["ldl"] = body.treated_ldl * exp(random.gauss(0, 0.07))
+    return values

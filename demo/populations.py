@@ -18,6 +18,14 @@ class Population:
     fatality: float = 1  # Deaths after a heart attack, relative to the typical hospital.
     prescribing: float = 0.6  # The chance that a visit starts a medicine that is called for.
     blanks: float = 0.06
+    emergencies: float = 0.04  # The share who first come with a heart attack, most of them in recent years.
+    door_to_wire: float = 48  # The median, in minutes, by ambulance in working hours.
+    night_delay: float = 1.3  # Times as long at night and at weekends.
+    hours_to_angiography: float = 34  # The median, in NSTEMI.
+    lysis: float = 0.08  # The share of STEMI that gets it instead of primary PCI.
+    lapses: float = 0.06  # The chance that a usual step of care is forgotten.
+    name: str = ""  # Of its hospital, for the records of the patients that it sends on.
+    sends_to: str = ""  # With no catheter laboratory for emergencies, it sends STEMI to this hospital.
     units: dict[str, str] = field(default_factory=dict)
     names: dict[str, float] = field(
         default_factory=lambda: {

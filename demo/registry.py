@@ -15,6 +15,7 @@ from hospitals.applications import apply
 from hospitals.gate import Gate
 from hospitals.models import Hospital, Membership, Role
 from hospitals.tickets import report_problem
+from patients.records.entries import Entry
 
 Account = dict[str, str | None]
 
@@ -33,28 +34,69 @@ class Site(NamedTuple):
 
 _INDIAN_NAMES = {"south_asian": 70.0, "devanagari": 22.0, "single_name": 8.0}
 _CONTINENTAL_NAMES = {"continental": 70.0, "iberian": 12.0, "cyrillic": 10.0, "arabic": 8.0}
+_GENERAL, _DISTRICT = "Alderwick General Hospital", "Thornmere District Hospital"
 SITES = [
     Site(
-        *("Alderwick General Hospital", "Alderwick", "United Kingdom", "Europe/London", 0.44),
+        *(_GENERAL, "Alderwick", "United Kingdom", "Europe/London", 0.39),
         ("Dr Imogen Thorne", "Dr Kwesi Appiah", "Dr Leena Varghese"),
-        Population("AG", units=SI_UNITS),
+        Population("AG", emergencies=0.3, units=SI_UNITS),
         login="doctor",
     ),
     Site(
-        *("Nilgiri Heart Institute", "Devagiri", "India", "Asia/Kolkata", 0.29),
+        *("Nilgiri Heart Institute", "Devagiri", "India", "Asia/Kolkata", 0.27),
         ("Dr Arvind Raman", "Dr Shalini Bose"),
-        Population("NH", mean_age=54, smokers=0.24, metabolic_shift=0.4, blanks=0.09, names=_INDIAN_NAMES),
+        Population(
+            "NH",
+            mean_age=54,
+            smokers=0.24,
+            metabolic_shift=0.4,
+            blanks=0.09,
+            names=_INDIAN_NAMES,
+            emergencies=0.33,
+            door_to_wire=40,
+            night_delay=1.1,
+            hours_to_angiography=18,
+            lysis=0.28,
+            lapses=0.05,
+        ),
         login="second.doctor",
     ),
     Site(
-        *("Sankt Odilien Klinik", "Lindenau", "Germany", "Europe/Berlin", 0.24),
+        *("Sankt Odilien Klinik", "Lindenau", "Germany", "Europe/Berlin", 0.23),
         ("Dr Annika Rehberg", "Dr Milan Horák"),
-        Population("SO", 61, 0.34, fatality=1.6, prescribing=0.4, blanks=0.04, names=_CONTINENTAL_NAMES),
+        Population(
+            "SO",
+            61,
+            0.34,
+            fatality=1.6,
+            prescribing=0.4,
+            blanks=0.04,
+            names=_CONTINENTAL_NAMES,
+            emergencies=0.35,
+            door_to_wire=60,
+            night_delay=1.6,
+            hours_to_angiography=48,
+            lapses=0.11,
+        ),
+    ),
+    Site(
+        *(_DISTRICT, "Thornmere", "United Kingdom", "Europe/London", 0.08),
+        ("Dr Owain Pritchard",),
+        Population(
+            "TD",
+            62,
+            emergencies=0.4,
+            hours_to_angiography=58,
+            lapses=0.08,
+            units=SI_UNITS,
+            name=_DISTRICT,
+            sends_to=_GENERAL,
+        ),
     ),
     Site(
         *("Harbour Lane Practice", "Port Ellery", "Ireland", "Europe/Dublin", 0.03),
         ("Dr Niamh Costigan",),
-        Population("HL", mean_age=55, blanks=0.14, units=SI_UNITS),
+        Population("HL", mean_age=55, blanks=0.14, emergencies=0, units=SI_UNITS),
         login="independent.doctor",
         is_practice=True,
     ),
@@ -79,8 +121,7 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
     doctors = {}
     counts = [int(patients * site.share) for site in SITES]
     counts[0] += patients - sum(counts)
-    for seed, (site, hospital, count) in enumerate(zip(SITES, hospitals, counts, strict=True)):
-        progress(f"Making up {count:,} patients for {site.name}")
+    for site, hospital in zip(SITES, hospitals, strict=True):
         if site.login:
             doctor = add_account(Role.DOCTOR.value, site.login, site.doctors[0], hospital)
             if site.is_practice:
@@ -88,7 +129,13 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
             doctors[hospital] = Gate(doctor)
         for name in site.doctors[bool(site.login) :]:
             _add_person(name.split()[1].lower(), name, None, hospital, Role.DOCTOR)
-        fill_hospital(hospital, count, seed, population=site.population)
+    sent: dict[str, list[list[Entry]]] = {}
+    for seed in sorted(range(len(SITES)), key=lambda seed: not SITES[seed].population.sends_to):
+        site, count = SITES[seed], counts[seed]
+        progress(f"Making up {count:,} patients for {site.name}")
+        sent[site.population.sends_to] = fill_hospital(
+            hospitals[seed], count, seed, population=site.population, transferred_in=sent.get(site.name, [])
+        )
     add_account("viewer", "viewer", "Tobias Lindgren")
     add_data_errors(doctors[hospitals[0]], hospitals[0])
     _leave_requests(doctors[hospitals[0]])

@@ -98,10 +98,6 @@ class RiskFactors:
             + YEARLY_FALL_IN_DEATHS * 1.4 * years_ago
         )
 
-    def chance_of_dying_of_attack(self, killip_class: int, years_ago: float) -> float:
-        log_odds = -3.5 + 0.05 * (self.age - 65) + 0.95 * (killip_class - 1) + 0.3 * self.has_diabetes
-        return 1 / (1 + exp(-log_odds - YEARLY_FALL_IN_DEATHS * 1.4 * years_ago))
-
     def grow_older(self, years: float, random: Random) -> None:
         self.age += years
         self.sbp += 0.5 * years

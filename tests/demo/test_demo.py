@@ -7,14 +7,17 @@ from urllib.request import urlopen
 import pytest
 
 from demo.patients import fill_hospital
-from demo.populations import TYPICAL
+from demo.populations import TYPICAL, Population
 from demo.risk_factors import PLANTED_FINDINGS
 from demo.simulation import EntryFactory, SimulatedPatient
+from hospitals.gate import Gate, Use
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
 from patients.records.dates import today_in
+from patients.records.entries import Entry
 from patients.records.read import read_records
 from patients.records.record import Record
+from patients.warehouse.snapshot import open_snapshot, snapshot_of
 from tests.fixtures.processes import environment_of_new_installation, running
 
 TEN_YEARS = 3652
@@ -22,6 +25,7 @@ TEN_YEARS = 3652
 
 def test_the_same_seed_gives_the_same_patients(cast):
     def records(hospital):
+        hospital.time_zone = "Europe/London"
         fill_hospital(hospital, 30, seed=7)
         ids = list(Patient.objects.filter(hospital=hospital).values_list("pk", flat=True))
         return [
@@ -50,6 +54,38 @@ def test_the_planted_findings_act_together_and_deaths_fall_over_the_years(db):
 
 
 @pytest.mark.slow
+def test_admissions_are_slower_at_night_and_deaths_follow_the_state_on_arrival(db):
+    random, catalogue, today = Random(1), current_catalogue(), today_in("UTC")
+    factory, population = EntryFactory(catalogue, {}), Population(emergencies=1, night_delay=1.6)
+    lives = (SimulatedPatient(random, population, factory, today, lean=True).entries([]) for _ in range(1000))
+    records = [Record(pk).after([Entry("record_number", text="1"), *life]) for pk, life in enumerate(lives)]
+    with snapshot_of(records, 1, catalogue) as snapshot:
+
+        def by(test, figure):
+            return [
+                row[1]
+                for row in snapshot.rows(f"SELECT {test}, {figure} FROM admissions GROUP BY 1 ORDER BY 1")
+            ]
+
+        is_daytime = "arrival_hour BETWEEN 8 AND 17 AND arrival_weekday < 6"
+        night, day = by(is_daytime, "median(wire_at - arrived_at) FILTER (reperfusion = 'primary_pci')")
+        stable, in_failure = by("killip_class > '1'", "avg(died_in_hospital::INT)")
+        answers = {answer for (answer,) in snapshot.rows("SELECT beta_blocker_at_discharge FROM admissions")}
+    assert night > 1.3 * day
+    assert in_failure > 3 * stable > 0
+    assert answers == {"yes", "no", "contraindicated", "declined", None}
+
+
+def test_a_patient_who_is_sent_on_has_one_heart_attack_in_two_records(cast):
+    sender = Population(emergencies=1, name=cast.other_hospital.name, sends_to=cast.hospital.name)
+    sent = fill_hospital(cast.other_hospital, 30, population=sender)
+    fill_hospital(cast.hospital, 40, population=Population(emergencies=1), transferred_in=sent)
+    with open_snapshot(Gate(cast.site_admin).scope(None, Use.CHARTS)) as snapshot:
+        assert snapshot.value("SELECT count(*) FROM patients") == 70
+        assert snapshot.value("SELECT count(*) FROM attacks WHERE is_from_member") == len(sent) > 5
+        assert snapshot.value("SELECT count(*) FROM admissions WHERE is_open") >= 2
+
+
 def test_the_demo_serves_its_sign_in_page_and_reuses_its_folder(tmp_path):
     def start():
         environment = environment_of_new_installation(tmp_path)
