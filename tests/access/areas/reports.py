@@ -21,7 +21,7 @@ def rows(cast):
     draft = Release.objects.create(title="Secret draft")
     withdrawn = Release.objects.create(title="Taken back", state="withdrawn")
     viewers_file = ReportFile.objects.create(
-        title="Spring", format="pdf", release=published, owner=cast.viewer
+        title="Spring", format="pdf", content=b"%PDF", release=published, owner=cast.viewer
     )
 
     here, staff = {"hospital": cast.hospital.pk}, DOCTOR | HOSPITAL_ADMIN
