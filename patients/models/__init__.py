@@ -2,8 +2,8 @@
 
 from patients.models.cohort import SavedCohort
 from patients.models.form_layout import FormLayout, Occasion
-from patients.models.patient import DistinctPair, Patient, SearchTerm
-from patients.models.revision import Batch, Change, Ledger, Revision
+from patients.models.patient import DistinctPair, Patient, PatientNumber, SearchTerm
+from patients.models.revision import Batch, Change, Ledger, Repeat, Revision
 from patients.models.submission import Submission
 from patients.models.transfer import Cancellation, FhirIdentity, SavedMapping, StoredFile, Transfer
 from patients.models.variable import Variable
@@ -18,6 +18,8 @@ __all__ = [
     "Ledger",
     "Occasion",
     "Patient",
+    "PatientNumber",
+    "Repeat",
     "Revision",
     "SavedCohort",
     "SavedMapping",

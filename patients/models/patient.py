@@ -134,3 +134,24 @@ class DistinctPair(models.Model):
 
     def __str__(self) -> str:
         return f"Patients {self.first_id} and {self.second_id}"
+
+
+class PatientNumber(models.Model):
+    """A number under which a file or message has sent a patient, with its issuer."""
+
+    LONGEST = 200
+
+    hospital = models.ForeignKey(Hospital, on_delete=models.PROTECT, related_name="+", db_index=False)
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="numbers")
+    value = models.CharField(max_length=LONGEST)
+    issuer = models.CharField(max_length=LONGEST, blank=True)
+    is_record_number = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["hospital", "value", "issuer"], name="patient_number_unique")
+        ]
+        indexes = [models.Index(fields=["hospital", "issuer", "is_record_number"], name="number_by_issuer")]
+
+    def __str__(self) -> str:
+        return f"Number {self.pk}"

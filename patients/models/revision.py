@@ -62,6 +62,20 @@ class Change(models.Model):
         return f"Change {self.pk}"
 
 
+class Repeat(models.Model):
+    """The values of one patient that an import sent, and that were stored already.
+
+    They need no revisions, but undoing the import that first brought them must leave them.
+    """
+
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+", db_constraint=False)
+    batch = models.ForeignKey(Batch, on_delete=models.PROTECT, related_name="repeats", db_constraint=False)
+    slots = models.BinaryField(help_text="A four-byte checksum of each slot.")
+
+    def __str__(self) -> str:
+        return f"Repeat {self.pk}"
+
+
 class Revision(models.Model):
     """One stored `Entry`. Rows are only ever added; the latest committed one in a slot is its value."""
 

@@ -9,7 +9,7 @@ from patients.models.patient import NEVER_SEEN
 from patients.records import entries as fields
 from patients.records.dates import EXACT, When
 from patients.records.record import Record
-from patients.records.search_terms import LONGEST_TERM, name_words, terms_of
+from patients.records.search_terms import sort_name_of, terms_of
 
 
 def _followed_to(record: Record) -> int | None:
@@ -30,7 +30,7 @@ def _columns(record: Record) -> dict[str, Any]:
         "state": str(record.state),
         "family_name": family_name,
         "given_name": given_name,
-        "sort_name": " ".join(name_words(family_name) + name_words(given_name))[:LONGEST_TERM],
+        "sort_name": sort_name_of(family_name, given_name),
         "sex": record.sex,
         "is_calendar": record.is_calendar,
         "birth_day": birth.day,

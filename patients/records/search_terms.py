@@ -37,6 +37,10 @@ def name_words(name: str) -> tuple[str, ...]:
     return tuple(words_of(" ".join([name, *later_parts])))
 
 
+def sort_name_of(family_name: str, given_name: str) -> str:
+    return " ".join(name_words(family_name) + name_words(given_name))[:LONGEST_TERM]
+
+
 def terms_of(record_number: str, family_name: str, given_name: str) -> list[str]:
     """Each word, followed by the others. One stretch of an index then answers a search of several words."""
     number = fold(record_number)

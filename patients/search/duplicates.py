@@ -62,7 +62,7 @@ def likeness(one: Identity, other: Identity) -> str:
         is_alike = ratio(" ".join(one.words), " ".join(other.words)) >= _ALIKE or _has_alike_words(one, other)
         return "Same birth date, similar name" if is_alike else ""
     if one.born and other.born:
-        is_slip = is_same_name and other.born in _likely_typos(one.born)
+        is_slip = is_same_name and other.born in likely_typos(one.born)
         return "Same name, nearly the same birth date" if is_slip else ""
     if one.birth_day is None or other.birth_day is None:
         return "Same name, birth date not recorded" if is_same_name else ""
@@ -80,7 +80,7 @@ def _has_alike_words(one: Identity, other: Identity) -> bool:
     return all(any(are_alike(word, each) for each in more) for word in fewer)
 
 
-def _likely_typos(born: date) -> list[date]:
+def likely_typos(born: date) -> list[date]:
     """Dates that one slip of the hand makes of it: day and month swapped, or one part out by one or ten."""
     year, month, day = born.year, born.month, born.day
     parts = [(year, day, month)]
@@ -115,7 +115,7 @@ def similar_patients(gate: Gate, hospital: Hospital, record: Record) -> list[Mat
     if who.born:
         searches[:0] = [
             patients.filter(birth_day=born),
-            namesakes.filter(birth_day__in=map(day_of, _likely_typos(who.born))),
+            namesakes.filter(birth_day__in=map(day_of, likely_typos(who.born))),
         ]
     if born is not None:
         about_then = patients.filter(birth_day__range=(born - _ESTIMATE_DAYS, born + _ESTIMATE_DAYS))
@@ -162,7 +162,7 @@ def _alike_pairs(people: Iterable[tuple[int, Identity]]) -> Iterator[tuple[tuple
     for patient_id, who in people:
         identities[patient_id] = who
         namesakes = by_name.setdefault(tuple(sorted(map(sound_of, who.words))), {})
-        dates = [None, *_likely_typos(who.born)] if who.born and namesakes else list(namesakes)
+        dates = [None, *likely_typos(who.born)] if who.born and namesakes else list(namesakes)
         earlier = {other for born in dates for other in namesakes.get(born, ())}
         namesakes.setdefault(who.born, []).append(patient_id)
         if who.born:

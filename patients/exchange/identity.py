@@ -1,0 +1,384 @@
+"""The one rule that decides whether an incoming person is a stored patient, for every format.
+
+The number comes first, and counts only with its issuer. Sex, birth date or age, and name then have to fit.
+Where they do not, or where they fit a patient who has another number, the answer is a question for a person
+to settle: never a merge, and never a second record.
+
+    found = Identifier(hospital).identify([Person.of(numbers, entries)])[0]
+    ...save under found.record_number, unless found.question...
+    remember_numbers(hospital, {patient_id: numbers})
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from core.bulk_sql import in_chunks
+from hospitals.models import Hospital
+from patients.models import Batch, Patient, PatientNumber
+from patients.records import entries as fields
+from patients.records.dates import DAYS_PER_YEAR, EXACT, RELATIVE, date_of
+from patients.records.entries import Entry
+from patients.records.read import read_record, read_records
+from patients.records.record import Record
+from patients.records.search_terms import name_words, sort_name_of
+from patients.search.duplicates import likely_typos
+from patients.search.similar_names import are_alike
+
+NEW_PATIENT = ""  # The answer that an incoming person is nobody who is stored. Any other is a record number.
+EVERYBODY = "*"  # Answers every question that allows NEW_PATIENT.
+AGE_SLACK_DAYS = 2 * DAYS_PER_YEAR  # People round ages, and studies blur them.
+_MOST_DIGITS = 12
+_ALTERED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\d?-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
+_DESCRIBING = frozenset({fields.SEX, fields.BIRTH, fields.AGE, fields.FAMILY_NAME, fields.GIVEN_NAME})
+
+
+class Number(NamedTuple):
+    """A number that may be a record number: never an old one, or one of social security or a passport."""
+
+    value: str
+    issuer: str = ""  # HL7's assigning authority, or FHIR's system. Blank is the hospital itself.
+
+
+class Person(NamedTuple):
+    numbers: Sequence[Number]  # At least one, the likeliest first.
+    details: Sequence[Entry]
+
+    @classmethod
+    def of(cls, numbers: Sequence[Number], entries: Iterable[Entry]) -> "Person":
+        return cls(
+            numbers, [entry for entry in entries if entry.variable in _DESCRIBING and not entry.is_removal]
+        )
+
+
+class Question(NamedTuple):
+    number: str  # As it was sent. Answers go by it.
+    stored_number: str  # Of the patient who this may be. Blank if only a corrected file can settle it.
+    may_be_new: bool
+    message: str
+
+
+class Identified(NamedTuple):
+    record_number: str
+    stored: Record  # Empty for a new patient.
+    question: Question | None = None
+
+
+class Description:
+    """What is said of one person. Each comparison is True, False, or None where either is silent."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.ages: list[Entry] = []
+        self.fields: dict[str, Entry] = {}
+        for entry in entries:
+            if entry.variable == fields.AGE:
+                self.ages.append(entry)
+            elif entry.variable in _DESCRIBING:
+                self.fields.setdefault(entry.variable, entry)
+
+    def text(self, key: str) -> str:
+        return self.fields[key].text if key in self.fields else ""
+
+    @property
+    def born(self) -> int | None:
+        birth = self.fields.get(fields.BIRTH)
+        return birth.day if birth and birth.basis == EXACT else None
+
+    @property
+    def birth_days(self) -> list[tuple[bool, float]]:
+        """The day of birth that the birth date and each age suggest, and whether it counts from entry."""
+        dated = [
+            entry for entry in [self.fields.get(fields.BIRTH), *self.ages] if entry and entry.day is not None
+        ]
+        return [
+            (
+                e.basis == RELATIVE,
+                (e.day or 0) - (0 if e.value is None else (int(e.value) + 0.5) * DAYS_PER_YEAR),
+            )
+            for e in dated
+        ]
+
+    def same_sex(self, other: "Description") -> bool | None:
+        sexes = {self.text(fields.SEX), other.text(fields.SEX)}
+        return len(sexes) == 1 if sexes <= {"female", "male"} else None
+
+    def same_birth(self, other: "Description") -> bool | None:
+        if self.born is not None and other.born is not None:
+            return self.born == other.born
+        gaps = [
+            abs(one - two) for kind, one in self.birth_days for like, two in other.birth_days if kind == like
+        ]
+        if not gaps:  # Undated ages can only be compared as they stand.
+            gaps = [
+                abs((a.value or 0) - (b.value or 0)) * DAYS_PER_YEAR
+                for a in self.ages
+                for b in other.ages
+                if a.day == b.day
+            ]
+        return max(gaps) <= AGE_SLACK_DAYS if gaps else None
+
+    def same_name(self, other: "Description", key: str) -> bool | None:
+        """Family and given name get swapped, and a given name may be an initial."""
+        own, theirs = name_words(self.text(key)), name_words(other.text(key))
+        if not (own and theirs):
+            return None
+        words = name_words(other.text(fields.FAMILY_NAME)) + name_words(other.text(fields.GIVEN_NAME))
+        is_short = any(one.startswith(two) or two.startswith(one) for one in own for two in theirs)
+        return (is_short and key == fields.GIVEN_NAME) or any(
+            are_alike(one, two) for one in own for two in words
+        )
+
+    def __str__(self) -> str:
+        name = f"{self.text(fields.GIVEN_NAME)} {self.text(fields.FAMILY_NAME)}".strip()
+        birth, age = self.fields.get(fields.BIRTH), self.ages[0] if self.ages else None
+        born = f"born {birth.when}" if birth else _aged(age) if age else ""
+        return ", ".join(filter(None, [name, self.text(fields.SEX), born])) or "no details"
+
+
+def differences(sent: Description, stored: Description) -> list[str]:
+    """What speaks against their being one person. One corrected detail does not, if the others agree."""
+    sex, birth = sent.same_sex(stored), sent.same_birth(stored)
+    family, given = (sent.same_name(stored, key) for key in (fields.FAMILY_NAME, fields.GIVEN_NAME))
+    compared = {"sex": sex, "birth date or age": birth, "family name": family, "given name": given}
+    found = [name for name, is_same in compared.items() if is_same is False]
+    is_exact = sent.born is not None and stored.born is not None
+    if len(found) == 1 and is_exact:
+        is_slip = date_of(sent.born or 0) in likely_typos(date_of(stored.born or 0))
+        is_renamed = family is False and given is not False
+        if is_renamed or (family and (sex is False or is_slip)):
+            return []
+    return found
+
+
+def contradicting_ages(details: Sequence[Entry]) -> str:
+    """Why the ages and birth date that were sent under one number cannot be one person's. Blank if they can."""
+    said = Description(details)
+    days = [day for _, day in said.birth_days]
+    if len(days) < 2 or max(days) - min(days) <= AGE_SLACK_DAYS:
+        return ""
+    dated = [
+        entry for entry in [said.fields.get(fields.BIRTH), *said.ages] if entry and entry.day is not None
+    ]
+    first, last = (dated[days.index(day)] for day in (min(days), max(days)))
+    words = [f"born {entry.when}" if entry.value is None else _aged(entry) for entry in (first, last)]
+    return f"One person cannot be {words[0]} and {words[1]}. Check the ages, and that the number is one person's."
+
+
+def _aged(age: Entry) -> str:
+    return f"aged {age.text}" + ("" if age.day is None else f" on {age.when}")
+
+
+class Identifier:
+    """Identifies people at one hospital, which must have come through the gate.
+
+    `answers` settles earlier questions, by the number that was sent. `pending` is an import's open batch.
+    """
+
+    def __init__(
+        self, hospital: Hospital, answers: Mapping[str, str] | None = None, pending: Batch | None = None
+    ) -> None:
+        self._hospital, self._answers, self._pending = hospital, answers or {}, pending
+        self._patients = Patient.objects.filter(hospital=hospital)
+        self._numbers = PatientNumber.objects.filter(hospital=hospital)
+
+    def identify(self, people: Sequence[Person]) -> list[Identified]:
+        """For up to some hundreds of people at a time."""
+        values = {number.value for person in people for number in person.numbers}
+        values |= {self._answers[value] for value in values & self._answers.keys()}
+        by_record_number = dict(
+            self._patients.filter(record_number__in=values).values_list("record_number", "pk")
+        )
+        known = self._numbers.filter(value__in=values).exclude(patient__state=Patient.State.EMPTY)
+        by_number = {
+            Number(value, issuer): pk for value, issuer, pk in known.values_list("value", "issuer", "patient")
+        }
+        ids = list({*by_record_number.values(), *by_number.values()})
+        records = {record.patient_id: record for record in read_records(ids, pending=self._pending)}
+        found = [self._by_number(person, by_number, by_record_number, records) for person in people]
+        new = {
+            place: people[place]
+            for place, each in enumerate(found)
+            if not (each.stored.entries or each.question)
+        }
+        for place, question in self._lookalikes(new).items():
+            found[place] = found[place]._replace(question=question)
+        return found
+
+    def may_ask_if_new(self, number: str) -> bool:
+        return NEW_PATIENT not in (self._answers.get(number), self._answers.get(EVERYBODY))
+
+    def _by_number(
+        self,
+        person: Person,
+        by_number: Mapping[Number, int],
+        by_record_number: Mapping[str, int],
+        records: Mapping[int, Record],
+    ) -> Identified:
+        number = self._own_number(person.numbers)
+        value, sent = number.value, Description(person.details)
+        if answer := self._answers.get(value):
+            if stored := records.get(by_record_number.get(answer, 0)):
+                return _found(self._survivor(stored))
+            return _doubt(
+                value, Record(), False, f"There is no record {answer}, which {value} was said to be."
+            )
+        if fault := _alteration(value) or contradicting_ages(person.details):
+            return _doubt(value, Record(), False, fault)
+
+        holders = [records[pk] for each in person.numbers if (pk := by_number.get(each)) in records]
+        survivors = {each.patient_id: each for each in map(self._survivor, holders)}
+        if len(survivors) > 1:
+            first, second = (each.text(fields.RECORD_NUMBER) for each in list(survivors.values())[:2])
+            message = (
+                f"Its numbers belong to two records, {first} and {second}. Merge them if they are one person."
+            )
+            return _doubt(value, Record(), False, message)
+        stored = holders[0] if holders else records.get(by_record_number.get(value, 0))
+        if stored is None:
+            return Identified(value, Record())
+
+        known = Description(stored.entries.values())
+        against, said = differences(sent, known), f"Record {stored.text(fields.RECORD_NUMBER)} is {known}"
+        issuers = {
+            each.issuer for each, pk in by_number.items() if each.value == value and pk == stored.patient_id
+        }
+        if not holders and number.issuer and issuers - {""}:
+            # Two systems may name one issuer differently, which only the person's details can show.
+            is_proved = not against and sent.same_birth(known) and sent.same_name(known, fields.FAMILY_NAME)
+            if against or not (is_proved or self.may_ask_if_new(value)):
+                return Identified(f"{number.issuer[-60:]}:{value}"[-100:], Record())
+            if not is_proved:
+                return _doubt(
+                    value,
+                    stored,
+                    True,
+                    f"{said}, and its number is from another issuer than {number.issuer}.",
+                )
+        survivor = self._survivor(stored)
+        if against and (survivor is stored or differences(sent, Description(survivor.entries.values()))):
+            message = f"{said}, but this is {sent}. With another {' and '.join(against)}, this may be somebody else."
+            return _doubt(
+                value, stored, False, f"{message} Correct the number, or say that it is the same person."
+            )
+        return _found(survivor)
+
+    def _own_number(self, numbers: Sequence[Number]) -> Number:
+        """The first from an issuer of the hospital's record numbers, or else the first."""
+        if len(numbers) == 1:
+            return numbers[0]
+        own = self._numbers.filter(is_record_number=True)
+        return next((n for n in numbers if not n.issuer or own.filter(issuer=n.issuer).exists()), numbers[0])
+
+    def _survivor(self, record: Record) -> Record:
+        seen = {record.patient_id}
+        while (kept := int(record.text(fields.MERGED_INTO) or 0)) and kept not in seen:
+            seen.add(kept)
+            record = read_record(kept, pending=self._pending)
+        return record
+
+    @cached_property
+    def _registered(self) -> QuerySet[Patient] | None:
+        """None while there is nobody, so that a first import compares nothing."""
+        patients = self._patients.filter(created_in__number__isnull=False, state=Patient.State.ACTIVE)
+        return patients if patients.exists() else None
+
+    def _lookalikes(self, new: Mapping[int, Person]) -> dict[int, Question]:
+        """Stored patients with the same name and birth date, or with a number that only looks different."""
+        asked = {
+            place: (self._own_number(p.numbers).value, Description(p.details)) for place, p in new.items()
+        }
+        asked = {place: (value, sent) for place, (value, sent) in asked.items() if self.may_ask_if_new(value)}
+        if not asked or self._registered is None:
+            return {}
+        names = {place: _name_and_birth(sent) for place, (_, sent) in asked.items()}
+        named = [key for key in names.values() if key]
+        rows = self._registered.filter(
+            sort_name__in={n for n, _ in named}, birth_day__in={b for _, b in named}
+        )
+        namesakes = {(name, born): pk for name, born, pk in rows.values_list("sort_name", "birth_day", "pk")}
+        spelled: dict[str, int] = {}
+        for some in in_chunks({each for value, _ in asked.values() for each in _spellings(value)}, 5000):
+            spelled |= dict(
+                self._registered.filter(record_number__in=some).values_list("record_number", "pk")
+            )
+        records = {
+            each.patient_id: each for each in read_records([*{*namesakes.values(), *spelled.values()}])
+        }
+
+        questions = {}
+        for place, (value, sent) in asked.items() if records else ():
+            reasons = {
+                spelled.get(each): "its number differs only as a spreadsheet would alter it"
+                for each in _spellings(value)
+            }
+            for pk, reason in (
+                {namesakes.get(names[place]): "has the same name and birth date"} | reasons
+            ).items():  # type: ignore[arg-type]
+                if pk in records and not differences(
+                    sent, known := Description(records[pk].entries.values())
+                ):
+                    number = records[pk].text(fields.RECORD_NUMBER)
+                    message = f"{value} is not registered, but record {number} ({known}) is, and {reason}."
+                    questions[place] = Question(
+                        value, number, True, f"{message} Say whether it is the same person."
+                    )
+        return questions
+
+
+def remember_numbers(hospital: Hospital, numbers: Mapping[int, Iterable[Number]]) -> None:
+    """Once people are saved, keeps the numbers that they came under, by patient id, for the next time."""
+    for ids in in_chunks(numbers):
+        own = dict(Patient.objects.filter(hospital=hospital, pk__in=ids).values_list("pk", "record_number"))
+        rows = {
+            number: PatientNumber(
+                hospital=hospital, patient_id=pk, is_record_number=number.value == own[pk], **number._asdict()
+            )
+            for pk in own
+            for number in numbers[pk]
+            if (number.issuer or number.value != own[pk]) and max(map(len, number)) <= PatientNumber.LONGEST
+        }
+        PatientNumber.objects.bulk_create(
+            rows.values(),
+            update_conflicts=True,
+            unique_fields=["hospital", "value", "issuer"],
+            update_fields=["patient", "is_record_number"],
+        )
+
+
+def _found(stored: Record) -> Identified:
+    return Identified(stored.text(fields.RECORD_NUMBER), stored)
+
+
+def _doubt(value: str, stored: Record, may_be_new: bool, message: str) -> Identified:
+    return Identified(
+        value, Record(), Question(value, stored.text(fields.RECORD_NUMBER), may_be_new, message)
+    )
+
+
+def _alteration(value: str) -> str:
+    if not _ALTERED.fullmatch(value):
+        return ""
+    return (
+        f'The record number "{value}" was damaged by a spreadsheet or statistics program, and several people '
+        "may now share it. Save the file again from its source, with that column as text."
+    )
+
+
+def _spellings(value: str) -> set[str]:
+    """The other numbers that are this one with leading zeros or ".0" gained or lost."""
+    digits = value.removesuffix(".0").lstrip("0")
+    if not (digits.isascii() and digits.isdecimal()):
+        return set()
+    return {
+        f"{digits}.0",
+        digits,
+        *(digits.zfill(width) for width in range(len(digits), _MOST_DIGITS + 1)),
+    } - {value}
+
+
+def _name_and_birth(sent: Description) -> tuple[str, int] | None:
+    name = sort_name_of(sent.text(fields.FAMILY_NAME), sent.text(fields.GIVEN_NAME))
+    return (name, sent.born) if name and sent.born is not None else None
