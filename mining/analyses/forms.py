@@ -109,7 +109,7 @@ class StudyForm:
         data = fields if isinstance(fields, MultiValueDict) else as_query(fields)
         self.cohort_form = CohortForm(scope, data)
         self.settings_form = settings_form(scope, data)
-        self.outcome_form = OutcomeForm(data) if has_outcome else None
+        self.outcome_form = OutcomeForm(data, cohort_form=self.cohort_form) if has_outcome else None
         self.forms: list[forms.Form] = [
             form for form in (self.outcome_form, self.cohort_form, self.settings_form) if form is not None
         ]

@@ -13,6 +13,7 @@ from core.small_counts import FEWEST_PATIENTS
 from mining.models import RiskModel
 from mining.prediction.features import IndexVisits
 from patients.records.record import SAME_EVENT_DAYS
+from patients.warehouse.inputs import is_at_chosen_event
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK
 
 SEXES = {"female": "women", "male": "men"}
@@ -88,6 +89,9 @@ def _obstacles(model: RiskModel, visits: IndexVisits, until: Any) -> Iterator[tu
             f"The model is for patients with: {wanted}.",
             np.bincount(matching, minlength=age.size) < len(keys),
         )
+    if cohort.where or cohort.has_own_index:
+        is_chosen = is_at_chosen_event(visits.snapshot, cohort, visits.rows)
+        yield f"The model is for: {cohort.describe(catalogue)}.", ~is_chosen
     for key in model.population["needs"]:
         is_known = visits.rows.index.isin(visits.known([key])["row"])
         yield f'The model needs "{catalogue[key].name}" at this visit.', ~is_known

@@ -57,6 +57,9 @@ class TrainingSerializer(serializers.Serializer[Any]):
     had_attack = serializers.BooleanField(required=False, allow_null=True)
     findings = serializers.ListField(required=False, child=serializers.CharField())
     hospitals = serializers.ListField(required=False, child=serializers.IntegerField())
+    index_event = serializers.CharField(required=False)
+    where = serializers.ListField(required=False, child=serializers.CharField())
+    landmark_days = serializers.IntegerField(required=False)
     activate = serializers.BooleanField(default=False, help_text="Use it at once, if it beats guessing.")
 
 

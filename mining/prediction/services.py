@@ -25,7 +25,7 @@ from mining.models import RiskModel, WorkList, WorkListEntry
 from mining.prediction.wording import title_of
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient
-from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, FIRST_ATTACK, Outcome
+from patients.warehouse.outcomes import ANY_ATTACK, FIRST_ATTACK, FIRST_VISIT, Outcome
 
 USUAL_LIST_SIZE = 1000
 LARGEST_LIST_SIZE = 20_000
@@ -62,7 +62,7 @@ def _training_job(gate: Gate, hospital_id: int | None, fields: Mapping[str, Any]
 def _outcome_to_learn(form: StudyForm) -> Outcome:
     assert form.outcome_form is not None
     outcome = form.outcome_form.outcome
-    is_an_attack = outcome.event in (FIRST_ATTACK, ANY_ATTACK) and outcome.index != AT_FIRST_ATTACK
+    is_an_attack = outcome.event in (FIRST_ATTACK, ANY_ATTACK) and outcome.index == FIRST_VISIT
     if is_an_attack and form.cohort_form.cohort.had_attack is not None:
         raise UserError(
             "A cohort chosen by who had a heart attack gives the answer away. Set that filter to either."

@@ -6,7 +6,7 @@ from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.display import usual_unit
-from patients.warehouse.outcomes import AT_FIRST_ATTACK, Outcome
+from patients.warehouse.outcomes import FIRST_VISIT, Outcome
 
 INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."
 INTENDED_USE_IN_FULL = (
@@ -19,7 +19,7 @@ _PERSON = {"age": "Age", "sex": "Sex"}
 
 def title_of(outcome: Outcome, catalogue: Catalogue) -> str:
     """A model learns from first visits and is applied at any visit, so its title names neither."""
-    if outcome.index == AT_FIRST_ATTACK:
+    if outcome.index != FIRST_VISIT:
         text = outcome.describe(catalogue)
     else:
         timing = f"within {outcome.span}" if outcome.horizon_days else "at the same visit"

@@ -11,7 +11,7 @@ from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from patients.forms.cohort import CohortForm, as_query, check_forms
 from patients.models import SavedCohort
-from patients.warehouse.cohorts import save_cohort
+from patients.warehouse.saved_cohorts import save_cohort
 
 
 class CohortSerializer(serializers.ModelSerializer[SavedCohort]):

@@ -17,7 +17,8 @@ from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import SavedCohort, Variable
 from patients.records.entries import SEXES
 from patients.records.values import OLDEST_AGE
-from patients.warehouse.cohorts import Cohort
+from patients.warehouse.cohorts import INDEX_EVENTS, MOST_CONDITIONS, Cohort
+from patients.warehouse.conditions import EXAMPLE, MOST_DAYS, Condition
 from patients.warehouse.outcomes import EVENTS, INDEXES, LONGEST_HORIZON_YEARS, Outcome
 
 
@@ -72,6 +73,22 @@ class Picker(forms.SelectMultiple):
         return format_html('<select name="{}"{} multiple>{}</select>', name, attributes, SafeString(options))
 
 
+class ConditionsField(forms.Field):
+    """Any number of conditions, each as text. The builder writes them."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> tuple[Condition, ...]:
+        texts = [text for text in value or () if text.strip()]
+        if len(texts) > MOST_CONDITIONS:
+            raise forms.ValidationError(f"A cohort has at most {MOST_CONDITIONS} conditions.")
+        catalogue = current_catalogue() if texts else Catalogue([])
+        try:
+            return tuple(dict.fromkeys(Condition.read(text).checked(catalogue) for text in texts))
+        except UserError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
 class CohortForm(forms.Form):
     """Bind it to a query string, so that a cohort lives in the URL."""
 
@@ -82,11 +99,15 @@ class CohortForm(forms.Form):
         "sex": "--sex SEX  female, male, other or unknown.",
         "findings": "--finding VARIABLE:LEVEL",
         "hospitals": "",
+        "index_event": f"--index-event EVENT  {', '.join(filter(None, INDEX_EVENTS))}.",
+        "where": f"--where CONDITION...  A condition, {EXAMPLE}.",
+        "landmark_days": "--landmark DAYS",
     }
 
     saved_cohort = forms.ModelChoiceField(SavedCohort.objects.none(), required=False, empty_label="None")
-    date_from = DateField(label="Seen from", required=False)
-    date_to = DateField(label="Seen until", required=False)
+    index_event = forms.ChoiceField(label="Index", required=False, choices=list(INDEX_EVENTS.items()))
+    date_from = DateField(label="From", required=False)
+    date_to = DateField(label="Until", required=False)
     age_min = forms.IntegerField(label="Age from", required=False, min_value=0, max_value=OLDEST_AGE)
     age_max = forms.IntegerField(label="Age to", required=False, min_value=0, max_value=OLDEST_AGE)
     sex = forms.ChoiceField(required=False, choices=[("", "Any"), *SEXES.items()])
@@ -96,6 +117,14 @@ class CohortForm(forms.Form):
         widget=forms.Select(choices=[("", "Either"), ("true", "Had one"), ("false", "Had none")]),
     )
     findings = forms.MultipleChoiceField(label="Findings at that visit", required=False, widget=Picker)
+    where = ConditionsField(label="Conditions", required=False)
+    landmark_days = forms.IntegerField(
+        label="Landmark (days)",
+        required=False,
+        min_value=1,
+        max_value=MOST_DAYS,
+        help_text="Keeps those alive that long after the index, and counts outcomes from then.",
+    )
     hospitals = forms.TypedMultipleChoiceField(required=False, coerce=int, widget=Picker)
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
@@ -123,8 +152,10 @@ class CohortForm(forms.Form):
         }
         typed = self.cleaned_data | lists
         saved = typed.pop("saved_cohort")
-        # What was typed beside a saved cohort replaces that part of it.
-        return Cohort.from_json((saved.filters if saved else {}) | Cohort(**typed).to_json())
+        stored = saved.filters if saved else {}
+        # Conditions add to a saved cohort's. Whatever else was typed beside it replaces that part of it.
+        typed["where"] = tuple(dict.fromkeys(Cohort.from_json(stored).where + typed["where"]))
+        return Cohort.from_json(stored | Cohort(**typed).to_json())
 
 
 class OutcomeForm(forms.Form):
@@ -150,8 +181,9 @@ class OutcomeForm(forms.Form):
         choices=[(key, text.capitalize()) for key, text in INDEXES.items()],
     )
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
+    def __init__(self, *arguments: Any, cohort_form: CohortForm | None = None, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self._cohort_form = cohort_form
         self.initial = Outcome().to_json() | dict(self.initial)
         self._catalogue = current_catalogue()
         variables = [(v.key, v.name) for v in self._catalogue.recordable if v.kind == Variable.Kind.YES_NO]
@@ -159,13 +191,10 @@ class OutcomeForm(forms.Form):
         event.choices = [*((key, text.capitalize()) for key, text in EVENTS.items()), ("Other", variables)]
 
     def clean(self) -> None:
+        stated = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        chosen = self._cohort_form
+        cohort = chosen.cohort if chosen is not None and chosen.is_valid() else Cohort()
         try:
-            self.outcome.check(self._catalogue)
+            self.outcome = Outcome(**stated).in_cohort(cohort, self._catalogue)
         except UserError as refusal:
             self.add_error("event", str(refusal))
-
-    @property
-    def outcome(self) -> Outcome:
-        return Outcome(
-            **{name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
-        )

@@ -13,7 +13,8 @@ from hospitals.workplace import gate_of, scope_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.cohort import CohortForm
 from patients.models import SavedCohort
-from patients.warehouse.cohorts import Cohort, save_cohort
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.saved_cohorts import save_cohort
 
 
 class CohortNameForm(forms.Form):

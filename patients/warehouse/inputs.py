@@ -1,7 +1,7 @@
 """Gives what was known at the index visit, as columns for a classifier or findings for a miner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from duckdb import ConstantExpression
 
 from patients.models import Variable
+from patients.warehouse.cohorts import Cohort
 from patients.warehouse.snapshot import Snapshot
 
 ROWS_AT_ONCE = 250_000
+DAYS_AFTER_LANDMARK = 30  # A visit hardly ever falls on the landmark itself.
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,22 @@ class Findings:
     distances: np.ndarray  # Of each name from normal, 1 to 3.
     items: np.ndarray
     offsets: np.ndarray
+
+
+def is_at_chosen_event(snapshot: Snapshot, cohort: Cohort, index: pd.DataFrame) -> np.ndarray:
+    """For each row of `index`, whether the cohort would choose its day, had it no period and no "first"."""
+    any_time = replace(
+        cohort, date_from=None, date_to=None, had_attack=None, index_event=f"every_{cohort.unit}"
+    )
+    days = index[["patient", "index_day"]].astype({"index_day": "Int32"}).assign(row=np.arange(len(index)))
+    snapshot.sql.register("asked_days", days)
+    slack = DAYS_AFTER_LANDMARK if cohort.landmark_days else 0
+    found = snapshot.frame(
+        f"""SELECT row FROM asked_days a JOIN ({snapshot.selection(any_time).chosen}) e USING (patient)
+        WHERE a.index_day IS NOT DISTINCT FROM e.index_day
+            OR a.index_day - e.index_day BETWEEN 0 AND {slack}"""
+    )
+    return np.isin(days["row"], found["row"])
 
 
 def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str, only: Sequence[str] = ()) -> str:

@@ -41,7 +41,8 @@ class Labels:
 
 
 def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
-    outcome.check(snapshot.catalogue)
+    cohort = snapshot.cohort
+    outcome = outcome.in_cohort(cohort, snapshot.catalogue)
     rows = snapshot.frame(_timeline_query(outcome), event=outcome.event)
     for column in ("event_after", "followed_for", "died_after"):
         rows[column] = rows[column].astype("float64")
@@ -53,6 +54,8 @@ def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
         return rows[~which]
 
     rows = leave_out("had no index visit", ~rows.has_index)
+    if outcome.index == AT_FIRST_ATTACK and (cohort.has_limits or cohort.conditions):
+        rows = leave_out("had the heart attack before the visit that chose them", rows.was_chosen_later)
     rows = leave_out(
         "had already had the event", rows.had_before | (rows.at_index & (outcome.horizon_days > 0))
     )
@@ -130,11 +133,12 @@ def _timeline_query(outcome: Outcome) -> str:
         "OR patient IN (SELECT patient FROM facts JOIN indexed USING (patient) WHERE variable = 'previous_mi'"
         " AND value = 1 AND coalesce(day <= index_day, day IS NULL))"
     )
-    indexed = """SELECT *, (index_day IS NOT NULL OR patient IN (SELECT patient FROM visits)) AS has_index
-        FROM patients"""
+    indexed = """SELECT *, (index_day IS NOT NULL OR patient IN (SELECT patient FROM visits)) AS has_index,
+        false AS was_chosen_later FROM patients"""
     if outcome.index == AT_FIRST_ATTACK:
         indexed = """SELECT p.* REPLACE (a.day AS index_day, a.age AS index_age),
-            a.patient IS NOT NULL AS has_index
+            a.patient IS NOT NULL AS has_index,
+            coalesce(p.index_day > a.day, false) AS was_chosen_later
             FROM patients p LEFT JOIN (FROM attacks WHERE ordinal = 1) a USING (patient)"""
     counts_earlier = outcome.event != ANY_ATTACK
     # A death on the day of the index is the event, at once; any other event of that day was already there.
@@ -150,7 +154,8 @@ def _timeline_query(outcome: Outcome) -> str:
                    bool_or(day IS NOT DISTINCT FROM index_day) AS answered_at_index,
                    min(day) FILTER (is_yes AND day {">=" if same_day_counts else ">"} index_day) AS event_day
             FROM ({happenings}) JOIN indexed USING (patient) GROUP BY patient)
-        SELECT patient, hospital, sex, index_age AS age, index_day, has_index, $event AS event_key,
+        SELECT patient, hospital, sex, index_age AS age, index_day, has_index, was_chosen_later,
+               $event AS event_key,
                ({counts_earlier} AND coalesce(was_before, false))
                    {history if outcome.event == FIRST_ATTACK else ""} AS had_before,
                {at_index_counts} AND coalesce(was_at_index, false) AS at_index,

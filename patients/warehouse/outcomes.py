@@ -1,17 +1,20 @@
 """Defines an outcome: an event, an index visit and a horizon. `labels` finds who had it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from core.errors import UserError
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.records.dates import DAYS_PER_YEAR
+from patients.warehouse.cohorts import Cohort
 
 FIRST_ATTACK, ANY_ATTACK, DEATH = "heart_attack", "any_heart_attack", "death"
 EVENTS = {FIRST_ATTACK: "a first heart attack", ANY_ATTACK: "a heart attack, first or not", DEATH: "death"}
 FIRST_VISIT, AT_FIRST_ATTACK = "first_visit", "first_attack"
 INDEXES = {FIRST_VISIT: "the first visit", AT_FIRST_ATTACK: "the first heart attack"}
+# A cohort of events, or one with a landmark, sets the index itself.
+COHORT_INDEXES = {"attack": "the heart attack", "admission": "the admission", "landmark": "the landmark"}
 LONGEST_HORIZON_YEARS = 50
 
 
@@ -34,15 +37,30 @@ class Outcome:
         variable = catalogue.get(self.event)
         if self.event not in EVENTS and not (variable and variable.kind == Variable.Kind.YES_NO):
             raise UserError(f'The outcome "{self.event}" is not {", ".join(EVENTS)} or a yes/no variable.')
-        if self.index == AT_FIRST_ATTACK and self.event == FIRST_ATTACK:
+        if self.index in (AT_FIRST_ATTACK, "attack") and self.event == FIRST_ATTACK:
             raise UserError(
                 'Nobody has a first heart attack after one. Choose "a heart attack, first or not".'
             )
 
+    def in_cohort(self, cohort: Cohort, catalogue: Catalogue) -> "Outcome":
+        """Counted from the cohort's own index, if it has one. Refuses a cohort that knows the future."""
+        outcome = self
+        if cohort.has_own_index:
+            outcome = replace(self, index="landmark" if cohort.landmark_days else cohort.unit)
+        outcome.check(catalogue)
+        if outcome.horizon_days:
+            cohort.require_no_hindsight(catalogue)
+            if outcome.event == DEATH and outcome.index == FIRST_VISIT and cohort.had_attack:
+                raise UserError(
+                    "Patients who had a heart attack lived until it, so their deaths cannot be counted from "
+                    "the first visit. Count from the first heart attack."
+                )
+        return outcome
+
     def event_name(self, catalogue: Catalogue) -> str:
         """For the middle of a sentence: "a first heart attack", "coronary disease at angiography"."""
         if self.event == ANY_ATTACK:
-            return "another heart attack" if self.index == AT_FIRST_ATTACK else "a heart attack"
+            return "another heart attack" if self.index in (AT_FIRST_ATTACK, "attack") else "a heart attack"
         if self.event in EVENTS:
             return EVENTS[self.event]
         name = catalogue[self.event].name
@@ -56,4 +74,4 @@ class Outcome:
 
     def describe(self, catalogue: Catalogue) -> str:
         timing = f"within {self.span} of" if self.horizon_days else "at"
-        return f"{self.event_name(catalogue)} {timing} {INDEXES[self.index]}"
+        return f"{self.event_name(catalogue)} {timing} {(INDEXES | COHORT_INDEXES)[self.index]}"

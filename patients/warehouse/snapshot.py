@@ -1,9 +1,19 @@
-"""Opens a cohort's rows for SQL queries on `patients`, `visits`, `attacks`, `admissions` and `facts`.
+"""Opens a cohort's rows for SQL queries. `tables` and `admissions` list their columns.
 
-`variables` describes the catalogue. `patients` also has `index_day` and `index_age`. `attacks` and
-`admissions` also have `is_from_member`: another hospital of this snapshot sent the patient, and has the
-same heart attack in its own records. Figures that count heart attacks read `new_attacks`, which leaves
-those out.
+These hold the whole records of the cohort's patients, for what is counted from the index:
+
+- `patients`, with the `index_day` and `index_age` of each one's first chosen event, or of its landmark;
+- `visits`, `facts` and `attacks`, in which `is_chosen` marks the attacks that the cohort chose.
+
+These hold only what the cohort chose, and so only its period. Figures that count events read them:
+
+- `index_events`: patient, hospital, day, date, age, encounter and index_day;
+- `admissions`;
+- `new_attacks`, less those with `is_from_member`: another hospital of this snapshot sent the patient, and
+  has the same heart attack in its own records. `admissions` has that column too.
+
+`variables` describes the catalogue. `snapshot.cohort` has the period, and `snapshot.cohort.hindsight` says
+whether deaths and other outcomes may be counted from the index.
 """
 
 import hashlib
@@ -25,18 +35,34 @@ from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Ledger, Variable
 from patients.records.record import Record
 from patients.warehouse.admissions import digest_of_name
-from patients.warehouse.cohorts import EVERYBODY, Cohort
+from patients.warehouse.cohorts import ATTACK, EVERYBODY, VISIT, Cohort
 from patients.warehouse.files import HospitalFiles, Parts, Progress
+from patients.warehouse.known import known_at
 from patients.warehouse.refresh import (
     SnapshotNotReady,
     is_too_long_a_wait,
     parallel_map,
     refresh_in_background,
 )
-from patients.warehouse.tables import BEFORE_ALL_DAYS, SCHEMAS, tables_of
+from patients.warehouse.selection import Selection, within_limits
+from patients.warehouse.tables import SCHEMAS, tables_of
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_EVERYBODY = """
+    CREATE TEMP VIEW patients AS
+        SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients;
+    CREATE TEMP VIEW index_events AS
+        SELECT patient, hospital, day, date, age, (SELECT min(encounter) FROM stored_admissions a
+            WHERE a.patient = v.patient AND a.day IS NOT DISTINCT FROM v.day) AS encounter, day AS index_day
+        FROM (SELECT patient, hospital, first_day AS day, first_age AS age,
+            if(is_calendar, DATE '1970-01-01' + first_day, NULL) AS date FROM stored_patients) v"""
+_IS_INDEX_EVENT = """EXISTS (FROM index_events e WHERE e.patient = a.patient
+    AND coalesce(e.encounter = a.encounter, e.day IS NOT DISTINCT FROM a.day))"""
+_IS_OF_CHOSEN_ATTACK = (
+    "EXISTS (FROM attacks t WHERE is_chosen AND t.patient = a.patient AND ordinal = a.attack)"
+)
 
 
 class Snapshot:
@@ -44,7 +70,7 @@ class Snapshot:
         self, catalogue: Catalogue, ledgers: Sequence[Ledger] = (), names: dict[int, str] | None = None
     ) -> None:
         """`names` are those of the hospitals, by id."""
-        self.catalogue = catalogue
+        self.catalogue, self.cohort = catalogue, EVERYBODY
         self._is_from_member = _member_test(names or {})
         self.versions = {ledger.hospital_id: ledger.version for ledger in ledgers}
         self.last_saved_at: datetime | None = max(
@@ -69,31 +95,7 @@ class Snapshot:
     def value(self, query: str, **parameters: Any) -> Any:
         return self.rows(query, **parameters)[0][0]
 
-    @staticmethod
-    def known_at(index: str, facts: str = "facts", key: str = "patient, index_day") -> str:
-        """SQL for each variable's latest fact at an index visit. `index` has `patient` and `index_day`.
-
-        Measurements and lasting answers carry forward; a symptom counts only on its day; what ended is "no".
-        On the day of an admission they are its arrival values.
-        `key` names the columns that tell the rows of `index` apart, and leads the result.
-        """
-        so_far = f"""FROM {facts} f JOIN {index} i USING (patient) JOIN variables v USING (variable)
-            WHERE ((known_on IS NOT DISTINCT FROM index_day AND coalesce(day >= index_day, true))
-                OR (known_on <= index_day AND v.carries_forward))"""
-        return f"""
-            SELECT {key}, variable, day, comparator, grade, estimate, level, distance
-            {so_far} AND replaced_on > coalesce(index_day, {BEFORE_ALL_DAYS})
-            UNION ALL
-            SELECT {key}, variable, day, comparator, grade,
-                   if(end_day < index_day, 0, estimate) AS estimate,
-                   if(end_day < index_day, 'no', level) AS level,
-                   if(end_day < index_day, 0, distance) AS distance
-            {so_far} AND replaced_on IS NULL
-            QUALIFY row_number() OVER (
-                PARTITION BY {key}, variable
-                ORDER BY coalesce(end_day < index_day, false), known_on DESC,
-                    coalesce(is_on_arrival, false) DESC, day DESC, time DESC, estimate DESC, level DESC
-            ) = 1"""
+    known_at = staticmethod(known_at)
 
     def _attach(self, hospitals: Sequence[Parts]) -> None:
         """Define the `stored_` tables over the files."""
@@ -112,51 +114,38 @@ class Snapshot:
                 rows += f" ANTI JOIN recent_patients USING (patient) UNION ALL {_read(recent, table)}"
             self.sql.execute(f"CREATE TEMP VIEW stored_{table} AS {rows}")
 
+    def selection(self, cohort: Cohort) -> Selection:
+        """A cohort's events among all that is stored here. Only the latest selection can be queried."""
+        return Selection(self.sql, cohort, self.catalogue, self._is_from_member)
+
     def _show(self, cohort: Cohort) -> None:
         """Define the views over the `stored_` tables."""
+        self.cohort, only = cohort, ""
+        attack_test = admission_test = within_limits(cohort)
         if replace(cohort, hospitals=()) == EVERYBODY:
-            patients, only = (
-                "SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients",
-                "",
-            )
+            self.sql.execute(_EVERYBODY)
         else:
-            self._select(cohort)
-            patients, only = "SELECT * FROM cohort", "SEMI JOIN cohort USING (patient)"
-        from_member = f"*, {self._is_from_member} AS is_from_member"
-        self.sql.execute(
-            f"""CREATE TEMP VIEW patients AS {patients};
-            CREATE TEMP VIEW visits AS SELECT * FROM stored_visits {only};
-            CREATE TEMP VIEW attacks AS SELECT {from_member} FROM stored_attacks {only};
-            CREATE TEMP VIEW new_attacks AS FROM attacks WHERE NOT is_from_member;
-            CREATE TEMP VIEW admissions AS SELECT {from_member} FROM stored_admissions {only};
-            CREATE TEMP VIEW facts AS SELECT * FROM stored_facts {only}"""
-        )
-
-    def _select(self, cohort: Cohort) -> None:
-        tests = {"date_from": "date >=", "date_to": "date <=", "age_min": "age >=", "age_max": "age <="}
-        limits = {name: getattr(cohort, name) for name in tests if getattr(cohort, name) is not None}
-        candidates = "SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients"
-        if limits:
-            candidates = f"""SELECT * FROM stored_patients JOIN (
-                SELECT patient, min(day) AS index_day, min(age) AS index_age FROM stored_visits
-                WHERE {" AND ".join(f"{tests[name]} ${name}" for name in limits)} GROUP BY patient
-            ) USING (patient)"""
-        self.rows(
-            f"""CREATE TEMP TABLE cohort AS SELECT * FROM ({candidates})
-            WHERE $sex IN ('', sex) AND ($had_attack IS NULL OR (attacks > 0) = $had_attack)""",
-            sex=cohort.sex,
-            had_attack=cohort.had_attack,
-            **limits,
-        )
-        if cohort.findings:
-            known = self.known_at("cohort", "(FROM stored_facts WHERE variable IN $keys)")
-            self.rows(
-                f"""DELETE FROM cohort WHERE patient NOT IN (
-                    SELECT patient FROM ({known}) WHERE variable || ':' || level IN $findings
-                    GROUP BY patient HAVING count(*) = len($keys))""",
-                findings=list(cohort.findings),
-                keys=list({finding.split(":")[0] for finding in cohort.findings}),
+            only = "SEMI JOIN patients USING (patient)"
+            self.sql.execute(
+                f"""CREATE TEMP TABLE index_events AS {self.selection(cohort).chosen};
+                CREATE TEMP TABLE patients AS FROM stored_patients JOIN (
+                    SELECT patient, min(index_day) AS index_day,
+                        min(age) + {int(cohort.landmark_days or 0) // 365} AS index_age
+                    FROM index_events GROUP BY patient
+                ) USING (patient)"""
             )
+            if cohort.unit != VISIT:
+                attack_test = admission_test = _IS_INDEX_EVENT
+            if cohort.unit == ATTACK:
+                admission_test = _IS_OF_CHOSEN_ATTACK
+        rows = f"SELECT *, {self._is_from_member} AS is_from_member"
+        self.sql.execute(
+            f"""CREATE TEMP VIEW visits AS FROM stored_visits {only};
+            CREATE TEMP VIEW facts AS FROM stored_facts {only};
+            CREATE TEMP VIEW attacks AS {rows}, {attack_test} AS is_chosen FROM stored_attacks a {only};
+            CREATE TEMP VIEW new_attacks AS FROM attacks WHERE is_chosen AND NOT is_from_member;
+            CREATE TEMP VIEW admissions AS {rows} FROM stored_admissions a {only} WHERE {admission_test}"""
+        )
 
 
 @contextmanager
@@ -194,13 +183,15 @@ def open_snapshot(
 
 
 @contextmanager
-def snapshot_of(records: Sequence[Record], hospital_id: int, catalogue: Catalogue) -> Iterator[Snapshot]:
+def snapshot_of(
+    records: Sequence[Record], hospital_id: int, catalogue: Catalogue, cohort: Cohort = EVERYBODY
+) -> Iterator[Snapshot]:
     """The same views over a few records in hand, so that a patient is scored as a cohort was trained."""
     snapshot = Snapshot(catalogue)
     with snapshot.sql:
         for name, table in tables_of(records, hospital_id, catalogue).items():
             snapshot.sql.register(f"stored_{name}", table)
-        snapshot._show(EVERYBODY)
+        snapshot._show(cohort)
         yield snapshot
 
 

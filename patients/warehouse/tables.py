@@ -75,7 +75,8 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
     def measure(
         key: str, text: str, value: float | None, comparator: str, sex: str, is_child: bool
     ) -> Row | None:
-        variable = catalogue[key]
+        if not (variable := catalogue.get(key)):
+            return None
         if value is not None:
             grade = variable.grade(value, comparator, sex, 0 if is_child else None)
             level = None if grade is None else GRADES[grade]

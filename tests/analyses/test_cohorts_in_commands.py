@@ -6,7 +6,8 @@ from click.testing import CliRunner
 from config.cli import cardiomine
 from core.errors import UserError
 from hospitals.gate import Gate, Use
-from patients.warehouse.cohorts import Cohort, save_cohort
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.saved_cohorts import save_cohort
 from tests.analyses.test_utility import fill
 
 

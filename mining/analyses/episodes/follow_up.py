@@ -110,6 +110,7 @@ class FollowUp:
 
 
 def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> FollowUp:
+    snapshot.cohort.require_no_hindsight(snapshot.catalogue)
     names, key = _register_states(snapshot), target.partition(":")[0]
     variable, at_risk = snapshot.catalogue.get(key), _AT_RISK.get(target, _ANYBODY)
     snapshot.rows(f"CREATE TEMP TABLE IF NOT EXISTS infarctions AS {_INFARCTIONS}")
