@@ -47,7 +47,7 @@ _SYNTAX = re.compile(
 )
 
 
-def testable_variables(catalogue: Catalogue) -> list[Variable]:
+def condition_variables(catalogue: Catalogue) -> list[Variable]:
     return [ATTACK_TYPE, *(v for v in catalogue.recordable if v.kind == Variable.Kind.NUMBER or v.levels)]
 
 
