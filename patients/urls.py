@@ -11,6 +11,7 @@ from patients.views import (
     quality,
     record_actions,
     register,
+    undo_import,
     verification,
     visits,
 )
@@ -51,7 +52,8 @@ urlpatterns = [
     path("imports/template.csv", exchange.template, name="import-template"),
     path("imports/<int:import_id>/", exchange.review, name="import"),
     path("imports/<int:import_id>/run/", exchange.run, name="import-run"),
-    path("imports/<int:import_id>/undo/", exchange.undo, name="import-undo"),
+    path("imports/<int:import_id>/undo/", undo_import.undo, name="import-undo"),
+    path("imports/<int:import_id>/answers/", exchange.answers, name="import-answers"),
     path("imports/<int:import_id>/discard/", exchange.discard, name="import-discard"),
     path("imports/mappings/<int:mapping_id>/delete/", exchange.delete_mapping, name="mapping-delete"),
     path("exports/", exchange.exports, name="exports"),

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,7 +45,19 @@ LINES_SHOWN = 40
 )
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
 @click.option("--encoding", metavar="E", help="Such as cp1250. The default is to detect it.")
-@click.option("--number-rows", is_flag=True, help="Make record numbers from the file's name and the row.")
+@click.option("--number-rows", is_flag=True, help="Make up record numbers, for a file that has none.")
+@click.option(
+    "--same-person",
+    multiple=True,
+    metavar="NUMBER[=RECORD]",
+    help="This doubtful number is that stored record.",
+)
+@click.option(
+    "--new-patient",
+    multiple=True,
+    metavar="NUMBER",
+    help='This doubtful number is somebody new. "*" is every one.',
+)
 @click.option("--save-mapping", metavar="NAME", help="Keep this mapping, for --profile and the import page.")
 @click.option("--skip-invalid", is_flag=True, help="Load the good rows even if others are refused.")
 @click.option(
@@ -85,6 +98,8 @@ def _import(
     skip_invalid: bool,
     refused: Path | None,
     dry_run: bool,
+    same_person: tuple[str, ...],
+    new_patient: tuple[str, ...],
     **stated: Any,
 ) -> dict[str, Any]:
     from hospitals.gate import Gate
@@ -102,9 +117,11 @@ def _import(
             raise UserError(f"{refusal} Add --create-hospital to register it.") from None
         known = None
     mapping = _with_options(_profile(known, profile) if profile else Mapping(), **stated)
+    pairs = (said.partition("=") for said in same_person)
+    answers = {sent: stored or sent for sent, _, stored in pairs} | dict.fromkeys(new_patient, "")
     with provisional_hospital(known, hospital) as owner, progress_bar() as watch:
         transfer = importing.import_here(
-            owner, files, mapping, dry_run=dry_run, skip_invalid=skip_invalid, watch=watch
+            owner, files, mapping, dry_run=dry_run, skip_invalid=skip_invalid, watch=watch, answers=answers
         )
         report = importing.read_report(Gate.operator(), transfer)
         if save_mapping and not report["stopped"]:
@@ -172,6 +189,10 @@ def _print_faults(report: dict[str, Any]) -> None:
 
     for fault in report["errors"][:LINES_SHOWN]:
         click.echo("".join(c if c.isprintable() else " " for c in str(Fault(**fault))), err=True)
+    for question in report["questions"][:LINES_SHOWN]:
+        other = f", or --new-patient {quote(question['number'])}" if question["may_be_new"] else ""
+        same = quote(f"{question['number']}={question['stored_number']}")
+        click.echo(f"To settle row {question['row']}, add --same-person {same}{other}.", err=True)
     if report["error_count"] > LINES_SHOWN:
         more = report["error_count"] - LINES_SHOWN
         click.echo(f"... and {more:,} more. --refused FOLDER writes every refused row.", err=True)

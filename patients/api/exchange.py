@@ -54,6 +54,19 @@ class ImportStepSerializer(serializers.Serializer[Any]):
     dry_run = serializers.BooleanField(default=False)
     skip_invalid = serializers.BooleanField(default=False)
     save_as = serializers.CharField(default="", max_length=120, help_text="A name to keep the mapping under.")
+    answers = serializers.DictField(
+        child=serializers.CharField(allow_blank=True),
+        default=dict,
+        help_text="For the number in each of the report's questions: the stored record number of the same "
+        'person, or "" for a new patient. "*" stands for every unknown number.',
+    )
+
+
+class UndoSerializer(serializers.Serializer[Any]):
+    dry_run = serializers.BooleanField(default=False, help_text="Only write the account to the report.")
+    previewed = serializers.CharField(
+        default="", max_length=64, help_text="An account's digest. If it no longer holds, nothing is undone."
+    )
 
 
 class NewImportSerializer(ImportStepSerializer):
@@ -107,11 +120,11 @@ class ImportViewSet(_TransferViewSet):
         importing.start(gate_of(request), transfer, mapping, **stated)
         return self.accepted(transfer)
 
-    @extend_schema(request=None, responses={202: TransferSerializer})
+    @extend_schema(request=UndoSerializer, responses={202: TransferSerializer})
     @action(detail=True, methods=["post"])
     def undo(self, request: Request, **path: Any) -> Response:
         transfer = self.get_object()
-        importing.start_undo(gate_of(request), transfer)
+        importing.start_undo(gate_of(request), transfer, **body_of(request, UndoSerializer))
         return self.accepted(transfer)
 
     def destroy(self, request: Request, **path: Any) -> Response:

@@ -31,6 +31,7 @@ from patients.search.similar_names import are_alike
 NEW_PATIENT = ""  # The answer that an incoming person is nobody who is stored. Any other is a record number.
 EVERYBODY = "*"  # Answers every question that allows NEW_PATIENT.
 AGE_SLACK_DAYS = 2 * DAYS_PER_YEAR  # People round ages, and studies blur them.
+_MAY_BE_ANOTHER = "so this may be somebody else. Correct the number, or say that it is the same person."
 _MOST_DIGITS = 12
 _ALTERED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\d?-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 _DESCRIBING = frozenset({fields.SEX, fields.BIRTH, fields.AGE, fields.FAMILY_NAME, fields.GIVEN_NAME})
@@ -154,7 +155,7 @@ def differences(sent: Description, stored: Description) -> list[str]:
 
 
 def contradicting_ages(details: Sequence[Entry]) -> str:
-    """Why the ages and birth date that were sent under one number cannot be one person's. Blank if they can."""
+    """Why the ages and birth date under one number cannot be one person's. Blank if they can."""
     said = Description(details)
     days = [day for _, day in said.birth_days]
     if len(days) < 2 or max(days) - min(days) <= AGE_SLACK_DAYS:
@@ -164,7 +165,7 @@ def contradicting_ages(details: Sequence[Entry]) -> str:
     ]
     first, last = (dated[days.index(day)] for day in (min(days), max(days)))
     words = [f"born {entry.when}" if entry.value is None else _aged(entry) for entry in (first, last)]
-    return f"One person cannot be {words[0]} and {words[1]}. Check the ages, and that the number is one person's."
+    return f"One person cannot be {words[0]} and {words[1]}. Check the ages and the number."
 
 
 def _aged(age: Entry) -> str:
@@ -241,7 +242,7 @@ class Identifier:
             return Identified(value, Record())
 
         known = Description(stored.entries.values())
-        against, said = differences(sent, known), f"Record {stored.text(fields.RECORD_NUMBER)} is {known}"
+        against, said = differences(sent, known), f"Record {stored.text(fields.RECORD_NUMBER)} ({known})"
         issuers = {
             each.issuer for each, pk in by_number.items() if each.value == value and pk == stored.patient_id
         }
@@ -255,14 +256,14 @@ class Identifier:
                     value,
                     stored,
                     True,
-                    f"{said}, and its number is from another issuer than {number.issuer}.",
+                    f"{said} has this number, but from another issuer than {number.issuer}.",
                 )
         survivor = self._survivor(stored)
+        if survivor.state == Patient.State.DELETED:  # Nothing is saved to it, whoever this is.
+            return _found(survivor)
         if against and (survivor is stored or differences(sent, Description(survivor.entries.values()))):
-            message = f"{said}, but this is {sent}. With another {' and '.join(against)}, this may be somebody else."
-            return _doubt(
-                value, stored, False, f"{message} Correct the number, or say that it is the same person."
-            )
+            message = f"{said} and this person ({sent}) differ in {' and '.join(against)},"
+            return _doubt(value, stored, False, f"{message} {_MAY_BE_ANOTHER}")
         return _found(survivor)
 
     def _own_number(self, numbers: Sequence[Number]) -> Number:

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.core.files import File
 from django.db import transaction
+from django.urls import reverse
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
@@ -23,9 +24,9 @@ from patients.exchange import limits, storage
 from patients.exchange.mapping import Mapping, profiles
 from patients.exchange.readers.sheets import Source
 from patients.exchange.report import Report
-from patients.models import SavedMapping, StoredFile, Transfer
+from patients.models import PatientNumber, SavedMapping, StoredFile, Transfer
 from patients.records.bulk import BulkBatch, bulk_batch
-from patients.records.undo import undo_import
+from patients.records.undo_import import undo_import
 from patients.warehouse.tasks import prepare_figures
 
 TIME_LIMIT = timedelta(hours=4)
@@ -79,12 +80,14 @@ def start(
     dry_run: bool,
     skip_invalid: bool = False,
     save_as: str = "",
+    answers: dict[str, str] | None = None,
 ) -> None:
-    """Check the uploaded files, or import them, on a worker."""
+    """Check the uploaded files, or import them, on a worker. `answers` are those of `identity.Identifier`."""
     with _next_step(gate, transfer):
         if transfer.counts.get("saved"):
             raise UserError("These files are already imported.")
         storage.require_contents(transfer)
+        _keep_answers(transfer, answers)
         transfer.options = mapping.to_json() if mapping else transfer.options
         if save_as.strip():
             save_mapping(gate, transfer.hospital, save_as, Mapping.from_json(transfer.options))
@@ -92,11 +95,13 @@ def start(
         _submit(run_import, title, gate, transfer, dry_run=dry_run, skip_invalid=skip_invalid)
 
 
-def start_undo(gate: Gate, transfer: Transfer) -> None:
+def start_undo(gate: Gate, transfer: Transfer, *, dry_run: bool = False, previewed: str = "") -> None:
+    """`previewed` is the digest of the account that was seen. If that no longer holds, nothing is undone."""
     with _next_step(gate, transfer):
         if not transfer.batch or transfer.is_undone:
             raise UserError("This import left nothing to undo.")
-        _submit(run_undo, "Undo an import", gate, transfer)
+        title = "See what an undo would do" if dry_run else "Undo an import"
+        _submit(run_undo, title, gate, transfer, dry_run=dry_run, previewed=previewed)
 
 
 def discard(gate: Gate, transfer: Transfer) -> None:
@@ -112,9 +117,11 @@ def import_here(
     dry_run: bool = False,
     skip_invalid: bool = False,
     watch: Callable[[Run], None] | None = None,
+    answers: dict[str, str] | None = None,
 ) -> Transfer:
     """For the command, which reads the files where they lie."""
     transfer = _create(Gate.operator(), hospital, mapping)
+    _keep_answers(transfer, answers)
     transfer.job = run_import.run_here(
         "Import records",
         hospital_id=hospital.pk,
@@ -134,6 +141,17 @@ def read_report(gate: Gate, transfer: Transfer) -> dict[str, Any]:
         audit(gate, "import.viewed", transfer.hospital_id, transfer=transfer.pk)
     blank = Report()
     return blank.counts() | blank.details() | transfer.counts | transfer.details
+
+
+def _keep_answers(transfer: Transfer, answers: dict[str, str] | None) -> None:
+    """They hold record numbers, so they go with the files and not into the job."""
+    if answers:
+        if any(
+            "\0" in text or len(text) > PatientNumber.LONGEST for pair in answers.items() for text in pair
+        ):
+            raise UserError("An answer is a record number, or blank for a new patient.")
+        transfer.details["answers"] = transfer.details.get("answers", {}) | answers
+        transfer.save(update_fields=["details"])
 
 
 def _create(gate: Gate, hospital: Hospital, mapping: Mapping) -> Transfer:
@@ -177,7 +195,11 @@ def run_import(
     with (
         _sources(transfer, paths) as sources,
         nullcontext(BulkBatch(gate, hospital)) if dry_run else bulk_batch(gate, hospital) as bulk,
-        closing(ImportPipeline(bulk, Mapping.from_json(transfer.options), run.progress)) as pipeline,
+        closing(
+            ImportPipeline(
+                bulk, Mapping.from_json(transfer.options), run.progress, transfer.details.get("answers", {})
+            )
+        ) as pipeline,
     ):
         report = pipeline.report
         report.is_saved = pipeline.load(sources, skip_invalid=skip_invalid) and not dry_run
@@ -188,12 +210,14 @@ def run_import(
         with transaction.atomic():
             run.hold()
             Gate.of_job(Job.objects.get(pk=run.job.pk)).hospital(hospital.pk, Use.RECORDS)
-            batch = bulk.batch if report.is_saved and report.patients else None
+            # One that changed nothing still counts, because it keeps its patients when another is undone.
+            has_sent = report.patients or (bulk.batch and bulk.batch.repeats.exists())
+            batch = bulk.batch if report.is_saved and has_sent else None
             if batch:
                 bulk.commit()
                 audit(gate, "import.finished", hospital.pk, batch=batch.pk, patients=report.patients)
             if report.is_saved:
-                pipeline.cancellations.remember(transfer)
+                pipeline.remember(transfer)
             row = Transfer.objects.filter(pk=import_id)
             row.update(counts=report.counts(), batch=batch)
             row.filter(has_contents=True).update(details=report.details())
@@ -206,12 +230,27 @@ def run_import(
 
 
 @job_kind(time_limit=TIME_LIMIT)
-def run_undo(run: Run, import_id: int) -> dict[str, Any]:
+def run_undo(run: Run, import_id: int, dry_run: bool = False, previewed: str = "") -> dict[str, Any]:
     gate = Gate.of_job(run.job)
     transfer = open_import(gate, import_id)
+
+    def store(account: dict[str, Any]) -> None:
+        run.hold()
+        Transfer.objects.filter(pk=import_id).update(counts=transfer.counts | {"undo": account})
+
     if transfer.batch and not transfer.is_undone:
-        undo_import(gate, transfer.batch, lambda share: run.progress(share, "Undoing"))
-    return {"url": transfer.get_absolute_url()}
+        stage = "Checking" if dry_run else "Undoing"
+        account = undo_import(
+            gate,
+            transfer.batch,
+            lambda share: run.progress(share, stage),
+            dry_run=dry_run,
+            previewed=previewed,
+            store=store,
+        )
+        if not (dry_run or previewed or account["done"]):
+            raise UserError("Nothing was undone: the report names the records that would become impossible.")
+    return {"url": reverse("import-undo", args=[import_id])}
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from core.csv_files import UnreadableFile
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.exchange import columns
 from patients.exchange.codes import Codes, Concept
+from patients.exchange.made_up_numbers import RowNumbers
 from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
 from patients.exchange.readers.sheets import Row, Sheet
 from patients.exchange.report import Fault
@@ -107,10 +108,20 @@ class Layout:
         return column.heading if column else None
 
     def record_number(self, row: Row) -> str:
-        number, cells = row
+        cells = row[1]
         if not (column := self.parts.get(fields.RECORD_NUMBER)):
-            return f"{self.sheet.name[-80:]}:{number - (self.sheet.heading_row or 0):04}"
+            return self._made_up_number(row)
         return cells[column.index].strip() if column.index < len(cells) else ""
+
+    @cached_property
+    def _made_up_number(self) -> RowNumbers:
+        places = {column.rule.to: column.index for column in self.values}
+        naming = [
+            places[key] for key in (fields.FAMILY_NAME, fields.GIVEN_NAME, fields.BIRTH) if key in places
+        ]
+        return RowNumbers(
+            naming if {fields.FAMILY_NAME, fields.BIRTH} <= places.keys() else [], bool(self.date)
+        )
 
     def part(self, target: str, cells: list[str]) -> str:
         column = self.parts.get(target)

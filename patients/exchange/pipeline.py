@@ -3,15 +3,18 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
-from patients.exchange import columns
+from patients.exchange import columns, limits
 from patients.exchange.corrections import EarlyCancellations
+from patients.exchange.identity import Identified, Identifier, Number, Person, Question, remember_numbers
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
+from patients.exchange.made_up_numbers import EarlierRows
 from patients.exchange.mapping import Mapping
 from patients.exchange.parse_rows import ParsedRow, RowParser
 from patients.exchange.plan_changes import merged_record_numbers, plan_patient
@@ -20,11 +23,13 @@ from patients.exchange.readers.sheets import Row, Source
 from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import RefusedRows, count_rows
 from patients.exchange.staging import PatientRows, StagingStore
+from patients.models import Patient, Transfer
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
 from patients.records.errors import InvalidValue
 from patients.records.read import PATIENTS_PER_QUERY
 from patients.records.record import Record
+from patients.records.validation import Plan
 from patients.records.values import read_entry
 
 Progress = Callable[[float, str], None]
@@ -45,13 +50,21 @@ def _rare_collections() -> Iterator[None]:
 
 
 class ImportPipeline:
-    def __init__(self, bulk: BulkBatch, mapping: Mapping, progress: Progress) -> None:
-        self.report = Report()
+    def __init__(
+        self, bulk: BulkBatch, mapping: Mapping, progress: Progress, answers: dict[str, str]
+    ) -> None:
+        self.report = Report(answers=answers)
+        self.numbers: dict[
+            str, list[Number]
+        ] = {}  # Other numbers that patients came under, by record number.
+        self._identifier = Identifier(bulk.hospital, answers, bulk.batch)
         self.refused = RefusedRows()
         self.cancellations = EarlyCancellations()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue()
-        self._survivors = merged_record_numbers(bulk.hospital)
+        self._survivors = merged_record_numbers(bulk.hospital) | {
+            sent: stored for sent, stored in answers.items() if stored
+        }
         self._stage = StagingStore()
         self._formats: list[InferredFormat] = []
 
@@ -124,20 +137,12 @@ class ImportPipeline:
         for group in self._groups():
             done = self.report.rows.total() / self._stage.row_count
             self._progress(_SHARE_OF_READING + (1 - _SHARE_OF_READING) * done, stage)
-            stored = self._bulk.stored([each.record_number for each in group if each.record_number])
+            parsed = [(patient.record_number, self._parse(patient, readers)) for patient in group]
             plans = []
-            for patient in group:
-                number, runs = patient.record_number, patient.by_sheet()
-                lines = [readers[sheet].read(row, cells) for sheet, rows in runs for row, cells in rows]
-                self._check_record_number(number, lines)
-                if self._survivors:
-                    for line in lines:
-                        if line.layout.record_number((line.number, line.cells)) != number:
-                            # The merge already chose between the two names and birth dates.
-                            line.entries = [
-                                entry for entry in line.entries if entry.variable not in fields.IDENTITY
-                            ]
-                plan = plan_patient(self._bulk, number, lines, stored.get(number) or Record())
+            for (number, lines), found in zip(parsed, self._identify(parsed), strict=True):
+                plan = self._plan(found, lines)
+                if plan and found.record_number != number:
+                    self.numbers.setdefault(found.record_number, []).append(Number(number))
                 count_rows(self.report, number, lines, plan, self._catalogue)
                 self.refused.add(number, lines)
                 if has_messages:
@@ -146,6 +151,61 @@ class ImportPipeline:
                     plans.append(plan)
             if self._bulk.batch and (skip_invalid or not self.report.error_count):
                 self._bulk.write(plans)
+
+    def _parse(self, patient: PatientRows, readers: list[RowParser]) -> list[ParsedRow]:
+        number = patient.record_number
+        lines = [readers[sheet].read(row, cells) for sheet, rows in patient.by_sheet() for row, cells in rows]
+        self._check_record_number(number, lines)
+        for line in lines if self._survivors else ():
+            if (written := line.layout.record_number((line.number, line.cells))) != number:
+                # A merge, or an answer, already chose between the two names and birth dates.
+                line.entries = [entry for entry in line.entries if entry.variable not in fields.IDENTITY]
+                if written in self.report.answers:
+                    self.numbers.setdefault(number, []).append(Number(written))
+        return lines
+
+    def _identify(self, parsed: list[tuple[str, list[ParsedRow]]]) -> list[Identified]:
+        people = {
+            number: Person.of(
+                [Number(number)], (e for line in lines if not line.faults for e in line.entries)
+            )
+            for number, lines in parsed
+            if number and number.isprintable()
+        }
+        found = dict(zip(people, self._identifier.identify(list(people.values())), strict=True))
+        return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
+
+    def _plan(self, found: Identified, lines: list[ParsedRow]) -> Plan | None:
+        number, stored, question = found
+        plan = None if question else plan_patient(self._bulk, number, lines, stored)
+        is_new_row = plan and not stored.entries and fields.RECORD_NUMBER not in lines[0].layout.parts
+        if (
+            plan
+            and is_new_row
+            and self._identifier.may_ask_if_new(number)
+            and (like := self._earlier_rows.number_like(plan.after))
+        ):
+            message = f"It equals record {like} but for a value at most. Say if it is the same person."
+            question = Question(number, like, True, message)
+        if question is None:
+            return plan
+        for line in lines:
+            line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), question.message))
+        if question.stored_number and len(self.report.questions) < limits.ERRORS_LISTED:
+            self.report.questions.append(question._asdict() | {"row": lines[0].number})
+        return None
+
+    @cached_property
+    def _earlier_rows(self) -> EarlierRows:
+        return EarlierRows(self._bulk.hospital, self._stage.record_numbers())
+
+    def remember(self, transfer: Transfer) -> None:
+        """Call it once the import has committed."""
+        self.cancellations.remember(transfer)
+        for some in in_chunks(self.numbers):
+            patients = Patient.objects.filter(hospital=self._bulk.hospital, record_number__in=some)
+            ids = patients.values_list("pk", "record_number")
+            remember_numbers(self._bulk.hospital, {pk: self.numbers[number] for pk, number in ids})
 
     def _groups(self) -> Iterator[list[PatientRows]]:
         """As many patients as one short transaction takes."""

@@ -138,7 +138,7 @@ def _keep_exact_dates(wanted: dict[Reference, Entry], stored: Record) -> None:
         sent, known = wanted.get(Entry(key).reference), stored.field(key)
         is_vaguer = sent and known and known.basis == EXACT != sent.basis
         if sent and known and is_vaguer and (sent.day is None or abs(sent.day - (known.day or 0)) <= 183):
-            del wanted[sent.reference]
+            wanted[sent.reference] = known
 
 
 def _objection(record_number: str, plan: Plan, lines: Sequence[ParsedRow]) -> tuple[str, str] | None:
@@ -160,12 +160,6 @@ def _objection(record_number: str, plan: Plan, lines: Sequence[ParsedRow]) -> tu
             "Restore it first" if before.state == Patient.State.DELETED else "Use the number that was kept"
         )
         return fields.RECORD_NUMBER, f"Record {record_number} was {before.state}. {advice}."
-    name_was, name_is = (record.text(fields.FAMILY_NAME).casefold() for record in (before, after))
-    if name_was not in ("", name_is) and before.field(fields.BIRTH) not in (None, after.field(fields.BIRTH)):
-        return fields.RECORD_NUMBER, (
-            f"Record {record_number} has another family name and another birth date, so this may be "
-            "somebody else. Check the number, or correct the record first."
-        )
     return None
 
 

@@ -43,6 +43,9 @@ class Report:
     changes: list[dict[str, str]] = field(default_factory=list)  # The first values that were replaced.
     files: list[dict[str, Any]] = field(default_factory=list)  # How each was read.
 
+    questions: list[dict[str, Any]] = field(default_factory=list)  # The first doubts about who somebody is.
+    answers: dict[str, str] = field(default_factory=dict)
+
     def refuse(self, fault: Fault) -> None:
         self.error_count += 1
         if len(self.errors) < limits.ERRORS_LISTED:
@@ -89,4 +92,6 @@ class Report:
             ],
             "changes": self.changes,
             "files": self.files,
+            "questions": self.questions,
+            "answers": self.answers,
         }

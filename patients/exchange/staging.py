@@ -54,5 +54,8 @@ class StagingStore:
             if gathered:
                 yield PatientRows(number, cells, gathered)
 
+    def record_numbers(self) -> set[str]:
+        return {number for (number,) in self._store.execute("SELECT record_number FROM runs")}
+
     def close(self) -> None:
         self._store.close()

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from zlib import crc32
 
 from django.utils import timezone
 
-from core.bulk_sql import in_chunks
+from core.bulk_sql import in_chunks, insert_rows
 from core.errors import UserError
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from patients.models import Batch, Change, Patient, Revision
+from patients.models import Batch, Change, Patient, Repeat, Revision
 from patients.records import batches
-from patients.records.entries import IMPORT, RECORD_NUMBER, Entry
+from patients.records.entries import IMPORT, RECORD_NUMBER, Entry, Slot
 from patients.records.list_index import list_new, relist
 from patients.records.read import read_records
 from patients.records.record import Record
@@ -46,10 +47,15 @@ class BulkBatch:
         """One short transaction: pass some hundreds of patients, or some ten thousand entries."""
         batch = self.batch
         assert batch is not None
+        repeats = [
+            (plan.before.patient_id, batch.pk, _repeated_slots(plan)) for plan in plans if plan.before.entries
+        ]
+        repeats = [row for row in repeats if row[2] and batch.kind == Batch.Kind.IMPORT]
         plans = [plan for plan in plans if plan.changed]
         with batches.locked(self.hospital.pk):
             if not Batch.objects.filter(pk=batch.pk, number=None).update(written_at=timezone.now()):
                 raise UserError("This batch is already committed.")
+            insert_rows(Repeat, ["patient_id", "batch_id", "slots"], repeats)
             new = self._place(batch, [plan.after for plan in plans if not plan.before.patient_id])
             # Lists may show a change to an existing patient only after the commit.
             for is_new in (True, False):
@@ -92,7 +98,25 @@ class BulkBatch:
                 erased = Change.objects.filter(batch__in=some).values_list("patient_id", flat=True)
                 for ids in in_chunks(list(erased)):
                     Revision.objects.filter(patient_id__in=ids).delete()
+                    Repeat.objects.filter(patient_id__in=ids).delete()
             batches.commit(batch, ledger)
+
+
+def _checksum(slot: Slot) -> bytes:
+    return crc32("\0".join(slot).encode()).to_bytes(4)
+
+
+def _repeated_slots(plan: Plan) -> bytes:
+    slots = {entry.slot for entry in plan.sent if not entry.is_removal} - {
+        entry.slot for entry in plan.changed
+    }
+    return b"".join(map(_checksum, slots))
+
+
+def repeated_entries(record: Record, slots: bytes) -> list[Entry]:
+    """The entries that a `Repeat` names, given the record at its version."""
+    checksums = {slots[start : start + 4] for start in range(0, len(slots), 4)}
+    return [entry for slot, entry in record.entries.items() if _checksum(slot) in checksums] if slots else []
 
 
 @contextmanager

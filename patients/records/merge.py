@@ -94,6 +94,8 @@ def undo_merge(gate: Gate, merge: Batch) -> Undone:
         kept, other = sorted(
             map(read_record, touched_by(merge)), key=lambda r: r.state == Patient.State.MERGED
         )
+        if other.state != Patient.State.MERGED:
+            raise UserError("The other record came from an import that has since been undone.")
         if kept.field(fields.MERGED_INTO):
             raise UserError("The record that was kept has since been merged again. Undo that merge first.")
         was, became = (read_record(kept.patient_id, version=merge.number - step) for step in (1, 0))
@@ -112,7 +114,7 @@ def _part(
 ) -> tuple[list[Entry], list[Entry], list[Entry]]:
     """The changes to the kept record and to the other, and the later entries that stay with the kept one."""
     merged_in = {entry.slot: entry for entry in was.difference_to(became)}
-    origins = {slot: found for slot, entry in merged_in.items() if (found := _origin(entry, became, other))}
+    origins = {slot: found for slot, entry in merged_in.items() if (found := origin_of(entry, became, other))}
     brought = {
         slot[1]: origin.encounter
         for slot, origin in origins.items()
@@ -142,7 +144,7 @@ def _part(
     return taken_back, returned, stayed
 
 
-def _origin(entry: Entry, became: Record, other: Record) -> Entry | None:
+def origin_of(entry: Entry, became: Record, other: Record) -> Entry | None:
     """The entry of the other record of which this one is the copy."""
     home = became.encounter_of(entry)
     copies = [each for each in other.by_variable.get(entry.variable, []) if each.reference == entry.reference]

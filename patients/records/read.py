@@ -69,10 +69,17 @@ def read_records(
             yield Record(patient_id, entries, row[1])
 
 
+def revisions_by_version(patient_ids: Sequence[int]) -> dict[int, dict[int, list[Entry]]]:
+    """What each committed batch wrote, by patient and version."""
+    written: dict[int, dict[int, list[Entry]]] = {}
+    for row in _revisions(patient_ids, "b.number IS NOT NULL", []) if patient_ids else ():
+        written.setdefault(row[0], {}).setdefault(row[1], []).append(Entry._make(row[2:]))
+    return written
+
+
 def history(patient: Patient) -> list[Step]:
     """Oldest first."""
-    rows = _revisions([patient.pk], "b.number IS NOT NULL", [])
-    written = {number: [Entry._make(row[2:]) for row in own] for number, own in groupby(rows, itemgetter(1))}
+    written = revisions_by_version([patient.pk]).get(patient.pk, {})
     # A merge that added nothing to this record is a step all the same, which can be undone.
     touched = Batch.objects.filter(changes__patient_id=patient.pk, number__isnull=False).distinct()
     record, steps = Record(), []

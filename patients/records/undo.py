@@ -1,20 +1,14 @@
-"""Undo: a new batch that puts back what an earlier one replaced, and spares what was changed since."""
+"""Reverts one step of a history. A new batch puts back what it replaced, and spares later changes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from django.db import transaction
-
-from core.bulk_sql import in_chunks
 from core.errors import UserError
-from hospitals.audit import audit
-from hospitals.gate import Gate, Use
+from hospitals.gate import Gate
 from patients.models import Batch
 from patients.records import batches
-from patients.records.bulk import bulk_batch
 from patients.records.conflicts import Rebase
 from patients.records.entries import AGE, IDENTITY, VISIT, Entry, slot_of
-from patients.records.errors import InvalidRecord
 from patients.records.moves import days_moved, taken_along
 from patients.records.read import read_records
 from patients.records.record import Record
@@ -47,25 +41,6 @@ def undo_for_patients(gate: Gate, batch: Batch, patient_ids: Sequence[int] = ())
     return Undone(undone, [entry for reversal in found for entry in reversal.stayed])
 
 
-def undo_import(gate: Gate, batch: Batch, progress: Callable[[float], object] = lambda share: None) -> Batch:
-    hospital = gate.hospital(batch.hospital_id, Use.RECORDS)
-    if batch.undone_by.exclude(number=None).exists():
-        raise UserError("This import is already undone.")
-    chunks = list(in_chunks(touched_by(batch)))
-    with bulk_batch(gate, hospital, Batch.Kind.UNDO, batch) as bulk:
-        for done, ids in enumerate(chunks):
-            progress(done / len(chunks))
-            plans = [bulk.plan_one(now, entries) for now, entries, _ in reversals(batch, ids)]
-            if problems := [problem for plan in plans for problem in plan.problems]:
-                raise InvalidRecord(problems)
-            bulk.write(plans)
-        with transaction.atomic():
-            bulk.commit()
-            audit(gate, "import.undone", hospital.pk, batch=batch.pk)
-    assert bulk.batch is not None
-    return bulk.batch
-
-
 def touched_by(batch: Batch) -> list[int]:
     return list(batch.changes.values_list("patient_id", flat=True).distinct())
 
@@ -81,7 +56,7 @@ def reversals(batch: Batch, patient_ids: Sequence[int]) -> Iterator[Reversal]:
 
 def reverse(was: Record, became: Record, now: Record, zone: str) -> Reversal:
     """Takes the step from `was` to `became` out of `now`."""
-    rebase = Rebase(became, now, _step_back(was, became, zone), zone)
+    rebase = Rebase(became, now, as_intended(became, was, zone), zone)
     spared = set(rebase.clashes) - {slot_of(VISIT, each) for each in rebase.deletions}
     deleted_since = {
         slot[1] for slot, entry in rebase.theirs.items() if slot[0] == VISIT and entry.is_removal
@@ -105,14 +80,16 @@ def reverse(was: Record, became: Record, now: Record, zone: str) -> Reversal:
     return Reversal(now, list(entries.values()), stayed)
 
 
-def _step_back(was: Record, became: Record, zone: str) -> list[Entry]:
-    """A move goes back as one change, and so takes along whatever the encounter has gained since."""
-    entries = {entry.slot: entry for entry in became.difference_to(was)}
-    for encounter_id in days_moved(was, became):
-        encounter, header = became.encounter(encounter_id), was.entries[slot_of(VISIT, encounter_id)]
+def as_intended(before: Record, after: Record, zone: str) -> list[Entry]:
+    """The changes from one record to the other, with each move as the one change that it is."""
+    entries = {entry.slot: entry for entry in before.difference_to(after)}
+    for encounter_id in days_moved(before, after):
+        encounter, header = before.encounter(encounter_id), after.entries[slot_of(VISIT, encounter_id)]
         assert encounter is not None
-        along = taken_along(became, encounter, header.when, zone)
-        if not was.changed_by(entry for entry in along if entry.slot in was.entries):
-            for slot in {entry.slot for entry in along} & was.entries.keys():
-                entries.pop(slot, None)
+        along = [
+            each for each in taken_along(before, encounter, header.when, zone) if each.slot in after.entries
+        ]
+        if not after.changed_by(along):
+            for entry in along:
+                entries.pop(entry.slot, None)
     return list(entries.values())

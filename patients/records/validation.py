@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     after: Record
     changed: list[Entry]
     problems: list[Problem]
+    sent: Sequence[Entry] = ()  # Placed, whether or not they change anything.
 
 
 def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: str = FORM) -> Plan:
@@ -38,7 +39,9 @@ def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: st
         return Plan(before, before, [], [Problem(entry, str(refusal)) for entry in moved])
     after = before.after(changed)
     changed = [after.entries.get(entry.slot, entry) for entry in changed]
-    return Plan(before, after, changed, find_problems(after, changed, today_in(zone)) if changed else [])
+    return Plan(
+        before, after, changed, find_problems(after, changed, today_in(zone)) if changed else [], placed
+    )
 
 
 def find_problems(record: Record, changed: Sequence[Entry], today: int) -> list[Problem]:

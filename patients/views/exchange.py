@@ -141,10 +141,12 @@ def run(request: HttpRequest, import_id: int) -> HttpResponse:
 
 
 @require_POST
-def undo(request: HttpRequest, import_id: int) -> HttpResponse:
-    transfer = importing.open_import(gate_of(request), import_id)
+def answers(request: HttpRequest, import_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    transfer = importing.open_import(gate, import_id)
+    said = {name[3:]: str(answer) for name, answer in request.POST.items() if name.startswith("is.")}
     try:
-        importing.start_undo(gate_of(request), transfer)
+        importing.start(gate, transfer, dry_run=True, answers=said)
     except UserError as refusal:
         messages.error(request, str(refusal))
     return _progress_or(request, transfer)

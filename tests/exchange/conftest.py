@@ -23,10 +23,12 @@ class Desk:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def send(self, *contents, profile=None, dry_run=False, skip_invalid=False, **mapping):
+    def send(self, *contents, profile=None, dry_run=False, skip_invalid=False, answers=None, **mapping):
         paths = [self.file(content, f"file{number}.csv") for number, content in enumerate(contents, 1)]
         mapping = profiles().get(profile, Mapping()).overlaid(Mapping.from_json(mapping))
-        self.transfer = import_here(self.hospital, paths, mapping, dry_run=dry_run, skip_invalid=skip_invalid)
+        self.transfer = import_here(
+            self.hospital, paths, mapping, dry_run=dry_run, skip_invalid=skip_invalid, answers=answers
+        )
         return read_report(Gate.operator(), self.transfer)
 
     def load(self, *contents, **options):

@@ -6,7 +6,7 @@ import pytest
 
 from hospitals.gate import Gate
 from patients.models import Batch, Cancellation
-from patients.records.undo import undo_import
+from patients.records.undo_import import undo_import
 from tests.exchange.conftest import counts, left_out
 from tests.exchange.samples import PATIENT, bundle, condition, observation, oru
 

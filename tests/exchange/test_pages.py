@@ -54,7 +54,9 @@ def test_a_doctor_corrects_the_match_imports_exports_and_undoes(cast, worker, ne
     assert "total_cholesterol,,201.084,mg/dL" in export.value.path().read_text("utf-8")
 
     page.goto(finished)
-    page.on("dialog", lambda dialog: dialog.accept())
+    page.click("text=Undo this import")
+    page.wait_for_selector("text=Who goes")
+    assert Patient.objects.filter(state="active").exists()
     page.click("text=Undo this import")
     page.wait_for_selector("text=This import was undone")
     assert not Patient.objects.filter(state="active").exists()

@@ -31,7 +31,7 @@ from patients.records.merge import merge_patients
 from patients.records.moves import move
 from patients.records.read import read_record
 from patients.records.save import save_record
-from patients.records.undo import undo_import
+from patients.records.undo_import import undo_import
 from patients.records.values import read_entry
 from patients.warehouse.erase import erase_patient
 from tests.fixtures.records import add_patient, add_patients

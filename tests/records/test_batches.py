@@ -10,7 +10,8 @@ from patients.records.bulk import BulkBatch, bulk_batch
 from patients.records.conflicts import Conflict
 from patients.records.read import history, open_record, read_record
 from patients.records.save import save_record
-from patients.records.undo import undo_for_patients, undo_import
+from patients.records.undo import undo_for_patients
+from patients.records.undo_import import undo_import
 from patients.warehouse.erase import erase_patient
 from tests.fixtures.records import add_patient, add_patients, entries
 
