@@ -229,7 +229,7 @@ class Identifier:
         if fault := _alteration(value) or contradicting_ages(person.details):
             return _doubt(value, Record(), False, fault)
 
-        holders = [records[pk] for each in person.numbers if (pk := by_number.get(each)) in records]
+        holders = [records[pk] for each in person.numbers if (pk := by_number.get(each, 0)) in records]
         survivors = {each.patient_id: each for each in map(self._survivor, holders)}
         if len(survivors) > 1:
             first, second = (each.text(fields.RECORD_NUMBER) for each in list(survivors.values())[:2])
@@ -316,8 +316,8 @@ class Identifier:
                 for each in _spellings(value)
             }
             for pk, reason in (
-                {namesakes.get(names[place]): "has the same name and birth date"} | reasons
-            ).items():  # type: ignore[arg-type]
+                {namesakes.get(names[place] or ("", 0)): "has the same name and birth date"} | reasons
+            ).items():
                 if pk in records and not differences(
                     sent, known := Description(records[pk].entries.values())
                 ):

@@ -84,7 +84,9 @@ def history(patient: Patient) -> list[Step]:
     touched = Batch.objects.filter(changes__patient_id=patient.pk, number__isnull=False).distinct()
     record, steps = Record(), []
     for batch in touched.select_related("author", "undoes").order_by("number"):
-        if (entries := written.get(batch.number, [])) or (batch.undoes or batch).kind == Batch.Kind.MERGE:
+        if (entries := written.get(batch.number or 0, [])) or (
+            batch.undoes or batch
+        ).kind == Batch.Kind.MERGE:
             before, record = record, record.after(entries)
             slots = dict.fromkeys(entry.slot for entry in entries)
             steps.append(

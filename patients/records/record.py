@@ -118,6 +118,7 @@ class Record:
     @cached_property
     def _homes(self) -> dict[tuple[str, ...], Encounter]:
         """By slot and, for a derived value, by the slot of its source less the variable."""
+        homes: dict[tuple[str, ...], Encounter]
         homes = {entry.slot: encounter for encounter in self.encounters for entry in encounter.entries}
         return {slot[1:]: home for slot, home in homes.items()} | homes
 

@@ -63,8 +63,8 @@ class Replayer:
         repeats: dict[int, dict[int, bytes]] = {}
         rows = Repeat.objects.filter(patient_id__in=patient_ids, batch__number__isnull=False)
         for patient_id, number, slots in rows.values_list("patient_id", "batch__number", "slots"):
-            repeats.setdefault(patient_id, {})[number] = bytes(slots)
-        self._load({number for each in (*written.values(), *repeats.values()) for number in each})
+            repeats.setdefault(patient_id, {})[number or 0] = bytes(slots)
+        self._load(set().union(*written.values(), *repeats.values()))
         for patient_id, steps in written.items():
             yield self._replay(patient_id, steps, repeats.get(patient_id, {}), until)
 
