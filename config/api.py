@@ -10,6 +10,7 @@ from mining.analyses.api import AnalysisViewSet, UploadViewSet
 from mining.analyses.rules.views import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
+from patients.api.admissions import AdmissionViewSet
 from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet
 from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
@@ -30,6 +31,7 @@ router.register("help", HelpViewSet, basename="help")
 router.register("uploads", UploadViewSet, basename="upload")
 router.register("patients", PatientViewSet, basename="patient")
 router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename="visit")
+router.register(f"patients/(?P<patient_id>{ID})/admissions", AdmissionViewSet, basename="admission")
 router.register(f"patients/(?P<patient_id>{ID})/observations", ObservationViewSet, basename="observation")
 router.register("variables", VariableViewSet, basename="variable")
 router.register("units", UnitsViewSet, basename="units")

@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 from patients.views import (
+    admission,
     catalogue,
     cohorts,
     exchange,
@@ -27,6 +28,11 @@ one_patient = [
     path("follow-up/", visits.follow_up, name="patient-follow-up"),
     path("visits/new/", visits.visit, name="visit-new"),
     path("visits/<slug:key>/", visits.visit, name="visit"),
+    path("admissions/new/", admission.new_admission, name="admission-new"),
+    path("admissions/<slug:key>/", admission.overview, name="admission"),
+    path("admissions/<slug:key>/stages/<slug:name>/", admission.stage, name="admission-stage"),
+    path("admissions/<slug:key>/move/", admission.move_or_delete, name="admission-move"),
+    path("admissions/<slug:key>/restore/", admission.restore, name="admission-restore"),
     path("delete/", record_actions.delete, name="patient-delete"),
     path("restore/", record_actions.restore, name="patient-restore"),
     path("erase/", record_actions.erase, name="patient-erase"),

@@ -65,6 +65,7 @@ class VisitSerializer(StrictSerializer):
     id = serializers.CharField(read_only=True)
     date = text(_DATE)
     date_in_words = serializers.CharField(read_only=True, help_text="Also for an estimated or unknown date.")
+    kind = serializers.CharField(read_only=True, help_text="clinic_visit, admission, follow_up or results.")
     is_visit = serializers.BooleanField(read_only=True, help_text="False for a day with results alone.")
     age = serializers.IntegerField(read_only=True, allow_null=True)
     values = ValueSerializer(many=True, required=False, max_length=MOST_VALUES)  # type: ignore[call-arg]

@@ -37,7 +37,7 @@ def visit_draft(
     kind: str = CLINIC_VISIT,
 ) -> VisitDraft:
     """A valid one. What `day` holds and the values do not mention stays as it is."""
-    given = [_reading(value, catalogue) for value in fields.get("values", [])]
+    given = [reading_of(value, catalogue) for value in fields.get("values", [])]
     mentioned = {reading.typed.place for reading in given}
     stored = [TypedValue.of(entry) for entry in values_of_the_day(day)] if day else []
     readings = [*(CheckedValue(typed) for typed in stored if typed.place not in mentioned), *given]
@@ -53,14 +53,14 @@ def visit_draft(
     return draft
 
 
-def _reading(value: Mapping[str, Any], catalogue: Catalogue) -> CheckedValue:
+def reading_of(value: Mapping[str, Any], catalogue: Catalogue) -> CheckedValue:
     said, name = as_form_data(value), value["variable"]
     variable = None if name in catalogue or name in FIELD_LABELS else catalogue.named(name)
     parts = (said.get(part, "") for part in ("value", "unit", "time", "until", "source_id"))
     return CheckedValue(TypedValue(variable.key if variable else name, *parts), said["confirmed"])
 
 
-def _value(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
+def value_fields(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
     typed, variable = TypedValue.of(entry), catalogue.get(entry.variable)
     return {
         "id": key_of(record.patient_id, entry.slot),
@@ -83,10 +83,11 @@ def _visit(day: Encounter, record: Record, catalogue: Catalogue) -> dict[str, An
         "id": day.key,
         "date": format_when(day.when) or None,
         "date_in_words": str(day.when),
+        "kind": day.kind or "clinic_visit",
         "is_visit": day.header is not None,
         "age": record.age_on(day.when.day),
-        "values": [_value(entry, record, catalogue) for entry in day.values],
-        "derived": [_value(entry, record, catalogue) for entry in derived],
+        "values": [value_fields(entry, record, catalogue) for entry in day.values],
+        "derived": [value_fields(entry, record, catalogue) for entry in derived],
         "version": record.version,
     }
 
@@ -179,4 +180,4 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
 
 
 def _observation(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str, Any]:
-    return _value(entry, record, catalogue) | {"date": format_when(entry.when) or None}
+    return value_fields(entry, record, catalogue) | {"date": format_when(entry.when) or None}

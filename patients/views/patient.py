@@ -4,15 +4,20 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from core.errors import NotFound
+from hospitals.models import Hospital
 from hospitals.workplace import gate_of
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import Catalogue, current_catalogue
+from patients.forms.admission.stages import asked_keys
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
 from patients.models import Variable
+from patients.records.admission_course import is_in_hospital
 from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
 from patients.records.history import versions_of
 from patients.records.read import open_record
+from patients.records.record import Record
+from patients.views.admission_overview import Overview
 from patients.views.editor import show_patient
 from patients.views.patient_list import USUAL_DAYS_UNTIL_DUE
 from patients.views.summary import Summary
@@ -28,11 +33,12 @@ def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = Fal
     catalogue, hospital = current_catalogue(), patient.hospital
     summary, today = Summary(hospital, record, catalogue), today_in(hospital.time_zone)
     moments, earlier = timeline(
-        record, catalogue, None if is_for_print or "all" in request.GET else RECENT_DAYS
+        record, catalogue, today, None if is_for_print or "all" in request.GET else RECENT_DAYS
     )
     trend, followed_to = summary.first_trend, record.followed_for_attacks_to
     context = {
         "record": record,
+        "stay": _open_admission(hospital, record, catalogue, today),
         "summary": summary,
         "moments": moments,
         "earlier": earlier,
@@ -46,6 +52,14 @@ def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = Fal
         "today": "" if counts_days(record) else format_when(When(EXACT, today)),
     }
     return show_patient(request, "print" if is_for_print else "patient", patient, context)
+
+
+def _open_admission(hospital: Hospital, record: Record, catalogue: Catalogue, today: int) -> Overview | None:
+    if record.admissions and is_in_hospital(record, record.admissions[-1], today):
+        return Overview(
+            hospital, record, record.admissions[-1], catalogue, asked_keys(hospital.pk, catalogue)
+        )
+    return None
 
 
 @require_safe

@@ -47,7 +47,7 @@ def new_patient(request: HttpRequest) -> HttpResponse:
             matches = refusal.matches
         else:
             messages.success(request, f"{patient.name} is registered.")
-            return redirect(patient)
+            return redirect("admission-new", patient.pk) if "admit" in request.POST else redirect(patient)
     if data is not None and not matches:
         matches = similar_patients(gate_of(request), hospital, form.person)
     context = {"form": form, "sheet": sheet, "seal": author_token(request), "spare_number": spare_number}

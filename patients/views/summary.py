@@ -6,7 +6,7 @@ from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
-from patients.models.variable import NO, UNKNOWN
+from patients.models.variable import NO, UNKNOWN, YES
 from patients.records.dates import When, today_in
 from patients.records.derived import DERIVED
 from patients.records.display import Grade, amount_in, grade_of, usual_unit
@@ -15,6 +15,16 @@ from patients.records.record import Record
 
 SPARK_WIDTH, SPARK_HEIGHT = 72, 18
 _SPARK_POINTS = 12
+# The variable under which a medicine at discharge counts afterwards. The last two have none but their own.
+_TAKEN_AS = {
+    "aspirin_at_discharge": "aspirin",
+    "p2y12_at_discharge": "second_antiplatelet",
+    "statin_at_discharge": "statin",
+    "beta_blocker_at_discharge": "beta_blocker",
+    "ace_inhibitor_arb_at_discharge": "ace_inhibitor_arb",
+    "aldosterone_antagonist_at_discharge": "aldosterone_antagonist_at_discharge",
+    "anticoagulant_at_discharge": "anticoagulant_at_discharge",
+}
 
 
 class Measurement(NamedTuple):
@@ -39,15 +49,20 @@ class Summary:
         self.medicines: list[Grade] = []
         self.absent: list[str] = []
         now = today_in(hospital.time_zone) if record.is_calendar and not record.death else record.last_day
-        for variable in self._variables:
-            if not variable.is_lasting:
+        prescribed = _prescribed_at_discharge(record)
+        for variable in catalogue.recordable:
+            stated = self.series.get(variable.key, []) if variable.is_lasting else []
+            answers = [*stated, *prescribed.get(variable.key, [])]
+            if not answers:
                 continue
-            answer = _answer_on(now, self.series[variable.key])
+            answer = _answer_on(
+                now, sorted(answers, key=lambda entry: (entry.day is not None, entry.day or 0))
+            )
             is_medicine = catalogue.section(variable.key) == Variable.Section.TREATMENTS
             if answer not in (NO, UNKNOWN) or variable.distance(answer):
                 distance = 0 if is_medicine else variable.distance(answer)
                 (self.medicines if is_medicine else self.conditions).append(
-                    Grade(variable.finding(answer), distance)
+                    Grade(variable.finding(answer).removesuffix(" at discharge"), distance)
                 )
             elif answer == NO and not is_medicine and not (variable.key == "previous_mi" and record.attacks):
                 self.absent.append(variable.label)
@@ -75,6 +90,19 @@ class Summary:
             len(series),
             _spark([entry.value or 0 for entry in series[-_SPARK_POINTS:]]),
         )
+
+
+def _prescribed_at_discharge(record: Record) -> dict[str, list[Entry]]:
+    """Each medicine's answers at discharge, as answers about taking it from that day on."""
+    prescribed: dict[str, list[Entry]] = {}
+    for admission in record.admissions:
+        left = admission.discharged_on if admission.discharged_on.day is not None else admission.when
+        for key, medicine in _TAKEN_AS.items():
+            if (answer := admission.answer(key)) not in ("", UNKNOWN):
+                prescribed.setdefault(medicine, []).append(
+                    Entry(medicine, *left, YES if answer == YES else NO)
+                )
+    return prescribed
 
 
 def _answer_on(day: int | None, series: list[Entry]) -> str:

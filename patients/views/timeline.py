@@ -1,17 +1,23 @@
-"""Prepares the timeline on a patient's page: visits and events, newest first."""
+"""Prepares the timeline on a patient's page: visits, admissions and events, newest first."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from django.utils.text import capfirst
 
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.records import entries as fields
+from patients.records.admission_course import headline_delays
 from patients.records.dates import When
-from patients.records.display import Grade, grade_of, value_of
+from patients.records.display import Grade, grade_of, moment_of, value_of
 from patients.records.encounters import Encounter
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
 from patients.records.record import Record
+from patients.views.admission_overview import state_of
+
+_REPERFUSED = ("primary_pci", "lysis")
 
 
 class Finding(NamedTuple):
@@ -31,6 +37,8 @@ class TimelineDay:
     sections: dict[str, list[Finding]] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    is_admission: bool = False
+    course: list[str] = field(default_factory=list)  # Of an admission: its treatment, delay and end.
 
     @property
     def headlines(self) -> list[Finding]:
@@ -42,10 +50,12 @@ class TimelineDay:
         return sorted(worst.values(), key=lambda finding: -finding.grade.distance)[:4]
 
 
-def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> tuple[list[TimelineDay], int]:
+def timeline(
+    record: Record, catalogue: Catalogue, today: int, most: int | None = None
+) -> tuple[list[TimelineDay], int]:
     """The latest moments, and how many earlier ones there are."""
     days = record.encounters[::-1]
-    moments = [_moment(day, record, catalogue) for day in days[:most]]
+    moments = [_moment(day, record, catalogue, today) for day in days[:most]]
     if record.death:
         cause = DEATH_CAUSES.get(record.text(fields.DEATH_CAUSE), "cause not recorded").lower()
         title = f"Died: {'cause unknown' if cause == 'unknown' else cause} {record.text(fields.DEATH_CODE)}"
@@ -53,10 +63,10 @@ def timeline(record: Record, catalogue: Catalogue, most: int | None = None) -> t
     return moments, len(days[most:]) if most else 0
 
 
-def _moment(day: Encounter, record: Record, catalogue: Catalogue) -> TimelineDay:
-    moment = TimelineDay(
-        day.when, record.age_on(day.when.day), "Visit" if day.header else "Recorded", "visit", day.key
-    )
+def _moment(day: Encounter, record: Record, catalogue: Catalogue, today: int) -> TimelineDay:
+    moment = TimelineDay(day.when, record.age_on(day.when.day), day.label, "visit", day.key)
+    if day.is_admission:
+        moment.is_admission, moment.course = True, _course(day, record, catalogue, today)
     sections: dict[str, list[Finding]] = {}
     for entry in sorted(
         day.values, key=lambda e: catalogue[e.variable].position if e.variable in catalogue else 0
@@ -75,11 +85,19 @@ def _moment(day: Encounter, record: Record, catalogue: Catalogue) -> TimelineDay
         else:
             value, section = value_of(entry, catalogue), catalogue.section(variable.key)
             grade = Grade() if section == Variable.Section.TREATMENTS else grade_of(entry, record, catalogue)
-            finding = Finding(variable.label, "" if value == YES else value, entry.time, grade)
+            time = entry.time if entry.day == day.when.day else moment_of(entry)
+            finding = Finding(variable.label, "" if value == YES else value, time, grade)
             sections.setdefault(section, []).append(finding)
     named = [*Variable.Section.choices, ("", "Other")]
     moment.sections = {label: sections[key] for key, label in named if key in sections}
     return moment
+
+
+def _course(admission: Encounter, record: Record, catalogue: Catalogue, today: int) -> list[str]:
+    strategy = admission.last("reperfusion")
+    treated = [capfirst(value_of(strategy, catalogue))] if strategy and strategy.text in _REPERFUSED else []
+    delays = [f"{delay.label} {delay}" for delay in headline_delays(admission)[:1]]
+    return [*treated, *delays, state_of(record, admission, today)]
 
 
 def _attack_title(entry: Entry, record: Record) -> str:

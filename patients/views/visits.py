@@ -19,6 +19,8 @@ def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     """With `?kind=follow_up`, a new one is a follow-up contact."""
     request = editor.request
     day = editor.seen.encounter_with_key(key) if key else None
+    if day and day.is_admission and editor.data is None:
+        return redirect("admission", editor.patient.pk, day.key)
     kind = FOLLOW_UP_CONTACT if request.GET.get("kind") == FOLLOW_UP_CONTACT else CLINIC_VISIT
     sheet = VisitSheet(editor.patient.hospital, editor.seen, editor.catalogue, editor.data, day, kind)
     if "check" in request.POST:

@@ -20,8 +20,13 @@ def rows(cast):
     twin = add_patient(cast.hospital, "R-2", **who)
     version = save_record(Gate(cast.doctor), patient, entries(sex="female")).number
     visit = read_record(patient.pk).encounters[0]
+    admitted = add_patient(
+        cast.hospital, "R-4", {"2021-06-10": {"heart_attack": "stemi"}}, family_name="Ashgrove"
+    )
+    stay = (admitted.pk, read_record(admitted.pk).admissions[0].key)
     foreign, managers = add_patient(cast.other_hospital, "M-1"), DOCTOR | HOSPITAL_ADMIN | SITE_ADMIN
     own, here, name = patient.pk, {"hospital": cast.hospital.pk}, {"Varnek": DOCTOR}
+    alive = {"date": "2021-07-10", "status": "alive"}
     return [
         Url("patients", get=ANY_DOCTOR, shows=name),
         Url("patients", get=ANY_DOCTOR, query={"q": "odile"}, shows=name),
@@ -39,6 +44,12 @@ def rows(cast):
         Url("patient-follow-up", own, post=DOCTOR),
         Url("visit-new", own, get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
         Url("visit", (own, visit.key), get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
+        Url("admission-new", own, get=DOCTOR, post=DOCTOR, data={"v.arrived_at": "2022-01-01 10:00"}),
+        Url("admission", stay, get=DOCTOR, shows={"Ashgrove": DOCTOR}),
+        Url("admission-stage", (*stay, "stay"), get=DOCTOR, post=DOCTOR, data={"v.lvef": "40"}),
+        Url("admission-stage", (*stay, "30-days"), get=DOCTOR, post=DOCTOR, data=alive),
+        Url("admission-move", stay, get=DOCTOR, post=DOCTOR, data={"date": "2021-06-11"}),
+        Url("admission-restore", stay, post=DOCTOR),
         Url("patient-delete", own, post=DOCTOR),
         Url("patient-restore", own, post=DOCTOR),
         Url("patient-erase", own, get=DOCTOR, post=DOCTOR),
@@ -88,6 +99,11 @@ def rows(cast):
         ),
         Url("api:visit-list", own, get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
         Url("api:visit-detail", (own, visit.key), get=DOCTOR, patch=DOCTOR, delete=DOCTOR),
+        Url("api:admission-list", own, get=DOCTOR, post=DOCTOR, data={"date": "2022-01-01"}),
+        Url("api:admission-detail", stay, get=DOCTOR, patch=DOCTOR, delete=DOCTOR, data={"number": "A1"}),
+        Url("api:admission-move", stay, post=DOCTOR, data={"date": "2021-06-11"}),
+        Url("api:admission-stage", (*stay, "arrival"), get=DOCTOR, patch=DOCTOR),
+        Url("api:admission-follow-up", (*stay, "30-days"), get=DOCTOR, patch=DOCTOR, data=alive),
         Url("api:observation-list", own, get=DOCTOR, post=DOCTOR),
         Url("api:observation-detail", (own, key_of(own, visit.values[0].slot)), delete=DOCTOR),
         Url("api:variable-list", get=ANY_STAFF, post=SITE_ADMIN),

@@ -1,0 +1,144 @@
+"""What an admission's page and the API say of its course: the path of its times, its delays, its values."""
+
+from typing import NamedTuple
+
+from patients.catalogue.current import Catalogue
+from patients.models import Variable
+from patients.records import encounters as times
+from patients.records.admission_times import duration
+from patients.records.encounters import ARRIVED_AT, DISCHARGED_AT, LONGEST_OPEN_DAYS, Encounter
+from patients.records.entries import HEART_ATTACK, Entry, in_time_order
+from patients.records.record import Record
+from patients.records.times import Instant
+
+# In their usual order, which also settles two times of one minute.
+STEP_LABELS = {
+    times.ONSET_AT: "Onset",
+    times.CALL_AT: "Call",
+    times.FIRST_CONTACT_AT: "First contact",
+    times.ECG_AT: "ECG",
+    times.FIRST_HOSPITAL_AT: "First hospital",
+    times.LEFT_FIRST_HOSPITAL_AT: "Transfer",
+    ARRIVED_AT: "Arrival",
+    times.LYSIS_AT: "Thrombolysis",
+    times.ANGIOGRAPHY_AT: "Angiography",
+    times.WIRE_AT: "Wire",
+}
+DELAYS = {
+    "door_to_wire": ("Door to wire", ARRIVED_AT, times.WIRE_AT),
+    "door_to_needle": ("Door to needle", ARRIVED_AT, times.LYSIS_AT),
+    "call_to_wire": ("Call to wire", times.CALL_AT, times.WIRE_AT),
+    "ecg_to_wire": ("ECG to wire", times.ECG_AT, times.WIRE_AT),
+    "onset_to_wire": ("Onset to wire", times.ONSET_AT, times.WIRE_AT),
+    "ecg_to_needle": ("ECG to needle", times.ECG_AT, times.LYSIS_AT),
+    "door_to_angiography": ("Door to angiography", ARRIVED_AT, times.ANGIOGRAPHY_AT),
+    "door_in_to_door_out": ("Door in to door out", times.FIRST_HOSPITAL_AT, times.LEFT_FIRST_HOSPITAL_AT),
+    "onset_to_door": ("Onset to door", times.ONSET_AT, ARRIVED_AT),
+    "first_contact_to_wire": ("First contact to wire", times.FIRST_CONTACT_AT, times.WIRE_AT),
+}
+
+
+class Step(NamedTuple):
+    key: str
+    label: str
+    instant: Instant
+    minutes: int | None  # Since the step before it.
+    is_new_day: bool
+
+    @property
+    def gap(self) -> str:
+        return "" if self.minutes is None else duration(self.minutes)
+
+
+class Delay(NamedTuple):
+    key: str
+    label: str
+    minutes: int
+    is_approximate: bool
+
+    def __str__(self) -> str:
+        return f"{'about ' * self.is_approximate}{duration(self.minutes)}"
+
+
+class Moments(NamedTuple):
+    """One measurement through an admission. `peak` is the lowest where low values are the concern."""
+
+    variable: Variable
+    before: Entry | None
+    on_arrival: Entry | None
+    peak: Entry | None
+    last: Entry | None
+
+
+def path_of(admission: Encounter) -> list[Step]:
+    """Its known times up to the wire, in the order in which they happened."""
+    known = [(key, instant) for key in STEP_LABELS if (instant := admission.instant(key))]
+    timed = iter(sorted((pair for pair in known if pair[1].at), key=lambda pair: pair[1].at or 0))
+    # A time that is only a day keeps its usual place among those of that day.
+    ordered = sorted((next(timed) if pair[1].at else pair for pair in known), key=lambda pair: pair[1].day)
+    steps: list[Step] = []
+    for key, instant in ordered:
+        before = steps[-1].instant if steps else None
+        minutes = before.minutes_to(instant) if before else None
+        steps.append(Step(key, STEP_LABELS[key], instant, minutes, not before or before.day != instant.day))
+    return steps
+
+
+def delays_of(admission: Encounter) -> list[Delay]:
+    """Those whose two times are known to the minute and in that order, the most quoted first."""
+    delays = []
+    for key, (label, start, end) in DELAYS.items():
+        first, second, minutes = (
+            admission.instant(start),
+            admission.instant(end),
+            admission.minutes(start, end),
+        )
+        if first and second and minutes is not None and minutes >= 0:
+            delays.append(Delay(key, label, minutes, first.is_approximate or second.is_approximate))
+    return delays
+
+
+def headline_delays(admission: Encounter) -> list[Delay]:
+    """The four that a page leads with. The wait for the wire counts only in primary PCI."""
+    is_later_pci = admission.answer(HEART_ATTACK) == "nstemi" or admission.answer("reperfusion") in (
+        "lysis",
+        "none",
+    )
+    return [delay for delay in delays_of(admission) if not (is_later_pci and "wire" in delay.key)][:4]
+
+
+def values_by_moment(record: Record, admission: Encounter, catalogue: Catalogue) -> list[Moments]:
+    day, own = admission.when.day, set(admission.values)
+    before = {
+        entry.variable: entry
+        for entry in sorted(record.entries.values(), key=in_time_order)
+        if day is not None and entry.day is not None and entry.day < day and entry not in own
+    }
+    found = []
+    for variable in catalogue.recordable:
+        key, results = variable.key, admission.results(variable.key)
+        if variable.kind == Variable.Kind.NUMBER and results:
+            first, last = admission.on_arrival(key), results[-1]
+            peak = admission.peak(key, is_lowest=variable.concern == Variable.Concern.LOW)
+            is_series = len(results) > 1
+            found.append(
+                Moments(
+                    variable,
+                    before.get(key),
+                    first,
+                    peak if is_series else None,
+                    None if last is first else last,
+                )
+            )
+    return found
+
+
+def is_in_hospital(record: Record, admission: Encounter, today: int) -> bool:
+    """Open, and not just an old admission whose discharge nobody recorded."""
+    is_recent = admission.when.day is not None and today - admission.when.day <= LONGEST_OPEN_DAYS
+    return admission.is_open and is_recent and not record.death and admission is record.admissions[-1]
+
+
+def nights_of(admission: Encounter) -> int | None:
+    left = admission.instant(DISCHARGED_AT)
+    return None if left is None or admission.when.day is None else left.day - admission.when.day

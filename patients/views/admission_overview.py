@@ -1,0 +1,189 @@
+"""Prepares an admission's page: its path, its values by moment, and what each stage has and lacks."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from hospitals.models import Hospital
+from patients.catalogue.current import Catalogue
+from patients.catalogue.spelling import unit_label
+from patients.forms.admission import stages
+from patients.forms.admission.follow_up import FOLLOW_UPS, FollowUp, status_at
+from patients.forms.admission.sheet import DIAGNOSIS
+from patients.forms.admission.times import short_day
+from patients.models import Variable
+from patients.models.variable import NO
+from patients.records import admission_course as course
+from patients.records.admission_times import unusual_times
+from patients.records.dates import CALENDAR, today_in
+from patients.records.display import Grade, amount_in, grade_of, label_of, usual_unit, value_of
+from patients.records.encounters import DIED, DISCHARGE_STATUS, Encounter
+from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, HEART_ATTACK, SOURCES, Entry
+from patients.records.record import Record
+from patients.records.times import instant_of
+
+
+class Fact(NamedTuple):
+    label: str
+    value: str
+    grade: Grade
+    source: str
+    note: str = ""
+
+
+class Card(NamedTuple):
+    """A stage or a follow-up, as its tab and its card show it."""
+
+    key: str
+    label: str
+    facts: list[Fact]
+    missing: list[tuple[str, str]]  # The key and label of each.
+    status: str = ""
+    is_due: bool = False
+    is_follow_up: bool = False
+    contact_key: str = ""
+
+    @property
+    def shared_source(self) -> str:
+        """Empty unless all its values came one way."""
+        sources = {fact.source for fact in self.facts}
+        return sources.pop() if len(sources) == 1 else ""
+
+
+class MomentRow(NamedTuple):
+    label: str
+    unit: str
+    cells: list[Fact | None]
+
+
+def title_of(admission: Encounter) -> str:
+    attack = admission.answer(HEART_ATTACK)
+    if attack not in ADMITTED_ATTACKS:
+        return "Admission"
+    return "Heart attack" if attack == "unspecified" else ATTACK_TYPES[attack]
+
+
+def state_of(record: Record, admission: Encounter, today: int) -> str:
+    """In a few words: "In hospital, day 3", "Discharged home on 24 Nov 2025"."""
+    if course.is_in_hospital(record, admission, today):
+        return f"In hospital, day {today - (admission.when.day or 0) + 1}"
+    status, left, nights = (
+        admission.answer(DISCHARGE_STATUS),
+        admission.discharged_on,
+        course.nights_of(admission),
+    )
+    if not status and left.day is None:
+        return "Discharge not recorded"
+    words = {DIED: "Died in hospital", "home": "Discharged home", "care": "Discharged to nursing care"}
+    said = (words | {"transferred": "Transferred"}).get(status, "Discharged")
+    return f"{said} on {left}, day {nights + 1}" if nights is not None else said
+
+
+class Overview:
+    def __init__(
+        self,
+        hospital: Hospital,
+        record: Record,
+        admission: Encounter,
+        catalogue: Catalogue,
+        keys: Mapping[str, Sequence[str]],
+    ) -> None:
+        self._hospital, self._record, self._admission = hospital, record, admission
+        self._catalogue, self._keys, self._today = catalogue, keys, today_in(hospital.time_zone)
+        self.title, self.state = title_of(admission), state_of(record, admission, self._today)
+        self.key, self.when = admission.key, admission.when
+        self.is_in_hospital = course.is_in_hospital(record, admission, self._today)
+        self.path = [(step, short_day(step.instant.day)) for step in course.path_of(admission)]
+        self.delays, self.doubts = course.headline_delays(admission), unusual_times(admission)
+
+    @cached_property
+    def moments(self) -> list[MomentRow]:
+        rows = []
+        for variable, *entries in course.values_by_moment(self._record, self._admission, self._catalogue):
+            unit = usual_unit(variable, self._hospital.usual_units)
+            cells = [self._amount(entry, variable, unit) if entry else None for entry in entries]
+            if cells[2] and variable.concern == Variable.Concern.LOW:
+                cells[2] = cells[2]._replace(note=f"lowest, {cells[2].note}".removesuffix(", "))
+            rows.append(MomentRow(variable.label, unit_label(unit), cells))
+        return rows
+
+    @property
+    def moments_source(self) -> str:
+        """Empty unless all the measurements came one way."""
+        sources = {cell.source for row in self.moments for cell in row.cells if cell}
+        return sources.pop() if len(sources) == 1 else ""
+
+    @cached_property
+    def cards(self) -> list[Card]:
+        follow_ups = [each for each in FOLLOW_UPS.values() if each.applies(self._record, self._admission)]
+        return [*map(self._stage, stages.STAGES), *map(self._follow_up, follow_ups)]
+
+    def _stage(self, stage: str) -> Card:
+        admission, catalogue, keys = self._admission, self._catalogue, self._keys
+        own = [e for e in admission.values if stages.stage_of(e, admission, catalogue, keys) == stage]
+        listed = [entry for entry in own if entry.value is None or entry.variable not in catalogue]
+        lacking = [(key, self._label(key)) for key in stages.missing(stage, admission, catalogue, keys)]
+        return Card(stage, stages.STAGES[stage], self._facts(listed, keys[stage]), lacking)
+
+    def _follow_up(self, follow_up: FollowUp) -> Card:
+        record, admission = self._record, self._admission
+        contact, due = follow_up.contact(record, admission), follow_up.due(admission)
+        card = Card(follow_up.key, follow_up.label, [], [], is_follow_up=True)
+        if contact:
+            status = f"{'Died' if status_at(record, contact) == DIED else 'Alive'} on {contact.when}"
+            facts = self._facts(contact.values, self._keys["follow_up"])
+            facts = [
+                fact._replace(label="Another heart attack") if fact.label == DIAGNOSIS.name else fact
+                for fact in facts
+            ]
+            return card._replace(facts=facts, status=status, contact_key=contact.key)
+        if follow_up.covers(admission, record.death):
+            return card._replace(status=f"Died on {record.death}")
+        is_due = due.basis in CALENDAR and due.day is not None and due.day <= self._today
+        return card._replace(status=f"{'Was due' if is_due else 'Due'} on {due}", is_due=is_due)
+
+    def _facts(self, entries: Sequence[Entry], order: Sequence[str]) -> list[Fact]:
+        ordered = sorted(
+            entries, key=lambda e: order.index(e.variable) if e.variable in order else len(order)
+        )
+        return [
+            Fact(
+                self._label(entry.variable),
+                self._words(entry),
+                self._grade(entry),
+                SOURCES.get(entry.source, ""),
+            )
+            for entry in ordered
+        ]
+
+    def _label(self, key: str) -> str:
+        return (
+            DIAGNOSIS.name
+            if key == HEART_ATTACK
+            else label_of(key, self._catalogue).removesuffix(" at discharge")
+        )
+
+    def _words(self, entry: Entry) -> str:
+        if entry.variable == HEART_ATTACK and entry.text == NO:
+            return "no heart attack" if entry.encounter == self._admission.id else NO
+        if (instant := instant_of(entry)) and instant.clock:
+            return f"{short_day(instant.day)}, {'about ' * instant.is_approximate}{instant.clock}"
+        return value_of(entry, self._catalogue)
+
+    def _grade(self, entry: Entry) -> Grade:
+        is_treatment = entry.variable in self._catalogue and (
+            self._catalogue.section(entry.variable) == Variable.Section.TREATMENTS
+        )
+        return Grade() if is_treatment else grade_of(entry, self._record, self._catalogue)
+
+    def _amount(self, entry: Entry, variable: Variable, unit: str) -> Fact:
+        note = ""
+        if entry not in self._admission.results(entry.variable):
+            note = str(entry.when)
+        elif stages.has_own_time(entry, self._admission):
+            on = entry.when.date
+            note = f"{f'{on.day} {on:%b}' if on else entry.when} {entry.time}".strip()
+        grade = grade_of(entry, self._record, self._catalogue)
+        return Fact(
+            variable.label, amount_in(entry, variable, unit), grade, SOURCES.get(entry.source, ""), note
+        )
