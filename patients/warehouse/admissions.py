@@ -20,6 +20,7 @@ from patients.records.record import Record
 TIMES = tuple(course.TIME_LABELS)
 ARRIVAL_NUMBERS = ("heart_rate", "sbp", "dbp", "creatinine", "weight", "glucose", "haemoglobin")
 ARRIVAL_ANSWERS = ("killip_class", "cardiac_arrest", "st_deviation", "marker_raised", "resting_ecg")
+MISSED_CARE_REASON = "missed_care_reason"
 TROPONINS = ("hs_troponin_t", "hs_troponin_i")
 # The latest answer by the day of arrival, which may come from an earlier encounter.
 HISTORY = (
@@ -47,6 +48,8 @@ COLUMNS = (
     {"patient": pa.int64(), "encounter": _TEXT, "day": _DAY, "date": pa.date32(), "age": pa.int16()}
     # `diagnosis` is stemi, nstemi, unspecified or unstable_angina. `attack` is an `ordinal` of `attacks`.
     | {"sex": _TEXT, "diagnosis": _TEXT, "attack": pa.int16(), "referrer": pa.int64()}
+    # Somebody recorded that it was no heart attack, and nobody that it was unstable angina.
+    | {"is_ruled_out": _FLAG}
     # On the hospital's clock. Monday is 1.
     | {"arrival_hour": pa.int8(), "arrival_weekday": pa.int8()}
     | dict.fromkeys(TIMES, pa.int32())
@@ -58,6 +61,8 @@ COLUMNS = (
     | dict.fromkeys([*ARRIVAL_NUMBERS, *LAST_NUMBERS, *(f"peak_{key}" for key in TROPONINS)], _NUMBER)
     | {"lvef_comparator": _TEXT, "has_troponin": _FLAG, "minutes_to_troponin": pa.int32()}
     | dict.fromkeys([*ARRIVAL_ANSWERS, *HISTORY, *CARE], _TEXT)
+    # Why indicators were missed, as "indicator=reason" with spaces between.
+    | {"missed_care_reasons": _TEXT}
 )
 _BEYOND_A_LIMIT = {"<": -1e-6, ">": 1e-6}
 
@@ -80,6 +85,11 @@ def admission_row(record: Record, admission: Encounter) -> dict[str, Any]:
     row |= {key: _code(admission.on_arrival(key)) for key in ARRIVAL_ANSWERS}
     row |= {key: _history(record, admission, key) for key in HISTORY if key in record.by_variable}
     row |= _times(record, admission) | _measurements(admission) | _outcome(record, admission)
+    row["is_ruled_out"] = row["diagnosis"] is None and admission.answer(HEART_ATTACK) == NO
+    if reasons := admission.results(MISSED_CARE_REASON):
+        row["missed_care_reasons"] = " ".join(
+            f"{entry.source_id}={entry.text}" for entry in reasons if entry.source_id.isidentifier()
+        )
     if (row["attack"] or 0) > 1:
         row["previous_mi"] = YES
     if row["arrival_route"] == "transfer" and (sender := admission.answer("referring_hospital")):

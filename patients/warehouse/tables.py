@@ -19,7 +19,7 @@ from patients.records.entries import Entry, Slot
 from patients.records.record import Record
 from patients.warehouse.admissions import COLUMNS, admission_row
 
-FORMAT = 3
+FORMAT = 4
 BEFORE_ALL_DAYS, AFTER_ALL_DAYS = -(2**30), 2**30
 
 _DAY, _AGE, _TEXT, _FLAG = pa.int32(), pa.int16(), pa.string(), pa.bool_()
