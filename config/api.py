@@ -19,6 +19,7 @@ from patients.api.patients import PatientViewSet
 from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
+from reports.audit.api import CareAuditViewSet
 
 router = SimpleRouter()
 router.register("hospitals", HospitalViewSet, basename="hospital")
@@ -51,6 +52,7 @@ router.register("models", RiskModelViewSet, basename="risk-model")
 router.register("risks", RiskViewSet, basename="risk")
 router.register("work-lists", WorkListViewSet, basename="work-list")
 router.register("reports", ReportViewSet, basename="report")
+router.register("care-audit", CareAuditViewSet, basename="care-audit")
 router.register("releases", ReleaseViewSet, basename="release")
 router.register("saved-reports", SavedReportViewSet, basename="saved-report")
 router.register("report-files", ReportFileViewSet, basename="report-file")

@@ -5,6 +5,7 @@ import gc
 import click
 
 from config.commands.analyse import analyse
+from config.commands.audit import audit
 from config.commands.backups import backup, move_to_postgres, restore
 from config.commands.demo import demo
 from config.commands.exporting import export_records
@@ -35,6 +36,7 @@ cardiomine.add_command(models)
 cardiomine.add_command(score)
 cardiomine.add_command(import_files)
 cardiomine.add_command(report)
+cardiomine.add_command(audit)
 cardiomine.add_command(export_records)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)

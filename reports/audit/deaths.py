@@ -1,0 +1,109 @@
+"""Observed and expected deaths: in hospital by GRACE, and at 30 days by the registry's active model.
+
+Both read only what was known on arrival, so what a hospital did cannot excuse its outcome.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from core.statistics.estimate import Estimate
+from core.statistics.rates import poisson_ratio
+from hospitals.models import Hospital
+from mining.algorithms import grace
+from mining.models import RiskModel
+from patients.records.dates import day_of
+from patients.warehouse.outcomes import AT_FIRST_ATTACK, DEATH
+from patients.warehouse.snapshot import Snapshot
+from reports.audit.engine import Audit
+
+DAYS = 30
+ADMISSIONS_AT_ONCE = 200_000
+GRACE_INPUTS = {name: name for name in grace.COEFFICIENTS} | {
+    "killip_class": "killip_class::INT",
+    **{name: f"({name} = 'yes')::INT" for name in ("cardiac_arrest", "marker_raised", "st_deviation")},
+}
+_LOG_ODDS = " + ".join(f"{weight}::DOUBLE * {GRACE_INPUTS[n]}" for n, weight in grace.COEFFICIENTS.items())
+GRACE_RISK = f"1 / (1 + exp(-({grace.INTERCEPT} + {_LOG_ODDS})))"
+# Rows of admissions with `died` and `risk`, either of which may be unknown.
+IN_HOSPITAL = (
+    f"(SELECT *, died_in_hospital AS died, {GRACE_RISK} AS risk FROM admissions WHERE NOT is_ruled_out)"
+)
+IS_SCORED = "died IS NOT NULL AND risk IS NOT NULL"
+
+
+class Deaths(NamedTuple):
+    """`deaths` and `expected` are of the `scored` admissions: those with a known outcome and a risk."""
+
+    scored: int = 0
+    deaths: int = 0
+    expected: float = 0.0
+    squares: float = 0.0  # The sum of the squared risks. The variance of `deaths` is `expected` less this.
+    unscored: int = 0
+    unscored_deaths: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Deaths"]) -> "Deaths":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def ratio(self) -> Estimate:
+        """Observed over expected, with the exact Poisson interval."""
+        return Estimate.of(poisson_ratio(self.deaths, self.expected), decimals=2)
+
+
+def deaths_by_hospital(audit: Audit, rows: str = IN_HOSPITAL) -> dict[int, Deaths]:
+    """`rows` is IN_HOSPITAL, or what `at_30_days` gives."""
+    found = audit.snapshot.rows(
+        f"""SELECT hospital, count_if(is_scored), count_if(is_scored AND died),
+            sum(if(is_scored, risk, 0)), sum(if(is_scored, risk * risk, 0)),
+            count_if(NOT is_scored), count_if(NOT is_scored AND died IS TRUE)
+        FROM (SELECT *, {IS_SCORED} AS is_scored FROM {rows} WHERE {audit.selection.sql}) GROUP BY hospital"""
+    )
+    return {hospital: Deaths(*numbers) for hospital, *numbers in found}
+
+
+def deaths_of(audit: Audit, rows: str = IN_HOSPITAL) -> Deaths:
+    return Deaths.total(deaths_by_hospital(audit, rows).values())
+
+
+def model_for_30_days(hospital: Hospital | None) -> RiskModel | None:
+    """The registry's active model. A hospital's own would only compare the hospital with itself."""
+    shared = RiskModel.objects.filter(verified_only=True).in_use_at(hospital)
+    wanted = (DEATH, AT_FIRST_ATTACK, DAYS)
+    fitting = [m for m in shared if (m.outcome.event, m.outcome.index, m.outcome.horizon_days) == wanted]
+    return min(fitting, key=lambda model: model.is_synthetic and not hospital, default=None)
+
+
+def at_30_days(snapshot: Snapshot, model: RiskModel, today: int) -> str:
+    """Scores the admissions for a first heart attack, and gives SQL for them with `died` and `risk`.
+
+    One that is less than 30 days old is left out even if the patient has died, as its survivors would be.
+    """
+    import numpy as np
+
+    from mining.algorithms.bayes.columns import HOSPITAL
+    from mining.prediction.eligibility import reasons_outside
+    from mining.prediction.features import IndexVisits
+
+    rows = snapshot.frame(
+        f"""SELECT patient, encounter, hospital, sex, age, day AS index_day FROM admissions
+        WHERE attack = 1 AND (date IS NULL OR day + {DAYS} <= $today)
+        QUALIFY row_number() OVER (PARTITION BY patient ORDER BY day, arrived_at, encounter) = 1""",
+        today=today,
+    )
+    risks = np.full(len(rows), np.nan)
+    for start in range(0, len(rows), ADMISSIONS_AT_ONCE):
+        visits = IndexVisits(snapshot, rows[start : start + ADMISSIONS_AT_ONCE])
+        # With its own term for the hospital, the model would expect whatever that hospital achieves.
+        risk = model.scorecard.risk(visits.features.drop(columns=HOSPITAL))
+        applies = reasons_outside(model, visits, as_of_now=False) == ""
+        risks[start : start + ADMISSIONS_AT_ONCE] = np.where(applies, risk, np.nan)
+    snapshot.sql.register("risks_at_30_days", rows[["patient", "encounter"]].assign(risk=risks))
+    return """(SELECT a.*, died_in_30_days AS died, risk FROM admissions a
+        JOIN risks_at_30_days r ON a.patient = r.patient AND a.encounter = r.encounter::VARCHAR)"""
+
+
+def rows_at_30_days(audit: Audit) -> tuple[RiskModel, str] | None:
+    """The active model and `at_30_days` by it, or None if the registry has no such model."""
+    model = model_for_30_days(audit.scope.hospital)
+    return (model, at_30_days(audit.snapshot, model, day_of(audit.today))) if model else None
