@@ -10,6 +10,7 @@ from mining.analyses.api import AnalysisViewSet, UploadViewSet
 from mining.analyses.rules.views import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
+from patients.api.admissions import AdmissionViewSet
 from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet
 from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
@@ -18,6 +19,7 @@ from patients.api.patients import PatientViewSet
 from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
+from reports.audit.api import CareAuditViewSet
 
 router = SimpleRouter()
 router.register("hospitals", HospitalViewSet, basename="hospital")
@@ -30,6 +32,7 @@ router.register("help", HelpViewSet, basename="help")
 router.register("uploads", UploadViewSet, basename="upload")
 router.register("patients", PatientViewSet, basename="patient")
 router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename="visit")
+router.register(f"patients/(?P<patient_id>{ID})/admissions", AdmissionViewSet, basename="admission")
 router.register(f"patients/(?P<patient_id>{ID})/observations", ObservationViewSet, basename="observation")
 router.register("variables", VariableViewSet, basename="variable")
 router.register("units", UnitsViewSet, basename="units")
@@ -49,6 +52,7 @@ router.register("models", RiskModelViewSet, basename="risk-model")
 router.register("risks", RiskViewSet, basename="risk")
 router.register("work-lists", WorkListViewSet, basename="work-list")
 router.register("reports", ReportViewSet, basename="report")
+router.register("care-audit", CareAuditViewSet, basename="care-audit")
 router.register("releases", ReleaseViewSet, basename="release")
 router.register("saved-reports", SavedReportViewSet, basename="saved-report")
 router.register("report-files", ReportFileViewSet, basename="report-file")
