@@ -6,6 +6,9 @@ from accounts.models import User
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
 
+# An entry of one of these can stand for many patients. It names the batch that lists them.
+ACTIONS_ON_MANY = ("import.finished", "import.undone", "records.verified")
+
 
 def audit(
     gate: Gate, action: str, hospital_id: int | None = None, *, patient_id: int | None = None, **details: Any

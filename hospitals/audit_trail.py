@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, time
+from decimal import Decimal
+from functools import reduce
+from importlib import import_module
 from itertools import islice
+from operator import or_
 from typing import Any
 
 import django_filters as filters
 from django import forms
+from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -15,7 +20,7 @@ from core.csv_files import csv_text
 from core.dates import DateField
 from core.errors import NotFound
 from core.lists import search
-from hospitals.audit import audit
+from hospitals.audit import ACTIONS_ON_MANY, audit
 from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent, Hospital
 from hospitals.models.audit import action_in_words, details_in_words, unnamed_actor
@@ -30,11 +35,16 @@ def trail(gate: Gate) -> QuerySet[AuditEvent]:
 
 def patient_trail(gate: Gate, patient_id: int) -> QuerySet[AuditEvent]:
     """Open to the patient's doctors as well as to admins."""
-    events = AuditEvent.objects.filter(patient_id=patient_id).select_related("actor", "hospital")
+    events = AuditEvent.objects.filter(_about(patient_id)).select_related("actor", "hospital")
     visible = gate.narrow(events, Use.RECORDS) | gate.narrow(events, Use.MANAGING)
     if not visible.exists():
         raise NotFound
     return visible
+
+
+def _about(patient_id: int) -> Q:
+    batches = import_module(settings.PATIENT_TRAIL).batches_of(patient_id)
+    return Q(patient_id=patient_id) | Q(action__in=ACTIONS_ON_MANY, details__batch__in=batches)
 
 
 class _Day(filters.DateFilter):
@@ -60,8 +70,14 @@ class TrailFilter(filters.FilterSet):
         "hospital_id", label="Hospital", min_value=0, max_value=2**62, decimal_places=0
     )
     patient = filters.NumberFilter(
-        "patient_id", label="Patient ID", min_value=0, max_value=2**62, decimal_places=0
+        method="by_patient",
+        label="Patient ID",
+        widget=forms.HiddenInput,
+        min_value=0,
+        max_value=2**62,
+        decimal_places=0,
     )
+    record_number = filters.CharFilter(label="Record number", method="by_record_number", max_length=100)
     since = _Day("From", "gte", time.min)
     until = _Day("To", "lte", time.max)
 
@@ -74,6 +90,18 @@ class TrailFilter(filters.FilterSet):
         """What they did, and what was done to their account."""
         people = search(User.objects.all(), text, "name", "email")
         return events.filter(Q(actor__in=people) | Q(details__account__icontains=text))
+
+    def by_patient(
+        self, events: QuerySet[AuditEvent], name: str, patient_id: Decimal
+    ) -> QuerySet[AuditEvent]:
+        return events.filter(_about(int(patient_id)))
+
+    def by_record_number(self, events: QuerySet[AuditEvent], name: str, number: str) -> QuerySet[AuditEvent]:
+        """The events are those that the gate allows, so another hospital's patient adds none."""
+        ids = import_module(settings.PATIENT_TRAIL).ids_of(
+            number, Hospital.objects.values_list("pk", flat=True)
+        )
+        return events.filter(reduce(or_, map(_about, ids))) if ids else events.none()
 
     def offer_choices(self, gate: Gate) -> None:
         actions = self.queryset.order_by("action").values_list("action", flat=True).distinct()

@@ -57,7 +57,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "core.middleware.NotFoundMiddleware",
-    "core.middleware.KeepSearchesOutOfHistory",
+    "core.middleware.KeepSearchesOutOfAddresses",
     "core.middleware.RefuseNullCharacters",
     "operations.idempotency.act_once",
     "patients.middleware.SnapshotNotReadyMiddleware",

@@ -83,6 +83,7 @@ CACHES = {
 
 AUTH_USER_MODEL = "accounts.User"
 ACCESS_GATE = "hospitals.workplace.gate_of"
+PATIENT_TRAIL = "patients.records.trail"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 _checks = "django.contrib.auth.password_validation"
 AUTH_PASSWORD_VALIDATORS = [

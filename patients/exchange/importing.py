@@ -215,7 +215,6 @@ def run_import(
             batch = bulk.batch if report.is_saved and has_sent else None
             if batch:
                 bulk.commit()
-                audit(gate, "import.finished", hospital.pk, batch=batch.pk, patients=report.patients)
             if report.is_saved:
                 pipeline.remember(transfer)
             row = Transfer.objects.filter(pk=import_id)

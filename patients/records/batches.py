@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from core.bulk_sql import in_chunks, insert_rows
+from hospitals.audit import ACTIONS_ON_MANY, audit
 from hospitals.gate import Gate
 from patients.models import Batch, Change, Ledger, Patient, Repeat, Revision
 from patients.records.entries import Entry
@@ -47,18 +48,32 @@ def mark_unlisted(patient_ids: Sequence[int]) -> None:
     Change.objects.filter(patient_id__in=patient_ids, batch__number=None).update(is_listed=False)
 
 
-def commit(batch: Batch, ledger: Ledger) -> None:
+def commit(
+    gate: Gate, batch: Batch, ledger: Ledger, action: str, patient_ids: Sequence[int] | None = None
+) -> None:
+    """Makes the batch count, and writes its audit entries, so that no way of changing a record can miss them.
+
+    Each of `patient_ids` gets an entry. Without them, one entry stands for all the batch's patients, and
+    each of their trails finds it by the batch.
+    """
     batch.number = ledger.version = ledger.version + 1
     batch.written_at = ledger.committed_at = timezone.now()
     batch.save(update_fields=["number", "written_at"])
     ledger.save()
+    if patient_ids is None:
+        assert action in ACTIONS_ON_MANY
+        patients = batch.changes.values("patient_id").distinct().count()
+        audit(gate, action, batch.hospital_id, batch=batch.pk, patients=patients)
+    for patient_id in patient_ids or ():
+        audit(gate, action, batch.hospital_id, patient_id=patient_id, batch=batch.pk)
 
 
-def touch(gate: Gate, ledger: Ledger, kind: str, patient_ids: Sequence[int]) -> Batch:
+def touch(gate: Gate, ledger: Ledger, kind: str, action: str, patient_ids: Sequence[int]) -> Batch:
     """Commit a batch without revisions, so that snapshots read these patients again."""
     batch = open_batch(gate, ledger.hospital_id, kind)
     add_revisions(batch, dict.fromkeys(patient_ids, ()), is_listed=True)
-    commit(batch, ledger)
+    is_one_entry = action in ACTIONS_ON_MANY and len(patient_ids) > 1
+    commit(gate, batch, ledger, action, None if is_one_entry else patient_ids)
     return batch
 
 

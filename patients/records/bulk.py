@@ -23,7 +23,7 @@ class BulkBatch:
     def __init__(self, gate: Gate, hospital: Hospital, batch: Batch | None = None) -> None:
         """Without a batch it can only plan, as a preview does."""
         self.hospital = gate.hospital(hospital.pk, Use.RECORDS)
-        self.batch = batch
+        self.batch, self._gate = batch, gate
         self._patients = Patient.objects.filter(hospital=hospital)
 
     def stored(self, record_numbers: Sequence[str]) -> dict[str, Record]:
@@ -99,7 +99,9 @@ class BulkBatch:
                 for ids in in_chunks(list(erased)):
                     Revision.objects.filter(patient_id__in=ids).delete()
                     Repeat.objects.filter(patient_id__in=ids).delete()
-            batches.commit(batch, ledger)
+            batches.commit(
+                self._gate, batch, ledger, "import.undone" if batch.undoes_id else "import.finished"
+            )
 
 
 def _checksum(slot: Slot) -> bytes:

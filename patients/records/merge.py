@@ -79,6 +79,7 @@ def merge_patients(gate: Gate, kept_id: int, other_id: int, take_from_other: Col
             # Erasure finds both records through the batch, even if one had nothing to add.
             batches.add_revisions(batch, {kept_id: ()}, is_listed=True)
         audit(gate, "patient.merged", hospital_id, patient_id=other_id, into=kept_id)
+        audit(gate, "patient.merged", hospital_id, patient_id=kept_id, absorbed=other_id)
 
 
 def undo_merge(gate: Gate, merge: Batch) -> Undone:

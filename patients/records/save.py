@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from core.errors import NotFound
-from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models import Batch, Ledger, Patient
@@ -102,6 +101,4 @@ def _commit(
     gate: Gate, batch: Batch, ledger: Ledger, entries: Mapping[int, Sequence[Entry]], action: str
 ) -> None:
     batches.add_revisions(batch, entries, is_listed=True)
-    batches.commit(batch, ledger)
-    for patient_id in entries:
-        audit(gate, action, batch.hospital_id, patient_id=patient_id, batch=batch.pk)
+    batches.commit(gate, batch, ledger, action, list(entries))

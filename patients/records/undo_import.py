@@ -14,7 +14,6 @@ from django.db import transaction
 
 from core.bulk_sql import in_chunks
 from core.errors import UserError
-from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from patients.models import Batch, Patient, Repeat
 from patients.records.bulk import BulkBatch, bulk_batch, repeated_entries
@@ -277,7 +276,6 @@ def undo_import(
             store(told)
             if told["done"]:
                 bulk.commit()
-                audit(gate, "import.undone", hospital.pk, batch=batch.pk)
     return told
 
 

@@ -59,6 +59,11 @@ def with_verification_status(gate: Gate, practice: Hospital) -> QuerySet[Any]:
     latest = edits.values("patient_id").annotate(latest=Max("batch__number")).values("latest")
     standing = Case(
         When(verified_version__gte=F("latest"), then=Value(VerificationStatus.VERIFIED)),
+        When(
+            submission__returned_because__gt="",
+            submission__version__lt=F("latest"),
+            then=Value(VerificationStatus.CHANGED),
+        ),
         When(submission__returned_because__gt="", then=Value(VerificationStatus.RETURNED)),
         When(submission__version__gte=F("latest"), then=Value(VerificationStatus.WAITING)),
         When(verified_version=None, submission=None, then=Value(VerificationStatus.NEW)),
@@ -158,8 +163,7 @@ def verify(gate: Gate, chosen: QuerySet[Submission]) -> int:
             version = Submission.objects.filter(patient=OuterRef("pk")).values("version")
             Patient.objects.filter(pk__in=ids).update(verified_version=Subquery(version))
             Submission.objects.filter(patient__in=ids).delete()
-        batches.touch(gate, ledger, Batch.Kind.VERIFICATION, patient_ids)
-        _report(gate, "verified", ledger.hospital_id, patient_ids)
+        batches.touch(gate, ledger, Batch.Kind.VERIFICATION, "records.verified", patient_ids)
         count += len(patient_ids)
     return count
 
@@ -174,7 +178,7 @@ def send_back(gate: Gate, chosen: QuerySet[Submission], reason: str) -> int:
     for ledger, patient_ids in _by_practice(gate, chosen):
         for ids in in_chunks(patient_ids):
             Submission.objects.filter(patient__in=ids).update(returned_because=reason.strip())
-        _report(gate, "returned", ledger.hospital_id, patient_ids)
+        _report_return(gate, ledger.hospital_id, patient_ids)
         count += len(patient_ids)
     return count
 
@@ -196,13 +200,12 @@ def _by_practice(gate: Gate, chosen: QuerySet[Submission]) -> Iterator[tuple[Led
                 yield ledger, ids
 
 
-def _report(gate: Gate, decision: str, practice_id: int, patient_ids: list[int]) -> None:
+def _report_return(gate: Gate, practice_id: int, patient_ids: list[int]) -> None:
     count = len(patient_ids)
-    audit(gate, f"records.{decision}", practice_id, patient_id=_single_id(patient_ids), records=count)
-    if decision == "returned":
-        url = full_url(reverse("submitting", query={"hospital": practice_id}))
-        for doctor in User.objects.filter(memberships__hospital_id=practice_id, is_active=True).distinct():
-            send_mail(doctor.email, "records_returned", count=count, url=url)
+    audit(gate, "records.returned", practice_id, patient_id=_single_id(patient_ids), records=count)
+    url = full_url(reverse("submitting", query={"hospital": practice_id}))
+    for doctor in User.objects.filter(memberships__hospital_id=practice_id, is_active=True).distinct():
+        send_mail(doctor.email, "records_returned", count=count, url=url)
 
 
 def differences(verified: Record, submitted: Record, catalogue: Catalogue) -> list[Difference]:

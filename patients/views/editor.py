@@ -50,8 +50,9 @@ def show_patient(
     request: HttpRequest, template: str, patient: Patient, context: dict[str, Any], *also_shown: Patient
 ) -> HttpResponse:
     """Every page about one patient passes here, so that the audit trail has it."""
+    action = "patient.panel_viewed" if "HX-Request" in request.headers else "patient.viewed"
     for shown in (patient, *also_shown):
-        audit(gate_of(request), "patient.viewed", shown.hospital_id, patient_id=shown.pk)
+        audit(gate_of(request), action, shown.hospital_id, patient_id=shown.pk)
     who = PatientDisplay(patient, today_in(patient.hospital.time_zone))
     return render(request, f"patients/{template}.html", {"patient": patient, "who": who, **context})
 

@@ -8,7 +8,6 @@ from django.db.models import Q
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
-from hospitals.audit import audit
 from hospitals.gate import Gate
 from jobs.scratch import remove_abandoned_scratch
 from patients.catalogue.current import current_catalogue
@@ -36,12 +35,10 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
         ids = _same_person(patient.pk)
         if former_hosts := _remove_copies_in_other_records(ids):
             # A verified version of theirs may have held the copies.
-            batches.touch(gate, ledger, Batch.Kind.VERIFICATION, former_hosts)
+            batches.touch(gate, ledger, Batch.Kind.VERIFICATION, "patient.merged_copy_erased", former_hosts)
         Patient.objects.filter(pk__in=ids).delete()
         Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()
-        batches.touch(gate, ledger, Batch.Kind.ERASURE, ids)
-        for erased in ids:
-            audit(gate, "patient.erased", patient.hospital_id, patient_id=erased)
+        batches.touch(gate, ledger, Batch.Kind.ERASURE, "patient.erased", ids)
         transaction.on_commit(_remove_stale_files, robust=True)
     forget_patients(patient.hospital_id, current_catalogue())
 

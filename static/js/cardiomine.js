@@ -11,6 +11,34 @@ document.addEventListener("change", (event) => {
   if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
 });
 
+// Search text can name a patient, so it travels in a header and never in an address, which proxies log.
+const SEARCH_PARAMETERS = ["q", "record_number"];
+
+function takeSearch(parameters, into = new URLSearchParams()) {
+  for (const name of SEARCH_PARAMETERS) {
+    if (parameters.get(name)) into.set(name, parameters.get(name));
+    parameters.delete(name);
+  }
+  return into;
+}
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb !== "get") return;
+  const address = new URL(detail.path, location.href);
+  const search = takeSearch(detail.formData, takeSearch(address.searchParams, new URLSearchParams(detail.elt.dataset.search)));
+  detail.path = address.pathname + address.search;
+  if (search.size) detail.headers["X-Search"] = search.toString();
+});
+
+// A sorting or paging link keeps it aside too, in case the link is opened in a tab of its own.
+document.addEventListener("htmx:afterSwap", () => {
+  for (const link of document.querySelectorAll("[hx-boost=true] a[href], a[hx-boost=true]")) {
+    const address = new URL(link.href);
+    const search = takeSearch(address.searchParams);
+    if (search.size) Object.assign(link, { href: address }).dataset.search = search;
+  }
+});
+
 for (const failure of ["htmx:responseError", "htmx:sendError"]) {
   document.addEventListener(failure, () => (document.getElementById("request-failed").hidden = false));
 }

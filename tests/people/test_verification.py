@@ -136,3 +136,10 @@ def test_both_sides_of_a_merge_are_verified_together(practice):
     assert practice.submit(practice.patient) == 2
     verify(practice.admin, Submission.objects.filter(patient=practice.patient))
     assert practice.pooled() == [150]
+
+
+def test_a_returned_record_that_was_corrected_goes_with_the_new_and_changed(practice):
+    practice.submit()
+    send_back(practice.admin, waiting_submissions(practice.admin), "Check the pressure.")
+    practice.edit(120)
+    assert practice.submit() == 1

@@ -94,7 +94,7 @@ def hospital_rows(cast):
         Url("people", get=SITE_ADMIN, post=SITE_ADMIN, data=newcomer),
         Url("person", cast.colleague.pk, get=SITE_ADMIN, post=SITE_ADMIN, data={"step": "suspend"}),
         Url("audit", query=here, get=ANY_MANAGER, shows=colleague),
-        Url("audit-export", get=ANY_MANAGER, shows=colleague),
+        Url("audit-export", get=ANY_MANAGER, post=ANY_MANAGER, shows=colleague),
         Url("patient-audit", 7, get=MANAGERS | DOCTOR),
         Url("api:hospital-list", get=SIGNED_IN, shows={cast.colleague.email: set()}),
         Url("api:hospital-detail", hospital, get=SIGNED_IN, patch=MANAGERS, data={"city": "Larkfen"}),
