@@ -23,14 +23,18 @@ LINES_SHOWN = 40
 @click.option("--hospital", metavar="NAME", required=True, help="Whose records these are.")
 @click.option("--create-hospital", is_flag=True, help="Register the hospital if it is new.")
 @click.option(
+    "--time-zone", metavar="ZONE", help="Of a new hospital, such as Europe/London. The default is UTC."
+)
+@click.option(
     "--profile",
     metavar="NAME",
-    help="framingham, uci-heart, mi-complications, synthea, a saved mapping, or a TOML or JSON file.",
+    help="framingham, uci-heart, mi-complications, gusto, synthea, a saved mapping, or a TOML or JSON file.",
 )
 @click.option(
     "--map", "maps", metavar="COLUMN=VARIABLE[:UNIT]", multiple=True, help="What a column or test is."
 )
 @click.option("--ignore", metavar="COLUMN", multiple=True, help="A column or test to leave out.")
+@click.option("--only", metavar="COLUMN=CELL", multiple=True, help="Load only the rows that have this cell.")
 @click.option(
     "--answer",
     "answers",
@@ -93,6 +97,7 @@ def _import(
     files: tuple[Path, ...],
     hospital: str,
     create_hospital: bool,
+    time_zone: str | None,
     profile: str | None,
     save_mapping: str | None,
     skip_invalid: bool,
@@ -119,7 +124,7 @@ def _import(
     mapping = _with_options(_profile(known, profile) if profile else Mapping(), **stated)
     pairs = (said.partition("=") for said in same_person)
     answers = {sent: stored or sent for sent, _, stored in pairs} | dict.fromkeys(new_patient, "")
-    with provisional_hospital(known, hospital) as owner, progress_bar() as watch:
+    with provisional_hospital(known, hospital, time_zone or "") as owner, progress_bar() as watch:
         transfer = importing.import_here(
             owner, files, mapping, dry_run=dry_run, skip_invalid=skip_invalid, watch=watch, answers=answers
         )
@@ -151,6 +156,7 @@ def _with_options(
     base: "Mapping",
     maps: tuple[str, ...],
     ignore: tuple[str, ...],
+    only: tuple[str, ...],
     answers: tuple[str, ...],
     dates: str | None,
     decimal: str | None,
@@ -174,12 +180,19 @@ def _with_options(
         rules = base.rules_for(name)
         rule = columns.setdefault(name, dict(rules[0].to_json()) if rules else {"to": name})
         rule["answers"] = rule.get("answers", {}) | {cell: meaning}
+    only_rows: dict[str, list[str]] = {}
+    for stated in only:
+        name, equals, cell = stated.partition("=")
+        if not (name and equals):
+            raise UserError(f'Write --only as COLUMN=CELL, not "{stated}".')
+        only_rows.setdefault(name, []).append(cell)
     mark = {"point": ".", "comma": ",", None: ""}[decimal]
     options = {
         "dates": dates or "",
         "decimal_mark": mark,
         "encoding": encoding or "",
         "number_rows": number_rows,
+        "only_rows": only_rows,
     }
     return base.overlaid(Mapping.from_json(options | {"columns": columns, "must_find": list(columns)}))
 

@@ -11,6 +11,8 @@ VISIT_DATE, DATE, TIME, END_DATE, RESULT_ID = "visit_date", "date", "time", "end
 VARIABLE, CODE_SYSTEM, DESCRIPTION, STATUS = "variable", "code_system", "description", "status"
 VALUE, COMPARATOR, UNIT = "value", "comparator", "unit"
 ENTERED_VALUE, ENTERED_UNIT = "entered_value", "entered_unit"
+ADMISSION_NUMBER, ENCOUNTER = "admission_number", "encounter_number"
+ENCOUNTER_KIND, ENCOUNTER_START = "encounter_kind", "encounter_start"
 BOTH_PRESSURES = "blood_pressure"
 # Why a row was refused. The file of refused rows has this column, and may be sent again with it.
 PROBLEM = "import_problem"
@@ -38,6 +40,12 @@ VISIT_TARGETS = {
     fields.HEART_ATTACK: ("Heart attack", "myocardial infarction, MI, AMI"),
     BOTH_PRESSURES: ("Blood pressure, as 120/80", "BP"),
 }
+ENCOUNTER_TARGETS = {
+    ENCOUNTER: ("Number that tells a patient's encounters apart", ""),
+    ENCOUNTER_KIND: ("Kind of encounter", "visit type, encounter type"),
+    ENCOUNTER_START: ("First day of the encounter", ""),
+    ADMISSION_NUMBER: ("Admission number", "admission id, admission no, episode number, stay id"),
+}
 RESULT_TARGETS = {
     DATE: ("Date of the result", "result date, sample date, test date, collection date, collected"),
     VARIABLE: ("Test or code", "test, test name, test code, analyte, code, LOINC, LOINC code"),
@@ -53,11 +61,12 @@ RESULT_TARGETS = {
     ENTERED_UNIT: ("Unit as first entered", ""),
     fields.VISIT: ("There was a visit that day", ""),
 }
-TARGETS = PATIENT_TARGETS | VISIT_TARGETS | RESULT_TARGETS
+TARGETS = PATIENT_TARGETS | VISIT_TARGETS | ENCOUNTER_TARGETS | RESULT_TARGETS
 DAY_FIELDS = (fields.VISIT, fields.AGE, fields.HEART_ATTACK)
 # These say whose a row is, or when, or make up its one result. Any other target is a value in itself.
-ROW_PARTS = frozenset({fields.RECORD_NUMBER, VISIT_DATE, TIME, *RESULT_TARGETS} - {fields.VISIT})
-RESULT_PARTS = ROW_PARTS - {fields.RECORD_NUMBER, VISIT_DATE, DATE, TIME, RESULT_ID}
+OCCASION_PARTS = (VISIT_DATE, DATE, TIME, *ENCOUNTER_TARGETS)
+ROW_PARTS = frozenset({fields.RECORD_NUMBER, *OCCASION_PARTS, *RESULT_TARGETS} - {fields.VISIT})
+RESULT_PARTS = ROW_PARTS - {fields.RECORD_NUMBER, *OCCASION_PARTS, RESULT_ID}
 
 _BY_HEADING = {
     fold_name(heading): key

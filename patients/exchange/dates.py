@@ -4,8 +4,10 @@ import calendar
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from patients.catalogue.spelling import fold_name
 from patients.exchange.mapping import DAY_FIRST, DAYS_SINCE_ENTRY, MONTH_FIRST
 from patients.records.dates import ESTIMATED, EXACT, NO_DATE, RELATIVE, When
 from patients.records.errors import InvalidValue
@@ -17,6 +19,13 @@ _TIME = re.compile(
 )
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]+(\d{1,2})(?:[-/. ]+(\d{1,2}))?)?\.?|(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)(?!\d)\.?")
+_ABOUT = re.compile(r"(?:~|about|approx\.?|approximately|circa|ca?\.)\s*")
+# "2310", "23.10" and "23h10", alone or after a whole date.
+_LOOSE_CLOCK = re.compile(
+    r"(^|.{6,}?\d[\s,t]+(?:at )?)(\d\d(?=\d\d)|\d\d?[.h])(\d\d)\s*(?:h|hrs|uhr)?(\s*[ap]\.?m\.?)?"
+)
+_WHOLE_HOUR = re.compile(r"(?<![\d:.])(\d\d?)(?=\s*[ap]\.?m\.?$)")
+_NOT_KNOWN = ("unknown", "notknown", "unk", "nk")
 _SPREADSHEET_DAY = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _DAY_NUMBER = re.compile(r"(day )?(-?\d{1,5})(?:[.,]0*)?")
@@ -26,11 +35,15 @@ _MONTHS = {
     for spelling in (calendar.month_name[month], calendar.month_abbr[month])
 } | {"sept": 9}
 _FILLERS = {"st", "nd", "rd", "th", "of", *map(str.casefold, [*calendar.day_name, *calendar.day_abbr])}
+_WEEKDAY = re.compile(rf"^(?:{'|'.join(calendar.day_abbr).casefold()})[a-z]*[., ]+")
 
 
 def orders_allowed(cell: str) -> set[str]:
     """The orders of day and month that could have written this. Empty where order makes no difference."""
-    match = _YEAR_LAST.match(cell)
+    text = cell[:80].strip().casefold()
+    if not text[:1].isdigit():
+        text = _WEEKDAY.sub("", text[about.end() :] if (about := _ABOUT.match(text)) else text)
+    match = _YEAR_LAST.match(text)
     if not match or int(match[1]) == int(match[2]):
         return set()
     first, second = int(match[1]), int(match[2])
@@ -50,8 +63,7 @@ def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False
         return When(RELATIVE, int(counted[2])), ""
     with suppress(ValueError, OverflowError):
         if _SPREADSHEET_DAY.fullmatch(text):
-            seconds = round(float(text.replace(",", ".")) * 86_400)
-            moment, basis = _SPREADSHEET_EPOCH + timedelta(seconds=seconds), EXACT
+            moment, basis = _spreadsheet_moment(text), EXACT
         else:
             clock = _TIME.search(text)
             day, basis = _read_day(text[: clock.start()] if clock else text, style, is_birth)
@@ -67,9 +79,61 @@ def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False
     raise InvalidValue(f'"{cell[:60]}" is not a date. Write it as 2021-11-23.')
 
 
+class IsoTime(NamedTuple):
+    day: str  # Blank for a bare time of day.
+    clock: str  # With its offset, if it has one. Blank for a bare date.
+    is_approximate: bool
+
+    def in_full(self) -> str:
+        if not self.day:
+            raise InvalidValue(f"{self.clock} has no date. Write it as 2025-11-20 {self.clock}.")
+        return f"{'~' * self.is_approximate}{self.day} {self.clock}".strip()
+
+
+def iso_time(cell: str, style: str) -> IsoTime | None:
+    """A time of an admission as people type it, spelled the ISO way. None says that it is not known."""
+    if len(cell) == 16 and cell[4] == cell[7] == "-" and cell[13] == ":" and cell[11:13] != "24":
+        return IsoTime(cell[:10], cell[11:], False)
+    if fold_name(cell[:80]) in _NOT_KNOWN:
+        return None
+    text = " ".join(cell[:80].casefold().split())
+    about = _ABOUT.match(text)
+    is_approximate = bool(about) or text.endswith("~")
+    text = text[about.end() if about else 0 :].removesuffix("~")
+    with suppress(ValueError, OverflowError):
+        if _SPREADSHEET_DAY.fullmatch(text):
+            moment = _spreadsheet_moment(text)
+            return IsoTime(str(moment.date()), "" if text.isdecimal() else f"{moment:%H:%M}", is_approximate)
+        text = _with_colon(text)
+        found = _TIME.search(text)
+        written = text[: found.start()] if found else text
+        day, basis = _read_day(written, style, False) if written else (None, EXACT)
+        if day and found and found.group(1, 2) == ("24", "00"):
+            return IsoTime(str(day + timedelta(1)), f"00:00{_offset_of(found)}", is_approximate)
+        if basis == EXACT and (day or found):
+            clock = f"{_time_of(found):%H:%M}{_offset_of(found)}" if found else ""
+            return IsoTime(str(day or ""), clock, is_approximate)
+    raise InvalidValue(f'"{cell[:60]}" is not a time. Write it as 2025-11-20 23:10, or "not known".')
+
+
+def _with_colon(text: str) -> str:
+    loose = None if ":" in text else _LOOSE_CLOCK.fullmatch(text)
+    if loose and (not loose[1] or len(re.findall(r"\d+|[a-z]{3,}", loose[1])) >= 3):
+        return f"{loose[1]}{loose[2].rstrip('.h')}:{loose[3]}{loose[4] or ''}"
+    return _WHOLE_HOUR.sub(r"\1:00", text)
+
+
+def _offset_of(clock: re.Match[str]) -> str:
+    return "Z" if clock[5] in ("z", "utc", "gmt") else clock[5] or ""
+
+
+def _spreadsheet_moment(text: str) -> datetime:
+    return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+
+
 def read_time(cell: str) -> str:
     with suppress(ValueError):
-        if clock := _TIME.match(cell[:40].casefold()):
+        if clock := _TIME.match(_with_colon(cell[:40].strip().casefold())):
             return _spell_time(_time_of(clock))
     raise InvalidValue(f'"{cell[:60]}" is not a time of day. Write it as 14:30.')
 
@@ -103,7 +167,7 @@ def _read_day(text: str, style: str, is_birth: bool) -> tuple[date, str]:
         if len(rest) == 2:
             return date(year, *rest), basis
         return date(year, rest[0], 15) if rest else date(year, 7, 2), ESTIMATED
-    if match := _YEAR_LAST.fullmatch(text):
+    if match := _YEAR_LAST.fullmatch(_WEEKDAY.sub("", text)):
         month, day = (match[1], match[2]) if style == MONTH_FIRST else (match[2], match[1])
         return date(_full_year(match[3], is_birth), int(month), int(day)), basis
     (name,) = (word for word in re.findall(r"[^\W\d_]+", text) if word not in _FILLERS)

@@ -38,7 +38,7 @@ FORMATS = {
     "research": Format(
         "De-identified table for research",
         ".zip",
-        "A row per visit, with a data dictionary. No names, record numbers, dates or notes.",
+        "A row per visit or admission, with a data dictionary. No names, record numbers, dates or notes.",
     ),
 }
 
@@ -128,7 +128,7 @@ def _patient_ids(gate: Gate, hospital: Hospital, cohort: Cohort) -> list[int]:
 def _write(file_format: str, records: Iterator[Record], hospital: Hospital, file: IO[bytes]) -> None:
     from patients.exchange.writers import fhir, research, table  # Its libraries are slow to load.
 
-    catalogue = current_catalogue()
+    catalogue = current_catalogue(hospital.pk)
     if file_format in ("fhir", "ndjson"):
         write_fhir = fhir.write_bundle if file_format == "fhir" else fhir.write_ndjson
         write_fhir(records, catalogue, hospital, file)

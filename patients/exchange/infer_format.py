@@ -44,9 +44,11 @@ class InferredFormat:
         self._values: list[dict[str, None]] = [{} for _ in layout.headings]
         self._unmatched: dict[str, int] = {}
         self._rows: list[Row] = []
-        parts = [layout.parts.get(part) for part in (columns.DATE, columns.VISIT_DATE, columns.END_DATE)]
-        self._date_columns = {column.index for column in parts if column}
-        for column in layout.values:
+        dates = (columns.DATE, columns.VISIT_DATE, columns.END_DATE, columns.ENCOUNTER_START)
+        self._date_columns = {
+            column.index for column in [*map(layout.parts.get, dates), *layout.times] if column
+        }
+        for column in layout.values + layout.times:
             own = column.index if column.rule.to in fields.DATE_FIELDS else None
             self._date_columns |= {index for index in (own, column.on, column.at_most) if index is not None}
 
@@ -67,9 +69,7 @@ class InferredFormat:
                 filled = filter(None, map(str.strip, distinct(index)))
                 values.update(dict.fromkeys(islice(filled, MOST_VALUES_SHOWN + 1)))
         for index in () if self.date_style else self._date_columns:
-            for cell in distinct(index):
-                if orders := orders_allowed(cell.strip()):
-                    self._note(orders.pop() if len(orders) == 1 else "either order", index, cell)
+            self._see_dates(index, distinct(index))
         for column in layout.values:
             if layout.is_number(column.rule.to):
                 lacks_unit = not column.rule.unit and column.unit_from is None
@@ -94,6 +94,13 @@ class InferredFormat:
             if concept and layout.is_number(concept.key) and (column := layout.parts.get(columns.VALUE)):
                 cells = {cells[column.index] for _, cells in rows}
                 self._see_numbers(column, cells, code, concept.key, not (unit or concept.unit))
+            elif concept and layout.is_time(concept.key) and (column := layout.parts.get(columns.VALUE)):
+                self._see_dates(column.index, {cells[column.index] for _, cells in rows})
+
+    def _see_dates(self, index: int, cells: Collection[str]) -> None:
+        for cell in () if self.date_style else cells:
+            if orders := orders_allowed(cell):
+                self._note(orders.pop() if len(orders) == 1 else "either order", index, cell)
 
     def _see_numbers(
         self, column: Column, cells: Collection[str], name: str, key: str, lacks_unit: bool

@@ -13,9 +13,10 @@ from patients.exchange.codes import Codes, Concept
 from patients.exchange.made_up_numbers import RowNumbers
 from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
 from patients.exchange.readers.sheets import Row, Sheet
-from patients.exchange.report import Fault
+from patients.exchange.report import Fault, Report
 from patients.models import Variable
 from patients.records import entries as fields
+from patients.records.encounters import ARRIVED_AT
 
 MISSING = ("?", "na", "n/a", "#n/a", "n.a.", "null", "nan", "-", "--", "–", "—", ".", "\\n")
 MAP_OR_IGNORE = "Map it (--map) or ignore it (--ignore)."
@@ -36,11 +37,13 @@ class Column:
     on: int | None
     at_most: int | None
     unit_from: int | None
+    time_from: int | None
 
     @property
     def inputs(self) -> list[int]:
         """The places of all the cells that it reads."""
-        others = [self.on, self.at_most, self.unit_from, *(index for index, _ in self.only_if + self.unless)]
+        others = [self.on, self.at_most, self.unit_from, self.time_from]
+        others += [index for index, _ in self.only_if + self.unless]
         return [self.index, *(index for index in others if index is not None)]
 
     def applies(self, cells: list[str]) -> bool:
@@ -77,7 +80,14 @@ class Layout:
             for rule in rules
             if rule.to != columns.IGNORE
         ]
-        self.values = [column for column in mapped if column.rule.to not in columns.ROW_PARTS]
+        self.values = [
+            column
+            for column in mapped
+            if not (column.rule.to in columns.ROW_PARTS or self.is_time(column.rule.to))
+        ]
+        times = (column for column in mapped if self.is_time(column.rule.to))
+        self.times = sorted(times, key=lambda column: column.rule.to != ARRIVED_AT)
+        self.only_rows = self._conditions(self.mapping.only_rows)
         self.parts: dict[str, Column] = {}
         for column in mapped:
             if column.rule.to in columns.ROW_PARTS:
@@ -85,6 +95,9 @@ class Layout:
                 if first is not column:
                     self.stop(column.heading, f'It stands for the same as "{first.heading}". Ignore one.')
         self.date = self.parts.get(columns.DATE) or self.parts.get(columns.VISIT_DATE)
+        self.arrival = next((column for column in self.times if column.rule.to == ARRIVED_AT), None)
+        if self.mapping.dates != NO_DATES:
+            self.date = self.date or self.arrival or self.parts.get(columns.ENCOUNTER_START)
         self.concept = lru_cache(maxsize=50_000)(self._concept)
         self._check_completeness()
 
@@ -96,9 +109,19 @@ class Layout:
             key in self.catalogue and self.catalogue[key].kind == Variable.Kind.NUMBER
         )
 
+    def is_time(self, key: str) -> bool:
+        return key in self.catalogue and self.catalogue[key].kind == Variable.Kind.TIME
+
+    def wanted_rows(self, rows: list[Row], report: Report) -> list[Row]:
+        """A row with too few cells is kept, to be refused."""
+        kept = [row for row in rows if len(row[1]) < self.width or _all_hold(self.only_rows, row[1])]
+        for _ in range(len(rows) - len(kept)):
+            report.leave_out("Not among the chosen rows", ", ".join(self.mapping.only_rows))
+        return kept
+
     def heading_of(self, key: str) -> str | None:
         """The column to blame for an entry."""
-        column = next((column for column in self.values if column.rule.to == key), None)
+        column = next((column for column in self.values + self.times if column.rule.to == key), None)
         if key == fields.VISIT:
             column = self.date
         elif key in fields.ONCE_PER_PATIENT:
@@ -176,21 +199,24 @@ class Layout:
         wanted = fold_name(name)
         return next((index for index, other in enumerate(self.headings) if fold_name(other) == wanted), None)
 
+    def _place(self, name: str) -> int:
+        if (found := self._index_of(name)) is None:
+            raise UnreadableFile(f'The mapping needs a column "{name}", and there is none.')
+        return found
+
+    def _conditions(self, stated: dict[str, list[str]]) -> Conditions:
+        return [(self._place(name), set(map(fold_answer, cells))) for name, cells in stated.items()]
+
     def _bind(self, index: int, rule: Rule) -> Column:
-        def place(name: str) -> int:
-            if (found := self._index_of(name)) is None:
-                raise UnreadableFile(f'The mapping needs a column "{name}", and there is none.')
-            return found
-
-        def conditions(stated: dict[str, list[str]]) -> Conditions:
-            return [(place(name), set(map(fold_answer, cells))) for name, cells in stated.items()]
-
         variable = self.catalogue.get(rule.to)
         is_verbatim = rule.to in _VERBATIM or (variable and variable.kind == Variable.Kind.TEXT)
         missing = frozenset(() if is_verbatim else [*MISSING, *map(str.casefold, self.mapping.missing)])
         self._check_unit(self.headings[index], rule)
-        others = [place(name) if name else None for name in (rule.on, rule.at_most, rule.unit_from)]
-        tests = conditions(rule.only_if), conditions(rule.unless)
+        others = [
+            self._place(name) if name else None
+            for name in (rule.on, rule.at_most, rule.unit_from, rule.time_from)
+        ]
+        tests = self._conditions(rule.only_if), self._conditions(rule.unless)
         return Column(index, self.headings[index], rule, missing, *tests, *others)
 
     def _check_unit(self, heading: str, rule: Rule) -> None:
@@ -212,8 +238,12 @@ class Layout:
                 fields.RECORD_NUMBER,
                 "No column holds the record number. Map one, or have the rows numbered (--number-rows).",
             )
-        is_dated = columns.VARIABLE in self.parts or any(
-            column.rule.to not in fields.ONCE_PER_PATIENT and column.on is None for column in self.values
+        is_dated = (
+            columns.VARIABLE in self.parts
+            or self.times
+            or any(
+                column.rule.to not in fields.ONCE_PER_PATIENT and column.on is None for column in self.values
+            )
         )
         if is_dated and not self.date and self.mapping.dates != NO_DATES:
             self.stop(

@@ -38,6 +38,7 @@ class Rule:
     otherwise: str = ""  # What any other cell that is not blank means.
     part: int = 0  # The first or second number of "120/80".
     on: str = ""  # The column that dates it, in place of the row's date.
+    time_from: str = ""  # The column that holds its time of day.
     at_most: str = ""  # A column with a date that its date cannot pass.
     only_if: dict[str, list[str]] = field(default_factory=dict)  # Columns, each with the cells that count.
     unless: dict[str, list[str]] = field(default_factory=dict)
@@ -69,6 +70,7 @@ class Mapping:
     missing: list[str] = field(default_factory=list)  # More ways to say "not recorded".
     headings: list[str] = field(default_factory=list)  # For a file that has none.
     number_rows: bool = False  # Make record numbers from the file's name and the row.
+    only_rows: dict[str, list[str]] = field(default_factory=dict)  # Columns, each with the cells to load.
     code_system: str = ""
     list_other_codes: bool = False  # Count tests outside the catalogue, where they would stop the import.
     keep_repeats: bool = False  # Two results of one test and moment are both true, not a clash.

@@ -110,7 +110,7 @@ def apply_review(mapping: Mapping, matches: list[Match], posted: Posted[str, Any
 
 
 def target_choices(catalogue: Catalogue) -> dict[str, dict[str, str]]:
-    groups = {"Patient": columns.PATIENT_TARGETS, "Visit": columns.VISIT_TARGETS}
+    groups = {"Patient": columns.PATIENT_TARGETS, "Visit": columns.VISIT_TARGETS | columns.ENCOUNTER_TARGETS}
     choices = {title: {key: label for key, (label, _) in group.items()} for title, group in groups.items()}
     choices["A row per result"] = {key: label for key, (label, _) in columns.RESULT_TARGETS.items()}
     sections = dict(Variable.Section.choices)

@@ -1,7 +1,7 @@
 """Parses a sheet's rows into validated entries, whether a row holds a visit or a single result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,16 +12,17 @@ from typing import NamedTuple, TypeVar
 from patients.catalogue.spelling import fold_name, fold_unit
 from patients.exchange import columns
 from patients.exchange.codes import HISTORY_OF_ATTACK, MORPHOLOGY, Concept
-from patients.exchange.dates import read_moment, read_time
+from patients.exchange.dates import iso_time, read_moment, read_time
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import AGE_UNITS, Column, Layout
-from patients.exchange.mapping import NO_DATES
+from patients.exchange.row_encounters import LONGEST_ID, CellError, OccasionReader
 from patients.models import Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When
 from patients.records.entries import Entry
 from patients.records.errors import InvalidValue
+from patients.records.times import is_time
 from patients.records.values import read_entry, read_number
 
 # The parts of a row on which its `Result` depends.
@@ -111,13 +112,13 @@ def _value(part: dict[str, str], concept: Concept, usual_unit: str, read_value: 
 
 
 Read = TypeVar("Read")
-LONGEST_RESULT_ID = 190
-_MOMENT_PARTS = (columns.VISIT_DATE, columns.DATE, columns.TIME)
 NOT_KNOWN = Entry(UNKNOWN)  # Said outright of a birth date or an age.
 _remembered = lru_cache(maxsize=20_000)
-_AFTER_SOURCE_ID = NOT_KNOWN[Entry._fields.index("source_id") + 1 :]
+_BEFORE_ENCOUNTER = NOT_KNOWN[Entry._fields.index("source_id") + 1 : Entry._fields.index("encounter")]
+_AFTER_ENCOUNTER = NOT_KNOWN[Entry._fields.index("encounter") + 1 :]
 _new = tuple.__new__  # Several times faster than `_replace`, once per cell.
-Moment = tuple[When | None, str, str]  # Day, time and sender's id.
+Claim = tuple[object, ...]
+Moment = tuple[When | None, str, str, str]  # Day, time, sender's id and the label of the encounter.
 
 
 @dataclass(slots=True, eq=False)
@@ -136,8 +137,11 @@ class ParsedRow:
     may_echo_attack: bool = False
 
 
-class CellError(Exception):
-    """Its arguments are the column and the message."""
+def claim_of(entry: Entry) -> Claim:
+    """What two rows must not say different things about. Each encounter of a day has its own values."""
+    if not entry.encounter:
+        return entry.reference
+    return (entry.variable, entry.encounter) if is_time(entry) else (*entry.reference, entry.encounter)
 
 
 class RowParser:
@@ -147,7 +151,10 @@ class RowParser:
         self._moment = _remembered(self._read_moment)
         self._value = _remembered(self._read_value)
         self._values = [(column, _remembered(partial(self._read_cell, column))) for column in layout.values]
-        self._moment_of = _remembered_by(_cells_of(layout, *_MOMENT_PARTS), self._work_out_moment)
+        occasions = OccasionReader(layout, self._moment, inferred.date_style, time_zone)
+        self._occasion_of = _remembered_by(
+            _cells_of(layout, *columns.OCCASION_PARTS, others=layout.times), occasions.read
+        )
         self._result_of = _remembered_by(
             _cells_of(layout, *PARTS), partial(read_result, inferred, self._value)
         )
@@ -155,6 +162,7 @@ class RowParser:
         self._holds_messages, self._has_ends = layout.sheet.holds_messages, columns.END_DATE in layout.parts
         others = [
             *layout.values,
+            *layout.times,
             *(column for part, column in layout.parts.items() if part not in columns.RESULT_PARTS),
         ]
         tested = {index for column in others for index in column.inputs}
@@ -185,15 +193,15 @@ class RowParser:
     def _read_all_but_result(self, number: int, cells: list[str]) -> ParsedRow:
         line = ParsedRow(self._layout, number, cells, [], [], [])
         try:
-            when, time, visit = self._moment_of(cells)
+            when, time, label, visit = self._occasion_of(cells)
             result_id = self._layout.part(columns.RESULT_ID, cells)
-            if len(result_id) > LONGEST_RESULT_ID or "\0" in result_id:
-                raise self._fault(columns.RESULT_ID, f"An id is at most {LONGEST_RESULT_ID} characters long.")
+            if len(result_id) > LONGEST_ID or "\0" in result_id:
+                raise self._fault(columns.RESULT_ID, f"An id is at most {LONGEST_ID} characters long.")
             line.entries += visit
-            line.moment = when, time, result_id
+            line.moment = when, time, result_id, label
         except CellError as fault:
             line.faults.append(fault.args)
-        self._read_values(line, *line.moment or (None, "", ""))
+        self._read_values(line, *line.moment or (None, "", "", ""))
         return line
 
     def _malformation(self, cells: list[str]) -> str:
@@ -211,38 +219,16 @@ class RowParser:
         column = self._layout.parts.get(target)
         return CellError(column.heading if column else None, str(message))
 
-    def _work_out_moment(self, cells: list[str]) -> tuple[When | None, str, list[Entry]]:
-        """A row's day and time, and its visit if it is one."""
-        layout = self._layout
-        if not layout.date:
-            is_undated = layout.mapping.dates == NO_DATES
-            return (NO_DATE, "", [Entry(fields.VISIT)]) if is_undated else (None, "", [])
-        when, time, visit = None, "", []
-        for target in _MOMENT_PARTS:
-            try:
-                if not (cell := layout.part(target, cells)):
-                    continue
-                if target == columns.TIME:
-                    time = read_time(cell)
-                    continue
-                when, time = self._moment(cell)
-            except InvalidValue as refusal:
-                raise self._fault(target, refusal) from None
-            if target == columns.VISIT_DATE:
-                visit = [Entry(fields.VISIT, *when)]
-        if when is None and layout.date.rule.to == columns.VISIT_DATE:
-            raise self._undated()
-        return when, time, visit
-
     def _undated(self) -> CellError:
         return CellError(self._layout.date.heading if self._layout.date else None, "The date is missing.")
 
     def _read_moment(self, cell: str, is_birth: bool = False) -> tuple[When, str]:
         return read_moment(cell, self._inferred.date_style, self._time_zone, is_birth=is_birth)
 
-    def _read_values(self, line: ParsedRow, when: When | None, time: str, result_id: str) -> None:
+    def _read_values(self, line: ParsedRow, when: When | None, time: str, result_id: str, label: str) -> None:
         cells, entries = line.cells, line.entries
-        timed, untimed = (time, result_id, *_AFTER_SOURCE_ID), ("", "", *_AFTER_SOURCE_ID)
+        rest = (*_BEFORE_ENCOUNTER, label, *_AFTER_ENCOUNTER)
+        timed, untimed = (time, result_id, *rest), ("", "", *rest)
         for column, read in self._values:
             if (column.only_if or column.unless) and not column.applies(cells):
                 continue
@@ -262,19 +248,36 @@ class RowParser:
                         said = Entry(key, *self._capped(said.when, cells[column.at_most]))
                     entries.append(said)
                     continue
-                day = when if column.on is None else self._own_day(column, cells, column.on)
+                if column.on is not None or column.time_from is not None:
+                    entries.append(self._at_own_moment(said, column, cells, when, label))
+                    continue
             except InvalidValue as refusal:
                 line.faults.append((column.heading, str(refusal)))
                 continue
-            if day is not None:
-                is_of_the_day = key in columns.DAY_FIELDS or column.on is not None
-                entries.append(_new(Entry, (key, *day, *said[3:7], *(untimed if is_of_the_day else timed))))
-            elif not line.faults:
-                line.faults.append(self._undated().args)
+            if when is None:
+                if not line.faults:
+                    line.faults.append(self._undated().args)
+            elif key not in columns.DAY_FIELDS:
+                entries.append(_new(Entry, (key, *when, *said[3:7], *timed)))
+            elif not (label and key == fields.VISIT):
+                entries.append(_new(Entry, (key, *when, *said[3:7], *untimed)))
 
-    def _own_day(self, column: Column, cells: list[str], index: int) -> When:
-        when = self._moment(cells[index])[0]
-        return when if column.at_most is None else self._capped(when, cells[column.at_most])
+    def _at_own_moment(
+        self, said: Entry, column: Column, cells: list[str], when: When | None, label: str
+    ) -> Entry:
+        """A value whose date or time is in a column of its own."""
+        time = ""
+        if column.on is not None:
+            if not (cell := cells[column.on].strip()) or column.is_missing(cell):
+                raise InvalidValue(f'Its date, in "{column.rule.on}", is missing.')
+            (when, time), label = self._moment(cell), ""
+            when = when if column.at_most is None else self._capped(when, cells[column.at_most])
+        if when is None:
+            raise InvalidValue("The date is missing.")
+        if column.time_from is not None and (cell := cells[column.time_from].strip()):
+            time = read_time(cell)
+        time = "" if said.variable in columns.DAY_FIELDS else time
+        return said._replace(basis=when.basis, day=when.day, time=time, encounter=label)
 
     def _capped(self, when: When, cell: str) -> When:
         latest = self._moment(cell)[0] if cell.strip() else NO_DATE
@@ -298,10 +301,14 @@ class RowParser:
         mark = self._layout.mapping.decimal_mark
         if key == fields.AGE and (per_year := AGE_UNITS.get(fold_unit(unit), 1)) != 1:
             typed, mark = f"{math.floor(float(read_number(typed, mark)[1]) / per_year * 100) / 100}", "."
-        return read_entry(self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark)
+        elif self._layout.is_time(key):
+            typed = spelled.in_full() if (spelled := iso_time(typed, self._inferred.date_style)) else UNKNOWN
+        return read_entry(
+            self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark, zone=self._time_zone
+        )
 
     def _add_result(self, line: ParsedRow, moment: Moment) -> None:
-        when, time, result_id = moment
+        when, time, result_id, label = moment
         said, line.status, is_timed, line.may_echo_attack, left_out, fault = self._result_of(line.cells)
         if fault:
             raise self._fault(*fault)
@@ -311,13 +318,28 @@ class RowParser:
             return
         if when is None and not left_out:
             raise self._undated()
-        key, _, _, text, value, sign, unit, _, _, _, _, is_correction, *rest = said
+        key, _, _, text, value, sign, unit, _, _, _, _, is_correction, _, *rest = said
         basis, day = when or NO_DATE
         time = time if is_timed else ""
         end = self._end_day(line.cells) if self._has_ends and key != fields.HEART_ATTACK else None
         line.result = result = _new(
             Entry,
-            (key, basis, day, text, value, sign, unit, time, result_id, end, False, is_correction, *rest),
+            (
+                key,
+                basis,
+                day,
+                text,
+                value,
+                sign,
+                unit,
+                time,
+                result_id,
+                end,
+                False,
+                is_correction,
+                label,
+                *rest,
+            ),
         )
         if not left_out:
             line.entries.append(result)
@@ -329,9 +351,10 @@ class RowParser:
             raise self._fault(columns.END_DATE, refusal) from None
 
 
-def _cells_of(layout: Layout, *parts: str) -> Callable[[list[str]], object]:
+def _cells_of(layout: Layout, *parts: str, others: Sequence[Column] = ()) -> Callable[[list[str]], object]:
     """Picks the cells on which these parts of a row depend."""
     places = [index for part in parts if part in layout.parts for index in layout.parts[part].inputs]
+    places += [index for column in others for index in column.inputs]
     return itemgetter(*places) if places else lambda cells: None
 
 

@@ -61,7 +61,7 @@ class ImportPipeline:
         self.refused = RefusedRows()
         self.cancellations = EarlyCancellations()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
-        self._catalogue = current_catalogue()
+        self._catalogue = current_catalogue(bulk.hospital.pk)
         self._survivors = merged_record_numbers(bulk.hospital) | {
             sent: stored for sent, stored in answers.items() if stored
         }
@@ -114,6 +114,8 @@ class ImportPipeline:
                 for _, cells in rows:
                     if len(cells) >= layout.width:
                         cells += [""] * (width - len(cells))
+            if layout.only_rows:
+                rows = layout.wanted_rows(rows, self.report)
             inferred.see(rows)
             if not layout.faults:
                 self._stage.add(len(self._formats) - 1, rows, record_number_of)

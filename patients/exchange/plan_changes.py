@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hospitals.models import Hospital
 from patients.exchange.corrections import apply_corrections, leave_out_resent
-from patients.exchange.parse_rows import ParsedRow
+from patients.exchange.parse_rows import Claim, ParsedRow, claim_of
 from patients.models import Patient
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
@@ -57,16 +57,16 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], st
     return None
 
 
-def _merge(lines: Sequence[ParsedRow]) -> dict[Reference, Entry]:
-    wanted: dict[Reference, Entry] = {}
-    clashes: set[Reference] = set()
+def _merge(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
+    wanted: dict[Claim, Entry] = {}
+    clashes: set[Claim] = set()
     seen: set[int] = set()  # Rows share the very entries that they repeat, such as the name.
     for line in lines:
         for entry in line.entries:
             if id(entry) in seen:
                 continue
             seen.add(id(entry))
-            slot = entry.reference
+            slot = claim_of(entry)
             first = wanted.setdefault(slot, entry)
             if first is entry or first == entry:
                 continue
@@ -95,21 +95,21 @@ def _agreed(first: Entry, second: Entry) -> Entry | None:
     return max(first, second, key=lambda entry: (entry.end_day is None, entry.end_day or 0))
 
 
-def _as_repeat(entry: Entry, wanted: dict[Reference, Entry]) -> Entry:
+def _as_repeat(entry: Entry, wanted: dict[Claim, Entry]) -> Entry:
     count = 2
     while True:
         repeat = entry._replace(source_id=f"{entry.source_id}#{count}")
-        if wanted.setdefault(repeat.reference, repeat) == repeat:
+        if wanted.setdefault(claim_of(repeat), repeat) == repeat:
             return repeat
         count += 1
 
 
-def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Reference]) -> None:
-    claims: dict[Reference, list[tuple[ParsedRow, Entry]]] = defaultdict(list)
+def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Claim]) -> None:
+    claims: dict[Claim, list[tuple[ParsedRow, Entry]]] = defaultdict(list)
     for line in lines:
         for entry in line.entries:
-            if entry.reference in clashes:
-                claims[entry.reference].append((line, entry))
+            if claim_of(entry) in clashes:
+                claims[claim_of(entry)].append((line, entry))
     for rivals in claims.values():
         first = rivals[0]
         dissenter = next((rival for rival in rivals if not _agreed(first[1], rival[1])), rivals[-1])
@@ -132,7 +132,7 @@ def describe_entry(entry: Entry) -> str:
     return f"{entry.comparator}{entry.text[:60]} {entry.unit}".strip() or str(entry.when)
 
 
-def _keep_exact_dates(wanted: dict[Reference, Entry], stored: Record) -> None:
+def _keep_exact_dates(wanted: dict[Claim, Entry], stored: Record) -> None:
     """A bare year, or "has died", says nothing against the exact date that is known."""
     for key in (fields.BIRTH, fields.DEATH):
         sent, known = wanted.get(Entry(key).reference), stored.field(key)
@@ -179,6 +179,7 @@ def _blame(plan: Plan, lines: Sequence[ParsedRow]) -> None:
         }
         for message, entry in blamed.items():
             is_about_the_day = entry.variable not in fields.ONCE_PER_PATIENT and str(entry.when) in message
+            is_about_the_day = is_about_the_day and not line.layout.is_time(entry.variable)
             line.faults.append(
                 (line.layout.heading_of(fields.VISIT if is_about_the_day else entry.variable), message)
             )

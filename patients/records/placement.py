@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
-from patients.records.dates import EXACT
-from patients.records.encounters import makes_admission
+from patients.records.dates import ESTIMATED, EXACT
+from patients.records.encounters import ARRIVED_AT, DISCHARGED_AT, makes_admission
 from patients.records.entries import (
     ADMISSION,
     FORM,
@@ -26,7 +26,7 @@ from patients.records.entries import (
     Entry,
     Slot,
 )
-from patients.records.times import is_time
+from patients.records.times import Instant, instant_of, is_time
 
 if TYPE_CHECKING:
     from patients.records.record import Record
@@ -61,6 +61,9 @@ class _Placement:
         self._alone: dict[tuple[int | None, bool], str] = {}
         self._headers: dict[object, tuple[Entry, Entry]] = {}  # By label: as it was sent, and placed.
         admitted = {_label(entry) for entry in entries if makes_admission(entry)} if self._stored else set()
+        self._arrivals: dict[object, Instant | None] = {
+            _label(entry): instant_of(entry) for entry in entries if entry.variable == ARRIVED_AT
+        }
         for entry in entries:
             if entry.variable == VISIT and entry.item is None and _label(entry) not in self._headers:
                 self._headers[_label(entry)] = entry, self._header(entry, _label(entry) in admitted)
@@ -95,7 +98,8 @@ class _Placement:
             (each for each in self._stored.values() if sent.source_id and each.source_id == sent.source_id),
             None,
         )
-        when = sent.when if sent.day is not None or not stored else stored.when
+        is_vaguer = stored and (sent.day is None or (sent.basis, stored.basis) == (ESTIMATED, EXACT))
+        when = stored.when if stored and is_vaguer else sent.when
         if not stored and (stored := self._same_day(sent, is_admitted) or self._moved_since(sent, source)):
             when = sent.when if sent.day == stored.day and sent.basis == EXACT else stored.when
         if stored:
@@ -106,10 +110,22 @@ class _Placement:
 
     def _may_be(self, sent: Entry, stored: Entry) -> bool:
         is_claimed = any(placed.encounter == stored.encounter for _, placed in self._headers.values())
-        return not is_claimed and not (sent.source_id and stored.source_id)
+        if is_claimed or (sent.source_id and stored.source_id):
+            return False
+        arrived = self._arrivals.get(_label(sent))
+        if not (arrived and (stay := self._record.encounter(stored.encounter))):
+            return True
+        # A second admission of the day is no correction of the first.
+        came, left = stay.instant(ARRIVED_AT), stay.instant(DISCHARGED_AT)
+        return came == arrived or not (
+            (left and arrived.is_after(left)) or (came and came in self._arrivals.values())
+        )
 
     def _same_day(self, sent: Entry, is_admitted: bool) -> Entry | None:
         found = [each for each in self._stored.values() if each.day == sent.day and self._may_be(sent, each)]
+        if len(found) > 1:
+            order = [encounter.id for encounter in self._record.encounters]
+            found.sort(key=lambda each: order.index(each.encounter))
         if found and (is_admitted or sent.text == ADMISSION):
             admissions = {encounter.id for encounter in self._record.admissions}
             if admission := next((each for each in found if each.encounter in admissions), None):

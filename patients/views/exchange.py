@@ -20,14 +20,13 @@ from patients.exchange import exporting, importing, match_columns
 from patients.exchange.downloads import download_response
 from patients.exchange.mapping import Mapping, profiles
 from patients.exchange.report import strip_command_options
+from patients.exchange.writers.template import template_headings
 from patients.forms.cohort import CohortForm
 from patients.forms.exchange import ExportForm, FileFormatForm, UploadForm
 from patients.models import SavedMapping, StoredFile, Transfer
-from patients.records.display import usual_unit
 from patients.warehouse.cohorts import Cohort
 
 ERRORS_SHOWN = 100
-_TEMPLATE_FIELDS = "record_number family_name given_name sex birth_date visit_date death_date heart_attack"
 
 
 def _history(request: HttpRequest, hospital: Hospital, kind: str) -> Any:
@@ -63,15 +62,11 @@ def imports(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def template(request: HttpRequest) -> HttpResponse:
-    """The plain layout's headings, in the hospital's usual units."""
-    units = hospital_of(request, Use.RECORDS).usual_units
-    variables = [
-        f"{variable.key} ({usual_unit(variable, units)})" if variable.unit_label else variable.key
-        for variable in current_catalogue().recordable
-        if variable.is_on_form
-    ]
-    headers = {"Content-Disposition": 'attachment; filename="cardiomine-template.csv"'}
-    text = csv_text([[*_TEMPLATE_FIELDS.split(), *variables]])
+    """The headings of a row per visit or, with `?layout=admissions`, per admission."""
+    is_admissions = request.GET.get("layout") == "admissions"
+    name = "cardiomine-admissions.csv" if is_admissions else "cardiomine-template.csv"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    text = csv_text([template_headings(hospital_of(request, Use.RECORDS), is_admissions)])
     return HttpResponse(text.encode("utf-8-sig"), content_type="text/csv", headers=headers)
 
 
@@ -88,8 +83,9 @@ def _fitting_mapping(hospital: Hospital, headings: list[str]) -> tuple[str, str]
 
 @form_page
 def review(request: HttpRequest, import_id: int) -> HttpResponse:
-    gate, catalogue = gate_of(request), current_catalogue()
+    gate = gate_of(request)
     transfer = importing.open_import(gate, import_id)
+    catalogue = current_catalogue(transfer.hospital_id)
     mapping, matches = Mapping.from_json(transfer.options), match_columns.matches_of(transfer, catalogue)
     if request.method != "POST":
         for match in matches:

@@ -14,7 +14,7 @@ from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import encounters as course
 from patients.records.dates import date_of
 from patients.records.encounters import Encounter
-from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, HEART_ATTACK, Entry
+from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, HEART_ATTACK, LAST_ALIVE, Entry
 from patients.records.record import Record
 
 TIMES = tuple(course.TIME_LABELS)
@@ -188,6 +188,9 @@ def _outcome(record: Record, admission: Encounter) -> dict[str, Any]:
     died_in_hospital = status == course.DIED if status else None
     if status is None and left is not None and record.last_day is not None:
         died_in_hospital = False if record.last_day > left else (died_on is not None or None)
+    elif status is None and day is None and not record.death and record.field(LAST_ALIVE):
+        # Where deaths are known only by day 30, counting the survivors alone would show no deaths.
+        died_in_hospital = None if _dead_at_30_days(record, admission) else False
     died_after = None if day is None or died_on is None else died_on - day
     followed = None if day is None or record.last_day is None else record.last_day - day
     if died_after is not None:

@@ -59,12 +59,26 @@ def test_mi_complications(desk, public_data):
     records = desk.records().values()
     assert {len(record.attacks) for record in records} == {1}
     assert sum(record.text("death_cause") == "mi" for record in records) == (cells.LET_IS > 0).sum() == 271
+    ends = Counter(stay.answer("discharge_status") for record in records for stay in record.admissions)
+    assert (ends.total(), ends["died"]) == (1700, 271)
     yeses = Counter(
         entry.variable for record in records for entry in record.observations if entry.text == "yes"
     )
     assert yeses["myocardial_rupture"] == cells.RAZRIV.sum()
     assert yeses["thrombolysis"] == cells.filter(like="fibr_ter").any(axis=1).sum()
     assert yeses["hypertension"] == ((cells.GB > 0) | (cells.SIM_GIPERT == 1)).sum()
+
+
+def test_gusto_loads_one_site_group_as_admissions(desk, public_data):
+    path = public_data / "gusto/gusto-regions-1-10.csv"
+    group = pd.read_csv(path).query("site_group == 17")
+    report = desk.load(path, profile="gusto", only_rows={"site_group": ["17"]})
+    assert left_out(report, "Not among the chosen rows") == {"site_group": 24_446 - len(group)}
+    records = desk.records().values()
+    stays = [stay for record in records for stay in record.admissions]
+    assert Counter(stay.answer("dead_at_30_days") for stay in stays) == Counter(group.dead_30_days)
+    assert sum(bool(record.death) for record in records) == (group.dead_30_days == "yes").sum()
+    assert not any(stay.is_open or stay.answer("discharge_status") for stay in stays)
 
 
 def test_synthea_tables(desk, public_data):

@@ -28,7 +28,13 @@ _RESULT_HEADINGS = [
     columns.ENTERED_UNIT,
     columns.RESULT_ID,
 ]
-HEADINGS = [*columns.PATIENT_TARGETS, columns.DATE, *columns.DAY_FIELDS, *_RESULT_HEADINGS]
+HEADINGS = [
+    *columns.PATIENT_TARGETS,
+    columns.DATE,
+    *columns.DAY_FIELDS,
+    *_RESULT_HEADINGS,
+    *columns.ENCOUNTER_TARGETS,
+]
 ROWS_PER_SHEET = 500_000
 Cell = str | int | float
 _spelled = lru_cache(maxsize=50_000)(format_date)
@@ -65,25 +71,35 @@ def as_entered(entry: Entry, unit: str) -> tuple[str, str]:
 
 
 def rows_of(record: Record, catalogue: Catalogue) -> Iterator[list[Cell]]:
-    """A day without observations has a row of its own, and so has a patient without any day."""
+    """An encounter without observations has a row of its own, and so has a patient without any."""
     stated = patient_cells(record)
     patient = [stated.get(key, "") for key in columns.PATIENT_TARGETS]
-    days: dict[When, tuple[dict[str, str], list[Entry]]] = {}
+    headers = (encounter.header for encounter in record.encounters if encounter.header)
+    encounters: dict[str, list[Cell]] = {
+        header.encounter: [number, header.text or fields.VISIT, _spelled(header.when), header.source_id]
+        for number, header in enumerate(headers, 1)
+    }
+    days: dict[tuple[When, str], tuple[dict[str, str], list[Entry]]] = {}
     for entry in dated_entries(record):
-        of_the_day, results = days.setdefault(entry.when, ({}, []))
-        if entry.variable in columns.DAY_FIELDS and not (entry.time or entry.source_id):
-            of_the_day[entry.variable] = entry.text or YES
+        own = entry.encounter if entry.encounter in encounters else ""
+        of_the_day, results = days.setdefault((entry.when, own), ({}, []))
+        if entry.variable == fields.VISIT:
+            of_the_day[fields.VISIT] = YES
+        elif entry.variable in columns.DAY_FIELDS and not (entry.time or entry.source_id):
+            of_the_day[entry.variable] = entry.text
         else:
             results.append(entry)
-    for when, (of_the_day, results) in days.items():
+    for when, own in sorted(days, key=lambda key: (key[0].day or 0, encounters.get(key[1], [0])[0])):
+        of_the_day, results = days[when, own]
         start: list[Cell] = [
             *patient,
             _spelled(when),
             *(of_the_day.get(key, "") for key in columns.DAY_FIELDS),
         ]
-        yield from (start + _result_cells(entry, catalogue) for entry in results)
+        end = encounters.get(own) or [""] * len(columns.ENCOUNTER_TARGETS)
+        yield from (start + _result_cells(entry, catalogue) + end for entry in results)
         if not results:
-            yield start + [""] * len(_RESULT_HEADINGS)
+            yield start + [""] * len(_RESULT_HEADINGS) + end
     if not days:
         yield [*patient, *[""] * (len(HEADINGS) - len(patient))]
 
