@@ -1,6 +1,6 @@
 """The small-count rule: what may leave a hospital.
 
-Counts of 1 to 10 are hidden, the rest are rounded to 5, and nothing that rests on 10 patients or fewer is
+Counts of 10 or fewer are hidden, the rest are rounded to 5, and nothing that rests on 10 patients or fewer is
 shared. Releases, analyses and models each apply it once, where their result is made, with these functions.
 """
 
@@ -9,10 +9,6 @@ from collections.abc import Collection, Sequence
 FEW = 10
 FEWEST_PATIENTS = FEW + 1
 ROUND_TO = 5
-EXPLANATION = (
-    f"To protect patients, counts of 1 to {FEW}, and others that would give them away, are hidden: they "
-    f"leave gaps in the charts. The rest are rounded to {ROUND_TO}, so parts may not add up to their total."
-)
 
 
 def is_small(count: float) -> bool:
@@ -33,6 +29,15 @@ def is_small_when_pooled(by_hospital: Collection[float]) -> bool:
 
 def rounded(amount: float) -> int:
     return int(amount / ROUND_TO + 0.5) * ROUND_TO
+
+
+def rounded_at_random(amount: float, draw: float, step: int = ROUND_TO) -> int:
+    """Up or down to a multiple of `step`, and right on average. `draw` is uniform from 0 up to 1.
+
+    >>> [rounded_at_random(22, draw) for draw in (0.1, 0.3, 0.5, 0.7, 0.9)]
+    [20, 20, 20, 25, 25]
+    """
+    return int(amount / step + draw) * step
 
 
 def rounded_or_hidden(count: int) -> int | None:

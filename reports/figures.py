@@ -17,13 +17,14 @@ from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 from reports.models import Release
-from reports.tallies.tally import Cell, Cells, Tally
+from reports.tallies.tally import Cell, Cells, ProtectedCells, Tally
 
 CACHE_SECONDS = 3600
 
 
 class Figures(ABC):
     is_release = False
+    rounds_at_random = True  # Of a release. Those of format 1 do not, and show their zeros.
     catalogue: Catalogue
     title: str
     cohort_text = "All patients"
@@ -90,7 +91,7 @@ class ReleasedFigures(Figures):
     is_release = True
 
     def __init__(self, release: Release, named: Iterable[Hospital]) -> None:
-        self.release = release
+        self.release, self.rounds_at_random = release, release.format > 1
         self.title = release.title
         self.hospitals = {hospital.pk: hospital.name for hospital in named}
         self.units = {}
@@ -102,7 +103,8 @@ class ReleasedFigures(Figures):
         return Catalogue(Variable(parent_id=fields.pop("parent"), **fields) for fields in stored)
 
     def cells(self, tally: Tally) -> Cells:
-        return Cells((tuple(key), Cell(cell)) for key, cell in self.release.tables.get(tally.name, []))
+        kind = ProtectedCells if self.rounds_at_random else Cells
+        return kind((tuple(key), Cell(cell)) for key, cell in self.release.tables.get(tally.name, []))
 
     @property
     def freshness(self) -> str:

@@ -23,6 +23,9 @@ class ReleaseQuerySet(models.QuerySet["Release"]):
 class Release(models.Model):
     """Figures of all hospitals together, frozen and protected, for anybody who is signed in."""
 
+    # Format 1 rounded to the nearest 5, and showed zeros. Format 2 rounds at random, and hides them.
+    FORMAT = 2
+
     class State(models.TextChoices):
         DRAFT = "draft", "Draft"
         PUBLISHED = "published", "Published"
@@ -38,9 +41,10 @@ class Release(models.Model):
     follows = models.ForeignKey(
         "self", null=True, on_delete=models.PROTECT, related_name="+", help_text="The last one published."
     )
-    format = models.PositiveSmallIntegerField(default=1, help_text="Of the three fields below.")
+    format = models.PositiveSmallIntegerField(default=1, help_text="Of the fields below.")
     tables = models.JSONField(default=dict, help_text="By tally, a list of [key, cell]. Null is hidden.")
     variables = models.JSONField(default=list, help_text="The catalogue as it then was.")
+    case_mix = models.JSONField(default=dict, help_text="The model of expected deaths. It is never shown.")
     memory = models.BinaryField(default=bytes, help_text="What the next release needs; see protection.py.")
 
     objects = ReleaseQuerySet.as_manager()
@@ -93,7 +97,7 @@ class ReportFile(models.Model):
     hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
     verified_only = models.BooleanField(default=False)
     release = models.ForeignKey(Release, null=True, on_delete=models.CASCADE, related_name="+")
-    # The release that a hospital's own figures are compared with. Withdrawing it removes the file.
+    # The release that a hospital's own figures are compared with.
     compared_with = models.ForeignKey(Release, null=True, on_delete=models.CASCADE, related_name="+")
     saved_report = models.ForeignKey(SavedReport, null=True, on_delete=models.SET_NULL, related_name="+")
 

@@ -1,9 +1,11 @@
 """Applies the small-count rule to every tally that a release holds.
 
-1. A count is hidden if 1 to 10 patients are in it, are missing from it, or lie outside one hospital.
-2. The rest are rounded to 5.
+1. A count is hidden if it covers 10 patients or fewer, none included, or if 1 to 10 patients are missing
+   from it or lie outside one hospital.
+2. The rest are rounded up or down at random, so that subtracting them from a total gives no exact answer.
+   The same patients always get the same draw, so repeating a count in other tables tells nothing more.
 3. A cell keeps what was last published until more than 10 of its patients have changed.
-4. A row or column never has just one hidden cell.
+4. Which rows are listed depends only on the counts that are shown.
 
 A release is made by building its pages from a `Freezer`, which protects each tally that they ask for.
 So it holds no other figures, and a new chart needs no protection of its own.
@@ -14,22 +16,24 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from django.utils.crypto import salted_hmac
 
 from core.errors import UserError
-from core.small_counts import FEW, is_small_when_pooled, rounded
+from core.small_counts import FEW, ROUND_TO, is_small_when_pooled, rounded_at_random
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.tally import Cell, Cells, Key, Kind, Measure, Tally
+from reports.tallies.tally import Cell, Cells, Key, Kind, Measure, ProtectedCells, Tally
 from reports.tallies.totals import TOTALS
 from reports.topics import RELEASED_TOPICS, biochemistry, build_section, outcomes
 
 BUCKETS, PRIME = 256, 251
 PATIENTS_AT_ONCE = 100_000
+STEPS = (ROUND_TO, 10, 25, 50, 100, 250)
 _NOBODY = bytes(BUCKETS).hex()
 
 
@@ -115,6 +119,16 @@ def _as_they_are_now(snapshot: Snapshot, tally: Tally) -> Table:
     return {key: _protect_cell(tally, cell) for key, cell in cells.items()}
 
 
+def _rounded(measure: Measure, amount: float, patients: int, trace: str) -> int:
+    """An amount's step is about five patients' worth, or person-years would give away what counts hide."""
+    is_amount = measure.kind is Kind.AMOUNT
+    step = max(step for step in STEPS if step == ROUND_TO or (is_amount and step <= 7 * amount / patients))
+    secret = salted_hmac(
+        "release rounding", f"{measure.name if is_amount else ''} {trace}", algorithm="sha256"
+    )
+    return rounded_at_random(amount, int.from_bytes(secret.digest()[:4]) / 2**32, step)
+
+
 def _protect_cell(tally: Tally, sums: _Sums) -> dict[str, Published]:
     columns = iter(range(sums.by_bucket.shape[1]))
     cell: dict[str, Published] = {}
@@ -123,87 +137,62 @@ def _protect_cell(tally: Tally, sums: _Sums) -> dict[str, Published]:
         own = [next(columns) for _ in _columns(measure)]
         amounts, members, _, *lacking = sums.by_hospital[:, own].T
         trace = (sums.by_bucket[:, own[2]] % PRIME).astype(np.uint8).tobytes().hex()
-        is_nearly_all = [is_small_when_pooled(others) for others in lacking]
-        is_as_base = measure.kind is Kind.KNOWN and is_nearly_all[0]
-        # Even a zero would tell something of a base that is only a few patients.
-        if is_small_when_pooled(members) or any(base.name in too_few for base in measure.bases):
+        amount, patients, is_as_base = amounts.sum(), int(members.sum()), False
+        if not patients or is_small_when_pooled(members) or any(b.name in too_few for b in measure.bases):
             too_few.add(measure.name)
-        is_hidden = measure.name in too_few or (any(is_nearly_all) and not is_as_base)
-        value = None if is_hidden else rounded(amounts.sum())
-        cell[measure.name] = Published(value, int(members.sum()), trace, is_as_base and not is_hidden)
+        is_nearly_all = any(is_small_when_pooled(others) for others in lacking)
+        if measure.kind is Kind.KNOWN and is_small_when_pooled(lacking[0]):
+            # The few who lack an answer, in all or outside one hospital, stay in the denominator.
+            is_as_base, is_nearly_all = bool(lacking[0].sum() <= FEW), False
+            amount += lacking[0].sum() - lacking[0].max()
+        if measure.name in too_few or is_nearly_all:
+            cell[measure.name] = Published(None, patients, trace)
+        else:
+            cell[measure.name] = Published(
+                _rounded(measure, amount, patients, trace), patients, trace, is_as_base
+            )
     return cell
-
-
-def _grid(tally: Tally, found: list[Key]) -> list[Key]:
-    """Every combination of key values, in an order that does not depend on the patients."""
-    values = [
-        sorted({*tally.fixed.get(name, ()), *(key[n] for key in found)}, key=lambda v: (v is None, v))
-        for n, name in enumerate(tally.keys)
-    ]
-    return list(product(*values))
-
-
-def _lines(tally: Tally, keys: list[Key]) -> Iterator[list[Key]]:
-    """The sets of cells whose total somebody may know."""
-    lines: dict[Any, list[Key]] = defaultdict(list)
-    for key in keys:
-        for n, name in enumerate(tally.keys):
-            if name not in tally.separate:
-                lines[n, key[:n] + key[n + 1 :]].append(key)
-        if tally.subtotal:
-            lines["subtotal", tally.subtotal(key)].append(key)
-    return (line for line in lines.values() if len(line) > 1)
-
-
-def _hide_second_cells(
-    table: Table, measure: str, lines: list[list[Key]], kept: set[tuple[Key, str]]
-) -> None:
-    """The smallest other cell goes, though one that readers have seen already is the last choice."""
-    is_settled = False
-    while not is_settled:
-        is_settled = True
-        for line in lines:
-            visible = [key for key in line if table[key][measure].value is not None]
-            if len(visible) == len(line) - 1:
-                alone = next(n for n, key in enumerate(line) if key not in visible)
-                nearest_first = sorted(visible, key=lambda key: abs(line.index(key) - alone))
-                second = min(
-                    nearest_first, key=lambda key: ((key, measure) in kept, table[key][measure].value)
-                )
-                table[second][measure] = table[second][measure]._replace(value=None, is_as_base=False)
-                is_settled = False
 
 
 def _beside_its_base(measure: Measure, part: Published, whole: int | None) -> Published:
     if part.is_as_base:
         return part._replace(value=whole)
-    # A zero would tell an empty cell from the small one that it was hidden to cover.
-    is_telling = whole is None and part.value == 0
     # This happens when one of the two was kept, and the other not.
     is_impossible = measure.kind is not Kind.AMOUNT and whole is not None and (part.value or 0) > whole
-    return part._replace(value=None) if is_telling or is_impossible else part
+    return part._replace(value=None) if is_impossible else part
+
+
+def _listed(tally: Tally, table: Table) -> list[Key]:
+    """Every combination of the fixed key values and those with patients to show, in ascending order."""
+    shown = [key for key, cell in table.items() if cell[tally.measures[0].name].value is not None]
+    values = [
+        sorted({*tally.fixed.get(name, ()), *(key[n] for key in shown)}, key=lambda v: (v is None, v))
+        for n, name in enumerate(tally.keys)
+    ]
+    return list(product(*values)) if tally.keys else shown
 
 
 def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
-    now, table, kept = _as_they_are_now(snapshot, tally), {}, set()
-    for key in _grid(tally, [*now, *earlier]):
-        table[key] = cell = now.get(key) or {measure.name: Published(0) for measure in tally.measures}
+    """Every cell that has or had patients. Readers get only `published` of it."""
+    now, table = _as_they_are_now(snapshot, tally), {}
+    for key in {*now, *earlier}:
+        table[key] = cell = now.get(key) or {measure.name: Published(None) for measure in tally.measures}
         for name, before in earlier.get(key, {}).items():
             if name in cell and not cell[name].has_moved_from(before):
                 cell[name] = before
-                kept.add((key, name))
-    lines = list(_lines(tally, list(table)))
-    for measure in tally.measures:
-        for cell in table.values() if measure.base else ():
-            cell[measure.name] = _beside_its_base(
-                measure, cell[measure.name], cell[measure.bases[0].name].value
-            )
-        _hide_second_cells(table, measure.name, lines, kept)
+        for measure in tally.measures:
+            if measure.base:
+                whole = cell[measure.base.name].value
+                cell[measure.name] = _beside_its_base(measure, cell[measure.name], whole)
     return table
 
 
-def values_of(table: Table) -> Cells:
-    return Cells((key, Cell((name, p.value) for name, p in cell.items())) for key, cell in table.items())
+def published(tally: Tally, table: Table) -> Cells:
+    def values(key: Key) -> Cell:
+        is_shown = key in table and table[key][tally.measures[0].name].value is not None
+        return Cell((m.name, table[key][m.name].value if is_shown else None) for m in tally.measures)
+
+    return ProtectedCells((key, values(key)) for key in _listed(tally, table))
 
 
 class Freezer(Figures):
@@ -212,13 +201,15 @@ class Freezer(Figures):
 
     def __init__(self, snapshot: Snapshot, earlier: dict[str, Table]) -> None:
         self.catalogue, self.hospitals, self.units = snapshot.catalogue, {}, {}
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, Table] = {}  # What the next release has to remember.
+        self.published: dict[str, Cells] = {}
         self._snapshot, self._earlier = snapshot, earlier
 
     def cells(self, tally: Tally) -> Cells:
         if tally.name not in self.tables:
             self.tables[tally.name] = protect(self._snapshot, tally, self._earlier.get(tally.name, {}))
-        return values_of(self.tables[tally.name])
+            self.published[tally.name] = published(tally, self.tables[tally.name])
+        return self.published[tally.name]
 
 
 def _pages(figures: Figures) -> Iterator[tuple[str, Focus]]:
@@ -227,7 +218,7 @@ def _pages(figures: Figures) -> Iterator[tuple[str, Focus]]:
     yield from (("biochemistry", Focus(variable=variable.key)) for variable in biochemistry.measured(figures))
 
 
-def freeze(snapshot: Snapshot, earlier: dict[str, Table], progress: Progress) -> dict[str, Table]:
+def freeze(snapshot: Snapshot, earlier: dict[str, Table], progress: Progress) -> Freezer:
     freezer = Freezer(snapshot, earlier)
     if not freezer.total(TOTALS)["patients"]:
         raise UserError(
@@ -239,4 +230,4 @@ def freeze(snapshot: Snapshot, earlier: dict[str, Table], progress: Progress) ->
     for done, (topic, focus) in enumerate(pages):
         progress(done / len(pages))
         build_section(topic, freezer, focus)
-    return freezer.tables
+    return freezer

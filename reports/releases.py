@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
 from django.forms import model_to_dict
 from django.utils import timezone
 
@@ -36,7 +35,7 @@ def prepare_release(gate: Gate, title: str = "", *, and_publish: bool = False) -
 @job_kind()
 def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, Any]:
     from patients.warehouse.snapshot import open_snapshot
-    from reports.protection import freeze, read_memory, values_of, write_memory
+    from reports.protection import freeze, read_memory, write_memory
 
     gate = Gate.of_job(run.job)
     if not gate.is_site_admin:
@@ -47,7 +46,7 @@ def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, 
     with open_snapshot(
         scope, progress=lambda share: run.progress(share / 3, "Reading the records")
     ) as snapshot:
-        tables = freeze(
+        frozen = freeze(
             snapshot, earlier, lambda share: run.progress((1 + 2 * share) / 3, "Protecting the figures")
         )
     with transaction.atomic():
@@ -56,9 +55,10 @@ def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, 
             title=name,
             author=gate.user,
             follows=follows,
-            tables={tally: list(values_of(table).items()) for tally, table in tables.items()},
+            format=Release.FORMAT,
+            tables={tally: list(cells.items()) for tally, cells in frozen.published.items()},
             variables=[model_to_dict(variable) for variable in snapshot.catalogue.values()],
-            memory=write_memory(earlier | tables),
+            memory=write_memory(earlier | frozen.tables),
         )
         audit(gate, "release.prepared", title=name)
         if and_publish:
@@ -86,13 +86,16 @@ def publish_release(gate: Gate, release: Release) -> None:
 
 @transaction.atomic
 def withdraw_release(gate: Gate, release: Release) -> None:
-    """A draft is discarded. A published release stays on record, for site admins alone."""
+    """A draft is discarded. A published release stays on record, for site admins alone.
+
+    The files that readers made of it go. A hospital's own reports stay, also where they quote it.
+    """
     gate.require_site_admin()
     this = Release.objects.filter(pk=release.pk)
     if this.filter(state=Release.State.DRAFT).delete()[0]:
         audit(gate, "release.discarded", title=release.title)
     elif this.published().update(state=Release.State.WITHDRAWN):
-        ReportFile.objects.filter(Q(release=release) | Q(compared_with=release)).delete()
+        ReportFile.objects.filter(release=release).delete()
         audit(gate, "release.withdrawn", title=release.title)
     else:
         raise UserError("This release has been withdrawn already.")

@@ -10,7 +10,6 @@ from datetime import date
 from itertools import pairwise
 
 from patients.records.dates import DAYS_PER_YEAR, date_of
-from patients.records.entries import SEXES
 from reports.tallies.tally import OUTCOMES, Tally
 from reports.tallies.totals import IS_TIMED_DEATH
 
@@ -146,15 +145,7 @@ def follow_up(
                 UNION ALL
                 SELECT *, death_age, if(is_calendar, death_day, NULL), false FROM patients WHERE is_dead
             ) {joins} GROUP BY ALL)"""
-    is_fine = edges == FIVE_YEARS
-    return Tally(
-        f"follow-up {columns} {list(edges)} {within or ''}".strip(),
-        tuple(keys),
-        members,
-        OUTCOMES,
-        fixed={"sex": [*SEXES], "band": [*edges, None]},
-        subtotal=(lambda key: (*key[:-1], key[-1] and key[-1] // 10)) if is_fine and not by_period else None,
-    )
+    return Tally(f"follow-up {columns} {list(edges)} {within or ''}".strip(), tuple(keys), members, OUTCOMES)
 
 
 def band_label(band: int | None, width: int) -> str:

@@ -97,7 +97,6 @@ def distribution(variable: Variable, unit: str) -> Tally:
             FROM patients p JOIN ({_first_results()}) USING (patient)""",
         [PATIENTS],
         {"variable": variable.key},
-        fixed={"had_attack": [True, False, None], "bin": range(len(edges) + 1)},
     )
 
 
@@ -130,5 +129,4 @@ def ever_abnormal(variables: Sequence[Variable], by_group: bool) -> Tally:
             WHERE variable IN (SELECT unnest($keys)) AND grade IS NOT NULL GROUP BY ALL""",
         [PATIENTS, ABNORMAL],
         {"keys": keys},
-        separate=("item",),
     )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
 from patients.models import Variable
-from patients.records.entries import SEXES
 from patients.warehouse.snapshot import Snapshot
 from reports.tallies.tally import PATIENTS, Measure, Tally
 
@@ -52,8 +51,6 @@ def prevalence(catalogue: Catalogue, by_sex: bool) -> Tally:
         f"SELECT *, true AS patients FROM ({exposures}) JOIN patients USING (patient)",
         [PATIENTS, EXPOSED],
         parameters,
-        fixed={"sex": [*SEXES]},
-        separate=("variable",),
     )
 
 
@@ -74,5 +71,4 @@ def first_attacks(catalogue: Catalogue, by_stratum: bool = False) -> Tally:
         [PATIENTS, Measure("heart_attacks", PATIENTS)],
         parameters,
         fixed={"exposed": [True, False]},
-        separate=("variable",),
     )

@@ -60,12 +60,8 @@ class Tally:
     members: str
     measures: Sequence[Measure]  # Bases first.
     parameters: dict[str, Any] = field(default_factory=dict)
-    # Key values that a release lists even when they are empty, so that their presence says nothing.
+    # Key values that a release always lists. It lists others only where it can show their patients.
     fixed: dict[str, Sequence[Any]] = field(default_factory=dict)
-    # Keys whose cells add up to no total, such as different variables.
-    separate: tuple[str, ...] = ()
-    # Names a further group of cells that has a published total.
-    subtotal: Callable[[Key], Any] | None = None
     prepare: Callable[[Snapshot], None] | None = None
     live_only: dict[str, str] = field(default_factory=dict)  # Aggregates that no release may hold.
 
@@ -110,6 +106,11 @@ class Cell(dict[str, Any]):
         return self.share("heart_attacks", "attacks_known")
 
 
+class HiddenCell(Cell):
+    def __missing__(self, measure: str) -> None:  # type: ignore[override]
+        return None
+
+
 def column(cells: Iterable[Cell], measure: str) -> list[int | str]:
     return [cell.shown(measure) for cell in cells]
 
@@ -126,3 +127,10 @@ class Cells(dict[Key, Cell]):
         """The values that one key takes in cells that are not empty: ascending, and "not recorded" last."""
         found = {key[position] for key, cell in self.items() if cell["patients"] != 0}
         return sorted(found, key=lambda value: (value is None, value))
+
+
+class ProtectedCells(Cells):
+    """A release's cells. One that is not listed is hidden, so an empty group looks like a small one."""
+
+    def __missing__(self, key: Key) -> Cell:
+        return HiddenCell()

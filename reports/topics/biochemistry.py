@@ -106,7 +106,8 @@ def ranges(figures: Figures, focus: Focus, group: str) -> Chart:
     catalogue = figures.catalogue
     variables = [v for v in measurements.numeric_variables(catalogue) if group in ("", v.parent_id)]
     cells = figures.cells(measurements.ever_abnormal(variables, by_group=not group))
-    keys = [key for key in catalogue if cells[key,]["patients"] != 0]
+    found = cells.values_of()
+    keys = [key for key in catalogue if key in found]
     labels, own = [catalogue[key].label for key in keys], [cells[key,] for key in keys]
     shares = Series(OUT_OF_RANGE, [cell.share("abnormal", "patients") for cell in own], ORANGE)
     links = [focus.link("biochemistry", **{"variable" if group else "group": key}) for key in keys]

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from core import small_counts
 from core.charts import Axis, Plot, Series
 from core.charts.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
 from core.charts.document import Stat
 from core.charts.plot import Shape
+from core.small_counts import FEW, ROUND_TO
 from core.statistics.estimate import Estimate
 from core.statistics.rates import standard_weights, standardised_rate
 from reports.figures import Figures
@@ -73,8 +73,8 @@ def rate_stat(label: str, rate: Estimate, total: Cell) -> Stat:
 
 
 def lacking(*missing: tuple[int | None, str]) -> str:
-    """What some records lack, and how many of them."""
-    parts = [f"{what} for {in_words(count)}" for count, what in missing if count != 0]
+    """What some records lack, and how many of them. A hidden number may be none, so it is not mentioned."""
+    parts = [f"{what} for {in_words(count)}" for count, what in missing if count]
     return f" Not recorded: {', '.join(parts)}." if parts else ""
 
 
@@ -86,7 +86,7 @@ def denominator(figures: Figures, *missing: tuple[int | None, str]) -> str:
 
 
 def coronary_death_note(figures: Figures) -> str:
-    if figures.total(CORONARY_DEATHS)["patients"] == 0:
+    if figures.cells(CORONARY_DEATHS).get((), Cell())["patients"] == 0:
         return ""
     return (
         "Heart attacks here include events recorded only as “heart attack or coronary death”, "
@@ -94,8 +94,22 @@ def coronary_death_note(figures: Figures) -> str:
     )
 
 
+def protection_note(figures: Figures) -> str:
+    if not figures.is_release:
+        return ""
+    small, rounded = (
+        (f"{FEW} or fewer", f"up or down at random to a multiple of {ROUND_TO}")
+        if figures.rounds_at_random
+        else (f"1 to {FEW}", f"to {ROUND_TO}")
+    )
+    return (
+        f"To protect patients, counts of {small}, and others that would give them away, are hidden. "
+        f"The rest are rounded {rounded}, so parts may not add up to their total."
+    )
+
+
 def page_notes(figures: Figures) -> list[str]:
-    notes = [small_counts.EXPLANATION if figures.is_release else "", coronary_death_note(figures)]
+    notes = [protection_note(figures), coronary_death_note(figures)]
     return [note for note in notes if note]
 
 

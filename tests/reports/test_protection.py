@@ -2,10 +2,9 @@ from itertools import count
 
 import pytest
 
-from core.small_counts import rounded
 from hospitals.gate import Gate, Use
 from patients.warehouse.snapshot import _engine, open_snapshot
-from reports.protection import protect, read_memory, values_of, write_memory
+from reports.protection import protect, published, read_memory, write_memory
 from reports.tallies.follow_up import FIVE_YEARS, follow_up
 from reports.tallies.totals import BY_SEX, TOTALS
 from tests.fixtures.records import add_patients, entries
@@ -26,15 +25,24 @@ def protected(tally, earlier=None):
     return read_memory(write_memory({"": table}))[""]
 
 
-def published(tally, measure="patients", earlier=None):
-    return {key: cell[measure] for key, cell in values_of(protected(tally, earlier)).items()}
+def shown(tally, measure="patients", earlier=None):
+    return {key: cell[measure] for key, cell in published(tally, protected(tally, earlier)).items()}
 
 
-@pytest.mark.parametrize(("patients", "shown"), [(0, 0), (10, None), (11, 10), (13, 15)])
-def test_counts_of_one_to_ten_are_hidden_and_the_rest_rounded(cast, patients, shown):
+@pytest.mark.parametrize(("patients", "values"), [(0, [None]), (10, [None]), (11, [10, 15]), (15, [15])])
+def test_counts_of_ten_or_fewer_are_hidden_and_the_rest_rounded(cast, patients, values):
     add(cast.hospital, patients, "yes")
     add(cast.hospital, 40)
-    assert published(TOTALS, "heart_attacks") == {(): shown}
+    assert shown(TOTALS, "heart_attacks")[()] in values
+
+
+def test_rounding_goes_both_ways_by_a_secret_and_alike_for_the_same_patients(cast, settings):
+    add(cast.hospital, 42, sex="female")
+    seen = set()
+    for secret in "abcdefghijklmnopqrstuvwxyz":
+        settings.SECRET_KEY = secret
+        seen.add((shown(TOTALS)[()], shown(BY_SEX)["female",]))
+    assert seen == {(40, 40), (45, 45)}
 
 
 @pytest.mark.parametrize("tally", [TOTALS, BY_SEX, follow_up(edges=FIVE_YEARS, by_period=True)])
@@ -55,73 +63,73 @@ def test_a_query_that_outgrows_memory_is_known_as_that(cast, settings, monkeypat
         snapshot.rows("SELECT list(n)[1] FROM range(10000000) numbers(n)")
 
 
-def test_a_rate_comes_from_the_rounded_counts(cast):
-    add(cast.hospital, 23, "yes")
-    add(cast.hospital, 119)
-    assert values_of(protected(TOTALS))[()].attack_share.short == "17.9"
-    assert [rounded(n) for n in (12, 12.5, 17, 18)] == [10, 15, 15, 20]
-
-
 def test_a_count_is_hidden_where_only_a_few_are_missing_from_it(cast):
     add(cast.hospital, 40, "yes")
     add(cast.hospital, 10)
-    assert published(TOTALS, "heart_attacks") == {(): None}
+    assert shown(TOTALS, "heart_attacks") == {(): None}
 
 
 def test_a_few_unrecorded_outcomes_are_not_revealed_and_cost_no_rate(cast):
     add(cast.hospital, 20, "yes")
-    add(cast.hospital, 30)
+    add(cast.hospital, 31)
     add(cast.hospital, 9, attack="")
-    cell = values_of(protected(TOTALS))[()]
+    cell = published(TOTALS, protected(TOTALS))[()]
     assert (cell["patients"], cell["attacks_known"], cell["heart_attacks"]) == (60, 60, 20)
+    assert cell.attack_share.short == "33.3"
 
 
-def test_nothing_is_said_of_a_small_group_and_a_second_cell_is_hidden_with_it(cast):
-    for sex, patients in {"female": 60, "male": 50, "other": 3, "unknown": 20}.items():
-        add(cast.hospital, patients, sex=sex)
-    assert published(BY_SEX) == {("female",): 60, ("male",): 50, ("other",): None, ("unknown",): None}
-    assert set(values_of(protected(BY_SEX))["other",].values()) == {None}
+def test_many_unrecorded_outcomes_stay_out_of_the_denominator_beside_a_few_elsewhere(cast):
+    add(cast.hospital, 30)
+    add(cast.hospital, 50, attack="")
+    add(cast.other_hospital, 27)
+    add(cast.other_hospital, 3, attack="")
+    assert shown(TOTALS, "attacks_known") == {(): 60}
 
 
-def test_an_empty_cell_that_covers_a_small_one_looks_just_like_it(cast):
+def test_a_small_group_looks_like_an_empty_one_and_hides_no_other(cast):
     for sex, patients in {"female": 60, "male": 50, "other": 3}.items():
         add(cast.hospital, patients, sex=sex)
-    cells = values_of(protected(BY_SEX))
+    cells = published(BY_SEX, protected(BY_SEX))
     assert cells["unknown",] == cells["other",]
+    assert set(cells["other",].values()) == {None}
     assert (cells["female",]["patients"], cells["male",]["patients"]) == (60, 50)
 
 
-def test_half_of_a_ten_year_band_cannot_be_had_from_the_other_half(cast):
+def test_a_few_patients_make_no_row(cast):
     for born, patients in {"1967-06-01": 4, "1962-06-01": 40, "1947-06-01": 2}.items():
         add(cast.hospital, patients, birth_date=born)
-    cells = published(follow_up(edges=FIVE_YEARS))
-    assert cells[50,] is cells[55,] is None
+    assert shown(follow_up(edges=FIVE_YEARS)) == {(55,): 40}
 
 
-@pytest.mark.parametrize(("elsewhere", "shown"), [(0, 50), (1, None), (10, None), (11, 60)])
-def test_a_hospital_cannot_subtract_its_own_patients(cast, elsewhere, shown):
+def test_person_years_are_rounded_by_about_five_patients_worth(cast):
+    add(cast.hospital, 41, last_known_alive="2026-01-01")
+    assert shown(TOTALS, "person_years")[()] in (225, 250)
+
+
+@pytest.mark.parametrize(("elsewhere", "value"), [(0, 50), (1, None), (10, None), (15, 65)])
+def test_a_hospital_cannot_subtract_its_own_patients(cast, elsewhere, value):
     add(cast.hospital, 50, "yes")
     add(cast.other_hospital, elsewhere, "yes")
     add(cast.other_hospital, 30)
-    assert published(TOTALS, "heart_attacks") == {(): shown}
+    assert shown(TOTALS, "heart_attacks") == {(): value}
 
 
 def test_a_cell_keeps_its_value_until_more_than_ten_patients_have_changed_since_it_got_it(cast):
-    add(cast.hospital, 42)
+    add(cast.hospital, 40)
     table = protected(TOTALS)
-    for added, shown in [(1, 40), (5, 40), (4, 40), (1, 55), (10, 55)]:
+    for added, value in [(1, 40), (5, 40), (4, 40), (5, 55), (10, 55)]:
         add(cast.hospital, added)
         table = protected(TOTALS, table)
-        assert table[()]["patients"].value == shown
+        assert table[()]["patients"].value == value
 
 
-@pytest.mark.parametrize(("joining", "shown"), [(6, 40), (7, 45)])
-def test_patients_who_leave_a_cell_count_as_well_as_those_who_join(cast, joining, shown):
-    women, men = add(cast.hospital, 42, sex="female"), add(cast.hospital, 60, sex="male")
+@pytest.mark.parametrize(("joining", "value"), [(6, 40), (9, 45)])
+def test_patients_who_leave_a_cell_count_as_well_as_those_who_join(cast, joining, value):
+    women, men = add(cast.hospital, 40, sex="female"), add(cast.hospital, 60, sex="male")
     earlier = protected(BY_SEX)
     add(cast.hospital, 4, numbers=women[:4], sex="male")
     add(cast.hospital, joining, numbers=men[:joining], sex="female")
-    assert published(BY_SEX, earlier=earlier)["female",] == shown
+    assert shown(BY_SEX, earlier=earlier)["female",] == value
 
 
 def test_one_more_patient_does_not_bring_a_hidden_cell_into_view(cast):
@@ -129,4 +137,4 @@ def test_one_more_patient_does_not_bring_a_hidden_cell_into_view(cast):
     add(cast.hospital, 40)
     earlier = protected(TOTALS)
     add(cast.hospital, 1, "yes")
-    assert published(TOTALS, "heart_attacks", earlier) == {(): None}
+    assert shown(TOTALS, "heart_attacks", earlier) == {(): None}

@@ -70,7 +70,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
                     resting_on = [total[name], *(total[base.name] - total[name] for base in measure.bases)]
                     resting_on += [min(part[name] for part in parts)] if parts else []
                     assert not [n for n in [*resting_on, total["patients"]] if 0 < n <= 10], (tally.name, key)
-                    assert abs(cell[name] - total[name]) <= 2
+                    assert abs(cell[name] - total[name]) <= 4
         assert visible > 300
 
     pages, answers = crawl(client, release)
@@ -95,7 +95,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
 
 
 def test_a_release_goes_from_draft_to_published_to_withdrawn(cast, publish, client_of, run_jobs):
-    add(cast.hospital, 42)
+    add(cast.hospital, 40)
     viewer, admin = client_of(cast.viewer), client_of(cast.site_admin)
     draft = publish(and_publish=False)
     assert "Nothing is published yet" in viewer.get("/", follow=True).text
