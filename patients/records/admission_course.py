@@ -57,7 +57,9 @@ class Delay(NamedTuple):
     is_approximate: bool
 
     def __str__(self) -> str:
-        return f"{'about ' * self.is_approximate}{duration(self.minutes)}"
+        """Targets are set in minutes, up to a few hours."""
+        length = f"{self.minutes} min" if self.minutes <= 300 else duration(self.minutes)
+        return f"{'about ' * self.is_approximate}{length}"
 
 
 class Moments(NamedTuple):

@@ -9,7 +9,7 @@ from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.forms.admission import stages
 from patients.forms.admission.follow_up import FOLLOW_UPS, FollowUp, status_at
-from patients.forms.admission.sheet import DIAGNOSIS
+from patients.forms.admission.sheet import ANOTHER_ATTACK, DIAGNOSIS
 from patients.forms.admission.times import short_day
 from patients.models import Variable
 from patients.models.variable import NO
@@ -96,8 +96,23 @@ class Overview:
         self.path = [(step, short_day(step.instant.day)) for step in course.path_of(admission)]
         self.delays, self.doubts = course.headline_delays(admission), unusual_times(admission)
 
-    @cached_property
+    @property
+    def moment_headings(self) -> list[str]:
+        is_discharged = self._admission.answer(DISCHARGE_STATUS) not in ("", DIED)
+        headings = ("Before", "On arrival", "Peak", "At discharge" if is_discharged else "Latest")
+        return [headings[column] for column in self._filled_columns]
+
+    @property
     def moments(self) -> list[MomentRow]:
+        """Without the columns that would be empty."""
+        return [row._replace(cells=[row.cells[each] for each in self._filled_columns]) for row in self._moments]
+
+    @cached_property
+    def _filled_columns(self) -> list[int]:
+        return sorted({column for row in self._moments for column, cell in enumerate(row.cells) if cell})
+
+    @cached_property
+    def _moments(self) -> list[MomentRow]:
         rows = []
         for variable, *entries in course.values_by_moment(self._record, self._admission, self._catalogue):
             unit = usual_unit(variable, self._hospital.usual_units)
@@ -110,7 +125,7 @@ class Overview:
     @property
     def moments_source(self) -> str:
         """Empty unless all the measurements came one way."""
-        sources = {cell.source for row in self.moments for cell in row.cells if cell}
+        sources = {cell.source for row in self._moments for cell in row.cells if cell}
         return sources.pop() if len(sources) == 1 else ""
 
     @cached_property
@@ -133,7 +148,7 @@ class Overview:
             status = f"{'Died' if status_at(record, contact) == DIED else 'Alive'} on {contact.when}"
             facts = self._facts(contact.values, self._keys["follow_up"])
             facts = [
-                fact._replace(label="Another heart attack") if fact.label == DIAGNOSIS.name else fact
+                fact._replace(label=ANOTHER_ATTACK) if fact.label == DIAGNOSIS else fact
                 for fact in facts
             ]
             return card._replace(facts=facts, status=status, contact_key=contact.key)
@@ -158,7 +173,7 @@ class Overview:
 
     def _label(self, key: str) -> str:
         return (
-            DIAGNOSIS.name
+            DIAGNOSIS
             if key == HEART_ATTACK
             else label_of(key, self._catalogue).removesuffix(" at discharge")
         )

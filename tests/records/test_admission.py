@@ -40,7 +40,7 @@ class Ward:
         return f"{start}{self.stay.key}/" + {"": "", "move": "move/"}.get(page, f"stages/{page}/")
 
     def open(self, page):
-        """The form as it is now. Calling the result posts it, with `values` in the rows of those variables."""
+        """The form as it is now. Calling the result posts it, with `values` in their variables' rows."""
         path = self.path(page)
         form = form_of(self.client.get(path)) | {"save": "overview"}
         return lambda others=None, **values: self.client.post(
@@ -217,6 +217,26 @@ def test_a_deleted_admission_is_brought_back_whole(ward):
     for _ in range(2):
         assert ward.client.post(f"{page}restore/").url == page
     assert ward.record.entries == before
+
+
+def test_a_stage_typed_while_a_colleague_deletes_the_admission_can_bring_it_back(ward):
+    post, path = ward.open("reperfusion"), ward.path("reperfusion")
+    ward.save("move", {"delete": ""})
+    conflict = post(wire_at="0005")
+    (choice,) = {part.split('"')[0] for part in conflict.content.decode().split('name="keep.')[1:]}
+    ward.client.post(path, form_of(conflict) | {f"keep.{choice}": "mine"})
+    assert ward.stay.minutes("call_at", "wire_at") == 94
+
+
+def test_a_corrected_clock_time_stays_on_its_own_day_if_that_is_long_after_the_arrival(ward):
+    ward.save("reperfusion", angiography_at="+3 1000")
+    ward.save("reperfusion", angiography_at="1015")
+    assert ward.clock("angiography_at") == "2025-11-23T10:15"
+
+
+def test_an_attack_on_a_ward_begins_after_the_arrival(empty_ward):
+    empty_ward.save("new", arrival_route="inpatient", arrived_at=ARRIVED, onset_at="+5 2350", ecg_at="0002")
+    assert empty_ward.clock("ecg_at") == "2025-11-26T00:02"
 
 
 def test_serial_results_are_added_corrected_and_removed_one_by_one(ward):

@@ -99,8 +99,10 @@ class EncounterDraft:
 
     def _check(self) -> None:
         """Puts each problem beside the value that is to blame for it."""
-        mine = Rebase(self.seen, self.current, self.entries, self.zone).mine
-        plan = plan_changes(self.current, mine.values(), self.zone)
+        rebase = Rebase(self.seen, self.current, self.entries, self.zone)
+        if rebase.deletions:  # Saving asks about that first, and checks what is chosen.
+            return
+        plan = plan_changes(self.current, rebase.mine.values(), self.zone)
         self.after = plan.after
         placed = zip(self.entries, place(self.current, self.entries), strict=True)
         slots = {id(entry): own.slot for entry, own in placed}

@@ -26,7 +26,7 @@ from patients.records.admission_times import duration
 from patients.records.dates import EXACT, NO_DATE, When, date_of, today_in
 from patients.records.display import value_of
 from patients.records.encounters import ARRIVED_AT, DIED, DISCHARGED_AT, Encounter
-from patients.records.entries import ATTACK_TYPES, DEATH_CAUSE, DEATH_CAUSES, HEART_ATTACK, Entry
+from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, DEATH_CAUSE, DEATH_CAUSES, HEART_ATTACK, Entry
 from patients.records.record import Record
 from patients.records.times import Instant
 
@@ -50,17 +50,20 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Medicines at discharge": ("discharge_medicines",),
         "Care": (),
     },
-    Occasion.FOLLOW_UP: {"Since discharge": (), "Measurements": ("number",), "Medicines": ("medicines",)},
+    Occasion.FOLLOW_UP: {"Since discharge": (), "Measurements": ("number",), "Medicines": ("medicines",), "Other": ("note",)},
 }
+DIAGNOSIS, ANOTHER_ATTACK = "Diagnosis", "Another heart attack"
 
 
-def _choice(name: str, answers: Mapping[str, str]) -> Variable:
+def _attack_variable(is_admission: bool, stored: Sequence[Entry]) -> Variable:
+    """A contact cannot add an attack, which needs its own date. An answer that is stored is always offered."""
+    kept = {entry.text for entry in stored if entry.variable == HEART_ATTACK}
+    offered = kept | ADMITTED_ATTACKS if is_admission else kept
+    answers = {code: label for code, label in ATTACK_TYPES.items() if code in offered}
+    answers[NO] = "Not a heart attack" if is_admission else "None but those recorded"
     choices = [{"code": code, "label": label} for code, label in answers.items()]
+    name = DIAGNOSIS if is_admission else ANOTHER_ATTACK
     return Variable(key=HEART_ATTACK, name=name, kind=Variable.Kind.CHOICE, choices=choices)
-
-
-DIAGNOSIS = _choice("Diagnosis", ATTACK_TYPES | {NO: "Not a heart attack"})
-_ANOTHER_ATTACK = _choice("Another heart attack", {NO: "None since discharge"} | ATTACK_TYPES)
 
 
 @dataclass
@@ -116,7 +119,7 @@ class StageRows(ValueRows):
     ) -> None:
         super().__init__(hospital, record, catalogue, keys, stored, data)
         self._stage, self._data, self._is_admission = stage, data, stage in stages.STAGES
-        self._variables[HEART_ATTACK] = DIAGNOSIS if self._is_admission else _ANOTHER_ATTACK
+        self._variables[HEART_ATTACK] = _attack_variable(self._is_admission, stored)
         counted: Counter[str] = Counter()
         shown = {}
         for entry in stored:

@@ -55,12 +55,19 @@ class Neighbour(NamedTuple):
 
 
 def neighbour_of(key: str, known: Mapping[str, Instant], is_inpatient: bool = False) -> Neighbour | None:
-    """An attack on a ward begins after the arrival, and everything else follows its onset."""
+    """An attack on a ward begins after the arrival, and everything else follows its onset.
+
+    A time that is known already, and days from its neighbour, keeps its day.
+    """
     choices = _NEIGHBOURS.get(key, [(times.ARRIVED_AT, AFTER)])
     if is_inpatient and key != times.DISCHARGED_AT:
-        start = [] if key == times.ONSET_AT else [(times.ONSET_AT, AFTER)]
-        choices = [*start, (times.ARRIVED_AT, AFTER)]
-    return next((Neighbour(known[other], side) for other, side in choices if other in known), None)
+        later = [choice for choice in choices if choice[0] != times.ARRIVED_AT]
+        onset = [] if key == times.ONSET_AT else [(times.ONSET_AT, AFTER)]
+        choices = [*later, *onset, (times.ARRIVED_AT, AFTER)]
+    found = next((Neighbour(known[other], side) for other, side in choices if other in known), None)
+    if found and key in known and abs(known[key].day - found.instant.day) > 1:
+        return Neighbour(known[key], SAME_DAY)
+    return found
 
 
 def now_in(zone: str) -> Instant:
