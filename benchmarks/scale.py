@@ -142,8 +142,10 @@ class Size:
     def _pages(self, doctor: Person) -> None:
         latest = {"analysis": self.site.call("latest_analysis")}
 
+        admissions = cycle(self.cast["admissions"])
+
         def read(path: str) -> None:
-            fields = next(self.patients) | latest
+            fields = next(self.patients) | next(admissions) | latest
             doctor.get(path.format_map({name: quote(str(value)) for name, value in fields.items()}))
 
         # Each run takes its own time of day, so that a kept database never refuses a second result.

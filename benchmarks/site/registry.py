@@ -59,7 +59,14 @@ def prepare(patients: int, seed: int, with_many_findings: bool = False) -> dict[
         is_dead=False,
         last_visit_day__lt=today_in(hospital.time_zone) - 400,
     )
+    admitted = list(registered.filter(attacks__gt=0).values_list("pk", flat=True))
+    records = read_records(Random(seed).sample(admitted, min(len(admitted), 200)))
     return {
+        "admissions": [
+            {"admitted": record.patient_id, "admission": admission.key}
+            for record in records
+            for admission in record.admissions
+        ],
         "hospital": hospital.pk,
         "doctors": [_session(doctor) for doctor in doctors],
         "site_admin": _session(_person("admin", is_site_admin=True)),

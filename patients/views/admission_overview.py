@@ -105,7 +105,9 @@ class Overview:
     @property
     def moments(self) -> list[MomentRow]:
         """Without the columns that would be empty."""
-        return [row._replace(cells=[row.cells[each] for each in self._filled_columns]) for row in self._moments]
+        return [
+            row._replace(cells=[row.cells[each] for each in self._filled_columns]) for row in self._moments
+        ]
 
     @cached_property
     def _filled_columns(self) -> list[int]:
@@ -148,8 +150,7 @@ class Overview:
             status = f"{'Died' if status_at(record, contact) == DIED else 'Alive'} on {contact.when}"
             facts = self._facts(contact.values, self._keys["follow_up"])
             facts = [
-                fact._replace(label=ANOTHER_ATTACK) if fact.label == DIAGNOSIS else fact
-                for fact in facts
+                fact._replace(label=ANOTHER_ATTACK) if fact.label == DIAGNOSIS else fact for fact in facts
             ]
             return card._replace(facts=facts, status=status, contact_key=contact.key)
         if follow_up.covers(admission, record.death):
@@ -173,9 +174,7 @@ class Overview:
 
     def _label(self, key: str) -> str:
         return (
-            DIAGNOSIS
-            if key == HEART_ATTACK
-            else label_of(key, self._catalogue).removesuffix(" at discharge")
+            DIAGNOSIS if key == HEART_ATTACK else label_of(key, self._catalogue).removesuffix(" at discharge")
         )
 
     def _words(self, entry: Entry) -> str:

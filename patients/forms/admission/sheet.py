@@ -26,7 +26,14 @@ from patients.records.admission_times import duration
 from patients.records.dates import EXACT, NO_DATE, When, date_of, today_in
 from patients.records.display import value_of
 from patients.records.encounters import ARRIVED_AT, DIED, DISCHARGED_AT, Encounter
-from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, DEATH_CAUSE, DEATH_CAUSES, HEART_ATTACK, Entry
+from patients.records.entries import (
+    ADMITTED_ATTACKS,
+    ATTACK_TYPES,
+    DEATH_CAUSE,
+    DEATH_CAUSES,
+    HEART_ATTACK,
+    Entry,
+)
 from patients.records.record import Record
 from patients.records.times import Instant
 
@@ -50,13 +57,18 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Medicines at discharge": ("discharge_medicines",),
         "Care": (),
     },
-    Occasion.FOLLOW_UP: {"Since discharge": (), "Measurements": ("number",), "Medicines": ("medicines",), "Other": ("note",)},
+    Occasion.FOLLOW_UP: {
+        "Since discharge": (),
+        "Measurements": ("number",),
+        "Medicines": ("medicines",),
+        "Other": ("note",),
+    },
 }
 DIAGNOSIS, ANOTHER_ATTACK = "Diagnosis", "Another heart attack"
 
 
 def _attack_variable(is_admission: bool, stored: Sequence[Entry]) -> Variable:
-    """A contact cannot add an attack, which needs its own date. An answer that is stored is always offered."""
+    """A contact cannot add an attack, which needs its own date. A stored answer is always offered."""
     kept = {entry.text for entry in stored if entry.variable == HEART_ATTACK}
     offered = kept | ADMITTED_ATTACKS if is_admission else kept
     answers = {code: label for code, label in ATTACK_TYPES.items() if code in offered}
