@@ -7,6 +7,7 @@ import click
 from config.commands.analyse import analyse
 from config.commands.audit import audit
 from config.commands.backups import backup, move_to_postgres, restore
+from config.commands.cohort import cohort
 from config.commands.demo import demo
 from config.commands.exporting import export_records
 from config.commands.importing import import_files
@@ -31,6 +32,7 @@ cardiomine.add_command(recover)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
 cardiomine.add_command(scheduler)
+cardiomine.add_command(cohort)
 cardiomine.add_command(analyse)
 cardiomine.add_command(models)
 cardiomine.add_command(score)

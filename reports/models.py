@@ -2,12 +2,15 @@
 
 from django.conf import settings
 from django.db import models
+from django.dispatch import receiver
+from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 
 from core.storage import DatabaseFileField
 from hospitals.gate import Gate
 from hospitals.models import Hospital
+from patients.models.cohort import find_cohort_uses
 from reports.focus import Focus
 
 
@@ -79,6 +82,12 @@ class SavedReport(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{Focus().link(self.topic)}?{self.query}"
+
+
+@receiver(find_cohort_uses)
+def reports_using_cohorts(hospital_id: int | None, **_: object) -> list[tuple[str, str]]:
+    reports = SavedReport.objects.filter(hospital_id=hospital_id, query__contains="saved_cohort=")
+    return [(QueryDict(each.query).get("saved_cohort", ""), f'the report "{each}"') for each in reports]
 
 
 class ReportFile(models.Model):

@@ -50,8 +50,8 @@ def saved_cohort_named(name: str, hospital: "Hospital | None") -> "SavedCohort":
     """A hospital's own or, with none, the site admins'."""
     from patients.models import SavedCohort
 
-    saved = SavedCohort.objects.filter(hospital=hospital, verified_only=hospital is None)
-    if found := saved.filter(name=name).first() or saved.filter(name__iexact=name).first():
+    saved = SavedCohort.objects.filter(hospital=hospital, verified_only=hospital is None).in_use()
+    if found := saved.named(name):
         return found
     known = ", ".join(cohort.name for cohort in saved) or "none yet"
     raise UserError(f'There is no saved cohort named "{name}". Saved cohorts: {known}.')

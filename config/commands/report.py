@@ -2,25 +2,35 @@
 
 import click
 
-from config.commands.base import hospital_named, hospital_option, json_option, open_database, print_json
+from config.commands.base import (
+    hospital_named,
+    hospital_option,
+    json_option,
+    open_database,
+    print_json,
+    saved_cohort_named,
+)
 
 
 @click.command()
 @click.argument("name", type=click.Choice(["year", "age", "gender", "biochemistry"], case_sensitive=False))
 @hospital_option
 @click.option("--variable", default="", metavar="KEY", help="The measurement that biochemistry grades.")
+@click.option("--cohort", metavar="NAME", help="A saved cohort. The default is every patient.")
 @json_option
-def report(name: str, hospital: str | None, variable: str, as_json: bool) -> None:
+def report(name: str, hospital: str | None, variable: str, cohort: str | None, as_json: bool) -> None:
     """Count patients, heart attacks and deaths by year, age, gender or a measurement's grade."""
     if variable and name != "biochemistry":
         raise click.UsageError("--variable goes with the biochemistry report only.")
     open_database()
     from hospitals.gate import Gate, Use
+    from patients.warehouse.cohorts import Cohort
     from reports.figures import live_figures
     from reports.summary import summarise
 
     scope = Gate.operator().scope(hospital_named(hospital).pk if hospital else None, Use.CHARTS)
-    with live_figures(scope) as figures:
+    chosen = Cohort.from_json(saved_cohort_named(cohort, scope.hospital).filters if cohort else {})
+    with live_figures(scope, chosen) as figures:
         summary = summarise(figures, name, variable)
     if as_json:
         print_json(summary)

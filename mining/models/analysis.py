@@ -1,6 +1,7 @@
 """A stored result of an analysis, and its patterns."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
@@ -9,12 +10,14 @@ from django.conf import settings
 from django.db import models
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, StrIndex
+from django.dispatch import receiver
 from django.urls import reverse
 from django.utils import timezone
 
 from core.bulk_sql import insert_rows
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from patients.models.cohort import find_cohort_uses
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.outcomes import Outcome
 
@@ -146,3 +149,13 @@ class PatternRow(models.Model):
 
     def __str__(self) -> str:
         return f"Pattern {self.number}"
+
+
+@receiver(find_cohort_uses)
+def analyses_using_cohorts(hospital_id: int | None, **_: object) -> list[tuple[str, str]]:
+    """Without their titles, which not everybody who may see a cohort may read."""
+    analyses = Analysis.objects.filter(hospital_id=hospital_id, parameters__has_key="saved_cohort")
+    counts = Counter(sent["saved_cohort"][0] for sent in analyses.values_list("parameters", flat=True))
+    return [
+        (pk, f"updates of {count} {'analysis' if count == 1 else 'analyses'}") for pk, count in counts.items()
+    ]

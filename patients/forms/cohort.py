@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 from django.forms.utils import flatatt
 from django.utils.datastructures import MultiValueDict
 from django.utils.html import format_html
@@ -13,10 +14,13 @@ from django.utils.safestring import SafeString
 from core.dates import DateField
 from core.errors import UserError
 from hospitals.gate import Scope
+from hospitals.workplace import ALL_HOSPITALS
 from patients.catalogue.current import Catalogue, current_catalogue
+from patients.forms.cohort_builder import Line, lines_of
 from patients.models import SavedCohort, Variable
 from patients.records.entries import SEXES
 from patients.records.values import OLDEST_AGE
+from patients.warehouse.cohort_counts import Step, steps_of
 from patients.warehouse.cohorts import INDEX_EVENTS, MOST_CONDITIONS, Cohort
 from patients.warehouse.conditions import EXAMPLE, MOST_DAYS, Condition
 from patients.warehouse.outcomes import EVENTS, INDEXES, LONGEST_HORIZON_YEARS, Outcome
@@ -92,6 +96,9 @@ class ConditionsField(forms.Field):
 class CohortForm(forms.Form):
     """Bind it to a query string, so that a cohort lives in the URL."""
 
+    has_builder = True
+    counted_steps: list[Step] | None = None
+
     command_line = {
         "saved_cohort": "--cohort NAME",
         "date_from": "--from DATE",
@@ -116,23 +123,30 @@ class CohortForm(forms.Form):
         required=False,
         widget=forms.Select(choices=[("", "Either"), ("true", "Had one"), ("false", "Had none")]),
     )
-    findings = forms.MultipleChoiceField(label="Findings at that visit", required=False, widget=Picker)
+    findings = forms.MultipleChoiceField(
+        label="Findings at that visit", required=False, widget=forms.MultipleHiddenInput
+    )
     where = ConditionsField(label="Conditions", required=False)
     landmark_days = forms.IntegerField(
         label="Landmark (days)",
         required=False,
         min_value=1,
         max_value=MOST_DAYS,
-        help_text="Keeps those alive that long after the index, and counts outcomes from then.",
+        help_text="Outcomes count from then, in those still alive.",
     )
     hospitals = forms.TypedMultipleChoiceField(required=False, coerce=int, widget=Picker)
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         fields: dict[str, Any] = self.fields
-        fields["findings"].choices = finding_choices(current_catalogue())
+        self.scope, self.hospital_key = scope, scope.hospital_id or ALL_HOSPITALS
+        self.catalogue = current_catalogue()
+        fields["findings"].choices = finding_choices(self.catalogue)
         fields["hospitals"].choices = [(hospital.pk, hospital.name) for hospital in scope.hospitals]
-        saved = SavedCohort.objects.filter(hospital=scope.hospital, verified_only=scope.verified_only)
+        # A deleted cohort is no longer offered, but still serves the reports that name it.
+        named = str(self.data.get("saved_cohort", ""))
+        is_named = Q(pk=named) if named.isdecimal() and len(named) < 18 else Q()
+        saved = SavedCohort.objects.of(scope).filter(Q(is_deleted=False) | is_named)
         fields["saved_cohort"].queryset = saved
         if not saved.exists():
             fields["saved_cohort"].widget = forms.HiddenInput()
@@ -146,6 +160,15 @@ class CohortForm(forms.Form):
                 self.add_error(high, f'This is before "{self.fields[low].label}".')
 
     @property
+    def lines(self) -> list[Line]:
+        """What the builder lists. While the form has a fault, the conditions stay as they were sent."""
+        if self.is_valid():
+            steps = self.counted_steps or steps_of(self.cohort, self.catalogue)
+            return lines_of(steps, self.cohort, self.cleaned_data, bool(self.counted_steps))
+        sent = [(name, text) for name in ("findings", "where") for text in self[name].value() or () if text]
+        return [Line(text, "Conditions", ((name, text),)) for name, text in sent]
+
+    @property
     def cohort(self) -> Cohort:
         lists: dict[str, Any] = {
             name: tuple(sorted(self.cleaned_data[name])) for name in ("findings", "hospitals")
@@ -156,6 +179,10 @@ class CohortForm(forms.Form):
         # Conditions add to a saved cohort's. Whatever else was typed beside it replaces that part of it.
         typed["where"] = tuple(dict.fromkeys(Cohort.from_json(stored).where + typed["where"]))
         return Cohort.from_json(stored | Cohort(**typed).to_json())
+
+
+class CohortNameForm(forms.Form):
+    name = forms.CharField(max_length=120)
 
 
 class OutcomeForm(forms.Form):

@@ -14,12 +14,13 @@ from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Role
 from patients.catalogue.current import current_catalogue
 from patients.forms.cohort import finding_choices
-from patients.models import Patient
+from patients.models import Patient, SavedCohort
 from patients.models.patient import NEVER_SEEN
 from patients.records.dates import today_in
 from patients.search.similar_names import near_matches
 from patients.search.text import matching
-from patients.warehouse.patient_filters import GAPS, lacking, with_finding
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.patient_filters import GAPS, in_cohort, lacking, with_finding
 
 ORDERS = {
     "name": "sort_name",
@@ -79,6 +80,9 @@ class PatientSearchForm(forms.Form):
     )
     finding = forms.CharField(required=False, help_text="The latest grade or answer, such as ldl:very_high.")
     lacks = forms.CharField(required=False, help_text="A variable that was never recorded.")
+    saved_cohort = forms.IntegerField(
+        required=False, min_value=1, max_value=2**62, help_text="A cohort's id."
+    )
     due = forms.IntegerField(
         required=False, min_value=0, max_value=36_500, help_text="Not followed up for this many days."
     )
@@ -109,6 +113,14 @@ class PatientSearchForm(forms.Form):
         if key and key not in GAPS and key not in self.catalogue:
             raise forms.ValidationError(f'"{key}" is not a variable of the catalogue.')
         return key
+
+    def clean_saved_cohort(self) -> SavedCohort | None:
+        if not (cohort_id := self.cleaned_data["saved_cohort"]):
+            return None
+        own = SavedCohort.objects.filter(hospital=self.hospital, verified_only=False)
+        if not (saved := own.filter(pk=cohort_id).first()):
+            raise forms.ValidationError("This hospital has no such cohort.")
+        return saved
 
     def lacking_label(self) -> str:
         key = self.cleaned_data.get("lacks")
@@ -181,13 +193,14 @@ class PatientSearchForm(forms.Form):
 
     def _ids_from_snapshot(self) -> frozenset[int] | None:
         finding, key = self.cleaned_data["finding"], self.cleaned_data["lacks"]
-        if not (finding or key):
+        saved = self.cleaned_data["saved_cohort"]
+        if not (finding or key or saved):
             return None
-        scope = self.gate.scope(self.hospital.pk, Use.RECORDS)
-        if not finding:
-            return lacking(scope, self.catalogue, key)
-        ids = with_finding(scope, self.catalogue, finding)
-        return ids & lacking(scope, self.catalogue, key) if key else ids
+        scope, catalogue = self.gate.scope(self.hospital.pk, Use.RECORDS), self.catalogue
+        found = [with_finding(scope, catalogue, finding)] if finding else []
+        found += [lacking(scope, catalogue, key)] if key else []
+        found += [in_cohort(scope, catalogue, Cohort.from_json(saved.filters))] if saved else []
+        return found[0].intersection(*found[1:])
 
 
 def _among(patients: QuerySet[Patient], ids: frozenset[int]) -> Iterator[int]:

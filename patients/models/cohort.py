@@ -2,14 +2,27 @@
 
 from django.conf import settings
 from django.db import models
+from django.dispatch import Signal
 
-from hospitals.gate import Gate, Use
+from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital
+
+# Later apps answer with what of theirs uses a cohort of `hospital_id`: pairs of its id, as text, and words.
+find_cohort_uses = Signal()
 
 
 class SavedCohortQuerySet(models.QuerySet["SavedCohort"]):
     def visible_to(self, gate: Gate) -> "SavedCohortQuerySet":
-        return gate.results(self, Use.CHARTS)  # type: ignore[return-value]
+        return gate.results(self.in_use(), Use.CHARTS)  # type: ignore[return-value]
+
+    def in_use(self) -> "SavedCohortQuerySet":
+        return self.filter(is_deleted=False)
+
+    def of(self, scope: Scope) -> "SavedCohortQuerySet":
+        return self.filter(hospital=scope.hospital, verified_only=scope.verified_only)
+
+    def named(self, name: str) -> "SavedCohort | None":
+        return self.filter(name=name).first() or self.filter(name__iexact=name).first()
 
 
 class SavedCohort(models.Model):
@@ -19,6 +32,7 @@ class SavedCohort(models.Model):
     hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
     verified_only = models.BooleanField()
     filters = models.JSONField()
+    is_deleted = models.BooleanField(default=False, help_text="Kept only for what still uses it.")
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+"
     )

@@ -1,46 +1,120 @@
-"""The page that lists, saves and deletes cohorts."""
+"""The pages that list, save, edit and delete cohorts, and the parts of the builder that every filter uses."""
+
+from contextlib import suppress
+from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
 
+from core.errors import NotFound
 from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
-from hospitals.workplace import gate_of, scope_of
+from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
 from patients.catalogue.current import current_catalogue
-from patients.forms.cohort import CohortForm
+from patients.forms.cohort import CohortForm, CohortNameForm, as_query
+from patients.forms.cohort_builder import ConditionForm, variables_matching
 from patients.models import SavedCohort
+from patients.warehouse import saved_cohorts
+from patients.warehouse.cohort_counts import count_steps
 from patients.warehouse.cohorts import Cohort
-from patients.warehouse.saved_cohorts import save_cohort
-
-
-class CohortNameForm(forms.Form):
-    name = forms.CharField(max_length=120)
+from patients.warehouse.conditions import condition_variables
+from patients.warehouse.refresh import SnapshotNotReady
 
 
 @form_page
 def cohorts(request: HttpRequest) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.CHARTS)
     naming, filters = CohortNameForm(posted(request)), CohortForm(scope, posted(request))
+    context: dict[str, Any] = {"scope": scope, "naming": naming, "filters": filters}
+    if naming.is_valid() and filters.is_valid():
+        name = naming.cleaned_data["name"]
+        with refusal_on(naming):
+            try:
+                replace = request.POST.get("replace") == name
+                saved_cohorts.save_cohort(gate, scope, name, filters.cohort, replace=replace)
+            except saved_cohorts.NameTaken as question:
+                context["question"] = question
+            else:
+                messages.success(
+                    request, "Saved. Charts, analyses and models now offer it under Saved cohort."
+                )
+                return redirect(request.get_full_path())
+    catalogue, uses = current_catalogue(), saved_cohorts.uses_by_cohort(scope.hospital_id)
+    context["saved"] = [
+        (each, Cohort.from_json(each.filters).describe(catalogue), uses[each.pk])
+        for each in SavedCohort.objects.visible_to(gate).of(scope)
+    ]
+    return render(request, "cohorts/cohorts.html", context)
+
+
+@form_page
+def edit(request: HttpRequest, cohort_id: int) -> HttpResponse:
+    gate = gate_of(request)
+    saved = get_or_not_found(SavedCohort.objects.visible_to(gate), pk=cohort_id)
+    scope = gate.scope(saved.hospital_id, Use.CHARTS)
+    naming = CohortNameForm(posted(request), initial={"name": saved.name})
+    filters = CohortForm(scope, request.POST if naming.is_bound else as_query(saved.filters))
+    filters.fields["saved_cohort"].widget = forms.HiddenInput()
     if naming.is_valid() and filters.is_valid():
         with refusal_on(naming):
-            save_cohort(gate, scope, naming.cleaned_data["name"], filters.cohort)
-            messages.success(request, "Saved. Charts, analyses and models now offer it under Saved cohort.")
-            return redirect(request.get_full_path())
-    catalogue = current_catalogue()
-    saved = [
-        (each, Cohort.from_json(each.filters).describe(catalogue))
-        for each in SavedCohort.objects.visible_to(gate).filter(hospital=scope.hospital)
-    ]
-    context = {"scope": scope, "saved": saved, "naming": naming, "filters": filters}
-    return render(request, "cohorts/cohorts.html", context)
+            saved_cohorts.edit_cohort(saved, naming.cleaned_data["name"], filters.cohort)
+            messages.success(request, f'"{saved.name}" was changed.')
+            return redirect(_list_of(saved))
+    context = {"saved": saved, "naming": naming, "filters": filters, "uses": saved_cohorts.uses_of(saved)}
+    return render(request, "cohorts/edit.html", context | {"back": _list_of(saved)})
 
 
 @require_POST
 def delete(request: HttpRequest, cohort_id: int) -> HttpResponse:
-    get_or_not_found(SavedCohort.objects.visible_to(gate_of(request)), pk=cohort_id).delete()
-    messages.success(request, "The cohort was deleted.")
-    return redirect("cohorts")
+    saved = get_or_not_found(SavedCohort.objects.visible_to(gate_of(request)), pk=cohort_id)
+    uses = saved_cohorts.delete_cohort(saved)
+    kept = f" What uses it goes on working with the same definition: {'; '.join(uses)}." if uses else ""
+    messages.success(request, f"The cohort was deleted.{kept}")
+    return redirect(_list_of(saved))
+
+
+@require_safe
+def steps(request: HttpRequest) -> HttpResponse:
+    """The builder's conditions, each with what remains after it."""
+    form = CohortForm(scope_of(request, Use.CHARTS), request.GET)
+    context: dict[str, Any] = {"form": form, "is_live": True}
+    if form.is_valid():
+        # This answer also carries the conditions, so no notice may take its place.
+        with suppress(SnapshotNotReady):
+            form.counted_steps = count_steps(form.scope, form.cohort)
+        context["hindsight"] = form.cohort.hindsight(form.catalogue)
+    return render(request, "cohorts/steps.html", context)
+
+
+@require_safe
+def draft(request: HttpRequest) -> HttpResponse:
+    """A new condition: first the search for its variable, then its form, then its hidden field."""
+    scope, catalogue, asked = scope_of(request, Use.CHARTS), current_catalogue(), request.GET
+    context: dict[str, Any] = {"hospital_key": scope.hospital_id or ALL_HOSPITALS}
+    if "term" in asked:
+        context |= {"term": asked["term"], "matches": variables_matching(asked["term"][:100], catalogue)}
+        return render(request, "cohorts/matches.html", context)
+    if not (key := asked.get("variable")):
+        return render(request, "cohorts/search.html", context | {"has_focus": True})
+    variable = next((each for each in condition_variables(catalogue) if each.key == key), None)
+    if variable is None:
+        raise NotFound
+    form = ConditionForm(
+        variable, catalogue, scope.usual_units.get(key, ""), asked if "add" in asked else None
+    )
+    if not form.is_valid():
+        return render(request, "cohorts/draft.html", context | {"draft": form})
+    response = render(
+        request, "cohorts/search.html", context | {"has_focus": True, "added": str(form.condition)}
+    )
+    return trigger_client_event(response, "cohort-changed", after="swap")
+
+
+def _list_of(saved: SavedCohort) -> str:
+    return reverse("cohorts", query={"hospital": saved.hospital_id or ALL_HOSPITALS})

@@ -1,10 +1,11 @@
-"""Finds the patients who have a finding or lack a value, for the patient list's filters."""
+"""Finds the patients who have a finding, lack a value or are in a cohort, for the patient list's filters."""
 
 from functools import lru_cache
 
 from hospitals.gate import Scope
 from patients.catalogue.current import Catalogue
 from patients.models import Ledger
+from patients.warehouse.cohorts import EVERYBODY, Cohort
 
 # What a record can lack besides a variable, each with its test on the snapshot's `patients`.
 GAPS = {
@@ -33,14 +34,20 @@ def lacking(scope: Scope, catalogue: Catalogue, key: str) -> frozenset[int]:
     return _ids(scope, _version(scope, catalogue), _LACKS, key=key)
 
 
+def in_cohort(scope: Scope, catalogue: Catalogue, cohort: Cohort) -> frozenset[int]:
+    return _ids(scope, _version(scope, catalogue), "SELECT patient FROM patients", cohort)
+
+
 def _version(scope: Scope, catalogue: Catalogue) -> tuple[object, ...]:
     ledger = Ledger.objects.filter(hospital__in=scope.hospitals).values_list("version", "committed_at")
     return (*ledger, max(variable.changed_at for variable in catalogue.values()))
 
 
 @lru_cache(maxsize=4)
-def _ids(scope: Scope, version: object, query: str, **parameters: str) -> frozenset[int]:
+def _ids(
+    scope: Scope, version: object, query: str, cohort: Cohort = EVERYBODY, /, **parameters: str
+) -> frozenset[int]:
     from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
-    with open_snapshot(scope) as snapshot:
+    with open_snapshot(scope, cohort) as snapshot:
         return frozenset(snapshot.sql.execute(query, parameters).fetchnumpy()["patient"].tolist())

@@ -1,0 +1,63 @@
+"""Counts what remains of a cohort after each of its conditions, for the builder, the API and the command."""
+
+from typing import NamedTuple
+
+from core.small_counts import FEW, is_small_when_pooled, rounded
+from hospitals.gate import Scope
+from patients.catalogue.current import Catalogue
+from patients.warehouse.cohorts import EVENT_NAMES, VISIT, Cohort
+from patients.warehouse.conditions import Condition
+
+
+class Step(NamedTuple):
+    """The counts are None where they are hidden, or not yet made."""
+
+    text: str
+    condition: Condition | None = None
+    events: int | None = None
+    patients: int | None = None
+
+    def remaining(self, cohort: Cohort) -> str:
+        if self.events is None or self.patients is None:
+            return f"hidden, as it could give away {FEW} patients or fewer"
+        patients = _counted(self.patients, "patient")
+        if not cohort.takes_every_event:
+            return patients
+        return f"{_counted(self.events, EVENT_NAMES[cohort.unit])} of {patients}"
+
+
+def steps_of(cohort: Cohort, catalogue: Catalogue) -> list[Step]:
+    """The index events, each condition, and the landmark if there is one."""
+    start = Cohort.from_json(
+        {name: value for name, value in cohort.to_json().items() if name not in _LATER_STEPS}
+    )
+    steps = [Step(start.describe(catalogue))]
+    steps += [Step(each.describe(catalogue, cohort.unit == VISIT), each) for each in cohort.conditions]
+    if cohort.landmark_days:
+        steps.append(Step(f"Alive and followed {cohort.landmark_days} days later"))
+    return steps
+
+
+def count_steps(scope: Scope, cohort: Cohort) -> list[Step]:
+    """Exact within a hospital. Seen from outside, counts are rounded and small ones hidden."""
+    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
+
+    with open_snapshot(scope, Cohort(hospitals=cohort.hospitals)) as snapshot:
+        counts = snapshot.selection(cohort).remaining()
+    steps = []
+    for step, hospitals in zip(steps_of(cohort, snapshot.catalogue), counts, strict=False):
+        patients = [each.patients for each in hospitals]
+        totals = (sum(each.events for each in hospitals), sum(patients))
+        if not scope.verified_only:
+            step = Step(step.text, step.condition, *totals)
+        elif not is_small_when_pooled(patients):
+            step = Step(step.text, step.condition, *map(rounded, totals))
+        steps.append(step)
+    return steps
+
+
+_LATER_STEPS = ("findings", "where", "landmark_days")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
