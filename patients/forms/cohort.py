@@ -21,7 +21,7 @@ from patients.models import SavedCohort, Variable
 from patients.records.entries import SEXES
 from patients.records.values import OLDEST_AGE
 from patients.warehouse.cohort_counts import Step, steps_of
-from patients.warehouse.cohorts import INDEX_EVENTS, MOST_CONDITIONS, Cohort
+from patients.warehouse.cohorts import INDEX_EVENTS, MOST_CONDITIONS, VISIT, Cohort
 from patients.warehouse.conditions import EXAMPLE, MOST_DAYS, Condition
 from patients.warehouse.outcomes import EVENTS, INDEXES, LONGEST_HORIZON_YEARS, Outcome
 
@@ -86,9 +86,8 @@ class ConditionsField(forms.Field):
         texts = [text for text in value or () if text.strip()]
         if len(texts) > MOST_CONDITIONS:
             raise forms.ValidationError(f"A cohort has at most {MOST_CONDITIONS} conditions.")
-        catalogue = current_catalogue() if texts else Catalogue([])
         try:
-            return tuple(dict.fromkeys(Condition.read(text).checked(catalogue) for text in texts))
+            return tuple(map(Condition.read, texts))
         except UserError as refusal:
             raise forms.ValidationError(str(refusal)) from None
 
@@ -152,6 +151,18 @@ class CohortForm(forms.Form):
             fields["saved_cohort"].widget = forms.HiddenInput()
         if scope.hospital:
             fields["hospitals"].widget = forms.MultipleHiddenInput()
+
+    def clean_where(self) -> tuple[Condition, ...]:
+        """A condition that names no moment takes the usual one, which depends on the index."""
+        typed = self.cleaned_data
+        stored = typed["saved_cohort"].filters if typed.get("saved_cohort") else {}
+        at_a_visit = (
+            Cohort(index_event=typed.get("index_event") or stored.get("index_event", "")).unit == VISIT
+        )
+        try:
+            return tuple(dict.fromkeys(each.checked(self.catalogue, at_a_visit) for each in typed["where"]))
+        except UserError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
     def clean(self) -> None:
         for low, high in (("date_from", "date_to"), ("age_min", "age_max")):

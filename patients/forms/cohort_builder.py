@@ -63,13 +63,15 @@ class ConditionForm(forms.Form):
     test = forms.ChoiceField(label="Is")
     amount = forms.CharField(label="Number", required=False, max_length=30)
     unit = forms.ChoiceField(required=False)
-    moment = forms.ChoiceField(label="When", choices=list(conditions.MOMENTS.items()))
+    moment = forms.ChoiceField(label="When")
     days = forms.IntegerField(required=False, min_value=1, max_value=conditions.MOST_DAYS)
     group = forms.ChoiceField(label="Joins", choices=list(conditions.GROUPS.items()))
 
-    def __init__(self, variable: Variable, catalogue: Catalogue, usual_unit: str, data: Any = None) -> None:
+    def __init__(
+        self, variable: Variable, catalogue: Catalogue, usual_unit: str, at_a_visit: bool, data: Any = None
+    ) -> None:
         initial = {
-            "moment": conditions.usual_moment(variable),
+            "moment": conditions.usual_moment(variable, at_a_visit),
             "days": 30,
             "unit": usual_unit or variable.unit,
         }
@@ -86,10 +88,10 @@ class ConditionForm(forms.Form):
             unit_label(unit): unit for unit in reversed([variable.unit, usual_unit, *variable.units]) if unit
         }
         fields["unit"].choices = [(unit, label) for label, unit in reversed(units.items())]
+        moments = conditions.moment_names(at_a_visit)
         if variable.is_known_later:
-            fields["moment"].choices = [
-                each for each in fields["moment"].choices if each[0] != conditions.ON_ARRIVAL
-            ]
+            del moments[conditions.ON_ARRIVAL]
+        fields["moment"].choices = list(moments.items())
         if not is_number:
             del fields["amount"]
         if not (is_number and units):

@@ -22,7 +22,7 @@ from patients.forms.cohort_builder import ConditionForm, variables_matching
 from patients.models import SavedCohort
 from patients.warehouse import saved_cohorts
 from patients.warehouse.cohort_counts import count_steps
-from patients.warehouse.cohorts import Cohort
+from patients.warehouse.cohorts import VISIT, Cohort
 from patients.warehouse.conditions import condition_variables
 from patients.warehouse.refresh import SnapshotNotReady
 
@@ -105,9 +105,10 @@ def draft(request: HttpRequest) -> HttpResponse:
     variable = next((each for each in condition_variables(catalogue) if each.key == key), None)
     if variable is None:
         raise NotFound
-    form = ConditionForm(
-        variable, catalogue, scope.usual_units.get(key, ""), asked if "add" in asked else None
-    )
+    limits = CohortForm(scope, asked)
+    at_a_visit = not limits.is_valid() or limits.cohort.unit == VISIT
+    unit = scope.usual_units.get(key, "")
+    form = ConditionForm(variable, catalogue, unit, at_a_visit, asked if "add" in asked else None)
     if not form.is_valid():
         return render(request, "cohorts/draft.html", context | {"draft": form})
     response = render(

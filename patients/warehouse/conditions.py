@@ -51,10 +51,15 @@ def condition_variables(catalogue: Catalogue) -> list[Variable]:
     return [ATTACK_TYPE, *(v for v in catalogue.recordable if v.kind == Variable.Kind.NUMBER or v.levels)]
 
 
-def usual_moment(variable: Variable) -> str:
+def moment_names(at_a_visit: bool) -> dict[str, str]:
+    return MOMENTS | ({ON_ARRIVAL: "at that visit"} if at_a_visit else {})
+
+
+def usual_moment(variable: Variable, at_a_visit: bool = False) -> str:
     if variable.key.endswith("_at_discharge") or variable.key == "discharge_status":
         return AT_DISCHARGE
-    return DURING if variable.is_known_later or variable.key in MEASURED_IN_STAY else ON_ARRIVAL
+    is_measured_later = variable.key in MEASURED_IN_STAY and not at_a_visit
+    return DURING if variable.is_known_later or is_measured_later else ON_ARRIVAL
 
 
 class Condition(NamedTuple):
@@ -98,13 +103,13 @@ class Condition(NamedTuple):
         """The number that it compares with, in the canonical unit."""
         return read_entry(catalogue, self.variable, self.operand).value or 0
 
-    def checked(self, catalogue: Catalogue) -> "Condition":
+    def checked(self, catalogue: Catalogue, at_a_visit: bool = False) -> "Condition":
         """In its one spelling. Raises UserError for what the catalogue does not allow."""
         variable = self.variable_in(catalogue)
-        moment, operand = self.moment or usual_moment(variable), ""
+        moment, operand = self.moment or usual_moment(variable, at_a_visit), ""
         if moment == WITHIN and not 1 <= self.days <= MOST_DAYS:
             raise UserError(f"Give from 1 to {MOST_DAYS:,} days after the index.")
-        if moment == ON_ARRIVAL and usual_moment(variable) != ON_ARRIVAL and variable.is_known_later:
+        if moment == ON_ARRIVAL and variable.is_known_later:
             raise UserError(f'{variable.label} is not known on arrival. Choose "{usual_moment(variable)}".')
         if self.test in COMPARISONS:
             if variable.kind != Variable.Kind.NUMBER:
@@ -122,9 +127,11 @@ class Condition(NamedTuple):
         if self.variable != HEART_ATTACK and self.variable not in catalogue:
             return str(self._replace(group=ALL))
         variable = self.variable_in(catalogue)
-        moment = f"within {self.days} days after" if self.moment == WITHIN else MOMENTS[self.moment]
-        if at_a_visit and self.moment == ON_ARRIVAL:
-            moment = "at that visit"
+        moment = (
+            f"within {self.days} days after"
+            if self.moment == WITHIN
+            else moment_names(at_a_visit)[self.moment]
+        )
         if self.moment == AT_DISCHARGE and AT_DISCHARGE in variable.label:
             moment = ""
         if self.test in COMPARISONS:

@@ -44,7 +44,8 @@ def test_counts_are_exact_in_a_hospital_and_protected_outside(cast, admissions, 
 
     assert counts(cast.doctor) == [36, 24, 13, 4]
     assert counts(cast.site_admin) == [35, 25, 15, None]
-    page = client_of(cast.site_admin).get("/cohorts/steps/", {"hospital": cast.hospital.pk, "where": WHERE})
+    asked = {"hospital": cast.hospital.pk, "index_event": "first_admission", "where": WHERE}
+    page = client_of(cast.site_admin).get("/cohorts/steps/", asked)
     assert "15 patients" in page.text
     assert "4 patients" not in page.text
 
@@ -69,7 +70,7 @@ def test_a_condition_typed_beside_a_saved_cohort_adds_to_it(cast, admissions, cl
     steps = client.get(f"{API}count/", {"saved_cohort": saved.json()["id"], "where": WHERE[1]}).json()
     assert [step["condition"] for step in steps[2:]] == [
         "heart_attack = stemi on arrival",
-        "lvef < 40 % during",
+        "lvef < 40 % on arrival",
     ]
 
 
