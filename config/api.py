@@ -11,7 +11,13 @@ from mining.analyses.rules.views import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from patients.api.admissions import AdmissionViewSet
-from patients.api.catalogue import QualityViewSet, UnitsViewSet, VariableViewSet
+from patients.api.catalogue import (
+    FormLayoutViewSet,
+    OwnVariableViewSet,
+    QualityViewSet,
+    UnitsViewSet,
+    VariableViewSet,
+)
 from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
@@ -35,6 +41,8 @@ router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename=
 router.register(f"patients/(?P<patient_id>{ID})/admissions", AdmissionViewSet, basename="admission")
 router.register(f"patients/(?P<patient_id>{ID})/observations", ObservationViewSet, basename="observation")
 router.register("variables", VariableViewSet, basename="variable")
+router.register("own-variables", OwnVariableViewSet, basename="own-variable")
+router.register("forms", FormLayoutViewSet, basename="form-layout")
 router.register("units", UnitsViewSet, basename="units")
 router.register("quality", QualityViewSet, basename="quality")
 router.register("ontology", OntologyViewSet, basename="ontology")

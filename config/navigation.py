@@ -67,13 +67,21 @@ MENU: dict[str, list[Link]] = {
         Link("Data quality", "quality", "clipboard-check", doctors),
         Link("Import", "imports", "upload", doctors),
         Link("Export", "exports", "download", doctors),
+        Link("Forms", "forms", "card-text", lambda gate: doctors(gate) and not hospital_admins(gate)),
         Link("Units", "units", "rulers", lambda gate: doctors(gate) and not hospital_admins(gate)),
     ],
     "Hospital": [
         Link("Verification", "submitting", "patch-check", independent_doctors),
         Link("Staff", "staff", "people", has_staff),
         Link("Details", "hospital-details", "card-text", hospital_admins),
+        Link("Forms", "forms", "card-text", hospital_admins),
         Link("Units", "units", "rulers", hospital_admins),
+        Link(
+            "Data quality",
+            "quality",
+            "clipboard-check",
+            lambda gate: hospital_admins(gate) and not doctors(gate),
+        ),
         Link(
             "Audit trail",
             "audit",

@@ -13,7 +13,7 @@ from core.errors import UserError
 from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital
 from hospitals.workplace import ALL_HOSPITALS
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import Catalogue, catalogue_for
 from patients.forms.cohort import CohortForm
 from patients.warehouse.cohorts import EVERYBODY
 from patients.warehouse.files import Progress
@@ -61,8 +61,8 @@ def _require_valid(form: forms.Form) -> None:
         raise UserError(f"{form[name].label}: {errors[0]}")
 
 
-def _focus(query: QueryDict, catalogue: Catalogue | None = None) -> Focus:
-    form = FocusForm(query, current_catalogue() if catalogue is None else catalogue)
+def _focus(query: QueryDict, catalogue: Catalogue) -> Focus:
+    form = FocusForm(query, catalogue)
     _require_valid(form)
     return Focus(**{name: value for name, value in form.cleaned_data.items() if value not in (None, "")})
 
@@ -80,7 +80,9 @@ def select_live(
     form = CohortForm(scope, query)
     _require_valid(form)
     focus = replace(
-        _focus(query), filters=filters_of(scope, query), may_list_patients=scope.may_name_patients
+        _focus(query, catalogue_for(scope)),
+        filters=filters_of(scope, query),
+        may_list_patients=scope.may_name_patients,
     )
     with live_figures(scope, form.cohort, progress) as figures:
         if scope.hospital and form.cohort == EVERYBODY and (release := latest_release()):
@@ -99,6 +101,6 @@ def select_release(gate: Gate, release: Release, query: QueryDict) -> tuple[Figu
 def normalised(scope: Scope, query: QueryDict) -> str:
     """A query string that is valid, and holds nothing else."""
     _require_valid(CohortForm(scope, query))
-    _focus(query)
+    _focus(query, catalogue_for(scope))
     focused = {name: query[name] for name in FocusForm.base_fields if query.get(name)}
     return urlencode(filters_of(scope, query) | focused, doseq=True)

@@ -8,7 +8,7 @@ from django.utils.datastructures import MultiValueDict
 
 from core.errors import UserError
 from hospitals.gate import Gate, Scope
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import Catalogue, catalogue_for
 from patients.forms.cohort import CohortForm, OutcomeForm, Picker, as_query, check_forms
 from patients.models import Variable
 
@@ -57,7 +57,7 @@ class SettingsForm(forms.Form):
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.scope = scope
-        self.catalogue = current_catalogue()
+        self.catalogue = catalogue_for(scope)
         for each in self.fields.values():
             each.required = False
 
@@ -109,7 +109,7 @@ class StudyForm:
         data = fields if isinstance(fields, MultiValueDict) else as_query(fields)
         self.cohort_form = CohortForm(scope, data)
         self.settings_form = settings_form(scope, data)
-        self.outcome_form = OutcomeForm(data, cohort_form=self.cohort_form) if has_outcome else None
+        self.outcome_form = OutcomeForm(scope, data, cohort_form=self.cohort_form) if has_outcome else None
         self.forms: list[forms.Form] = [
             form for form in (self.outcome_form, self.cohort_form, self.settings_form) if form is not None
         ]

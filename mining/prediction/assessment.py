@@ -86,7 +86,9 @@ def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]
 @contextmanager
 def _open(gate: Gate, patient_id: int) -> Iterator["_PatientRisks"]:
     patient = get_or_not_found(Patient.objects.visible_to(gate).select_related("hospital"), pk=patient_id)
-    with snapshot_of([read_record(patient.pk)], patient.hospital_id, current_catalogue()) as snapshot:
+    with snapshot_of(
+        [read_record(patient.pk)], patient.hospital_id, current_catalogue(patient.hospital_id)
+    ) as snapshot:
 
         @cache
         def visits(index: str) -> IndexVisits:

@@ -10,7 +10,7 @@ from hospitals.gate import Gate
 from mining.models import RiskModel
 from mining.prediction.starters import STARTERS
 from mining.prediction.wording import name_of
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import Catalogue, current_catalogue
 
 GROUP_TABLES = ("by_sex", "by_age")
 GROUP_NAMES = {"0-49": "Under 50", "70-": "70 or over"}
@@ -19,7 +19,7 @@ RATES = ("observed", "observed_over_expected", "sensitivity", "precision")
 
 
 def card_for(gate: Gate, model: RiskModel) -> dict[str, Any]:
-    card = _worded(model.card)
+    card = _worded(model.card, current_catalogue(model.hospital_id))
     if starter := STARTERS.get(model.starter):  # Its patients are those of a public table.
         return card | {"credit": starter.credit, "caution": starter.caution}
     if gate.is_site_admin or not model.is_shared:
@@ -28,8 +28,7 @@ def card_for(gate: Gate, model: RiskModel) -> dict[str, Any]:
     return _rounded(card | groups | {"by_hospital": [], "is_rounded": True})
 
 
-def _worded(card: dict[str, Any]) -> dict[str, Any]:
-    catalogue = current_catalogue()
+def _worded(card: dict[str, Any], catalogue: Catalogue) -> dict[str, Any]:
     worded = {
         table: [row | {"name": GROUP_NAMES.get(row["name"], row["name"].capitalize())} for row in card[table]]
         for table in GROUP_TABLES

@@ -23,7 +23,7 @@ from mining.analyses.forms import StudyForm
 from mining.analyses.services import store_once
 from mining.models import RiskModel, WorkList, WorkListEntry
 from mining.prediction.wording import title_of
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import catalogue_for
 from patients.models import Patient
 from patients.warehouse.outcomes import ANY_ATTACK, FIRST_ATTACK, FIRST_VISIT, Outcome
 
@@ -56,7 +56,10 @@ def train_here(
 def _training_job(gate: Gate, hospital_id: int | None, fields: Mapping[str, Any]) -> dict[str, Any]:
     form = StudyForm(gate.scope(hospital_id, Use.ANALYSES), fields)
     job_fields = form.job_fields(gate)
-    return {"title": f"Train a model: {title_of(_outcome_to_learn(form), current_catalogue())}", **job_fields}
+    return {
+        "title": f"Train a model: {title_of(_outcome_to_learn(form), catalogue_for(form.scope))}",
+        **job_fields,
+    }
 
 
 def _outcome_to_learn(form: StudyForm) -> Outcome:

@@ -69,8 +69,9 @@ def train(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
-    gate, catalogue = gate_of(request), current_catalogue()
+    gate = gate_of(request)
     model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
+    catalogue = current_catalogue(model.hospital_id)
     card, may_manage = card_for(gate, model), services.managed_by(gate).filter(pk=model_id).exists()
     context = {
         "model": model,

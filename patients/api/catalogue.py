@@ -12,17 +12,26 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of
+from core.errors import NotFound
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
-from patients.api.editing import HOSPITAL
+from patients.api.editing import HOSPITAL, EditConflict
 from patients.api.patients import patient_summary
 from patients.api.serializers import ListedPatientSerializer, StrictSerializer
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import catalogue_for, current_catalogue
+from patients.catalogue.occasions import default_keys, keys_by_occasion
 from patients.forms.patient_search import page_number
-from patients.models import Variable
+from patients.models import Occasion, Variable
 from patients.records.display import usual_unit
-from patients.records.edit_catalogue import choose_units, save_variable, use_for_units
+from patients.records.edit_catalogue import (
+    VariableChanged,
+    choose_units,
+    own_hospital,
+    save_variable,
+    use_for_settings,
+)
+from patients.records.edit_forms import change_form
 from patients.search.duplicates import likely_duplicates
 from patients.warehouse.quality import completeness, outliers
 
@@ -54,6 +63,9 @@ class VariableSerializer(StrictSerializer, serializers.ModelSerializer[Variable]
         help_text="Under any, female or male: the cut point of each grade, such as very_high.",
     )
     choices = serializers.ListField(child=AnswerSerializer(), required=False)
+    changed_at = serializers.DateTimeField(
+        required=False, help_text="Send the one that you read. If it has changed since, the answer is 409."
+    )
 
     def validate_choices(self, choices: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if not all({"code", "label"} <= choice.keys() for choice in choices):  # A PATCH waives `required`.
@@ -70,16 +82,20 @@ class VariableSerializer(StrictSerializer, serializers.ModelSerializer[Variable]
     list=extend_schema(parameters=[OpenApiParameter("q", description="Name, synonym or code.")])
 )
 class VariableViewSet(viewsets.ReadOnlyModelViewSet[Variable]):
-    """What can be recorded, and its hierarchy. Staff read it, and site admins change it."""
+    """What all hospitals can record, and its hierarchy. Staff read it, and site admins change it."""
 
     queryset = Variable.objects.none()
     serializer_class = VariableSerializer
     filterset_fields = ["kind", "parent"]
 
-    def get_queryset(self) -> QuerySet[Variable]:
+    def owner_id(self) -> int | None:
         gate_of(self.request).require(Use.CHARTS)
-        found = current_catalogue().search(self.request.GET.get("q", ""))
-        return Variable.objects.filter(key__in=[variable.key for variable in found])
+        return None
+
+    def get_queryset(self) -> QuerySet[Variable]:
+        owner_id = self.owner_id()
+        found = current_catalogue(owner_id).search(self.request.GET.get("q", ""))
+        return Variable.objects.filter(key__in=[variable.key for variable in found], hospital=owner_id)
 
     def create(self, request: Request) -> Response:
         return self._save(None, 201)
@@ -88,14 +104,79 @@ class VariableViewSet(viewsets.ReadOnlyModelViewSet[Variable]):
         return self._save(self.get_object().key, 200)
 
     def _save(self, key: str | None, status: int) -> Response:
-        gate = gate_of(self.request)
-        gate.require_site_admin()
+        gate, owner_id = gate_of(self.request), self.owner_id()
+        if owner_id is None:
+            gate.require_site_admin()
         said = VariableSerializer(data=self.request.data, partial=bool(key))
         said.is_valid(raise_exception=True)
+        seen_at = said.validated_data.pop("changed_at", None)
         try:
-            return Response(VariableSerializer(save_variable(gate, key, said.validated_data)).data, status)
+            saved = save_variable(gate, key, said.validated_data, hospital_id=owner_id, seen_at=seen_at)
         except InvalidVariable as refusal:
             raise serializers.ValidationError(refusal.message_dict) from None
+        except VariableChanged as refusal:
+            raise EditConflict(refusal) from None
+        return Response(VariableSerializer(saved).data, status)
+
+
+def _own_hospital(request: Request) -> Hospital:
+    gate = gate_of(request)
+    return own_hospital(gate, hospital_of(request, use_for_settings(gate)).pk)
+
+
+@extend_schema(parameters=[HOSPITAL])
+class OwnVariableViewSet(VariableViewSet):
+    """The variables that only your hospital sees. A new one's key gains a prefix such as `local7_`."""
+
+    def owner_id(self) -> int:
+        return _own_hospital(self.request).pk
+
+
+class FormLayoutSerializer(StrictSerializer):
+    occasion = serializers.CharField(read_only=True)
+    variables = serializers.ListField(child=serializers.CharField(), read_only=True, help_text="In order.")
+    default = serializers.ListField(child=serializers.CharField(), read_only=True)
+    add = serializers.ListField(child=serializers.CharField(), write_only=True, required=False)
+    hide = serializers.ListField(child=serializers.CharField(), write_only=True, required=False)
+    reset = serializers.BooleanField(write_only=True, default=False, help_text="Start from the default.")
+
+
+_OCCASION = OpenApiParameter("occasion", str, "path", enum=Occasion.values)
+
+
+@extend_schema(parameters=[HOSPITAL])
+class FormLayoutViewSet(viewsets.GenericViewSet[Any]):
+    """What each of a hospital's forms asks for, by catalogue key."""
+
+    serializer_class = FormLayoutSerializer
+    filter_backends: Sequence[Any] = ()
+    pagination_class = None
+    lookup_field = "occasion"
+
+    def list(self, request: Request) -> Response:
+        return Response([*self._forms(_own_hospital(request)).values()])
+
+    @extend_schema(parameters=[_OCCASION])
+    def retrieve(self, request: Request, occasion: str) -> Response:
+        return Response(self._forms(_own_hospital(request))[self._known(occasion)])
+
+    @extend_schema(parameters=[_OCCASION])
+    def partial_update(self, request: Request, occasion: str) -> Response:
+        hospital, known = _own_hospital(request), self._known(occasion)
+        change_form(gate_of(request), hospital.pk, known, **body_of(request, FormLayoutSerializer))
+        return self.retrieve(request, occasion)
+
+    def _known(self, occasion: str) -> Occasion:
+        if occasion not in Occasion.values:
+            raise NotFound
+        return Occasion(occasion)
+
+    def _forms(self, hospital: Hospital) -> dict[Occasion, dict[str, Any]]:
+        catalogue = current_catalogue(hospital.pk)
+        return {
+            occasion: {"occasion": occasion, "variables": keys, "default": default_keys(occasion, catalogue)}
+            for occasion, keys in keys_by_occasion(hospital.pk, catalogue).items()
+        }
 
 
 class UsualUnitsSerializer(StrictSerializer):
@@ -111,10 +192,11 @@ class UnitsViewSet(viewsets.GenericViewSet[Any]):
     @action(detail=False, methods=["get", "patch"])
     def usual(self, request: Request) -> Response:
         gate = gate_of(request)
-        hospital = hospital_of(request, use_for_units(gate))
+        hospital = hospital_of(request, use_for_settings(gate))
         if request.method == "PATCH":
             hospital = choose_units(gate, hospital.pk, body_of(request, UsualUnitsSerializer)["units"])
-        variables = [variable for variable in current_catalogue().recordable if variable.unit]
+        catalogue = catalogue_for(gate.scope(hospital.pk, use_for_settings(gate)))
+        variables = [variable for variable in catalogue.recordable if variable.unit]
         return Response({"units": {v.key: usual_unit(v, hospital.usual_units) for v in variables}})
 
 
@@ -158,9 +240,8 @@ class QualityViewSet(viewsets.GenericViewSet[Any]):
     @extend_schema(responses=CompletenessSerializer(many=True))
     @action(detail=False)
     def completeness(self, request: Request) -> Response:
-        return Response(
-            CompletenessSerializer(completeness(gate_of(request), self._hospital()), many=True).data
-        )
+        rows = completeness(gate_of(request), hospital_of(request, use_for_settings(gate_of(request))))
+        return Response(CompletenessSerializer(rows, many=True).data)
 
     @extend_schema(parameters=[OpenApiParameter("page", int)], responses=OutlierPageSerializer)
     @action(detail=False)

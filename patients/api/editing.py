@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
 from core.api import body_of
+from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
@@ -17,8 +18,10 @@ from patients.forms.conflicts import compare_edits
 from patients.models import Patient
 from patients.records.conflicts import Conflict
 from patients.records.delete import require_active
+from patients.records.display import label_of, words_for
 from patients.records.entries import Entry
 from patients.records.errors import InvalidRecord
+from patients.records.history import changed_by_others
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
 from patients.records.save import save_record
@@ -75,9 +78,12 @@ class RecordEdit:
         self.seen = read_record(self.patient.pk, version=version) if version else current
         if not self.seen.entries or (version or 0) > current.version:
             raise ValidationError({"version": ["This record has no such version."]})
-        self._checks_version = bool(version)
+        self._is_blind = request.method == "PATCH" and not version
+        self._checks_version = bool(version) or self._is_blind
 
     def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> Record:
+        if self._is_blind:
+            self._spare_others_values(entries)
         seen_version = self.seen.version if self._checks_version else None
         try:
             save_record(self.gate, self.patient, entries, seen_version=seen_version)
@@ -92,3 +98,17 @@ class RecordEdit:
             raise validation_error(form) from None
         self.patient.refresh_from_db()
         return read_record(self.patient.pk)
+
+    def _spare_others_values(self, entries: Sequence[Entry]) -> None:
+        """Without a version, nothing shows that the caller has seen what a colleague wrote."""
+        values = [
+            {
+                "what": label_of(stored.variable, self.catalogue),
+                "theirs": words_for(stored, self.catalogue),
+                "yours": words_for(entry, self.catalogue),
+            }
+            for stored, entry in changed_by_others(self.seen, entries, self.gate.user and self.gate.user.pk)
+        ]
+        if values:
+            refusal = UserError('Somebody else wrote these values. To replace them, send this "version" too.')
+            raise EditConflict(refusal, version=self.seen.version, values=values)

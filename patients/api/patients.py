@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of
+from core.errors import NotFound
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.api import serializers
@@ -37,7 +38,7 @@ from patients.records import entries as fields
 from patients.records.dates import ESTIMATED, EXACT, RELATIVE, When
 from patients.records.display import PatientDisplay
 from patients.records.errors import InvalidRecord
-from patients.records.history import disagreements_in_words, versions_of
+from patients.records.history import disagreements_in_words, history_page, stayed_in_words
 from patients.records.history import revert as revert_step
 from patients.records.merge import merge_patients, plan_merge
 from patients.records.read import open_record
@@ -106,10 +107,12 @@ def _outcomes(patient: Patient, record: Record) -> Response:
 def _attack_rows(record: Record, attacks: list[dict[str, Any]]) -> dict[str, str]:
     """The form's rows for a whole list: a stored attack that is not in it gets a blank type."""
     new = [as_form_data({"date": None} | attack) for attack in attacks]
-    rows = []
+    rows, removed = [], {"date": "", "type": ""}
     for stored in attack_entries(record):
         same = next((attack for attack in new if attack["date"] == format_when(stored.when)), None)
-        rows.append(new.pop(new.index(same)) if same else {"date": "", "type": ""})
+        rows.append(new.pop(new.index(same)) if same else removed)
+    if rows.count(removed) == len(new) == 1:  # A corrected date, which its admission follows.
+        rows[rows.index(removed)] = new.pop()
     return {
         f"attack_{row}_{part}": text for row, attack in enumerate(rows + new) for part, text in attack.items()
     }
@@ -153,7 +156,9 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         form = DetailsForm(hospital, Record(), as_form_data(said))
         entries = valid_entries(form)
         if "visit" in said:
-            entries += visit_draft(hospital, form.person, current_catalogue(), said["visit"]).entries
+            entries += visit_draft(
+                hospital, form.person, current_catalogue(hospital.pk), said["visit"]
+            ).entries
         try:
             patient = register(gate, hospital, entries, is_not_duplicate=said["is_not_duplicate"])
         except LikelyDuplicate as refusal:
@@ -210,19 +215,35 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
         )
         return _outcomes(*view_record(request, pk))
 
-    @extend_schema(responses=serializers.HistoryStepSerializer(many=True))
+    @extend_schema(
+        parameters=[OpenApiParameter("page", int)], responses=serializers.HistoryStepSerializer(many=True)
+    )
     @action(detail=True)
     def history(self, request: Request, pk: str) -> Response:
-        """Every change, newest first."""
-        versions = versions_of(view_record(request, pk)[0], current_catalogue())
-        return Response(serializers.HistoryStepSerializer(versions, many=True).data)
+        """Every change, newest first. With `page`, 200 at a time, and the `Link` header has the next."""
+        patient, record = view_record(request, pk)
+        number = request.GET.get("page")
+        versions, page = history_page(patient, record, current_catalogue(patient.hospital_id), number)
+        if number is not None and number != str(page.number):
+            raise NotFound
+        response = Response(serializers.HistoryStepSerializer(versions, many=True).data)
+        if page.has_next():
+            following = request.build_absolute_uri(f"?page={page.number + 1}")
+            response["Link"] = f'<{following}>; rel="next"'
+        return response
 
-    @extend_schema(request=serializers.RevertSerializer)
+    @extend_schema(request=serializers.RevertSerializer, responses=serializers.RevertedSerializer)
     @action(detail=True, methods=["post"])
     def revert(self, request: Request, pk: str) -> Response:
         """Take back one step of the history, such as an edit or a merge. Later changes are spared."""
-        revert_step(gate_of(request), int(pk), self._sent(pk, serializers.RevertSerializer)["version"])
-        return self.retrieve(request, pk)
+        undone = revert_step(
+            gate_of(request), int(pk), self._sent(pk, serializers.RevertSerializer)["version"]
+        )
+        patient, record = view_record(request, pk)
+        stayed = stayed_in_words(undone, current_catalogue(patient.hospital_id))
+        return Response(
+            {**_whole(patient, record), "stayed": serializers.StayedSerializer(stayed, many=True).data}
+        )
 
     @extend_schema(responses=serializers.MatchSerializer(many=True))
     @action(detail=True)
@@ -238,10 +259,11 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     def compare(self, request: Request, pk: str) -> Response:
         """Where this record and another disagree. Nothing is changed."""
         other_id = self._sent(pk, serializers.OtherPatientSerializer)["other"]
-        merge = plan_merge(gate_of(request), int(pk), other_id)[2]
+        kept, _, merge = plan_merge(gate_of(request), int(pk), other_id)
+        catalogue = current_catalogue(kept.hospital_id)
         for patient_id in (pk, other_id):
             view_record(request, patient_id)
-        return Response([row._asdict() for row in disagreements_in_words(merge, current_catalogue())])
+        return Response([row._asdict() for row in disagreements_in_words(merge, catalogue)])
 
     @extend_schema(request=serializers.MergeSerializer)
     @action(detail=True, methods=["post"])

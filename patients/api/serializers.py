@@ -11,7 +11,8 @@ from patients.models.variable import NO, YES
 MOST_VALUES = 1000
 _DATE = "YYYY-MM-DD or, in a record that counts days since entry, that number."
 _VERSION = (
-    "The version that you read. If somebody changed the same visit or details since, the answer is 409."
+    "The version that you read. If somebody changed the same visit or details since, the answer is 409. "
+    "Without it, so is the answer to a PATCH that would replace somebody else's value."
 )
 
 
@@ -169,6 +170,19 @@ class RecordChangeSerializer(StrictSerializer):
     date = serializers.CharField()
     before = serializers.CharField()
     after = serializers.CharField()
+    source = serializers.CharField(help_text="form, import, message or note. Blank for a removal.")  # type: ignore[assignment]
+    encounter = serializers.CharField(help_text="In words.")
+    encounter_id = serializers.CharField(allow_null=True, help_text="Its id under visits/.")
+
+
+class StayedSerializer(StrictSerializer):
+    variable = serializers.CharField()
+    date = serializers.CharField()
+    value = serializers.CharField()
+
+
+class RevertedSerializer(PatientSerializer):
+    stayed = StayedSerializer(many=True, help_text="What was changed since that step, and so stays.")
 
 
 class HistoryStepSerializer(StrictSerializer):

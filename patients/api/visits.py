@@ -112,14 +112,15 @@ class VisitViewSet(viewsets.GenericViewSet[Any]):
     lookup_field = "id"
 
     def list(self, request: Request, patient_id: str) -> Response:
-        record, catalogue = view_record(request, patient_id)[1], current_catalogue()
+        patient, record = view_record(request, patient_id)
+        catalogue = current_catalogue(patient.hospital_id)
         days = self.paginate_queryset(record.encounters) or []
         return self.get_paginated_response([_visit(day, record, catalogue) for day in days])
 
     @extend_schema(parameters=[_KEY])
     def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
-        record = view_record(request, patient_id)[1]
-        return Response(_visit(record.encounter_with_key(id), record, current_catalogue()))
+        patient, record = view_record(request, patient_id)
+        return Response(_visit(record.encounter_with_key(id), record, current_catalogue(patient.hospital_id)))
 
     def create(self, request: Request, patient_id: str) -> Response:
         edit = RecordEdit(request, patient_id, VisitSerializer)
@@ -151,7 +152,8 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
 
     @extend_schema(parameters=[OpenApiParameter("variable", description="Only this catalogue key.")])
     def list(self, request: Request, patient_id: str) -> Response:
-        record, catalogue = view_record(request, patient_id)[1], current_catalogue()
+        patient, record = view_record(request, patient_id)
+        catalogue = current_catalogue(patient.hospital_id)
         key = request.GET.get("variable")
         entries = [
             entry for day in record.encounters for entry in day.values if key in (None, entry.variable)

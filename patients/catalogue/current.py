@@ -1,4 +1,7 @@
-"""Keeps the catalogue in memory, and reads it again whenever a site admin has changed it."""
+"""Keeps the catalogue in memory, and reads it again whenever somebody has changed it.
+
+There is one shared catalogue. A hospital's own variables are only in the catalogue asked for in its name.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
@@ -6,6 +9,8 @@ from itertools import chain
 
 from django.db.models import Count, Max
 
+from hospitals.gate import Scope
+from patients.catalogue.built_in import built_in_variables
 from patients.catalogue.spelling import fold_name
 from patients.models import Variable
 
@@ -38,7 +43,8 @@ class Catalogue(dict[str, Variable]):
 
     def named(self, name: str) -> Variable | None:
         """By key, name, synonym or LOINC code, in any case or spacing."""
-        return self._by_name.get(fold_name(name))
+        exact = self.get(name)
+        return exact if exact and exact.kind != Variable.Kind.GROUP else self._by_name.get(fold_name(name))
 
     def search(self, text: str) -> list[Variable]:
         """Those with the text in their key, a name or a code."""
@@ -56,12 +62,20 @@ class Catalogue(dict[str, Variable]):
 
     @cached_property
     def _by_name(self) -> dict[str, Variable]:
-        by_other_name = {
-            fold_name(name): variable
-            for variable in reversed(self.recordable)
-            for name in [variable.name, *variable.synonyms, *variable.codes.get("loinc", [])]
-        }
-        return by_other_name | {fold_name(variable.key): variable for variable in self.recordable}
+        """A name keeps its local meaning when a built-in or shared variable later takes it too."""
+        built_in = [variable for variable in self.recordable if variable.key in built_in_variables()]
+        added = [variable for variable in self.recordable if variable.key not in built_in_variables()]
+        names: dict[str, Variable] = {}
+        for variables in (
+            built_in,
+            [v for v in added if not v.hospital_id],
+            [v for v in added if v.hospital_id],
+        ):
+            for variable in reversed(variables):
+                spellings = [variable.name, *variable.synonyms, *variable.codes.get("loinc", [])]
+                names |= dict.fromkeys(map(fold_name, spellings), variable)
+            names |= {fold_name(variable.key): variable for variable in variables}
+        return names
 
 
 def current_catalogue(hospital_id: int | None = None) -> Catalogue:
@@ -72,6 +86,11 @@ def current_catalogue(hospital_id: int | None = None) -> Catalogue:
     state = Variable.objects.aggregate(changed_at=Max("changed_at"), count=Count("key"))
     catalogues = _catalogues_as_of(**state)
     return catalogues.get(hospital_id) or catalogues[None]
+
+
+def catalogue_for(scope: Scope) -> Catalogue:
+    """Only a hospital's own staff, looking at it alone, see its own variables."""
+    return current_catalogue(None if scope.verified_only else scope.hospital_id)
 
 
 @lru_cache(maxsize=1)

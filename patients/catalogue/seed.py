@@ -1,18 +1,10 @@
 """Adds the built-in variables, from the files in `data/`, to an installation's catalogue."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
 from typing import Any
 
+from patients.catalogue.built_in import built_in_variables
 from patients.catalogue.occasions import BUILT_IN_KEYS
 from patients.models import Occasion, Variable
-
-
-@cache
-def _starting_variables() -> dict[str, dict[str, Any]]:
-    files = sorted(Path(__file__).with_name("data").glob("*.toml"))
-    return {key: fields for file in files for key, fields in tomllib.loads(file.read_text("utf-8")).items()}
 
 
 def add_missing_variables(using: str = "default", **signal: Any) -> None:
@@ -26,6 +18,6 @@ def add_missing_variables(using: str = "default", **signal: Any) -> None:
             is_on_form=key in BUILT_IN_KEYS[Occasion.CLINIC_VISIT],
             **{name: value for name, value in fields.items() if name not in ("parent", "is_on_form")},
         )
-        for position, (key, fields) in enumerate(_starting_variables().items())
+        for position, (key, fields) in enumerate(built_in_variables().items())
         if key not in present
     )

@@ -15,7 +15,7 @@ from core.dates import DateField
 from core.errors import UserError
 from hospitals.gate import Scope
 from hospitals.workplace import ALL_HOSPITALS
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import Catalogue, catalogue_for
 from patients.forms.cohort_builder import Line, lines_of
 from patients.models import SavedCohort, Variable
 from patients.records.entries import SEXES
@@ -139,7 +139,7 @@ class CohortForm(forms.Form):
         super().__init__(*arguments, **options)
         fields: dict[str, Any] = self.fields
         self.scope, self.hospital_key = scope, scope.hospital_id or ALL_HOSPITALS
-        self.catalogue = current_catalogue()
+        self.catalogue = catalogue_for(scope)
         fields["findings"].choices = finding_choices(self.catalogue)
         fields["hospitals"].choices = [(hospital.pk, hospital.name) for hospital in scope.hospitals]
         # A deleted cohort is no longer offered, but still serves the reports that name it.
@@ -219,11 +219,13 @@ class OutcomeForm(forms.Form):
         choices=[(key, text.capitalize()) for key, text in INDEXES.items()],
     )
 
-    def __init__(self, *arguments: Any, cohort_form: CohortForm | None = None, **options: Any) -> None:
+    def __init__(
+        self, scope: Scope, *arguments: Any, cohort_form: CohortForm | None = None, **options: Any
+    ) -> None:
         super().__init__(*arguments, **options)
         self._cohort_form = cohort_form
         self.initial = Outcome().to_json() | dict(self.initial)
-        self._catalogue = current_catalogue()
+        self._catalogue = catalogue_for(scope)
         variables = [(v.key, v.name) for v in self._catalogue.recordable if v.kind == Variable.Kind.YES_NO]
         event: Any = self.fields["event"]
         event.choices = [*((key, text.capitalize()) for key, text in EVENTS.items()), ("Other", variables)]

@@ -11,7 +11,7 @@ from patients.records.errors import InvalidValue
 from patients.records.record import Record
 from patients.records.times import instant_of, read_instant
 
-_DAY_AND_CLOCK = re.compile(r"(~?)\s*(.*?)(?:(?:^|[T\s,]+)([0-9]{1,2}:[0-9]{2}.*))?")
+_DAY_AND_CLOCK = re.compile(r"(~?)\s*(.*?)(?:(?:^|(?<=~)|[T\s,]+)([0-9]{1,2}:[0-9]{2}.*))?")
 
 
 def counts_days(record: Record) -> bool:

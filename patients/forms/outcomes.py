@@ -116,8 +116,11 @@ class OutcomesForm(RecordForm):
         self.add_entry(name, attack)
 
 
-def record_follow_up(gate: Gate, patient_id: int, date: str = "") -> When:
-    """The patient was alive on that date, today if blank, with no heart attack but those recorded."""
+def record_follow_up(gate: Gate, patient_id: int, date: str = "") -> tuple[bool, str]:
+    """The patient was alive on that date, today if blank, with no heart attack but those recorded.
+
+    Gives whether that stored anything, and what happened in words. A later follow-up stands.
+    """
     patient, record = open_record(gate, patient_id)
     when = read_when(date, record)
     if when is None and counts_days(record):
@@ -131,4 +134,12 @@ def record_follow_up(gate: Gate, patient_id: int, date: str = "") -> When:
         stored = {key: record.field(key) or Entry(key) for key in fields.FOLLOW_UP}
         later = [key for key, entry in stored.items() if entry.day is None or entry.day < (when.day or 0)]
         save_record(gate, patient, [Entry(key, *when) for key in later])
-    return when
+    standing = [entry for entry in stored.values() if entry.day is not None and entry.day > (when.day or 0)]
+    if len(standing) == len(stored):
+        last = min(standing, key=lambda entry: entry.day or 0).when
+        return False, (
+            f"Nothing was changed: the later follow-up of {last} stands. "
+            "If that date is wrong, correct it under Outcomes."
+        )
+    kept = "".join(f" {fields.FIELD_LABELS[entry.variable]} stays at {entry.when}." for entry in standing)
+    return True, f"Recorded: alive, with no new heart attack, on {when}.{kept}"

@@ -50,6 +50,7 @@ class DetailsForm(RecordForm):
         widget=forms.TextInput({"inputmode": "numeric", "placeholder": "Years"}),
     )
     doctor = forms.ChoiceField(required=False)
+    made_up_number: str | None = None  # It alone identifies nobody.
 
     def __init__(self, hospital: Hospital, record: Record, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(hospital, record, data)
@@ -64,6 +65,13 @@ class DetailsForm(RecordForm):
     def clean(self) -> None:
         if self.cleaned_data.get(fields.SEX) == UNKNOWN and not self.record.field(fields.SEX):
             self.cleaned_data[fields.SEX] = ""  # It reads as unknown already.
+        has_name = self.cleaned_data.get(fields.GIVEN_NAME) or self.cleaned_data.get(fields.FAMILY_NAME)
+        if (
+            self.made_up_number
+            and self.cleaned_data.get(fields.RECORD_NUMBER) == self.made_up_number
+            and not has_name
+        ):
+            self.add_error(fields.FAMILY_NAME, "Give a name or a record number.")
         self.add_text_entries(*_TEXTS)
         doctor = Entry(fields.DOCTOR, text=self.cleaned_data.get("doctor", ""))
         self.add_entry("doctor", doctor if doctor.text else doctor.removal())

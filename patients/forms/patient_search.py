@@ -94,7 +94,7 @@ class PatientSearchForm(forms.Form):
 
     def __init__(self, gate: Gate, hospital: Hospital, query: Mapping[str, Any]) -> None:
         super().__init__(query)
-        self.gate, self.hospital, self.catalogue = gate, hospital, current_catalogue()
+        self.gate, self.hospital, self.catalogue = gate, hospital, current_catalogue(hospital.pk)
         self.doctors = [(doctor.pk, str(doctor)) for doctor in doctors_of(hospital)]
         self.fields["doctor"].choices = [("", "Any"), *self.doctors]  # type: ignore[attr-defined]
 

@@ -1,6 +1,8 @@
 """The form that edits a variable of the catalogue, with lists as lines and cut points as a grid."""
 
-from typing import Any
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from django import forms
 from django.forms.boundfield import BoundField
@@ -9,6 +11,8 @@ from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADES, grade_label
 from patients.models import Variable
 from patients.records.edit_catalogue import CODE_SYSTEMS, CUT_SEXES, FIXED, MOST_WEIGHT
+from patients.records.errors import InvalidValue
+from patients.records.values import read_number
 
 CUTS = [name for grade, name in GRADES.items() if grade]
 _SEX_LABELS = {"any": "Everybody", "female": "Women", "male": "Men"}
@@ -20,7 +24,7 @@ _PLAIN_FIELDS = [
 _LABELS = {
     "section": "Section of the visit form",
     "position": "Order in its group",
-    "is_on_form": "On the visit form",
+    "is_on_form": "On the clinic visit form",
     "unit": "Stored unit",
     "possible_min": "Lowest possible",
     "possible_max": "Highest possible",
@@ -39,7 +43,41 @@ def _lines(label: str, help_text: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget, help_text=help_text, max_length=20_000)
 
 
+def _number(typed: str) -> float:
+    comparator, number, rest = read_number(typed)
+    if comparator or rest:
+        raise InvalidValue("Give a plain number.")
+    return float(number)
+
+
+def _plain(number: float) -> str:
+    return str(float(number)).removesuffix(".0")
+
+
+class NumberField(forms.FloatField):
+    """Plain text, because a browser's number input drops the comma of 17,5."""
+
+    widget = forms.TextInput
+
+    def to_python(self, value: Any) -> float | None:
+        try:
+            return _number(str(value)) if str(value).strip() and value is not None else None
+        except InvalidValue as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class Overtaken(NamedTuple):
+    """A field that somebody else saved while this form was open."""
+
+    label: str
+    was: Any
+    theirs: Any
+    is_clash: bool  # This editor changed it too, and the form keeps their own value.
+
+
 class VariableForm(forms.Form):
+    """`seen` goes into the page and comes back, so that a save never puts back what it merely showed."""
+
     synonyms = _lines("Synonyms", "One a line. Imports and the visit form know it by these too.")
     units = _lines(
         "Other units",
@@ -47,13 +85,21 @@ class VariableForm(forms.Form):
     )
     choices = _lines("Answers", "One a line: the code, then | and its label, then | abnormal if it is.")
 
-    def __init__(self, catalogue: Catalogue, variable: Variable | None, data: Any) -> None:
+    def __init__(
+        self, catalogue: Catalogue, variable: Variable | None, data: Any, *, is_own: bool = False
+    ) -> None:
         super().__init__(data)
         self.variable = shown = variable or Variable(
             position=max(v.position for v in catalogue.values()) + 10
         )
         short: dict[str, Any] = {name: forms.Textarea({"rows": 2}) for name in ("basis", "source")}
         self.fields |= forms.fields_for_model(Variable, _PLAIN_FIELDS, widgets=short, labels=_LABELS)
+        for name in ("possible_min", "possible_max", "likely_min", "likely_max"):
+            help_text = self.fields[name].help_text
+            self.fields[name] = NumberField(label=_LABELS[name], required=False, help_text=help_text)
+        if is_own:
+            kinds: Any = self.fields["kind"]
+            kinds.choices = [kind for kind in kinds.choices if kind[0] != Variable.Kind.GROUP]
         self.fields[
             "weight"
         ].help_text = f"0 to {MOST_WEIGHT}. It multiplies a finding's utility in pattern mining."
@@ -75,8 +121,8 @@ class VariableForm(forms.Form):
         for sex in CUT_SEXES:
             for cut in CUTS:
                 label = f"{_SEX_LABELS[sex]}: {grade_label(cut)}"
-                widget = forms.NumberInput({"class": "form-control form-control-sm", "aria-label": label})
-                self.fields[f"{sex}_{cut}"] = forms.FloatField(label=label, required=False, widget=widget)
+                widget = forms.TextInput({"class": "form-control form-control-sm", "aria-label": label})
+                self.fields[f"{sex}_{cut}"] = NumberField(label=label, required=False, widget=widget)
                 self.initial[f"{sex}_{cut}"] = shown.cuts.get(sex, {}).get(cut)
         self.initial = {
             **self.initial,
@@ -84,7 +130,7 @@ class VariableForm(forms.Form):
             "parent": shown.parent_id,
             "synonyms": "\n".join(shown.synonyms),
             "units": "\n".join(
-                f"{unit} | {factor}" + (f" | {offset}" if offset else "")
+                f"{unit} | {_plain(factor)}" + (f" | {_plain(offset)}" if offset else "")
                 for unit, (factor, offset) in shown.units.items()
             ),
             "choices": "\n".join(
@@ -92,6 +138,28 @@ class VariableForm(forms.Form):
                 for choice in shown.choices
             ),
         }
+        self.seen = json.dumps(self.initial)
+        self.overtaken: list[Overtaken] = []
+        with suppress(ValueError):
+            seen = json.loads(data.get("seen", "")) if variable and data else None
+            if isinstance(seen, dict):
+                self._take_in_changes_since(seen)
+
+    def _take_in_changes_since(self, seen: dict[str, Any]) -> None:
+        merged = self.data = dict(self.data.items())
+        for name, field in self.fields.items():
+            was, theirs, typed = seen.get(name), self.initial[name], self[name].data
+            if isinstance(typed, str):
+                typed = typed.replace("\r\n", "\n")
+            if was != theirs and field.has_changed(theirs, typed):
+                is_clash = field.has_changed(was, typed)
+                self.overtaken.append(Overtaken(str(field.label), was, theirs, is_clash))
+                if not is_clash:
+                    merged[name] = theirs
+
+    def clean(self) -> None:
+        if self.overtaken:
+            raise forms.ValidationError("Nothing is saved yet. Check the form, and save again.")
 
     def cut_rows(self) -> list[tuple[str, list[BoundField]]]:
         return [(_SEX_LABELS[sex], [self[f"{sex}_{cut}"] for cut in CUTS]) for sex in CUT_SEXES]
@@ -106,9 +174,10 @@ class VariableForm(forms.Form):
     def clean_units(self) -> dict[str, list[float]]:
         try:
             return {
-                unit: [float(factor), float(offset or 0)] for unit, factor, offset in self._cells("units")
+                unit: [_number(factor), _number(offset or "0")]
+                for unit, factor, offset in self._cells("units")
             }
-        except ValueError:
+        except InvalidValue:
             raise forms.ValidationError("Write each line like this: mmol/L | 38.67") from None
 
     def clean_choices(self) -> list[dict[str, Any]]:

@@ -14,11 +14,19 @@ from patients.records.moves import move
 from patients.records.placement import place
 from patients.records.record import Record
 from patients.records.validation import plan_changes
+from patients.records.values import LONGEST_NOTE
+
+_NOTE = "note"
 
 
 def values_of_the_day(encounter: Encounter) -> list[Entry]:
     """An admission's later results are not on its first day's form."""
     return [entry for entry in encounter.values if entry.day == encounter.when.day]
+
+
+def _joined(note: str, addition: str) -> str:
+    """A second note of one day goes under the first, and sent twice it does so once."""
+    return note if f"\n\n{addition}\n\n" in f"\n\n{note}\n\n" else f"{note}\n\n{addition}"
 
 
 class VisitDraft:
@@ -70,15 +78,21 @@ class VisitDraft:
             entries.append(Entry(VISIT, *self.when, kind))
         if self.date_error:
             return entries
-        for reading, placed in zip(filled, place(self.record, entries), strict=False):
+        for position, (reading, placed) in enumerate(zip(filled, place(self.record, entries), strict=False)):
             there = self.record.entries.get(placed.slot)
-            if there and placed.changes(there):
+            if not (there and placed.changes(there)):
+                continue
+            if there.variable != _NOTE:
                 reading.error = self._already_there(there)
+            elif len(joined := _joined(there.text, placed.text)) > LONGEST_NOTE:
+                reading.error = (
+                    f"With the note that this date has, it is longer than {LONGEST_NOTE:,} characters."
+                )
+            else:
+                entries[position] = reading.entry = there._replace(text=joined)
         return entries
 
     def _already_there(self, there: Entry) -> str:
-        if there.variable == "note":
-            return "This date already has a note. Edit that visit to add to it."
         variable = self.catalogue.get(there.variable)
         takes_time = variable is not None and variable.kind not in (variable.Kind.TEXT, variable.Kind.TIME)
         remedy = "Add a time to keep both, or edit that visit." if takes_time else "Edit that visit instead."

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
@@ -18,7 +19,7 @@ from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from patients.catalogue.current import BRANCHES, Catalogue, current_catalogue
+from patients.catalogue.current import BRANCHES, Catalogue, catalogue_for, current_catalogue
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_name, fold_unit
 from patients.models import Variable
@@ -30,33 +31,95 @@ FIXED = ("key", "kind", "unit")
 CUT_SEXES = ("any", "female", "male")
 CODE_SYSTEMS = ("loinc", "icd10", "icd9", "snomed", "rxnorm")
 MOST_WEIGHT = 100
-_RESERVED = {fold_name(name) for name in (*FIELD_LABELS, "visit_date", "date", "hospital", "patient")}
+MOST_OWN_VARIABLES = 200
+# Fields of every record, outcomes, and columns of an import.
+_RESERVED = {
+    fold_name(name)
+    for name in (
+        *FIELD_LABELS,
+        *("death", "any_heart_attack", "visit_date", "date", "hospital", "patient", "admission_number"),
+        *("variable", "value", "comparator", "unit", "time", "end_date", "result_id", "status", "ignore"),
+    )
+}
+# The key of a hospital's own variable starts with its id, so it can never meet anybody else's.
+_OWN_PREFIX = re.compile(r"local[0-9]+_")
 
 Fault = tuple[str, str]
 
 
+class VariableChanged(UserError):
+    def __init__(self) -> None:
+        super().__init__("Somebody else changed this variable while you were editing it. Nothing was saved.")
+
+
+def use_for_settings(gate: Gate) -> Use:
+    """A hospital's doctors and admins choose its units, forms and own variables."""
+    return Use.RECORDS if gate.allows(Use.RECORDS) else Use.MANAGING
+
+
+def own_hospital(gate: Gate, hospital_id: int) -> Hospital:
+    """Refuses a site admin who does not work there."""
+    workplaces = [*gate.workplaces(Use.RECORDS), *gate.workplaces(Use.MANAGING)]
+    if found := next((hospital for hospital in workplaces if hospital.pk == hospital_id), None):
+        return found
+    return gate.hospital(hospital_id, Use.RECORDS)
+
+
 @transaction.atomic
-def save_variable(gate: Gate, key: str | None, fields: Mapping[str, Any]) -> Variable:
-    """Change the given fields, or with no key add a variable. Raises ValidationError by field."""
-    gate.require_site_admin()
-    catalogue = current_catalogue()
-    old = get_or_not_found(Variable.objects.all(), pk=key) if key else None
+def save_variable(
+    gate: Gate,
+    key: str | None,
+    fields: Mapping[str, Any],
+    *,
+    hospital_id: int | None = None,
+    seen_at: datetime | None = None,
+) -> Variable:
+    """Change the given fields, or with no key add a variable. Raises ValidationError by field.
+
+    With `hospital_id` it is that hospital's own. `seen_at` is the `changed_at` that the editor read.
+    """
+    if hospital_id:
+        own_hospital(gate, hospital_id)
+    else:
+        gate.require_site_admin()
+    editable = Variable.objects.filter(hospital=hospital_id)
+    old = get_or_not_found(editable.select_for_update(), pk=key) if key else None
+    if old and seen_at and old.changed_at != seen_at:
+        raise VariableChanged
+    if hospital_id and not old and editable.count() >= MOST_OWN_VARIABLES:
+        raise UserError(f"A hospital can have up to {MOST_OWN_VARIABLES} variables of its own.")
+    catalogue = current_catalogue(hospital_id)
     last = max(variable.position for variable in catalogue.values())
-    variable = deepcopy(old) if old else Variable(position=last + 10)
+    variable = deepcopy(old) if old else Variable(position=last + 10, hospital_id=hospital_id)
     for name, value in fields.items():
         setattr(variable, name, value)
-    faults = dict(_fixed_faults(variable, old)) if old else {}
-    if not faults:
-        variable.full_clean()
-        checks = (_naming_faults, _place_faults, _range_faults, _unit_faults, _choice_faults)
-        faults = dict(fault for check in checks for fault in check(variable, old or Variable(), catalogue))
-    if faults:
-        raise ValidationError(dict(faults))
+    if hospital_id and not old:
+        variable.key = f"local{hospital_id}_{variable.key.removeprefix(f'local{hospital_id}_')}"
+    _check(variable, old, catalogue)
     changed = [name for name in fields if not old or getattr(old, name) != getattr(variable, name)]
     if changed:
         variable.save(force_insert=not old)
-        audit(gate, "variable.changed" if old else "variable.added", variable=variable.key, fields=changed)
+        if old:
+            before, after = ({name: getattr(each, name) for name in changed} for each in (old, variable))
+            details = {"fields": changed, "before": before, "after": after}
+            audit(gate, "variable.changed", hospital_id, variable=variable.key, **details)  # type: ignore[arg-type]
+        else:
+            audit(gate, "variable.added", hospital_id, variable=variable.key, fields=changed)
     return variable
+
+
+def _check(variable: Variable, old: Variable | None, catalogue: Catalogue) -> None:
+    faults = dict(_fixed_faults(variable, old)) if old else {}
+    if not faults and variable.parent_id and variable.parent_id not in catalogue:
+        faults = {"parent": "Choose the group that it belongs to."}
+    if not faults and not old and not variable.hospital_id and _OWN_PREFIX.match(variable.key):
+        faults = {"key": 'Keys that start with "local" and a number are kept for hospitals\' own variables.'}
+    if not faults:
+        variable.full_clean()
+        checks = (_naming_faults, _place_faults, _range_faults, _cut_faults, _unit_faults, _choice_faults)
+        faults = dict(fault for check in checks for fault in check(variable, old or Variable(), catalogue))
+    if faults:
+        raise ValidationError(dict(faults))
 
 
 def _fixed_faults(variable: Variable, old: Variable) -> Iterator[Fault]:
@@ -87,6 +150,8 @@ def _naming_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> I
 
 def _place_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> Iterator[Fault]:
     parent = catalogue.get(variable.parent_id or "")
+    if variable.hospital_id and variable.kind == Variable.Kind.GROUP:
+        yield "kind", "Groups are shared by all hospitals. Put your variable into one of them."
     if variable.key in BRANCHES:
         if parent:
             yield "parent", "The four branches stay at the top."
@@ -105,6 +170,16 @@ def _range_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> It
     for (_, lower), (name, higher) in pairwise(ends):
         if higher < lower:
             yield name, "The likely range lies within the possible one, and each runs from low to high."
+
+
+def _cut_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> Iterator[Fault]:
+    changed = {sex for sex in CUT_SEXES if variable.cuts.get(sex) != old.cuts.get(sex)}
+    if changed == {"any"} and all(variable.cuts.get(sex) for sex in CUT_SEXES):
+        yield (
+            "cuts",
+            "Women and men each have their own cut points, which replace those for everybody. "
+            "Change theirs, or clear them so that yours apply.",
+        )
     lowest = -math.inf if variable.possible_min is None else variable.possible_min
     highest = math.inf if variable.possible_max is None else variable.possible_max
     for sex, cuts in variable.cuts.items():
@@ -149,15 +224,10 @@ def _choice_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> I
         yield "choices", f"Records may hold the answer {', '.join(sorted(gone))}, so it has to stay."
 
 
-def use_for_units(gate: Gate) -> Use:
-    return Use.RECORDS if gate.allows(Use.RECORDS) else Use.MANAGING
-
-
 @transaction.atomic
 def choose_units(gate: Gate, hospital_id: int, units: Mapping[str, str]) -> Hospital:
     """The units that a hospital's forms offer first, and its pages show. Its doctors and admins choose."""
-    gate.hospital(hospital_id, use_for_units(gate))
-    catalogue = current_catalogue()
+    catalogue = catalogue_for(gate.scope(hospital_id, use_for_settings(gate)))
     for key, unit in units.items():
         if (
             key not in catalogue

@@ -84,7 +84,8 @@ def _date_problems(record: Record, written: list[Entry], today: int) -> Iterator
 
 def _what_is_on(entries: list[Entry]) -> str:
     variables = {entry.variable for entry in entries}
-    if variables & set(fields.FOLLOW_UP):
+    is_contact = any(e.variable == fields.VISIT and e.text == fields.FOLLOW_UP_CONTACT for e in entries)
+    if is_contact or variables & set(fields.FOLLOW_UP):
         return "The patient is recorded as alive at follow-up"
     if fields.HEART_ATTACK in variables and any(entry.text in fields.ATTACK_TYPES for entry in entries):
         return "The record has a heart attack"

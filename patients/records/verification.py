@@ -144,9 +144,10 @@ def waiting_submissions(gate: Gate) -> QuerySet[Submission]:
 def review(gate: Gate, submissions: Sequence[Submission]) -> list[Review]:
     """What these submissions, taken from `waiting`, change. Each goes into its patient's audit trail."""
     gate.require_site_admin()
-    catalogue, reviews = current_catalogue(), []
+    reviews = []
     for submission in submissions:
         patient = submission.patient
+        catalogue = current_catalogue(patient.hospital_id)
         record = read_record(patient.pk, version=submission.version)
         verified = read_record(patient.pk, verified=True) if patient.verified_version else Record()
         reviews.append(Review(submission, record, differences(verified, record, catalogue)))

@@ -16,7 +16,7 @@ from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import catalogue_for
 from patients.forms.cohort import CohortForm, CohortNameForm, as_query
 from patients.forms.cohort_builder import ConditionForm, variables_matching
 from patients.models import SavedCohort
@@ -45,7 +45,7 @@ def cohorts(request: HttpRequest) -> HttpResponse:
                     request, "Saved. Charts, analyses and models now offer it under Saved cohort."
                 )
                 return redirect(request.get_full_path())
-    catalogue, uses = current_catalogue(), saved_cohorts.uses_by_cohort(scope.hospital_id)
+    catalogue, uses = catalogue_for(scope), saved_cohorts.uses_by_cohort(scope.hospital_id)
     context["saved"] = [
         (each, Cohort.from_json(each.filters).describe(catalogue), uses[each.pk])
         for each in SavedCohort.objects.visible_to(gate).of(scope)
@@ -95,7 +95,8 @@ def steps(request: HttpRequest) -> HttpResponse:
 @require_safe
 def draft(request: HttpRequest) -> HttpResponse:
     """A new condition: first the search for its variable, then its form, then its hidden field."""
-    scope, catalogue, asked = scope_of(request, Use.CHARTS), current_catalogue(), request.GET
+    scope, asked = scope_of(request, Use.CHARTS), request.GET
+    catalogue = catalogue_for(scope)
     context: dict[str, Any] = {"hospital_key": scope.hospital_id or ALL_HOSPITALS}
     if "term" in asked:
         context |= {"term": asked["term"], "matches": variables_matching(asked["term"][:100], catalogue)}

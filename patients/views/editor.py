@@ -79,6 +79,7 @@ class RecordEditor:
             if chosen is not None:
                 save_record(gate_of(self.request), self.patient, chosen, seen_version=shown.version)
                 return True
+            self.refusal = "Choose theirs or yours for each value that you both changed."
         except Conflict as conflict:
             self.current = conflict.rebase.current
         except UserError as refusal:

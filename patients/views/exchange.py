@@ -188,7 +188,9 @@ def export(request: HttpRequest, export_id: int) -> HttpResponse:
     context = {
         "transfer": transfer,
         "format": exporting.FORMATS[transfer.options["format"]],
-        "cohort": Cohort.from_json(transfer.options["cohort"]).describe(current_catalogue()),
+        "cohort": Cohort.from_json(transfer.options["cohort"]).describe(
+            current_catalogue(transfer.hospital_id)
+        ),
     }
     return render(request, "exchange/export.html", context)
 

@@ -14,7 +14,6 @@ from patients.models import Variable
 from patients.records.admission_course import is_in_hospital
 from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
-from patients.records.history import versions_of
 from patients.records.read import open_record
 from patients.records.record import Record
 from patients.views.admission_overview import Overview
@@ -30,7 +29,7 @@ RECENT_DAYS = 15
 @require_safe
 def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = False) -> HttpResponse:
     patient, record = open_record(gate_of(request), patient_id)
-    catalogue, hospital = current_catalogue(), patient.hospital
+    catalogue, hospital = current_catalogue(patient.hospital_id), patient.hospital
     summary, today = Summary(hospital, record, catalogue), today_in(hospital.time_zone)
     moments, earlier = timeline(
         record, catalogue, today, None if is_for_print or "all" in request.GET else RECENT_DAYS
@@ -65,14 +64,8 @@ def _open_admission(hospital: Hospital, record: Record, catalogue: Catalogue, to
 @require_safe
 def trend(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
     patient, record = open_record(gate_of(request), patient_id)
-    catalogue = current_catalogue()
+    catalogue = current_catalogue(patient.hospital_id)
     if key not in catalogue or catalogue[key].kind != Variable.Kind.NUMBER:
         raise NotFound
     chart = trend_chart(patient.hospital, record, catalogue, catalogue[key])
     return show_patient(request, "trend", patient, {"trend": chart})
-
-
-@require_safe
-def history(request: HttpRequest, patient_id: int) -> HttpResponse:
-    patient = open_record(gate_of(request), patient_id)[0]
-    return show_patient(request, "history", patient, {"versions": versions_of(patient, current_catalogue())})

@@ -10,15 +10,18 @@ from hospitals.workplace import gate_of, hospital_of
 from patients.forms.patient_search import page_number
 from patients.records.dates import today_in
 from patients.records.display import PatientDisplay
+from patients.records.edit_catalogue import use_for_settings
 from patients.search.duplicates import MOST_PAIRS, likely_duplicates
 from patients.warehouse.quality import OUTLIERS_PER_PAGE, completeness, outliers
 
 
 @require_safe
 def completeness_page(request: HttpRequest) -> HttpResponse:
-    hospital = hospital_of(request, Use.RECORDS)
-    rows = completeness(gate_of(request), hospital)
+    gate = gate_of(request)
+    hospital = hospital_of(request, use_for_settings(gate))
+    rows = completeness(gate, hospital)
     context = {
+        "hides_patients": hospital not in gate.workplaces(Use.RECORDS),
         "hospital": hospital,
         "patients": rows[0].recorded + rows[0].missing,
         "rows": [row for row in rows if row.recorded or row.section == rows[0].section],

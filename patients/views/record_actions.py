@@ -11,6 +11,7 @@ from core.views import form_page, reporting
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.patient_search import PatientSearchForm
+from patients.models import Batch
 from patients.records import delete as deletion
 from patients.records import history
 from patients.records.dates import today_in
@@ -37,11 +38,29 @@ def restore(request: HttpRequest, patient_id: int) -> HttpResponse:
     return redirect("patient", patient_id)
 
 
+@require_safe
+def history_page(request: HttpRequest, patient_id: int) -> HttpResponse:
+    patient, record = open_record(gate_of(request), patient_id)
+    catalogue = current_catalogue(patient.hospital_id)
+    shown = history.history_page(patient, record, catalogue, request.GET.get("page", "1"))
+    return show_patient(request, "history", patient, shown._asdict())
+
+
 @require_POST
 def revert(request: HttpRequest, patient_id: int, version: int) -> HttpResponse:
-    with reporting(request, "That step is reverted. Whatever was changed after it stays as it is."):
-        history.revert(gate_of(request), patient_id, version)
-    return redirect("patient-history", patient_id)
+    try:
+        undone = history.revert(gate_of(request), patient_id, version)
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+        return redirect("patient-history", patient_id)
+    is_merge = undone.batch.undoes is not None and undone.batch.undoes.kind == Batch.Kind.MERGE
+    if not undone.stayed:
+        messages.success(request, "The merge is undone." if is_merge else "That step is reverted.")
+        return redirect("patient-history", patient_id)
+    # A page and not a message, since messages are stored and these are the patient's values.
+    patient = open_record(gate_of(request), patient_id)[0]
+    stayed = history.stayed_in_words(undone, current_catalogue(patient.hospital_id))
+    return show_patient(request, "reverted", patient, {"stayed": stayed, "is_merge": is_merge})
 
 
 @form_page
@@ -76,7 +95,7 @@ def choose_duplicate(request: HttpRequest, patient_id: int) -> HttpResponse:
 
 @form_page
 def merge(request: HttpRequest, patient_id: int, other_id: int) -> HttpResponse:
-    gate, catalogue = gate_of(request), current_catalogue()
+    gate = gate_of(request)
     try:
         if request.method == "POST":
             taken = [name for name, choice in request.POST.items() if choice == "other"]
@@ -88,7 +107,7 @@ def merge(request: HttpRequest, patient_id: int, other_id: int) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect("patient-duplicates", patient_id)
     today = today_in(kept.hospital.time_zone)
-    disagreements = disagreements_in_words(plan, catalogue)
+    disagreements = disagreements_in_words(plan, current_catalogue(kept.hospital_id))
     context = {
         "other": PatientDisplay(other, today),
         "additions": len(plan.additions),

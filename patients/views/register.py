@@ -73,6 +73,7 @@ def _details(hospital: Hospital, data: Mapping[str, Any] | None, spare_number: s
         }
     form = DetailsForm(hospital, Record(), data)
     form.fields["record_number"].required = False
+    form.made_up_number = spare_number
     form.fields["record_number"].widget.attrs["placeholder"] = "Made up if blank"
     return form
 

@@ -27,7 +27,8 @@ def trend_chart(hospital: Hospital, record: Record, catalogue: Catalogue, variab
     margin = 0.15 * (max(ends) - min(ends) or abs(ends[0]) or 1)
     bottom, top = min(ends) - margin, max(ends) + margin
     normal = Band(bottom if low is None else low, top if high is None else high)
-    is_dated = any(entry.day is not None for entry in drawn)
+    # One moment spans no time, and an axis of dates around it would count milliseconds.
+    is_dated = len({(entry.day, entry.time) for entry in drawn if entry.day is not None}) > 1
     attacks = [
         _position(attack.when) for attack in record.attacks if is_dated and attack.when.day is not None
     ]
@@ -35,7 +36,7 @@ def trend_chart(hospital: Hospital, record: Record, catalogue: Catalogue, variab
         variable.name,
         amounts,
         shape="line",
-        x=[_position(entry.when, entry.time) for entry in drawn],
+        x=[_position(entry.when, entry.time) if is_dated else 0 for entry in drawn],
         markers=[_LIMIT_MARKS[entry.comparator[:1]] for entry in drawn],
         tooltips=[f"{moment_of(entry)}: {value_of(entry, catalogue)}" for entry in drawn],
     )

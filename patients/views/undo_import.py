@@ -40,7 +40,7 @@ def undo(request: HttpRequest, import_id: int) -> HttpResponse:
 
 
 def _in_words(gate: Gate, transfer: Transfer, account: dict[str, Any]) -> dict[str, Any]:
-    catalogue = current_catalogue()
+    catalogue = current_catalogue(transfer.hospital_id)
     ids = [*account["removed"], *account["blocked"], *(stay["patient"] for stay in account["stays"])]
     patients = Patient.objects.known_to(gate).in_bulk(ids)
     batches = {reason["batch"] for stay in account["stays"] for reason in stay["reasons"]}

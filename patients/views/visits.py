@@ -55,8 +55,8 @@ def outcomes(editor: RecordEditor) -> HttpResponse:
 @require_POST
 def follow_up(request: HttpRequest, patient_id: int) -> HttpResponse:
     try:
-        when = record_follow_up(gate_of(request), patient_id, request.POST.get("date", ""))
-        level, said = messages.SUCCESS, f"Recorded: alive, with no new heart attack, on {when}."
+        is_done, said = record_follow_up(gate_of(request), patient_id, request.POST.get("date", ""))
+        level = messages.SUCCESS if is_done else messages.WARNING
     except UserError as refusal:
         level, said = messages.ERROR, str(refusal)
     if "HX-Request" in request.headers:

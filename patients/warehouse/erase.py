@@ -40,7 +40,7 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
         Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()
         batches.touch(gate, ledger, Batch.Kind.ERASURE, "patient.erased", ids)
         transaction.on_commit(_remove_stale_files, robust=True)
-    forget_patients(patient.hospital_id, current_catalogue())
+    forget_patients(patient.hospital_id, current_catalogue(patient.hospital_id))
 
 
 def finish_erasures() -> None:

@@ -175,7 +175,7 @@ def forget_erased_patients() -> None:
     ):
         handled = cache_folder(erasure["hospital_id"]) / "last-erasure"
         if not handled.exists() or handled.read_text() != str(erasure["last"]):
-            forget_patients(erasure["hospital_id"], current_catalogue())
+            forget_patients(erasure["hospital_id"], current_catalogue(erasure["hospital_id"]))
             handled.write_text(str(erasure["last"]))
 
 

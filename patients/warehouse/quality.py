@@ -8,6 +8,7 @@ from hospitals.models import Hospital
 from patients.catalogue.occasions import variables_on_forms
 from patients.models import Patient, Variable
 from patients.records.display import moment_of, rounded, value_of
+from patients.records.edit_catalogue import own_hospital
 from patients.records.entries import Entry
 from patients.records.read import read_records
 from patients.warehouse.patient_filters import GAPS
@@ -52,7 +53,8 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
     """For each variable, the patients who have it at least once. "Unknown" counts as missing."""
     from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
-    with open_snapshot(gate.scope(hospital.pk, Use.RECORDS)) as snapshot:
+    own_hospital(gate, hospital.pk)
+    with open_snapshot(gate.scope(hospital.pk, Use.CHARTS)) as snapshot:
         gaps = ", ".join(f"count(*) FILTER ({test})" for _, test in GAPS.values())
         patients, deaths, *missing = snapshot.rows(
             f"SELECT count(*), count(*) FILTER (is_dead), {gaps} FROM patients"

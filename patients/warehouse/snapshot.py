@@ -31,7 +31,7 @@ from django.conf import settings
 
 from hospitals.gate import Scope
 from jobs.scratch import spill_folder
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import Catalogue, catalogue_for, current_catalogue
 from patients.models import Ledger, Variable
 from patients.records.record import Record
 from patients.warehouse.admissions import digest_of_name
@@ -97,8 +97,8 @@ class Snapshot:
 
     known_at = staticmethod(known_at)
 
-    def _attach(self, hospitals: Sequence[Parts]) -> None:
-        """Define the `stored_` tables over the files."""
+    def _attach(self, hospitals: Sequence[Parts], has_other_variables: bool) -> None:
+        """Define the `stored_` tables over the files, without variables that its catalogue lacks."""
         settled = [path for parts in hospitals for path in parts.settled]
         recent = [path for parts in hospitals for path in parts.recent]
         if recent:
@@ -112,6 +112,8 @@ class Snapshot:
             rows = _read(settled, table)
             if recent:
                 rows += f" ANTI JOIN recent_patients USING (patient) UNION ALL {_read(recent, table)}"
+            if has_other_variables and "variable" in schema.names:
+                rows = f"FROM ({rows}) SEMI JOIN variables USING (variable)"
             self.sql.execute(f"CREATE TEMP VIEW stored_{table} AS {rows}")
 
     def selection(self, cohort: Cohort) -> Selection:
@@ -153,16 +155,20 @@ def open_snapshot(
     scope: Scope, cohort: Cohort = EVERYBODY, progress: Progress = lambda share: None
 ) -> Iterator[Snapshot]:
     """The scope's records as they are now. Refreshing reports to `progress`."""
-    catalogue = current_catalogue()
+    catalogue = catalogue_for(scope)
     hospitals = {
         hospital.pk: hospital
         for hospital in scope.hospitals
         if hospital.pk in (cohort.hospitals or [hospital.pk])
     }
     ledgers = list(Ledger.objects.filter(hospital_id__in=hospitals, version__gt=0).order_by("pk"))
+    # A hospital's files hold its own variables too, whoever has them built.
+    own = {ledger.hospital_id: current_catalogue(ledger.hospital_id) for ledger in ledgers}
     files = [
-        HospitalFiles(ledger, scope.verified_only and hospitals[ledger.hospital_id].is_practice, catalogue)
-        for ledger in ledgers
+        HospitalFiles(
+            led, scope.verified_only and hospitals[led.hospital_id].is_practice, own[led.hospital_id]
+        )
+        for led in ledgers
     ]
     backlogs = [each.backlog() for each in files]
     if is_too_long_a_wait(sum(backlogs)):
@@ -175,7 +181,7 @@ def open_snapshot(
     )
     with snapshot.sql:
         try:
-            snapshot._attach(parts)
+            snapshot._attach(parts, any(each.keys() - catalogue.keys() for each in own.values()))
             snapshot._show(cohort)
             yield snapshot
         except duckdb.OutOfMemoryException as fault:

@@ -55,7 +55,8 @@ def test_heart_attacks_are_sent_as_a_whole_list(api, cast):
     patient = add_patient(cast.hospital, visits={"2020-01-01": {"heart_attack": "yes"}})
     attacks = [{"date": "2020-01-29", "type": "nstemi"}, {"date": "2020-03-01", "type": "stemi"}]
     path = f"patients/{patient.pk}/outcomes/"
-    assert api.send("patch", path, {"heart_attacks": attacks}).json()["heart_attacks"] == attacks
+    change = {"heart_attacks": attacks, "version": api.send("get", path).json()["version"]}
+    assert api.send("patch", path, change).json()["heart_attacks"] == attacks
     assert api.send("patch", path, {"has_died": True}).json()["heart_attacks"] == attacks
     assert "already a heart attack" in api.submit("patch", path, {"heart_attacks": attacks * 2})
     assert "Give the date" in api.submit("patch", path, {"heart_attacks": [{"type": "stemi"}]})

@@ -6,6 +6,8 @@ from patients.catalogue.current import current_catalogue
 from patients.forms.variable import VariableForm
 from patients.models import Revision
 from patients.records.edit_catalogue import save_variable
+from patients.records.read import read_record
+from patients.warehouse.outcomes import EVENTS
 from tests.fixtures.records import add_patient
 from tests.records.ways_in import ByApi, ByForm, form_of, stored, words_of
 
@@ -75,3 +77,48 @@ def test_a_hospital_chooses_its_usual_units(doctor, api, cast):
     assert form_of(doctor.get(f"/patients/{patient.pk}/visits/new/"))["v.total_cholesterol.unit"] == "mmol/L"
     assert "5.17 mmol/L" in words_of(doctor.get(patient.get_absolute_url()))
     assert "is not a unit" in api.submit("patch", "units/usual/", {"units": {"ldl": "kg"}})
+
+
+def test_a_cut_point_takes_a_decimal_comma(admin):
+    assert not ByForm(admin).submit("/catalogue/variables/bmi/", {"any_low": "17,5", "likely_max": "60,5"})
+    bmi = current_catalogue()["bmi"]
+    assert (bmi.cuts["any"]["low"], bmi.likely_max) == (17.5, 60.5)
+
+
+def test_the_second_admin_meets_a_conflict_and_brings_no_old_cut_point_back(admin):
+    path, was = "/catalogue/variables/ldl/", current_catalogue()["ldl"]
+    opened = form_of(admin.get(path))
+    assert not ByForm(admin).submit(path, {"any_high": "116"})
+    conflict = admin.post(path, opened | {"synonyms": opened["synonyms"] + "\r\nBad cholesterol"})
+    assert "Somebody else changed this" in words_of(conflict)
+    assert [field.label for field in conflict.context["form"].overtaken] == ["Everybody: high"]
+    assert admin.post(path, form_of(conflict)).status_code == 302
+    ldl = current_catalogue()["ldl"]
+    assert (ldl.cuts["any"]["high"], ldl.synonyms[-1]) == (116, "Bad cholesterol")
+    trail = AuditEvent.objects.filter(action="variable.changed").earliest("pk").details
+    assert (trail["before"]["cuts"], trail["after"]["cuts"]) == (was.cuts, ldl.cuts)
+    stale = {"weight": 3, "changed_at": was.changed_at.isoformat()}
+    assert ByApi(admin).send("patch", "variables/ldl/", stale).status_code == 409
+
+
+def test_a_cut_point_for_everybody_that_would_apply_to_neither_sex_is_refused(admin):
+    assert "Women and men each have their own" in ByForm(admin).submit(
+        "/catalogue/variables/haemoglobin/", {"any_low": "11"}
+    )
+
+
+@pytest.mark.parametrize("key", [*EVENTS, "value", "local1_frailty"])
+def test_a_reserved_key_is_refused(admin, key):
+    new = {"key": key, "name": "New", "kind": "yes_no", "parent": "habits"}
+    assert "key" in ByApi(admin).send("post", "variables/", new).json()
+
+
+def test_a_site_admin_adds_a_time(admin, way, cast):
+    new = {"key": "ccu_at", "name": "Arrival on the ward", "kind": "time", "parent": "admission_times"}
+    assert not ByForm(admin).submit("/catalogue/new/", new)
+    patient = add_patient(cast.hospital)
+    assert not way.visit(patient, "2020-01-01", ccu_at="~14:30")
+    assert "about 1 Jan 2020, 14:30" in words_of(way.client.get(patient.get_absolute_url()))
+    record = read_record(patient.pk)
+    assert not ByForm(way.client).submit(f"/patients/{patient.pk}/visits/{record.encounters[0].key}/", {})
+    assert read_record(patient.pk).version == record.version

@@ -65,6 +65,26 @@ def test_an_impossible_or_ambiguous_date_is_kept_and_erases_nothing(new_page, ca
     assert str(read_record(patient.pk).birth) == "3 Apr 1954"
 
 
+def test_back_and_save_again_saves_nothing_more(new_page, cast):
+    page = new_page(cast.doctor)
+
+    def save_twice(path, typed):
+        page.goto(path)
+        for name, text in typed.items():
+            page.fill(f"[name='{name}']", text)
+        with page.expect_navigation():
+            page.click("[data-save]")
+        page.go_back()
+        with page.expect_navigation():
+            page.click("[data-save]")
+
+    save_twice("/patients/new/", {"family_name": "Varnek"})
+    patient = Patient.objects.get()
+    save_twice(f"/patients/{patient.pk}/visits/new/", {"date": "3 May 2021", "v.sbp": "150/95"})
+    (visit,) = read_record(patient.pk).encounters
+    assert (str(visit.when), visit.answer("sbp"), visit.answer("dbp")) == ("3 May 2021", "150", "95")
+
+
 def test_every_page_is_accessible_and_fits_a_phone(new_page, cast):
     cast.doctor.is_site_admin = True
     cast.doctor.save()
@@ -78,6 +98,8 @@ def test_every_page_is_accessible_and_fits_a_phone(new_page, cast):
     for path in [
         *(f"patients/{patient.pk}/{path}" for path in own),
         *others,
+        "forms/",
+        "forms/new-variable/",
         "catalogue/?q=lipid",
         "catalogue/variables/ldl/",
     ]:

@@ -28,7 +28,7 @@ def present(
         for section in analysis.summary["sections"]
         if "events" in section
     ]
-    return {"sections": sections, "events": event_names(current_catalogue())}
+    return {"sections": sections, "events": event_names(current_catalogue(analysis.hospital_id))}
 
 
 def curve_chart(pattern: Pattern) -> Chart:

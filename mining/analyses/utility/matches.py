@@ -33,7 +33,7 @@ def patterns_matched(record: Record, hospital_id: int, patterns: list[Pattern]) 
     if not (patterns and record.contact_days):
         return []
     latest = pd.DataFrame({"patient": [record.patient_id], "index_day": [record.contact_days[-1]]})
-    with snapshot_of([record], hospital_id, current_catalogue()) as snapshot:
+    with snapshot_of([record], hospital_id, current_catalogue(hospital_id)) as snapshot:
         held = set(findings_at(snapshot, latest).names)
     return [pattern for pattern in patterns if held.issuperset(pattern["items"])]
 

@@ -2,6 +2,8 @@
 
 from hospitals.models import Hospital
 from patients.catalogue.current import current_catalogue
+from patients.catalogue.occasions import keys_for
+from patients.models import Occasion
 from patients.records.display import usual_unit
 
 _PATIENT = "record_number family_name given_name sex birth_date"
@@ -17,7 +19,7 @@ _ADMISSION = """
 
 def template_headings(hospital: Hospital, is_admissions: bool) -> list[str]:
     catalogue = current_catalogue(hospital.pk)
-    on_form = [variable.key for variable in catalogue.recordable if variable.is_on_form]
+    on_form = keys_for(hospital.pk, Occasion.CLINIC_VISIT, catalogue)
     keys = [*_PATIENT.split(), *(_ADMISSION.split() if is_admissions else [*_VISIT.split(), *on_form])]
     return [
         f"{key} ({usual_unit(catalogue[key], hospital.usual_units)})"

@@ -1,4 +1,5 @@
 from hospitals.gate import Gate
+from patients.records.edit_catalogue import save_variable
 from patients.records.entries import key_of
 from patients.records.read import read_record
 from patients.records.save import save_record
@@ -27,6 +28,13 @@ def rows(cast):
     foreign, managers = add_patient(cast.other_hospital, "M-1"), DOCTOR | HOSPITAL_ADMIN | SITE_ADMIN
     own, here, name = patient.pk, {"hospital": cast.hospital.pk}, {"Varnek": DOCTOR}
     alive = {"date": "2021-07-10", "status": "alive"}
+    staff, frailty = DOCTOR | HOSPITAL_ADMIN, {"name": "Frailty", "kind": "yes_no"}
+    local = save_variable(
+        Gate(cast.doctor),
+        None,
+        frailty | {"key": "frail", "parent_id": "habits"},
+        hospital_id=cast.hospital.pk,
+    ).key
     return [
         Url("patients", get=ANY_DOCTOR, shows=name),
         Url("patients", get=ANY_DOCTOR, query={"q": "odile"}, shows=name),
@@ -56,11 +64,19 @@ def rows(cast):
         Url("patient-duplicates", own, get=DOCTOR),
         Url("patient-merge", (own, twin.pk), get=DOCTOR, post=DOCTOR),
         Url("patient-distinct", (own, twin.pk), post=DOCTOR),
-        Url("quality", get=DOCTOR, query=here),
+        Url("quality", get=staff, query=here),
         Url("quality-outliers", get=ANY_DOCTOR, shows=name),
         Url("quality-duplicates", get=ANY_DOCTOR, shows=name),
         Url("units", get=ANY_DOCTOR | ANY_HOSPITAL_ADMIN, post=ANY_DOCTOR | ANY_HOSPITAL_ADMIN),
         Url("units", query=here, get=managers, post=managers),
+        Url("forms", query=here, get=staff, post=staff),
+        Url("form-layout", "arrival", query=here, get=staff, post=staff),
+        Url("own-variable-new", query=here, get=staff, post=staff),
+        Url("own-variable", local, get=staff, post=staff),
+        Url("api:form-layout-list", query=here, get=staff),
+        Url("api:form-layout-detail", "arrival", query=here, get=staff, patch=staff, data={"add": ["ldl"]}),
+        Url("api:own-variable-list", query=here, get=staff, post=staff),
+        Url("api:own-variable-detail", local, get=staff, patch=staff, data={"weight": 2}),
         Url("catalogue", get=SITE_ADMIN),
         Url("variable-new", get=SITE_ADMIN, post=SITE_ADMIN),
         Url("variable", "ldl", get=SITE_ADMIN, post=SITE_ADMIN),
@@ -109,7 +125,7 @@ def rows(cast):
         Url("api:variable-list", get=ANY_STAFF, post=SITE_ADMIN),
         Url("api:variable-detail", "ldl", get=ANY_STAFF, patch=SITE_ADMIN, data={"weight": 2}),
         Url("api:units-usual", query=here, get=managers, patch=managers),
-        Url("api:quality-completeness", get=DOCTOR, query=here),
+        Url("api:quality-completeness", get=staff, query=here),
         Url("api:quality-outliers", get=DOCTOR, query=here),
         Url("api:quality-duplicates", get=ANY_DOCTOR, shows=name),
     ]
