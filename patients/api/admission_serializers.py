@@ -11,7 +11,7 @@ class AdmissionValueSerializer(ValueSerializer):
         "The day and time of a serial result, such as 2025-11-21 06:00. Without it, the value on arrival."
     )
     stage = serializers.CharField(read_only=True)
-    source = serializers.CharField(read_only=True, help_text="form, import, message or note.")
+    source = serializers.CharField(read_only=True, help_text="form, import, message or note.")  # type: ignore[assignment]
 
 
 class ChangeSerializer(StrictSerializer):

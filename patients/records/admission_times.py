@@ -1,8 +1,9 @@
 """The order of an admission's times: what cannot be, and what is only unusual."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -119,16 +120,27 @@ def _faults_of(encounter: Encounter, record: Record) -> Iterator[tuple[str, ...]
         times[ARRIVED_AT] = Instant(encounter.when.day)
     # An attack that begins on a ward has its onset, and its call for help, after the arrival.
     was_on_ward = encounter.answer(ARRIVAL_ROUTE) == "inpatient"
-    for first, second in _ORDER:
-        if first in times and second in times and not (was_on_ward and second == ARRIVED_AT):
-            start, end = times[first], times[second]
-            if start.is_after(end, APPROXIMATE_MINUTES if start.is_approximate or end.is_approximate else 0):
-                message = f"{_said(second, end)} cannot be before the {TIME_LABELS[first]} ({start})."
-                yield message, second, first, ARRIVAL_ROUTE, VISIT
+    reversed_pairs = [
+        (first, second)
+        for first, second in _ORDER
+        if first in times and second in times and not (was_on_ward and second == ARRIVED_AT)
+        if _is_reversed(times[first], times[second])
+    ]
+    clashes = Counter(chain.from_iterable(reversed_pairs))
+    for first, second in reversed_pairs:
+        message = (
+            f"{_said(second, times[second])} cannot be before the {TIME_LABELS[first]} ({times[first]})."
+        )
+        # The time that is at odds with more of the others is the likelier slip.
+        yield message, *sorted((second, first), key=lambda key: -clashes[key]), ARRIVAL_ROUTE, VISIT
     left = times.get(DISCHARGED_AT)
     if encounter is record.fatal_admission and left and death and death.day not in (None, left.day):
         message = f"The patient died in hospital on {left.when}, but the date of death is {death.when}."
         yield message, DISCHARGED_AT, DISCHARGE_STATUS, DEATH
+
+
+def _is_reversed(start: Instant, end: Instant) -> bool:
+    return start.is_after(end, APPROXIMATE_MINUTES if start.is_approximate or end.is_approximate else 0)
 
 
 def unusual_times(admission: Encounter) -> list[Doubt]:

@@ -147,6 +147,11 @@ def test_an_impossible_order_is_refused_with_both_times_and_the_form_is_kept(war
     assert {key: form_of(response)[f"v.{key}"] for key in typed} == typed
 
 
+def test_one_wrong_time_is_blamed_and_not_the_right_ones_that_it_contradicts(empty_ward):
+    response = empty_ward.refusal("new", arrived_at=ARRIVED, onset_at="21 Nov", call_at="2231", ecg_at="2248")
+    assert [row.variable.key for row in response.context["sheet"].rows.refused] == ["onset_at"]
+
+
 def test_an_unusual_delay_is_saved_once_it_is_confirmed(ward):
     typed = {"reperfusion": "primary_pci", "wire_at": "2300"}
     assert "is 23 h 50 min after the arrival" in words_of(ward.refusal("reperfusion", **typed))

@@ -221,7 +221,7 @@ class AdmissionDraft(EncounterDraft):
         except RepeatedHour as question:
             reading.hours = question.choices
             chosen = next((at for at in question.choices if at.isoformat() == reading.chosen_hour), None)
-            reading.instant = chosen and Instant.of(chosen, self.zone, is_approximate(typed))
+            reading.instant = Instant.of(chosen, self.zone, is_approximate(typed)) if chosen else None
             reading.error = "" if chosen else str(question)
         except InvalidValue as refusal:
             reading.error = str(refusal)

@@ -220,7 +220,7 @@ class StageSheet(Sheet):
         asked = [key for key in keys[stage] if not (counts_days(seen) and key in course.TIME_LABELS)]
         self.rows = StageRows(hospital, seen, catalogue, asked, admission, stored, data, stage)
         self.asks_day = admission is None and counts_days(seen)
-        self.date, self.date_attributes = (data or {}).get("date", ""), {}
+        self.date = (data or {}).get("date", "")
         self.number = (data or {}).get("number", admission.number if admission else "")
         readings = [row.reading for row in self.rows.all]
         self.draft = AdmissionDraft(
