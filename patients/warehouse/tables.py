@@ -149,6 +149,10 @@ def _places_in_stays(record: Record) -> dict[Slot, Row]:
         # A visit with a heart attack may be one examination, in which all was known at once.
         has_course = bool(admission.header and admission.header.text) or bool(stay.results(ARRIVED_AT))
         for key in {entry.variable for entry in stay.values}:
+            only, *others = stay.results(key)
+            if not (others or only.time or only.has_own_date or only.day != day or key in MEASURED_IN_STAY):
+                places[only.slot] = (stay.id, day, True, only.value is not None, True)  # As most are.
+                continue
             first, peak, last = stay.on_arrival(key), stay.peak(key), stay.last(key)
             known = first
             if not (first or has_course) and key in MEASURED_IN_STAY:
