@@ -1,9 +1,10 @@
 """Releases, saved reports and report files."""
 
+from urllib.parse import parse_qsl
+
 from django.conf import settings
 from django.db import models
 from django.dispatch import receiver
-from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 
@@ -87,7 +88,7 @@ class SavedReport(models.Model):
 @receiver(find_cohort_uses)
 def reports_using_cohorts(hospital_id: int | None, **_: object) -> list[tuple[str, str]]:
     reports = SavedReport.objects.filter(hospital_id=hospital_id, query__contains="saved_cohort=")
-    return [(QueryDict(each.query).get("saved_cohort", ""), f'the report "{each}"') for each in reports]
+    return [(dict(parse_qsl(each.query)).get("saved_cohort", ""), f'the report "{each}"') for each in reports]
 
 
 class ReportFile(models.Model):
