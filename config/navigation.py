@@ -36,7 +36,7 @@ def independent_doctors(gate: Gate) -> bool:
     return any(hospital.is_practice for hospital in gate.workplaces(Use.RECORDS))
 
 
-def doctors(gate: Gate) -> bool:
+def clinicians(gate: Gate) -> bool:
     return gate.allows(Use.RECORDS)
 
 
@@ -62,13 +62,13 @@ MENU: dict[str, list[Link]] = {
         Link("Status", "status", "activity", site_admins),
     ],
     "Records": [
-        Link("Patients", "patients", "person-vcard", doctors),
-        Link("Follow-up", "patients-due", "telephone", doctors),
-        Link("Data quality", "quality", "clipboard-check", doctors),
-        Link("Import", "imports", "upload", doctors),
-        Link("Export", "exports", "download", doctors),
-        Link("Forms", "forms", "card-text", lambda gate: doctors(gate) and not hospital_admins(gate)),
-        Link("Units", "units", "rulers", lambda gate: doctors(gate) and not hospital_admins(gate)),
+        Link("Patients", "patients", "person-vcard", clinicians),
+        Link("Follow-up", "patients-due", "telephone", clinicians),
+        Link("Data quality", "quality", "clipboard-check", clinicians),
+        Link("Import", "imports", "upload", clinicians),
+        Link("Export", "exports", "download", lambda gate: gate.allows(Use.RESEARCH_TABLE)),
+        Link("Forms", "forms", "card-text", lambda gate: clinicians(gate) and not hospital_admins(gate)),
+        Link("Units", "units", "rulers", lambda gate: clinicians(gate) and not hospital_admins(gate)),
     ],
     "Hospital": [
         Link("Verification", "submitting", "patch-check", independent_doctors),
@@ -80,7 +80,7 @@ MENU: dict[str, list[Link]] = {
             "Data quality",
             "quality",
             "clipboard-check",
-            lambda gate: hospital_admins(gate) and not doctors(gate),
+            lambda gate: hospital_admins(gate) and not clinicians(gate),
         ),
         Link(
             "Audit trail",
@@ -93,7 +93,7 @@ MENU: dict[str, list[Link]] = {
         Link("Dashboard", "report", "bar-chart-line", staff),
         Link("Analyses", "analyses", "lightbulb", analysts),
         Link("Cohorts", "cohorts", "funnel", staff),
-        Link("Highest risks", "work-list", "list-ol", doctors),
+        Link("Highest risks", "work-list", "list-ol", lambda gate: gate.allows(Use.RISKS)),
         Link("Risk models", "risk-models", "speedometer2", analysts),
         Link("Published figures", "releases", "journal-richtext", everybody),
     ],

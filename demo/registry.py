@@ -118,6 +118,8 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
     site_admin = add_account("site_admin", "admin", "Rosalind Achebe")
     hospitals = [_add_hospital(site) for site in SITES]
     add_account(Role.ADMIN.value, "hospital.admin", "Callum Whitaker", hospitals[0])
+    add_account(Role.NURSE.value, "nurse", "Imogen Sandhu", hospitals[0])
+    add_account(Role.RESEARCHER.value, "researcher", "Tobias Lindqvist", hospitals[0])
     doctors = {}
     counts = [int(patients * site.share) for site in SITES]
     counts[0] += patients - sum(counts)

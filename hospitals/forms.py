@@ -102,6 +102,8 @@ class InvitationForm(forms.Form):
     role = forms.ChoiceField(
         choices=[
             (Role.DOCTOR.value, "Doctor: keeps and analyses the hospital's records"),
+            (Role.NURSE.value, "Nurse or audit clerk: enters and imports records, and sees the audit"),
+            (Role.RESEARCHER.value, "Researcher: runs analyses and takes the research table, with no names"),
             (Role.ADMIN.value, "Hospital admin: manages staff, and sees no patient"),
         ],
         initial=Role.DOCTOR.value,

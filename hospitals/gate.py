@@ -20,17 +20,29 @@ class Use(Enum):
     """What somebody wants from a hospital."""
 
     RECORDS = "named patients"
+    RISKS = "a named patient's risks and patterns"
+    EXPORTS = "files of named patients"
+    ERASURE = "erasing a patient for good"
+    RESEARCH_TABLE = "the de-identified export"
     ANALYSES = "patterns and models"
+    MODELS = "choosing the models in use"
     CHARTS = "exact figures"
     MANAGING = "staff, details and audit trail"
 
 
 _HOSPITAL_ROLES = {
-    Use.RECORDS: {Role.DOCTOR},
-    Use.ANALYSES: {Role.DOCTOR},
-    Use.CHARTS: {Role.DOCTOR, Role.ADMIN},
+    Use.RECORDS: {Role.DOCTOR, Role.NURSE},
+    Use.RISKS: {Role.DOCTOR},
+    Use.EXPORTS: {Role.DOCTOR},
+    Use.ERASURE: {Role.DOCTOR},
+    Use.RESEARCH_TABLE: {Role.DOCTOR, Role.RESEARCHER},
+    Use.ANALYSES: {Role.DOCTOR, Role.RESEARCHER},
+    Use.MODELS: {Role.DOCTOR},
+    Use.CHARTS: {Role.DOCTOR, Role.NURSE, Role.RESEARCHER, Role.ADMIN},
     Use.MANAGING: {Role.ADMIN},
 }
+# At every hospital. None of these reaches a single patient.
+_SITE_ADMIN_USES = {Use.ANALYSES, Use.MODELS, Use.CHARTS, Use.MANAGING}
 
 
 @dataclass(frozen=True)
@@ -102,7 +114,7 @@ class Gate:
         return [hospital for hospital, roles in self.roles.items() if roles & _HOSPITAL_ROLES[use]]
 
     def sees_all(self, use: Use) -> bool:
-        return self.is_operator or (self.is_site_admin and use is not Use.RECORDS)
+        return self.is_operator or (self.is_site_admin and use in _SITE_ADMIN_USES)
 
     def allows(self, use: Use) -> bool:
         return self.sees_all(use) or bool(self.workplaces(use))

@@ -66,7 +66,7 @@ def invite(
         gate.require_site_admin()
         holders = User.objects.filter(is_site_admin=True)
     if role not in (Role.values if hospital else [SITE_ADMIN]):
-        raise UserError("A hospital's roles are doctor and hospital_admin.")
+        raise UserError(f"A hospital's roles are: {', '.join(Role.values)}.")
     count_against_limit("invite", gate.user and gate.user.pk)
     people = read_people(pasted)
     for email in holders.values_list("email", flat=True):
@@ -136,7 +136,7 @@ def accept(invitation: Invitation, user: User) -> None:
     invitation.use()
     if hospital := invitation.hospital:
         _check_open_to_newcomers(hospital)
-        for role in Role.values if hospital.is_practice else [invitation.role]:
+        for role in [Role.DOCTOR, Role.ADMIN] if hospital.is_practice else [invitation.role]:
             Membership.objects.get_or_create(user=user, hospital=hospital, role=role)
     else:
         user.is_site_admin = True

@@ -79,6 +79,8 @@ class Hospital(HospitalDetails):
 class Role(models.TextChoices):
     ADMIN = "hospital_admin", "Hospital admin"
     DOCTOR = "doctor", "Doctor"
+    NURSE = "nurse", "Nurse or audit clerk"
+    RESEARCHER = "researcher", "Researcher"
 
 
 class Membership(models.Model):

@@ -46,7 +46,7 @@ QUESTIONS = {
             "The highest estimated risks, each with the findings that raise it.",
             "speedometer2",
             url_name="work-list",
-            use=Use.RECORDS,
+            use=Use.RISKS,
         ),
         Question(
             "Is our death rate falling, and how does it compare?",

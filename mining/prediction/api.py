@@ -76,7 +76,8 @@ class RiskViewSet(viewsets.GenericViewSet[Patient]):
     lookup_value_regex = r"\d{1,17}"
 
     def get_queryset(self) -> QuerySet[Patient]:
-        return Patient.objects.visible_to(gate_of(self.request))
+        gate = gate_of(self.request)
+        return gate.narrow(Patient.objects.visible_to(gate), Use.RISKS)
 
     def retrieve(self, request: Request, pk: str) -> Response:
         from mining.prediction.assessment import assess
@@ -113,11 +114,11 @@ class WorkListViewSet(viewsets.ReadOnlyModelViewSet[WorkList]):
     lookup_value_regex = r"\d{1,17}"
 
     def get_queryset(self) -> QuerySet[WorkList]:
-        return services.work_lists(_gate_for(self.request, Use.RECORDS))
+        return services.work_lists(_gate_for(self.request, Use.RISKS))
 
     @extend_schema(request=serializers.ScoringSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
-        hospital, body = hospital_of(request, Use.RECORDS), body_of(request, serializers.ScoringSerializer)
+        hospital, body = hospital_of(request, Use.RISKS), body_of(request, serializers.ScoringSerializer)
         job = services.start_scoring(gate_of(request), hospital.pk, body["model"], body["size"])
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 

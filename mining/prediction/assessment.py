@@ -11,7 +11,7 @@ from django.db import transaction
 from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
-from hospitals.gate import Gate
+from hospitals.gate import Gate, Use
 from mining.models import Prediction, RiskModel
 from mining.models.prediction import when_of
 from mining.prediction.eligibility import no_visit_reason, reasons_outside
@@ -85,7 +85,9 @@ def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]
 
 @contextmanager
 def _open(gate: Gate, patient_id: int) -> Iterator["_PatientRisks"]:
-    patient = get_or_not_found(Patient.objects.visible_to(gate).select_related("hospital"), pk=patient_id)
+    patient = get_or_not_found(
+        gate.narrow(Patient.objects.visible_to(gate), Use.RISKS).select_related("hospital"), pk=patient_id
+    )
     with snapshot_of(
         [read_record(patient.pk)], patient.hospital_id, current_catalogue(patient.hospital_id)
     ) as snapshot:

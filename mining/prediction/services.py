@@ -93,7 +93,7 @@ def train_model(run: Run, parameters: dict[str, Any], activate: bool) -> dict[st
 
 def managed_by(gate: Gate) -> QuerySet[RiskModel]:
     """Site admins manage the shared models, and doctors their hospital's own."""
-    return gate.results(RiskModel.objects.all(), Use.ANALYSES)
+    return gate.results(RiskModel.objects.all(), Use.MODELS)
 
 
 @transaction.atomic
@@ -134,7 +134,7 @@ def score_here(
 
 
 def _scoring_job(gate: Gate, hospital_id: int, model_id: int | None, size: int) -> dict[str, Any]:
-    model = _scoring_model(gate, gate.hospital(hospital_id, Use.RECORDS), model_id)
+    model = _scoring_model(gate, gate.hospital(hospital_id, Use.RISKS), model_id)
     if not 1 <= size <= LARGEST_LIST_SIZE:
         raise UserError(f"A work list holds from 1 to {LARGEST_LIST_SIZE:,} patients.")
     title = f"Score patients: {model.title}"
@@ -159,7 +159,7 @@ def score_patients(run: Run, model: int, size: int) -> dict[str, Any]:
     from mining.prediction.work_list import score_hospital
 
     gate = Gate.of_job(run.job)
-    scope = gate.scope(run.job.hospital_id, Use.RECORDS)
+    scope = gate.scope(run.job.hospital_id, Use.RISKS)
     work_list = score_hospital(run, gate, scope, _scoring_model(gate, scope.hospitals[0], model), size)
     audit(gate, "patients.scored", work_list.hospital_id, model=model, patients=work_list.scored)
     return {"work_list": work_list.pk, "url": work_list.get_absolute_url()}
@@ -167,12 +167,12 @@ def score_patients(run: Run, model: int, size: int) -> dict[str, Any]:
 
 def work_lists(gate: Gate) -> QuerySet[WorkList]:
     lists = WorkList.objects.select_related("model").defer("model__card", "model__scorecard_data")
-    return gate.narrow(lists, Use.RECORDS)
+    return gate.narrow(lists, Use.RISKS)
 
 
 def read_work_list(gate: Gate, work_list: WorkList) -> QuerySet[WorkListEntry]:
     """Without those who have since died, been removed, or had the first attack that the list is about."""
-    gate.hospital(work_list.hospital_id, Use.RECORDS)
+    gate.hospital(work_list.hospital_id, Use.RISKS)
     audit(gate, "work_list.viewed", work_list.hospital_id, model=work_list.model_id)
     entries = work_list.entries.filter(patient__state=Patient.State.ACTIVE, patient__is_dead=False)
     if work_list.model.outcome.event == FIRST_ATTACK:

@@ -83,7 +83,7 @@ def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
         "patterns": [predictor for predictor in card["predictors"] if predictor["is_pattern"]],
         "may_manage": may_manage,
         "in_use": RiskModel.objects.in_use_at(None if model.is_shared else model.hospital),
-        "may_score": model.hospital in gate.workplaces(Use.RECORDS),
+        "may_score": model.hospital in gate.workplaces(Use.RISKS),
     }
     return render(request, "prediction/card.html", context)
 
@@ -150,7 +150,7 @@ def what_if(request: HttpRequest, patient_id: int, model_id: int) -> HttpRespons
 
 @form_page
 def work_list(request: HttpRequest) -> HttpResponse:
-    gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
+    gate, hospital = gate_of(request), hospital_of(request, Use.RISKS)
     lists = {found.model_id: found for found in services.work_lists(gate).filter(hospital=hospital)}
     in_use = RiskModel.objects.in_use_at(hospital)
     models = {str(model.pk): model for model in [*in_use, *(found.model for found in lists.values())]}

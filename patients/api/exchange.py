@@ -140,9 +140,9 @@ class ExportViewSet(_TransferViewSet):
 
     @extend_schema(request=NewExportSerializer, responses={202: TransferSerializer})
     def create(self, request: Request) -> Response:
-        gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
+        gate, hospital = gate_of(request), hospital_of(request, Use.RESEARCH_TABLE)
         stated = body_of(request, NewExportSerializer)
-        form = CohortForm(gate.scope(hospital.pk, Use.RECORDS), as_query(stated["cohort"]))
+        form = CohortForm(gate.scope(hospital.pk, Use.RESEARCH_TABLE), as_query(stated["cohort"]))
         check_forms([form], stated["cohort"])
         return self.accepted(exporting.start_export(gate, hospital, stated["format"], form.cohort))
 

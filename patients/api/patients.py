@@ -44,7 +44,7 @@ from patients.records.merge import merge_patients, plan_merge
 from patients.records.read import open_record
 from patients.records.record import Record
 from patients.search.duplicates import Match, similar_patients, tell_apart
-from patients.warehouse.erase import erase_after_confirmation
+from patients.warehouse.erase import erasable_patient, erase_after_confirmation
 
 PAGE_SIZE = 100
 _FILTERS = [
@@ -189,6 +189,7 @@ class PatientViewSet(viewsets.GenericViewSet[Patient]):
     @action(detail=True, methods=["post"])
     def erase(self, request: Request, pk: str) -> Response:
         """Final. It also erases the records that were merged with this one."""
+        erasable_patient(gate_of(request), int(pk))
         erase_after_confirmation(
             gate_of(request), int(pk), self._sent(pk, serializers.ErasureSerializer)["record_number"]
         )

@@ -43,6 +43,10 @@ FORMATS = {
 }
 
 
+def formats_for(gate: Gate, hospital: Hospital) -> dict[str, Format]:
+    return FORMATS if hospital in gate.workplaces(Use.EXPORTS) else {"research": FORMATS["research"]}
+
+
 def open_export(gate: Gate, export_id: int) -> Transfer:
     return get_or_not_found(Transfer.objects.visible_to(gate), kind=Transfer.Kind.EXPORT, pk=export_id)
 
@@ -74,7 +78,7 @@ def export_here(
 
 
 def _create(gate: Gate, hospital: Hospital, file_format: str, cohort: Cohort) -> Transfer:
-    gate.hospital(hospital.pk, Use.RECORDS)
+    gate.hospital(hospital.pk, Use.RESEARCH_TABLE if file_format == "research" else Use.EXPORTS)
     options = {"format": file_format, "cohort": cohort.to_json()}
     return Transfer.objects.create(
         kind=Transfer.Kind.EXPORT, hospital=hospital, author=gate.user, options=options
@@ -118,10 +122,11 @@ def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
 
 def _patient_ids(gate: Gate, hospital: Hospital, cohort: Cohort) -> list[int]:
     if cohort == EVERYBODY:
-        return list(Patient.objects.known_to(gate).filter(hospital=hospital).values_list("pk", flat=True))
+        patients = gate.narrow(Patient.objects.committed(), Use.RESEARCH_TABLE).filter(hospital=hospital)
+        return list(patients.values_list("pk", flat=True))
     from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
-    with open_snapshot(gate.scope(hospital.pk, Use.RECORDS), cohort) as snapshot:
+    with open_snapshot(gate.scope(hospital.pk, Use.RESEARCH_TABLE), cohort) as snapshot:
         return [patient for (patient,) in snapshot.rows("SELECT patient FROM patients")]
 
 

@@ -19,10 +19,12 @@ class FoldedText(models.CharField):
 
 
 class PatientQuerySet(models.QuerySet["Patient"]):
-    def known_to(self, gate: Gate) -> "PatientQuerySet":
+    def committed(self) -> "PatientQuerySet":
         """Deleted and merged records too, but none that only an unfinished import holds."""
-        committed = self.filter(created_in__number__isnull=False).exclude(state=Patient.State.EMPTY)
-        return gate.narrow(committed, Use.RECORDS)  # type: ignore[return-value]
+        return self.filter(created_in__number__isnull=False).exclude(state=Patient.State.EMPTY)
+
+    def known_to(self, gate: Gate) -> "PatientQuerySet":
+        return gate.narrow(self.committed(), Use.RECORDS)  # type: ignore[return-value]
 
     def visible_to(self, gate: Gate) -> "PatientQuerySet":
         return self.known_to(gate).filter(state=Patient.State.ACTIVE)

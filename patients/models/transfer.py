@@ -14,8 +14,12 @@ from patients.models.revision import Batch
 class TransferQuerySet(models.QuerySet["Transfer"]):
     def visible_to(self, gate: Gate) -> "TransferQuerySet":
         """A hospital's doctors share its imports. An export is for the one who asked for it."""
-        own = self if gate.is_operator else self.filter(models.Q(kind="import") | models.Q(author=gate.user))
-        return gate.narrow(own, Use.RECORDS)  # type: ignore[return-value]
+        own = self.filter(kind="export") if gate.is_operator else self.filter(kind="export", author=gate.user)
+        return (
+            gate.narrow(self.filter(kind="import"), Use.RECORDS)  # type: ignore[return-value]
+            | gate.narrow(own, Use.EXPORTS)
+            | gate.narrow(own.filter(options__format="research"), Use.RESEARCH_TABLE)
+        )
 
     def drop_contents(self) -> None:
         """Remove all that could name a patient. The counts stay."""

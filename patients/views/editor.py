@@ -12,6 +12,7 @@ from django.template.loader import get_template
 from core.errors import UserError
 from core.views import form_page
 from hospitals.audit import audit
+from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
@@ -53,8 +54,11 @@ def show_patient(
     action = "patient.panel_viewed" if "HX-Request" in request.headers else "patient.viewed"
     for shown in (patient, *also_shown):
         audit(gate_of(request), action, shown.hospital_id, patient_id=shown.pk)
+    may = {use.name.lower(): patient.hospital in gate_of(request).workplaces(use) for use in Use}
     who = PatientDisplay(patient, today_in(patient.hospital.time_zone))
-    return render(request, f"patients/{template}.html", {"patient": patient, "who": who, **context})
+    return render(
+        request, f"patients/{template}.html", {"patient": patient, "who": who, "may": may, **context}
+    )
 
 
 class RecordEditor:

@@ -165,16 +165,21 @@ def delete_mapping(request: HttpRequest, mapping_id: int) -> HttpResponse:
 
 @form_page
 def exports(request: HttpRequest) -> HttpResponse:
-    gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
+    gate, hospital = gate_of(request), hospital_of(request, Use.RESEARCH_TABLE)
     form = ExportForm(posted(request))
-    cohort_form = CohortForm(gate.scope(hospital.pk, Use.RECORDS), posted(request))
+    cohort_form = CohortForm(gate.scope(hospital.pk, Use.RESEARCH_TABLE), posted(request))
     if form.is_valid() and cohort_form.is_valid():
         with refusal_on(form):
             file_format = form.cleaned_data["file_format"]
             return _progress_or(
                 request, exporting.start_export(gate, hospital, file_format, cohort_form.cohort)
             )
-    context = {"form": form, "cohort_form": cohort_form, "hospital": hospital, "formats": exporting.FORMATS}
+    context = {
+        "form": form,
+        "cohort_form": cohort_form,
+        "hospital": hospital,
+        "formats": exporting.formats_for(gate, hospital),
+    }
     return render(
         request,
         "exchange/exports.html",

@@ -21,7 +21,7 @@ from patients.records.merge import merge_patients, plan_merge
 from patients.records.read import open_record
 from patients.search.duplicates import similar_patients, tell_apart
 from patients.views.editor import show_patient
-from patients.warehouse.erase import erase_after_confirmation
+from patients.warehouse.erase import erasable_patient, erase_after_confirmation
 
 
 @require_POST
@@ -65,7 +65,7 @@ def revert(request: HttpRequest, patient_id: int, version: int) -> HttpResponse:
 
 @form_page
 def erase(request: HttpRequest, patient_id: int) -> HttpResponse:
-    patient, refusal = open_record(gate_of(request), patient_id)[0], ""
+    patient, refusal = erasable_patient(gate_of(request), patient_id), ""
     if request.method == "POST":
         try:
             erase_after_confirmation(gate_of(request), patient_id, request.POST.get("record_number", ""))

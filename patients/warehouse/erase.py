@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
-from hospitals.gate import Gate
+from hospitals.gate import Gate, Use
 from jobs.scratch import remove_abandoned_scratch
 from patients.catalogue.current import current_catalogue
 from patients.models import Batch, Change, Patient, Revision, Transfer
@@ -18,9 +18,13 @@ from patients.records.entries import MERGED_INTO
 _WAIT_FOR_READERS_MS = 3000
 
 
+def erasable_patient(gate: Gate, patient_id: int) -> Patient:
+    return get_or_not_found(gate.narrow(Patient.objects.known_to(gate), Use.ERASURE), pk=patient_id)
+
+
 def erase_after_confirmation(gate: Gate, patient_id: int, record_number: str) -> None:
     """Pages and the API ask for the record number, so that nobody erases by a slip."""
-    patient = get_or_not_found(Patient.objects.known_to(gate), pk=patient_id)
+    patient = erasable_patient(gate, patient_id)
     if record_number.strip() != patient.record_number:
         raise UserError("That is not this patient's record number. Nothing was erased.")
     erase_patient(gate, patient_id)
@@ -30,7 +34,7 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
     """Remove the patient, and the records merged with theirs. Later apps' rows go by cascade."""
     from patients.warehouse.files import forget_patients  # Its libraries are slow to load.
 
-    patient = get_or_not_found(Patient.objects.known_to(gate), pk=patient_id)
+    patient = erasable_patient(gate, patient_id)
     with batches.locked(patient.hospital_id) as ledger:
         ids = _same_person(patient.pk)
         if former_hosts := _remove_copies_in_other_records(ids):

@@ -10,6 +10,8 @@ NOBODY = frozenset()
 SITE_ADMIN = frozenset({"site_admin"})
 HOSPITAL_ADMIN = frozenset({"hospital_admin"})
 DOCTOR = frozenset({"doctor"})
+NURSE = frozenset({"nurse"})
+RESEARCHER = frozenset({"researcher"})
 OUTSIDER = frozenset({"outsider"})  # A doctor of cast.other_hospital.
 OUTSIDE_ADMIN = frozenset({"outside_admin"})
 INDEPENDENT = frozenset({"independent"})  # The doctor of cast.practice.
@@ -17,8 +19,13 @@ VIEWER = frozenset({"viewer"})
 SIGNED_OUT = frozenset({"suspended", "stranger"})  # The first was signed in, as a doctor of cast.hospital.
 
 ANY_DOCTOR = DOCTOR | OUTSIDER | INDEPENDENT
+CLINICIAN = DOCTOR | NURSE  # Those of cast.hospital who see named patients.
+ANY_CLINICIAN = ANY_DOCTOR | NURSE
+ANALYST = DOCTOR | RESEARCHER
+ANY_ANALYST = ANY_DOCTOR | RESEARCHER
+OWN_STAFF = DOCTOR | NURSE | RESEARCHER | HOSPITAL_ADMIN
 ANY_HOSPITAL_ADMIN = HOSPITAL_ADMIN | OUTSIDE_ADMIN
-ANY_STAFF = ANY_DOCTOR | ANY_HOSPITAL_ADMIN | SITE_ADMIN
+ANY_STAFF = ANY_DOCTOR | OWN_STAFF | ANY_HOSPITAL_ADMIN | SITE_ADMIN
 SIGNED_IN = ANY_STAFF | VIEWER
 EVERYBODY = SIGNED_IN | SIGNED_OUT
 

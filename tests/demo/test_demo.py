@@ -97,7 +97,14 @@ def test_the_demo_serves_its_sign_in_page_and_reuses_its_folder(tmp_path):
         return json.loads((tmp_path / "demo-accounts.json").read_text())
 
     accounts = start()
-    assert {account["role"] for account in accounts} == {"site_admin", "hospital_admin", "doctor", "viewer"}
+    assert {account["role"] for account in accounts} == {
+        "site_admin",
+        "hospital_admin",
+        "doctor",
+        "nurse",
+        "researcher",
+        "viewer",
+    }
     assert len({account["hospital"] for account in accounts if account["role"] == "doctor"}) >= 2
     assert start() == accounts
 

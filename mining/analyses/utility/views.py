@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 
 from core.errors import NotFound, UserError
 from hospitals.audit import audit
+from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from mining.analyses.services import scope_of_result
 from mining.analyses.utility.definition import UTILITY
@@ -41,6 +42,7 @@ def pattern_patients(request: HttpRequest, analysis_id: int, number: int) -> Htt
 def patient_patterns(request: HttpRequest, patient_id: int) -> HttpResponse:
     gate = gate_of(request)
     patient, record = open_record(gate, patient_id)
+    gate.hospital(patient.hospital_id, Use.RISKS)
     analysis, patterns = latest_confirmed(gate, patient.hospital_id)
     context = {"analysis": analysis, "patterns": patterns_matched(record, patient.hospital_id, patterns)}
     return render(request, "analyses/utility/panel.html", context)

@@ -2,10 +2,10 @@ from hospitals.gate import Gate, Use
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.services import run_analysis_here
-from tests.access.table import ANY_DOCTOR, DOCTOR, SIGNED_IN, SITE_ADMIN, Url
+from tests.access.table import ANALYST, ANY_ANALYST, DOCTOR, SIGNED_IN, SITE_ADMIN, Url
 from tests.fixtures.records import add_patient
 
-ANALYSTS = ANY_DOCTOR | SITE_ADMIN
+ANALYSTS = ANY_ANALYST | SITE_ADMIN
 
 
 def rows(cast):
@@ -15,7 +15,7 @@ def rows(cast):
     analysis = run_analysis_here(
         gate, AnalysisForm(KINDS["utility"], gate.scope(cast.hospital.pk, Use.ANALYSES), {})
     )
-    title = {"Findings that go with a first": DOCTOR}
+    title = {"Findings that go with a first": ANALYST}
     others = {"hospital": cast.other_hospital.pk}
     return [
         Url("analyses", get=ANALYSTS, shows=title),
@@ -27,14 +27,14 @@ def rows(cast):
             post={"outsider", "site_admin"},
             query=others,
         ),
-        Url("analysis", analysis.pk, get=DOCTOR),
-        Url("analysis-download", (analysis.pk, "csv"), get=DOCTOR),
-        Url("analysis-repeat", analysis.pk, post=DOCTOR),
-        Url("analysis-delete", analysis.pk, post=DOCTOR),
+        Url("analysis", analysis.pk, get=ANALYST),
+        Url("analysis-download", (analysis.pk, "csv"), get=ANALYST),
+        Url("analysis-repeat", analysis.pk, post=ANALYST),
+        Url("analysis-delete", analysis.pk, post=ANALYST),
         Url("pattern-patients", (analysis.pk, 0), get=DOCTOR, shows={"Quillet": DOCTOR}),
         Url("patient-patterns", patient.pk, get=DOCTOR),
         Url("api:analysis-list", get=SIGNED_IN, post=ANALYSTS, data={"kind": "utility"}, shows=title),
-        Url("api:analysis-detail", analysis.pk, get=DOCTOR, delete=DOCTOR),
-        Url("api:analysis-repeat", analysis.pk, post=DOCTOR),
-        Url("api:analysis-download", (analysis.pk, "csv"), get=DOCTOR),
+        Url("api:analysis-detail", analysis.pk, get=ANALYST, delete=ANALYST),
+        Url("api:analysis-repeat", analysis.pk, post=ANALYST),
+        Url("api:analysis-download", (analysis.pk, "csv"), get=ANALYST),
     ]

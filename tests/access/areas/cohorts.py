@@ -1,7 +1,5 @@
 from patients.models import SavedCohort
-from tests.access.table import ANY_STAFF, DOCTOR, HOSPITAL_ADMIN, SIGNED_IN, Url
-
-OWN_STAFF = DOCTOR | HOSPITAL_ADMIN
+from tests.access.table import ANY_STAFF, OWN_STAFF, SIGNED_IN, Url
 
 
 def rows(cast):

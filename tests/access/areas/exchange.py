@@ -5,7 +5,16 @@ from jobs.runner import execute
 from patients.exchange import exporting, importing
 from patients.exchange.mapping import Mapping
 from patients.models import SavedMapping
-from tests.access.table import ANY_DOCTOR, DOCTOR, SIGNED_IN, Url
+from tests.access.table import (
+    ANALYST,
+    ANY_ANALYST,
+    ANY_CLINICIAN,
+    ANY_DOCTOR,
+    CLINICIAN,
+    DOCTOR,
+    SIGNED_IN,
+    Url,
+)
 from tests.exchange.samples import PLAIN
 
 
@@ -25,25 +34,26 @@ def rows(cast):
     execute(export.job_id)
     file, mapping = export.files.get().pk, SavedMapping.objects.get().pk
     return [
-        Url("imports", get=ANY_DOCTOR, post=ANY_DOCTOR, shows={"ward-4.csv": DOCTOR}),
-        Url("imports", get=DOCTOR, post=DOCTOR, query={"hospital": cast.hospital.pk}),
-        Url("import-template", get=ANY_DOCTOR),
-        Url("import", checked, get=DOCTOR, post=DOCTOR, shows={"Quillet": DOCTOR}),
-        Url("import-run", checked, post=DOCTOR),
-        Url("import-discard", checked, post=DOCTOR),
-        Url("import-undo", finished, get=DOCTOR, post=DOCTOR),
-        Url("import-answers", checked, post=DOCTOR),
-        Url("mapping-delete", mapping, post=DOCTOR),
-        Url("exports", get=ANY_DOCTOR, post=ANY_DOCTOR, data={"file_format": "csv"}),
-        Url("exports", get=DOCTOR, post=DOCTOR, query={"hospital": cast.hospital.pk}),
+        Url("imports", get=ANY_CLINICIAN, post=ANY_CLINICIAN, shows={"ward-4.csv": CLINICIAN}),
+        Url("imports", get=CLINICIAN, post=CLINICIAN, query={"hospital": cast.hospital.pk}),
+        Url("import-template", get=ANY_CLINICIAN),
+        Url("import", checked, get=CLINICIAN, post=CLINICIAN, shows={"Quillet": CLINICIAN}),
+        Url("import-run", checked, post=CLINICIAN),
+        Url("import-discard", checked, post=CLINICIAN),
+        Url("import-undo", finished, get=CLINICIAN, post=CLINICIAN),
+        Url("import-answers", checked, post=CLINICIAN),
+        Url("mapping-delete", mapping, post=CLINICIAN),
+        Url("exports", get=ANY_ANALYST, post=ANY_DOCTOR, data={"file_format": "csv"}),
+        Url("api:export-list", get=SIGNED_IN, post=ANY_ANALYST, data={"format": "research"}),
+        Url("exports", get=ANALYST, post=ANALYST, query={"hospital": cast.hospital.pk}),
         Url("export", export.pk, get=DOCTOR),
         Url("transfer-file", file, get=DOCTOR),
-        Url("api:import-list", get=SIGNED_IN, post=ANY_DOCTOR, shows={"new_patients": DOCTOR}),
-        Url("api:import-detail", checked, get=DOCTOR, delete=DOCTOR),
-        Url("api:import-run", checked, post=DOCTOR),
-        Url("api:import-undo", finished, post=DOCTOR),
-        Url("api:mapping-list", get=SIGNED_IN, shows={"Ward list": DOCTOR}),
-        Url("api:mapping-detail", mapping, get=DOCTOR, delete=DOCTOR),
+        Url("api:import-list", get=SIGNED_IN, post=ANY_CLINICIAN, shows={"new_patients": CLINICIAN}),
+        Url("api:import-detail", checked, get=CLINICIAN, delete=CLINICIAN),
+        Url("api:import-run", checked, post=CLINICIAN),
+        Url("api:import-undo", finished, post=CLINICIAN),
+        Url("api:mapping-list", get=SIGNED_IN, shows={"Ward list": CLINICIAN}),
+        Url("api:mapping-detail", mapping, get=CLINICIAN, delete=CLINICIAN),
         Url("api:export-list", get=SIGNED_IN, post=ANY_DOCTOR, data={"format": "csv"}, shows={"csv": DOCTOR}),
         Url("api:export-detail", export.pk, get=DOCTOR),
         Url("api:download-detail", file, get=DOCTOR),

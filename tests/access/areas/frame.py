@@ -1,5 +1,5 @@
 from jobs.models import Job
-from tests.access.table import DOCTOR, EVERYBODY, HOSPITAL_ADMIN, SIGNED_IN, Url
+from tests.access.table import DOCTOR, EVERYBODY, OWN_STAFF, SIGNED_IN, Url
 from tests.jobs import kinds
 
 
@@ -9,7 +9,7 @@ def rows(cast):
     own = {"own job": DOCTOR}
     return [
         Url("home", get=SIGNED_IN),
-        Url("switch-hospital", post=DOCTOR | HOSPITAL_ADMIN, data={"hospital": cast.hospital.pk}),
+        Url("switch-hospital", post=OWN_STAFF, data={"hospital": cast.hospital.pk}),
         Url("jobs", get=SIGNED_IN, shows=own),
         Url("job", job.pk, get=DOCTOR),
         Url("job-cancel", job.pk, post=DOCTOR),

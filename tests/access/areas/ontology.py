@@ -1,11 +1,11 @@
 from hospitals.gate import Gate
-from tests.access.table import ANY_DOCTOR, SITE_ADMIN, Url
+from tests.access.table import ANY_ANALYST, SITE_ADMIN, Url
 from tests.ontology.small import load_small_ontology
 
 
 def rows(cast):
     load_small_ontology(Gate(cast.site_admin))
-    analysts = ANY_DOCTOR | SITE_ADMIN
+    analysts = ANY_ANALYST | SITE_ADMIN
     return [
         Url("ontology", get=analysts),
         Url("ontology-load", get=SITE_ADMIN, post=SITE_ADMIN),

@@ -1,6 +1,6 @@
 from hospitals.gate import Gate
 from mining.prediction.services import score_here
-from tests.access.table import ANY_DOCTOR, DOCTOR, SITE_ADMIN, Url
+from tests.access.table import ANALYST, ANY_ANALYST, ANY_DOCTOR, DOCTOR, SITE_ADMIN, Url
 from tests.prediction.registry import add_model, add_smoker
 
 
@@ -9,8 +9,8 @@ def rows(cast):
     own, shared = add_model(cast.hospital, title="Larkfen's own model"), add_model()
     draft, foreign = add_model(activated_at=None, title="A draft model"), add_model(cast.other_hospital)
     work_list = score_here(Gate(cast.doctor), cast.hospital.pk)
-    analysts, here = ANY_DOCTOR | SITE_ADMIN, {"hospital": cast.hospital.pk}
-    titles = {"own model": DOCTOR, "A draft model": SITE_ADMIN}
+    analysts, here = ANY_ANALYST | SITE_ADMIN, {"hospital": cast.hospital.pk}
+    titles = {"own model": ANALYST, "A draft model": SITE_ADMIN}
     what_if = {"model": own.pk, "values": {"sbp": "120"}}
     return [
         Url("risk-models", get=analysts, shows=titles),
@@ -18,7 +18,7 @@ def rows(cast):
         Url("patient-risk", patient.pk, get=DOCTOR),
         Url("patient-what-if", (patient.pk, own.pk), post=DOCTOR, data={"sbp": "120"}),
         Url("work-list", get=DOCTOR, post=DOCTOR, query=here, shows={"Varnek": DOCTOR}),
-        Url("api:risk-model-list", get=ANY_DOCTOR | SITE_ADMIN, post=analysts, shows=titles),
+        Url("api:risk-model-list", get=analysts, post=analysts, shows=titles),
         Url("api:risk-detail", patient.pk, get=DOCTOR),
         Url("api:risk-shown", patient.pk, get=DOCTOR),
         Url("api:risk-what-if", patient.pk, post=DOCTOR, data=what_if, foreign={"model": foreign.pk}),
@@ -28,7 +28,7 @@ def rows(cast):
         *(
             Url(name, model.pk, get=readers)
             for name in ("risk-model", "api:risk-model-detail")
-            for model, readers in ((own, DOCTOR), (shared, analysts), (draft, SITE_ADMIN))
+            for model, readers in ((own, ANALYST), (shared, analysts), (draft, SITE_ADMIN))
         ),
         *(
             Url(f"{prefix}risk-model-{verb}", model.pk, post=managers)

@@ -1,9 +1,9 @@
 from reports.models import Release, ReportFile, SavedReport
 from tests.access.table import (
-    ANY_DOCTOR,
+    ANY_CLINICIAN,
     ANY_STAFF,
-    DOCTOR,
-    HOSPITAL_ADMIN,
+    CLINICIAN,
+    OWN_STAFF,
     SIGNED_IN,
     SITE_ADMIN,
     VIEWER,
@@ -24,17 +24,17 @@ def rows(cast):
         title="Spring", format="pdf", content=b"%PDF", release=published, owner=cast.viewer
     )
 
-    here, staff = {"hospital": cast.hospital.pk}, DOCTOR | HOSPITAL_ADMIN
+    here, staff = {"hospital": cast.hospital.pk}, OWN_STAFF
     charts, pdf, name = staff | SITE_ADMIN, {"format": "pdf"}, {"name": "Mine"}
     unpublished = {"Secret draft": SITE_ADMIN, "Taken back": SITE_ADMIN}
     women = {"of": "gender", "cell": "female"}
     return [
         Url("chart-download", post=SIGNED_IN),
         Url("report", get=ANY_STAFF),
-        Url("report-topic", "pivot", query=here, get=charts, shows={"/reports/patients/": DOCTOR}),
+        Url("report-topic", "pivot", query=here, get=charts, shows={"/reports/patients/": CLINICIAN}),
         Url("report-topic", "gender", query={"hospital": "all"}, get=SITE_ADMIN),
-        Url("report-patients", query=women, get=ANY_DOCTOR, shows={"Varnek": DOCTOR}),
-        Url("report-patients", query=women | here, get=DOCTOR),
+        Url("report-patients", query=women, get=ANY_CLINICIAN, shows={"Varnek": CLINICIAN}),
+        Url("report-patients", query=women | here, get=CLINICIAN),
         Url("report-order", query=here, post=charts, data=pdf),
         Url("report-save", query=here, get=charts, post=charts, data=name),
         Url("saved-reports", get=ANY_STAFF, shows={"s board": staff, "s file": staff}),

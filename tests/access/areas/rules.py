@@ -1,7 +1,7 @@
-from tests.access.table import ANY_DOCTOR, DOCTOR, SITE_ADMIN, Url
+from tests.access.table import ANALYST, ANY_ANALYST, SITE_ADMIN, Url
 from tests.analyses.rules.studies import EVERYTHING, analyse, register
 
-ANALYSTS = ANY_DOCTOR | SITE_ADMIN
+ANALYSTS = ANY_ANALYST | SITE_ADMIN
 
 
 def rows(cast):
@@ -9,7 +9,9 @@ def rows(cast):
     analysis = analyse(cast.doctor, cast.hospital, "rules", then="diabetes:yes", **EVERYTHING)
     return [
         Url("analysis-retest", get=ANALYSTS, post=ANALYSTS),
-        Url("analysis-download", (analysis.pk, "xml"), get=DOCTOR),
-        Url("rule-mark", (analysis.pk, 0), post=DOCTOR, data={"mark": "useful"}),
-        Url("api:rule-mark-list", analysis.pk, get=DOCTOR, post=DOCTOR, data={"number": 0, "mark": "useful"}),
+        Url("analysis-download", (analysis.pk, "xml"), get=ANALYST),
+        Url("rule-mark", (analysis.pk, 0), post=ANALYST, data={"mark": "useful"}),
+        Url(
+            "api:rule-mark-list", analysis.pk, get=ANALYST, post=ANALYST, data={"number": 0, "mark": "useful"}
+        ),
     ]
