@@ -12,7 +12,8 @@
     // The browser applies `autofocus` only when it next paints, and a key pressed before that would be lost.
     if (document.activeElement === document.body) form.q.focus({ preventScroll: true });
     document.addEventListener("htmx:afterSettle", ({ detail }) => {
-      if (detail.requestConfig?.parameters.q !== form.q.value) return; // It answers what was typed earlier.
+      const searched = new URLSearchParams(detail.requestConfig?.headers["X-Search"]).get("q") ?? "";
+      if (searched !== form.q.value) return; // It answers what was typed earlier.
       const found = results();
       if (isOpening) found.length === 1 ? found[0].click() : found[0]?.focus();
       isOpening = false;
