@@ -211,12 +211,16 @@ def run_import(
             run.hold()
             Gate.of_job(Job.objects.get(pk=run.job.pk)).hospital(hospital.pk, Use.RECORDS)
             # One that changed nothing still counts, because it keeps its patients when another is undone.
-            has_sent = report.patients or (bulk.batch and bulk.batch.repeats.exists())
+            has_sent = (
+                report.patients
+                or pipeline.messages.has_logged
+                or (bulk.batch and bulk.batch.repeats.exists())
+            )
             batch = bulk.batch if report.is_saved and has_sent else None
             if batch:
                 bulk.commit()
             if report.is_saved:
-                pipeline.remember(transfer)
+                pipeline.remember()
             row = Transfer.objects.filter(pk=import_id)
             row.update(counts=report.counts(), batch=batch)
             row.filter(has_contents=True).update(details=report.details())

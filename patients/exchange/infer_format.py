@@ -208,7 +208,7 @@ class InferredFormat:
             for heading, stated, rules, values in zip(
                 layout.headings, layout.sheet.headings, layout.rules, self._values, strict=True
             )
-            if (stated or values) and not layout.sheet.mapping
+            if stated or values
         ]
         tests = [
             matched(code, key, rule.unit if (rule := layout.test_rule(code)) else "")

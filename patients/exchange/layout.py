@@ -68,7 +68,7 @@ class Layout:
     def __init__(self, sheet: Sheet, mapping: Mapping, catalogue: Catalogue, codes: Codes) -> None:
         self.sheet, self.catalogue, self._codes = sheet, catalogue, codes
         self._tests = mapping  # What the user says of a test holds for every format.
-        self.mapping = sheet.mapping or mapping.for_headings(sheet.headings)
+        self.mapping = mapping.for_headings(sheet.headings)
         self.faults: list[Fault] = []
         self.headings = [heading or f"column {index + 1}" for index, heading in enumerate(sheet.headings)]
         self.width = max((index + 1 for index, heading in enumerate(sheet.headings) if heading), default=0)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import lru_cache, partial
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
@@ -15,6 +14,7 @@ from patients.exchange.codes import HISTORY_OF_ATTACK, MORPHOLOGY, Concept
 from patients.exchange.dates import iso_time, read_moment, read_time
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import AGE_UNITS, Column, Layout
+from patients.exchange.messages.message import Status
 from patients.exchange.row_encounters import LONGEST_ID, CellError, OccasionReader
 from patients.models import Variable
 from patients.models.variable import UNKNOWN
@@ -28,15 +28,6 @@ from patients.records.values import read_entry, read_number
 # The parts of a row on which its `Result` depends.
 PARTS = sorted(columns.RESULT_PARTS - {columns.END_DATE})
 ReadValue = Callable[[str, str, str], Entry]  # Of a key, what was typed and its unit.
-
-
-class Status(IntEnum):
-    """A later one supersedes an earlier one."""
-
-    PRELIMINARY = 0
-    FINAL = 1
-    CORRECTED = 2
-    CANCELLED = 3
 
 
 _STATUSES = {
@@ -159,7 +150,7 @@ class RowParser:
             _cells_of(layout, *PARTS), partial(read_result, inferred, self._value)
         )
         self._width, self._has_results = len(layout.headings), columns.VARIABLE in layout.parts
-        self._holds_messages, self._has_ends = layout.sheet.holds_messages, columns.END_DATE in layout.parts
+        self._has_ends = columns.END_DATE in layout.parts
         others = [
             *layout.values,
             *layout.times,
@@ -171,8 +162,7 @@ class RowParser:
         self._last_line: ParsedRow
 
     def read(self, number: int, cells: list[str]) -> ParsedRow:
-        may_be_malformed = len(cells) != self._width or self._holds_messages
-        if may_be_malformed and (fault := self._malformation(cells)) and not self._is_cancelled(cells):
+        if len(cells) != self._width and (fault := self._malformation(cells)):
             return ParsedRow(self._layout, number, cells, [], [(None, fault)], [], is_malformed=True)
         if not self._has_results:
             return self._read_all_but_result(number, cells)
@@ -208,12 +198,7 @@ class RowParser:
         width = len(self._layout.headings)
         if len(cells) < width or "".join(cells[width:]).strip():
             return f"It has {len(cells)} cells under {width} headings. Look for a stray or missing separator."
-        return cells[-1] if self._layout.sheet.mapping else ""  # A message's reader puts its refusal last.
-
-    def _is_cancelled(self, cells: list[str]) -> bool:
-        """A message's cancelled result is left out, even where its patient is unknown."""
-        is_message = self._layout.sheet.holds_messages
-        return is_message and status_of(self._layout.part(columns.STATUS, cells)) is Status.CANCELLED
+        return ""
 
     def _fault(self, target: str, message: object) -> CellError:
         column = self._layout.parts.get(target)

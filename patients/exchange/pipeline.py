@@ -3,19 +3,20 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
 from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import columns, limits
-from patients.exchange.corrections import EarlyCancellations
 from patients.exchange.identity import Identified, Identifier, Number, Person, Question, remember_numbers
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
 from patients.exchange.made_up_numbers import EarlierRows
 from patients.exchange.mapping import Mapping
+from patients.exchange.messages.files import MessageImport
+from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.parse_rows import ParsedRow, RowParser
 from patients.exchange.plan_changes import merged_record_numbers, plan_patient
 from patients.exchange.readers.detect_format import FileReaders
@@ -23,7 +24,7 @@ from patients.exchange.readers.sheets import Row, Source
 from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import RefusedRows, count_rows
 from patients.exchange.staging import PatientRows, StagingStore
-from patients.models import Patient, Transfer
+from patients.models import Patient
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
 from patients.records.errors import InvalidValue
@@ -59,36 +60,44 @@ class ImportPipeline:
         ] = {}  # Other numbers that patients came under, by record number.
         self._identifier = Identifier(bulk.hospital, answers, bulk.batch)
         self.refused = RefusedRows()
-        self.cancellations = EarlyCancellations()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue(bulk.hospital.pk)
         self._survivors = merged_record_numbers(bulk.hospital) | {
             sent: stored for sent, stored in answers.items() if stored
         }
         self._stage = StagingStore()
+        self._vocabulary = Vocabulary(self._catalogue, bulk.hospital.time_zone, mapping)
+        self.messages = MessageImport(bulk, self._vocabulary, self._identifier, self.report)
         self._formats: list[InferredFormat] = []
 
     def close(self) -> None:
         self._stage.close()
         self.refused.close()
+        self.messages.close()
 
     def load(self, sources: Sequence[Source], *, skip_invalid: bool) -> bool:
         """Whether the batch may be committed. Without a batch, nothing is written."""
-        readers = FileReaders(sources, self._mapping, self._bulk.hospital, self._catalogue, self.report)
+        readers = FileReaders(sources, self._mapping, self._bulk.hospital, self._vocabulary, self.report)
         with _rare_collections():
             self._read(sources, readers)
             if self.report.is_stopped:
                 return False
             self._plan_and_write(skip_invalid)
-        is_accepted = skip_invalid or not self.report.error_count
-        if is_accepted and self._bulk.batch:
-            readers.links.remember_patients()
-        return is_accepted
+            self.messages.plan_and_write(self._show_progress, skip_invalid=skip_invalid)
+        return skip_invalid or not self.report.error_count
+
+    def _show_progress(self, done: float) -> None:
+        stage = "Importing" if self._bulk.batch else "Checking"
+        self._progress(_SHARE_OF_READING + (1 - _SHARE_OF_READING) * done, stage)
 
     def _read(self, sources: Sequence[Source], readers: FileReaders) -> None:
         for done, source in enumerate(sources):
             sheets_before = len(self._formats)
             try:
+                if (messages := readers.messages(source)) is not None:
+                    progress = partial(self._progress, _SHARE_OF_READING * done / len(sources))
+                    self.messages.read(source.name, readers.encoding(source), messages, progress)
+                    continue
                 for sheet in readers.sheets(source):
                     layout = Layout(sheet, self._mapping, self._catalogue, readers.codes)
                     self._read_sheet(layout, _SHARE_OF_READING * done / len(sources))
@@ -126,6 +135,7 @@ class ImportPipeline:
 
     def _check_names(self) -> None:
         seen = [name for inferred in self._formats for name in [*inferred.layout.headings, *inferred.tests]]
+        seen += [test["name"] for file in self.report.files for test in file["tests"]]
         found = {fold_name(spelling) for name in seen for spelling in (name, columns.split_unit(name)[0])}
         if seen:
             for name in self._mapping.must_find:
@@ -134,11 +144,8 @@ class ImportPipeline:
 
     def _plan_and_write(self, skip_invalid: bool) -> None:
         readers = [RowParser(inferred, self._bulk.hospital.time_zone) for inferred in self._formats]
-        has_messages = any(inferred.layout.sheet.holds_messages for inferred in self._formats)
-        stage = "Importing" if self._bulk.batch else "Checking"
         for group in self._groups():
-            done = self.report.rows.total() / self._stage.row_count
-            self._progress(_SHARE_OF_READING + (1 - _SHARE_OF_READING) * done, stage)
+            self._show_progress(min(1, self.report.rows.total() / self._stage.row_count))
             parsed = [(patient.record_number, self._parse(patient, readers)) for patient in group]
             plans = []
             for (number, lines), found in zip(parsed, self._identify(parsed), strict=True):
@@ -147,8 +154,6 @@ class ImportPipeline:
                     self.numbers.setdefault(found.record_number, []).append(Number(number))
                 count_rows(self.report, number, lines, plan, self._catalogue)
                 self.refused.add(number, lines)
-                if has_messages:
-                    self.cancellations.add(number, lines)
                 if plan:
                     plans.append(plan)
             if self._bulk.batch and (skip_invalid or not self.report.error_count):
@@ -201,9 +206,9 @@ class ImportPipeline:
     def _earlier_rows(self) -> EarlierRows:
         return EarlierRows(self._bulk.hospital, self._stage.record_numbers())
 
-    def remember(self, transfer: Transfer) -> None:
+    def remember(self) -> None:
         """Call it once the import has committed."""
-        self.cancellations.remember(transfer)
+        self.messages.remember()
         for some in in_chunks(self.numbers):
             patients = Patient.objects.filter(hospital=self._bulk.hospital, record_number__in=some)
             ids = patients.values_list("pk", "record_number")

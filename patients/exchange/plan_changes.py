@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hospitals.models import Hospital
-from patients.exchange.corrections import apply_corrections, leave_out_resent
+from patients.exchange.corrections import apply_corrections
 from patients.exchange.parse_rows import Claim, ParsedRow, claim_of
 from patients.models import Patient
 from patients.records import entries as fields
@@ -37,7 +37,6 @@ def merged_record_numbers(hospital: Hospital) -> dict[str, str]:
 def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], stored: Record) -> Plan | None:
     """The plan of the lines that end up without faults, if there are any."""
     apply_corrections(lines, stored)
-    leave_out_resent(lines, stored)
     _leave_out_after_death(lines, stored)
     _leave_out_echoes(lines, stored)
     while sound := [line for line in lines if not line.faults and (line.entries or line.is_age_unknown)]:

@@ -30,7 +30,7 @@ def count_rows(
     report: Report, number: str, lines: Sequence[ParsedRow], plan: Plan | None, catalogue: Catalogue
 ) -> None:
     unclaimed = {entry.reference for entry in plan.changed} if plan else set()
-    replacing = _count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
+    replacing = count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
     rows = dict.fromkeys(("refused", "added", "updated", "unchanged", "left_out"), 0)
     for line in lines:
         if line.faults:
@@ -49,7 +49,7 @@ def count_rows(
     report.rows.update(rows)
 
 
-def _count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[Reference]:
+def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[Reference]:
     """Returns the references of the entries that replace a stored value."""
     encounters = {entry.encounter for entry in plan.changed}
     report.patients += 1

@@ -5,13 +5,13 @@ from patients.models.form_layout import FormLayout, Occasion
 from patients.models.patient import DistinctPair, Patient, PatientNumber, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Repeat, Revision
 from patients.models.submission import Submission
-from patients.models.transfer import Cancellation, FhirIdentity, SavedMapping, StoredFile, Transfer
+from patients.models.transfer import Delivery, FhirIdentity, SavedMapping, StoredFile, Transfer
 from patients.models.variable import Variable
 
 __all__ = [
     "Batch",
-    "Cancellation",
     "Change",
+    "Delivery",
     "DistinctPair",
     "FhirIdentity",
     "FormLayout",

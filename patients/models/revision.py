@@ -23,6 +23,7 @@ class Batch(models.Model):
     class Kind(models.TextChoices):
         EDIT = "edit", "Edit"
         IMPORT = "import", "Import"
+        MESSAGE = "message", "Message"
         MERGE = "merge", "Merge"
         UNDO = "undo", "Undo"
         VERIFICATION = "verification", "Verification"

@@ -122,18 +122,21 @@ class SavedMapping(models.Model):
         return self.name
 
 
-class Cancellation(models.Model):
-    """A result that its sender withdrew before it had arrived."""
+class Delivery(models.Model):
+    """What one import or message said of one patient, to set later versions against."""
 
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+")
-    transfer = models.ForeignKey(Transfer, on_delete=models.CASCADE, related_name="+")
-    variable = models.CharField(max_length=60)
-    day = models.IntegerField(null=True)
-    time = models.CharField(max_length=8, blank=True)
-    source_id = models.CharField(max_length=200)
+    batch = models.ForeignKey(
+        Batch,
+        null=True,
+        on_delete=models.PROTECT,
+        related_name="+",
+        help_text="Null if it changed no record.",
+    )
+    statements = models.TextField(help_text="JSON, written by patients.exchange.messages.log.")
 
     def __str__(self) -> str:
-        return f"Cancellation {self.pk}"
+        return f"Delivery {self.pk}"
 
 
 class FhirIdentity(models.Model):

@@ -11,7 +11,7 @@ from django.utils import timezone
 from core.bulk_sql import in_chunks, insert_rows
 from hospitals.audit import ACTIONS_ON_MANY, audit
 from hospitals.gate import Gate
-from patients.models import Batch, Change, Ledger, Patient, Repeat, Revision
+from patients.models import Batch, Change, Delivery, Ledger, Patient, Repeat, Revision
 from patients.records.entries import Entry
 from patients.records.list_index import relist
 from patients.records.read import PATIENTS_PER_QUERY, read_records
@@ -92,6 +92,7 @@ def catch_up_lists(hospital_id: int) -> None:
 def discard(batch: Batch) -> None:
     """Remove what an uncommitted batch wrote."""
     Repeat.objects.filter(batch=batch, batch__number=None).delete()
+    Delivery.objects.filter(batch=batch, batch__number=None).delete()
     changes = Change.objects.filter(batch=batch, batch__number=None)
     for ids in in_chunks(list(changes.values_list("patient_id", flat=True).distinct())):
         with locked(batch.hospital_id):

@@ -10,7 +10,7 @@ from core.bulk_sql import in_chunks, insert_rows
 from core.errors import UserError
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
-from patients.models import Batch, Change, Patient, Repeat, Revision
+from patients.models import Batch, Change, Delivery, Patient, Repeat, Revision
 from patients.records import batches
 from patients.records.entries import IMPORT, RECORD_NUMBER, Entry, Slot
 from patients.records.list_index import list_new, relist
@@ -99,6 +99,7 @@ class BulkBatch:
                 for ids in in_chunks(list(erased)):
                     Revision.objects.filter(patient_id__in=ids).delete()
                     Repeat.objects.filter(patient_id__in=ids).delete()
+                    Delivery.objects.filter(patient_id__in=ids).delete()
             batches.commit(
                 self._gate, batch, ledger, "import.undone" if batch.undoes_id else "import.finished"
             )

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
-from patients.models import Batch, Patient
+from patients.models import Batch, Delivery, Patient
 from patients.models.variable import UNKNOWN
 from patients.records import batches
 from patients.records import entries as fields
@@ -75,6 +75,15 @@ def merge_patients(gate: Gate, kept_id: int, other_id: int, take_from_other: Col
         }
         batch = save_records(gate, hospital_id, entries, Batch.Kind.MERGE)
         assert batch is not None
+        # So that senders can go on correcting what they sent for the other record.
+        sent = (
+            Delivery.objects.filter(patient_id=other_id)
+            .exclude(batch__undone_by__number__gt=0)
+            .order_by("pk")
+        )
+        Delivery.objects.bulk_create(
+            Delivery(patient_id=kept_id, batch=batch, statements=each.statements) for each in sent
+        )
         if not batch.changes.filter(patient_id=kept_id).exists():
             # Erasure finds both records through the batch, even if one had nothing to add.
             batches.add_revisions(batch, {kept_id: ()}, is_listed=True)

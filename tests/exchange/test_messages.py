@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hospitals.gate import Gate
-from patients.models import Batch, Cancellation
+from patients.models import Batch
 from patients.records.undo_import import undo_import
 from tests.exchange.conftest import counts, left_out
 from tests.exchange.samples import PATIENT, bundle, condition, observation, oru
@@ -89,7 +89,6 @@ def test_a_result_that_arrives_after_its_cancellation_is_not_loaded(desk, dated)
     desk.load(bundle(PATIENT))
     for _ in range(2):
         desk.load(bundle(observation(status="entered-in-error", **dated)))
-    assert Cancellation.objects.count() == 1
     report = desk.load(bundle(observation(), observation(3.9, id="o2")))
     assert desk.values("007", "potassium") == [3.9]
     assert left_out(report, "Its cancellation arrived first") == {"potassium": 1}

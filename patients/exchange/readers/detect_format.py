@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 
 from core.csv_files import UnreadableFile, encoding_of
 from hospitals.models import Hospital
-from patients.catalogue.current import Catalogue
 from patients.exchange import columns, limits
 from patients.exchange.codes import Codes
 from patients.exchange.mapping import Mapping
+from patients.exchange.messages.message import Message
+from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.readers.delimited import read_delimited
 from patients.exchange.readers.fhir import FhirReader
 from patients.exchange.readers.fhir_links import Links
 from patients.exchange.readers.fhir_stream import FhirFile
-from patients.exchange.readers.hl7v2 import read_hl7
-from patients.exchange.readers.messages import Coding
+from patients.exchange.readers.hl7_segments import messages_of_file
+from patients.exchange.readers.hl7v2 import read_lines
 from patients.exchange.readers.sheets import Sheet, Source
 from patients.exchange.readers.xlsx import read_workbook
 from patients.exchange.report import Report
@@ -35,43 +36,46 @@ class FileReaders:
         sources: Sequence[Source],
         mapping: Mapping,
         hospital: Hospital,
-        catalogue: Catalogue,
+        vocabulary: Vocabulary,
         report: Report,
     ) -> None:
-        self.codes = Codes(catalogue)
+        self.codes = Codes(vocabulary.catalogue)
         self._sources, self._mapping, self._hospital = sources, mapping, hospital
-        self._catalogue, self._report = catalogue, report
+        self._vocabulary, self._catalogue, self._report = vocabulary, vocabulary.catalogue, report
         self._format_of = cache(self._detect)
         self._fhir_file = cache(FhirFile)
-        self._is_known = lru_cache(maxsize=10_000)(self._knows)
 
     def sheets(self, source: Source) -> Iterator[Sheet]:
         kind, encoding = self._format_of(source)
         if kind == _XLSX:
             return read_workbook(source, self._mapping, self._is_heading, self._report)
-        if kind == _FHIR:
-            return FhirReader(
-                self._fhir_file(source, encoding), self.links, self._is_known, self._report
-            ).sheets()
-        if kind == _HL7:
-            return read_hl7(source, encoding, self._is_known, self._report)
         return read_delimited(source, encoding, self._mapping, self._is_heading)
 
+    def messages(self, source: Source) -> Iterator[Message] | None:
+        """None for a file of tables."""
+        kind, encoding = self._format_of(source)
+        if kind == _FHIR:
+            return FhirReader(self._fhir_file(source, encoding), self._links, self._vocabulary).messages()
+        if kind == _HL7:
+            found = messages_of_file(source, encoding, is_stated=bool(self._mapping.encoding))
+            return (read_lines(lines, self._vocabulary) for lines in found)
+        return None
+
+    def encoding(self, source: Source) -> str:
+        return self._format_of(source)[1]
+
     @cached_property
-    def links(self) -> Links:
+    def _links(self) -> Links:
         files = []
         for source in self._sources:
             with suppress(UnreadableFile):  # It is reported when its turn comes.
                 kind, encoding = self._format_of(source)
                 if kind == _FHIR:
                     files.append(self._fhir_file(source, encoding))
-        return Links(self._hospital, files)
+        return Links(self._hospital, self._vocabulary, files)
 
     def _is_heading(self, cell: str) -> bool:
         return self._mapping.names(cell) or bool(columns.match_heading(cell, self._catalogue)[0])
-
-    def _knows(self, coding: Coding) -> bool:
-        return bool(self._mapping.rules_for(coding.variable) or self.codes.find(*coding))
 
     def _detect(self, source: Source) -> tuple[str, str]:
         """Format and encoding."""

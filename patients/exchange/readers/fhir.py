@@ -1,201 +1,228 @@
-"""Reads FHIR R4 resources as rows. A row's number is its resource's place in the file."""
+"""Reads FHIR R4 resources as statements. A row's number is its resource's place in the file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from hashlib import blake2b
 
-from patients.exchange import codes, columns, fhir_terms
-from patients.exchange.dates import UNDATED
-from patients.exchange.readers.fhir_links import MALFORMED, BrokenLink, Links, record_number_of, text
-from patients.exchange.readers.fhir_stream import FhirFile, Json, Resource
-from patients.exchange.readers.messages import Cells, Coding, IsKnown, best_coding, message_sheet
-from patients.exchange.readers.sheets import Sheet
-from patients.exchange.report import Report
-from patients.records import entries as fields
+from hospitals.models import Hospital
+from patients.exchange import fhir_terms
+from patients.exchange.identity import Person
+from patients.exchange.messages.clock import posix_time
+from patients.exchange.messages.message import (
+    DIAGNOSIS,
+    MEDICINE,
+    PART,
+    PATIENT,
+    PROCEDURE,
+    RESULT,
+    Item,
+    LeftOut,
+    Message,
+    NotLoaded,
+    Refusal,
+    Statement,
+    Status,
+)
+from patients.exchange.messages.vocabulary import Vocabulary, checked_id
+from patients.exchange.readers import fhir_clinical, fhir_encounter
+from patients.exchange.readers.fhir_elements import MALFORMED, check_modifiers, codes_in, start_of, text
+from patients.exchange.readers.fhir_links import Links, keys_of, statement_key
+from patients.exchange.readers.fhir_patient import patient_entries, read_person
+from patients.exchange.readers.fhir_stream import Json, Resource, resources_in
+from patients.records.entries import Entry
+from patients.records.errors import InvalidValue
 
-_CANCELLED = {"cancelled", "entered-in-error", "refuted"}
+CANCELLED = "Cancelled or entered in error"
+_KINDS = {
+    "Encounter": "",
+    "Observation": RESULT,
+    "Condition": DIAGNOSIS,
+    "Procedure": PROCEDURE,
+    **dict.fromkeys(("MedicationRequest", "MedicationStatement", "MedicationAdministration"), MEDICINE),
+}
+_STATUSES = {
+    **dict.fromkeys(("cancelled", "entered-in-error", "refuted"), Status.CANCELLED),
+    **dict.fromkeys(("corrected", "amended", "appended"), Status.CORRECTED),
+    **dict.fromkeys(
+        ("registered", "partial", "preliminary", "planned", "draft", "preparation"), Status.PRELIMINARY
+    ),
+    **dict.fromkeys(("unconfirmed", "provisional", "differential"), Status.PRELIMINARY),
+}
 _NOT_HAPPENED = {"planned", "draft", "intended", "preparation", "not-done", "not-taken", "on-hold"}
 _UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
-_ENDED = {"stopped", "completed"}
-_DEATH_CERTIFICATION = "308646001"
-_MEDICATIONS = ("MedicationRequest", "MedicationStatement", "MedicationAdministration")
+_NOT_ORDERED = ("proposal", "plan", "option")
+
+
+def read_fhir(document: Json, hospital: Hospital, vocabulary: Vocabulary) -> Message:
+    """One bundle or resource, already parsed. The hospital resolves references to patients sent before."""
+    resources, whole = list(resources_in(document)), Message()
+    for message in FhirReader(resources, Links(hospital, vocabulary, [resources]), vocabulary).messages():
+        whole.items += message.items
+        whole.left_out += message.left_out
+        whole.refusals += message.refusals
+        whole.references |= message.references
+    return whole
 
 
 class FhirReader:
-    def __init__(self, file: FhirFile, links: Links, is_known: IsKnown, report: Report) -> None:
-        self._file, self._links, self._is_known, self._report = file, links, is_known, report
+    def __init__(self, file: Iterable[Resource], links: Links, vocabulary: Vocabulary) -> None:
+        self._file, self._links, self._vocabulary = file, links, vocabulary
 
-    def sheets(self) -> Iterator[Sheet]:
-        rows = ((resource.number, cells) for resource in self._file for cells in self._rows(resource))
-        yield message_sheet(self._file.source.name, self._file.encoding, rows)
-
-    def _rows(self, resource: Resource) -> list[Cells]:
-        body, kind = resource.body, resource.body["resourceType"]
-        try:
-            if kind == "Patient":
-                return [_patient(body) | _extensions(body)]
-            report = self._links.report_of(self._file, resource) if kind == "Observation" else {}
-            rows = [cells | _extensions(body) for cells in self._clinical_rows(resource, report)]
+    def messages(self) -> Iterator[Message]:
+        """One for each resource."""
+        for resource in self._file:
+            message, row, kind = Message(), resource.number, resource.body["resourceType"]
             try:
-                subject = body.get("subject") or report.get("subject")
-                owner = (
-                    {fields.RECORD_NUMBER: self._links.record_number(self._file, resource, subject)}
-                    if rows
-                    else {}
-                )
-            except BrokenLink as fault:
-                owner = {columns.PROBLEM: str(fault)}
-            return [cells | owner for cells in rows]
-        except MALFORMED:
-            return [
-                {columns.PROBLEM: f"This {kind[:40]} is not valid FHIR R4: an element has the wrong type."}
-            ]
+                self._read(resource, message)
+            except NotLoaded as reason:
+                message.left_out.append(LeftOut(row, *reason.args))
+            except InvalidValue as refusal:
+                message = Message(refusals=[Refusal(row, str(refusal))])
+            except MALFORMED:
+                why = f"This {kind[:40]} is not valid FHIR R4: an element has the wrong type."
+                message = Message(refusals=[Refusal(row, why)])
+            yield message
 
-    def _clinical_rows(self, resource: Resource, report: Json) -> list[Cells]:
+    def _read(self, resource: Resource, message: Message) -> None:
         body, kind = resource.body, resource.body["resourceType"]
-        if kind == "Observation":
-            return self._observation(resource, report)
-        if kind not in ("Encounter", "Condition", "Procedure", *_MEDICATIONS):
-            if kind not in ("DiagnosticReport", "Medication"):  # Their content comes with what they link.
-                self._report.leave_out("Kind of resource not imported", kind)
-            return []
-        status = text(body, "status") or text(body, "verificationStatus", "coding", 0, "code")
-        if status in _NOT_HAPPENED | _UNCONFIRMED or text(body, "doNotPerform") == "yes":
-            self._report.leave_out("Not confirmed, or not done", kind)
-            return []
-        if kind != "Encounter":
-            return [self._occurrence(resource, status)]
-        if status in _CANCELLED:
-            self._report.leave_out("Cancelled or entered in error", kind)
-        elif text(body, "type", 0, "coding", 0, "code") == _DEATH_CERTIFICATION:
-            self._report.leave_out("Not a visit", "Death certification")
-        else:
-            return [
-                {columns.DATE: _start(body, "period") or text(body, "period", "end"), fields.VISIT: "yes"}
-            ]
-        return []
+        if kind == "Patient":
+            person, entries = read_person(body, self._vocabulary), patient_entries(body, self._vocabulary)
+            is_exported = person.numbers[0].issuer.startswith(fhir_terms.HOSPITAL)
+            statement = Statement(PATIENT, tuple(entries), scope=PART, is_exported=is_exported)
+            message.items.append(Item(resource.number, person, self._stamped(statement, body)))
+            message.references = {key: person for key in keys_of(resource) if "#" not in key}
+        elif kind == "DiagnosticReport":
+            self._report(resource, message)
+        elif kind in _KINDS:
+            self._clinical(resource, message)
+        elif kind == "request":
+            raise NotLoaded("A request without a resource", text(body, "request", "method"))
+        elif kind != "Medication":  # Its content comes with what links to it.
+            raise NotLoaded("Kind of resource not imported", kind)
 
-    def _observation(self, resource: Resource, report: Json) -> list[Cells]:
-        body = resource.body
-        is_withdrawn = text(report, "status") in _CANCELLED
-        shared = {
-            columns.DATE: _start(body, "effective") or _start(report, "effective") or text(body, "issued"),
-            columns.END_DATE: text(body, "effectivePeriod", "end") if _is_ours(body.get("code")) else "",
-            columns.STATUS: "cancelled" if is_withdrawn else text(body, "status"),
-            columns.RESULT_ID: _result_id(resource, body.get("code")),
-        }
-        components = body.get("component", [])
-        is_panel = (components or body.get("hasMember")) and not _value(body)
-        return [
-            shared | best_coding(_codings(part.get("code")), self._is_known) | _value(part)
-            for part in [*([] if is_panel else [body]), *components]
-        ]
+    def _stamped(self, statement: Statement, body: Json) -> Statement:
+        zone, version = self._vocabulary.zone, text(body, "meta", "versionId")
+        changed_at = posix_time(text(body, "meta", "lastUpdated"), zone)
+        if changed_at is None and version.isascii() and version.isdecimal():
+            changed_at = float(version[:15])
+        return statement._replace(changed_at=changed_at, sent_at=posix_time(text(body, "issued"), zone))
 
-    def _occurrence(self, resource: Resource, status: str) -> Cells:
-        """A diagnosis, procedure or medicine, which says yes by being there."""
+    def _person(self, resource: Resource, report: Json) -> Person:
+        subject = resource.body.get("subject") or resource.body.get("patient") or report.get("subject")
+        return self._links.person(id(self._file), resource, subject)
+
+    def _report(self, resource: Resource, message: Message) -> None:
+        """A report withdraws the results that it holds or lists. Its other content comes with them."""
         body = resource.body
-        concept = body.get("code") or body.get("medicationCodeableConcept")
-        if link := body.get("medicationReference"):
-            concept = self._links.medication(self._file, resource, link)
-        codings = _codings(concept)
-        start = _start(body, "onset", "performed", "effective") or next(
-            filter(None, (text(body, name) for name in ("authoredOn", "dateAsserted", "recordedDate"))), ""
+        status = _STATUSES.get(text(body, "status"), Status.FINAL)
+        keys = (
+            [text(result, "reference") for result in body.get("result", [])]
+            if status is Status.CANCELLED
+            else []
         )
-        end = _start(body, "abatement") or text(body, "effectivePeriod", "end")
-        if body["resourceType"] in _MEDICATIONS:
-            codings += [
-                Coding(coding.description, codes.RXNORM, "") for coding in codings if coding.description
+        listed = [
+            self._links.statement_key(id(self._file), resource, {"reference": k})
+            for k in keys
+            if k[:1] != "#"
+        ]
+        statements = [Statement(key, status=status) for key in listed]
+        if body.get("contained") and (key := statement_key(resource)):
+            statements.append(Statement(key, status=status, version=_digest(body)))
+        with suppress(InvalidValue, NotLoaded):  # Its results say so, where it matters.
+            person = self._person(resource, {}) if statements else None
+            message.items += [
+                Item(resource.number, person, self._stamped(s, body)) for s in statements if person
             ]
-            # With no end on record, a course that is over must not count as taken for ever.
-            end = end or (start if status in _ENDED and not _is_ours(concept) else "")
-        coding = best_coding(codings, self._is_known)
-        return coding | {
-            columns.DATE: start,
-            columns.END_DATE: end,
-            columns.VALUE: "" if coding[columns.CODE_SYSTEM] else "yes",
-            columns.STATUS: "cancelled" if status in _CANCELLED else "",
-            columns.RESULT_ID: _result_id(resource, concept),
-        }
+
+    def _clinical(self, resource: Resource, message: Message) -> None:
+        """One that is left out still replaces what its id said before."""
+        body, file = resource.body, id(self._file)
+        report = self._links.report_of(file, resource) if body["resourceType"] == "Observation" else {}
+        statement = self._outline(resource, report)
+        try:
+            statement = self._content(resource, report, statement, message)
+        except NotLoaded as reason:
+            message.left_out.append(LeftOut(resource.number, *reason.args))
+            if statement.status is Status.CANCELLED:
+                statement = self._withdrawal(resource, report, statement)
+            with suppress(InvalidValue, NotLoaded):
+                message.items.append(Item(resource.number, self._person(resource, report), statement))
+        else:
+            message.items.append(Item(resource.number, self._person(resource, report), statement))
+
+    def _outline(self, resource: Resource, report: Json) -> Statement:
+        body, kind = resource.body, resource.body["resourceType"]
+        stated = {text(body, "status")} | codes_in(body.get("verificationStatus"))
+        status = max((_STATUSES[each] for each in stated if each in _STATUSES), default=Status.FINAL)
+        if (of_report := _STATUSES.get(text(report, "status"))) is Status.CANCELLED:
+            status = of_report
+        concept = body.get("code") or body.get("medicationCodeableConcept")
+        is_exported = text(concept, "coding", 0, "system") == fhir_terms.VARIABLES
+        source_id = text(body, "identifier", 0, "value")
+        if not (source_id or is_exported):
+            source_id = "#".join([text(each, "id") for each in (resource.container, body) if each])
+        code = text(concept, "coding", 0, "code") or text(concept, "text")
+        # Without any id, a resource is known by what it is and when it was.
+        moment = start_of(body, "effective", "onset", "performed") or text(body, "period", "start")
+        key = statement_key(resource) or f"{kind}/{code}/{moment or _digest(body)}"
+        if not text(body, "id") and source_id and not resource.container:
+            key += f"/{code}" * (
+                kind != "Encounter" and kind != "Condition"
+            )  # A sample's results may share one.
+        within = self._links.statement_key(
+            id(self._file), resource, body.get("encounter") or body.get("context")
+        )
+        statement = Statement(
+            key, status=status, kind=_KINDS[kind], code=code, source_id=checked_id(source_id)
+        )
+        statement = self._stamped(statement._replace(within=within, is_exported=is_exported), body)
+        holder = resource.container or {}
+        is_in_report = holder.get("resourceType") == "DiagnosticReport" and status < Status.CANCELLED
+        if is_in_report and (key := statement_key(Resource(resource.number, "", holder))):
+            status = _STATUSES.get(text(holder, "status"), Status.FINAL)
+            statement = statement._replace(key=key, scope=PART, status=status, version=_digest(holder))
+            return self._stamped(statement, holder)
+        return statement
+
+    def _content(self, resource: Resource, report: Json, statement: Statement, message: Message) -> Statement:
+        body, kind, file = resource.body, resource.body["resourceType"], id(self._file)
+        if statement.status is Status.CANCELLED:
+            raise NotLoaded(CANCELLED, statement.code or kind)
+        check_modifiers(body)
+        check_modifiers(report)
+        stated = {text(body, "status")} | codes_in(body.get("verificationStatus"))
+        is_declined = text(body, "doNotPerform") == "yes" or text(body, "intent") in _NOT_ORDERED
+        is_abandoned = kind == "Procedure" and "stopped" in stated
+        if stated & (_NOT_HAPPENED | _UNCONFIRMED) or is_declined or is_abandoned:
+            raise NotLoaded("Not confirmed, or not done", kind)
+        if kind == "Encounter":
+            conditions = (each.get("condition") for each in body.get("diagnosis", []))
+            diagnoses = tuple(self._links.statement_key(file, resource, each) for each in conditions)
+            return fhir_encounter.read_encounter(
+                body, statement._replace(diagnoses=diagnoses), self._vocabulary
+            )
+        if kind == "Observation":
+            notes: list[NotLoaded] = []
+            statement = fhir_clinical.read_observation(body, report, statement, self._vocabulary, notes)
+            message.left_out += [LeftOut(resource.number, *note.args) for note in notes]
+            return statement
+        if kind == "Condition":
+            return fhir_clinical.read_condition(
+                body, statement, self._vocabulary, lambda: self._person(resource, {})
+            )
+        link = body.get("medicationReference")
+        medication = self._links.medication(file, resource, link) if link else None
+        return fhir_clinical.read_treatment(body, medication, statement, self._vocabulary)
+
+    def _withdrawal(self, resource: Resource, report: Json, statement: Statement) -> Statement:
+        """Names what is withdrawn, if it can be read, for a value that was stored under another key."""
+        with suppress(InvalidValue, NotLoaded):
+            removals: tuple[Entry, ...] = fhir_clinical.removals(
+                resource.body, report, statement, self._vocabulary
+            )
+            return statement._replace(entries=removals)
+        return statement
 
 
-def _patient(body: Json) -> Cells:
-    names = body.get("name", [])
-    name: Json = next((name for name in names if name.get("use") == "official"), names[0] if names else {})
-    given = name.get("given", [])
-    return {
-        fields.RECORD_NUMBER: record_number_of(body),
-        fields.FAMILY_NAME: text(name, "family") or ("" if given else text(name, "text")),
-        fields.GIVEN_NAME: given if isinstance(given, str) else " ".join(filter(None, map(text, given))),
-        fields.SEX: text(body, "gender"),
-        fields.BIRTH: text(body, "birthDate") or "unknown",
-        fields.DEATH: text(body, "deceasedDateTime") or UNDATED * (text(body, "deceasedBoolean") == "yes"),
-    }
-
-
-def _extensions(body: Json) -> Cells:
-    return {
-        url.removeprefix(fhir_terms.EXTENSION): text(extension, "valueString")
-        for extension in body.get("extension", [])
-        if (url := text(extension, "url")).startswith(fhir_terms.EXTENSION)
-    }
-
-
-def _start(body: Json, *elements: str) -> str:
-    for element in elements:
-        for path in (
-            [f"{element}DateTime"],
-            [f"{element}Instant"],
-            [f"{element}Period", "start"],
-            [element, "start"],
-        ):
-            if found := text(body, *path):
-                return found
-    return ""
-
-
-def _codings(concept: Json | None) -> list[Coding]:
-    words = text(concept, "text")
-    codings = [
-        Coding(code, _system_of(text(coding, "system")), text(coding, "display") or words)
-        for coding in (concept or {}).get("coding", [])
-        if (code := text(coding, "code"))
-    ]
-    return codings or ([Coding(words, "", words)] if words else [])
-
-
-def _system_of(url: str) -> str:
-    if url in ("", fhir_terms.VARIABLES):
-        return ""
-    return next((name for name, known in fhir_terms.SYSTEMS.items() if url.startswith(known)), codes.LOCAL)
-
-
-def _is_ours(concept: Json | None) -> bool:
-    return text(concept, "coding", 0, "system") == fhir_terms.VARIABLES
-
-
-def _result_id(resource: Resource, concept: Json | None) -> str:
-    if (stated := text(resource.body, "identifier", 0, "value")) or _is_ours(concept):
-        return stated
-    own = text(resource.body, "id")
-    return f"{text(resource.container, 'id')}#{own}" if resource.container else own
-
-
-def _value(part: Json) -> Cells:
-    element = next((name for name in part if name.startswith("value")), None)
-    if element is None:
-        return {}
-    value = part[element]
-    if element == "valueQuantity":
-        is_ucum = text(value, "system") == fhir_terms.UCUM
-        return {
-            columns.VALUE: text(value, "value"),
-            columns.COMPARATOR: text(value, "comparator"),
-            columns.UNIT: (is_ucum and text(value, "code")) or text(value, "unit") or text(value, "code"),
-        }
-    if element == "valueCodeableConcept":
-        code = text(value, "coding", 0, "code")
-        is_ours = text(value, "coding", 0, "system") == fhir_terms.ANSWERS
-        return {
-            columns.VALUE: code
-            if is_ours
-            else text(value, "coding", 0, "display") or text(value, "text") or code
-        }
-    return {columns.VALUE: f"({element})" if isinstance(value, dict) else text(value)}
+def _digest(body: Json) -> str:
+    return blake2b(repr(body).encode("utf-8", "replace"), digest_size=8).hexdigest()

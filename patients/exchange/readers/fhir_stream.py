@@ -64,11 +64,20 @@ class FhirFile:
             else:
                 documents = ijson.items(file, "", multiple_values=True)
                 tops = (each for document in documents for each in _unpacked("", document))
-            for number, (url, body) in enumerate(tops, 1):
-                yield Resource(number, url, body)
-                inside = body.get("contained")
-                for _, contained in _unpacked("", inside if isinstance(inside, list) else []):
-                    yield Resource(number, f"{number}#{contained.get('id')}", contained, body)
+            yield from _numbered(tops)
+
+
+def resources_in(document: Any) -> Iterator[Resource]:
+    """Of a bundle or resource that is already parsed."""
+    return _numbered(_unpacked("", document))
+
+
+def _numbered(tops: Iterator[tuple[str, Json]]) -> Iterator[Resource]:
+    for number, (url, body) in enumerate(tops, 1):
+        yield Resource(number, url, body)
+        inside = body.get("contained")
+        for _, contained in _unpacked("", inside if isinstance(inside, list) else []):
+            yield Resource(number, f"{number}#{contained.get('id')}", contained, body)
 
 
 def _unpacked(url: str, body: Any) -> Iterator[tuple[str, Json]]:
@@ -90,5 +99,6 @@ def _entries(entries: Iterator[Any]) -> Iterator[tuple[str, Json]]:
             raise UnreadableFile("It is not FHIR: an entry of the bundle is not an object.")
         # An entry without a resource is a request, such as a deletion. It is listed like any other kind.
         yield from _unpacked(
-            str(entry.get("fullUrl", "")), entry.get("resource", {"resourceType": "request"})
+            str(entry.get("fullUrl", "")),
+            entry.get("resource", {"resourceType": "request", "request": entry.get("request")}),
         )

@@ -1,150 +1,184 @@
-"""Reads the PID, OBR and OBX segments of HL7 v2 ORU messages as rows, numbered by line."""
+"""Reads HL7 v2 messages as statements: ORU for results, ADT for stays. A row is a segment's line."""
 
-import re
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable, Iterator
+from functools import partial
 
-import hl7
+from django.utils import timezone
 
-from core.csv_files import UnreadableFile, read_lines
-from patients.exchange import codes, columns, limits
-from patients.exchange.readers.messages import Cells, Coding, IsKnown, best_coding, message_sheet
-from patients.exchange.readers.sheets import Sheet, Source
-from patients.exchange.report import Report
-from patients.records import entries as fields
+from patients.exchange.identity import Number, Person
+from patients.exchange.messages.clock import posix_time
+from patients.exchange.messages.message import (
+    PART,
+    PATIENT,
+    Item,
+    LeftOut,
+    Message,
+    NotLoaded,
+    Refusal,
+    Statement,
+)
+from patients.exchange.messages.vocabulary import Vocabulary
+from patients.exchange.readers import hl7_segments
+from patients.exchange.readers.hl7_results import Order
+from patients.exchange.readers.hl7_segments import DELETED, Lines, Segment
+from patients.exchange.readers.hl7_visits import EVENTS, PERSON_EVENTS, Visit
+from patients.exchange.readers.numbers import NOT_RECORD_NUMBERS, person_with
+from patients.records.entries import DEATH, Entry
+from patients.records.errors import InvalidValue
 
-_SYSTEMS = {
-    "LN": codes.LOINC,
-    "SCT": codes.SNOMED,
-    "I10": codes.ICD10,
-    "I10C": codes.ICD10,
-    "I9C": codes.ICD9,
-}
-_SEXES = {"A": "other", "U": "", "N": ""}
-_TIMESTAMP = re.compile(r"(\d{4})(\d\d)?(\d\d)?(?:(\d\d)(\d\d)?(\d\d)?(?:\.\d+)?)?([+-]\d{4})?")
-_SEGMENT = re.compile(r"[A-Z][A-Z0-9]{2}(\W|$)")
-_FRAMING = "\x0b\x1c\r\n \ufeff"
-hl7.util.logger.disabled = True  # Its warnings quote the fields.
-
-
-def read_hl7(source: Source, encoding: str, is_known: IsKnown, report: Report) -> Iterator[Sheet]:
-    rows = (
-        row
-        for lines in _messages(read_lines(source.path, encoding))
-        for row in _rows(lines, is_known, report)
-    )
-    yield message_sheet(source.name, encoding, rows)
+_SEXES = {"A": "other", "X": "other", "U": "", "N": ""}
+_FORMER_NAMES = ("M", "B", "N", "A", "NOUSE", "BAD")  # Maiden, birth, nickname, alias, no longer used, wrong.
+_LISTED = ("NTE", "AL1", "PR1", "DG1", "MRG")
+_HUMAN = ("", "337915000", "HUMAN", "HOMO SAPIENS", "L-85B00")
 
 
-def _messages(lines: Iterator[str]) -> Iterator[dict[int, str]]:
-    message: dict[int, str] = {}
-    for number, line in enumerate(lines, 1):
-        line = line.strip(_FRAMING)
-        if not line or line.startswith(("FHS", "BHS", "BTS", "FTS")):
-            continue
-        if not _SEGMENT.match(line):
-            raise UnreadableFile("This line is not an HL7 segment. A line break may have split one.", number)
-        if line.startswith("MSH") and message:
-            yield message
-            message = {}
-        message[number] = line
-        if len(message) > limits.SEGMENTS_PER_MESSAGE:
-            raise UnreadableFile(f"A message has more than {limits.SEGMENTS_PER_MESSAGE:,} segments.", number)
-    if message:
-        yield message
+def read_message(content: bytes, vocabulary: Vocabulary) -> Message:
+    """One message, without its MLLP frame or with it. Raises `UnreadableFile` if it is not HL7 v2."""
+    return read_lines(hl7_segments.lines_of(content), vocabulary)
 
 
-def _rows(lines: dict[int, str], is_known: IsKnown, report: Report) -> Iterator[tuple[int, Cells]]:
-    header, first = next(iter(lines.values())), min(lines)
-    if (
-        not header.startswith("MSH")
-        or len(set(header[3:8]) - set("\r")) != 5
-        or re.search(r"\w", header[3:8])
-    ):
-        raise UnreadableFile("A message must begin with MSH and its separators, as MSH|^~\\&.", first)
-    # A formatting escape may ask for any number of blanks, and the library would make them all.
-    text = re.sub(rf"({re.escape(header[6])}\.[a-z]{{2}})[\d\s+_-]+", r"\1", "\r".join(lines.values()))
-    try:
-        message = hl7.parse(text)
-    except (hl7.ParseException, AssertionError, IndexError):
-        raise UnreadableFile("This message is not valid HL7 v2.", first) from None
-    if (kind := _field(message[0], 9)) != "ORU":
-        report.leave_out("Kind of message not imported", kind)
-        return
-    record_number, order = "", None
-    for number, segment in zip(lines, message, strict=False):
-        match lines[number][:3]:
-            case "PID":
-                patient, order = _patient(segment), None
-                record_number = patient[fields.RECORD_NUMBER]
-                yield number, patient
-            case "OBR":
-                order = segment
-            case "OBX":
-                yield number, {fields.RECORD_NUMBER: record_number} | _result(segment, order, is_known)
-            case "NTE" | "DG1" | "AL1" as name:
-                report.leave_out("Kind of segment not imported", name)
+def read_lines(lines: Lines, vocabulary: Vocabulary) -> Message:
+    header, *segments = hl7_segments.parse(lines)
+    message = Message(control_id=header.field(10))
+    kind = header.field(9)
+    event = header.field(9, 2) or _first(segments, "EVN").field(1)
+    if header.field(11) in ("T", "D"):
+        message.left_out.append(LeftOut(header.row, "A training or debugging message", kind))
+    elif kind != "ORU" and not (kind == "ADT" and event in (*EVENTS, *PERSON_EVENTS)):
+        name = f"{kind}^{event}" if kind == "ADT" else kind
+        message.left_out.append(LeftOut(header.row, "Kind of message not imported", name))
+    elif header.field(14) or any(segment.name in ("ADD", "DSC") for segment in segments):
+        message.refusals.append(Refusal(header.row, "It is one piece of a longer message. Send it whole."))
+    else:
+        happened = _first(segments, "EVN")
+        for group in _groups(segments, "PID"):
+            _PatientReader(header, happened, event if kind == "ADT" else "", vocabulary, message).read(group)
+    return message
 
 
-def _field(segment: hl7.Segment | None, number: int, component: int = 1, repeat: int = 1) -> str:
-    try:
-        text = segment.extract_field(1, number, repeat, component) if segment else ""
-    except IndexError:
-        return ""
-    except ValueError:
-        raise UnreadableFile("An escape sequence in a field is not valid HL7 v2.") from None
-    return "" if text == '""' else text.strip()
+def _first(segments: list[Segment], name: str) -> Segment:
+    return next((segment for segment in segments if segment.name == name), Segment(0))
 
 
-def _repeats(segment: hl7.Segment, number: int) -> int:
-    return next(repeat for repeat in count() if not _field(segment, number, repeat=repeat + 1))
+def _groups(segments: list[Segment], opener: str) -> Iterator[list[Segment]]:
+    starts = [place for place, segment in enumerate(segments) if segment.name == opener or not place]
+    return (segments[start:end] for start, end in zip(starts, [*starts[1:], len(segments)], strict=False))
 
 
-def _patient(segment: hl7.Segment) -> Cells:
-    kinds = [_field(segment, 3, 5, repeat + 1) for repeat in range(_repeats(segment, 3))]
-    name, sex = _field(segment, 5), _field(segment, 8)
-    return {
-        fields.RECORD_NUMBER: _field(segment, 3, repeat=kinds.index("MR") + 1 if "MR" in kinds else 1)
-        or _field(segment, 2),
-        fields.FAMILY_NAME: name,
-        fields.GIVEN_NAME: _field(segment, 5, 2),
-        fields.SEX: _SEXES.get(sex, sex),
-        fields.BIRTH: _iso(_field(segment, 7)) or ("unknown" if name else ""),
-        fields.DEATH: _iso(_field(segment, 29)),
-    }
+class _PatientReader:
+    """Reads a PID segment and those that follow it into the message."""
+
+    def __init__(
+        self, header: Segment, happened: Segment, event: str, vocabulary: Vocabulary, message: Message
+    ) -> None:
+        self._header, self._happened, self._event = header, happened, event
+        self._vocabulary, self._message = vocabulary, message
+        self._sent_at = posix_time(header.time(7), vocabulary.zone)
+        self._person: Person | None = None
+
+    def read(self, segments: list[Segment]) -> None:
+        pid = segments[0]
+        if pid.name != "PID":
+            if orphan := _first(segments, "OBX") or _first(segments, "PV1"):
+                self._message.refusals.append(Refusal(orphan.row, "No PID segment says whose this is."))
+            return
+        self._add(pid, partial(self._patient, pid))
+        if self._person is None:
+            return
+        read = set()
+        if self._event in EVENTS:
+            pv1, pv2 = _first(segments, "PV1"), _first(segments, "PV2")
+            visit = Visit(self._event, self._header, self._happened, pid, pv1, pv2, self._vocabulary)
+            self._add(pv1 or pid, visit.encounter)
+            if diagnoses := [segment for segment in segments if segment.name == "DG1"]:
+                self._add(diagnoses[0], partial(visit.list_of_diagnoses, diagnoses))
+                for segment in diagnoses:
+                    self._add(segment, partial(visit.diagnosis, segment, diagnoses))
+            read.add("DG1")
+        self._orders(segments)
+        self._message.left_out += [
+            LeftOut(segment.row, "Kind of segment not imported", segment.name)
+            for segment in segments
+            if segment.name in _LISTED and segment.name not in read
+        ]
+
+    def _orders(self, segments: list[Segment]) -> None:
+        common = Segment(0)  # An ORC stands before its OBR.
+        for group in _groups(segments, "OBR"):
+            request = group[0] if group[0].name == "OBR" else Segment(0)
+            order = Order(common, request, group, self._vocabulary, self._sent_at, self._fallback_time())
+            common = _first(group[::-1], "ORC")
+            if order.is_complete:
+                self._add(request, order.whole)
+            for segment in order.results:
+                self._add(segment, partial(order.result, segment), partial(order.withdrawal, segment))
+
+    def _fallback_time(self) -> str:
+        """An ADT message's own measurements, such as weight, are as of its event."""
+        return (
+            (self._happened.time(6) or self._happened.time(2) or self._header.time(7)) if self._event else ""
+        )
+
+    def _add(
+        self,
+        segment: Segment,
+        read: Callable[[], Statement | None],
+        instead: Callable[[], Statement | None] | None = None,
+    ) -> None:
+        """`instead` gives what a segment still says when it is left out."""
+        message = self._message
+        try:
+            try:
+                statement = read()
+            except NotLoaded as reason:
+                message.left_out.append(LeftOut(segment.row, *reason.args))
+                statement = instead() if instead else None
+        except InvalidValue as refusal:
+            message.refusals.append(Refusal(segment.row, str(refusal)))
+            return
+        if statement and self._person:
+            message.items.append(Item(segment.row, self._person, statement))
+
+    def _patient(self, pid: Segment) -> Statement | None:
+        if pid.field(35).upper() not in _HUMAN and pid.field(35, 2).upper() not in _HUMAN[1:]:
+            raise NotLoaded("Not about a patient", "Animal")
+        names = sorted(
+            pid.repeats(5), key=lambda n: (pid.field(5, 7, n) in _FORMER_NAMES, pid.field(5, 7, n) != "L")
+        )
+        family, given = (pid.field(5, part, names[0]) if names else "" for part in (1, 2))
+        sex, born = _SEXES.get(pid.field(8), pid.field(8)), pid.time(7)
+        if pid.field(31) == "Y":  # Nobody knows who this is, so the name and birth date are made up.
+            family = given = born = ""
+        entries = self._vocabulary.person_details(family, given, sex, born)
+        if pid.time(29) or pid.field(30) == "Y":
+            entries.append(Entry(DEATH, *self._vocabulary.moment(pid.time(29)).when))
+        elif self._event and (
+            pid.field(30) == "N" or pid.raw(29) == DELETED
+        ):  # A laboratory may not have heard.
+            entries.append(Entry(DEATH).removal())
+        self._person = person_with(_numbers(pid), entries, self._vocabulary)
+        if not (entries or pid.field(31) == "Y"):
+            return None
+        changed_at = posix_time(self._happened.time(2), self._vocabulary.zone) or self._sent_at
+        return Statement(PATIENT, tuple(entries), scope=PART, changed_at=changed_at)
 
 
-def _result(segment: hl7.Segment, order: hl7.Segment | None, is_known: IsKnown) -> Cells:
-    codings = [
-        Coding(code, _system_of(code, _field(segment, 3, start + 2)), _field(segment, 3, start + 1))
-        for start in (1, 4)
-        if (code := _field(segment, 3, start))
-    ]
-    parts = [_field(segment, 5, component) for component in range(1, 5)]
-    match _field(segment, 2):
-        case "SN":
-            value = "".join(parts).removeprefix("=")
-        case "CE" | "CWE" | "CNE":
-            value = parts[1] or parts[0]
-        case _:
-            value = " ".join(_field(segment, 5, repeat=repeat + 1) for repeat in range(_repeats(segment, 5)))
-    return best_coding(codings, is_known) | {
-        columns.DATE: _iso(_field(segment, 14) or _field(order, 7)),
-        columns.VALUE: value,
-        columns.UNIT: _field(segment, 6),
-        columns.STATUS: "X" if _field(order, 25) == "X" else _field(segment, 11),
-        columns.RESULT_ID: ".".join(filter(None, [_field(order, 3) or _field(order, 2), _field(segment, 4)])),
-    }
+def _numbers(pid: Segment) -> list[Number]:
+    """Those of type MR in PID-3, or else its others, or else PID-2 or PID-4. One that has expired is none."""
+    for place in (3, 2, 4):
+        usable = [
+            (
+                pid.field(place, 5, n) == "MR",
+                Number(value, pid.field(place, 4, n) or pid.field(place, 4, n, 2)),
+            )
+            for n in pid.repeats(place)
+            if (value := pid.field(place, 1, n)) and pid.field(place, 5, n) not in NOT_RECORD_NUMBERS
+            if not _has_expired(pid.field(place, 8, n))
+        ]
+        if usable:
+            return [number for is_record, number in usable if is_record] or [number for _, number in usable]
+    return []
 
 
-def _system_of(code: str, stated: str) -> str:
-    is_loinc_shaped = re.fullmatch(r"\d{3,7}-\d", code) and not re.fullmatch(r"L|99\w+", stated)
-    return _SYSTEMS.get(stated, codes.LOINC if is_loinc_shaped else codes.LOCAL)
-
-
-def _iso(timestamp: str) -> str:
-    if not (match := _TIMESTAMP.fullmatch(timestamp)):
-        return timestamp
-    year, month, day, hour, minute, second, offset = match.groups()
-    date = "-".join(filter(None, [year, month, day]))
-    return f"{date}T{hour}:{minute or '00'}:{second or '00'}{offset or ''}" if hour else date
+def _has_expired(day: str) -> bool:
+    return "" < day[:8] < f"{timezone.now():%Y%m%d}"

@@ -27,11 +27,6 @@ class Sheet:
     rows: Iterator[Row]
     heading_row: int | None = None
     encoding: str = ""
-    mapping: Mapping | None = None  # For a format that fixes its own.
-
-    @property
-    def holds_messages(self) -> bool:
-        return self.mapping is not None
 
 
 def filled(rows: Iterator[Row]) -> Iterator[Row]:

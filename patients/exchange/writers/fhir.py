@@ -12,18 +12,21 @@ from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.exchange import codes, columns, fhir_terms
 from patients.exchange.dates import format_date
+from patients.exchange.messages.log import read_log
 from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
 from patients.models.variable import UNKNOWN, YES, Variable
 from patients.records import entries as fields
 from patients.records.display import label_of
+from patients.records.encounters import ARRIVAL_ROUTE, ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
 from patients.records.entries import ATTACK_TYPES, Entry
 from patients.records.record import Record
+from patients.records.times import Instant, instant_of
 
 Json = dict[str, Any]
 _FHIR_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
 _ATTACK_CODES = {"unspecified": "22298006", "stemi": "401303003", "nstemi": "401314000"}
 _AGE_CODE = "30525-0"
-_UNKNOWN_CLASS = {"system": "http://terminology.hl7.org/CodeSystem/v3-NullFlavor", "code": "UNK"}
+_CKD_EPI_2021, _ANY_EGFR = "98979-8", "69405-9"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -32,7 +35,7 @@ def write_bundle(
 ) -> None:
     file.write(b'{"resourceType":"Bundle","type":"collection"')
     before = ',"entry":[\n'  # FHIR forbids an empty list.
-    for resource in _Resources(catalogue, hospital, "urn:uuid:").of(records):
+    for resource in _Resources(catalogue, hospital, is_bundle=True).of(records):
         file.write(
             (before + _encode({"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource})).encode()
         )
@@ -43,28 +46,64 @@ def write_bundle(
 def write_ndjson(
     records: Iterable[Record], catalogue: Catalogue, hospital: Hospital, file: IO[bytes]
 ) -> None:
-    for resource in _Resources(catalogue, hospital, "Patient/").of(records):
+    for resource in _Resources(catalogue, hospital, is_bundle=False).of(records):
         file.write(f"{_encode(resource)}\n".encode())
 
 
 class _Resources:
-    def __init__(self, catalogue: Catalogue, hospital: Hospital, reference_prefix: str) -> None:
-        self._catalogue, self._prefix = catalogue, reference_prefix
+    def __init__(self, catalogue: Catalogue, hospital: Hospital, *, is_bundle: bool) -> None:
+        self._catalogue, self._is_bundle = catalogue, is_bundle
         self._zone = ZoneInfo(hospital.time_zone)
-        self._system = f"urn:cardiomine:hospital:{hospital.registration_id}"
+        self._system = f"{fhir_terms.HOSPITAL}{hospital.registration_id}"
 
     def of(self, records: Iterable[Record]) -> Iterator[Json]:
         for record in records:
             patient_id = uuid5(NAMESPACE_URL, f"{self._system}:{record.patient_id}")
             yield _tidy({"resourceType": "Patient", "id": str(patient_id)} | self._patient(record))
-            subject = {"reference": f"{self._prefix}{patient_id}"}
-            for entry in dated_entries(record):
-                own = {"id": str(uuid5(patient_id, repr(entry.slot))), "subject": subject}
-                yield _tidy(self._resource(entry) | own)
+            subject = {"reference": self._reference("Patient", patient_id)}
+            ids = {entry.slot: str(uuid5(patient_id, repr(entry.slot))) for entry in dated_entries(record)}
+            for slot, own_id in ids.items():
+                entry, own = record.entries[slot], {"id": own_id, "subject": subject}
+                if entry.variable == fields.VISIT:
+                    yield _tidy(self._encounter(record, entry) | own)
+                    continue
+                body = self._resource(entry, record)
+                if encounter_id := ids.get(fields.slot_of(fields.VISIT, entry.encounter)):
+                    element = "context" if body["resourceType"] == "MedicationStatement" else "encounter"
+                    body[element] = {"reference": self._reference("Encounter", encounter_id)}
+                yield _tidy(body | own)
+
+    def _reference(self, kind: str, resource_id: object) -> str:
+        return f"urn:uuid:{resource_id}" if self._is_bundle else f"{kind}/{resource_id}"
+
+    def _encounter(self, record: Record, header: Entry) -> Json:
+        encounter, day = record.encounter(header.encounter), format_date(header.when)
+        assert encounter is not None
+        arrived, left = encounter.instant(ARRIVED_AT), encounter.instant(DISCHARGED_AT)
+        start, end = _as_time(arrived) or _as_date(day), _as_time(left)
+        if len(start) != len(end) and end:  # FHIR cannot order a date and a time of the same day.
+            end = end if start[:10] != end[:10] else ""
+        route, status = encounter.answer(ARRIVAL_ROUTE), encounter.answer(DISCHARGE_STATUS)
+        disposition = next((code for code, said in fhir_terms.DISPOSITIONS.items() if said == status), "")
+        stay = {
+            "admitSource": route == "transfer" and _coded("admit-source", fhir_terms.TRANSFERRED_IN),
+            "dischargeDisposition": disposition and _coded("discharge-disposition", disposition),
+        }
+        extra = {columns.DATE: day * (day != start[:10]), fhir_terms.ENCOUNTER_KIND: header.text or "visit"}
+        by_ambulance = {"url": fhir_terms.MODE_OF_ARRIVAL, "valueCoding": _coded("v2-0430", "A")["coding"][0]}
+        return {
+            "resourceType": "Encounter",
+            "identifier": header.source_id and [{"type": _coded("v2-0203", "VN"), "value": header.source_id}],
+            "status": "in-progress" if encounter.is_open else "finished",
+            "class": _coded("v3-ActCode", "IMP" if encounter.is_admission else "AMB")["coding"][0],
+            "period": _tidy({"start": start, "end": end}),
+            "hospitalization": _tidy(stay),
+            "extension": _extensions(extra) + [by_ambulance] * (route == "ambulance"),
+        }
 
     def _patient(self, record: Record) -> Json:
         cells = patient_cells(record)
-        kind = {"coding": [{"system": fhir_terms.IDENTIFIER_TYPES, "code": "MR"}]}
+        kind = _coded("v2-0203", "MR")
         given, birth, death = (
             cells.pop(fields.GIVEN_NAME, ""),
             cells.get(fields.BIRTH),
@@ -82,7 +121,7 @@ class _Resources:
         said = {fields.BIRTH: patient["birthDate"] or UNKNOWN, fields.DEATH: patient["deceasedDateTime"]}
         return patient | {"extension": _extensions({k: v for k, v in cells.items() if v != said.get(k)})}
 
-    def _resource(self, entry: Entry) -> Json:
+    def _resource(self, entry: Entry, record: Record) -> Json:
         day, ends = format_date(entry.when), end_of(entry)
         start, end = _as_date(day), _as_date(ends)
         if entry.time and entry.when.date and start == entry.when.date.isoformat() and not end:
@@ -91,6 +130,7 @@ class _Resources:
         extra = {
             columns.DATE: day * (day != start),
             columns.TIME: entry.time,
+            fhir_terms.OWN_DATE: YES * entry.has_own_date,
             columns.END_DATE: ends * (ends != end),
         }
         period = (
@@ -98,10 +138,7 @@ class _Resources:
         )
         variable = self._catalogue.get(entry.variable)
         body: Json
-        if entry.variable == fields.VISIT:
-            body = {"resourceType": "Encounter", "status": "finished", "class": _UNKNOWN_CLASS}
-            body["period"] = start and {"start": start}
-        elif entry.variable == fields.HEART_ATTACK and entry.text in ATTACK_TYPES:
+        if entry.variable == fields.HEART_ATTACK and entry.text in ATTACK_TYPES:
             body = {
                 "resourceType": "Condition",
                 "code": self._code(entry, codes.SNOMED),
@@ -120,13 +157,17 @@ class _Resources:
             if snomed := variable.codes.get(codes.SNOMED):
                 body["code"] = self._code(entry, codes.SNOMED, _GENERAL_CODES.get(variable.key, snomed[0]))
         else:
-            body = {"resourceType": "Observation", "status": "final", "code": self._code(entry, codes.LOINC)}
+            body = {
+                "resourceType": "Observation",
+                "status": "final",
+                "code": self._code(entry, codes.LOINC, _egfr_code(entry, record)),
+            }
             body |= period | _value(entry, variable)
             if variable and entry.value is not None:
                 entered = as_entered(entry, variable.unit)
                 extra[columns.ENTERED_VALUE], extra[columns.ENTERED_UNIT] = entered
         identifier = entry.source_id and [{"value": entry.source_id}]
-        return body | {"identifier": identifier, "extension": _extensions(extra)}
+        return body | {"identifier": identifier, "extension": _extensions(extra) + body.get("extension", [])}
 
     def _code(self, entry: Entry, system: str = "", code: str = "") -> Json:
         key = entry.variable
@@ -153,6 +194,9 @@ def _value(entry: Entry, variable: Variable | None) -> Json:
             "code": unit,
         }
         return {"valueQuantity": {"value": plain_number(entry.value)} | _tidy(amount)}
+    if instant := instant_of(entry):
+        said = _extensions({columns.VALUE: f"~{instant.iso}" * instant.is_approximate})
+        return {"valueDateTime": _as_time(instant), "extension": said}
     if variable and variable.kind == Variable.Kind.TEXT:
         return {"valueString": entry.text}
     words = variable.levels.get(entry.text, entry.text) if variable else entry.text
@@ -162,6 +206,24 @@ def _value(entry: Entry, variable: Variable | None) -> Json:
             "text": words,
         }
     }
+
+
+def _egfr_code(entry: Entry, record: Record) -> str:
+    """The code names the formula. It is the one that the result came under, or else the registry's own."""
+    if entry.variable != "egfr":
+        return ""
+    log = read_log([record.patient_id]).get(record.patient_id, [])
+    sent = (each.code for each in reversed(log) if any(e.reference == entry.reference for e in each.entries))
+    code = next(sent, "egfr")
+    return _CKD_EPI_2021 if code == "egfr" else code if re.fullmatch(r"\d+-\d", code) else _ANY_EGFR
+
+
+def _coded(system: str, code: str) -> Json:
+    return {"coding": [{"system": f"http://terminology.hl7.org/CodeSystem/{system}", "code": code}]}
+
+
+def _as_time(instant: Instant | None) -> str:
+    return "" if instant is None else instant.at.isoformat()[:25] if instant.at else instant.iso
 
 
 def _as_date(spelled: str | None) -> str:

@@ -1,0 +1,74 @@
+"""Stores the statements that were received about each patient, and reads back those that still count."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db.models import Q
+
+from core.bulk_sql import in_chunks, insert_rows
+from hospitals.models import Hospital
+from patients.exchange.identity import Person, remember_numbers
+from patients.exchange.messages.message import Statement, Status
+from patients.models import Batch, Delivery, FhirIdentity
+from patients.records.entries import Entry
+
+_LONGEST_REFERENCE = 200
+
+
+def read_log(patient_ids: Sequence[int], pending: Batch | None = None) -> dict[int, list[Statement]]:
+    """In the order of arrival, without those of undone imports. The ids must have come through the gate."""
+    counts = Q(batch=None) | Q(batch__number__isnull=False) | Q(batch=pending)
+    rows = Delivery.objects.filter(counts, patient_id__in=patient_ids).exclude(batch__undone_by__number__gt=0)
+    log: dict[int, list[Statement]] = {}
+    for patient_id, text in rows.order_by("pk").values_list("patient_id", "statements"):
+        log.setdefault(patient_id, []).extend(map(_statement, json.loads(text)))
+    return log
+
+
+def write_log(batch: Batch | None, statements: Mapping[int, Sequence[Statement]]) -> None:
+    rows = (
+        (
+            patient_id,
+            batch.pk if batch else None,
+            json.dumps([_stated(each) for each in some], separators=(",", ":")),
+        )
+        for patient_id, some in statements.items()
+        if some
+    )
+    insert_rows(Delivery, ["patient_id", "batch_id", "statements"], rows)
+
+
+def remember_people(
+    hospital: Hospital, ids: Mapping[Person, int], references: Iterable[tuple[str, Person]]
+) -> None:
+    """Keeps the numbers and FHIR references by which later messages will name these patients."""
+    numbers: dict[int, list[Any]] = {}
+    for person, patient_id in ids.items():
+        numbers.setdefault(patient_id, []).extend(person.numbers)
+    remember_numbers(hospital, numbers)
+    for some in in_chunks(references):
+        known = [
+            (key, ids[person]) for key, person in some if person in ids and len(key) <= _LONGEST_REFERENCE
+        ]
+        identities = [FhirIdentity(reference=key, patient_id=patient_id) for key, patient_id in known]
+        FhirIdentity.objects.bulk_create(identities, ignore_conflicts=True)
+
+
+def _stated(row: Statement | Entry) -> dict[str, Any]:
+    """By name, and without defaults, so that either type can gain a field."""
+    defaults = row._field_defaults
+    return {
+        name: [_stated(entry) for entry in value] if name in ("entries", "in_stay") else value  # type: ignore[union-attr, arg-type]
+        for name, value in zip(row._fields, row, strict=True)
+        if name not in defaults or value != defaults[name]
+    }
+
+
+def _statement(stated: dict[str, Any]) -> Statement:
+    for name, value in stated.items():
+        if name in ("entries", "in_stay"):
+            stated[name] = tuple(Entry(**entry) for entry in value)
+        elif isinstance(value, list):
+            stated[name] = tuple(value)
+    return Statement(**stated | {"status": Status(stated.get("status", Status.FINAL))})
