@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -62,12 +63,21 @@ def print_json(document: Any) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Callable[[Run], None]"]:
-    """Gives the `watch` of a job that runs in this process. Only a terminal shows the bar."""
+def terminal_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Gives the function that moves a bar to a share from 0 to 1. Only a terminal shows the bar."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Starting", total=1)
-        yield lambda run: bar.update(task, completed=run.fraction, description=run.stage)
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda share, stage=title: bar.update(task, completed=share, description=stage)
+
+
+@contextmanager
+def progress_bar() -> Iterator["Callable[[Run], None]"]:
+    """Gives the `watch` of a job that runs in this process."""
+    with terminal_bar("Starting") as move:
+        yield lambda run: move(run.fraction, run.stage)

@@ -24,6 +24,13 @@ def exact(number: str | int | float | Fraction) -> Fraction:
     return fraction
 
 
+def share(text: str) -> Fraction:
+    """The same, from 0 to 1."""
+    if (fraction := exact(text)) > 1:
+        raise UserError(f"{text} is above 1. Write it like 0.8, 4/5 or 80%.")
+    return fraction
+
+
 @dataclass(frozen=True)
 class Support:
     """A minimum support: a count, or a share of all the records."""

@@ -89,11 +89,11 @@ class CrossValidation:
     def rivals(self) -> dict[str, Predictions]:
         banded = band_numbers(self.rows)
         entries = {
-            "Logistic regression": (LogisticBaseline(), self.rows),
-            "Naive Bayes, Gaussian": (TextbookNaiveBayes("gaussian"), self.rows),
-            "Naive Bayes, kernel density": (TextbookNaiveBayes("kernel"), self.rows),
-            "Naive Bayes, banded": (TextbookNaiveBayes("categorical"), banded),
-            "AODE": (AODE(), banded),
+            "logistic": (LogisticBaseline(), self.rows),
+            "gaussian": (TextbookNaiveBayes("gaussian"), self.rows),
+            "kernel": (TextbookNaiveBayes("kernel"), self.rows),
+            "banded": (TextbookNaiveBayes("categorical"), banded),
+            "aode": (AODE(), banded),
         }
         return {name: self.judge(self.out_of_fold(*entry)) for name, entry in entries.items()}
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, parsers, serializers, status, viewsets
@@ -11,7 +11,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import body_of
+from core.api import body_of, post_action
+from core.downloads import download
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from jobs.api import JobSerializer
@@ -58,8 +59,7 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
         form = AnalysisForm(KINDS[body["kind"]], scope, body["parameters"])
         return Response(JobSerializer(start_analysis(gate_of(request), form)).data, status.HTTP_202_ACCEPTED)
 
-    @extend_schema(request=AnalysisChangesSerializer, responses={202: JobSerializer})
-    @action(detail=True, methods=["post"])
+    @post_action(AnalysisChangesSerializer, {202: JobSerializer})
     def repeat(self, request: Request, **path: Any) -> Response:
         """Run it again on today's records, with some settings changed."""
         earlier, body = self.get_object(), body_of(request, AnalysisChangesSerializer)
@@ -68,9 +68,8 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
     @action(detail=True, url_path="download/(?P<extension>[a-z]+)")
-    def download(self, request: Request, extension: str, **path: Any) -> HttpResponse:
-        content, headers = download_analysis(gate_of(request), self.get_object(), extension)
-        return HttpResponse(content, headers=headers)
+    def download(self, request: Request, extension: str, **path: Any) -> HttpResponseBase:
+        return download(*download_analysis(gate_of(request), self.get_object(), extension))
 
     def perform_destroy(self, instance: Analysis) -> None:
         delete_analysis(gate_of(self.request), instance)

@@ -32,13 +32,23 @@ class Measure:
         return hidden if 0 < self.patients < fewest else self.value
 
 
+class Entry(Measure):
+    """An item of a list in a summary or a pattern. Where too few patients have it, the whole item goes."""
+
+
+def _is_kept(patients: int, fewest: int) -> bool:
+    """Inside a hospital, even what nobody has is kept."""
+    return fewest == 1 or patients >= fewest
+
+
 def without_small_counts(data: Any, fewest: int) -> Any:
-    """JSON data in which each `Measure` has become its value, or None."""
+    """JSON data in which each `Measure` has become its value or None, and each small `Entry` is gone."""
     if isinstance(data, dict):
         return {key: without_small_counts(value, fewest) for key, value in data.items()}
     if isinstance(data, list):
-        return [without_small_counts(value, fewest) for value in data]
-    return data.shown(fewest) if isinstance(data, Measure) else data
+        kept = (each for each in data if not isinstance(each, Entry) or _is_kept(each.patients, fewest))
+        return [without_small_counts(value, fewest) for value in kept]
+    return without_small_counts(data.shown(fewest), fewest) if isinstance(data, Measure) else data
 
 
 def _cell(value: Any, fewest: int) -> Any:
@@ -129,8 +139,7 @@ class PatternList:
     broader: Mapping[str, list[str]] | None = None  # The items above each one in a hierarchy.
 
     def kept(self, fewest: int) -> list[Pattern]:
-        """Inside a hospital, even a pattern that nobody has is kept."""
-        return [pattern for pattern in self.patterns if fewest == 1 or pattern["patients"] >= fewest]
+        return [pattern for pattern in self.patterns if _is_kept(pattern["patients"], fewest)]
 
     def item_summary(self, kept: list[Pattern]) -> dict[str, Any]:
         """Even the name of an item would tell of a pattern that was left out."""

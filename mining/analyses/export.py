@@ -101,12 +101,11 @@ def downloads_of(analysis: Analysis) -> dict[str, Download]:
     return {"csv": Download("CSV", "text/csv; charset=utf-8", _write_csv), **KINDS[analysis.kind].downloads}
 
 
-def download_analysis(gate: Gate, analysis: Analysis, extension: str) -> tuple[str | bytes, dict[str, str]]:
-    """The file's content, and its HTTP headers."""
+def download_analysis(gate: Gate, analysis: Analysis, extension: str) -> tuple[str | bytes, str, str]:
+    """The file's content, name and type, as `core.downloads.download` takes them."""
     download = downloads_of(analysis).get(extension)
     if download is None:
         raise NotFound
     audit(gate, "analysis.exported", analysis.hospital_id, analysis=analysis.pk)
-    disposition = f'attachment; filename="{analysis.kind}-{analysis.pk}.{extension}"'
-    headers = {"Content-Type": download.content_type, "Content-Disposition": disposition}
-    return download.write(analysis, KINDS[analysis.kind].patterns(analysis)), headers
+    content = download.write(analysis, KINDS[analysis.kind].patterns(analysis))
+    return content, f"{analysis.kind}-{analysis.pk}.{extension}", download.content_type

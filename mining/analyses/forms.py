@@ -33,9 +33,7 @@ class VariablesField(forms.MultipleChoiceField):
     widget = Picker
 
     def offer(self, catalogue: Catalogue, variables: list[Variable]) -> None:
-        self._lineages = {
-            v.key: [v.key, *(above.key for above in catalogue.ancestors(v.key))] for v in variables
-        }
+        self._lineages = {v.key: [each.key for each in (v, *catalogue.ancestors(v.key))] for v in variables}
         offered = {key for lineage in self._lineages.values() for key in lineage}
         self.choices = [
             (key, each.label if key in self._lineages else f"{each.label} (all)")
@@ -60,6 +58,10 @@ class SettingsForm(forms.Form):
         self.catalogue = current_catalogue()
         for each in self.fields.values():
             each.required = False
+        self.offer(self.fields)
+
+    def offer(self, fields: dict[str, Any]) -> None:
+        """Fills in the choices that depend on the scope or the catalogue."""
 
     @property
     def has_more(self) -> bool:
@@ -79,16 +81,11 @@ class ConfirmedSettingsForm(SettingsForm):
 
     confirm_at = forms.TypedChoiceField(label="Confirm the patterns on", coerce=int, empty_value=None)
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
-        if scope.hospital:
-            del self.fields["confirm_at"]
-        else:
-            field: Any = self.fields["confirm_at"]
-            field.choices = [
-                ("", "Half of the patients"),
-                *((each.pk, each.name) for each in scope.hospitals),
-            ]
+    def offer(self, fields: dict[str, Any]) -> None:
+        hospitals = [(each.pk, each.name) for each in self.scope.hospitals]
+        fields["confirm_at"].choices = [("", "Half of the patients"), *hospitals]
+        if self.scope.hospital:
+            del fields["confirm_at"]
 
 
 class StudyForm:

@@ -18,6 +18,13 @@ class Download(NamedTuple):
     write: Callable[[Analysis, list[Pattern]], str | bytes]
 
 
+class ResultPage(NamedTuple):
+    request: HttpRequest
+    analysis: Analysis
+    patterns: list[Pattern]  # Those on this page.
+    rows: PatternQuerySet  # The whole filtered list.
+
+
 def word_items(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
     """Words a pattern as the names of its items, such as "Diabetes + Smoking"."""
     labels = [summary["item_labels"][item] for item in pattern["items"]]
@@ -35,8 +42,7 @@ class Kind:
     has_outcome: bool = False
     has_cohort: bool = True  # False where uploaded files take the place of patients.
     template: str = "analyses/result.html"
-    # More context for a template of its own, given the page of patterns and the whole filtered list.
-    present: Callable[[HttpRequest, Analysis, list[Pattern], PatternQuerySet], dict[str, Any]] = lambda *_: {}
+    present: Callable[[ResultPage], dict[str, Any]] = lambda _: {}  # More context for its own template.
 
     # The rest is for a kind that returns a PatternList.
     columns: Mapping[str, str] = field(default_factory=lambda: {"text": "Pattern", "patients": "Patients"})

@@ -4,20 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.conf import settings as django_settings
 
 from core.errors import UserError
-from hospitals.gate import Scope
 from jobs.run import Run
 from mining.algorithms.confirmation import is_held_out
 from mining.algorithms.control import Control
 from mining.analyses.forms import StudyForm
 from mining.models import Analysis
-from patients.catalogue.current import Catalogue
 from patients.warehouse.labels import FollowUpTooShort, Labels, label
 from patients.warehouse.outcomes import Outcome
 from patients.warehouse.snapshot import Snapshot, open_snapshot
@@ -34,20 +31,10 @@ class Study:
     earlier: Analysis | None  # The result that this one updates, if any.
 
     def __post_init__(self) -> None:
+        self.scope, self.catalogue = self.form.scope, self.snapshot.catalogue
+        self.settings = self.form.settings_form.cleaned_data
         self.notes: list[str] = []  # Sentences for the top of the result page.
         self.data_version = self.snapshot.data_version  # A search that reads more than the records renews it.
-
-    @property
-    def scope(self) -> Scope:
-        return self.form.scope
-
-    @property
-    def catalogue(self) -> Catalogue:
-        return self.snapshot.catalogue
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.form.settings_form.cleaned_data
 
     @cached_property
     def labels(self) -> Labels:
@@ -75,7 +62,8 @@ class Study:
         """Which rows (with `patient` and `hospital`) are kept from the search, to confirm its results."""
         hospital = self.settings.get("confirm_at")
         if not hospital:
-            return is_held_out(rows.patient)
+            half = is_held_out(rows.patient)
+            return half & ~half.all()  # Somebody has to be searched.
         kept_back = (rows.hospital == hospital).to_numpy()
         if kept_back.all() or not kept_back.any():
             raise UserError("To confirm at one hospital, the cohort needs patients both there and elsewhere.")

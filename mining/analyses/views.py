@@ -5,11 +5,12 @@ from urllib.parse import urlencode
 
 import django_tables2 as tables
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from core import downloads
 from core.errors import NotFound, UserError
 from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
 from core.shortcuts import get_or_not_found
@@ -17,7 +18,7 @@ from core.views import form_page, refusal_on
 from hospitals.gate import Use
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
 from mining.analyses.export import blocks_of, download_analysis, downloads_of
-from mining.analyses.kind import AnalysisForm
+from mining.analyses.kind import AnalysisForm, ResultPage
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
 from mining.analyses.questions import Question, all_questions
@@ -79,26 +80,23 @@ def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
     fields = (request.POST if "is_form" in request.POST else request.GET).copy()
     if request.method != "POST":
         for name, field in KINDS[kind].form(scope).fields.items():
-            if field.initial not in (None, False):
-                fields.setlistdefault(
-                    name, field.initial if isinstance(field.initial, list) else [field.initial]
-                )
+            if (initial := field.initial) not in (None, False):
+                fields.setlistdefault(name, initial if isinstance(initial, list) else [initial])
+    action = _start_url(kind, scope.hospital_id, {})
     try:
         for name, field in KINDS[kind].form.base_fields.items():
             if isinstance(field, UploadField) and name in request.FILES:
                 fields.setlist(name, receive_files(gate_of(request), request.FILES.getlist(name)))
     except UserError as refusal:
         messages.error(request, str(refusal))
-        return redirect(_start_url(kind, scope.hospital_id, {}))
+        return redirect(action)
     form = AnalysisForm(KINDS[kind], scope, fields)
     if request.method != "POST":
         form.settings_form.errors.clear()  # A file that has yet to be chosen is no fault.
     elif form.is_valid():
         with refusal_on(form.settings_form):
             return redirect(start_analysis(gate_of(request), form))
-    return render(
-        request, "analyses/new.html", {"study": form, "action": _start_url(kind, scope.hospital_id, {})}
-    )
+    return render(request, "analyses/new.html", {"study": form, "action": action})
 
 
 @require_safe
@@ -118,13 +116,14 @@ def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
         "downloads": downloads_of(analysis),
         "settings_url": _start_url(kind.key, analysis.hospital_id, analysis.parameters),
     }
-    return render(request, kind.template, context | kind.present(request, analysis, patterns, rows))
+    context |= kind.present(ResultPage(request, analysis, patterns, rows))
+    return render(request, kind.template, context)
 
 
 @require_safe
-def download(request: HttpRequest, analysis_id: int, extension: str) -> HttpResponse:
-    content, headers = download_analysis(gate_of(request), analysis_of(request, analysis_id), extension)
-    return HttpResponse(content, headers=headers)
+def download(request: HttpRequest, analysis_id: int, extension: str) -> HttpResponseBase:
+    gate, analysis = gate_of(request), analysis_of(request, analysis_id)
+    return downloads.download(*download_analysis(gate, analysis, extension))
 
 
 @require_POST

@@ -9,7 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import body_of
+from core.api import body_of, post_action
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.workplace import gate_of, hospital_of, scope_of
@@ -54,14 +54,12 @@ class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
         job = services.start_training(gate_of(request), scope.hospital_id, fields, activate)
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
-    @extend_schema(request=None, responses=serializers.RiskModelSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(responses=serializers.RiskModelSerializer)
     def activate(self, request: Request, pk: str) -> Response:
         model = services.activate_model(gate_of(request), int(pk))
         return Response(serializers.RiskModelSerializer(model).data)
 
-    @extend_schema(request=None, responses=serializers.RiskModelSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(responses=serializers.RiskModelSerializer)
     def withdraw(self, request: Request, pk: str) -> Response:
         """Go back to the model that was activated before this one."""
         model = services.withdraw_model(gate_of(request), int(pk))
@@ -83,8 +81,7 @@ class RiskViewSet(viewsets.GenericViewSet[Patient]):
 
         return Response(self.get_serializer(assess(gate_of(request), int(pk))).data)
 
-    @extend_schema(request=serializers.WhatIfSerializer, responses=serializers.ScenarioSerializer)
-    @action(detail=True, methods=["post"], url_path="what-if")
+    @post_action(serializers.WhatIfSerializer, serializers.ScenarioSerializer, url_path="what-if")
     def what_if(self, request: Request, pk: str) -> Response:
         """The risk of patients who are alike but for these values. It shows association, not effect."""
         from mining.prediction.assessment import try_values

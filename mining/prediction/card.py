@@ -14,6 +14,14 @@ from patients.catalogue.current import current_catalogue
 
 GROUP_TABLES = ("by_sex", "by_age")
 GROUP_NAMES = {"0-49": "Under 50", "70-": "70 or over"}
+RIVAL_NAMES = {
+    "model": "This model",
+    "logistic": "Logistic regression",
+    "gaussian": "Naive Bayes, Gaussian",
+    "kernel": "Naive Bayes, kernel density",
+    "banded": "Naive Bayes, banded",
+    "aode": "AODE",
+}
 # With a third decimal, these rates would give their exact counts away.
 RATES = ("observed", "observed_over_expected", "sensitivity", "precision")
 
@@ -34,6 +42,7 @@ def _worded(card: dict[str, Any]) -> dict[str, Any]:
         table: [row | {"name": GROUP_NAMES.get(row["name"], row["name"].capitalize())} for row in card[table]]
         for table in GROUP_TABLES
     }
+    worded["rivals"] = [row | {"name": RIVAL_NAMES[row["name"]]} for row in card["rivals"]]
     worded["predictors"] = [row | {"name": name_of(row["key"], catalogue)} for row in card["predictors"]]
     return card | worded
 

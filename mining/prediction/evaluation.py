@@ -59,9 +59,7 @@ def evaluate(
     trial = whole.at_most(MOST_VALIDATED)
     found = trial.judge(trial.out_of_fold(classifier))
     contest = trial.at_most(MOST_COMPARED)
-    contestants = {
-        "This model": found if contest is trial else contest.judge(contest.out_of_fold(classifier))
-    }
+    ours = found if contest is trial else contest.judge(contest.out_of_fold(classifier))
     age, sex = trial.rows["age"].to_numpy(), trial.rows["sex"]
     highest_threshold = np.quantile(found.risks, 0.98).clip(0.02, 0.9)
     figures = {
@@ -77,7 +75,7 @@ def evaluate(
         "by_hospital": _rows(
             {hospitals[key]: part for key, part in trial.held_out_hospitals(classifier).items()}
         ),
-        "rivals": _rows(contestants | contest.rivals()),
+        "rivals": _rows({"model": ours} | contest.rivals()),
         "credal": contest.credal_verdicts(),
         "scores": [] if published is None else _beside_scores(found, published.loc[trial.rows.index]),
     }

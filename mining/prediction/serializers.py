@@ -10,14 +10,6 @@ from mining.prediction.services import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
 from mining.prediction.wording import INTENDED_USE
 
 
-class IntendedUse(serializers.CharField):
-    def __init__(self) -> None:
-        super().__init__(source="*", read_only=True)
-
-    def to_representation(self, value: Any) -> str:
-        return INTENDED_USE
-
-
 class RiskModelSerializer(serializers.ModelSerializer[RiskModel]):
     is_shared = serializers.BooleanField()
     cohort = serializers.DictField(source="cohort_data")
@@ -33,7 +25,7 @@ class RiskModelSerializer(serializers.ModelSerializer[RiskModel]):
 
 class ModelCardSerializer(RiskModelSerializer):
     card = serializers.SerializerMethodField()
-    intended_use = IntendedUse()
+    intended_use = serializers.CharField(default=INTENDED_USE, read_only=True)
 
     class Meta(RiskModelSerializer.Meta):
         fields = [*RiskModelSerializer.Meta.fields, "card", "intended_use"]
@@ -127,7 +119,7 @@ class AssessmentSerializer(serializers.Serializer[Any]):
     patient = serializers.IntegerField(source="patient.pk")
     estimates = EstimateSerializer(many=True)
     scores = ScoreSerializer(many=True)
-    intended_use = IntendedUse()
+    intended_use = serializers.CharField(default=INTENDED_USE, read_only=True)
 
 
 class WhatIfSerializer(serializers.Serializer[Any]):
@@ -142,7 +134,7 @@ class ScoringSerializer(serializers.Serializer[Any]):
 
 class WorkListSerializer(serializers.ModelSerializer[WorkList]):
     outcome = serializers.CharField(source="model.title")
-    intended_use = IntendedUse()
+    intended_use = serializers.CharField(default=INTENDED_USE, read_only=True)
 
     class Meta:
         model = WorkList

@@ -40,10 +40,6 @@ class ModelTable(Listing):
     auroc = tables.Column("AUROC")
     created_at = tables.DateTimeColumn(DAY, verbose_name="Trained", attrs=WIDE_ONLY)
 
-    def __init__(self, *arguments: Any, in_use: list[RiskModel], **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.in_use = in_use
-
     def render_auroc(self, value: float) -> str:
         return f"{value:.2f}"
 
@@ -53,8 +49,8 @@ def model_list(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
     models = RiskModel.objects.visible_to(gate_of(request)).able_to_score(scope.hospital)
     rows = models.select_related("hospital").defer("card", "scorecard_data")
-    table = ModelTable.of(request, rows, in_use=RiskModel.objects.in_use_at(scope.hospital))
-    return render(request, "prediction/models.html", {"table": table, "scope": scope})
+    table, in_use = ModelTable.of(request, rows), RiskModel.objects.in_use_at(scope.hospital)
+    return render(request, "prediction/models.html", {"table": table, "scope": scope, "in_use": in_use})
 
 
 @form_page

@@ -74,11 +74,8 @@ class WhatIf:
             variable, is_blank = self._catalogue[key], pd.isna(value)
             if variable.kind == Variable.Kind.NUMBER:
                 amount = "" if is_blank else amount_of(variable, value, self._units)
-                fields.append(
-                    WhatIfField(
-                        key, variable.label, amount, unit_label(usual_unit(variable, self._units)), {}
-                    )
-                )
+                unit = unit_label(usual_unit(variable, self._units))
+                fields.append(WhatIfField(key, variable.label, amount, unit, {}))
             else:
                 seen = {
                     code: text for code, text in variable.levels.items() if code in self._terms[key].points

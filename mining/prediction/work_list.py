@@ -8,7 +8,6 @@ import pandas as pd
 from django.db import transaction
 from django.utils import timezone
 
-from core.bulk_sql import in_chunks
 from hospitals.gate import Gate, Scope
 from jobs.run import Run
 from mining.algorithms.bayes.terms import PatternTerm
@@ -55,7 +54,8 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
         run.hold()
         work_list, _ = WorkList.objects.update_or_create(hospital=hospital, model=model, defaults=summary)
         work_list.entries.all().delete()
-        present = _still_present(top.rows["patient"].tolist())
+        # Nothing may be stored of a patient who was erased while the job ran.
+        present = Patient.objects.only("pk").in_bulk(top.rows["patient"].tolist())
         store([prediction for prediction in predictions if prediction.patient_id in present])
         entries = []
         for rank, (one, age, words) in enumerate(zip(predictions, top.rows["age"], reasons, strict=True), 1):
@@ -82,9 +82,7 @@ def _score_all(
         left_out.update(reasons[reasons != ""])
         inside = start + np.flatnonzero(reasons == "")
         risks[inside] = model.scorecard.risk(IndexVisits(snapshot, rows.iloc[inside]).features)
-    return rows.assign(risk=risks).dropna(subset="risk"), {
-        reason: count for reason, count in left_out.items() if count
-    }
+    return rows.assign(risk=risks).dropna(subset="risk"), dict(+left_out)  # The plus drops counts of 0.
 
 
 def _main_reasons(
@@ -103,11 +101,3 @@ def _main_reasons(
         [words(row, position) for position in largest if contributions[row, position] >= SMALLEST_REASON]
         for row, largest in enumerate((-contributions).argsort(axis=1)[:, :MOST_REASONS])
     ]
-
-
-def _still_present(patient_ids: list[int]) -> set[int]:
-    """Nothing may be stored of a patient who was erased while the job ran."""
-    chunks = (
-        Patient.objects.filter(pk__in=ids).values_list("pk", flat=True) for ids in in_chunks(patient_ids)
-    )
-    return {patient_id for chunk in chunks for patient_id in chunk}

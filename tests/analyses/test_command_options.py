@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -58,3 +59,13 @@ def test_help_and_the_file_miners_do_not_load_django(words):
         f"cardiomine({words}, standalone_mode=False); sys.exit('django' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("words", [["--help"], ["rules", "--hospital", "North", "-h"]])
+def test_help_on_analyses_leaves_no_data_folder(words, tmp_path):
+    environment = os.environ | {"CARDIOMINE_HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-m", "config", "analyse", *words]
+    assert (
+        "rules" in subprocess.run(command, capture_output=True, text=True, env=environment, check=True).stdout
+    )
+    assert not list(tmp_path.iterdir())

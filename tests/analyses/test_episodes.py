@@ -175,7 +175,7 @@ def test_unrelated_events_are_seldom_called_clear():
             rows += [(patient, time, str(random.integers(6))) for time in times.tolist() if time < end]
             rows += [(patient, end, "attack")] * bool(due[patient] <= lost[patient])
         followed = FollowUp(Histories.of(rows), np.sort(np.minimum(lost, due)), np.sort(due[due <= lost]))
-        forerunners = Forerunners(followed, "attack", Criteria(5, 0, 730, 0.1, 3, ["attack"]), 1, Control(1))
+        forerunners = Forerunners(followed, "attack", Criteria(5, 0, 730, 0.1, 3, ["attack"]), Control(1))
         false_alarms += any(
             entry["verdict"] for entry in forerunners.single_events() + forerunners.rules()[0]
         )

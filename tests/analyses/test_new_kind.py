@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from config.commands.analyse.subcommands import command_for
 from core.errors import UserError
-from mining.analyses.blocks import Measure, PatternList, Result, Table
+from mining.analyses.blocks import Entry, Measure, PatternList, Result, Table, without_small_counts
 from mining.analyses.export import as_json, as_text
 from mining.analyses.kinds import KINDS
 from mining.models import Analysis
@@ -101,3 +101,9 @@ def test_a_list_of_patterns_needs_no_template_and_loses_its_small_counts(cast, c
         [1],
         [0],
     )
+
+
+def test_a_small_entry_leaves_its_list_only_outside_the_hospital():
+    summary = {"ranked": [Entry(["smoker", Measure(4, 4)], 11), Entry(["gout"], 10), Entry(["rare"], 0)]}
+    assert without_small_counts(summary, 11) == {"ranked": [["smoker", None]]}
+    assert without_small_counts(summary, 1) == {"ranked": [["smoker", 4], ["gout"], ["rare"]]}

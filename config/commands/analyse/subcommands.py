@@ -23,6 +23,7 @@ from mining.analyses.kind import AnalysisForm, Kind
 from mining.analyses.kinds import KINDS
 from mining.analyses.services import run_analysis_here
 from mining.analyses.uploads import receive_files
+from mining.prediction.card import card_for
 from mining.prediction.serializers import ModelCardSerializer
 from mining.prediction.services import train_here
 from patients.forms.cohort import CohortForm, OutcomeForm
@@ -88,7 +89,7 @@ def prediction(hospital: str | None, activate: bool, as_json: bool, **options: A
         if found := model.card["overall"][key]:
             click.echo(f"  {name:<22}{Estimate(**found, decimals=3)}")
     click.echo("AUROC on the same folds:")
-    for rival in model.card["rivals"]:
+    for rival in card_for(gate, model)["rivals"]:
         click.echo(f"  {rival['name']:<30}{rival['auroc']['value']:.3f}")
     if model.activated_at:
         click.echo("It is now in use.")

@@ -22,10 +22,12 @@ maximal = click.option("--maximal", is_flag=True, help="Only itemsets with no fr
 taxonomy = click.option("--taxonomy", type=INPUT_FILE, help="A file with a child,parent pair on each line.")
 
 
-def _kind(closed: bool, maximal: bool) -> Any:
-    if closed and maximal:
+def _kind(options: dict[str, Any]) -> Any:
+    """Takes the flags --closed and --maximal out of a command's options."""
+    given = [kind for kind in ("closed", "maximal") if options.pop(kind)]
+    if len(given) > 1:
         raise click.UsageError("Give --closed or --maximal, not both.")
-    return "closed" if closed else "maximal" if maximal else "all"
+    return given[0] if given else "all"
 
 
 @click.command()
@@ -34,13 +36,13 @@ def _kind(closed: bool, maximal: bool) -> Any:
 @maximal
 @max_size
 @miner
-def itemsets(file: Path, output: Path, control: Control, closed: bool, maximal: bool, **criteria: Any) -> int:
+def itemsets(file: Path, output: Path, control: Control, **criteria: Any) -> int:
     """Frequent itemsets. FILE has one transaction on each line."""
     from mining.algorithms.frequent.baskets import read_baskets
     from mining.algorithms.frequent.itemsets import itemset_format, mine_itemsets
     from mining.algorithms.writing import text_file
 
-    kind, baskets = _kind(closed, maximal), read_baskets(file, control)
+    kind, baskets = _kind(criteria), read_baskets(file, control)
     with text_file(output, itemset_format(baskets)) as sink:
         return mine_itemsets(baskets, sink=sink, control=control, kind=kind, **criteria)
 
@@ -57,22 +59,14 @@ def itemsets(file: Path, output: Path, control: Control, closed: bool, maximal: 
 @maximal
 @max_size
 @miner
-def rules(
-    file: Path,
-    output: Path,
-    control: Control,
-    taxonomy: Path | None,
-    closed: bool,
-    maximal: bool,
-    **criteria: Any,
-) -> int:
+def rules(file: Path, output: Path, control: Control, taxonomy: Path | None, **criteria: Any) -> int:
     """Association rules. FILE has one transaction on each line."""
     from mining.algorithms.frequent.baskets import read_baskets
     from mining.algorithms.frequent.rules import mine_rules, rule_format
     from mining.algorithms.frequent.taxonomy import read_taxonomy
     from mining.algorithms.writing import text_file
 
-    kind, baskets, relatives = _kind(closed, maximal), read_baskets(file, control), None
+    kind, baskets, relatives = _kind(criteria), read_baskets(file, control), None
     if taxonomy:
         hierarchy = read_taxonomy(taxonomy)
         baskets = hierarchy.extend(baskets)

@@ -1,19 +1,18 @@
 """The arguments and options that the miners share."""
 
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from config.commands.base import terminal_bar
 from core.errors import UserError
 from mining.algorithms.control import LIMIT_IN_FILE, MOST_THREADS, Control, Shard, available_cores
-from mining.algorithms.thresholds import Support, exact
+from mining.algorithms.thresholds import Support, exact, share
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 # The settings of an option that names an item, and may be repeated.
@@ -39,12 +38,6 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _proportion(text: str) -> Fraction:
-    if (fraction := exact(text)) > 1:
-        raise UserError(f"{text} is above 1. Write it like 0.8, 4/5 or 80%.")
-    return fraction
-
-
 def _shard(text: str) -> Shard:
     number, _, total = text.partition("/")
     if not (number.isdecimal() and total.isdecimal() and len(text) < 14 and 1 <= int(number) <= int(total)):
@@ -54,7 +47,7 @@ def _shard(text: str) -> Shard:
 
 POSITIVE = Parsed("integer", _positive)
 RATIO = Parsed("number", exact)
-PROPORTION = Parsed("proportion", _proportion)
+PROPORTION = Parsed("proportion", share)
 SUPPORT = Parsed("support", Support.parse)
 
 min_support = click.option(
@@ -109,7 +102,7 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
     def run(file: Path, output: Path, threads: int, max_patterns: int, shard: Shard, **options: Any) -> None:
         if output.is_file() and any(map(output.samefile, _paths_in([file, options]))):
             raise click.BadParameter("that is an input file. Name another.", param_hint="'-o' / '--output'")
-        with _tidy_termination(), _progress_bar() as progress:
+        with _tidy_termination(), terminal_bar("Mining") as progress:
             control = Control(threads, max_patterns, progress, shard=shard)
             try:
                 written = command(file=file, output=output, control=control, **options)
@@ -138,16 +131,3 @@ def _tidy_termination() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[float], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Mining", total=1)
-        yield lambda share: bar.update(task, completed=share)

@@ -1,9 +1,10 @@
 """Sets of items in flat arrays: transactions, visits, or the rows of a dimension."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,12 @@ class Baskets(Ragged):
         is_used = np.zeros(highest + 1, np.bool_)
         is_used[values] = True
         return cls((np.cumsum(is_used, dtype=np.int32) - 1)[values], offsets, np.flatnonzero(is_used))
+
+    @classmethod
+    def join(cls, baskets: Sequence[Any], items: np.ndarray) -> "Baskets":
+        """From the tokens of each basket, as a list or an array."""
+        tokens = join_arrays((np.asarray(basket, np.int32) for basket in baskets), np.int32)
+        return cls(tokens, offsets_of(np.fromiter(map(len, baskets), np.int64)), items)
 
     @classmethod
     def unrelated(cls, items: np.ndarray) -> "Baskets":

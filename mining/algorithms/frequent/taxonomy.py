@@ -11,7 +11,7 @@ import numpy as np
 
 from core.errors import UserError
 from mining.algorithms.frequent.baskets import Baskets
-from mining.algorithms.patterns import offsets_of, select_runs
+from mining.algorithms.patterns import select_runs
 from mining.algorithms.reading import LARGEST_ITEM, BadLine, csv_rows
 
 MOST_ANCESTRIES = 5_000_000
@@ -65,8 +65,7 @@ class Taxonomy:
             for ancestor in self.ancestors.get(item, frozenset()) & token_of.keys():
                 related[token].append(token_of[ancestor])
                 related[token_of[ancestor]].append(token)
-        tokens = np.array([token for tokens in related for token in tokens], np.int32)
-        return Baskets(tokens, offsets_of(np.array([len(tokens) for tokens in related], np.int64)), items)
+        return Baskets.join(related, items)
 
 
 def read_taxonomy(path: Path) -> Taxonomy:

@@ -2,30 +2,25 @@
 
 from typing import Any
 
-from django.http import HttpRequest
-
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, VERMILION
 from mining.analyses.blocks import Pattern
 from mining.analyses.episodes.vocabulary import event_names, word_episode
+from mining.analyses.kind import ResultPage
 from mining.analyses.wording import UNITS, unit_for
-from mining.models import Analysis
-from mining.models.analysis import PatternQuerySet
 from patients.catalogue.current import current_catalogue
 
 LEADING = 5
 
 
-def present(
-    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
-) -> dict[str, Any]:
-    for pattern in page:
+def present(page: ResultPage) -> dict[str, Any]:
+    for pattern in page.patterns:
         pattern["chart"] = curve_chart(pattern)
-    leading = analysis.pattern_rows.filter(figures__sort="single").as_dicts()
-    singles = [pattern | word_episode(analysis.summary, pattern) for pattern in leading]
+    leading = page.analysis.pattern_rows.filter(figures__sort="single").as_dicts()
+    singles = [pattern | word_episode(page.analysis.summary, pattern) for pattern in leading]
     sections = [
         section | {"leading": [each for each in singles if each["episode"][-1] == section["event"]][:LEADING]}
-        for section in analysis.summary["sections"]
+        for section in page.analysis.summary["sections"]
         if "events" in section
     ]
     return {"sections": sections, "events": event_names(current_catalogue())}

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 
-from hospitals.gate import Scope
 from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
 from mining.analyses.episodes.charts import present
@@ -60,9 +59,7 @@ class EpisodesForm(SettingsForm):
     then = forms.ChoiceField(label="then")
     then_also = forms.ChoiceField(label="and then")
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
-        fields: dict[str, Any] = self.fields
+    def offer(self, fields: dict[str, Any]) -> None:
         events = list(event_names(self.catalogue).items())
         fields["consequent"].choices = [("", "Each of: a first heart attack, a second, and death"), *events]
         fields["variables"].offer(self.catalogue, followed_variables(self.catalogue))

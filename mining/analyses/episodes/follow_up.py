@@ -92,20 +92,14 @@ class FollowUp:
 
         Comparing at the same point of follow-up keeps early risk and lost patients from favouring any rule.
         """
-        widths, rates = prefix.widths, []
-        narrowest_first = np.argsort(widths, kind="stable")
-        for window, count in zip(
-            windows, np.searchsorted(widths[narrowest_first], windows, "right"), strict=True
-        ):
+        narrowest_first, rates = np.argsort(prefix.widths, kind="stable"), []
+        for window, count in zip(windows, prefix.count_within(np.array(windows)), strict=True):
             within = narrowest_first[: count : count // MOST_SAMPLED + 1]
             since = prefix.ends[within]
             until = np.minimum(prefix.starts[within] + window, since + max_gap)
-            events = np.searchsorted(self.onsets, until, "right") - np.searchsorted(
-                self.onsets, since, "right"
-            )
-            rates.append(
-                float(np.mean(events / (len(self.exits) - np.searchsorted(self.exits, since, "right"))))
-            )
+            before, by_then = np.searchsorted(self.onsets, [since, until], "right")
+            followed = len(self.exits) - np.searchsorted(self.exits, since, "right")
+            rates.append(float(np.mean((by_then - before) / followed)))
         return rates
 
 

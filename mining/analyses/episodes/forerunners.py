@@ -12,7 +12,7 @@ from mining.algorithms.control import Control
 from mining.algorithms.episodes.curves import Curve, Curves
 from mining.algorithms.episodes.miner import Criteria, EpisodeRule, mine_episodes
 from mining.algorithms.thresholds import Support, exact
-from mining.analyses.blocks import Pattern
+from mining.analyses.blocks import Entry, Pattern
 from mining.analyses.episodes.follow_up import FollowUp
 from mining.analyses.episodes.vocabulary import FIRST_ATTACK, SECOND_ATTACK
 from mining.analyses.wording import days_in
@@ -40,12 +40,11 @@ def fitting_support(follow_up: FollowUp) -> int:
 
 @dataclass
 class Forerunners:
-    """Finds what comes before `target`. No figure rests on fewer than `fewest_shown` of its cases."""
+    """Finds what comes before `target`."""
 
     follow_up: FollowUp
     target: str
     criteria: Criteria
-    fewest_shown: int
     control: Control
 
     def __post_init__(self) -> None:
@@ -68,9 +67,9 @@ class Forerunners:
         return self._ranked([(rule.episode, rule.window) for rule in promising], 1, len(found)), len(found)
 
     def named(self, events: Sequence[str]) -> Pattern | None:
-        """Any episode, at the widest window that its steps allow. None if it is too rare to show."""
+        """Any episode, at the widest window that its steps allow. None if its left side was never seen."""
         episode = (*events, self.target)
-        entry = self._measure(episode, self.criteria.max_gap * len(events), self.fewest_shown)
+        entry = self._measure(episode, self.criteria.max_gap * len(events), 0)
         return entry and self._complete(entry, tested=1)
 
     def _promise(self, rule: EpisodeRule) -> float:
@@ -82,11 +81,9 @@ class Forerunners:
     def _ranked(
         self, candidates: Sequence[tuple[tuple[str, ...], int]], fewest: int, tested: int | None
     ) -> list[Pattern]:
-        entries = list(
-            filter(None, (self._measure(episode, window, fewest) for episode, window in candidates))
-        )
+        measured = filter(None, (self._measure(episode, window, fewest) for episode, window in candidates))
         least = exact(self.criteria.min_confidence)
-        entries = [entry for entry in entries if entry["cases"] >= least * entry["left_sides"]]
+        entries = [entry for entry in measured if entry["cases"] >= least * entry["left_sides"]]
         entries.sort(key=lambda entry: (entry["p_value"], -entry["cases"], entry["episode"]))
         return [self._complete(entry, tested or len(candidates)) for entry in entries[:MOST_KEPT]]
 
@@ -123,7 +120,7 @@ class Forerunners:
             "curve": self._points(curve, entry),
         }
 
-    def _points(self, curve: Curve, entry: Pattern) -> list[list[float]]:
+    def _points(self, curve: Curve, entry: Pattern) -> list[Entry]:
         """Window, cases, left sides and base rate, at evenly spread widths and at the rule's own."""
         gap, steps = self.criteria.max_gap, len(entry["episode"]) - 1
         widest = max(entry["window_days"], min(gap * steps, int(self.follow_up.exits[-1])))
@@ -133,6 +130,7 @@ class Forerunners:
         points = np.column_stack(
             [windows, curve.whole.count_within(windows), curve.prefix.count_within(windows)]
         )
-        points = points[(points[:, 1] >= self.fewest_shown) & (points[:, 2] > 0)]
+        points = points[points[:, 2] > 0]
         base_rates = self.follow_up.base_rates(curve.prefix, points[:, 0].tolist(), gap)
-        return [[*point, round(rate, 5)] for point, rate in zip(points.tolist(), base_rates, strict=True)]
+        rated = zip(points.tolist(), base_rates, strict=True)
+        return [Entry([*point, round(rate, 5)], point[1]) for point, rate in rated]

@@ -63,6 +63,7 @@ def _before(
         return section, []
 
     max_gap, asked = settings["max_gap"] or fitting_gap(followed), settings["min_support"]
+    # The frame would drop rarer episodes, so they are not searched for.
     min_support = max(asked.count(len(followed.exits)) if asked else fitting_support(followed), fewest)
     criteria = Criteria(
         min_support,
@@ -72,14 +73,12 @@ def _before(
         settings["max_size"],
         [target],
     )
-    forerunners = Forerunners(
-        followed, target, criteria, fewest if fewest > 1 else 0, study.control((start + end) / 2, end)
-    )
+    forerunners = Forerunners(followed, target, criteria, study.control((start + end) / 2, end))
     rules, rule_count = forerunners.rules()
     entries = {"single": forerunners.single_events(), "sequence": rules}
     if steps:
         entries["named"] = list(filter(None, [forerunners.named(steps)]))
-        if not entries["named"]:
+        if not PatternList(entries["named"], {}).kept(fewest):
             study.notes.append(
                 f"The episode that you named was not seen, or too seldom to show, before {name}."
             )

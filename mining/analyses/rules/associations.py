@@ -13,15 +13,7 @@ from mining.analyses.rules.forms import ANYTHING, EVENT
 from mining.analyses.rules.population import Population
 from mining.analyses.rules.readings import Readings
 from mining.analyses.rules.rule import Rule
-from mining.analyses.rules.selection import (
-    MOST_EXAMINED,
-    Candidate,
-    Split,
-    meets_thresholds,
-    report,
-    strength,
-    strongest,
-)
+from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
 from patients.warehouse.inputs import known_inputs
@@ -66,15 +58,14 @@ def prepare(study: Study) -> tuple[Population, Readings]:
     vocabulary = Vocabulary(study.catalogue, study.scope.usual_units, event)
     readings = Readings(snapshot, vocabulary, len(patients), sources)
     matcher = Matcher(readings.rows_with, np.arange(len(patients)))
-    return Population(
-        patients, matcher, vocabulary, definition, readings.rows_asked, left_out=left_out
-    ), readings
+    population = Population(patients, matcher, vocabulary, definition, readings.rows_asked, left_out=left_out)
+    return population, readings
 
 
 def search(study: Study) -> Result:
     settings = study.settings
     population, readings = prepare(study)
-    vocabulary, split = population.vocabulary, Split.of(study, population)
+    vocabulary, (searched, support) = population.vocabulary, split(study, population, are_rules=True)
     fixed = {EVENT: [OUTCOME], ANYTHING: []}.get(settings["then"], [settings["then"]])
     items = readings.items([*fixed, *settings["conditions"]], ABOUT_THE_PATIENT, settings["leave_out"])
     rights = fixed or [key for key in items.keys if not vocabulary[key].is_age_or_sex]
@@ -83,11 +74,11 @@ def search(study: Study) -> Result:
     is_weighted = population.is_weighted
     for number, right in enumerate(rights):
         # Each right side is searched among those for whom it is known: a blank is not a "no".
-        rows = np.flatnonzero(population.around(right)[0] & split.searched)
+        rows = np.flatnonzero(population.around(right)[0] & searched)
         found = Collector(MEASURES)
         mine_rules(
             baskets.take(rows),
-            split.support,
+            support,
             0 if is_weighted else settings["min_confidence"],
             found,
             control.stage(number / len(rights), (number + 1) / len(rights)),
@@ -107,9 +98,7 @@ def search(study: Study) -> Result:
     title = f"Rules for {mid_sentence(vocabulary[fixed[0]].label)}" if fixed else "Findings that go together"
     if study.outcome:
         title = f"Rules for {study.outcome.describe(study.catalogue)}"
-    return report(
-        study, population, items, split, candidates, title, lambda rule: meets_thresholds(study, rule)
-    )
+    return report(study, population, items, searched, candidates, title)
 
 
 def warm_up() -> None:

@@ -12,6 +12,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from django.utils.text import capfirst
+
 from core.errors import UserError
 from mining.analyses.wording import days_in, in_words, mid_sentence
 from patients.catalogue.current import Catalogue
@@ -64,7 +66,7 @@ class Condition:
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, units: dict[str, str] | None = None, outcome: str = "") -> None:
         self.catalogue, self._units = catalogue, units or {}
-        self._labels = _FIXED_LABELS | ({OUTCOME: outcome[0].upper() + outcome[1:]} if outcome else {})
+        self._labels = _FIXED_LABELS | ({OUTCOME: capfirst(outcome)} if outcome else {})
         self._read = cache(self._parse)
         self._groups_of = {variable.key: self._groups(variable) for variable in catalogue.recordable}
 
@@ -78,6 +80,9 @@ class Vocabulary:
         if variable.kind == Variable.Kind.NUMBER:
             return [self[f"{variable.key}{'>=' if GRADE_OF[name] > 0 else '<='}{name}"] for name in levels]
         return [self[f"{variable.key}:{level}"] for level in levels]
+
+    def groups_above(self, findings: list[Condition]) -> list[Condition]:
+        return [self[key] for key in dict.fromkeys(key for each in findings for key in each.groups)]
 
     def is_notable(self, variable: Variable, level: str) -> bool:
         return variable.distance(level) > 0 or (level == YES and self.branch(variable) == "treatments")

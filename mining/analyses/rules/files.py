@@ -1,14 +1,10 @@
 """Rules as CSV, and reading an exported file of either format."""
 
-import csv
-import io
 import math
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-import chardet
-
-from core.csv_files import csv_text, unguard
+from core.csv_files import UnreadableFile, csv_text, decode, read_rows, unguard
 from core.errors import UserError
 from mining.analyses.blocks import Pattern
 from mining.analyses.rules.marks import with_marks
@@ -57,7 +53,7 @@ def write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
 def read_rule_file(name: str, content: bytes) -> RuleFile:
     if len(content) > MOST_MEGABYTES * 2**20:
         raise UserError(f"{name} is larger than {MOST_MEGABYTES} MB, which no export of rules is.")
-    text = content.decode(chardet.detect(content)["encoding"] or "utf-8", "replace").lstrip("\ufeff")
+    text = decode(content).lstrip("\ufeff")
     definition, rules = read_pmml(name, content) if text.lstrip().startswith("<") else _read_csv(name, text)
     if not rules:
         raise UserError(f"{name} holds no rules. Load the PMML or CSV download of a result that has some.")
@@ -70,13 +66,12 @@ def read_rule_file(name: str, content: bytes) -> RuleFile:
             raise UserError(
                 f"{name} has a rule with an empty side, or with over {MOST_CONDITIONS} conditions."
             )
-    return RuleFile(
-        definition,
-        [
-            (rule, {key: _figure(cells.get(key)) for key in FIGURES} | {"folded": cells["folded"]})
-            for rule, cells in rules
-        ],
-    )
+    return definition, [(rule, _earlier_figures(cells)) for rule, cells in rules]
+
+
+def _earlier_figures(cells: dict[str, Any]) -> dict[str, Any]:
+    is_folded = cells.get("folded", "").casefold() == "true"
+    return {key: _figure(cells.get(key)) for key in FIGURES} | {"folded": is_folded}
 
 
 def _figure(text: Any) -> float | None:
@@ -91,14 +86,14 @@ def _figure(text: Any) -> float | None:
 def _read_csv(name: str, text: str) -> RuleFile:
     key_of = {heading.casefold(): key for key, heading in COLUMNS.items()} | {"settings": "settings"}
     for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        reader = read_rows(text, delimiter, by_line=True, verbatim=True)
         keys: list[str] = []
         try:
             while not {"rule", "settings"} <= set(keys):
-                keys = [key_of.get(cell.strip().casefold(), "") for cell in next(reader)]
-            rows = [(reader.line_num, dict(zip(keys, map(str.strip, row), strict=False))) for row in reader]
+                keys = [key_of.get(cell.strip().casefold(), "") for cell in next(reader)[1]]
+            rows = [(line, dict(zip(keys, map(str.strip, row), strict=False))) for line, row in reader]
             break
-        except (StopIteration, csv.Error):
+        except (StopIteration, UnreadableFile):
             continue
     else:
         raise UserError(f"{name} is neither PMML nor a CSV file with the columns Rule and Settings.")
@@ -109,13 +104,4 @@ def _read_csv(name: str, text: str) -> RuleFile:
             raise UserError(
                 f"{name}, line {line}: each row needs a Rule, and the same Settings as the first."
             )
-    return RuleFile(
-        dict(parse_qsl(settings)),
-        [
-            (
-                Rule.read(unguard(cells["rule"])),
-                {**cells, "folded": cells.get("folded", "").casefold() == "true"},
-            )
-            for _, cells in rows
-        ],
-    )
+    return dict(parse_qsl(settings)), [(Rule.read(unguard(cells["rule"])), cells) for _, cells in rows]

@@ -1,13 +1,11 @@
 """The settings of the rule, sequence and star analyses."""
 
-from fractions import Fraction
 from typing import Any
 
 from django import forms
 
 from core.errors import UserError
-from hospitals.gate import Scope
-from mining.algorithms.thresholds import Support, exact
+from mining.algorithms.thresholds import Support, exact, share
 from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, SettingsForm, VariablesField
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.uploads import UploadField
@@ -23,12 +21,6 @@ GROUPINGS = {
 }
 MOST_OWN_CONDITIONS = 50
 LONGEST_DAYS = 36_525
-
-
-def _share(text: str) -> Fraction:
-    if (share := exact(text)) > 1:
-        raise UserError(f"{text} is above 1. Write it like 0.8 or 80%.")
-    return share
 
 
 class LinesInput(forms.Textarea):
@@ -55,11 +47,10 @@ class SupportForm(ConfirmedSettingsForm):
         label="Search all the patients", help_text="Finds everything that passes, but can confirm nothing."
     )
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
-        self.vocabulary = Vocabulary(self.catalogue, scope.usual_units)
+    def offer(self, fields: dict[str, Any]) -> None:
+        super().offer(fields)
+        self.vocabulary = Vocabulary(self.catalogue, self.scope.usual_units)
         self.graded = [variable for variable in self.catalogue.recordable if variable.levels]
-        fields: dict[str, Any] = self.fields
         fields["leave_out"].offer(self.catalogue, self.graded)
         for name, value in self.defaults.items():
             fields[name].initial = value
@@ -79,25 +70,19 @@ class IfThenForm(SupportForm):
         help_text="One on each line, such as “LDL above 4.9 mmol/L”. The usual cut points are tried too.",
     )
     min_confidence = ParsedField(
-        _share, label="Least confidence", initial="0", help_text="How often a rule must hold, such as 30%."
+        share, label="Least confidence", initial="0", help_text="How often a rule must hold, such as 30%."
     )
     min_lift = ParsedField(
         exact, label="Least lift", help_text="By how many times it must beat the usual rate."
     )
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
+    def offer(self, fields: dict[str, Any]) -> None:
+        super().offer(fields)
         findings = [each for variable in self.graded for each in self.vocabulary.usual(variable)]
-        groups = [
-            self.vocabulary[key] for key in dict.fromkeys(key for each in findings for key in each.groups)
-        ]
-        then: Any = self.fields["then"]
-        then.choices = self.right_sides + [
-            (
-                heading,
-                sorted(((each.key, each.label) for each in conditions), key=lambda pair: pair[1].casefold()),
-            )
-            for heading, conditions in (("A finding", findings), ("A group of findings", groups))
+        offered = {"A finding": findings, "A group of findings": self.vocabulary.groups_above(findings)}
+        fields["then"].choices = self.right_sides + [
+            (heading, [(each.key, each.label) for each in sorted(listed, key=lambda c: c.label.casefold())])
+            for heading, listed in offered.items()
         ]
 
     def clean_conditions(self) -> list[str]:
@@ -182,9 +167,8 @@ class StarForm(SupportForm):
     )
     normal_results = forms.BooleanField(label="Include normal results")
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
-        fields: dict[str, Any] = self.fields
+    def offer(self, fields: dict[str, Any]) -> None:
+        super().offer(fields)
         fields["stage"].choices = fields["therapy"].choices = [("", "None")]
         for variable in sorted(self.graded, key=lambda variable: variable.label.casefold()):
             is_treatment = self.vocabulary.branch(variable) == "treatments"

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Case, F, IntegerChoices, Q, When
-from django.http import HttpRequest
 
 from core.charts import Axis, Chart, Plot, Series
 from mining.analyses.blocks import Pattern
+from mining.analyses.kind import ResultPage
 from mining.analyses.rules.marks import with_marks
 from mining.analyses.rules.rule import Rule, word_rule
 from mining.models import Analysis, RuleMark
@@ -71,10 +71,9 @@ def _implies(narrow: Rule, broad: Rule, broader: Mapping[str, list[str]]) -> boo
     )
 
 
-def present(
-    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
-) -> dict[str, Any]:
-    for rule in with_marks(analysis, page):
+def present(page: ResultPage) -> dict[str, Any]:
+    request, analysis, patterns, rows = page
+    for rule in with_marks(analysis, patterns):
         rule["relation"] = Relation(rule["relation"]).label if "relation" in rule else ""
     sample = next(iter(analysis.pattern_rows.all()[:1].as_dicts()), {})
     first = rows.filter(figures__lift__gt=0)[:MOST_PLOTTED].as_dicts()
@@ -92,28 +91,20 @@ def present(
 
 
 def _plot(analysis: Analysis, rules: list[Pattern], listed: int) -> Chart:
-    rows = [
-        [
-            rule["text"],
-            round(100 * rule["support"], 1),
-            round(100 * rule["confidence"], 1),
-            round(rule["lift"], 2),
-        ]
-        for rule in rules
-    ]
-    _, supports, confidences, lifts = zip(*rows, strict=True)
+    supports = [round(100 * rule["support"], 1) for rule in rules]
+    confidences = [round(100 * rule["confidence"], 1) for rule in rules]
+    texts, lifts = [rule["text"] for rule in rules], [round(rule["lift"], 2) for rule in rules]
     links = [f"{analysis.get_absolute_url()}?around={rule['number']}&show=all" for rule in rules]
     tooltips = [
         "\n".join(label for step in rule["steps"] for label in step)
         + f"\n→ {rule['right']}\nSupport {support}%, confidence {confidence}%, lift {lift}"
-        for rule, (_, support, confidence, lift) in zip(rules, rows, strict=True)
+        for rule, support, confidence, lift in zip(rules, supports, confidences, lifts, strict=True)
     ]
-    return Chart(
+    return Chart.of(
         "Support, confidence and lift",
         f"{len(rules):,} of the {listed:,} rules listed, among {analysis.summary['patients']:,} patients. "
         "Higher is more reliable, and further right is commoner. A larger dot beats the usual rate by more.",
-        ["Rule", "Support, %", "Confidence, %", "Lift"],
-        rows,
+        {"Rule": texts, "Support, %": supports, "Confidence, %": confidences, "Lift": lifts},
         Plot(
             [Series("Rules", confidences, shape="points", x=supports, weights=lifts, tooltips=tooltips)],
             x=Axis("Support: patients with both sides", "%", limits=[0, 1.08 * max(supports) or 1]),

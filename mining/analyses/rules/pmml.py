@@ -115,17 +115,10 @@ def _write_sequences(model: Element, summary: dict[str, Any], rules: dict[Rule, 
             element = _add(
                 model, "SequenceRule", id=f"rule{number}", numberOfSets=len(rule.steps) + 1, **figures
             )
-            _add(
-                _add(element, "AntecedentSequence"),
-                "SequenceReference",
-                seqId=sequences[rule.steps].get("id"),
-            )
+            left, right = (sequences[steps].get("id") for steps in (rule.steps, ((rule.right,),)))
+            _add(_add(element, "AntecedentSequence"), "SequenceReference", seqId=left)
             _add(element, "Delimiter", **_LATER)
-            _add(
-                _add(element, "ConsequentSequence"),
-                "SequenceReference",
-                seqId=sequences[(rule.right,),].get("id"),
-            )
+            _add(_add(element, "ConsequentSequence"), "SequenceReference", seqId=right)
         element.attrib |= {"occurrence": str(pattern["patients"]), "support": str(pattern["support"])}
         _note_folding(element, pattern)
 
@@ -173,6 +166,6 @@ def read_pmml(name: str, content: bytes) -> RuleFile:
         or [(Rule.of([itemsets[each.get("id")]]), each) for each in found("Itemset")]
     )
     folded = "{*}Extension[@name='redundant']"
-    return RuleFile(
-        definition, [(rule, {**each.attrib, "folded": each.find(folded) is not None}) for rule, each in rules]
-    )
+    return definition, [
+        (rule, {**each.attrib, "folded": str(each.find(folded) is not None)}) for rule, each in rules
+    ]

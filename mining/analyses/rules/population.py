@@ -32,7 +32,7 @@ class Population:
     definition: dict[str, str]  # The kind of analysis, and the settings that give its rules their meaning.
     rows_asked: Callable[[str], np.ndarray] | None = None  # Where a right side is known, true or false.
     groups: Sequence[str] = ()  # Star patterns are compared between these conditions, the baseline first.
-    left_out: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)  # Patients, by reason.
 
     def __post_init__(self) -> None:
         if self.patients.empty:
@@ -44,7 +44,7 @@ class Population:
         # Star patterns describe their groups as they are, and a patient's results come at many ages.
         self.is_star = self.definition["kind"] == "star"
         self._strata = np.zeros(len(self.patients), int) if self.is_star else strata_of(self.patients)
-        self.around = cache(self._around)
+        self.around, self.level = cache(self._around), cache(self._level)
         self._group_holders = cache(
             lambda *groups: np.concatenate([self.matcher.holders([g]) for g in groups])
         )
@@ -107,7 +107,7 @@ class Population:
         """Of a star pattern, in facts or in patients."""
         return len(self.matcher.rows(keys) if self.counts_facts else self.matcher.holders(keys))
 
-    def level(self, rule: Rule) -> int:
+    def _level(self, rule: Rule) -> int:
         return max(self.vocabulary[key].level for key in rule.keys)
 
     def codes(self, rule: Rule) -> Pattern:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.taxonomy import Taxonomy
-from mining.algorithms.patterns import offsets_of
 from mining.analyses.rules.conditions import FINDINGS, Condition, Vocabulary
 from patients.catalogue.grades import GRADES
 from patients.warehouse.snapshot import Snapshot
@@ -131,7 +130,7 @@ class Readings:
             v for v in vocabulary.catalogue.recordable if v.key in present and v.key not in leave_out
         ]
         findings = [each for variable in variables for each in vocabulary.usual(variable)]
-        groups = [vocabulary[key] for key in dict.fromkeys(key for each in findings for key in each.groups)]
+        groups = vocabulary.groups_above(findings)
         whole_groups = [
             group for group in groups if present.isdisjoint(set(group.variables) & set(leave_out))
         ]
@@ -148,16 +147,10 @@ class Readings:
 
     def baskets(self, items: Items) -> Baskets:
         """The items of each row."""
-        holders = [self.rows_with(key) for key in items.keys]
-        offsets = offsets_of(np.array([len(rows) for rows in holders], np.int64))
-        rows = np.concatenate([np.empty(0, np.int32), *holders])
-        return Baskets(rows, offsets, np.arange(self._row_count)).holders()
+        return Baskets.join([self.rows_with(key) for key in items.keys], np.arange(self._row_count)).holders()
 
 
 def _is_under(narrow: Condition, broad: Condition) -> bool:
     if broad.level != FINDINGS:
         return broad.key in narrow.groups
-    return bool(broad.direction) and (narrow.variables, narrow.direction) == (
-        broad.variables,
-        broad.direction,
-    )
+    return narrow.direction == broad.direction != "" and narrow.variables == broad.variables

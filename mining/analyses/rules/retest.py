@@ -1,8 +1,5 @@
 """The rules of an exported file, measured on another cohort. Nothing is searched for."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from core.errors import UserError
@@ -16,11 +13,7 @@ from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
 from mining.models import Upload
 
-PREPARE: dict[str, Callable[[Study], tuple[Any, ...]]] = {
-    "rules": associations.prepare,
-    "sequences": sequences.prepare,
-    "star": star.prepare,
-}
+KIND_MODULES = {"rules": associations, "sequences": sequences, "star": star}
 
 
 def search(study: Study) -> Result:
@@ -33,7 +26,7 @@ def search(study: Study) -> Result:
     except UserError as refusal:
         raise UserError(f"The settings in {name} do not fit here. {refusal}") from None
     original = Study(study.run, form, study.snapshot, None)
-    population = PREPARE[definition["kind"]](original)[0]
+    population = KIND_MODULES[definition["kind"]].prepare(original)[0]
     if population.definition.get("group") != definition.get("group"):
         raise UserError(f"{name} compares groups, and these patients do not fall into two of them.")
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from django.utils.text import capfirst
+
 from mining.analyses.blocks import Pattern
 from mining.analyses.wording import mid_sentence
 
@@ -40,29 +42,22 @@ class Rule(NamedTuple):
         return [*self.left, self.right] if self.right else self.left
 
 
-class RuleFile(NamedTuple):
-    """What an exported file holds. `definition` has the settings that give its rules their meaning.
-
-    Each rule has its figures where it was found: "support", "confidence", "lift" and "folded".
-    """
-
-    definition: dict[str, str]
-    rules: Sequence[tuple[Rule, dict[str, Any]]]
+# An exported file: the settings that give its rules their meaning, and each rule with its figures where it
+# was found, which are "support", "confidence", "lift" and "folded".
+RuleFile = tuple[dict[str, str], Sequence[tuple[Rule, dict[str, Any]]]]
 
 
 def word_rule(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
     labels = summary["item_labels"]
-    steps, right = (
-        [[labels[key] for key in step] for step in pattern["steps"]],
-        labels.get(pattern["right"], ""),
-    )
+    steps = [[labels[key] for key in step] for step in pattern["steps"]]
+    right = labels.get(pattern["right"], "")
     text = ", later ".join(" and ".join(map(mid_sentence, step)) for step in steps)
     if right and summary["groups"]:
         text += f": typical of the group {right}"
     elif right:
         then = "then later" if summary["definition"]["kind"] == "sequences" else "then"
         text = f"If {text}, {then} {mid_sentence(right)}"
-    words = {"text": text[0].upper() + text[1:], "steps": steps, "right": right}
+    words = {"text": capfirst(text), "steps": steps, "right": right}
     # "confirmed" is the verdict's name in the API and in files.
     return words if pattern.get("verdict") is None else words | {"confirmed": pattern["verdict"]}
 

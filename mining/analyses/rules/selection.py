@@ -1,8 +1,7 @@
 """Selects a readable list from all the rules that a miner found: strongest first, the redundant folded."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -31,27 +30,13 @@ class Candidate(NamedTuple):
     left: int
 
 
-class Split(NamedTuple):
-    """Which patients are searched, and the least support among them."""
-
-    searched: np.ndarray
-    support: Support
-
-    @classmethod
-    def of(cls, study: Study, population: Population, *, are_rules: bool = True) -> "Split":
-        """A plain pattern is set against nothing, and so has nothing to confirm."""
-        searched, support = np.ones(len(population.patients), np.bool_), study.settings["min_support"]
-        if (
-            are_rules
-            and not study.settings["search_all"]
-            and not (held_out := study.held_out(population.patients)).all()
-        ):
-            searched = ~held_out
-        if not support.is_share:
-            support = Support(
-                Fraction(max(1, math.floor(support.amount * int(searched.sum()) / len(searched))))
-            )
-        return cls(searched, support)
+def split(study: Study, population: Population, *, are_rules: bool) -> tuple[np.ndarray, Support]:
+    """Who is searched, and the least support among them. A plain pattern has nothing to confirm."""
+    searched, support = np.ones(len(population.patients), np.bool_), study.settings["min_support"]
+    if are_rules and not study.settings["search_all"]:
+        searched = ~study.held_out(population.patients)
+    scaled = max(1, support.amount * int(searched.sum()) // len(searched))
+    return searched, support if support.is_share else Support(Fraction(scaled))
 
 
 def strength(
@@ -73,41 +58,41 @@ def report(
     study: Study,
     population: Population,
     items: Items,
-    split: Split,
+    searched: np.ndarray,
     candidates: dict[Rule, Candidate],
     title: str,
-    passes: Callable[[Pattern], bool],
     yardsticks: dict[Rule, Candidate] | None = None,
 ) -> Result:
-    """`passes` holds a rule's figures among all the patients to the thresholds.
-
-    `yardsticks` are never listed, but can show a candidate to be redundant.
-    """
-    known = candidates | (yardsticks or {})
+    """`yardsticks` are never listed, but can show a candidate to be redundant."""
     rules = sorted(candidates, key=lambda rule: (-candidates[rule].strength, len(rule.left), rule))
-    levels = {rule: population.level(rule) for rule in known}
-    folded = _redundant(study, population, items, known, levels) & candidates.keys()
+    folded = _redundant(study, population, items, candidates | (yardsticks or {})) & candidates.keys()
     kept, taken = [], Counter[tuple[int, bool]]()
     for rule in rules:
-        taken[levels[rule], rule in folded] += 1
-        if taken[levels[rule], rule in folded] <= MOST_KEPT[rule in folded]:
+        taken[population.level(rule), rule in folded] += 1
+        if taken[population.level(rule), rule in folded] <= MOST_KEPT[rule in folded]:
             kept.append(rule)
         elif rule not in folded:
             _say_cut_short(study)
-    measured = measure(study, population, kept, ~split.searched)
+    measured = measure(study, population, kept, ~searched)
     patterns = [
         pattern | {"folded": rule in folded}
         for rule, pattern in zip(kept, measured, strict=True)
-        if passes(pattern)
+        if _passes(study, population, rule, pattern)
     ]
     patterns.sort(key=lambda pattern: (not pattern.get("verdict", True), pattern["folded"]))
-    counts = {"found": len(rules), "redundant": len(folded), "held_out": int((~split.searched).sum())}
+    counts = {"found": len(rules), "redundant": len(folded), "held_out": int((~searched).sum())}
     return result_of(population, patterns, items.parents, title, **counts)
 
 
-def meets_thresholds(study: Study, pattern: Pattern) -> bool:
-    settings = study.settings
-    return pattern["patients"] >= settings["min_support"].count(pattern["among"]) and all(
+def _passes(study: Study, population: Population, rule: Rule, pattern: Pattern) -> bool:
+    """Whether it meets the thresholds among all the patients, and not just the searched ones."""
+    settings, least = study.settings, study.settings["min_support"].count
+    if population.is_star:  # It has to be frequent in its group, and not in its rivals.
+        support, groups = population.support, population.groups
+        frequent = {group for group in groups if support([*rule.left, group]) >= least(support([group]))}
+        is_typical = rule.right in frequent and (len(frequent) == 1 or groups[0] not in frequent)
+        return is_typical or not rule.right
+    return pattern["patients"] >= least(pattern["among"]) and all(
         # Both sides are rounded alike, so that a figure exactly at its threshold passes.
         (pattern[name] or 0) >= float(f"{float(settings[f'min_{name}']):.12g}")
         for name in ("confidence", "lift")
@@ -122,11 +107,7 @@ def _say_cut_short(study: Study) -> None:
 
 
 def _redundant(
-    study: Study,
-    population: Population,
-    items: Items,
-    candidates: dict[Rule, Candidate],
-    levels: dict[Rule, int],
+    study: Study, population: Population, items: Items, candidates: dict[Rule, Candidate]
 ) -> set[Rule]:
     """Rules that tell no more than a simpler one, and patterns that a longer one with as many patients holds.
 
@@ -136,18 +117,13 @@ def _redundant(
     for rule in candidates:
         study.run.check()
         pairs += [(rule, simpler) for simpler in _simpler(rule, items, has_gap) if simpler in candidates]
-    counts = np.array([(*candidates[rule][1:], *candidates[simpler][1:]) for rule, simpler in pairs]).reshape(
-        -1, 4
-    )
-    folded = set()
-    for (rule, simpler), gain in zip(pairs, strength(*counts.T).tolist(), strict=True):
-        if rule.right and gain < LEAST_GAIN and levels[simpler] <= levels[rule]:
-            folded.add(rule)
-        elif (
-            not rule.right
-            and candidates[rule].both == candidates[simpler].both
-            and levels[rule] <= levels[simpler]
-        ):
+    counts = np.array([(*candidates[rule][1:], *candidates[simpler][1:]) for rule, simpler in pairs])
+    folded, level = set(), population.level
+    for (rule, simpler), gain in zip(pairs, strength(*counts.reshape(-1, 4).T).tolist(), strict=True):
+        if rule.right:
+            if gain < LEAST_GAIN and level(simpler) <= level(rule):
+                folded.add(rule)
+        elif candidates[rule].both == candidates[simpler].both and level(rule) <= level(simpler):
             folded.add(simpler)
     return folded
 

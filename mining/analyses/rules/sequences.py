@@ -1,7 +1,7 @@
 """Sequential patterns and rules. A sequence is what was recorded of one patient on each day."""
 
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,21 +9,14 @@ from mining.algorithms.control import LIMIT_IN_MEMORY
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
 from mining.algorithms.patterns import Collector, Patterns
+from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.rules.forms import ANYTHING, NOTHING
 from mining.analyses.rules.population import Population
 from mining.analyses.rules.readings import Items, Readings, make_daily_results
 from mining.analyses.rules.rule import Rule
-from mining.analyses.rules.selection import (
-    MOST_EXAMINED,
-    Candidate,
-    Split,
-    meets_thresholds,
-    report,
-    strength,
-    strongest,
-)
+from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
 from mining.analyses.wording import in_words, mid_sentence
 
@@ -95,7 +88,7 @@ def search(study: Study) -> Result:
     settings = study.settings
     population, readings, times = prepare(study)
     then = settings["then"]
-    split = Split.of(study, population, are_rules=then != NOTHING)
+    searched, support = split(study, population, are_rules=then != NOTHING)
     fixed = [] if then in (ANYTHING, NOTHING) else [then]
     items = readings.items([*fixed, *settings["conditions"]], [HEART_ATTACK, DEATH], settings["leave_out"])
     offsets = np.searchsorted(population.matcher.owners, np.arange(len(population.patients) + 1))
@@ -103,21 +96,20 @@ def search(study: Study) -> Result:
     if (np.diff(offsets) < 2).all():
         study.notes.append("No patient here has records on two days, so nothing can follow anything.")
     if then == NOTHING:
-        title, candidates = "Common sequences of findings", _patterns(study, histories, items, split)
+        title = "Common sequences of findings"
+        candidates = _patterns(study, histories.take(searched), items, support)
     else:
-        title = (
-            f"What comes before {mid_sentence(population.vocabulary[then].label)}"
-            if fixed
-            else "What follows what"
-        )
-        candidates = _rules(study, population, histories, items, split)
+        title = "What follows what"
+        candidates = _rules(study, population, histories, items, searched, support)
+    if fixed:
+        title = f"What comes before {mid_sentence(population.vocabulary[then].label)}"
     if settings["max_gap"]:
         title += f", each step within {in_words(settings['max_gap'])}"
-    return report(study, population, items, split, candidates, title, partial(meets_thresholds, study))
+    return report(study, population, items, searched, candidates, title)
 
 
 def _mine(
-    study: Study, histories: Sequences, items: Items, least: int, start: float, **options: object
+    study: Study, histories: Sequences, items: Items, least: Support, start: float, **options: Any
 ) -> Patterns:
     """Patterns; or, with a `min_confidence`, rules that have one condition on the right."""
     are_rules, then = "min_confidence" in options, study.settings["then"]
@@ -126,13 +118,9 @@ def _mine(
     def keep_rules(batch: Patterns) -> None:
         ends = batch.offsets[1:]
         is_wanted = batch.tokens[ends - 3] == len(items.keys)
-        found(
-            batch.take(
-                is_wanted
-                if then == ANYTHING
-                else is_wanted & (batch.tokens[ends - 2] == items.keys.index(then))
-            )
-        )
+        if then != ANYTHING:
+            is_wanted &= batch.tokens[ends - 2] == items.keys.index(then)
+        found(batch.take(is_wanted))
 
     control = replace(study.control(), limit=LIMIT_IN_MEMORY).stage(start, start + 0.5)
     mine_sequences(
@@ -143,7 +131,7 @@ def _mine(
         max_size=study.settings["max_conditions"] + are_rules,
         max_gap=study.settings["max_gap"],
         relatives=items.relatives(),
-        **options,  # type: ignore[arg-type]
+        **options,
     )
     return found.patterns()
 
@@ -158,8 +146,8 @@ def _steps(tokens: tuple[int, ...], items: Items) -> list[list[str]]:
     return steps
 
 
-def _patterns(study: Study, histories: Sequences, items: Items, split: Split) -> dict[Rule, Candidate]:
-    found = _mine(study, histories.take(split.searched), items, split.support.count(split.searched.sum()), 0)
+def _patterns(study: Study, histories: Sequences, items: Items, least: Support) -> dict[Rule, Candidate]:
+    found = _mine(study, histories, items, least, 0)
     found = found.take(strongest(study, found.measures[:, 0], MOST_EXAMINED))
     return {
         Rule.of(steps): Candidate(support, support, support)
@@ -169,19 +157,23 @@ def _patterns(study: Study, histories: Sequences, items: Items, split: Split) ->
 
 
 def _rules(
-    study: Study, population: Population, histories: Sequences, items: Items, split: Split
+    study: Study,
+    population: Population,
+    histories: Sequences,
+    items: Items,
+    searched: np.ndarray,
+    least: Support,
 ) -> dict[Rule, Candidate]:
     """Confidence and lift are tested afterwards, among those for whom the right side is known."""
-    then, searched = study.settings["then"], split.searched
+    then = study.settings["then"]
     if then == ANYTHING:
-        least = split.support.count(searched.sum())
         found = _mine(study, histories.take(searched), items, least, 0, min_confidence=0)
         lefts = found.measures[:, 2]
     else:
         # Only those who came to the right side can support a rule. The others need only shorter patterns.
         is_asked, came_to_it = population.around(then)
         searched = searched & is_asked
-        least = split.support.count(searched.sum())
+        least = Support.parse(least.count(int(searched.sum())))
         found = _mine(
             study, histories.take(came_to_it[searched[came_to_it]]), items, least, 0, min_confidence=0
         )

@@ -3,8 +3,8 @@
 The records are read as a star schema, in which a fact is one test on one day.
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,13 @@ from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.star import Star, discriminate, link, mine_star
 from mining.algorithms.patterns import Collector, Patterns, offsets_of
-from mining.analyses.blocks import Pattern, Result
+from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import NO_ATTACK, Vocabulary
 from mining.analyses.rules.forms import GROUPINGS, NOTHING
 from mining.analyses.rules.population import SEARCHED, Population
 from mining.analyses.rules.readings import Items, make_daily_results
 from mining.analyses.rules.rule import Rule
-from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, Split, report, strength, strongest
+from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
 
@@ -40,26 +40,23 @@ _TREATED = """
     WHERE t.variable = $therapy AND t.level = 'yes' AND d.day BETWEEN t.day AND t.end_day"""
 
 
-@dataclass(frozen=True)
-class Dimension:
+class Dimension(NamedTuple):
     """Fact `f` is in row `links[f]`, and has the conditions `rows[links[f]]`."""
 
     rows: list[list[str]]
     links: np.ndarray
 
-    def facts_with(self, key: str) -> np.ndarray:
-        return np.flatnonzero(np.array([key in row for row in self.rows], np.bool_)[self.links])
 
-
-@dataclass(frozen=True)
-class Examinations:
+class Examinations(NamedTuple):
     patients: pd.DataFrame
     owners: np.ndarray  # Of each fact, ascending: its row in `patients`.
     dimensions: dict[str, Dimension]
 
     def facts_with(self, key: str) -> np.ndarray:
-        holding = (each for each in self.dimensions.values() if any(key in row for row in each.rows))
-        return next((each.facts_with(key) for each in holding), np.empty(0, np.int64))
+        for rows, links in self.dimensions.values():
+            if any(holds := [key in row for row in rows]):
+                return np.flatnonzero(np.array(holds)[links])
+        return np.empty(0, np.int64)
 
 
 def examinations(study: Study, vocabulary: Vocabulary) -> Examinations:
@@ -198,12 +195,10 @@ def _groups(study: Study, vocabulary: Vocabulary, exams: Examinations) -> list[s
 
 def search(study: Study) -> Result:
     population, exams = prepare(study)
-    split, items = (
-        Split.of(study, population, are_rules=bool(population.groups)),
-        _items(study, population, exams),
-    )
+    searched, support = split(study, population, are_rules=bool(population.groups))
+    items = _items(study, population, exams)
     star, control = _star(population, exams, items), study.control(0.3, 0.7)
-    is_searched, max_size = split.searched[exams.owners], study.settings["max_conditions"]
+    is_searched, max_size = searched[exams.owners], study.settings["max_conditions"]
     results = {key for row in exams.dimensions[RESULT].rows for key in row}
     is_result = np.array([key in results for key in items.keys], np.bool_)
 
@@ -217,26 +212,23 @@ def search(study: Study) -> Result:
     if population.groups:
         facts = {group: population.matcher.rows([group]) for group in population.groups}
         stars = {group: star.take(rows[is_searched[rows]]) for group, rows in facts.items()}
-        typical = discriminate(stars, population.groups[0], split.support, control, max_size=max_size)
+        typical = discriminate(stars, population.groups[0], support, control, max_size=max_size)
         most = MOST_COMPARED // len(typical)
         rules = [rule for group, found in typical.items() for rule, _ in rules_of(found, most, group)]
         # A result has to add something to its circumstances alone, so these are counted too.
         circumstances = {Rule.of([set(rule.left) - results], rule.right) for rule in rules}
         counted = [*rules, *(rule for rule in circumstances if rule.left)]
         progress = study.progress("Comparing the groups", 0.7, 0.8)
-        counts = population.tally(counted, ~split.searched, progress)[0][:, SEARCHED].sum(-1)
+        counts = population.tally(counted, ~searched, progress)[0][:, SEARCHED].sum(-1)
         yardsticks = dict(zip(counted, map(Candidate, strength(*counts), *counts[:2]), strict=True))
         candidates = {rule: yardsticks.pop(rule) for rule in rules}
         title = f"Test results by {mid_sentence(GROUPINGS[study.settings['group']])}"
     else:
-        mine_star(star, split.support, frequent := Collector(2), control, max_size=max_size)
-        candidates = {
-            rule: Candidate(*[support] * 3) for rule, support in rules_of(frequent.patterns(), MOST_EXAMINED)
-        }
-        yardsticks = {}
+        mine_star(star, support, frequent := Collector(2), control, max_size=max_size)
+        counted_rules = rules_of(frequent.patterns(), MOST_EXAMINED)
+        candidates, yardsticks = {rule: Candidate(count, count, count) for rule, count in counted_rules}, {}
         title = "Common test results and their circumstances"
-    passes = partial(_discriminates, study, population)
-    found = report(study, population, items, split, candidates, title, passes, yardsticks)
+    found = report(study, population, items, searched, candidates, title, yardsticks)
     return replace(found, summary=found.summary | {"facts": len(exams.owners)})
 
 
@@ -262,25 +254,7 @@ def _star(population: Population, exams: Examinations, items: Items) -> Star:
     for dimension in exams.dimensions.values():
         rows = [[token_of[key] for key in row if key in token_of] for row in dimension.rows]
         if any(rows):
-            tokens = np.array([token for row in rows for token in row], np.int32)
-            sides.append(
-                (Baskets(tokens, offsets_of(np.array([*map(len, rows)])), np.empty(0)), dimension.links)
-            )
+            sides.append((Baskets.join(rows, np.empty(0)), dimension.links))
     linked = link(sides, len(exams.owners), len(items.keys))
     owners = None if population.counts_facts else exams.owners
     return Star(replace(linked, owners=owners, relatives=items.relatives()), items.keys)
-
-
-def _discriminates(study: Study, population: Population, pattern: Pattern) -> bool:
-    """Whether, among all the patients too, it is frequent in its group and not in its rivals."""
-    rule, least = Rule.read(pattern["rule"]), study.settings["min_support"].count
-    frequent = {
-        group
-        for group in population.groups
-        if population.support([*rule.left, group]) >= least(population.support([group]))
-    }
-    return (
-        not rule.right
-        or frequent == {rule.right}
-        or (rule.right in frequent and population.groups[0] not in frequent)
-    )

@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 
-from hospitals.gate import Scope
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
 from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
@@ -78,12 +77,8 @@ class SubtreesForm(SettingsForm):
             settings["links"] = "embedded"
         if settings["min_occurrences"] and settings["support"] != "hybrid":
             self.add_error("min_occurrences", "This goes only with hybrid support.")
-        is_plain = (settings["links"], settings["support"], settings["distance"]) == (
-            "induced",
-            "transaction",
-            False,
-        )
-        if not (is_plain or settings["max_size"]):
+        is_plain = settings["links"] == "induced" and settings["support"] == "transaction"
+        if (settings["distance"] or not is_plain) and not settings["max_size"]:
             self.add_error(
                 "max_size", "Give a size, such as 5. Without one, this kind of search may never end."
             )
@@ -101,10 +96,9 @@ class PatientTreesForm(ConfirmedSettingsForm, SubtreesForm):
         initial="ontology",
     )
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
-        field: Any = self.fields["variables"]
-        field.offer(self.catalogue, self.catalogue.recordable)
+    def offer(self, fields: dict[str, Any]) -> None:
+        super().offer(fields)
+        fields["variables"].offer(self.catalogue, self.catalogue.recordable)
 
 
 class DocumentTreesForm(SubtreesForm):

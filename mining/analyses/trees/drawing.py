@@ -1,23 +1,20 @@
 """Subtrees in words, and as nested lists that the style sheet draws as trees."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
-from django.http import HttpRequest
-from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from mining.analyses.blocks import Pattern
-from mining.models import Analysis
-from mining.models.analysis import PatternQuerySet
+from mining.analyses.kind import ResultPage
 
 MOST_DRAWN = 150
 
 
-def present(
-    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
-) -> dict[str, Any]:
-    for pattern in page:
+def present(page: ResultPage) -> dict[str, Any]:
+    for pattern in page.patterns:
         pattern["drawing"] = draw(pattern["nodes"][:MOST_DRAWN])
         pattern["not_drawn"] = max(pattern["size"] - MOST_DRAWN, 0)
     return {}
@@ -35,32 +32,16 @@ def word_subtree(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
 
 
 def draw(nodes: list[list[Any]]) -> SafeString:
+    return format_html('<ul class="subtree"><li>{}</li></ul>', _branch(nodes))
+
+
+def _branch(nodes: list[list[Any]]) -> SafeString:
     """A node with one child shares its line with that child."""
-    children = [0] * len(nodes)
-    path: list[int] = []
-    for position, (level, _, _) in enumerate(nodes):
-        path[level:] = [position]
-        if level:
-            children[path[-2]] += 1
-    parts, open_levels = ['<ul class="subtree"><li>'], []
-    for position, (level, label, distance) in enumerate(nodes):
-        if position and children[position - 1] == 1:
-            parts.append(' <span class="subtree-step">›</span> ')
-        elif position and children[position - 1]:
-            parts.append("<ul><li>")
-            open_levels.append(level)
-        elif position:
-            while open_levels[-1] > level:
-                parts.append("</li></ul>")
-                open_levels.pop()
-            parts.append("</li><li>")
-        far = format_html(' <span class="cell-note">{} down</span>', distance) if distance else ""
-        parts.append(
-            format_html(
-                '<span class="{}">{}{}</span>',
-                "subtree-fork" if children[position] else "finding",
-                label,
-                far,
-            )
-        )
-    return mark_safe("".join(parts) + "</li></ul>" * (len(open_levels) + 1))
+    (level, label, distance), *below = nodes
+    starts = [position for position, node in enumerate(below) if node[0] == level + 1]
+    children = [_branch(below[start:end]) for start, end in pairwise([*starts, len(below)])]
+    far = format_html(' <span class="cell-note">{} down</span>', distance) if distance else ""
+    own = format_html('<span class="{}">{}{}</span>', "subtree-fork" if children else "finding", label, far)
+    if len(children) > 1:
+        return format_html("{}<ul>{}</ul>", own, format_html_join("", "<li>{}</li>", zip(children)))
+    return format_html('{} <span class="subtree-step">›</span> {}', own, *children) if children else own

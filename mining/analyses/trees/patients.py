@@ -90,12 +90,8 @@ def _paths(catalogue: Catalogue, lineages: dict[str, Path]) -> Iterator[tuple[tu
     """The way down from the root to each (variable, level)."""
 
     def above(variable: Variable) -> Path:
-        groups = (
-            [catalogue[variable.parent_id], *catalogue.ancestors(variable.parent_id)]
-            if variable.parent_id
-            else []
-        )
-        return (ROOT, *(group.label for group in reversed(groups)))
+        parent = variable.parent_id
+        return (*above(catalogue[parent]), catalogue[parent].label) if parent else (ROOT,)
 
     def path_to(variable: Variable, level: str) -> Path:
         if level == "yes" and variable.key in lineages:

@@ -89,7 +89,7 @@ def search_forest(
 
 def _mine(study: Study, forest: Forest, matching: Matching, fewest: int) -> tuple[Subtrees, int]:
     """The subtrees, and the support that they were found at."""
-    asked, max_size, control = study.settings["min_support"], study.settings["max_size"], study.control()
+    asked, size, control = study.settings["min_support"], study.settings["max_size"], study.control()
     least = max(fewest, 1 if asked else min(2, len(forest)))
     counts = [
         max(Support.parse(support).count(len(forest)), least) for support in ([asked] if asked else SUPPORTS)
@@ -97,23 +97,15 @@ def _mine(study: Study, forest: Forest, matching: Matching, fewest: int) -> tupl
     best = None
     for count in dict.fromkeys(counts):
         try:
-            limited = (
-                replace(control, limit=MOST_WHILE_TRYING, progress=lambda _: study.run.check())
-                if best
-                else control
-            )
-            best = (
-                mine_subtrees(
-                    forest, count, matching, max_size=max_size, closed=not max_size, control=limited
-                ),
-                count,
-            )
+            found = mine_subtrees(forest, count, matching, max_size=size, closed=not size, control=control)
         except TooManyPatterns:
             if not best:
                 raise
             break
-        if len(best[0]) >= ENOUGH:
+        best = found, count
+        if len(found) >= ENOUGH:
             break
+        control = replace(control, limit=MOST_WHILE_TRYING, progress=lambda _: study.run.check())
     assert best is not None
     return best
 

@@ -2,28 +2,22 @@
 
 from typing import Any
 
-from django.http import HttpRequest
-
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import LIGHT_GREY, VERMILION
 from hospitals.gate import Use
 from hospitals.workplace import gate_of
-from mining.analyses.blocks import Pattern
-from mining.models import Analysis
-from mining.models.analysis import PatternQuerySet
+from mining.analyses.kind import ResultPage
 
 MOST_IN_COMMON = 6
 
 
-def present(
-    request: HttpRequest, analysis: Analysis, page: list[Pattern], rows: PatternQuerySet
-) -> dict[str, Any]:
-    summary = analysis.summary
-    own_hospitals = [hospital.pk for hospital in gate_of(request).workplaces(Use.RECORDS)]
+def present(page: ResultPage) -> dict[str, Any]:
+    summary = page.analysis.summary
+    own_hospitals = [hospital.pk for hospital in gate_of(page.request).workplaces(Use.RECORDS)]
     return {
         "charts": [_commonest(summary), _overlap(summary)] if summary["commonest"] else [],
         "in_common": _in_common(summary),
-        "may_name_patients": analysis.hospital_id in own_hospitals,
+        "may_name_patients": page.analysis.hospital_id in own_hospitals,
     }
 
 

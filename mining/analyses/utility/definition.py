@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 
-from hospitals.gate import Scope
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern
 from mining.analyses.forms import ConfirmedSettingsForm
 from mining.analyses.kind import Kind, word_items
@@ -43,12 +42,10 @@ class UtilityForm(ConfirmedSettingsForm):
         choices=[("auto", "Fastest for the data"), ("hui-miner", "HUI-Miner's utility lists")], initial="auto"
     )
 
-    def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
-        super().__init__(scope, *arguments, **options)
-        fields: dict[str, Any] = self.fields
-        fields["required"].choices = fields["excluded"].choices = finding_choices(
-            self.catalogue, abnormal_only=True
-        )
+    def offer(self, fields: dict[str, Any]) -> None:
+        super().offer(fields)
+        abnormal = finding_choices(self.catalogue, abnormal_only=True)
+        fields["required"].choices = fields["excluded"].choices = abnormal
 
     def clean(self) -> dict[str, Any]:
         settings = super().clean()

@@ -8,11 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mining.algorithms.utility.query import UtilityQuery
-from mining.algorithms.utility.result import (
-    UtilityResult,
-    move_threshold,
-    update_utility,
-)
+from mining.algorithms.utility.result import UtilityResult, move_threshold, update_utility
 from mining.algorithms.utility.transactions import Transactions
 from mining.analyses.study import Study
 from mining.analyses.utility.sharing import mine_on_workers
@@ -78,6 +74,5 @@ def _load(path: Path) -> tuple[Searched, UtilityResult] | None:
         return None
     with np.load(path) as stored:
         result, names, utilities, patients, *rows = stored.values()
-    return Searched(names.tolist(), utilities, patients, Transactions(*rows)), UtilityResult.from_bytes(
-        result.tobytes()
-    )
+    searched = Searched(names.tolist(), utilities, patients, Transactions(*rows))
+    return searched, UtilityResult.from_bytes(result.tobytes())

@@ -12,7 +12,7 @@ from mining.algorithms.confirmation import Holders, adds_nothing, repeats_strong
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import RESERVE, mine_utility
 from mining.algorithms.utility.transactions import Transactions
-from mining.analyses.blocks import MOST_PATTERNS_KEPT, Measure, Pattern, PatternList, Result
+from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Measure, Pattern, PatternList, Result
 from mining.analyses.study import Study
 from mining.analyses.utility.definition import WEIGHTS
 from mining.analyses.utility.reuse import Searched, mine_reusing
@@ -27,13 +27,11 @@ FEWEST_TO_LEARN_FROM = 10
 
 
 def search(study: Study) -> Result:
-    labels, settings = study.labels, study.settings
+    labels, settings, catalogue = study.labels, study.settings, study.catalogue
     rows, outcome = labels.rows, labels.outcome
     findings = findings_at(study.snapshot, rows, without=outcome.event)
     holders = Holders(findings.items, findings.offsets, len(findings.names))
     held_out = study.held_out(rows)
-    if held_out.all():
-        held_out[:] = False
     searched = ~held_out
     if settings["among"] == "events":
         if (searched & rows.event).sum() >= FEWEST_EVENTS:
@@ -41,7 +39,11 @@ def search(study: Study) -> Result:
         else:
             study.notes.append("Few patients had the event, so these are the patterns of all patients.")
 
-    utilities = _utilities(study, findings, holders, ~held_out)
+    variables = [name.split(":")[0] for name in findings.names]
+    if settings["weights"] == "catalogue":
+        utilities = np.array([catalogue[key].weight for key in variables], np.int64) * findings.distances
+    else:
+        utilities = _learned(study, variables, holders, ~held_out)
     query = _query(study, findings.names, utilities)
     transactions = Transactions.from_arrays(findings.items, utilities[findings.items], findings.offsets)
     result, reuse = mine_reusing(
@@ -58,9 +60,7 @@ def search(study: Study) -> Result:
         items: utility for items, (utility,) in mined.head(min(len(mined), MOST_PATTERNS_KEPT))
     }
     # Single findings are always tested too, so that a pattern has to add something to them.
-    for item in sorted(
-        {item for items in weight_of for item in items} if not query.required else query.required
-    ):
+    for item in query.required or sorted({item for items in weight_of for item in items}):
         weight_of.setdefault((item,), None)
 
     if "heart_attack" in outcome.event and study.snapshot.value(
@@ -71,7 +71,7 @@ def search(study: Study) -> Result:
         )
 
     summary = {
-        "event": outcome.event_name(study.catalogue),
+        "event": outcome.event_name(catalogue),
         "events": int(rows.event.sum()),
         "rate": labels.rate,
         "left_out": labels.left_out,
@@ -85,9 +85,7 @@ def search(study: Study) -> Result:
     }
     names = {name: study.catalogue.finding_label(name) for name in findings.names}
     patterns = PatternList(_tested(study, findings, holders, held_out, weight_of), names)
-    return Result(
-        len(rows), [patterns], f"Findings that go with {outcome.describe(study.catalogue)}", summary
-    )
+    return Result(len(rows), [patterns], f"Findings that go with {outcome.describe(catalogue)}", summary)
 
 
 def _query(study: Study, names: list[str], utilities: np.ndarray) -> UtilityQuery:
@@ -133,12 +131,8 @@ def _tested(
     )
     best_first = evidence.sort_values(["confirmed", "strength", "text"], ascending=[False, False, True])
     short_list, itemsets = best_first.index[best_first.confirmed & ~best_first.folded], list(weight_of)
-    best_first.loc[short_list, "folded"] = np.array(
-        repeats_stronger(
-            (holders.rows_with(itemsets[row]) for row in short_list), study.labels.rows.event.to_numpy(bool)
-        ),
-        bool,
-    )
+    listed, event = (holders.rows_with(itemsets[row]) for row in short_list), study.labels.rows.event
+    best_first.loc[short_list, "folded"] = np.array(repeats_stronger(listed, event.to_numpy(bool)), bool)
     stored = best_first.drop(columns="text").rename(columns={"confirmed": "verdict"})
     return json.loads(stored.to_json(orient="records", double_precision=6))
 
@@ -151,25 +145,21 @@ def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict
         np.bincount(findings.items[which], minlength=len(findings.names)) for which in (had_event, ~had_event)
     )
     ranked = np.argsort(-with_event, kind="stable")[:FINDINGS_RANKED]
-    commonest = ranked[with_event[ranked] >= study.scope.fewest_patients]
-    first = commonest[:FINDINGS_OVERLAPPED]
+    commonest = {item: int(with_event[item]) for item in ranked if with_event[item]}
+    first = list(commonest)[:FINDINGS_OVERLAPPED]
 
     def counted(count: Any) -> Measure:
         return Measure(int(count), int(count))
 
-    return {
-        "commonest": [
-            [
-                study.catalogue.finding_label(findings.names[item]),
-                counted(with_event[item]),
-                counted(without[item]),
-            ]
-            for item in commonest
-        ],
-        "overlap": [
-            [counted(event[holders.rows_with([one, other])].sum()) for other in first] for one in first
-        ],
-    }
+    def entry(item: int) -> Entry:
+        name = study.catalogue.finding_label(findings.names[item])
+        return Entry([name, commonest[item], counted(without[item])], commonest[item])
+
+    def overlap(one: int) -> Entry:
+        both = {other: counted(event[holders.rows_with([one, other])].sum()) for other in first}
+        return Entry([Entry(both[other], commonest[other]) for other in first], commonest[one])
+
+    return {"commonest": list(map(entry, commonest)), "overlap": list(map(overlap, first))}
 
 
 def warm_up() -> None:
@@ -177,13 +167,6 @@ def warm_up() -> None:
     mine_utility(
         Transactions.from_rows([{1: 1, 2: 1, 3: 1}] * 2), UtilityQuery(top=5, max_size=4), reserve=RESERVE
     )
-
-
-def _utilities(study: Study, findings: Findings, holders: Holders, may_learn_from: np.ndarray) -> np.ndarray:
-    variables = [name.split(":")[0] for name in findings.names]
-    if study.settings["weights"] == "catalogue":
-        return np.array([study.catalogue[key].weight for key in variables], np.int64) * findings.distances
-    return _learned(study, variables, holders, may_learn_from)
 
 
 def _learned(study: Study, variables: list[str], holders: Holders, training: np.ndarray) -> np.ndarray:

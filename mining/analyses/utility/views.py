@@ -1,12 +1,12 @@
 """The page of the patients behind a pattern, and the panel of patterns on a patient's page."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from core.errors import NotFound, UserError
+from core.lists import paginate
 from hospitals.audit import audit
 from hospitals.workplace import gate_of
 from mining.analyses.services import scope_of_result
@@ -29,7 +29,7 @@ def pattern_patients(request: HttpRequest, analysis_id: int, number: int) -> Htt
     except UserError as refusal:
         messages.error(request, str(refusal))
         return redirect(analysis)
-    page = Paginator(list(had_event), 25).get_page(request.GET.get("page"))
+    page = paginate(request, list(had_event))
     patients = Patient.objects.visible_to(gate).in_bulk(list(page))
     audit(gate, "patients.searched", analysis.hospital_id, analysis=analysis.pk)
     rows = [(patients[patient_id], had_event[patient_id]) for patient_id in page if patient_id in patients]
