@@ -87,7 +87,7 @@ class SavedReport(models.Model):
 
 @receiver(find_cohort_uses)
 def reports_using_cohorts(hospital_id: int | None, **_: object) -> list[tuple[str, str]]:
-    reports = SavedReport.objects.filter(hospital_id=hospital_id, query__contains="saved_cohort=")
+    reports = SavedReport.objects.filter(hospital=hospital_id, query__contains="saved_cohort=")
     return [(dict(parse_qsl(each.query)).get("saved_cohort", ""), f'the report "{each}"') for each in reports]
 
 

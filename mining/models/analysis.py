@@ -154,7 +154,7 @@ class PatternRow(models.Model):
 @receiver(find_cohort_uses)
 def analyses_using_cohorts(hospital_id: int | None, **_: object) -> list[tuple[str, str]]:
     """Without their titles, which not everybody who may see a cohort may read."""
-    analyses = Analysis.objects.filter(hospital_id=hospital_id, parameters__has_key="saved_cohort")
+    analyses = Analysis.objects.filter(hospital=hospital_id, parameters__has_key="saved_cohort")
     counts = Counter(sent["saved_cohort"][0] for sent in analyses.values_list("parameters", flat=True))
     return [
         (pk, f"updates of {count} {'analysis' if count == 1 else 'analyses'}") for pk, count in counts.items()

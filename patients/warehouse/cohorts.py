@@ -109,8 +109,9 @@ class Cohort:
             name: date.fromisoformat(stored[name]) for name in ("date_from", "date_to") if name in stored
         }
         lists = {name: tuple(stored[name]) for name in ("hospitals", "findings") if name in stored}
-        given: dict[str, Any] = stored | dates | lists
-        return cls(**given | {"where": tuple(map(Condition.read, stored.get("where", ())))})
+        where = tuple(map(Condition.read, stored.get("where", ())))
+        given: dict[str, Any] = stored | dates | lists | {"where": where}
+        return cls(**given)
 
     def describe(self, catalogue: Catalogue) -> str:
         if self == EVERYBODY:

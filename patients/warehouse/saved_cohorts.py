@@ -1,6 +1,7 @@
 """Saves, edits and deletes named cohorts, and finds what uses them."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.db import transaction
 
@@ -70,8 +71,9 @@ def uses_of(saved: SavedCohort) -> list[str]:
 def uses_by_cohort(hospital_id: int | None) -> dict[int, list[str]]:
     """In words, for each of a hospital's cohorts."""
     uses: dict[int, list[str]] = defaultdict(list)
-    for _, found in find_cohort_uses.send(SavedCohort, hospital_id=hospital_id):
-        for cohort_id, words in found or ():
+    answers: list[tuple[Any, Any]] = find_cohort_uses.send(SavedCohort, hospital_id=hospital_id)
+    for _, found in answers:
+        for cohort_id, words in found:
             if cohort_id.isdecimal():
                 uses[int(cohort_id)].append(words)
     return uses
