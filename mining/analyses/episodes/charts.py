@@ -23,7 +23,7 @@ def present(page: ResultPage) -> dict[str, Any]:
         for section in page.analysis.summary["sections"]
         if "events" in section
     ]
-    return {"sections": sections, "events": event_names(current_catalogue(analysis.hospital_id))}
+    return {"sections": sections, "events": event_names(current_catalogue(page.analysis.hospital_id))}
 
 
 def curve_chart(pattern: Pattern) -> Chart:
