@@ -42,6 +42,25 @@ LINES_SHOWN = 40
     multiple=True,
     help='A coded answer, as "sex:1=male".',
 )
+@click.option("--missing", metavar="CELL", multiple=True, help='A code for "not measured", such as 999.')
+@click.option(
+    "--when",
+    "whens",
+    metavar="COLUMN=WHEN",
+    multiple=True,
+    help="For a repeated column: the column with its date, or a delay such as 3h.",
+)
+@click.option(
+    "--sheet", "sheets", metavar="NAME", multiple=True, help="Read only these sheets of a workbook."
+)
+@click.option("--skip-sheet", "skipped", metavar="NAME", multiple=True, help="A sheet to leave out.")
+@click.option(
+    "--heading-row",
+    "heading_rows",
+    metavar="[SHEET=]N",
+    multiple=True,
+    help="The row with the headings, or 0 for none. The default is to find it.",
+)
 @click.option(
     "--dates",
     type=click.Choice(["dmy", "mdy", "days", "none"], case_sensitive=False),
@@ -63,6 +82,7 @@ LINES_SHOWN = 40
     help='This doubtful number is somebody new. "*" is every one.',
 )
 @click.option("--save-mapping", metavar="NAME", help="Keep this mapping, for --profile and the import page.")
+@click.option("--replace-mapping", is_flag=True, help="Let --save-mapping replace another of that name.")
 @click.option("--skip-invalid", is_flag=True, help="Load the good rows even if others are refused.")
 @click.option(
     "--refused",
@@ -73,7 +93,7 @@ LINES_SHOWN = 40
 @click.option("--dry-run", is_flag=True, help="Check and count, and save nothing.")
 @json_option
 def import_files(as_json: bool, **options: Any) -> None:
-    """Load CSV, XLSX, FHIR or HL7 v2 files. All or nothing, unless --skip-invalid."""
+    """Load spreadsheets, SPSS, Stata, FHIR or HL7 v2 files. All or nothing, unless --skip-invalid."""
     try:
         open_database()
         report = _import(**options)
@@ -100,6 +120,7 @@ def _import(
     time_zone: str | None,
     profile: str | None,
     save_mapping: str | None,
+    replace_mapping: bool,
     skip_invalid: bool,
     refused: Path | None,
     dry_run: bool,
@@ -122,6 +143,8 @@ def _import(
             raise UserError(f"{refusal} Add --create-hospital to register it.") from None
         known = None
     mapping = _with_options(_profile(known, profile) if profile else Mapping(), **stated)
+    if save_mapping:
+        importing.check_mapping_name(known, save_mapping, mapping, replace_mapping)
     pairs = (said.partition("=") for said in same_person)
     answers = {sent: stored or sent for sent, _, stored in pairs} | dict.fromkeys(new_patient, "")
     with provisional_hospital(known, hospital, time_zone or "") as owner, progress_bar() as watch:
@@ -130,7 +153,7 @@ def _import(
         )
         report = importing.read_report(Gate.operator(), transfer)
         if save_mapping and not report["stopped"]:
-            importing.save_mapping(Gate.operator(), owner, save_mapping, mapping)
+            importing.save_mapping(Gate.operator(), owner, save_mapping, mapping, replace_mapping)
         for stored in transfer.files.all() if refused else ():
             assert refused
             refused.mkdir(parents=True, exist_ok=True)
@@ -158,12 +181,22 @@ def _with_options(
     ignore: tuple[str, ...],
     only: tuple[str, ...],
     answers: tuple[str, ...],
+    missing: tuple[str, ...],
+    whens: tuple[str, ...],
+    sheets: tuple[str, ...],
+    skipped: tuple[str, ...],
+    heading_rows: tuple[str, ...],
     dates: str | None,
     decimal: str | None,
     encoding: str | None,
     number_rows: bool,
 ) -> "Mapping":
+    from patients.exchange.column_context import minutes_of
     from patients.exchange.mapping import Mapping
+
+    def rule_of(name: str) -> dict[str, Any]:
+        rules = base.rules_for(name)
+        return columns.setdefault(name, dict(rules[0].to_json()) if rules else {"to": name})
 
     columns: dict[str, dict[str, Any]] = {name: {"to": "ignore"} for name in ignore}
     for stated in maps:
@@ -177,9 +210,16 @@ def _with_options(
         name, colon, cell = coded.rpartition(":")
         if not (equals and colon):
             raise UserError(f'Write --answer as COLUMN:CELL=MEANING, not "{stated}".')
-        rules = base.rules_for(name)
-        rule = columns.setdefault(name, dict(rules[0].to_json()) if rules else {"to": name})
+        rule = rule_of(name)
         rule["answers"] = rule.get("answers", {}) | {cell: meaning}
+    for stated in whens:
+        name, _, when = stated.rpartition("=")
+        if not (name and when):
+            raise UserError(f'Write --when as COLUMN=DATE_COLUMN or COLUMN=3h, not "{stated}".')
+        rule_of(name)["on" if minutes_of(when) is None else "after"] = when
+    rows = {sheet or "*": row for sheet, _, row in (stated.rpartition("=") for stated in heading_rows)}
+    if not all(row.isdecimal() and len(row) < 9 for row in rows.values()):
+        raise UserError("Write --heading-row as a row's number, or as SHEET=NUMBER.")
     only_rows: dict[str, list[str]] = {}
     for stated in only:
         name, equals, cell = stated.partition("=")
@@ -193,6 +233,11 @@ def _with_options(
         "encoding": encoding or "",
         "number_rows": number_rows,
         "only_rows": only_rows,
+        "missing": [*base.missing, *missing],
+        "sheets": ({"*": False} if sheets else {})
+        | dict.fromkeys(sheets, True)
+        | dict.fromkeys(skipped, False),
+        "heading_rows": {sheet: int(row) for sheet, row in rows.items()},
     }
     return base.overlaid(Mapping.from_json(options | {"columns": columns, "must_find": list(columns)}))
 
@@ -212,6 +257,8 @@ def _print_faults(report: dict[str, Any]) -> None:
 
 
 def _print_summary(report: dict[str, Any]) -> None:
+    from patients.exchange.report import warnings_of
+
     verb = "Added or changed" if report["saved"] else "Would add or change"
     click.echo(
         f"{verb}: {report['patients']:,} patients, "
@@ -219,6 +266,8 @@ def _print_summary(report: dict[str, Any]) -> None:
     )
     rows = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in report["rows"].items() if count]
     click.echo(f"Rows: {', '.join(rows) or 'none'}.")
+    for line in warnings_of(report["files"])[:LINES_SHOWN]:
+        click.echo("".join(filter(str.isprintable, line)))
     for item in report["left_out"][:LINES_SHOWN]:
         click.echo(f"{item['count']:>9,}  {item['reason']}: {''.join(filter(str.isprintable, item['code']))}")
     if len(report["left_out"]) > LINES_SHOWN:

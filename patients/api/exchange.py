@@ -29,7 +29,17 @@ class TransferSerializer(serializers.ModelSerializer[Transfer]):
 
     class Meta:
         model = Transfer
-        fields = ["id", "hospital", "created_at", "state", "job", "options", "counts", "downloads"]
+        fields = [
+            "id",
+            "hospital",
+            "created_at",
+            "state",
+            "job",
+            "file_names",
+            "options",
+            "counts",
+            "downloads",
+        ]
         read_only_fields = fields
 
     def get_downloads(self, transfer: Transfer) -> list[str]:
@@ -54,6 +64,12 @@ class ImportStepSerializer(serializers.Serializer[Any]):
     dry_run = serializers.BooleanField(default=False)
     skip_invalid = serializers.BooleanField(default=False)
     save_as = serializers.CharField(default="", max_length=120, help_text="A name to keep the mapping under.")
+    replace_mapping = serializers.BooleanField(
+        default=False, help_text="Let it replace another of that name."
+    )
+    reviewed = serializers.CharField(
+        default="", max_length=64, help_text="A dry run's digest. If it no longer holds, nothing is saved."
+    )
     answers = serializers.DictField(
         child=serializers.CharField(allow_blank=True),
         default=dict,

@@ -15,6 +15,15 @@ _SHOWN = {
     "{count}": "",
     "/d": "",
 }
+_SAME_UNIT = {
+    "10*3/mm3": "10*3/ul",
+    "/nl": "10*9/l",
+    "1/nl": "10*9/l",
+    "1/min": "/min",
+    "mg%": "mg/dl",
+    "mcg/l": "ug/l",
+    "mcmol/l": "umol/l",
+}
 
 
 @lru_cache(maxsize=4096)
@@ -25,7 +34,13 @@ def fold_name(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def fold_unit(unit: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u").split())
+    """One spelling for "10*9/L", "x10^9/L" and "10⁹/l". A note such as that of "%{HbA1c}" is dropped."""
+    plain = unicodedata.normalize("NFKC", re.sub("(?<=10)(?=[³⁶⁹])", "*", unit)).casefold()
+    plain = "".join(plain.replace("μ", "u").split())
+    plain = re.sub(r"^[x×*]?10[*^e]", "10*", plain).replace("m^2", "m2").replace("mm^3", "mm3")
+    plain = re.sub(r"[{(]?1[.,]73_?m2[})]?$", "1.73m2", plain)
+    plain = re.sub(r"\{[^{}]*\}", "", plain) or plain
+    return _SAME_UNIT.get(plain, plain)
 
 
 def unit_label(unit: str) -> str:

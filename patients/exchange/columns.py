@@ -13,7 +13,7 @@ VALUE, COMPARATOR, UNIT = "value", "comparator", "unit"
 ENTERED_VALUE, ENTERED_UNIT = "entered_value", "entered_unit"
 ADMISSION_NUMBER, ENCOUNTER = "admission_number", "encounter_number"
 ENCOUNTER_KIND, ENCOUNTER_START = "encounter_kind", "encounter_start"
-BOTH_PRESSURES = "blood_pressure"
+BOTH_PRESSURES, DIED = "blood_pressure", "died"
 # Why a row was refused. The file of refused rows has this column, and may be sent again with it.
 PROBLEM = "import_problem"
 
@@ -21,12 +21,13 @@ PROBLEM = "import_problem"
 PATIENT_TARGETS = {
     fields.RECORD_NUMBER: (
         "Record number",
-        "MRN, medical record number, patient id, patient number, patient no, record no, hospital number",
+        "MRN, medical record number, patient id, patient number, patient no, record no, hospital number, "
+        "record id, study id, subject id, participant id",
     ),
-    fields.FAMILY_NAME: ("Family name", "surname, last name"),
-    fields.GIVEN_NAME: ("Given name", "first name, forename"),
+    fields.FAMILY_NAME: ("Family name", "surname, last name, name last"),
+    fields.GIVEN_NAME: ("Given name", "first name, forename, name first"),
     fields.SEX: ("Sex", "gender"),
-    fields.BIRTH: ("Birth date", "DOB, date of birth, born"),
+    fields.BIRTH: ("Birth date", "DOB, date of birth, born, birthday"),
     fields.DEATH: ("Date of death", "DOD"),
     fields.DEATH_CAUSE: ("Cause of death", ""),
     fields.DEATH_CODE: ("Cause of death, ICD-10", ""),
@@ -34,8 +35,12 @@ PATIENT_TARGETS = {
     fields.ATTACK_FOLLOW_UP: ("Followed for heart attacks to", ""),
 }
 VISIT_TARGETS = {
-    VISIT_DATE: ("Visit date", "date of visit, admission date, date of admission, admitted, encounter date"),
-    TIME: ("Time of day", ""),
+    VISIT_DATE: (
+        "Visit date",
+        "date of visit, admission date, date of admission, admitted, encounter date, admit date",
+    ),
+    TIME: ("Time of day", "visit time, admission time"),
+    DIED: ("Died, yes or no", "dead, death, deceased, vital status"),
     fields.AGE: ("Age", "age years, age at visit"),
     fields.HEART_ATTACK: ("Heart attack", "myocardial infarction, MI, AMI"),
     BOTH_PRESSURES: ("Blood pressure, as 120/80", "BP"),
@@ -82,9 +87,14 @@ def split_unit(heading: str) -> tuple[str, str]:
     return (match[1], (match[2] or match[3] or "").strip()) if match else (heading, "")
 
 
+def is_record_number(name: str) -> bool:
+    return _BY_HEADING.get(fold_name(name)) == fields.RECORD_NUMBER
+
+
 def target_named(name: str, catalogue: Catalogue) -> str:
     variable = catalogue.named(name)
-    return _BY_HEADING.get(fold_name(name)) or (variable.key if variable else "")
+    target = _BY_HEADING.get(fold_name(name), "")
+    return variable.key if variable and target in ("", DIED) else target
 
 
 def match_heading(heading: str, catalogue: Catalogue) -> tuple[str, str]:

@@ -51,6 +51,22 @@ def orders_allowed(cell: str) -> set[str]:
     return {order for order, is_possible in fits.items() if is_possible}
 
 
+def with_iso_day(cell: str, style: str) -> str:
+    """Respells a date whose order of day and month is in doubt. Any other cell stays as it is."""
+    found = _YEAR_LAST.search(cell) if style in (DAY_FIRST, MONTH_FIRST) else None
+    if not found or len(orders_allowed(cell)) < 2:
+        return cell
+    month, day = map(int, (found[1], found[2]) if style == MONTH_FIRST else (found[2], found[1]))
+    if not (month and day):
+        return cell
+    spelled = (
+        f"{found[3]}-{month:02}-{day:02}"
+        if len(found[3]) == 4
+        else f"{day} {calendar.month_abbr[month]} {found[3]}"
+    )
+    return cell[: found.start()] + spelled + cell[found.end() :]
+
+
 def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False) -> tuple[When, str]:
     """Day and time of day. A time in UTC moves to the hospital's zone; any other stands as written."""
     if len(cell) == 10 and cell[4] == cell[7] == "-" and cell >= "1800":
@@ -65,6 +81,7 @@ def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False
         if _SPREADSHEET_DAY.fullmatch(text):
             moment, basis = _spreadsheet_moment(text), EXACT
         else:
+            text = _with_colon(text) if len(text) > 12 else text
             clock = _TIME.search(text)
             day, basis = _read_day(text[: clock.start()] if clock else text, style, is_birth)
             moment = datetime.combine(day, _time_of(clock) if clock else time())

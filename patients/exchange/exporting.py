@@ -48,7 +48,9 @@ def formats_for(gate: Gate, hospital: Hospital) -> dict[str, Format]:
 
 
 def open_export(gate: Gate, export_id: int) -> Transfer:
-    return get_or_not_found(Transfer.objects.visible_to(gate), kind=Transfer.Kind.EXPORT, pk=export_id)
+    return get_or_not_found(
+        Transfer.objects.visible_to(gate).select_related("job"), kind=Transfer.Kind.EXPORT, pk=export_id
+    )
 
 
 def start_export(gate: Gate, hospital: Hospital, file_format: str, cohort: Cohort = EVERYBODY) -> Transfer:

@@ -34,7 +34,10 @@ MANY_PATIENTS = 1_000  # After a larger import, the first chart or analysis woul
 
 
 def open_import(gate: Gate, import_id: int) -> Transfer:
-    return get_or_not_found(Transfer.objects.visible_to(gate), kind=Transfer.Kind.IMPORT, pk=import_id)
+    # In one query, or a job that ends in between would look finished with no result.
+    return get_or_not_found(
+        Transfer.objects.visible_to(gate).select_related("job"), kind=Transfer.Kind.IMPORT, pk=import_id
+    )
 
 
 def mapping_named(hospital: Hospital | None, name: str) -> Mapping:
@@ -45,13 +48,38 @@ def mapping_named(hospital: Hospital | None, name: str) -> Mapping:
     raise UserError(f'No profile is named "{name}". There are: {", ".join([*profiles(), *saved])}.')
 
 
-def save_mapping(gate: Gate, hospital: Hospital, name: str, mapping: Mapping) -> None:
-    gate.hospital(hospital.pk, Use.RECORDS)
+def check_mapping_name(hospital: Hospital | None, name: str, mapping: Mapping, may_replace: bool) -> str:
+    """The name to save it under. Only the mapping that it began as is replaced without being asked for."""
     name = "".join(filter(str.isprintable, name)).strip()[:120]
     if name.casefold() in profiles():
         raise UserError(f'"{name}" is the name of a built-in profile. Choose another.')
-    stored = replace(mapping, title=name, must_find=[]).to_json()
-    SavedMapping.objects.update_or_create(hospital=hospital, name=name, defaults={"mapping": stored})
+    for saved in SavedMapping.objects.filter(hospital=hospital):
+        if saved.name.casefold() == name.casefold():
+            if not (
+                may_replace or saved.name == mapping.title or saved.mapping == _to_save(mapping, saved.name)
+            ):
+                raise UserError(
+                    f'Another mapping is saved as "{saved.name}". Choose another name, '
+                    "or ask for that one to be replaced (--replace-mapping)."
+                )
+            return saved.name
+    return name
+
+
+def save_mapping(
+    gate: Gate, hospital: Hospital, name: str, mapping: Mapping, may_replace: bool = False
+) -> None:
+    gate.hospital(hospital.pk, Use.RECORDS)
+    name = check_mapping_name(hospital, name, mapping, may_replace)
+    SavedMapping.objects.update_or_create(
+        hospital=hospital, name=name, defaults={"mapping": _to_save(mapping, name)}
+    )
+
+
+def _to_save(mapping: Mapping, name: str) -> dict[str, Any]:
+    """Next month's file has another name and may have a longer title, and its headings will be known."""
+    heading_rows = {"*": 0} if set(mapping.heading_rows.values()) == {0} else {}
+    return replace(mapping, title=name, must_find=[], heading_rows=heading_rows).to_json()
 
 
 def suggested_name(transfer: Transfer, mapping: Mapping) -> str:
@@ -66,7 +94,7 @@ def upload(gate: Gate, hospital: Hospital, files: Sequence["File[Any]"], mapping
     if not 0 < len(files) <= limits.FILES or sum(file.size for file in files) > limits.FILE_BYTES:
         megabytes = limits.FILE_BYTES // limits.MEGABYTE
         raise UserError(f"Send 1 to {limits.FILES:,} files, of at most {megabytes:,} MB together.")
-    transfer = _create(gate, hospital, mapping)
+    transfer = _create(gate, hospital, mapping, [file.name or "upload" for file in files])
     for file in files:
         storage.store(transfer, StoredFile.Role.UPLOAD, file.name or "upload", file)
     return transfer
@@ -80,9 +108,14 @@ def start(
     dry_run: bool,
     skip_invalid: bool = False,
     save_as: str = "",
+    replace_mapping: bool = False,
+    reviewed: str = "",
     answers: dict[str, str] | None = None,
 ) -> None:
-    """Check the uploaded files, or import them, on a worker. `answers` are those of `identity.Identifier`."""
+    """Check the uploaded files, or import them, on a worker. `answers` are those of `identity.Identifier`.
+
+    `reviewed` is the digest of the check that was seen. If the import would now do otherwise, it only checks.
+    """
     with _next_step(gate, transfer):
         if transfer.counts.get("saved"):
             raise UserError("These files are already imported.")
@@ -90,9 +123,13 @@ def start(
         _keep_answers(transfer, answers)
         transfer.options = mapping.to_json() if mapping else transfer.options
         if save_as.strip():
-            save_mapping(gate, transfer.hospital, save_as, Mapping.from_json(transfer.options))
+            save_mapping(
+                gate, transfer.hospital, save_as, Mapping.from_json(transfer.options), replace_mapping
+            )
         title = "Check files for import" if dry_run else "Import records"
-        _submit(run_import, title, gate, transfer, dry_run=dry_run, skip_invalid=skip_invalid)
+        _submit(
+            run_import, title, gate, transfer, dry_run=dry_run, skip_invalid=skip_invalid, reviewed=reviewed
+        )
 
 
 def start_undo(gate: Gate, transfer: Transfer, *, dry_run: bool = False, previewed: str = "") -> None:
@@ -120,7 +157,7 @@ def import_here(
     answers: dict[str, str] | None = None,
 ) -> Transfer:
     """For the command, which reads the files where they lie."""
-    transfer = _create(Gate.operator(), hospital, mapping)
+    transfer = _create(Gate.operator(), hospital, mapping, [path.name for path in paths])
     _keep_answers(transfer, answers)
     transfer.job = run_import.run_here(
         "Import records",
@@ -154,10 +191,14 @@ def _keep_answers(transfer: Transfer, answers: dict[str, str] | None) -> None:
         transfer.save(update_fields=["details"])
 
 
-def _create(gate: Gate, hospital: Hospital, mapping: Mapping) -> Transfer:
+def _create(gate: Gate, hospital: Hospital, mapping: Mapping, file_names: list[str]) -> Transfer:
     gate.hospital(hospital.pk, Use.RECORDS)
     return Transfer.objects.create(
-        kind=Transfer.Kind.IMPORT, hospital=hospital, author=gate.user, options=mapping.to_json()
+        kind=Transfer.Kind.IMPORT,
+        hospital=hospital,
+        author=gate.user,
+        options=mapping.to_json(),
+        file_names=["".join(filter(str.isprintable, name))[-255:] for name in file_names],
     )
 
 
@@ -180,7 +221,12 @@ def _submit(kind: JobKind, title: str, gate: Gate, transfer: Transfer, **paramet
 
 @job_kind(time_limit=TIME_LIMIT)
 def run_import(
-    run: Run, import_id: int, dry_run: bool, skip_invalid: bool, paths: list[str] | None = None
+    run: Run,
+    import_id: int,
+    dry_run: bool,
+    skip_invalid: bool,
+    paths: list[str] | None = None,
+    reviewed: str = "",
 ) -> dict[str, Any]:
     from patients.exchange.pipeline import ImportPipeline  # Its libraries are slow to load.
 
@@ -203,7 +249,9 @@ def run_import(
     ):
         report = pipeline.report
         report.is_saved = pipeline.load(sources, skip_invalid=skip_invalid) and not dry_run
-        if not (dry_run or report.is_saved):
+        if reviewed not in ("", report.digest) and not dry_run:
+            report.is_stale, report.is_saved = True, False
+        elif not (dry_run or report.is_saved):
             report.forget_changes()
         for name, content in pipeline.refused.files():
             storage.store(transfer, StoredFile.Role.REFUSED, name, content)

@@ -10,9 +10,11 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from patients.exchange import columns
-from patients.exchange.dates import orders_allowed
+from patients.exchange.cells import bare_number
+from patients.exchange.column_summary import ColumnSummary
+from patients.exchange.dates import orders_allowed, with_iso_day
 from patients.exchange.layout import MAP_OR_IGNORE, Column, Layout, units_of
-from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST, Rule
+from patients.exchange.mapping import DAY_FIRST, MONTH_FIRST, Rule, fold_answer
 from patients.exchange.readers.sheets import Row
 from patients.records import entries as fields
 from patients.records.entries import AGE
@@ -44,6 +46,12 @@ class InferredFormat:
         self._values: list[dict[str, None]] = [{} for _ in layout.headings]
         self._unmatched: dict[str, int] = {}
         self._rows: list[Row] = []
+        self._row_count, self._blanks = 0, [0] * len(layout.headings)
+        self._summaries: dict[tuple[str, str], ColumnSummary] = {}  # By column or test, and target.
+        self._codes: dict[str, list[str]] = {}  # Numbers that may mean "not measured", with their columns.
+        # Only the person who knows the names can tell whether a code page was guessed rightly.
+        self._may_be_garbled = not layout.sheet.encoding.startswith("utf") and bool(layout.sheet.encoding)
+        self._accented: dict[str, None] = {}
         dates = (columns.DATE, columns.VISIT_DATE, columns.END_DATE, columns.ENCOUNTER_START)
         self._date_columns = {
             column.index for column in [*map(layout.parts.get, dates), *layout.times] if column
@@ -58,22 +66,37 @@ class InferredFormat:
         self._rows = [row for row in rows if len(row[1]) >= width]
         if not self._rows:
             return
-        table = [cells for _, cells in self._rows]
+        table = list(zip(*(cells for _, cells in self._rows), strict=False))  # By column.
+        self._row_count += len(self._rows)
 
         @cache
         def distinct(index: int) -> dict[str, None]:
-            return dict.fromkeys(map(itemgetter(index), table))
+            return dict.fromkeys(table[index])
 
         for index, values in enumerate(self._values):
+            self._blanks[index] += table[index].count("")
             if len(values) <= MOST_VALUES_SHOWN:
                 filled = filter(None, map(str.strip, distinct(index)))
                 values.update(dict.fromkeys(islice(filled, MOST_VALUES_SHOWN + 1)))
+            if (
+                self._may_be_garbled
+                and len(self._accented) < MOST_VALUES_SHOWN
+                and not "".join(table[index]).isascii()
+            ):
+                accented = (cell.strip()[:40] for cell in distinct(index) if not cell.isascii())
+                self._accented.update(dict.fromkeys(islice(accented, 4)))
         for index in () if self.date_style else self._date_columns:
             self._see_dates(index, distinct(index))
         for column in layout.values:
             if layout.is_number(column.rule.to):
                 lacks_unit = not column.rule.unit and column.unit_from is None
                 self._see_numbers(column, distinct(column.index), column.heading, column.rule.to, lacks_unit)
+                summary = self._summary(column.heading, column.rule.to, column)
+                if column.unit_from is None:
+                    summary.see(table[column.index])
+                else:
+                    for cell, unit in zip(table[column.index], table[column.unit_from], strict=True):
+                        summary.see([cell], unit.strip()[:30])
         if columns.VARIABLE in layout.parts:
             self._see_results()
 
@@ -94,8 +117,16 @@ class InferredFormat:
             if concept and layout.is_number(concept.key) and (column := layout.parts.get(columns.VALUE)):
                 cells = {cells[column.index] for _, cells in rows}
                 self._see_numbers(column, cells, code, concept.key, not (unit or concept.unit))
+                summary = self._summary(code, concept.key, column)
+                summary.see([cells[column.index] for _, cells in rows], unit[:30] or concept.unit)
             elif concept and layout.is_time(concept.key) and (column := layout.parts.get(columns.VALUE)):
                 self._see_dates(column.index, {cells[column.index] for _, cells in rows})
+
+    def _summary(self, name: str, key: str, column: Column) -> ColumnSummary:
+        if (name, key) not in self._summaries:
+            variable, mark = self.layout.catalogue.get(key), self.layout.mapping.decimal_mark
+            self._summaries[name, key] = ColumnSummary(variable, column.meaning, mark)
+        return self._summaries[name, key]
 
     def _see_dates(self, index: int, cells: Collection[str]) -> None:
         for cell in () if self.date_style else cells:
@@ -115,7 +146,7 @@ class InferredFormat:
         if lacks_unit and key != AGE and len(units_of(self.layout.catalogue[key])) > 1:
             kept = self._unitless[name, key]
             if len(kept) < _VALUES_TO_JUDGE_A_UNIT:
-                kept.update(map(column.meaning, cells))
+                kept.update(bare_number(key, column.meaning(cell)) for cell in cells)
 
     def _note(self, what: str, index: int, cell: str) -> None:
         if what not in self._first:
@@ -136,6 +167,10 @@ class InferredFormat:
             )
         for (name, key), numbers in self._unitless.items():
             self._settle_unit(name, key, numbers)
+        stated_units = {column.heading: column.rule.unit for column in layout.values}
+        for (name, _), summary in self._summaries.items():
+            summary.settle(stated_units.get(name) or self.units.get(name, ""))
+        self._settle_codes()
         for code, row in () if layout.mapping.list_other_codes else self._unmatched.items():
             layout.stop(
                 layout.parts[columns.VARIABLE].heading,
@@ -147,6 +182,48 @@ class InferredFormat:
         ):
             if values and not stated and not rules:
                 layout.stop(heading, f"It has values but no heading. {MAP_OR_IGNORE}")
+
+    def _settle_codes(self) -> None:
+        """A number such as 999 that recurs where it is unlikely is asked about, before it is graded."""
+        layout = self.layout
+        decided = {(c.heading, fold_answer(cell)) for c in layout.values for cell in c.rule.answers}
+        summaries = {name: each for (name, _), each in self._summaries.items() if name in layout.headings}
+        for code in sorted({code for each in summaries.values() for code in each.codes}):
+            holding = {
+                n: each for n, each in summaries.items() if code in each.codes and (n, code) not in decided
+            }
+            unlikely = [name for name, each in holding.items() if code in each.unlikely_codes]
+            odd = [
+                name for name, each in holding.items() if code in each.unlikely_codes | each.impossible_codes
+            ]
+            if odd:  # An age or a pulse of 99 is ordinary, but a 999 is the same code wherever it stands.
+                self._codes[code] = list(holding) if len(code) > 2 else odd
+            if unlikely and sum(holding[name].codes[code] for name in odd) > 1:
+                for name in unlikely:
+                    layout.stop(
+                        name,
+                        f'{code} is unlikely here, and recurs. Say whether it means "not measured" '
+                        f'(--missing {code}), or is a real value (--answer "{name}:{code}={code}").',
+                    )
+
+    def unambiguous(self, cells: list[str]) -> list[str]:
+        """A row respelled so that it means the same without the other rows, which settled its format."""
+        cells, mark = cells.copy(), self.layout.mapping.decimal_mark
+        for index in self._date_columns & set(range(len(cells))):
+            cells[index] = with_iso_day(cells[index], self.date_style)
+        for column in self.layout.values if mark else ():
+            if self.layout.is_number(column.rule.to) and column.index < len(cells):
+                cells[column.index] = _COULD_BE_THOUSANDS.sub(
+                    lambda found: f"{found[0]}0" if found[1] == mark else found[0].replace(found[1], ""),
+                    cells[column.index],
+                )
+        return cells
+
+    def headings_with_units(self) -> list[str]:
+        return [
+            f"{name} ({self.units[name]})" if name in self.units else name
+            for name in self.layout.sheet.headings
+        ]
 
     def _settle_dates(self) -> None:
         day_first, month_first = self._first.get(DAY_FIRST), self._first.get(MONTH_FIRST)
@@ -193,34 +270,53 @@ class InferredFormat:
 
     def describe(self) -> dict[str, Any]:
         """How the sheet was read, for the person who checks the match."""
-        layout = self.layout
-
-        def matched(name: str, key: str, unit: str) -> dict[str, Any]:
-            return {"name": name, "to": key, "unit": unit or self.units.get(name, "")}
-
-        described = [
-            matched(heading, _main_target(rules), rules[0].unit if rules else "")
-            | {
-                "values": [
-                    _with_meaning(value[:80], rules) for value in islice(values, MOST_VALUES_SHOWN + 1)
-                ]
-            }
-            for heading, stated, rules, values in zip(
-                layout.headings, layout.sheet.headings, layout.rules, self._values, strict=True
-            )
-            if stated or values
-        ]
-        tests = [
-            matched(code, key, rule.unit if (rule := layout.test_rule(code)) else "")
-            for code, key in self.tests.items()
-        ]
-        sheet = layout.sheet
-        return {
-            "name": sheet.name,
+        layout, sheet = self.layout, self.layout.sheet
+        return sheet.preview() | {
             "encoding": sheet.encoding,
+            "accented": list(self._accented),
             "dates": self.date_style,
-            "columns": described,
-            "tests": tests,
+            "rows": self._row_count,
+            "codes": self._codes,
+            "columns": [
+                self._describe_column(index)
+                for index, heading in enumerate(sheet.headings)
+                if heading or self._values[index]
+            ],
+            "tests": [
+                self._matched(code, key, rule.unit if (rule := layout.test_rule(code)) else "")
+                for code, key in self.tests.items()
+            ],
+        }
+
+    def _matched(self, name: str, key: str, unit: str) -> dict[str, Any]:
+        summary = self._summaries.get((name, key))
+        matched = {"name": name, "to": key, "unit": unit or self.units.get(name, "")}
+        return matched | summary.describe() if summary else matched
+
+    def _describe_column(self, index: int) -> dict[str, Any]:
+        layout = self.layout
+        heading, rules = layout.headings[index], layout.rules[index]
+        rule = rules[0] if rules else Rule("")
+        serves = (
+            f"{role} of {column.heading}"
+            for column in layout.values + layout.times
+            for role, place in (("Unit", column.unit_from), ("Date", column.on), ("Time", column.time_from))
+            if place == index
+        )
+        return self._matched(heading, _main_target(rules), rule.unit) | {
+            "index": index,
+            "values": [
+                _with_meaning(value[:80], rules)
+                for value in islice(self._values[index], MOST_VALUES_SHOWN + 1)
+            ],
+            "blanks": self._blanks[index],
+            "label": layout.sheet.labels[index] if layout.sheet.labels else "",
+            "serves": next(serves, ""),
+            "rule": {
+                name: getattr(rule, name)
+                for name in ("on", "time_from", "after", "unit_from")
+                if getattr(rule, name)
+            },
         }
 
 

@@ -9,7 +9,9 @@ from core.csv_files import UnreadableFile
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.exchange import columns
+from patients.exchange.cells import is_unit, may_be_label, why_no_patient
 from patients.exchange.codes import Codes, Concept
+from patients.exchange.column_context import ColumnContext, is_redcap, minutes_of, split_repeat
 from patients.exchange.made_up_numbers import RowNumbers
 from patients.exchange.mapping import NO_DATES, Mapping, Rule, fold_answer
 from patients.exchange.readers.sheets import Row, Sheet
@@ -19,10 +21,11 @@ from patients.records import entries as fields
 from patients.records.encounters import ARRIVED_AT
 
 MISSING = ("?", "na", "n/a", "#n/a", "n.a.", "null", "nan", "-", "--", "–", "—", ".", "\\n")
+NOT_MEASURED = ("nd", "n.d.", "n/d", "not done", "not measured", "not recorded", "not available", "missing")
 MAP_OR_IGNORE = "Map it (--map) or ignore it (--ignore)."
 AGE_UNITS = {"": 1, "a": 1, "y": 1, "yr": 1, "yrs": 1, "years": 1, "months": 12, "d": 365.25, "days": 365.25}
 _VERBATIM = (fields.RECORD_NUMBER, fields.FAMILY_NAME, fields.GIVEN_NAME, columns.RESULT_ID, columns.VARIABLE)
-_UNIT_COLUMN = re.compile(r"(.+?)[\s_.]*units?", re.IGNORECASE)
+_NUMBERED = re.compile(r" #\d+")
 Conditions = list[tuple[int, set[str]]]
 
 
@@ -57,7 +60,7 @@ class Column:
         return self.rule.meaning(cell)
 
     def is_missing(self, cell: str) -> bool:
-        return cell.strip().casefold() in self.missing
+        return fold_answer(cell) in self.missing
 
 
 def _all_hold(conditions: Conditions, cells: list[str]) -> bool:
@@ -73,7 +76,9 @@ class Layout:
         self.headings = [heading or f"column {index + 1}" for index, heading in enumerate(sheet.headings)]
         self.width = max((index + 1 for index, heading in enumerate(sheet.headings) if heading), default=0)
         self.rules = [self._rules_of(heading) for heading in self.headings]
-        self._settle_by_context()
+        stated = {index for index, heading in enumerate(self.headings) if self.stated_rules(heading)[0]}
+        ColumnContext(self.headings, self.rules, stated, catalogue).settle()
+        self.is_redcap = is_redcap(self.headings)
         mapped = [
             self._bind(index, rule)
             for index, rules in enumerate(self.rules)
@@ -112,16 +117,28 @@ class Layout:
     def is_time(self, key: str) -> bool:
         return key in self.catalogue and self.catalogue[key].kind == Variable.Kind.TIME
 
-    def wanted_rows(self, rows: list[Row], report: Report) -> list[Row]:
-        """A row with too few cells is kept, to be refused."""
-        kept = [row for row in rows if len(row[1]) < self.width or _all_hold(self.only_rows, row[1])]
-        for _ in range(len(rows) - len(kept)):
-            report.leave_out("Not among the chosen rows", ", ".join(self.mapping.only_rows))
+    def patient_rows(self, rows: list[Row], report: Report) -> list[Row]:
+        """Leaves out totals, notes and rows that were not chosen. A malformed row is kept, to be refused."""
+        column, kept = self.parts.get(fields.RECORD_NUMBER), []
+        index = column.index if column else 0
+        for row in rows:
+            number, cells = row
+            first = cells[index].strip() if index < len(cells) else ""
+            if may_be_label(first) and (reason := why_no_patient(cells, first if column else None)):
+                report.leave_out(
+                    reason, f"{self.sheet.name}, row {number}: {' '.join(' '.join(cells).split())}"
+                )
+            elif self.only_rows and len(cells) >= self.width and not _all_hold(self.only_rows, cells):
+                report.leave_out("Not among the chosen rows", ", ".join(self.mapping.only_rows))
+            else:
+                kept.append(row)
         return kept
 
     def heading_of(self, key: str) -> str | None:
         """The column to blame for an entry."""
         column = next((column for column in self.values + self.times if column.rule.to == key), None)
+        if key == fields.DEATH:
+            column = column or next((each for each in self.values if each.rule.to == columns.DIED), None)
         if key == fields.VISIT:
             column = self.date
         elif key in fields.ONCE_PER_PATIENT:
@@ -160,44 +177,43 @@ class Layout:
         key = rule.to if rule.to == columns.IGNORE else self._target(code, rule)
         return Concept(key, rule.unit, rule.otherwise) if key else None
 
+    def stated_rules(self, heading: str) -> tuple[list[Rule], bool]:
+        """The mapping's rules for a column, and whether it names the heading together with its unit."""
+        if rules := self.mapping.rules_for(heading):
+            return rules, True
+        name = _NUMBERED.sub("", columns.split_unit(heading)[0])
+        return self.mapping.rules_for(columns.split_unit(heading)[0]) or self.mapping.rules_for(
+            name
+        ) or [], False
+
     def _rules_of(self, heading: str) -> list[Rule]:
-        name, unit = columns.split_unit(heading)
-        if stated := self.mapping.rules_for(heading) or self.mapping.rules_for(name):
-            unit = "" if self.catalogue.named(heading) else unit
-            rules = [replace(rule, to=self._target(heading, rule), unit=rule.unit or unit) for rule in stated]
+        stated, is_exact = self.stated_rules(heading)
+        if stated:
+            unit = "" if self.catalogue.named(heading) else split_repeat(heading).unit
+            # The file's own unit counts for more than one that a mapping remembers from another file.
+            own = unit if is_unit(unit) and not is_exact else ""
+            rules = [
+                replace(rule, to=self._target(heading, rule), unit=own or rule.unit or unit)
+                for rule in stated
+            ]
         else:
-            target, unit = columns.match_heading(heading, self.catalogue)
-            rules = [Rule(target, unit)]
+            target, unit = columns.match_heading(_NUMBERED.sub("", heading), self.catalogue)
+            rules = [Rule(target, unit if minutes_of(unit) is None else "")]
         return [each for rule in rules if rule.to for each in _both_pressures(rule)]
 
     def _target(self, heading: str, rule: Rule) -> str:
         if rule.to == columns.IGNORE:
             return rule.to
         target = columns.target_named(rule.to, self.catalogue)
+        target = target or (columns.match_heading(heading, self.catalogue)[0] if rule.to == heading else "")
         if not target:
             self.stop(heading, f'It is mapped to "{rule.to}", which is not in the catalogue.')
         return target
 
-    def _settle_by_context(self) -> None:
-        """Some headings mean what the others make of them."""
-        found = {rule.to for rules in self.rules for rule in rules}
-        for index, (heading, rules) in enumerate(zip(self.headings, self.rules, strict=True)):
-            target = rules[0].to if len(rules) == 1 else ""
-            if self.mapping.rules_for(heading):
-                continue
-            if columns.VARIABLE not in found and target in columns.RESULT_PARTS:
-                rules.clear()
-            elif target == columns.DATE and found.isdisjoint({columns.VARIABLE, columns.VISIT_DATE}):
-                rules[0] = Rule(columns.VISIT_DATE)
-            elif not rules and (match := _UNIT_COLUMN.fullmatch(heading[:200])):
-                owner = self._index_of(match[1])
-                if owner is not None and self.rules[owner]:
-                    self.rules[owner] = [replace(rule, unit_from=heading) for rule in self.rules[owner]]
-                    self.rules[index] = [Rule(columns.IGNORE)]
-
     def _index_of(self, name: str) -> int | None:
-        wanted = fold_name(name)
-        return next((index for index, other in enumerate(self.headings) if fold_name(other) == wanted), None)
+        bare = [columns.split_unit(heading)[0] for heading in self.headings]
+        spellings = [fold_name(heading) for heading in self.headings + bare]
+        return spellings.index(fold_name(name)) % len(bare) if fold_name(name) in spellings else None
 
     def _place(self, name: str) -> int:
         if (found := self._index_of(name)) is None:
@@ -210,7 +226,10 @@ class Layout:
     def _bind(self, index: int, rule: Rule) -> Column:
         variable = self.catalogue.get(rule.to)
         is_verbatim = rule.to in _VERBATIM or (variable and variable.kind == Variable.Kind.TEXT)
-        missing = frozenset(() if is_verbatim else [*MISSING, *map(str.casefold, self.mapping.missing)])
+        words = NOT_MEASURED if self.is_number(rule.to) or rule.to == columns.VALUE else ()
+        missing = frozenset(
+            () if is_verbatim else [*MISSING, *words, *map(fold_answer, self.mapping.missing)]
+        )
         self._check_unit(self.headings[index], rule)
         others = [
             self._place(name) if name else None
@@ -242,7 +261,8 @@ class Layout:
             columns.VARIABLE in self.parts
             or self.times
             or any(
-                column.rule.to not in fields.ONCE_PER_PATIENT and column.on is None for column in self.values
+                column.rule.to not in (*fields.ONCE_PER_PATIENT, columns.DIED) and column.on is None
+                for column in self.values
             )
         )
         if is_dated and not self.date and self.mapping.dates != NO_DATES:

@@ -39,6 +39,7 @@ class Rule:
     part: int = 0  # The first or second number of "120/80".
     on: str = ""  # The column that dates it, in place of the row's date.
     time_from: str = ""  # The column that holds its time of day.
+    after: str = ""  # Makes it a later result of the row: a delay such as "3h", or any label. "0" is none.
     at_most: str = ""  # A column with a date that its date cannot pass.
     only_if: dict[str, list[str]] = field(default_factory=dict)  # Columns, each with the cells that count.
     unless: dict[str, list[str]] = field(default_factory=dict)
@@ -69,6 +70,8 @@ class Mapping:
     encoding: str = ""
     missing: list[str] = field(default_factory=list)  # More ways to say "not recorded".
     headings: list[str] = field(default_factory=list)  # For a file that has none.
+    sheets: dict[str, bool] = field(default_factory=dict)  # Whether each tab is read. "*" is any other.
+    heading_rows: dict[str, int] = field(default_factory=dict)  # By tab, file or "*". 0 is no headings.
     number_rows: bool = False  # Make record numbers from the file's name and the row.
     only_rows: dict[str, list[str]] = field(default_factory=dict)  # Columns, each with the cells to load.
     code_system: str = ""
@@ -104,6 +107,10 @@ class Mapping:
         """This mapping, with whatever the other states in its place."""
         stated = {f.name: getattr(other, f.name) for f in fields(other) if getattr(other, f.name)}
         kept = {name: rules for name, rules in self.columns.items() if not other.rules_for(name)}
+        stated |= {
+            "sheets": self.sheets | other.sheets,
+            "heading_rows": self.heading_rows | other.heading_rows,
+        }
         return replace(replace(self, **stated), columns=kept | other.columns)
 
     def to_json(self) -> dict[str, Any]:
@@ -132,6 +139,8 @@ def _checked(kind: Any, data: Any, place: str) -> Any:
             raise UserError(f'"{strangers[0]}" is not a setting of a mapping. Use: {", ".join(kinds)}.')
         if kind is Rule and ("to" not in data or data.get("part", 0) not in (0, 1, 2)):
             raise UserError(f'In the mapping, "{place}" needs a "to", and its "part" can only be 1 or 2.')
+        if kind is Rule and len(str(data.get("after", ""))) > 60:
+            raise UserError(f'In the mapping, "after" of "{place}" is longer than 60 characters.')
         return kind(**{name: _checked(kinds[name], value, name) for name, value in data.items()})
     if shape is dict:
         inner = get_args(kind)[1]

@@ -4,26 +4,31 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
+from zoneinfo import ZoneInfo
 
 from patients.catalogue.spelling import fold_name, fold_unit
 from patients.exchange import columns
+from patients.exchange.cells import NOT_CALCULATED, SPREADSHEET_ERRORS, bare_number
 from patients.exchange.codes import HISTORY_OF_ATTACK, MORPHOLOGY, Concept
+from patients.exchange.column_context import minutes_of
 from patients.exchange.dates import iso_time, read_moment, read_time
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import AGE_UNITS, Column, Layout
 from patients.exchange.messages.message import Status
 from patients.exchange.row_encounters import LONGEST_ID, CellError, OccasionReader
 from patients.models import Variable
-from patients.models.variable import UNKNOWN
+from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When
+from patients.records.encounters import ARRIVED_AT
 from patients.records.entries import Entry
 from patients.records.errors import InvalidValue
-from patients.records.times import is_time
-from patients.records.values import read_entry, read_number
+from patients.records.times import Instant, instant_of, is_time
+from patients.records.values import YES_NO_WORDS, read_answer, read_entry, read_number
 
 # The parts of a row on which its `Result` depends.
 PARTS = sorted(columns.RESULT_PARTS - {columns.END_DATE})
@@ -104,6 +109,10 @@ def _value(part: dict[str, str], concept: Concept, usual_unit: str, read_value: 
 
 Read = TypeVar("Read")
 NOT_KNOWN = Entry(UNKNOWN)  # Said outright of a birth date or an age.
+_ALIVE = Entry(fields.LAST_ALIVE)
+_VITAL_WORDS = dict.fromkeys(("dead", "died", "deceased"), YES) | dict.fromkeys(
+    ("alive", "living", "survived"), NO
+)
 _remembered = lru_cache(maxsize=20_000)
 _BEFORE_ENCOUNTER = NOT_KNOWN[Entry._fields.index("source_id") + 1 : Entry._fields.index("encounter")]
 _AFTER_ENCOUNTER = NOT_KNOWN[Entry._fields.index("encounter") + 1 :]
@@ -151,6 +160,8 @@ class RowParser:
         )
         self._width, self._has_results = len(layout.headings), columns.VARIABLE in layout.parts
         self._has_ends = columns.END_DATE in layout.parts
+        self._is_workbook = bool(layout.sheet.title)
+        self._has_died = any(column.rule.to == columns.DIED for column in layout.values)
         others = [
             *layout.values,
             *layout.times,
@@ -164,6 +175,12 @@ class RowParser:
     def read(self, number: int, cells: list[str]) -> ParsedRow:
         if len(cells) != self._width and (fault := self._malformation(cells)):
             return ParsedRow(self._layout, number, cells, [], [(None, fault)], [], is_malformed=True)
+        if (
+            self._is_workbook
+            and not SPREADSHEET_ERRORS.isdisjoint(cells)
+            and (faults := self._errors_in(cells))
+        ):
+            return ParsedRow(self._layout, number, cells, [], faults, [])
         if not self._has_results:
             return self._read_all_but_result(number, cells)
         # The results of one sample stand together, and share all their other cells.
@@ -180,6 +197,23 @@ class RowParser:
                 line.faults.append(fault_of_result.args)
         return line
 
+    def _errors_in(self, cells: list[str]) -> list[tuple[str | None, str]]:
+        layout = self._layout
+        used = {
+            index
+            for column in [*layout.values, *layout.times, *layout.parts.values()]
+            for index in column.inputs
+        }
+        pending = "Its formula was never calculated. Open the file in a spreadsheet, and save it again."
+        return [
+            (
+                layout.headings[index],
+                pending if cell == NOT_CALCULATED else f"It shows {cell}. Correct or clear it.",
+            )
+            for index, cell in enumerate(cells)
+            if cell in SPREADSHEET_ERRORS and index in used
+        ]
+
     def _read_all_but_result(self, number: int, cells: list[str]) -> ParsedRow:
         line = ParsedRow(self._layout, number, cells, [], [], [])
         try:
@@ -192,6 +226,8 @@ class RowParser:
         except CellError as fault:
             line.faults.append(fault.args)
         self._read_values(line, *line.moment or (None, "", "", ""))
+        if self._has_died:
+            _reconcile_death(line, is_dated=bool(self._layout.date))
         return line
 
     def _malformation(self, cells: list[str]) -> str:
@@ -221,7 +257,7 @@ class RowParser:
             try:
                 said = read(cell) if column.unit_from is None else read(cell, cells[column.unit_from].strip())
                 if said is None:
-                    if cell and column.is_missing(cell):
+                    if cell.strip() and (column.is_missing(cell) or self._layout.is_number(column.rule.to)):
                         line.left_out.append(("Marked as missing", column.heading))
                     continue
                 if said is NOT_KNOWN:
@@ -232,6 +268,9 @@ class RowParser:
                     if column.at_most is not None:
                         said = Entry(key, *self._capped(said.when, cells[column.at_most]))
                     entries.append(said)
+                    continue
+                if column.rule.after not in ("", "0") and when is not None:
+                    entries.append(self._later(said, column.rule.after, entries, when, time, label))
                     continue
                 if column.on is not None or column.time_from is not None:
                     entries.append(self._at_own_moment(said, column, cells, when, label))
@@ -246,6 +285,22 @@ class RowParser:
                 entries.append(_new(Entry, (key, *when, *said[3:7], *timed)))
             elif not (label and key == fields.VISIT):
                 entries.append(_new(Entry, (key, *when, *said[3:7], *untimed)))
+
+    def _later(self, said: Entry, after: str, row: list[Entry], when: When, time: str, label: str) -> Entry:
+        """A repeated result. With no time to count from, its sender's id tells it from the first."""
+        minutes = minutes_of(after)
+        arrived = instant_of(next((entry for entry in row if entry.variable == ARRIVED_AT), None))
+        if minutes is not None and when.date and (start := arrived.clock if arrived else time):
+            zone = ZoneInfo(self._time_zone)
+            began = (
+                arrived.at
+                if arrived and arrived.at
+                else datetime.fromisoformat(f"{when.date} {start}").replace(tzinfo=zone)
+            )
+            at = Instant.of(began.astimezone(UTC) + timedelta(minutes=minutes), self._time_zone)
+            return said._replace(basis=when.basis, day=at.day, time=at.clock, encounter=label)
+        day = None if when.day is None else when.day + (minutes or 0) // (24 * 60)
+        return said._replace(basis=when.basis, day=day, source_id=after, encounter=label, has_own_date=True)
 
     def _at_own_moment(
         self, said: Entry, column: Column, cells: list[str], when: When | None, label: str
@@ -274,6 +329,8 @@ class RowParser:
             return None
         if key in (fields.BIRTH, fields.AGE) and typed.casefold() == UNKNOWN:
             return NOT_KNOWN
+        if key == columns.DIED:
+            return Entry(fields.DEATH) if _has_died(typed) else _ALIVE if _has_died(typed) is False else None
         if key in fields.DATE_FIELDS:
             return Entry(key, *self._moment(typed, key == fields.BIRTH)[0])
         if key == fields.VISIT and typed.casefold() in ("no", "n", "false", "0"):
@@ -284,6 +341,7 @@ class RowParser:
 
     def _read_value(self, key: str, typed: str, unit: str) -> Entry:
         mark = self._layout.mapping.decimal_mark
+        typed = bare_number(key, typed) if self._layout.is_number(key) else typed
         if key == fields.AGE and (per_year := AGE_UNITS.get(fold_unit(unit), 1)) != 1:
             typed, mark = f"{math.floor(float(read_number(typed, mark)[1]) / per_year * 100) / 100}", "."
         elif self._layout.is_time(key):
@@ -334,6 +392,27 @@ class RowParser:
             return self._moment(cell)[0].day if (cell := self._layout.part(columns.END_DATE, cells)) else None
         except InvalidValue as refusal:
             raise self._fault(columns.END_DATE, refusal) from None
+
+
+def _has_died(typed: str) -> bool | None:
+    return {YES: True, NO: False}.get(
+        read_answer("Died", typed, {YES: YES, NO: NO}, YES_NO_WORDS | _VITAL_WORDS)
+    )
+
+
+def _reconcile_death(line: ParsedRow, is_dated: bool) -> None:
+    """A yes or no adds nothing to a date, and "no" in a dated row says only what the row itself shows."""
+    dated = {entry.variable for entry in line.entries if entry.day is not None}
+    says_alive = any(entry is _ALIVE for entry in line.entries)
+    if says_alive and fields.DEATH in dated:
+        line.faults.append(
+            (line.layout.heading_of(fields.DEATH), "The row has a date of death, but says alive.")
+        )
+    line.entries = [
+        entry
+        for entry in line.entries
+        if not (entry is _ALIVE and is_dated) and not (entry == Entry(fields.DEATH) and fields.DEATH in dated)
+    ]
 
 
 def _cells_of(layout: Layout, *parts: str, others: Sequence[Column] = ()) -> Callable[[list[str]], object]:

@@ -1,6 +1,7 @@
 """Runs an import: reads every sheet and infers its format, then plans and writes patient by patient."""
 
 import gc
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -55,6 +56,7 @@ class ImportPipeline:
         self, bulk: BulkBatch, mapping: Mapping, progress: Progress, answers: dict[str, str]
     ) -> None:
         self.report = Report(answers=answers)
+        self.report.vouch_for(json.dumps(mapping.to_json(), sort_keys=True))
         self.numbers: dict[
             str, list[Number]
         ] = {}  # Other numbers that patients came under, by record number.
@@ -117,18 +119,18 @@ class ImportPipeline:
             return self._survivors.get(written, written)
 
         record_number_of = survivor_of if self._survivors else layout.record_number
-        for rows in in_chunks(sheet.rows, _CELLS_READ_AT_A_TIME // width):
+        for rows in in_chunks(sheet.rows, max(_CELLS_READ_AT_A_TIME // width, 50)):
             self._progress(share_done, f"Reading, row {rows[0][0]:,}")
             if width > layout.width:  # Separators at the end of the headings promise no cells.
                 for _, cells in rows:
                     if len(cells) >= layout.width:
                         cells += [""] * (width - len(cells))
-            if layout.only_rows:
-                rows = layout.wanted_rows(rows, self.report)
+            rows = layout.patient_rows(rows, self.report)
             inferred.see(rows)
             if not layout.faults:
                 self._stage.add(len(self._formats) - 1, rows, record_number_of)
         inferred.settle()
+        self.refused.formats[layout] = inferred
         self.report.files.append(inferred.describe())
         for fault in dict.fromkeys(layout.faults):
             self.report.stop(fault)

@@ -85,6 +85,8 @@ def _agreed(first: Entry, second: Entry) -> Entry | None:
     """The one that covers both, where two entries of a slot do not contradict each other."""
     if first.is_removal or second.is_removal:
         return first if second.is_removal else second
+    if first.variable == fields.DEATH and None in (first.day, second.day):
+        return first if second.day is None else second
     if first.variable in fields.FOLLOW_UP and first.day is not None and second.day is not None:
         return max(first, second, key=lambda entry: entry.day or 0)
     if first.variable == fields.HEART_ATTACK and {first.text, second.text} <= set(ATTACK_TYPES):
@@ -122,6 +124,11 @@ def _refuse_clashes(lines: Sequence[ParsedRow], clashes: set[Claim]) -> None:
                 f"Row {line.number} says {describe_entry(entry)}, but {where} says {describe_entry(other)}"
             )
             message += f" for the same {scope}."
+            if other_line is line:
+                message = (
+                    f"Two columns say {describe_entry(entry)} and {describe_entry(other)} "
+                    f"for the same {scope}. Give one its own date or time (--when), or ignore it."
+                )
             line.faults.append((line.layout.heading_of(entry.variable), message))
 
 

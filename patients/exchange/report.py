@@ -1,10 +1,12 @@
 """The report of an import or a dry run: its counts, errors, changes and what was left out."""
 
+import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from core.csv_files import ENCODINGS
 from patients.exchange import limits
 
 MOST_CODES_LISTED = 1_000
@@ -26,6 +28,24 @@ def strip_command_options(message: str) -> str:
     return re.sub(r' \(--[a-z-]+(?: "[^"]*"| [^()]*)?\)', "", message)
 
 
+def warnings_of(files: list[dict[str, Any]]) -> list[str]:
+    """What can be imported as it stands, but deserves a look first."""
+    warnings = []
+    for file in files:
+        where = f"{file['name']}: " * (len(files) > 1)
+        if accented := file.get("accented"):
+            encoding = ENCODINGS.get(file["encoding"], file["encoding"])
+            warnings.append(
+                f"{where}Read as {encoding}, the text includes {', '.join(accented[:6])}. "
+                "If that is garbled, choose another encoding."
+            )
+        for item in [*file.get("columns", []), *file.get("tests", [])]:
+            if count := item.get("unlikely_count"):
+                values = f"{count:,} unlikely value{'s' * (count > 1)}"
+                warnings.append(f"{where}{item['name']} has {values}: {', '.join(item['unlikely'])}.")
+    return warnings
+
+
 @dataclass
 class Report:
     # Added or changed.
@@ -42,9 +62,23 @@ class Report:
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # By reason and code.
     changes: list[dict[str, str]] = field(default_factory=list)  # The first values that were replaced.
     files: list[dict[str, Any]] = field(default_factory=list)  # How each was read.
+    skipped_sheets: list[dict[str, Any]] = field(default_factory=list)
+    is_stale: bool = False  # Nothing was saved, because the import no longer did what its review had shown.
+    _shown: Any = field(default_factory=hashlib.sha256)
 
     questions: list[dict[str, Any]] = field(default_factory=list)  # The first doubts about who somebody is.
     answers: dict[str, str] = field(default_factory=dict)
+
+    def vouch_for(self, *facts: object) -> None:
+        """Adds to what `digest` stands for."""
+        self._shown.update(ascii(facts).encode())
+
+    @property
+    def digest(self) -> str:
+        """Equal for two runs that read the files alike, count the same and replace the same values."""
+        shown = self._shown.copy()
+        shown.update(ascii((self.patients, self.new_patients, self.observations, self.error_count)).encode())
+        return shown.hexdigest()[:32]
 
     def refuse(self, fault: Fault) -> None:
         self.error_count += 1
@@ -80,6 +114,7 @@ class Report:
             "error_count": self.error_count,
             "stopped": self.is_stopped,
             "saved": self.is_saved,
+            "stale": self.is_stale,
         }
 
     def details(self) -> dict[str, Any]:
@@ -92,6 +127,8 @@ class Report:
             ],
             "changes": self.changes,
             "files": self.files,
+            "skipped_sheets": self.skipped_sheets,
+            "digest": self.digest,
             "questions": self.questions,
             "answers": self.answers,
         }

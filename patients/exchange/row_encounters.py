@@ -72,7 +72,8 @@ class OccasionReader:
                 visit_on = when if target == columns.VISIT_DATE else visit_on
         if self._has_encounters and (occasion := self._encounter(cells, when, time, visit_on)):
             return occasion
-        if when is None and layout.date and layout.date.rule.to != columns.DATE:
+        # REDCap gives a row of its own, without a date, to what a patient has once.
+        if when is None and layout.date and not layout.is_redcap and layout.date.rule.to != columns.DATE:
             raise CellError(layout.date.heading, "The date is missing.")
         return Occasion(when, time, "", [Entry(fields.VISIT, *visit_on)] if visit_on else [])
 

@@ -8,6 +8,7 @@ from typing import IO
 from core.csv_files import csv_text
 from patients.catalogue.current import Catalogue
 from patients.exchange.columns import PROBLEM
+from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
 from patients.exchange.parse_rows import ParsedRow
 from patients.exchange.plan_changes import describe_entry
@@ -59,6 +60,7 @@ def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) ->
         report.new_patients += 1
         return set()
     replaced = {entry: old for entry in plan.changed if (old := plan.before.entries.get(entry.slot))}
+    report.vouch_for(number, sorted(ascii((old[:10], entry[:10])) for entry, old in replaced.items()))
     for entry, old in list(replaced.items())[: MOST_CHANGES_SHOWN - len(report.changes)]:
         report.changes.append({"record_number": number} | _change(old, entry, catalogue))
     return {entry.reference for entry in replaced}
@@ -77,18 +79,24 @@ def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:
 class RefusedRows:
     def __init__(self) -> None:
         self._files: dict[Layout, IO[bytes]] = {}
+        self.formats: dict[Layout, InferredFormat] = {}
 
     def add(self, record_number: str, lines: Sequence[ParsedRow]) -> None:
         for line in lines:
             if line.faults:
                 reasons = " ".join(f"{column}: {why}" if column else why for column, why in line.faults)
-                self._write(line.layout, f"Row {line.number}. {reasons}", record_number, line.cells)
+                self._write(
+                    line.layout,
+                    f"Row {line.number}. {reasons}",
+                    record_number,
+                    self.formats[line.layout].unambiguous(line.cells),
+                )
 
     def _write(self, layout: Layout, problem: str, record_number: str, cells: list[str]) -> None:
         if layout not in self._files:
             self._files[layout] = tempfile.SpooledTemporaryFile(100_000)  # noqa: SIM115 - see `close`
             self._files[layout].write("\ufeff".encode())  # Without it, Excel garbles accents.
-            self._write(layout, PROBLEM, RECORD_NUMBER, layout.sheet.headings)
+            self._write(layout, PROBLEM, RECORD_NUMBER, self.formats[layout].headings_with_units())
         made_number = [] if RECORD_NUMBER in layout.parts else [record_number]
         earlier = layout.sheet.headings.index(PROBLEM) if PROBLEM in layout.sheet.headings else None
         own = [cell for index, cell in enumerate(cells) if index != earlier]

@@ -20,7 +20,7 @@ class UploadForm(forms.Form):
     upload = forms.Field(
         label="Files",
         widget=MultipleFileInput({"class": "form-control"}),
-        help_text="CSV, Excel (XLSX), FHIR R4 JSON or NDJSON, or HL7 v2. Choose related files together.",
+        help_text="CSV, Excel, OpenDocument, SPSS, Stata, FHIR or HL7 v2. Choose related files together.",
         error_messages={"required": "Choose at least one file."},
     )
     profile = forms.ChoiceField(label="Mapping", required=False)

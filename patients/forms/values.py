@@ -88,7 +88,7 @@ class CheckedValue:
         self.entry = entry._replace(
             time=time, source_id=typed.source_id, end_day=until.day if until else None
         )
-        if variable and entry.value is not None and not is_likely(variable, entry.value, entry.comparator):
+        if variable and entry.value is not None and not variable.is_likely(entry.value, entry.comparator):
             self.doubt = f"{_unlikely(variable, entry)} {_other_unit(variable, typed)}".strip()
 
 
@@ -158,13 +158,6 @@ def show_problems(
     return list(messages.values())
 
 
-def is_likely(variable: Variable, value: float, comparator: str = "") -> bool:
-    """A measuring limit may lie beyond the likely range, on its own side."""
-    is_low = variable.likely_min is not None and value < variable.likely_min and comparator[:1] != "<"
-    is_high = variable.likely_max is not None and value > variable.likely_max and comparator[:1] != ">"
-    return not (is_low or is_high)
-
-
 def distinct_units(variable: Variable, *preferred: str) -> list[str]:
     """One spelling of each unit, the preferred ones first."""
     by_size: dict[object, str] = {}
@@ -198,7 +191,7 @@ def _other_unit(variable: Variable, typed: TypedValue) -> str:
     gaps = {}
     for other in distinct_units(variable, unit or typed.unit)[1:]:
         factor, offset = variable.conversions[fold_unit(other)]
-        if is_likely(variable, value := float(number * factor + offset)):
+        if variable.is_likely(value := float(number * factor + offset)):
             gaps[other] = abs(value - middle)
     if not gaps:
         return ""

@@ -49,6 +49,7 @@ class Transfer(models.Model):
     batch = models.ForeignKey(Batch, null=True, on_delete=models.PROTECT, related_name="+")
     counts = models.JSONField(default=dict)
     details = models.JSONField(default=dict, help_text="Errors and samples, which quote the files.")
+    file_names = models.JSONField(default=list, help_text="They outlive the files, but not an erasure.")
     has_contents = models.BooleanField(default=True)
 
     objects = TransferQuerySet.as_manager()

@@ -112,6 +112,12 @@ class Variable(models.Model):
             for unit, (times, plus) in units.items()
         }
 
+    def is_likely(self, value: float, comparator: str = "") -> bool:
+        """A measuring limit may lie beyond the likely range, on its own side."""
+        is_low = self.likely_min is not None and value < self.likely_min and comparator[:1] != "<"
+        is_high = self.likely_max is not None and value > self.likely_max and comparator[:1] != ">"
+        return not (is_low or is_high)
+
     def in_unit(self, canonical: float, unit: str) -> float:
         factor, offset = self.conversions[fold_unit(unit)]
         return (canonical - float(offset)) / float(factor)

@@ -22,14 +22,55 @@ _NUMBER = re.compile(r"(<=|>=|<|>|)\s*([+-]?[\d.,' ]*\d[.,]?(?:[eE][+-]?\d{1,2})
 _COUNT = re.compile(r"(<=|>=|<|>|)\s*([\d.,' ]*\d)(?:\s*[x×]\s*|\s+)(10[\^*³].*)")
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "\xa0": " ", "\u202f": " ", "’": "'"})
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_REST_OF_RANGE = re.compile(r"(?:[-–—~]|to )\s*\d")
 _AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
-_YES_WORDS = ("yes", "y", "true", "t", "1", "present", "positive", "given")
-_NO_WORDS = ("no", "n", "false", "f", "0", "absent", "negative", "notgiven")
-_YES_NO = dict.fromkeys(_YES_WORDS, YES) | dict.fromkeys(_NO_WORDS, NO)
+_YES_WORDS: tuple[str, ...] = ("yes", "y", "true", "t", "1", "present", "positive", "given", "checked")
+_YES_WORDS += (
+    "ja",
+    "j",
+    "oui",
+    "si",
+    "sí",
+    "sì",
+    "sim",
+    "tak",
+    "ano",
+    "da",
+    "да",
+    "evet",
+    "kyllä",
+    "igen",
+    "wahr",
+    "vrai",
+)
+_NO_WORDS: tuple[str, ...] = ("no", "n", "false", "f", "0", "absent", "negative", "notgiven", "unchecked")
+_NO_WORDS += (
+    "nein",
+    "nee",
+    "nej",
+    "nei",
+    "non",
+    "não",
+    "nao",
+    "nie",
+    "ne",
+    "нет",
+    "hayır",
+    "ei",
+    "nem",
+    "falsch",
+    "faux",
+)
+YES_NO_WORDS = dict.fromkeys(_YES_WORDS, YES) | dict.fromkeys(_NO_WORDS, NO)
 _UNKNOWN = dict.fromkeys(("unknown", "notknown", "unk", "u"), UNKNOWN)
 _FIELD_ANSWERS = {
-    fields.SEX: (fields.SEXES, {"f": "female", "woman": "female", "m": "male", "man": "male", "o": "other"}),
+    fields.SEX: (
+        fields.SEXES,
+        dict.fromkeys(("f", "w", "woman", "weiblich", "femme", "féminin", "femenino", "feminino"), "female")
+        | dict.fromkeys(("m", "man", "männlich", "homme", "masculin", "masculino"), "male")
+        | {"o": "other"},
+    ),
     fields.DEATH_CAUSE: (fields.DEATH_CAUSES, {}),
     fields.HEART_ATTACK: (
         {NO: NO} | fields.ATTACK_TYPES,
@@ -70,8 +111,8 @@ def read_entry(
     synonyms = {
         fold_name(word): choice["code"] for choice in variable.choices for word in choice.get("synonyms", [])
     }
-    words = synonyms | (_YES_NO if variable.kind == Variable.Kind.YES_NO else {})
-    return Entry(key, *when, _read_answer(variable.name, typed, variable.levels, words))
+    words = synonyms | (YES_NO_WORDS if variable.kind == Variable.Kind.YES_NO else {})
+    return Entry(key, *when, read_answer(variable.name, typed, variable.levels, words))
 
 
 def read_number(typed: str, decimal_mark: str = "") -> tuple[str, Decimal, str]:
@@ -83,6 +124,8 @@ def read_number(typed: str, decimal_mark: str = "") -> tuple[str, Decimal, str]:
     if not match:
         raise InvalidValue(f'"{typed[:60]}" is not a number.')
     comparator, digits, unit = match.groups()
+    if _REST_OF_RANGE.match(unit):
+        raise InvalidValue(f'"{typed}" is a range. Give one number, or a limit such as >{digits.strip()}.')
     if not decimal_mark:
         if _AMBIGUOUS_COMMA.fullmatch(digits):
             point, whole = digits.replace(",", "."), digits.replace(",", "")
@@ -127,7 +170,7 @@ def _units_of(variable: Variable) -> str:
 def _read_field(key: str, typed: str, when: When, decimal_mark: str) -> Entry:
     label = FIELD_LABELS[key]
     if key in _FIELD_ANSWERS:
-        answer = _read_answer(label, typed, *_FIELD_ANSWERS[key])
+        answer = read_answer(label, typed, *_FIELD_ANSWERS[key])
         return Entry(key, *when, answer) if key == fields.HEART_ATTACK else Entry(key, text=answer)
     if key in _LONGEST:
         return Entry(key, text=_within(_LONGEST[key], label, typed))
@@ -141,7 +184,7 @@ def _read_field(key: str, typed: str, when: When, decimal_mark: str) -> Entry:
     return Entry(key, *when)
 
 
-def _read_answer(name: str, typed: str, levels: dict[str, str], words: dict[str, str]) -> str:
+def read_answer(name: str, typed: str, levels: dict[str, str], words: dict[str, str]) -> str:
     if typed in levels:
         return typed
     spellings = {fold_name(word): code for code, label in levels.items() for word in (label, code)}

@@ -16,10 +16,10 @@ from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
-from patients.exchange import exporting, importing, match_columns
+from patients.exchange import exporting, importing, match_columns, sheet_grids
 from patients.exchange.downloads import download_response
 from patients.exchange.mapping import Mapping, profiles
-from patients.exchange.report import strip_command_options
+from patients.exchange.report import strip_command_options, warnings_of
 from patients.exchange.writers.template import template_headings
 from patients.forms.cohort import CohortForm
 from patients.forms.exchange import ExportForm, FileFormatForm, UploadForm
@@ -91,13 +91,15 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
         for match in matches:
             if (to := request.GET.get(f"to-{match.place}")) is not None:
                 return render(request, "exchange/match_details.html", {"match": match.retargeted(to)})
+    grids, codes = sheet_grids.grids_of(transfer, catalogue), match_columns.codes_of(transfer)
     form = FileFormatForm(mapping, posted(request))
     if form.is_valid():
         with refusal_on(form):
             if name := request.POST.get("profile"):
                 mapping = importing.mapping_named(transfer.hospital, name)
             else:
-                mapping = match_columns.apply_review(form.applied_to(mapping), matches, request.POST)
+                mapping = match_columns.apply_review(form.applied_to(mapping), matches, codes, request.POST)
+                mapping = sheet_grids.with_chosen_sheets(mapping, grids, request.POST)
             importing.start(gate, transfer, mapping, dry_run=True)
             return _progress_or(request, transfer)
     report = importing.read_report(gate, transfer)
@@ -112,6 +114,14 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
             e | {"message": strip_command_options(e["message"])} for e in report["errors"][:ERRORS_SHOWN]
         ],
         "form": form,
+        "grids": grids,
+        "codes": codes,
+        "warnings": warnings_of(report["files"]),
+        "accented": [text for file in report["files"] for text in file.get("accented", [])][:8],
+        "may_replace": SavedMapping.objects.filter(hospital=transfer.hospital)
+        .exclude(name=mapping.title)
+        .exists(),
+        "updates_mapping": importing.suggested_name(transfer, mapping) == mapping.title,
         "columns": [match for match in matches if not match.is_test],
         "tests": [match for match in matches if match.is_test],
         "has_unmatched": bool(unmatched),
@@ -129,10 +139,18 @@ def run(request: HttpRequest, import_id: int) -> HttpResponse:
     gate = gate_of(request)
     transfer = importing.open_import(gate, import_id)
     try:
-        skip_invalid, save_as = "skip_invalid" in request.POST, request.POST.get("save_as", "")
-        importing.start(gate, transfer, dry_run=False, skip_invalid=skip_invalid, save_as=save_as)
+        importing.start(
+            gate,
+            transfer,
+            dry_run=False,
+            skip_invalid="skip_invalid" in request.POST,
+            save_as=request.POST.get("save_as", ""),
+            replace_mapping="replace_mapping" in request.POST,
+            reviewed=request.POST.get("reviewed", "")[:64].replace("\0", "")
+            or transfer.details.get("digest", ""),
+        )
     except UserError as refusal:
-        messages.error(request, str(refusal))
+        messages.error(request, strip_command_options(str(refusal)))
     return _progress_or(request, transfer)
 
 

@@ -42,6 +42,7 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
             batches.touch(gate, ledger, Batch.Kind.VERIFICATION, "patient.merged_copy_erased", former_hosts)
         Patient.objects.filter(pk__in=ids).delete()
         Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()
+        Transfer.objects.filter(hospital_id=patient.hospital_id).update(file_names=[])
         batches.touch(gate, ledger, Batch.Kind.ERASURE, "patient.erased", ids)
         transaction.on_commit(_remove_stale_files, robust=True)
     forget_patients(patient.hospital_id, current_catalogue(patient.hospital_id))

@@ -37,7 +37,7 @@ def test_a_doctor_corrects_the_match_imports_exports_and_undoes(cast, worker, ne
     assert not Patient.objects.exists()
     with page.expect_download() as refused:
         page.click("text=Download ward-refused.csv")
-    assert "003,2,01.02.1962" in refused.value.path().read_text("utf-8")
+    assert "003,2,1962-02-01" in refused.value.path().read_text("utf-8")
     page.fill("[name=save_as]", "Ward list")
     page.click("text=Import without the 1 refused row")
     page.wait_for_selector("text=Undo this import")

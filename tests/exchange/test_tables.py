@@ -161,7 +161,7 @@ def test_a_workbook_is_read_as_excel_shows_it(desk):
         sheet.write_number("D3", 417, book.add_format({"num_format": "00000"}))
         sheet.write_formula("E5", "=1/0", None, "#DIV/0!")
     (error,) = desk.load(file.getvalue(), skip_invalid=True)["errors"]
-    assert (error["row"], error["message"]) == (5, '"#DIV/0!" is not a number.')
+    assert (error["row"], error["message"]) == (5, "It shows #DIV/0!. Correct or clear it.")
     assert set(desk.records()) == {"00417", "417"}
 
 

@@ -18,12 +18,14 @@ from patients.exchange.readers.fhir_stream import FhirFile
 from patients.exchange.readers.hl7_segments import messages_of_file
 from patients.exchange.readers.hl7v2 import read_lines
 from patients.exchange.readers.sheets import Sheet, Source
+from patients.exchange.readers.spss_stata import SPSS_STARTS, STATA_START, read_statistics
+from patients.exchange.readers.xls import read_old_workbook
 from patients.exchange.readers.xlsx import read_workbook
 from patients.exchange.report import Report
 
 _CSV, _XLSX, _FHIR, _HL7 = "csv", "xlsx", "fhir", "hl7"
+_XLS, _STATISTICS = "xls", "statistics"
 _REFUSED = {
-    b"\xd0\xcf\x11\xe0": "It is an old (.xls) or password-protected workbook. Save it as plain XLSX or CSV.",
     b"%PDF": "It is a PDF. Ask for the data as CSV, XLSX, FHIR or HL7.",
     b"\x1f\x8b": "It is compressed. Unpack it first.",
     b"<?xml": "It is XML. Send FHIR as JSON, and a spreadsheet as XLSX or CSV.",
@@ -47,6 +49,10 @@ class FileReaders:
 
     def sheets(self, source: Source) -> Iterator[Sheet]:
         kind, encoding = self._format_of(source)
+        if kind == _XLS:
+            return read_old_workbook(source, self._mapping, self._is_heading, self._report)
+        if kind == _STATISTICS:
+            return read_statistics(source, self._mapping, self._is_heading)
         if kind == _XLSX:
             return read_workbook(source, self._mapping, self._is_heading, self._report)
         return read_delimited(source, encoding, self._mapping, self._is_heading)
@@ -85,6 +91,10 @@ class FileReaders:
             start = file.read(4096)
         if start.startswith(b"PK\x03\x04"):
             return _XLSX, ""
+        if start.startswith(b"\xd0\xcf\x11\xe0"):
+            return _XLS, ""
+        if start.startswith(SPSS_STARTS) or STATA_START.match(start):
+            return _STATISTICS, ""
         for signature, refusal in _REFUSED.items():
             if start.startswith(signature):
                 raise UnreadableFile(refusal)
