@@ -107,7 +107,9 @@ class RecordEdit:
                 "theirs": words_for(stored, self.catalogue),
                 "yours": words_for(entry, self.catalogue),
             }
-            for stored, entry in changed_by_others(self.seen, entries, self.gate.user and self.gate.user.pk)
+            for stored, entry in changed_by_others(
+                self.seen, entries, self.gate.user.pk if self.gate.user else None
+            )
         ]
         if values:
             refusal = UserError('Somebody else wrote these values. To replace them, send this "version" too.')

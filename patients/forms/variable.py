@@ -59,7 +59,7 @@ class NumberField(forms.FloatField):
 
     widget = forms.TextInput
 
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         try:
             return _number(str(value)) if str(value).strip() and value is not None else None
         except InvalidValue as refusal:

@@ -219,7 +219,11 @@ class Account:
             batch = replay.last_said.get(slot)
             is_later = batch is not None and (batch.number or 0) > (self._undone.number or 0)
             if batch and is_later and slot[0] != VISIT and (is_brought or slot in replay.slots):
-                reason = (SENT_AGAIN, batch.pk) if batch.kind == Batch.Kind.IMPORT else (EDITED, None)
+                reason = (
+                    (SENT_AGAIN, batch.pk)
+                    if batch.kind in (Batch.Kind.IMPORT, Batch.Kind.MESSAGE)
+                    else (EDITED, None)
+                )
                 found.setdefault(reason, set()).add(slot[0])
         if is_brought and not found:
             found[NEEDED, None] = set()

@@ -7,7 +7,6 @@ receipt = receive(gate, hospital, read_message(content, vocabulary), vocabulary)
 from dataclasses import dataclass, field
 
 from core.errors import UserError
-from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.exchange.identity import Identified, Identifier, Person, Question
@@ -75,9 +74,7 @@ def receive(
                 LeftOut(rows[each], why, subject_of(each)) for each, why in outcome.left_out.items()
             ]
         if receipt.batch:
-            batches.commit(receipt.batch, ledger)
-            for patient_id in changed:
-                audit(gate, "patient.changed", hospital.pk, patient_id=patient_id, batch=receipt.batch.pk)
+            batches.commit(gate, receipt.batch, ledger, "patient.changed", sorted(changed))
         remember_people(hospital, receipt.patient_ids, message.references.items())
     return receipt
 
