@@ -39,7 +39,7 @@ SITES = [
     Site(
         *(_GENERAL, "Alderwick", "United Kingdom", "Europe/London", 0.39),
         ("Dr Imogen Thorne", "Dr Kwesi Appiah", "Dr Leena Varghese"),
-        Population("AG", emergencies=0.3, units=SI_UNITS),
+        Population("AG", emergencies=0.2, units=SI_UNITS),
         login="doctor",
     ),
     Site(
@@ -52,7 +52,7 @@ SITES = [
             metabolic_shift=0.4,
             blanks=0.09,
             names=_INDIAN_NAMES,
-            emergencies=0.33,
+            emergencies=0.22,
             door_to_wire=40,
             night_delay=1.1,
             hours_to_angiography=18,
@@ -72,7 +72,7 @@ SITES = [
             prescribing=0.4,
             blanks=0.04,
             names=_CONTINENTAL_NAMES,
-            emergencies=0.35,
+            emergencies=0.25,
             door_to_wire=60,
             night_delay=1.6,
             hours_to_angiography=48,
@@ -85,7 +85,7 @@ SITES = [
         Population(
             "TD",
             62,
-            emergencies=0.4,
+            emergencies=0.28,
             hours_to_angiography=58,
             lapses=0.08,
             units=SI_UNITS,

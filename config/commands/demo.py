@@ -18,7 +18,7 @@ ACCOUNTS_FILE = "demo-accounts.json"
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 @click.option(
     "--patients",
-    default=3000,
+    default=4500,
     show_default=True,
     type=click.IntRange(1, 1_000_000),
     help="How many to make up, on the first start.",
