@@ -91,6 +91,7 @@ MENU: dict[str, list[Link]] = {
     ],
     "Insight": [
         Link("Dashboard", "report", "bar-chart-line", staff),
+        Link("Audit of care", "care", "clipboard2-pulse", staff),
         Link("Analyses", "analyses", "lightbulb", analysts),
         Link("Cohorts", "cohorts", "funnel", staff),
         Link("Highest risks", "work-list", "list-ol", lambda gate: gate.allows(Use.RISKS)),

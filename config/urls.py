@@ -20,6 +20,7 @@ urlpatterns = [
     path("ontology/", include("mining.ontology.urls")),
     path("", include("mining.prediction.urls")),
     path("", include("reports.urls")),
+    path("", include("reports.audit.urls")),
     path("", include("operations.urls")),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from demo.first_release import train_and_release
 from demo.risk_models import train_and_score
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
@@ -11,7 +12,6 @@ from mining.analyses.kinds import KINDS
 from mining.analyses.services import start_analysis
 from patients.models import Patient
 from patients.records.verification import submit, verify, waiting_submissions
-from reports.releases import prepare_release
 
 LEFT_WAITING = 4
 
@@ -54,7 +54,7 @@ def other_analyses(cast: DemoUsers) -> None:
 
 
 def first_release(cast: DemoUsers) -> None:
-    prepare_release(cast.site_admin, and_publish=True)
+    train_and_release.submit("Compare the hospitals", owner=cast.site_admin.user)
 
 
 # Each is quick, and leaves long work to the worker. They run in this order, on the first start only.

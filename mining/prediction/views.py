@@ -56,7 +56,7 @@ def model_list(request: HttpRequest) -> HttpResponse:
 @form_page
 def train(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
-    form = StudyForm(scope, posted(request) or {})
+    form = StudyForm(scope, posted(request) or request.GET)
     if request.method == "POST" and form.is_valid():
         with refusal_on(form.settings_form):
             return redirect(services.start_training(gate_of(request), scope.hospital_id, request.POST))

@@ -4,7 +4,8 @@ Both read only what was known on arrival, so what a hospital did cannot excuse i
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 from core.statistics.estimate import Estimate
 from core.statistics.rates import poisson_ratio
@@ -17,6 +18,8 @@ from patients.warehouse.snapshot import Snapshot
 from reports.audit.engine import Audit
 
 DAYS = 30
+# Event, index and horizon. Records without dates state the outcome as an answer of the admission.
+OUTCOMES_AT_30_DAYS = ((DEATH, AT_FIRST_ATTACK, DAYS), ("dead_at_30_days", AT_FIRST_ATTACK, 0))
 ADMISSIONS_AT_ONCE = 200_000
 GRACE_INPUTS = {name: name for name in grace.COEFFICIENTS} | {
     "killip_class": "killip_class::INT",
@@ -51,26 +54,40 @@ class Deaths(NamedTuple):
         return Estimate.of(poisson_ratio(self.deaths, self.expected), decimals=2)
 
 
-def deaths_by_hospital(audit: Audit, rows: str = IN_HOSPITAL) -> dict[int, Deaths]:
-    """`rows` is IN_HOSPITAL, or what `at_30_days` gives."""
+def deaths_by(audit: Audit, group: str, rows: str = IN_HOSPITAL) -> dict[Any, Deaths]:
+    """For each value of the SQL expression `group`. `rows` is IN_HOSPITAL, or what `at_30_days` gives."""
     found = audit.snapshot.rows(
-        f"""SELECT hospital, count_if(is_scored), count_if(is_scored AND died),
+        f"""SELECT {group}, count_if(is_scored), count_if(is_scored AND died),
             sum(if(is_scored, risk, 0)), sum(if(is_scored, risk * risk, 0)),
             count_if(NOT is_scored), count_if(NOT is_scored AND died IS TRUE)
-        FROM (SELECT *, {IS_SCORED} AS is_scored FROM {rows} WHERE {audit.selection.sql}) GROUP BY hospital"""
+        FROM (SELECT *, {IS_SCORED} AS is_scored FROM {rows} WHERE {audit.selection.sql}) GROUP BY 1"""
     )
-    return {hospital: Deaths(*numbers) for hospital, *numbers in found}
+    return {value: Deaths(*numbers) for value, *numbers in found}
 
 
 def deaths_of(audit: Audit, rows: str = IN_HOSPITAL) -> Deaths:
-    return Deaths.total(deaths_by_hospital(audit, rows).values())
+    return deaths_by(audit, "NULL", rows).get(None, Deaths())
+
+
+def grace_of(
+    snapshot: Snapshot, where: str = "true"
+) -> dict[tuple[int, str], tuple[float | None, list[str]]]:
+    """By patient and encounter, each admission's risk and the variables that it lacks to be scored."""
+    variables = [*GRACE_INPUTS, "discharge_status"]
+    blanks = ", ".join(f"{column} IS NULL" for column in [*GRACE_INPUTS, "died_in_hospital"])
+    rows = snapshot.rows(f"SELECT patient, encounter, {GRACE_RISK}, {blanks} FROM admissions WHERE {where}")
+    return {(row[0], row[1]): (row[2], list(compress(variables, row[3:]))) for row in rows}
 
 
 def model_for_30_days(hospital: Hospital | None) -> RiskModel | None:
     """The registry's active model. A hospital's own would only compare the hospital with itself."""
     shared = RiskModel.objects.filter(verified_only=True).in_use_at(hospital)
-    wanted = (DEATH, AT_FIRST_ATTACK, DAYS)
-    fitting = [m for m in shared if (m.outcome.event, m.outcome.index, m.outcome.horizon_days) == wanted]
+    fitting = [
+        model
+        for wanted in OUTCOMES_AT_30_DAYS
+        for model in shared
+        if (model.outcome.event, model.outcome.index, model.outcome.horizon_days) == wanted
+    ]
     return min(fitting, key=lambda model: model.is_synthetic and not hospital, default=None)
 
 

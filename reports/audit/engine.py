@@ -57,7 +57,7 @@ class Counts:
         """The admissions behind the rate. One patient's items are not independent, so they count as one."""
         return self.items.admissions if self.items else self.judged
 
-    @property
+    @cached_property
     def rate(self) -> Estimate:
         """In percent, with Wilson's interval."""
         if not self.judged:
@@ -133,6 +133,12 @@ class Audit:
     @cached_property
     def admissions(self) -> int:
         return self.snapshot.value(f"SELECT count(*) FROM admissions WHERE {self.selection.sql}")
+
+    @cached_property
+    def undated(self) -> int:
+        return self.snapshot.value(
+            f"SELECT count(*) - count(date) FROM admissions WHERE {self.selection.sql}"
+        )
 
     @cached_property
     def span(self) -> tuple[date, date] | None:
@@ -224,7 +230,9 @@ def verdicts(
     return found
 
 
-def judge_record(record: Record, hospital_id: int, catalogue: Catalogue) -> dict[str, list[Verdict]]:
+def judge_record(
+    record: Record, hospital_id: int, catalogue: Catalogue, indicators: Sequence[Indicator] = ALL
+) -> dict[str, list[Verdict]]:
     """The verdicts on each admission of a record in hand, by its encounter's id."""
     with snapshot_of([record], hospital_id, catalogue) as snapshot:
-        return {encounter: each for (_, encounter), each in verdicts(snapshot).items()}
+        return {encounter: each for (_, encounter), each in verdicts(snapshot, "true", indicators).items()}

@@ -8,7 +8,8 @@ from reports.audit.selection import GROUPINGS, Period, Selection
 
 ALL_YEARS = "all"
 PARAMETERS = {
-    "period": "A year such as 2025, a quarter such as 2025-Q3, a month such as 2025-11, or all.",
+    "period": "A year such as 2025, a quarter such as 2025-Q3, a month such as 2025-11, "
+    "two days such as 2025-10-01..2025-10-15, or all.",
     "from": "The first day of arrival, as 2025-10-01. With `until`, it takes the place of `period`.",
     "until": "The last day of arrival, which is included.",
 } | {key: f"{grouping.label}: {', '.join(grouping.choices)}." for key, grouping in GROUPINGS.items()}
@@ -26,15 +27,22 @@ def _day(query: Mapping[str, str], name: str) -> date | None:
 
 def selection_of(query: Mapping[str, str]) -> Selection:
     first, last = _day(query, "from"), _day(query, "until")
-    if not (first or last) and query.get("period", "") not in ("", ALL_YEARS):
+    if not (first or last) and ".." in query.get("period", ""):
+        days = dict(zip(("from", "until"), query["period"].split("..", 1), strict=True))
+        first, last = _day(days, "from"), _day(days, "until")
+    elif not (first or last) and query.get("period", "") not in ("", ALL_YEARS):
         period = Period.named(query["period"])
         first, last = period.first, period.last
     return Selection(first, last, {key: query[key] for key in GROUPINGS if query.get(key)})
 
 
+def spelled_period(selection: Selection) -> str:
+    if selection.period:
+        return selection.period.name
+    has_limit = selection.first or selection.last
+    return f"{selection.first or ''}..{selection.last or ''}" if has_limit else ALL_YEARS
+
+
 def query_of(selection: Selection) -> dict[str, str]:
     """The reverse of `selection_of`."""
-    days = {"from": selection.first, "until": selection.last}
-    dates = {name: day.isoformat() for name, day in days.items() if day}
-    period = {"period": selection.period.name} if selection.period else dates or {"period": ALL_YEARS}
-    return period | dict(selection.groups)
+    return {"period": spelled_period(selection), **selection.groups}

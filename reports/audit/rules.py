@@ -28,6 +28,12 @@ class Rule:
             return []
         return [self.variable] if self.variable else [v for part in self.parts for v in part.lacks(undecided)]
 
+    def lacks_sql(self, variable: str) -> str:
+        """SQL for whether `lacks` would name this variable."""
+        if self.variable or not self.parts:
+            return f"({self.sql} IS NULL)" if self.variable == variable else "false"
+        return f"({self.sql} IS NULL AND ({' OR '.join(part.lacks_sql(variable) for part in self.parts)}))"
+
     def __and__(self, other: "Rule") -> "Rule":
         return Rule(f"({self.sql} AND {other.sql})", parts=(self, other))
 

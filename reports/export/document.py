@@ -10,7 +10,7 @@ from mining.prediction.wording import INTENDED_USE
 from patients.warehouse.files import Progress
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.topics import TOPICS, biochemistry, build_section, outcomes, overview
+from reports.topics import RELEASED_TOPICS, TOPICS, biochemistry, build_section, outcomes, overview
 
 DEMO = "This is a demo. Its hospitals and patients are synthetic."
 EXACT = "These figures are exact, and a small count may identify a patient. Do not publish them."
@@ -25,13 +25,14 @@ def compile_document(figures: Figures, focus: Focus, name: str, topic: str, prog
     """Every topic, as far down as the focus has drilled. The pivot table joins only when it was on show."""
     focus = replace(focus, variable=focus.variable or biochemistry.usual_variable(figures).key)
     sections = {}
-    topics = [key for key in TOPICS if key != "overview" and (key != "pivot" or key == topic)]
+    labels = RELEASED_TOPICS if figures.is_release else TOPICS
+    topics = [key for key in labels if key != "overview" and (key != "pivot" or key == topic)]
     for done, key in enumerate(topics):
         progress(done / len(topics))
         section = build_section(key, figures, focus)
         charts = [biochemistry.ranges(figures, focus, "")] if key == "biochemistry" else []
         if charts := [chart for chart in [*charts, *section.charts] if chart.rows]:
-            sections[TOPICS[key]] = replace(section, charts=charts)
+            sections[labels[key]] = replace(section, charts=charts)
     facts = {
         "Records of": "All hospitals" if figures.is_release else figures.title,
         "Patients": figures.cohort_text,

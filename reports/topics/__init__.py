@@ -19,7 +19,9 @@ TOPICS = {
     "hospitals": "Hospitals compared",
     "pivot": "Pivot table",
 }
-RELEASED_TOPICS = {topic: label for topic, label in TOPICS.items() if topic != "pivot"}
+RELEASED_TOPICS = {topic: label for topic, label in TOPICS.items() if topic != "pivot"} | {
+    "care": "Quality of care"
+}
 
 
 def build_section(topic: str, figures: "Figures", focus: "Focus") -> "Section":

@@ -1,0 +1,108 @@
+"""The delays of an admission, and the median and spread of each."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from core.statistics.estimate import Estimate
+from reports.audit import indicators as who
+from reports.audit.rules import Rule, stated
+from reports.audit.selection import GROUPINGS
+
+if TYPE_CHECKING:
+    from reports.audit.engine import Audit
+
+
+class Delay(NamedTuple):
+    key: str
+    name: str
+    start: str
+    end: str
+    eligible: Rule
+    eligible_text: str
+    limit: int | None = None  # In its unit.
+    unit: str = "minutes"
+
+    @property
+    def sql(self) -> str:
+        """Its length, in its unit."""
+        return f"({self.end} - {self.start}) / {60 if self.unit == 'hours' else 1}"
+
+
+class Spread(NamedTuple):
+    """Of the eligible admissions, `timed` have both times and `untimed` lack one."""
+
+    timed: int
+    untimed: int
+    median: Estimate  # Between the quartiles.
+    ninetieth: float | None
+
+
+_DIRECT = who.PRIMARY_PCI & ~who.TRANSFERRED_IN, "STEMI with primary PCI, not transferred in"
+_SENT = who.PRIMARY_PCI & who.TRANSFERRED_IN, "STEMI transferred in for primary PCI"
+_CALLED = who.PRIMARY_PCI & who.BY_AMBULANCE, "STEMI with primary PCI, by ambulance"
+_PCI = who.PRIMARY_PCI, "STEMI with primary PCI"
+_LYSED = who.LYSIS & ~who.TRANSFERRED_IN, "STEMI with thrombolysis, not transferred in"
+_STUDIED = (
+    who.NSTEMI & ~stated("angiography", "no", "contraindicated"),
+    "NSTEMI, unless angiography was not done",
+)
+DELAYS = {
+    delay.key: delay
+    for delay in (
+        Delay("door_to_wire", "Door to wire", "arrived_at", "wire_at", *_DIRECT, 60),
+        Delay("call_to_wire", "Call to wire", "call_at", "wire_at", *_CALLED, 150),
+        Delay("contact_to_wire", "First contact to wire", "first_contact_at", "wire_at", *_DIRECT, 90),
+        Delay("ecg_to_wire", "ECG to wire", "ecg_at", "wire_at", *_PCI, 60),
+        Delay("door_to_needle", "Door to needle", "arrived_at", "lysis_at", *_LYSED, 30),
+        Delay("onset_to_door", "Onset to door", "onset_at", "arrived_at", who.STEMI, "STEMI"),
+        Delay(
+            "door_in_door_out",
+            "Door in to door out",
+            "first_hospital_at",
+            "left_first_hospital_at",
+            *_SENT,
+            30,
+        ),
+        Delay(
+            "transfer_to_wire", "Transfers: first contact to wire", "first_contact_at", "wire_at", *_SENT, 120
+        ),
+        Delay(
+            "door_to_angiography",
+            "Door to angiography",
+            "arrived_at",
+            "angiography_at",
+            *_STUDIED,
+            72,
+            "hours",
+        ),
+    )
+}
+
+
+def spread_by(audit: "Audit", delay: Delay, group: str = "NULL") -> dict[Any, Spread]:
+    """For each value of the SQL expression `group` that has eligible admissions."""
+    rows = audit.snapshot.rows(
+        f"""SELECT {group}, count({delay.sql}), count(*), quantile_cont({delay.sql}, [0.5, 0.25, 0.75, 0.9])
+        FROM admissions WHERE {audit.selection.sql} AND {delay.eligible.sql} GROUP BY 1"""
+    )
+    return {
+        value: Spread(
+            timed,
+            everybody - timed,
+            Estimate.of(centiles and centiles[:3]),
+            centiles and round(centiles[3], 1),
+        )
+        for value, timed, everybody, centiles in rows
+    }
+
+
+def spread_of(audit: "Audit", delay: Delay) -> Spread:
+    return spread_by(audit, delay).get(None, Spread(0, 0, Estimate(), None))
+
+
+def spread_by_group(audit: "Audit", delay: Delay) -> dict[tuple[str, str], Spread]:
+    """By grouping and group: night and day, route, sex and age."""
+    spreads: dict[tuple[str, str], Spread] = {}
+    for key in ("hours", "route", "sex", "age"):
+        found = spread_by(audit, delay, GROUPINGS[key].sql)
+        spreads |= {(key, code): found[code] for code in GROUPINGS[key].choices if code in found}
+    return spreads

@@ -1,0 +1,153 @@
+import html
+import re
+from datetime import timedelta
+
+import pandas as pd
+import pytest
+from django.utils import timezone
+
+from hospitals.gate import Gate
+from hospitals.models import AuditEvent
+from patients.models import Batch, Patient, Revision
+from patients.records.merge import merge_patients, undo_merge
+from patients.records.read import read_record
+from patients.warehouse.erase import erase_patient
+from tests.audit import in_pandas
+from tests.audit.admissions import admit, admit_each, generate
+from tests.fixtures.records import add_patient
+
+PCI = {"heart_attack": "stemi", "reperfusion": "primary_pci", "arrival_route": "self"}
+LATE = PCI | {"arrived_at": "2025-05-01 10:00", "wire_at": "2025-05-01 11:35"}
+
+
+def charts_of(answer):
+    return {chart.title: chart for chart in [*answer.context["charts"], *answer.context.get("tables", [])]}
+
+
+def admission_url(patient):
+    return f"/patients/{patient.pk}/admissions/{read_record(patient.pk).admissions[0].key}/"
+
+
+def reasons_counted(client):
+    answer = client.get("/care/indicators/door_to_wire_60/")
+    table = charts_of(answer).get("Why it was missed")
+    return dict(table.rows) if table else {}
+
+
+def test_every_linked_count_leads_to_that_many_cases(cast, client_of):
+    admit(cast.hospital, generate(150))
+    client, followed = client_of(cast.doctor), 0
+    pages = ["indicators/door_to_wire_60/", "indicators/composite_all_or_none/", "delays/", "deaths/", ""]
+    for page in pages:
+        answer = client.get(f"/care/{page}?from=2025-07-01&until=2025-12-15&sex=female&by=quarter")
+        links = re.findall(r'<a href="(/care/cases/[^"]+)">(\d+)<', answer.text)
+        if "indicators" in page:
+            links = links[::4]
+            tables = answer.context["tables"]
+            links += [(table.links[0], table.rows[0][1]) for table in tables]
+        for url, count in links[:12]:
+            assert client.get(html.unescape(url)).context["page"].paginator.count == int(count), url
+            followed += 1
+    assert followed > 40
+    assert AuditEvent.objects.filter(action="patients.searched", actor=cast.doctor).count() == followed
+
+
+def test_each_delay_has_the_median_and_quartiles_of_pandas_in_every_group(cast, client_of):
+    made = admit(cast.hospital, generate(400))
+    made = made[in_pandas.states(made).door_to_wire_60 != "excluded"].dropna(subset="arrival_route")
+    made = made[(made.heart_attack == "stemi") & (made.reperfusion == "primary_pci")]
+    minutes = (made.wire_at - made.arrived_at).dt.total_seconds() / 60
+    hour = made.arrived_at.dt.tz_convert("Europe/London").dt.hour
+    groups = {
+        "hours": hour.between(8, 19).map({True: "day", False: "night"}).where(hour.notna(), "unknown"),
+        "route": made.arrival_route,
+        "sex": made.sex,
+        "age": pd.cut(made.age, [0, 64, 79, 200], labels=["under-65", "65-79", "from-80"]).astype(str),
+    }
+    delays = client_of(cast.hospital_admin).get("/api/v1/care-audit/delays/").json()
+    found = next(delay for delay in delays if delay["key"] == "door_to_wire")["groups"]
+    assert len(found) == sum(codes.nunique() for codes in groups.values())
+    for group in found:
+        own = minutes[groups[group["grouping"]] == group["group"]]
+        assert (group["timed"], group["untimed"]) == (own.count(), own.isna().sum())
+        if own.count():
+            centiles = [*group["median"].values(), group["ninetieth"]]
+            assert centiles == pytest.approx(own.quantile([0.5, 0.25, 0.75, 0.9]).tolist(), abs=0.05)
+
+
+def test_a_period_that_is_not_over_or_is_cut_short_says_so(cast, client_of):
+    today = timezone.localdate()
+    admit_each(cast.hospital, PCI, day=today.isoformat())
+    admit_each(cast.hospital, LATE, start=1)
+    client = client_of(cast.hospital_admin)
+    assert "This period is not over" in client.get(f"/care/?period={today.year}").text
+    assert "not over" not in client.get(f"/care/?until={today - timedelta(days=1)}").text
+    trend = client.get("/care/indicators/door_to_wire_60/?from=2025-04-15&by=quarter").context["charts"][0]
+    labels = [row[0] for row in trend.rows]
+    assert labels[:2] == ["Q2 2025 (part)", "Q3 2025"] and labels[-1].endswith(f"{today.year} (so far)")
+
+
+def test_a_reason_is_counted_changed_and_taken_away_and_never_moves_the_rate(cast, client_of):
+    admit_each(cast.hospital, LATE, LATE)
+    client, url = client_of(cast.doctor), admission_url(Patient.objects.first())
+    assert "took 95 min" in client.get(f"{url}indicators/").text
+    client.post(f"{url}indicators/door_to_wire_90/reason/", {"reason": "transport"})
+    for reason, counted in [
+        ("lab_busy", {"Catheter lab was in use or closed": 1, "No reason given": 1}),
+        ("overlooked", {"Overlooked": 1, "No reason given": 1}),
+        ("", {"No reason given": 2}),
+    ]:
+        back = {"reason": reason, "next": "//elsewhere.example/"}
+        assert client.post(f"{url}indicators/door_to_wire_60/reason/", back).url == url
+        assert reasons_counted(client) == counted
+    other = client.get("/api/v1/care-audit/door_to_wire_90/").json()
+    assert (other["missed"], other["reasons"]) == (2, {"transport": 1, "none": 1})
+
+
+@pytest.mark.parametrize(
+    ("indicator", "reason", "refusal"),
+    [("door_to_needle_30", "other", "counts as excluded"), ("door_to_wire_60", "weather", "is one of")],
+)
+def test_only_a_missed_case_takes_a_reason_and_only_a_listed_one(cast, client_of, indicator, reason, refusal):
+    admit_each(cast.hospital, LATE)
+    url = f"{admission_url(Patient.objects.get())}indicators/{indicator}/reason/"
+    assert refusal in client_of(cast.doctor).post(url, {"reason": reason}, follow=True).text
+    assert not Revision.objects.filter(variable="missed_care_reason").exists()
+
+
+def test_a_reason_follows_a_merge_its_undoing_and_an_erasure(cast, client_of):
+    admit_each(cast.hospital, LATE)
+    client, gate, admitted = client_of(cast.doctor), Gate(cast.doctor), Patient.objects.get()
+    for indicator, reason in {"door_to_wire_60": "overlooked", "door_to_wire_90": "other"}.items():
+        client.post(f"{admission_url(admitted)}indicators/{indicator}/reason/", {"reason": reason})
+    kept = add_patient(cast.hospital, "kept", sex="male")
+    merge_patients(gate, kept.pk, admitted.pk)
+    (case,) = client.get("/care/cases/?indicator=door_to_wire_60").context["page"]
+    assert (case.patient, case.reason) == (kept, "overlooked")
+    undo_merge(gate, Batch.objects.get(kind="merge"))
+    (case,) = client.get("/care/cases/?indicator=door_to_wire_60").context["page"]
+    assert (case.patient, case.reason) == (admitted, "overlooked")
+    erase_patient(gate, admitted.pk)
+    assert reasons_counted(client) == {}
+    assert not Revision.objects.filter(variable="missed_care_reason").exists()
+
+
+def test_the_panel_lists_what_each_stage_still_lacks(cast, client_of):
+    admit_each(cast.hospital, PCI | {"arrived_at": "2025-05-01 10:00", "lvef": "35 %"})
+    panel = client_of(cast.doctor).get(f"{admission_url(Patient.objects.get())}indicators/").context
+    lacking = {stage: [key for key, *_ in values] for stage, _, values in panel["lacking"]}
+    assert "killip_class" in lacking["arrival"] and "call_at" not in lacking["arrival"]
+    assert "wire_at" in lacking["reperfusion"] and "beta_blocker_at_discharge" in lacking["discharge"]
+    assert [indicator.key for indicator in panel["met"]] == ["lvef_recorded"]
+
+
+def test_empty_pages_and_bad_addresses_say_what_is_wrong(cast, client_of):
+    client = client_of(cast.doctor)
+    for page in ("", "delays/", "deaths/", "cases/", "indicators/composite_opportunity/"):
+        assert "No admissions yet" in client.get(f"/care/{page}").text
+    admit_each(cast.hospital, LATE)
+    assert "No admission matches" in client.get("/care/deaths/?period=2019").text
+    assert "no active model of death within 30 days" in client.get("/care/deaths/").text
+    assert client.get("/care/delays/?by=week").status_code == 400
+    for query in ("indicator=x", "delay=door_to_wire&state=met", "indicator=door_to_wire_60&reason='"):
+        assert client.get(f"/care/cases/?{query}").status_code == 404
