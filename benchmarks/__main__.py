@@ -23,6 +23,7 @@ SUITES: list[str] = [
     "importing",
     "records",
     "reports",
+    "audit",
     "scale",
     "load",
     "workers",

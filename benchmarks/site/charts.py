@@ -140,7 +140,7 @@ def _ours(build: Callable[..., Any], threads: int) -> Figures:
     return {row[0]: tuple(row[panel.columns.index(name)] for name in names) for row in panel.rows}
 
 
-def _best_of_three(work: Callable[..., Figures], *arguments: Any) -> tuple[float, Figures]:
+def best_of_three(work: Callable[..., Figures], *arguments: Any) -> tuple[float, Figures]:
     best = math.inf
     for _ in range(3):
         started = time.perf_counter()
@@ -161,11 +161,11 @@ def compare(cores: int) -> dict[str, tuple[float, float, float, bool]]:
     }
     results = {}
     for name, (peer, build) in charts.items():
-        (peer_seconds, expected), (seconds, found) = _best_of_three(peer), _best_of_three(_ours, build, cores)
+        (peer_seconds, expected), (seconds, found) = best_of_three(peer), best_of_three(_ours, build, cores)
         is_same = bool(expected) and all(
             math.isclose(theirs, ours, rel_tol=0.005, abs_tol=3)
             for label, row in expected.items()
             for theirs, ours in zip(row, found.get(label, [0] * len(row)), strict=True)
         )
-        results[name] = (peer_seconds, seconds, _best_of_three(_ours, build, 1)[0], is_same)
+        results[name] = (peer_seconds, seconds, best_of_three(_ours, build, 1)[0], is_same)
     return results

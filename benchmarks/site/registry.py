@@ -81,6 +81,13 @@ def charts() -> Any:
     return compare(available_cores())
 
 
+def audit() -> Any:
+    from benchmarks.site.audit import compare
+    from mining.algorithms.control import available_cores
+
+    return compare(available_cores())
+
+
 def snapshot(patient_to_save: int | None = None) -> float:
     """Seconds to build the snapshot from nothing or, given a patient, to refresh it after a save."""
     from patients.warehouse.snapshot import open_snapshot
