@@ -4,8 +4,10 @@ import pytest
 
 from hospitals.gate import Gate
 from hospitals.models import Hospital
+from patients.catalogue.current import current_catalogue
 from patients.exchange.importing import import_here, read_report
 from patients.exchange.mapping import Mapping, profiles
+from patients.exchange.messages.vocabulary import Vocabulary
 from patients.models import Patient
 from patients.records.read import read_records
 
@@ -72,3 +74,7 @@ def counts(report):
 
 def left_out(report, reason):
     return {item["code"]: item["count"] for item in report["left_out"] if item["reason"] == reason}
+
+
+def vocabulary_of(hospital):
+    return Vocabulary(current_catalogue(hospital.pk), hospital.time_zone)

@@ -128,8 +128,10 @@ def test_fhir_specification_examples(desk, public_data):
 
 def test_hl7_messages(desk, public_data):
     paths = sorted((public_data / "hl7v2").iterdir())
-    assert '"g/mL" is not a unit' in desk.refusal(*paths)["message"]
-    report = desk.load(*paths, skip_invalid=True)
+    assert left_out(desk.send(*paths, dry_run=True), "A training or debugging message") == {"ORU": 2}
+    real = [path.read_bytes().replace(b"|T|2.", b"|P|2.") for path in paths]
+    assert '"g/mL" is not a unit' in desk.refusal(*real)["message"]
+    report = desk.load(*real, skip_invalid=True)
     segments = sum(path.read_text("utf-8").count("\nOBX") for path in paths)
     assert report["observations"] + report["rows"]["left_out"] + report["rows"]["refused"] == segments == 39
     assert (counts(report), report["rows"]["refused"]) == ((3, 0, 6), 1)

@@ -53,8 +53,11 @@ def with_encounters(by_key: dict[str, list[Said]]) -> list[Said]:
     stays = _joined(stays)
     result = list(exported.values())
     for said in loose:
-        if said.statement.within in exported:
-            result.append(_with(said, encounter=said.statement.within))
+        within = said.statement.within
+        if by_key.get(within) == [] and said.statement.key.startswith(f"{within}/"):
+            continue  # The diagnoses of a visit go when it is cancelled.
+        if within in exported:
+            result.append(_with(said, encounter=within))
         elif not (said.statement.in_stay and any(_takes(stay, said) for stay in stays)):
             result.append(said)
     died = next((s.entry.day for s in loose if s.entry.variable == DEATH and s.entry.basis == EXACT), None)

@@ -117,7 +117,7 @@ class Visit:
         coding, (concept, *_) = self._vocabulary.concepts(codings, DIAGNOSIS)
         if segment.field(21) == "D" or self._event == CANCEL_ADMISSION:
             raise NotLoaded("Cancelled or entered in error", str(coding))
-        if segment.field(6) == "W":
+        if segment.field(6) == "W" or self._pv1.field(2) == "P":
             raise NotLoaded("Not confirmed, or not done", str(coding))
         statement = self.list_of_diagnoses(segments)._replace(
             scope=PART, kind=DIAGNOSIS, code=coding.code, source_id=checked_id(self._number), within=self._key
