@@ -24,14 +24,17 @@ from reports.topics import TOPICS
 _HOSPITAL = OpenApiParameter("hospital", description='An id, or "all" for a site admin.')
 _COHORT = [OpenApiParameter(name, description="Narrows the cohort.") for name in CohortForm.base_fields]
 _DRILL = {
-    "period": "A year such as 2021, or a quarter such as 2021-Q3, to split further.",
-    "band": "The first age of a ten-year band, to split in two.",
+    "period": "Narrows to a year, quarter or month, such as 2021, 2021-Q3 or 2021-08.",
+    "band": "Narrows to a ten-year band, by its first age, or to a half such as 55-59.",
+    "gender": "Narrows to female, male, other or unknown.",
+    "grade": "Narrows to the grade of a first result, such as ldl:very_high. It can be repeated.",
     "group": "The key of a group of measurements.",
     "variable": "The key of a measurement.",
     "unit": "One of the measurement's units.",
     "rows": "Of the pivot table: age, sex, year, hospital, heart_attack, death_cause or a variable's key.",
     "columns": "As rows.",
     "measure": "Of the pivot table: patients, heart_attacks, deaths, attack_share or death_rate.",
+    "moment": "Of the pivot table's findings: index, arrival or discharge.",
 }
 _FOCUS = [OpenApiParameter(name, description=text) for name, text in _DRILL.items()]
 _TOPIC = OpenApiParameter("topic", location="path", enum=list(TOPICS))
@@ -116,7 +119,7 @@ class ReleaseViewSet(viewsets.ReadOnlyModelViewSet[Release]):
         job = releases.prepare_release(gate_of(request), **body_of(request, ReleaseSerializer))
         return Response(JobSerializer(job).data, 202)
 
-    @extend_schema(parameters=[_TOPIC, *_FOCUS[1:5]], responses=FiguresSerializer)
+    @extend_schema(parameters=[_TOPIC, *_FOCUS[:7]], responses=FiguresSerializer)
     @action(detail=True, url_path="figures/(?P<topic>[a-z-]+)")
     def figures(self, request: Request, topic: str, **path: Any) -> Response:
         from reports.pages import api_figures

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 
 from django.core.cache import caches
@@ -17,7 +18,11 @@ from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 from reports.models import Release
+from reports.narrowing import EVERYTHING, MOST_GRADES, UNGRADED, Narrowing
+from reports.tallies import cube
+from reports.tallies.followed import narrow
 from reports.tallies.tally import Cell, Cells, ProtectedCells, Tally
+from reports.tallies.totals import TOTALS
 
 CACHE_SECONDS = 3600
 
@@ -27,10 +32,12 @@ class Figures(ABC):
     rounds_at_random = True  # Of a release. Those of format 1 do not, and show their zeros.
     catalogue: Catalogue
     title: str
+    cohort: Cohort = EVERYBODY
     cohort_text = "All patients"
+    narrowing = EVERYTHING
     hospitals: dict[int, str]  # Those that the reader may see named.
     units: dict[str, str]  # The reader's usual unit for each variable.
-    comparison: "Figures | None" = None  # The latest release, beside a hospital's own figures.
+    comparison: "ReleasedFigures | None" = None  # The latest release, beside a hospital's own figures.
 
     @abstractmethod
     def cells(self, tally: Tally) -> Cells: ...
@@ -42,12 +49,44 @@ class Figures(ABC):
     def total(self, tally: Tally) -> Cell:
         return self.cells(tally)[()]
 
+    def holds(self, tally: Tally) -> bool:
+        return True
+
+    def can_narrow_to(self, narrowing: Narrowing) -> bool:
+        return len(narrowing.grades) <= MOST_GRADES
+
+    @property
+    def is_slice(self) -> bool:
+        """A narrowed release, which has only the counts by year, age, gender and grade."""
+        return self.is_release and bool(self.narrowing)
+
+    @property
+    def whole(self) -> "Figures":
+        """Of a slice, the release that it is taken from."""
+        return self
+
+    @property
+    def selection_text(self) -> str:
+        """The cohort and the narrowing."""
+        narrowed = self.narrowing.describe(self.catalogue)
+        if narrowed and self.cohort == EVERYBODY:
+            return narrowed
+        return "; ".join(filter(None, [self.cohort_text, narrowed]))
+
+    @property
+    def source(self) -> str:
+        """Whose figures these are, for an image or a file that leaves the page."""
+        return f"{self.title}. {self.selection_text}."
+
 
 class LiveFigures(Figures):
     """Exact, and as fresh as the last save."""
 
-    def __init__(self, snapshot: Snapshot, scope: Scope, cohort: Cohort) -> None:
-        self.snapshot, self.scope, self.cohort = snapshot, scope, cohort
+    def __init__(
+        self, snapshot: Snapshot, scope: Scope, cohort: Cohort, narrowing: Narrowing = EVERYTHING
+    ) -> None:
+        self.snapshot, self.scope, self.cohort, self.narrowing = snapshot, scope, cohort, narrowing
+        self._has_views = False
         self.catalogue = snapshot.catalogue
         self.title = str(scope)
         self.cohort_text = cohort.describe(self.catalogue)
@@ -64,17 +103,26 @@ class LiveFigures(Figures):
 
     def count(self, tally: Tally) -> Cells:
         totals = {measure.name: measure.sql for measure in tally.measures} | tally.live_only
+        if "person_years" in totals and self.cohort.hindsight(self.catalogue):
+            totals["person_years"] = "0"  # These patients were chosen by surviving, so they have no rate.
+        self.define_views()
         if tally.prepare:
             tally.prepare(self.snapshot)
         columns, width = ", ".join([*tally.keys, *totals.values()]), len(tally.keys)
         rows = self.snapshot.rows(f"SELECT {columns} FROM ({tally.members}) GROUP BY ALL", **tally.parameters)
         return Cells((row[:width], Cell(zip(totals, row[width:], strict=True))) for row in rows)
 
+    def define_views(self) -> None:
+        """Only when something has to be counted, as a page from the cache needs none."""
+        if not self._has_views:
+            narrow(self.snapshot, self.narrowing)
+            self._has_views = True
+
     @cached_property
     def _version(self) -> str:
         snapshot = self.snapshot
         data = (snapshot.data_version, snapshot.last_saved_at, self.scope.verified_only)
-        return f"{data} {self.cohort} {timezone.localdate()}"
+        return f"{data} {self.cohort} {self.narrowing} {timezone.localdate()}"
 
     @property
     def freshness(self) -> str:
@@ -95,6 +143,8 @@ class ReleasedFigures(Figures):
         self.title = release.title
         self.hospitals = {hospital.pk: hospital.name for hospital in named}
         self.units = {}
+        # The reader's own hospitals, whose exact figures a page may set beside the published ones.
+        self.own_scopes: list[Scope] = []
 
     @cached_property
     def catalogue(self) -> Catalogue:  # type: ignore[override]
@@ -102,9 +152,42 @@ class ReleasedFigures(Figures):
         stored = [dict(fields) for fields in self.release.variables]
         return Catalogue(Variable(parent_id=fields.pop("parent"), **fields) for fields in stored)
 
+    def narrowed(self, narrowing: Narrowing) -> "ReleasedFigures":
+        figures = copy(self)
+        figures.narrowing = narrowing
+        return figures
+
+    @property
+    def whole(self) -> "ReleasedFigures":
+        return self.narrowed(EVERYTHING)
+
+    def holds(self, tally: Tally) -> bool:
+        finer = cube.finer(tally, self.narrowing)
+        return finer is not None and cube.stored_name(finer, self.narrowing.grades) in self.release.tables
+
+    def can_narrow_to(self, narrowing: Narrowing) -> bool:
+        return not narrowing or self.narrowed(narrowing).holds(TOTALS)
+
     def cells(self, tally: Tally) -> Cells:
+        """None at all of a tally that the release does not hold."""
+        if self.narrowing and tally.keys == ("grade",):
+            return self._by_grade(tally.parameters["variable"])
+        if not (self.holds(tally) and (finer := cube.finer(tally, self.narrowing))):
+            return Cells()
+        stored = self.release.tables[cube.stored_name(finer, self.narrowing.grades)]
         kind = ProtectedCells if self.rounds_at_random else Cells
-        return kind((tuple(key), Cell(cell)) for key, cell in self.release.tables.get(tally.name, []))
+        cells = kind((tuple(key), Cell(cell)) for key, cell in stored)
+        return cube.slice_of(cells, finer, tally, self.narrowing) if self.narrowing else cells
+
+    def _by_grade(self, variable: str) -> Cells:
+        chosen = dict(self.narrowing.grades).get(variable)
+        grades = [chosen] if chosen else [*self.catalogue[variable].levels, UNGRADED]
+        slices = {grade: self.narrowed(self.narrowing.with_grade(variable, grade)) for grade in grades}
+        return Cells(((grade,), each.total(TOTALS)) for grade, each in slices.items() if each.holds(TOTALS))
+
+    @property
+    def source(self) -> str:
+        return f"{self.title}, all hospitals. {self.freshness}. {self.selection_text}."
 
     @property
     def freshness(self) -> str:
@@ -113,7 +196,10 @@ class ReleasedFigures(Figures):
 
 @contextmanager
 def live_figures(
-    scope: Scope, cohort: Cohort = EVERYBODY, progress: Progress = lambda share: None
+    scope: Scope,
+    cohort: Cohort = EVERYBODY,
+    progress: Progress = lambda share: None,
+    narrowing: Narrowing = EVERYTHING,
 ) -> Iterator[LiveFigures]:
     with open_snapshot(scope, cohort, progress) as snapshot:
-        yield LiveFigures(snapshot, scope, cohort)
+        yield LiveFigures(snapshot, scope, cohort, narrowing)

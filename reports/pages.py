@@ -1,37 +1,49 @@
 """Builds one topic's page, or its answer in the API, from live figures or a release."""
 
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from core.charts.document import Section
 from core.errors import NotFound
 from patients.catalogue.spelling import unit_label
 from patients.records.display import usual_unit
 from reports.figures import Figures
 from reports.focus import Focus
+from reports.narrowing import EVERYTHING
 from reports.tallies.measurements import numeric_variables
-from reports.tallies.pivot import dimensions
 from reports.tallies.totals import TOTALS
-from reports.topics import RELEASED_TOPICS, TOPICS, biochemistry, build_section, outcomes, pivot
+from reports.topics import biochemistry, build_section, outcomes, pivot, topics_of
 
 
 def _topics_of(figures: Figures, topic: str) -> dict[str, str]:
-    topics = RELEASED_TOPICS if figures.is_release else TOPICS
+    topics = topics_of(figures)
     if topic not in topics:
         raise NotFound
     return topics
 
 
+def _section(figures: Figures, focus: Focus) -> Section:
+    section, source = build_section(focus.topic, figures, focus), figures.source
+    return replace(section, charts=[replace(chart, source=source) for chart in section.charts])
+
+
 def page_context(figures: Figures, focus: Focus, topic: str) -> dict[str, Any]:
     topics, is_empty = _topics_of(figures, topic), figures.total(TOTALS)["patients"] == 0
+    focus = replace(focus, topic=topic)
+    chips = focus.narrowing.chips(figures.catalogue)
     return {
         "figures": figures,
         "topic": topic,
         "topic_label": topics[topic],
         "tabs": [(key, label, focus.link(key)) for key, label in topics.items()],
-        "section": None if is_empty else build_section(topic, figures, focus),
+        "section": None if is_empty else _section(figures, focus),
+        "chips": [(chip.label, focus.link_to(chip.without)) for chip in chips],
+        "without_chips": focus.link_to(EVERYTHING),
+        "chosen_patients": "" if is_empty else focus.patients(topic),
         "notes": outcomes.page_notes(figures),
         "pickers": [] if is_empty else _pickers(figures, focus, topic),
-        "kept": parse_qsl(urlencode(focus.filters, doseq=True)),
+        "kept": parse_qsl(urlencode(focus.kept, doseq=True)),
     }
 
 
@@ -43,21 +55,22 @@ def api_figures(figures: Figures, focus: Focus, topic: str) -> dict[str, Any]:
         for chart in section.charts
         for columns, rows in [chart.flat]
     ]
-    about = {"title": figures.title, "cohort": figures.cohort_text, "freshness": figures.freshness}
+    about = {"title": figures.title, "cohort": figures.selection_text, "freshness": figures.freshness}
     return about | {"notes": outcomes.page_notes(figures), "headlines": section.stats, "tables": tables}
 
 
 def _pickers(figures: Figures, focus: Focus, topic: str) -> list[tuple[str, str, dict[str, str], str]]:
     """The topic's drop-down lists: each has a name, a label, its choices and the one chosen."""
     if topic == "pivot":
-        sides = {key: side.label for key, side in dimensions(figures.catalogue, {}).items()}
+        sides = {key: side.label for key, side in pivot.sides(figures, focus).items()}
         shown = {key: label for key, (label, _) in pivot.MEASURES.items()}
         return [
             ("rows", "Rows", sides, focus.rows),
             ("columns", "Columns", sides, focus.columns),
             ("measure", "Show", shown, focus.measure),
+            ("moment", "Findings", pivot.moments(figures), pivot.moment_of(figures, focus)),
         ]
-    if topic != "biochemistry":
+    if topic != "biochemistry" or figures.is_slice:
         return []
     offered = biochemistry.measured(figures) if figures.is_release else numeric_variables(figures.catalogue)
     names = {v.key: v.label for v in sorted(offered, key=lambda variable: variable.label.casefold())}

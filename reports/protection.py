@@ -27,6 +27,11 @@ from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot
 from reports.figures import Figures
 from reports.focus import Focus
+from reports.narrowing import EVERYTHING, NOT_MEASURED, Narrowing
+from reports.tallies.cube import CUBE, stored_name
+from reports.tallies.follow_up import FIVE_YEARS, follow_up
+from reports.tallies.followed import narrow
+from reports.tallies.measurements import by_grade
 from reports.tallies.tally import Cell, Cells, Key, Kind, Measure, ProtectedCells, Tally
 from reports.tallies.totals import TOTALS
 from reports.topics import RELEASED_TOPICS, biochemistry, build_section, outcomes
@@ -204,17 +209,36 @@ class Freezer(Figures):
         self.tables: dict[str, Table] = {}  # What the next release has to remember.
         self.published: dict[str, Cells] = {}
         self._snapshot, self._earlier = snapshot, earlier
+        narrow(snapshot)
 
     def cells(self, tally: Tally) -> Cells:
-        if tally.name not in self.tables:
-            self.tables[tally.name] = protect(self._snapshot, tally, self._earlier.get(tally.name, {}))
-            self.published[tally.name] = published(tally, self.tables[tally.name])
-        return self.published[tally.name]
+        return self._freeze(tally, tally.name)
+
+    def _freeze(self, tally: Tally, name: str) -> Cells:
+        if name not in self.tables:
+            self.tables[name] = protect(self._snapshot, tally, self._earlier.get(name, {}))
+            self.published[name] = published(tally, self.tables[name])
+        return self.published[name]
+
+    def freeze_cube(self, narrowing: Narrowing = EVERYTHING) -> None:
+        """What readers can drill into, of all patients or of those with one grade."""
+        narrow(self._snapshot, narrowing)
+        for tally in CUBE:
+            self._freeze(tally, stored_name(tally, narrowing.grades))
+        narrow(self._snapshot)
+
+
+def _narrowings(figures: Figures) -> Iterator[Narrowing]:
+    """Only the front page's measurement combines with year, age and gender. More would be mostly hidden."""
+    yield EVERYTHING
+    variable = biochemistry.usual_variable(figures)
+    for (grade,), cell in figures.cells(by_grade(variable)).items():
+        if cell["patients"] and grade != NOT_MEASURED:
+            yield EVERYTHING.with_grade(variable.key, grade)
 
 
 def _pages(figures: Figures) -> Iterator[tuple[str, Focus]]:
     yield from ((topic, Focus()) for topic in RELEASED_TOPICS)
-    yield "age", Focus(band=0)  # Any band asks for all the five-year bands.
     yield from (("biochemistry", Focus(variable=variable.key)) for variable in biochemistry.measured(figures))
 
 
@@ -226,8 +250,13 @@ def freeze(snapshot: Snapshot, earlier: dict[str, Table], progress: Progress) ->
             f"once a second hospital has any, more than {FEW} outside the largest."
         )
     outcomes.coronary_death_note(freezer)
-    pages = list(_pages(freezer))
+    for by_sex in (False, True):
+        freezer.cells(follow_up(edges=FIVE_YEARS, by_sex=by_sex))
+    pages, narrowings = list(_pages(freezer)), list(_narrowings(freezer))
     for done, (topic, focus) in enumerate(pages):
-        progress(done / len(pages))
+        progress(0.7 * done / len(pages))
         build_section(topic, freezer, focus)
+    for done, narrowing in enumerate(narrowings):
+        progress(0.7 + 0.3 * done / len(narrowings))
+        freezer.freeze_cube(narrowing)
     return freezer

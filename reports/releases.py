@@ -36,6 +36,7 @@ def prepare_release(gate: Gate, title: str = "", *, and_publish: bool = False) -
 def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, Any]:
     from patients.warehouse.snapshot import open_snapshot
     from reports.protection import freeze, read_memory, write_memory
+    from reports.tallies import case_mix, fatality
 
     gate = Gate.of_job(run.job)
     if not gate.is_site_admin:
@@ -49,6 +50,8 @@ def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, 
         frozen = freeze(
             snapshot, earlier, lambda share: run.progress((1 + 2 * share) / 3, "Protecting the figures")
         )
+        has_enough_deaths = frozen.total(fatality.case_fatality(case_mix.FUNNEL_DAYS))["deaths"]
+        model = case_mix.fit(snapshot) if has_enough_deaths else {}
     with transaction.atomic():
         run.hold()
         release = Release.objects.create(
@@ -58,6 +61,7 @@ def freeze_release(run: Run, name: str, and_publish: bool = False) -> dict[str, 
             format=Release.FORMAT,
             tables={tally: list(cells.items()) for tally, cells in frozen.published.items()},
             variables=[model_to_dict(variable) for variable in snapshot.catalogue.values()],
+            case_mix=model,
             memory=write_memory(earlier | frozen.tables),
         )
         audit(gate, "release.prepared", title=name)

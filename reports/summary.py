@@ -6,6 +6,7 @@ from core.errors import UserError
 from patients.catalogue.grades import grade_label
 from patients.models import Variable
 from reports.figures import Figures
+from reports.narrowing import NOT_MEASURED
 from reports.tallies import measurements
 from reports.tallies.follow_up import TEN_YEARS, band_label, follow_up, period_label
 from reports.tallies.totals import BY_SEX, TOTALS
@@ -18,8 +19,8 @@ def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[st
         variable = _measurement(figures, variable_name)
         cells = figures.cells(measurements.by_grade(variable))
         labels = {grade: grade_label(grade) for grade in biochemistry.grades_in(cells)}
-        labels.pop(measurements.NOT_MEASURED, None)
-        summary |= {"variable": variable.key, "not_measured": cells[measurements.NOT_MEASURED,]["patients"]}
+        labels.pop(NOT_MEASURED, None)
+        summary |= {"variable": variable.key, "not_measured": cells[NOT_MEASURED,]["patients"]}
     else:
         tally, label = {
             "year": (follow_up(by_period=True), period_label),

@@ -21,6 +21,7 @@ class Chart:
     cell_links: Sequence[tuple[int, int, str]] = ()  # Row, column and address.
     is_wide: bool = False  # On a page, it takes a whole row.
     interval_names: Sequence[str] = ("95% low", "95% high")
+    source: str = ""  # Whose figures, and under which filter. Downloads carry it, also in their names.
 
     @classmethod
     def of(
@@ -49,6 +50,10 @@ class Chart:
     @property
     def full_note(self) -> str:
         return self.note + (self.plot.note if self.plot else "")
+
+    @property
+    def note_with_source(self) -> str:
+        return f"{self.source} {self.full_note}".strip()
 
     @property
     def flat(self) -> tuple[list[str], list[list[Any]]]:

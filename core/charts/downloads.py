@@ -5,6 +5,7 @@ download holds exactly what the access gate let onto that page, nothing is store
 address.
 """
 
+import hashlib
 from dataclasses import replace
 
 from django.core import signing
@@ -25,6 +26,19 @@ def sign_chart(request: HttpRequest, chart: Chart) -> str:
     return _signer(request).sign_object(unlinked.to_json(), compress=True)
 
 
+def shortened(text: str, most: int) -> str:
+    """A text that is cut ends in a checksum of the whole, so that two long ones stay different."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most - 7]}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def file_stem(title: str) -> str:
+    """Within the 255 bytes that a file's name may have."""
+    slug = slugify(title, allow_unicode=True)
+    return shortened(slug, 160 if slug.isascii() else 75)
+
+
 def file_of(chart: Chart, file_format: str) -> bytes | None:
     """None if the chart has no such format: a table alone makes no image."""
     # Matplotlib and Typst are slow to load, and most processes never draw.
@@ -35,7 +49,7 @@ def file_of(chart: Chart, file_format: str) -> bytes | None:
     if file_format in ("png", "svg") and (plot := chart.drawn_plot):
         from core.charts.image import image_of
 
-        return image_of(plot, file_format, chart.title, chart.full_note)
+        return image_of(plot, file_format, chart.title, chart.note_with_source)
     return chart.csv.encode() if file_format == "csv" else None
 
 
@@ -48,4 +62,4 @@ def download_chart(request: HttpRequest) -> HttpResponseBase:
     file_format = request.POST.get("format", "")
     if (content := file_of(chart, file_format)) is None:
         return HttpResponseBadRequest("This chart does not come in that format.")
-    return download(content, f"{slugify(chart.title, allow_unicode=True)[:100] or 'chart'}.{file_format}")
+    return download(content, f"{file_stem(f'{chart.title} {chart.source}') or 'chart'}.{file_format}")

@@ -58,6 +58,11 @@ def _draw_plot(figure: Any, plot: Plot) -> None:
         main = strip = figure.add_subplot()
     for series in plot.drawn:
         _draw_series(strip if series.is_below else main, plot, series)
+    for series in plot.series:
+        if places := [_number(place) for place in plot.marks(series)]:
+            position = ([0] * len(places), places) if plot.is_sideways else (places, [0] * len(places))
+            look = {"color": series.colour, "markersize": 4, "clip_on": False, "zorder": 3}
+            (strip if series.is_below else main).plot(*position, "x", **look)
     for band in plot.bands:
         shade = main.axvspan if plot.is_horizontal(band.axis) else main.axhspan
         shade(band.low, band.high, color=band.colour, alpha=0.1, linewidth=0, zorder=0, label=band.name)
@@ -87,7 +92,7 @@ def _draw_series(axes: Any, plot: Plot, series: Series) -> None:
     if series.shape == "bars":
         bars = [other for other in plot.series if other.shape == "bars" and other.is_below == series.is_below]
         width = 0.8 / len(bars)
-        places += width * (bars.index(series) + 0.5) - 0.4
+        places += plot.bar_offset(series)
         draw = axes.barh if plot.is_sideways else axes.bar
         draw(places, values, width, **look, **errors, error_kw={"ecolor": INK, "elinewidth": 0.6})
         return

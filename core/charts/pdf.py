@@ -36,7 +36,7 @@ def pdf_of_chart(chart: Chart) -> bytes:
 def _chart_data(chart: Chart) -> dict[str, Any]:
     return {
         "title": chart.title,
-        "note": chart.full_note,
+        "note": chart.note_with_source,
         "columns": chart.columns,
         "rows": chart.text_rows,
         "plot": image_of(plot, "svg").decode() if (plot := chart.drawn_plot) else None,

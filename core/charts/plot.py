@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from core.charts.cells import finite
 from core.charts.colours import BLUE, GREEN, GREY
-from core.statistics.estimate import Estimate
+from core.statistics.estimate import HIDDEN, Estimate
 
 # A line has a marker at each value and a curve has none. A guide is a thin curve to compare others with.
 Shape = Literal["bars", "line", "curve", "steps", "points", "guide", "heatmap"]
@@ -27,7 +27,7 @@ Marker = Literal["circle", "diamond", "triangle-up", "triangle-down"]
 @dataclass(frozen=True)
 class Series:
     name: str
-    values: Sequence[Any]  # Numbers or Estimates. None or text, such as a hidden count, leaves a gap.
+    values: Sequence[Any]  # Numbers or Estimates. None or text leaves a gap; a hidden value is marked.
     colour: str = BLUE
     shape: Shape = "bars"
     x: Sequence[Any] = ()  # Numbers, or ISO dates on a date axis. By default, the plot's labels in turn.
@@ -49,6 +49,17 @@ class Series:
     @property
     def has_values(self) -> bool:
         return any(estimate.value is not None for estimate in self.estimates)
+
+    @property
+    def hidden(self) -> list[int]:
+        """The positions of the values that are withheld to protect patients."""
+        return [
+            n
+            for n, value in enumerate(self.values)
+            if (
+                value.is_hidden if isinstance(value, Estimate) else isinstance(value, str) and value == HIDDEN
+            )
+        ]
 
     @property
     def places(self) -> list[Any]:
@@ -162,7 +173,23 @@ class Plot:
             if is_thin
         }
         names = ", ".join(thin[n] for n in sorted(thin))
-        return f" Too little follow-up to draw a rate for {names}." if thin else ""
+        note = f" Too little follow-up to draw a rate for {names}." if thin else ""
+        return note + (
+            " × marks a hidden value." if self.has_values and any(map(self.marks, self.series)) else ""
+        )
+
+    def bar_offset(self, series: Series) -> float:
+        """How far from its place a bar's middle lies, beside the other series' bars."""
+        bars = [other for other in self.series if other.shape == "bars" and other.is_below == series.is_below]
+        position = next((n for n, other in enumerate(bars) if other is series), None)
+        return 0 if position is None else 0.8 * (position + 0.5) / len(bars) - 0.4
+
+    def marks(self, series: Series) -> list[Any]:
+        """Where on the x axis a series has a hidden value. Each gets a cross on the baseline."""
+        if self.is_heatmap or (self.below if series.is_below else self.y).is_log:
+            return []
+        offset, places = 0 if self.x.is_dates else self.bar_offset(series), series.places
+        return [places[n] + offset if offset else places[n] for n in series.hidden]
 
     def ceiling(self, is_below: bool) -> float | None:
         """The value axis's end, where one wide interval would otherwise flatten all the rest."""

@@ -3,6 +3,7 @@
 import html
 import math
 import textwrap
+from dataclasses import replace
 from typing import Any
 
 from core.charts.cells import cell_text
@@ -25,7 +26,8 @@ def figure_of(plot: Plot) -> Json:
         return _heatmap(plot)
     bands = [trace for series in plot.drawn if series.has_band for trace in _interval_band(plot, series)]
     traces = [_trace(plot, series) | _shape(plot, series) for series in plot.drawn]
-    return {"data": bands + traces, "layout": _LOOK | _layout(plot)}
+    marks = [_hidden_marks(plot, series) for series in plot.series if plot.marks(series)]
+    return {"data": bands + traces + marks, "layout": _LOOK | _layout(plot)}
 
 
 def _plain(text: object) -> str:
@@ -69,6 +71,19 @@ def _trace(plot: Plot, series: Series) -> Json:
             "width": 2 if series.shape == "bars" else 0,
         }
     return trace
+
+
+def _hidden_marks(plot: Plot, series: Series) -> Json:
+    places, tooltips = plot.marks(series), _tooltips(plot, series)
+    return _position(plot, replace(series, x=places), [0] * len(places)) | {
+        "type": "scatter",
+        "mode": "markers",
+        "marker": {"symbol": "x-thin", "size": 7, "line": {"color": series.colour, "width": 1.5}},
+        "hovertext": [_plain(tooltips[n]) for n in series.hidden],
+        "hoverinfo": "text",
+        "showlegend": False,
+        "cliponaxis": False,
+    }
 
 
 def _shape(plot: Plot, series: Series) -> Json:
@@ -162,11 +177,14 @@ def _value_axis(plot: Plot, is_below: bool) -> Json:
             found["autorangeoptions"] = {"clipmax": ceiling}
     if is_below:
         found["title"]["text"] = _plain(textwrap.fill(axis.title, 17, break_on_hyphens=False))
+    elif plot.is_sideways:  # On a phone, the labels leave it half of the width.
+        found["title"]["text"] = _plain(textwrap.fill(axis.title, 24, break_on_hyphens=False))
     return found
 
 
 def _layout(plot: Plot) -> Json:
     places = _axis(plot.x) | {"showgrid": False, "zeroline": False}
+    places["title"]["text"] = _plain(textwrap.fill(plot.x.title, 40, break_on_hyphens=False))
     if ticks := plot.x_ticks(most=7):
         width = 26 if plot.is_sideways else 11
         texts = [_plain(textwrap.fill(text, width, break_long_words=False)) for text in ticks.values()]
@@ -175,6 +193,8 @@ def _layout(plot: Plot) -> Json:
         places["range"] = sorted([-0.6, len(plot.labels) - 0.4], reverse=plot.is_sideways)
     across, along = ("yaxis", "xaxis") if plot.is_sideways else ("xaxis", "yaxis")
     layout: Json = {across: places, along: _value_axis(plot, is_below=False), "showlegend": plot.has_legend}
+    if plot.labels and plot.links:
+        layout["meta"] = {"categories": across[0]}  # For the script that follows clicks.
     if plot.has_strip:
         places["anchor"] = "y2"
         layout["yaxis"]["domain"] = [0.47, 1]

@@ -10,7 +10,7 @@ from mining.prediction.wording import INTENDED_USE
 from patients.warehouse.files import Progress
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.topics import RELEASED_TOPICS, TOPICS, biochemistry, build_section, outcomes, overview
+from reports.topics import biochemistry, build_section, outcomes, overview, topics_of
 
 DEMO = "This is a demo. Its hospitals and patients are synthetic."
 EXACT = "These figures are exact, and a small count may identify a patient. Do not publish them."
@@ -22,20 +22,22 @@ READING = (
 
 
 def compile_document(figures: Figures, focus: Focus, name: str, topic: str, progress: Progress) -> Document:
-    """Every topic, as far down as the focus has drilled. The pivot table joins only when it was on show."""
-    focus = replace(focus, variable=focus.variable or biochemistry.usual_variable(figures).key)
+    """Every topic, narrowed as the page was. The pivot table joins only when it was on show."""
+    variable = biochemistry.variable_on_show(figures, focus)
+    # The list of groups, and the group that was on show.
+    groups = dict.fromkeys(["", focus.group or (focus.variable and variable.parent_id) or ""])
+    focus = replace(focus, variable=variable.key)
     sections = {}
-    labels = RELEASED_TOPICS if figures.is_release else TOPICS
-    topics = [key for key in labels if key != "overview" and (key != "pivot" or key == topic)]
+    topics = [key for key in topics_of(figures) if key != "overview" and (key != "pivot" or key == topic)]
     for done, key in enumerate(topics):
         progress(done / len(topics))
         section = build_section(key, figures, focus)
-        charts = [biochemistry.ranges(figures, focus, "")] if key == "biochemistry" else []
+        charts = [biochemistry.ranges(figures, focus, group) for group in groups if key == "biochemistry"]
         if charts := [chart for chart in [*charts, *section.charts] if chart.rows]:
-            sections[labels[key]] = replace(section, charts=charts)
+            sections[topics_of(figures)[key]] = replace(section, charts=charts)
     facts = {
         "Records of": "All hospitals" if figures.is_release else figures.title,
-        "Patients": figures.cohort_text,
+        "Patients": figures.selection_text,
         "Figures": figures.freshness,
         "Made on": dateformat.format(timezone.localtime(), "j F Y"),
     }

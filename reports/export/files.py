@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponseBase, QueryDict
 from django.urls import reverse
-from django.utils.text import slugify
 
 from core import downloads
+from core.charts.downloads import file_stem, shortened
 from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
@@ -17,6 +17,7 @@ from hospitals.gate import Gate, Scope, Use
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
+from patients.warehouse.cohorts import EVERYBODY
 from reports.models import Release, ReportFile, SavedReport
 
 MOST_ORDERS_WAITING = 2
@@ -70,10 +71,13 @@ def make_file(
             scope = gate.scope(run.job.hospital_id, Use.CHARTS)
             selection = select_live(scope, QueryDict(query), lambda share: run.progress(share / 4, "Reading"))
             file.hospital, file.verified_only = scope.hospital, scope.verified_only
-            file.title = f"{saved or 'Heart attacks and deaths'}: {scope}"[:250]
+            file.title = f"{saved or 'Heart attacks and deaths'}: {scope}"
     except NotFound:
         raise UserError("These figures are no longer open to you.") from None
     with selection as (figures, focus):
+        if figures.narrowing or figures.cohort != EVERYBODY:
+            file.title += f" ({figures.selection_text})"
+        file.title = shortened(file.title, 250)
         document = compile_document(
             figures, focus, file.title, topic, lambda share: run.progress((1 + share) / 4, "Counting")
         )
@@ -93,5 +97,5 @@ def make_file(
 def download(gate: Gate, file: ReportFile) -> HttpResponseBase:
     if not file.release_id:
         audit(gate, "report.downloaded", file.hospital_id, title=file.title, format=file.format)
-    name = f"{slugify(file.title, allow_unicode=True)[:100]}-{file.created_at:%Y-%m-%d}.{file.format}"
+    name = f"{file_stem(file.title)}-{file.created_at:%Y-%m-%d}.{file.format}"
     return downloads.download(file.content, name)

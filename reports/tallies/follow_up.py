@@ -5,41 +5,23 @@ the follow-up brings its patient into its cell, with no person-time.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
-from patients.records.dates import DAYS_PER_YEAR, date_of
-from reports.tallies.tally import OUTCOMES, Tally
+from patients.records.dates import DAYS_PER_YEAR, date_of, day_of
+from reports.narrowing import OLDEST_BAND, AgeBand, Period
+from reports.tallies.followed import EPOCH, NEW_ATTACKS, birthday
+from reports.tallies.tally import OUTCOMES, Cell, Cells, Tally
 from reports.tallies.totals import IS_TIMED_DEATH
 
-OLDEST_BAND = 100
 TEN_YEARS, FIVE_YEARS = range(0, OLDEST_BAND + 1, 10), range(0, OLDEST_BAND + 1, 5)
-# Finer bands would leave a release too few deaths a year to show.
+# Finer bands would give single deaths too much weight in a release's standardised rates.
 BROAD_BANDS = (0, 65, 75)
-_NO_END, _EPOCH = 1000, "DATE '1970-01-01'"
-
-
-@dataclass(frozen=True)
-class Period:
-    """A year, quarter or month."""
-
-    start: date
-    months: int
-
-    @classmethod
-    def named(cls, name: str) -> "Period":
-        """From a name such as 2021 or 2021-Q3."""
-        year, _, quarter = name.partition("-Q")
-        return cls(date(int(year), 3 * int(quarter or 1) - 2, 1), 3 if quarter else 12)
-
-    def __str__(self) -> str:
-        year, month = self.start.year, self.start.month
-        return {12: f"{year}", 3: f"{year}-Q{(month + 2) // 3}", 1: f"{self.start:%b} {year}"}[self.months]
+_NO_END = 1000
 
 
 def months_in_parts_of(within: Period | None) -> int:
-    return 12 if within is None else {12: 3, 3: 1}[within.months]
+    return 12 if within is None else {12: 3, 3: 1, 1: 1}[within.months]
 
 
 # Periods and bands are numbered, so that a follow-up is a range of numbers: far quicker than comparing
@@ -47,8 +29,8 @@ def months_in_parts_of(within: Period | None) -> int:
 def _calendar(within: Period | None) -> str:
     months, start = months_in_parts_of(within), f"DATE '{within.start if within else date(1800, 1, 1)}'"
     return f"""calendar AS (
-        SELECT {_period_number("begins", within)} AS number, (begins::DATE - {_EPOCH})::INTEGER AS period,
-               ((begins + INTERVAL {months} MONTH)::DATE - {_EPOCH})::INTEGER AS next_period
+        SELECT {_period_number("begins", within)} AS number, (begins::DATE - {EPOCH})::INTEGER AS period,
+               ((begins + INTERVAL {months} MONTH)::DATE - {EPOCH})::INTEGER AS next_period
         FROM range({start}, {start} + INTERVAL {within.months if within else 400 * 12} MONTH,
                    INTERVAL {months} MONTH) AS starts(begins))"""
 
@@ -71,24 +53,31 @@ def _band_number(age: str, edges: Sequence[int]) -> str:
 
 
 _FOLLOWED = """SELECT patient, hospital, sex, is_calendar, birth_day, first_age,
-    greatest(first_age, last_age) AS last_age, first_day AS starts, last_day AS ends,
-    attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known FROM patients"""
+    greatest(first_age, last_age) AS last_age, first_day AS starts, ends, last_day,
+    attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known
+    FROM followed WHERE is_followed"""
 
 
-def _split_by_age(spans: str, edges: Sequence[int]) -> str:
-    def reaches(age: str) -> str:
-        return f"least(greatest(birth_day + {age} * {DAYS_PER_YEAR}::DOUBLE, starts), ends)"
+def _split_by_age(spans: str, edges: Sequence[int], is_exact: bool) -> str:
+    """A year of age is 365.25 days, which is quicker than the calendar, unless `is_exact`."""
+
+    def reaches(age: str, less: int = 0) -> str:
+        day = birthday(age) if is_exact else f"birth_day + {age} * {DAYS_PER_YEAR}::DOUBLE"
+        return f"least(greatest({day} - {less}, starts), {'last_day' if less else 'ends'})"
 
     numbers = f"range({_band_number('first_age', edges)}, {_band_number('last_age', edges)} + 1)"
     return f"""SELECT s.* EXCLUDE (number) REPLACE (
             if(first_age >= band, starts, {reaches("band")}) AS starts,
-            if(last_age < next_band, ends, {reaches("next_band")}) AS ends), band
+            if(last_age < next_band, ends, {reaches("next_band")}) AS ends,
+            if(last_age < next_band, last_day, ceil({reaches("next_band", less=1)})) AS last_day), band
         FROM (SELECT *, unnest({numbers}) AS number FROM ({spans})) s JOIN bands USING (number)
         UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL"""
 
 
 def _split_by_period(spans: str, within: Period | None) -> str:
-    first, last = (_period_number(f"{_EPOCH} + floor({day})::INTEGER", within) for day in ("starts", "ends"))
+    first, last = (
+        _period_number(f"{EPOCH} + floor({day})::INTEGER", within) for day in ("starts", "last_day")
+    )
     if within:
         first = f"if(starts IS NULL, NULL, greatest({first}, (SELECT min(number) FROM calendar)))"
         last = f"least({last}, (SELECT max(number) FROM calendar))"
@@ -105,11 +94,12 @@ def follow_up(
 ) -> Tally:
     """Keys, of those asked for: sex, band, period. `within` splits a year or quarter into its parts."""
     keys = ["sex"] if by_sex else []
-    tables, spans, joins, is_followed = [], _FOLLOWED, "", ["true"]
+    tables, spans, joins, is_followed = [], _FOLLOWED, "", ["is_followed"]
     if edges:
         keys.append("band")
         tables.append(_bands(edges))
-        spans = _split_by_age(spans, edges)
+        # Only by ten-year band and period are patients counted, where a day can move one to another year.
+        spans = _split_by_age(spans, edges, is_exact=by_period and edges == TEN_YEARS)
         joins += f" LEFT JOIN bands ON bands.number = {_band_number('age', edges)}"
         is_followed.append(
             """if(band IS NULL, first_age IS NULL,
@@ -120,7 +110,7 @@ def follow_up(
         tables.append(_calendar(within))
         spans = _split_by_period(spans, within)
         joins += f""" {"" if within else "LEFT"} JOIN calendar
-            ON calendar.number = {_period_number(f"{_EPOCH} + calendar_day", within)}"""
+            ON calendar.number = {_period_number(f"{EPOCH} + calendar_day", within)}"""
         is_followed.append(
             """if(period IS NULL, NOT is_calendar OR first_day IS NULL,
                   first_day < next_period AND last_day >= period)"""
@@ -141,18 +131,39 @@ def follow_up(
                    bool_or(is_attack) AS had_attack, bool_or(NOT is_attack) AS died
             FROM (
                 SELECT p.*, age, if(is_calendar, day, NULL) AS calendar_day, true AS is_attack
-                FROM attacks JOIN patients p USING (patient)
+                FROM {NEW_ATTACKS} JOIN followed p USING (patient)
                 UNION ALL
-                SELECT *, death_age, if(is_calendar, death_day, NULL), false FROM patients WHERE is_dead
+                SELECT *, death_age, if(is_calendar, death_day, NULL), false FROM followed WHERE is_dead
             ) {joins} GROUP BY ALL)"""
     return Tally(f"follow-up {columns} {list(edges)} {within or ''}".strip(), tuple(keys), members, OUTCOMES)
 
 
 def band_label(band: int | None, width: int) -> str:
-    if band is None:
-        return "Age not recorded"
-    return f"{band}+" if band >= OLDEST_BAND else f"{band}-{band + width - 1}"
+    return "Age not recorded" if band is None else str(AgeBand(band, width))
+
+
+def period_of(day: int, within: Period | None = None) -> Period:
+    return Period(date_of(day), months_in_parts_of(within))
 
 
 def period_label(day: int | None, within: Period | None = None) -> str:
-    return "Year not recorded" if day is None else str(Period(date_of(day), months_in_parts_of(within)))
+    return "Year not recorded" if day is None else str(period_of(day, within))
+
+
+def every_period(cells: Cells, within: Period | None = None) -> dict[int | None, Cell]:
+    """The cells of a tally by period, with those that lie empty between the first and the last."""
+    found = cells.values_of()
+    dated = [day for day in found if day is not None]
+    days: list[int | None] = []
+    if dated:
+        period = period_of(dated[0], within)
+        while day_of(period.start) <= dated[-1]:
+            days.append(day_of(period.start))
+            period = period.next
+    return {day: cells[day,] for day in days + found[len(dated) :]}
+
+
+def without_gaps(found: Sequence[int | None], step: int) -> list[int | None]:
+    """Ascending years or bands, with those between them. "Not recorded" stays last."""
+    known = [value for value in found if value is not None]
+    return [*(range(known[0], known[-1] + 1, step) if known else ()), *found[len(known) :]]

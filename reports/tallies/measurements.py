@@ -8,6 +8,8 @@ from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF, GRADES
 from patients.catalogue.spelling import fold_unit
 from patients.models import Variable
+from reports.narrowing import NOT_MEASURED, UNGRADED
+from reports.tallies.followed import END_OF_STAY, NEW_ATTACKS, first_results
 from reports.tallies.tally import (
     ATTACKS_KNOWN,
     DEATHS,
@@ -19,36 +21,23 @@ from reports.tallies.tally import (
     Tally,
 )
 
-UNGRADED, NOT_MEASURED = "ungraded", "not_measured"
 ABNORMAL = Measure("abnormal", PATIENTS)
 _GRADED = Measure("graded", PATIENTS, Kind.KNOWN)
 _FROM_THEN_ON = (PATIENTS, ATTACKS_KNOWN, HEART_ATTACKS, SURVIVAL_KNOWN, DEATHS)
 
 
-# Day, time and value as one integer, which is several times quicker to compare than the three.
-# Of two results at one moment the lower is first, so that the choice never depends on row order.
-_SECOND = "if(time = '', 0, epoch(try_cast(time AS TIME)))::BIGINT"
-_IN_TIME_ORDER = f"""(coalesce(day, -50000) * 86400::BIGINT + {_SECOND}) * 1000000000
-    + least(estimate * 100, 1e9)::BIGINT"""
-
-
-def _first_results(*per: str) -> str:
-    columns = {name: name for name in ("day", "estimate", "grade", "distance")} | {
-        "is_limit": "comparator != ''"
-    }
-    firsts = ", ".join(f"arg_min_null({sql}, turn) AS {name}" for name, sql in columns.items())
-    return f"""SELECT {", ".join(["patient", "hospital", *per])}, {firsts}
-        FROM (SELECT *, {_IN_TIME_ORDER} AS turn FROM facts WHERE variable = $variable) GROUP BY ALL"""
-
-
 def by_grade(variable: Variable) -> Tally:
+    """A result from after the chosen period counts only if it belongs to a heart attack in that period."""
     names = " ".join(f"WHEN r.grade = {grade} THEN '{name}'" for grade, name in GRADES.items())
-    grade = f"CASE {names} WHEN r.hospital IS NULL THEN '{NOT_MEASURED}' ELSE '{UNGRADED}' END AS grade"
-    members = f"""SELECT patient, p.hospital, {grade}, true AS patients, attacks IS NOT NULL AS attacks_known,
-            attacks > 0 AND coalesce(last_attack >= day, true) AS heart_attacks,
+    is_too_late = "day > until AND NOT coalesce(stay_ended >= day, false)"
+    members = f"""SELECT patient, p.hospital, true AS patients, attacks IS NOT NULL AS attacks_known,
+            r.hospital IS NULL OR coalesce({is_too_late}, false) AS is_unmeasured,
+            CASE WHEN is_unmeasured THEN '{NOT_MEASURED}' {names} ELSE '{UNGRADED}' END AS grade,
+            attacks > 0 AND (is_unmeasured OR coalesce(stay_ended >= day, true)) AS heart_attacks,
             is_dead IS NOT NULL AS survival_known, is_dead AS deaths, is_limit
-        FROM patients p LEFT JOIN ({_first_results()}) r USING (patient)
-        LEFT JOIN (SELECT patient, max(day) AS last_attack FROM attacks GROUP BY ALL) USING (patient)"""
+        FROM followed p LEFT JOIN ({first_results()}) r USING (patient)
+        LEFT JOIN (SELECT patient, max({END_OF_STAY}) AS stay_ended FROM {NEW_ATTACKS} GROUP BY ALL)
+        USING (patient)"""
     return Tally(
         f"grades {variable.key}",
         ("grade",),
@@ -84,6 +73,17 @@ def _round_numbers(least: float, most: float) -> list[float]:
     return [number for power in powers for d in (1, 2, 5) if (number := float(f"{d}e{power}")) <= most]
 
 
+_MEASURED = f"""SELECT patient, p.hospital, attacks > 0 AS had_attack, estimate, true AS patients
+    FROM followed p JOIN ({first_results()}) USING (patient) WHERE coalesce(day <= until, true)"""
+
+
+def distribution_totals(variable: Variable) -> Tally:
+    """A release needs these, as its hidden bins cannot be added up."""
+    return Tally(
+        f"measured {variable.key}", ("had_attack",), _MEASURED, [PATIENTS], {"variable": variable.key}
+    )
+
+
 def distribution(variable: Variable, unit: str) -> Tally:
     """A bin's key is the number of edges at or below its values."""
     factor, offset = variable.conversions[fold_unit(unit)]
@@ -93,8 +93,7 @@ def distribution(variable: Variable, unit: str) -> Tally:
     return Tally(
         f"distribution {variable.key} {edges}",
         ("had_attack", "bin"),
-        f"""SELECT patient, p.hospital, attacks > 0 AS had_attack, {position} AS bin, true AS patients
-            FROM patients p JOIN ({_first_results()}) USING (patient)""",
+        f"SELECT *, {position} AS bin FROM ({_MEASURED})",
         [PATIENTS],
         {"variable": variable.key},
     )
@@ -106,7 +105,7 @@ def by_year(variable: Variable) -> Tally:
         f"results by year {variable.key}",
         ("year",),
         f"""SELECT *, true AS patients, grade IS NOT NULL AS graded, distance > 0 AS abnormal
-            FROM ({_first_results("year(date) AS year")})""",
+            FROM ({first_results("year(date) AS year", facts="counted_facts")})""",
         [PATIENTS, _GRADED, Measure("abnormal", _GRADED)],
         {"variable": variable.key},
         live_only={"quartiles": "quantile_cont(estimate, [0.25, 0.5, 0.75])"},
@@ -125,7 +124,7 @@ def ever_abnormal(variables: Sequence[Variable], by_group: bool) -> Tally:
         ("item",),
         f"""SELECT patient, hospital, {"parent" if by_group else "variable"} AS item, true AS patients,
                    bool_or(distance > 0) AS abnormal
-            FROM facts JOIN variables USING (variable)
+            FROM counted_facts JOIN variables USING (variable)
             WHERE variable IN (SELECT unnest($keys)) AND grade IS NOT NULL GROUP BY ALL""",
         [PATIENTS, ABNORMAL],
         {"keys": keys},

@@ -35,7 +35,7 @@ def risk_factors(catalogue: Catalogue) -> dict[str, Factor]:
 
 
 def _exposures(factors: dict[str, Factor]) -> tuple[str, dict[str, list[str]]]:
-    known = Snapshot.known_at("patients", "(FROM facts WHERE variable IN (SELECT unnest($keys)))")
+    known = Snapshot.known_at("followed", "(FROM facts WHERE variable IN (SELECT unnest($keys)))")
     pairs = [(key, level) for key, factor in factors.items() for level in factor.levels] or [("", "")]
     sql = f"""SELECT patient, variable, coalesce(is_harmful, false) AS exposed FROM ({known})
         LEFT JOIN (SELECT unnest($keys) AS variable, unnest($levels) AS level, true AS is_harmful)
@@ -48,7 +48,7 @@ def prevalence(catalogue: Catalogue, by_sex: bool) -> Tally:
     return Tally(
         "factors by sex" if by_sex else "factors",
         ("variable", "sex") if by_sex else ("variable",),
-        f"SELECT *, true AS patients FROM ({exposures}) JOIN patients USING (patient)",
+        f"SELECT *, true AS patients FROM ({exposures}) JOIN followed USING (patient)",
         [PATIENTS, EXPOSED],
         parameters,
     )
@@ -61,13 +61,14 @@ def first_attacks(catalogue: Catalogue, by_stratum: bool = False) -> Tally:
         "factors and first attacks" + (" by stratum" if by_stratum else ""),
         ("variable", "exposed", "sex", "band") if by_stratum else ("variable", "exposed"),
         f"""SELECT *, index_age // 10 AS band, true AS patients, attacks > 0 AS heart_attacks
-            FROM ({exposures}) JOIN patients USING (patient)
-            WHERE index_day IS NOT NULL AND (attacks > 0 OR followed_for_attacks_to > index_day)
+            FROM ({exposures}) JOIN followed USING (patient)
+            WHERE index_day IS NOT NULL
+            AND (attacks > 0 OR followed_for_attacks_to > greatest(index_day, since))
             AND patient NOT IN (
                 SELECT patient FROM (
                     SELECT patient, day FROM attacks
                     UNION ALL SELECT patient, day FROM facts WHERE variable = 'previous_mi' AND value = 1
-                ) JOIN patients USING (patient) WHERE coalesce(day <= index_day, true))""",
+                ) JOIN followed USING (patient) WHERE coalesce(day <= index_day, true) OR day < since)""",
         [PATIENTS, Measure("heart_attacks", PATIENTS)],
         parameters,
         fixed={"exposed": [True, False]},

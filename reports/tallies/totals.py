@@ -15,29 +15,32 @@ IS_CARDIAC = "death_cause IN ('mi', 'other_cardiac')"
 WHOLE_RECORD = f"""patient, hospital, true AS patients,
     attacks IS NOT NULL AS attacks_known, attacks > 0 AS heart_attacks,
     is_dead IS NOT NULL AS survival_known, is_dead AS deaths, {IS_TIMED_DEATH} AS timed_deaths,
-    (last_day - first_day) / {DAYS_PER_YEAR} AS person_years"""
+    (ends - first_day) / {DAYS_PER_YEAR} AS person_years"""
 
 TOTALS = Tally(
     "totals",
     (),
-    f"SELECT {WHOLE_RECORD}, {IS_TIMED_DEATH} AND {IS_CARDIAC} AS cardiac_deaths FROM patients",
+    f"""SELECT {WHOLE_RECORD}, is_transfer, {IS_TIMED_DEATH} AND {IS_CARDIAC} AS cardiac_deaths
+        FROM followed""",
     [*OUTCOMES, Measure("cardiac_deaths", TIMED_DEATHS)],
+    live_only={"transfers": "count(*) FILTER (is_transfer)"},
 )
 BY_SEX = Tally(
-    "sex", ("sex",), f"SELECT sex, {WHOLE_RECORD} FROM patients", OUTCOMES, fixed={"sex": [*SEXES]}
+    "sex", ("sex",), f"SELECT sex, {WHOLE_RECORD} FROM followed", OUTCOMES, fixed={"sex": [*SEXES]}
 )
-BY_HOSPITAL = Tally("hospital", ("site",), f"SELECT hospital AS site, {WHOLE_RECORD} FROM patients", OUTCOMES)
+BY_HOSPITAL = Tally("hospital", ("site",), f"SELECT hospital AS site, {WHOLE_RECORD} FROM followed", OUTCOMES)
 
 BY_CAUSE = Tally(
     "cause",
     ("cause",),
-    "SELECT patient, hospital, death_cause AS cause, true AS patients FROM patients WHERE is_dead",
+    "SELECT patient, hospital, death_cause AS cause, true AS patients FROM followed WHERE is_dead",
     [PATIENTS],
     fixed={"cause": [*DEATH_CAUSES]},
 )
 CORONARY_DEATHS = Tally(
     "coronary-deaths",
     (),
-    "SELECT DISTINCT patient, hospital, true AS patients FROM attacks WHERE type = 'mi_or_coronary_death'",
+    """SELECT DISTINCT patient, hospital, true AS patients
+        FROM counted_attacks WHERE type = 'mi_or_coronary_death'""",
     [PATIENTS],
 )

@@ -7,34 +7,39 @@ from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, band_label, follow_up
-from reports.tallies.tally import Tally, column
+from reports.narrowing import OLDEST_BAND, AgeBand
+from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, band_label, follow_up, without_gaps
+from reports.tallies.tally import Cell, Cells, Tally, column
 from reports.topics import outcomes
 
 
-def tally_of(focus: Focus, by_sex: bool = False) -> Tally:
-    return follow_up(edges=TEN_YEARS if focus.band is None else FIVE_YEARS, by_sex=by_sex)
+def _width(figures: Figures) -> int:
+    """A chosen band is shown in halves, where the figures have them."""
+    return 5 if figures.narrowing.band and figures.holds(follow_up(edges=FIVE_YEARS)) else 10
 
 
-def _bands(focus: Focus, found: list[int | None]) -> dict[int | None, tuple[str, str]]:
-    """The bands to show, each with its label and link."""
-    if focus.band is not None:
-        halves = [band for band in found if band in (focus.band, focus.band + 5)]
-        return {band: (band_label(band, 5), focus.patients("age", band, band=focus.band)) for band in halves}
-    return {
-        band: (
-            band_label(band, 10),
-            focus.patients("age", None) if band is None else focus.link("age", band=band),
-        )
-        for band in found
-    }
+def tally_of(figures: Figures, by_sex: bool = False) -> Tally:
+    return follow_up(edges=FIVE_YEARS if _width(figures) == 5 else TEN_YEARS, by_sex=by_sex)
+
+
+def _bands(figures: Figures, focus: Focus, cells: Cells) -> dict[int | None, tuple[str, str]]:
+    """The bands to show, each with its label and link. The band is the last key of the cells."""
+    width, bands = _width(figures), {}
+    peopled = {key[-1]: cell for key, cell in cells.items() if cell["patients"]}
+    for band in without_gaps(cells.values_of(-1), width):
+        link = focus.patients("age", None)
+        if band is not None:
+            narrowing = replace(focus.narrowing, band=AgeBand(band, width if band < OLDEST_BAND else 10))
+            link = outcomes.closer(figures, focus, narrowing, peopled.get(band, Cell()))
+        bands[band] = (band_label(band, width), link)
+    return bands
 
 
 def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Chart:
     """Heart attacks and the death rate, or else deaths."""
-    cells = figures.cells(tally_of(focus, by_sex=True))
-    bands = _bands(focus, cells.values_of(1))
-    sexes = [sex for sex in SEXES if any(cells[sex, band]["patients"] != 0 for band in bands)]
+    cells = figures.cells(tally_of(figures, by_sex=True))
+    bands, found = _bands(figures, focus, cells), cells.values_of()
+    sexes = [sex for sex in SEXES if sex in found]
     drawn = [sex for sex in sexes if any(cells[sex, band]["patients"] for band in bands)]
     measure, name = ("deaths", "Deaths") if with_deaths else ("heart_attacks", "Heart attacks")
     series, rate_lines = [], []
@@ -45,7 +50,7 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Char
         if not with_deaths and sex in ("female", "male") and rates.has_values:
             rate_lines.append(replace(rates, is_dashed=sex == "male", is_thin=outcomes.thin(own)))
     listed = [(sex, band) for band in bands for sex in sexes if cells[sex, band]["patients"] != 0]
-    undated = figures.cells(tally_of(focus))[None,]["patients"] if None in cells.values_of(1) else 0
+    undated = figures.cells(tally_of(figures))[None,]["patients"] if None in cells.values_of(1) else 0
     labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
     axes = Axis("Age (years)"), Axis("Patients"), Axis(outcomes.RATE)
     return Chart.of(
@@ -59,8 +64,8 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Char
 
 
 def counts(figures: Figures, focus: Focus) -> Chart:
-    cells = figures.cells(tally_of(focus))
-    bands = _bands(focus, cells.values_of())
+    cells = figures.cells(tally_of(figures))
+    bands = _bands(figures, focus, cells)
     labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
     shown = [cells[band,] for band in bands]
     return Chart.of(
@@ -74,8 +79,4 @@ def counts(figures: Figures, focus: Focus) -> Chart:
 
 
 def build(figures: Figures, focus: Focus) -> Section:
-    trail = [("All ages", focus.link("age"))]
-    if focus.band is not None:
-        trail.append((band_label(focus.band, 10), ""))
-    charts = [counts(figures, focus), by_sex(figures, focus), by_sex(figures, focus, with_deaths=True)]
-    return Section(charts, trail=trail)
+    return Section([counts(figures, focus), by_sex(figures, focus), by_sex(figures, focus, with_deaths=True)])

@@ -15,8 +15,9 @@ from patients.models import Variable
 from patients.records.display import usual_unit
 from reports.figures import Figures
 from reports.focus import Focus
+from reports.narrowing import NOT_MEASURED, UNGRADED
 from reports.tallies import measurements
-from reports.tallies.measurements import NOT_MEASURED, UNGRADED
+from reports.tallies.follow_up import without_gaps
 from reports.tallies.tally import Cells, column, in_words, percentage
 from reports.tallies.totals import TOTALS
 from reports.topics import outcomes
@@ -31,14 +32,21 @@ COLOURS = {True: VERMILION, False: BLUE, None: GREY}
 def usual_variable(figures: Figures) -> Variable:
     variables = [figures.catalogue[key] for key in FAVOURITES if key in figures.catalogue]
     for variable in variables:
-        cells = figures.cells(measurements.by_grade(variable))
+        cells = figures.whole.cells(measurements.by_grade(variable))
         if any(cell["patients"] for (grade,), cell in cells.items() if grade != NOT_MEASURED):
             return variable
     return variables[0]
 
 
+def variable_on_show(figures: Figures, focus: Focus) -> Variable:
+    """The one asked for, or else the last that was narrowed by, or else the usual one."""
+    asked = focus.variable or next((variable for variable, _ in reversed(figures.narrowing.grades)), "")
+    return figures.catalogue.get(asked) or usual_variable(figures)
+
+
 def grades_in(cells: Cells) -> list[str]:
-    return [grade for grade in [*GRADE_OF, UNGRADED, NOT_MEASURED] if cells[grade,]["patients"] != 0]
+    found = cells.values_of()
+    return [grade for grade in [*GRADE_OF, UNGRADED, NOT_MEASURED] if grade in found]
 
 
 def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
@@ -48,11 +56,16 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
     own = [cells[grade,] for grade in grades]
     attacks = Series("Had a heart attack", [cell.attack_share for cell in own], VERMILION)
     died = Series("Died", [cell.share("deaths", "survival_known") for cell in own], BLUE)
-    links = [focus.patients("biochemistry", grade, variable=variable.key) for grade in grades]
+    links = [
+        focus.patients("biochemistry", grade, variable=variable.key)
+        if grade == NOT_MEASURED
+        else outcomes.closer(figures, focus, focus.narrowing.with_grade(variable.key, grade), cell)
+        for grade, cell in zip(grades, own, strict=True)
+    ]
     return Chart.of(
         f"{variable.label}: heart attacks and deaths by grade",
         outcomes.denominator(figures, (cells[NOT_MEASURED,]["patients"], "this measurement"))
-        + " By first result, with the events from that day on.",
+        + " By first result, with the events from that day on and the heart attack of that stay.",
         {
             "Grade": labels,
             "Patients": column(own, "patients"),
@@ -65,8 +78,16 @@ def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
     )
 
 
+def _median(quartiles: Sequence[float]) -> Estimate:
+    if not quartiles:
+        return Estimate()
+    low, middle, high = quartiles
+    return Estimate(middle, low, high, 1 if middle >= 20 else 2)
+
+
 def _trends(figures: Figures, variable: Variable, unit: str) -> list[Chart]:
-    years = figures.cells(measurements.by_year(variable)).by_key()
+    found = figures.cells(measurements.by_year(variable))
+    years = {year: found[year,] for year in without_gaps(found.values_of(), 1)}
     labels, cells = [str(year or "Year not recorded") for year in years], years.values()
     shares = [cell.share("abnormal", "graded") for cell in cells]
     note = "By each patient's first result of the year."
@@ -88,8 +109,9 @@ def _trends(figures: Figures, variable: Variable, unit: str) -> list[Chart]:
     charts = [out_of_range] if variable.cuts else []
     if figures.is_release:  # A median is some patient's own value.
         return charts
-    quartiles = [[variable.in_unit(value, unit) for value in cell["quartiles"]] for cell in cells]
-    medians = [Estimate(middle, low, high, 1 if middle >= 20 else 2) for low, middle, high in quartiles]
+    medians = [
+        _median([variable.in_unit(value, unit) for value in cell["quartiles"] or ()]) for cell in cells
+    ]
     name = with_unit(variable, unit)
     median = Chart.of(
         f"{variable.label}: median by year",
@@ -138,6 +160,8 @@ def measured(figures: Figures) -> list[Variable]:
 
 
 def build(figures: Figures, focus: Focus) -> Section:
+    if figures.is_slice:
+        return Section([by_grade(figures, focus, variable_on_show(figures, focus))])
     catalogue, trail = figures.catalogue, [("All groups", focus.link("biochemistry"))]
     variable = catalogue.get(focus.variable)
     group = (variable.parent_id or "") if variable else focus.group
@@ -172,9 +196,9 @@ def _note(figures: Figures, variable: Variable, sizes: dict[bool | None, int]) -
     grades = figures.cells(measurements.by_grade(variable))
     counts = "; ".join(f"{GROUPS[group].lower()}, {size:,}" for group, size in sizes.items())
     note = f"First results: {counts}." + outcomes.lacking(
-        (grades[measurements.NOT_MEASURED,]["patients"], "this measurement")
+        (grades[NOT_MEASURED,]["patients"], "this measurement")
     )
-    if figures.is_release:
+    if figures.is_release and not figures.holds(measurements.distribution_totals(variable)):
         note += " Hidden counts are left out."
     if variable.cuts and "any" not in variable.cuts:
         note += " The shaded range is normal for both sexes."
@@ -194,7 +218,10 @@ def distribution(figures: Figures, variable: Variable, unit: str) -> Chart:
     names = [f"under {ends[0]}", *(f"{a} to under {b}" for a, b in pairwise(ends)), f"{ends[-1]} or more"]
     filled = cells.values_of(1)
     bins = range(filled[0], filled[-1] + 1) if filled else range(0)
-    sizes = {group: size for group in GROUPS if (size := sum(cells[group, n]["patients"] or 0 for n in bins))}
+    counted = {group: sum(cells[group, n]["patients"] or 0 for n in bins) for group in GROUPS}
+    if figures.is_release and figures.holds(totals := measurements.distribution_totals(variable)):
+        counted = {group: figures.cells(totals)[group,]["patients"] for group in GROUPS}
+    sizes = {group: size for group, size in counted.items() if size}
     x = Axis(
         with_unit(variable, unit), ticks=[(n - 0.5, ends[n - 1]) for n in bins[1 :: 1 + len(bins) // 12]]
     )
@@ -204,11 +231,8 @@ def distribution(figures: Figures, variable: Variable, unit: str) -> Chart:
         own, name = [cells[group, n] for n in bins], GROUPS[group]
         shares = [percentage(cell["patients"], size) for cell in own]
         table |= {name: column(own, "patients"), f"{name} (%)": shares}
-        series.append(
-            Series(
-                name, [Estimate(share.value) for share in shares], COLOURS[group], x=bins, captions=captions
-            )
-        )
+        bare = [Estimate(share.value, is_hidden=share.is_hidden) for share in shares]
+        series.append(Series(name, bare, COLOURS[group], x=bins, captions=captions))
     plot = Plot(
         series, x=x, y=Axis("Share of the group (%)"), bands=_normal_band(variable, unit, edges, bins)
     )

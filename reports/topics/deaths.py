@@ -15,7 +15,7 @@ from patients.records.entries import DEATH_CAUSES, SEXES
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies import fatality
-from reports.tallies.tally import Tally, column, in_words, percentage, shown
+from reports.tallies.tally import Cell, Tally, column, in_words, percentage, shown
 from reports.tallies.totals import BY_CAUSE, TOTALS
 from reports.topics import outcomes
 
@@ -34,11 +34,12 @@ TABLE_DAYS = {
 
 
 def windows(figures: Figures) -> dict[str, Tally]:
-    """A release has no two windows so close that their difference would be a few patients."""
-    released = {"30 days": fatality.case_fatality(30), "1 year": fatality.case_fatality(365)}
-    if figures.is_release:
-        return released
-    return {"In hospital": fatality.IN_HOSPITAL, "28 days": fatality.case_fatality(28)} | released
+    """A release leaves out 28 days, which would differ from 30 by only a few patients."""
+    days = {"28 days": 28, "30 days": 30, "1 year": 365}
+    within = {
+        label: fatality.case_fatality(n) for label, n in days.items() if n > 28 or not figures.is_release
+    }
+    return {"In hospital": fatality.IN_HOSPITAL} | within
 
 
 def _causes(figures: Figures, focus: Focus) -> Chart:
@@ -56,14 +57,15 @@ def _causes(figures: Figures, focus: Focus) -> Chart:
 
 
 def _fatality(figures: Figures) -> Chart:
-    totals = {name: figures.total(tally) for name, tally in windows(figures).items()}
+    totals = {name: figures.cells(tally).get((), Cell()) for name, tally in windows(figures).items()}
     labels = [name for name, cell in totals.items() if cell["patients"] != 0]
     cells = [totals[name] for name in labels]
     shares = Series("Fatality (%)", [cell.share("deaths", "survival_known") for cell in cells], VERMILION)
     return Chart.of(
         "Deaths after a heart attack",
         "From any cause, of the heart attacks whose outcome is known. "
-        "Those too recent for a window are left out.",
+        "Those too recent for a window are left out."
+        + (" So are those that came before the chosen result." if figures.narrowing.grades else ""),
         {
             "Within": labels,
             "Heart attacks": column(cells, "patients"),
@@ -154,11 +156,14 @@ def _survival(figures: Figures) -> Chart:
 def build(figures: Figures, focus: Focus) -> Section:
     total, uncaused = figures.total(TOTALS), figures.cells(BY_CAUSE)["unknown",]["patients"]
     cardiac = Estimate() if uncaused and uncaused == total["deaths"] else total.rate("cardiac_deaths")
-    caveat = f"{in_words(uncaused).capitalize()} deaths have no known cause" if uncaused != 0 else ""
+    caveat = f"{uncaused:,} deaths have no known cause" if uncaused else ""
     stats = [
         outcomes.rate_stat("Death rate, any cause", total.rate(), total),
         outcomes.rate_stat("From heart disease", cardiac, total)._replace(latest=caveat),
     ]
+    if figures.cohort.landmark_days or figures.cohort.hindsight(figures.catalogue):
+        reason = "These patients had to live long enough to be chosen, so it would be too low."
+        return Section([_causes(figures, focus)], [*stats, Stat("Fatality", "not shown", reason)])
     for label, days in (("30-day fatality", 30), ("One-year fatality", 365)):
         cell = figures.total(fatality.case_fatality(days))
         share = cell.share("deaths", "survival_known")

@@ -1,5 +1,6 @@
 """The Gender page: outcomes, death rates and risk factors of women and men."""
 
+from dataclasses import replace
 from typing import Any
 
 from core.charts import Axis, Chart, Plot, Series
@@ -8,7 +9,6 @@ from core.charts.document import Section
 from patients.records.entries import SEXES
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.follow_up import follow_up
 from reports.tallies.risk_factors import prevalence, risk_factors
 from reports.tallies.tally import column
 from reports.tallies.totals import BY_SEX
@@ -18,7 +18,11 @@ from reports.topics import outcomes
 def counts(figures: Figures, focus: Focus) -> Chart:
     cells = figures.cells(BY_SEX)
     by_sex = cells.by_key()
-    labels, links = [SEXES[sex] for sex in by_sex], [focus.patients("gender", sex) for sex in by_sex]
+    labels = [SEXES[sex] for sex in by_sex]
+    links = [
+        outcomes.closer(figures, focus, replace(focus.narrowing, gender=sex), cell)
+        for sex, cell in by_sex.items()
+    ]
     return Chart.of(
         "Heart attacks and deaths by gender",
         outcomes.denominator(figures, (cells["unknown",]["patients"], "sex")),
@@ -30,9 +34,8 @@ def counts(figures: Figures, focus: Focus) -> Chart:
 def _rates(figures: Figures) -> Chart:
     # A handful of patients would leave too few bands to standardise everybody else by.
     cells = {sex: cell for sex, cell in figures.cells(BY_SEX).by_key().items() if sex in ("female", "male")}
-    labels, edges = [SEXES[sex] for sex in cells], outcomes.standard_bands(figures)
-    by_age = figures.cells(follow_up(edges=edges, by_sex=True))
-    adjusted, bands = outcomes.standardised(by_age, list(cells), edges)
+    labels = [SEXES[sex] for sex in cells]
+    adjusted, bands = outcomes.standardised_by(figures, "sex", list(cells))
     crude = [cell.rate() for cell in cells.values()]
     series = [Series("Crude", crude, GREEN), Series("Age-standardised", adjusted, PURPLE)]
     return Chart.of(
@@ -56,7 +59,8 @@ def _factors(figures: Figures) -> Chart:
             series.append(Series(name, shares, outcomes.SEX_COLOURS[sex]))
     return Chart.of(
         "Risk factors by gender",
-        "At the first visit, of the patients in whom each was recorded. The table gives those numbers.",
+        f"At {outcomes.first_visit(figures)}, of the patients in whom each was recorded. "
+        "The table gives those numbers.",
         table,
         Plot(series, list(labels.values()), y=Axis("Patients with it (%)"), is_sideways=True),
         is_wide=True,
@@ -64,4 +68,6 @@ def _factors(figures: Figures) -> Chart:
 
 
 def build(figures: Figures, focus: Focus) -> Section:
+    if figures.is_slice:
+        return Section([counts(figures, focus)])
     return Section([counts(figures, focus), _rates(figures), _factors(figures)])

@@ -1,21 +1,25 @@
 """The Hospitals compared page: a funnel plot of deaths, and each hospital's counts."""
 
+from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from core.charts import Axis, Chart, Plot, ReferenceLine, Series
 from core.charts.colours import BLUE, GREY, VERMILION
 from core.charts.document import Section
+from core.small_counts import ROUND_TO
 from core.statistics.estimate import Estimate
 from core.statistics.rates import funnel_limit, poisson_ratio
-from reports.figures import Figures, LiveFigures
+from reports.figures import Figures, LiveFigures, ReleasedFigures, live_figures
 from reports.focus import Focus
-from reports.tallies.fatality import EXPECTED_DEATHS, FUNNEL_DAYS
+from reports.tallies import case_mix
 from reports.tallies.tally import WITHHELD, Cell
 from reports.tallies.totals import BY_HOSPITAL
 from reports.topics import outcomes
 
+AS_EXPECTED = "as expected"
 LIMITS = {"95% limits": (0.025, 0.975), "99.8% limits": (0.001, 0.999)}
 
 
@@ -25,16 +29,31 @@ def _ratio(cell: Cell) -> Estimate:
     return Estimate.of(poisson_ratio(cell["deaths"], cell["expected"]), decimals=2)
 
 
-def _verdict(cell: Cell) -> str:
+def _position(deaths: float, expected: float) -> str:
+    for name, (low, high) in reversed(LIMITS.items()):
+        if deaths / expected > funnel_limit(expected, high):
+            return f"above the {name}"
+        if deaths / expected < funnel_limit(expected, low):
+            return f"below the {name}"
+    return AS_EXPECTED
+
+
+def _verdict(cell: Cell, doubt: int) -> str:
+    """`doubt` is by how many deaths rounding may have moved the figure. Only what survives it is said."""
     ratio = _ratio(cell)
     if ratio.value is None:
         return ratio.short
-    for name, (low, high) in reversed(LIMITS.items()):
-        if ratio.value > funnel_limit(cell["expected"], high):
-            return f"above the {name}"
-        if ratio.value < funnel_limit(cell["expected"], low):
-            return f"below the {name}"
-    return "as expected"
+    ends = {_position(cell["deaths"] + shift, cell["expected"]) for shift in (-doubt, doubt)}
+    if len(ends) == 1:
+        return ends.pop()
+    sides = {end.split()[0] for end in ends}
+    return f"{sides.pop()} the 95% limits" if len(sides) == 1 else "too close to a limit to tell"
+
+
+def _own_cell(own: Figures, model: case_mix.Model) -> Cell:
+    """A hospital's exact, live figures, by the model of the release."""
+    cell = next(iter(own.cells(case_mix.expected_deaths(model)).values()), Cell())
+    return cell if model else Cell(cell, expected=0)
 
 
 def _limit_lines(expected: list[float]) -> list[Series]:
@@ -46,10 +65,13 @@ def _limit_lines(expected: list[float]) -> list[Series]:
     return lines
 
 
-def funnel(figures: Figures) -> Chart:
-    cells = figures.cells(EXPECTED_DEATHS)
+def funnel(figures: Figures, exact: dict[int, Cell] | None = None) -> Chart:
+    """`exact` has the reader's own hospitals, which replace their rows of a release."""
+    cells, exact = copy(figures.cells(case_mix.expected_deaths())), exact or {}
+    cells.update({(site,): cell for site, cell in exact.items()})
+    doubt = ROUND_TO - 1 if figures.is_release and figures.rounds_at_random else 0
     # In order of the published figures, so that a hospital's place says nothing of which it is.
-    sites = cells.values_of()
+    sites = list({*cells.values_of(), *exact})
     sites.sort(key=lambda site: [-(cells[site,][m] or 0) for m in ("expected", "patients", "deaths")])
     names = {site: figures.hospitals.get(site, f"Hospital {place}") for place, site in enumerate(sites, 1)}
     drawn = [site for site in sites if _ratio(cells[site,]).value is not None]
@@ -67,20 +89,30 @@ def funnel(figures: Figures) -> Chart:
                     captions=[names[site] for site in group],
                 )
             )
-    hidden = len(sites) - len(drawn)
+    hidden = len([site for site in sites if site not in drawn and site not in exact])
+    is_unmodelled = any(cell["patients"] and not cell["expected"] for cell in exact.values())
+
+    def row(site: int) -> list[Any]:
+        cell = cells[site,]
+        expected = (round(cell["expected"], 1) or None) if site in exact else cell.shown("expected")
+        counts = [cell.shown("patients"), cell.shown("deaths"), expected]
+        return [names[site], *counts, _ratio(cell), _verdict(cell, 0 if site in exact else doubt)]
+
     return Chart(
-        f"Observed against expected deaths within {FUNNEL_DAYS} days of a heart attack",
+        f"Observed against expected deaths within {case_mix.FUNNEL_DAYS} days of a heart attack",
         "Expected deaths allow for age, sex, type of heart attack and the state on arrival. "
         "A hospital outside the limits should review its data first: "
         "that alone does not show poor care."
         + (f" From “{figures.title}”. {figures.freshness}." if figures.is_release else "")
+        + (" Your own figures are exact and current: do not publish them." if exact else "")
+        + (
+            " Your expected deaths need a newer release that shows the deaths of all hospitals together."
+            if is_unmodelled
+            else ""
+        )
         + (f" Too few deaths to plot at {hidden} of {len(sites)} hospitals." if hidden else ""),
         ["Hospital", "Heart attacks", "Deaths", "Expected", "Observed / expected", "Position"],
-        [
-            [names[site], *map(cell.shown, ("patients", "deaths", "expected")), _ratio(cell), _verdict(cell)]
-            for site in sites
-            for cell in [cells[site,]]
-        ],
+        [row(site) for site in sites],
         Plot(series, x=Axis("Expected deaths"), y=Axis("Observed / expected"), lines=[ReferenceLine(1)]),
         is_wide=True,
     )
@@ -102,8 +134,16 @@ def _side_by_side(figures: Figures, focus: Focus) -> Chart:
 
 
 def build(figures: Figures, focus: Focus) -> Section:
-    if figures.is_release:
-        return Section([funnel(figures)])
-    if isinstance(figures, LiveFigures) and figures.scope.hospital is None:
-        return Section([_side_by_side(figures, focus), funnel(figures)])
-    return Section([funnel(figures.comparison)] if figures.comparison else [])
+    if not isinstance(figures, LiveFigures):
+        exact = {}
+        if isinstance(figures, ReleasedFigures):
+            for scope in figures.own_scopes:
+                with live_figures(scope) as own:
+                    exact[scope.hospital_id or 0] = _own_cell(own, figures.release.case_mix)
+        return Section([funnel(figures, exact)])
+    if figures.scope.hospital is None:
+        is_of_survivors = figures.cohort.landmark_days or figures.cohort.hindsight(figures.catalogue)
+        return Section([_side_by_side(figures, focus), *([] if is_of_survivors else [funnel(figures)])])
+    if not (peers := figures.comparison):
+        return Section([])
+    return Section([funnel(peers, {figures.scope.hospital.pk: _own_cell(figures, peers.release.case_mix)})])

@@ -11,15 +11,25 @@ from core.small_counts import FEW, ROUND_TO
 from core.statistics.estimate import Estimate
 from core.statistics.rates import standard_weights, standardised_rate
 from reports.figures import Figures
-from reports.tallies.follow_up import BROAD_BANDS, FIVE_YEARS
+from reports.focus import Focus
+from reports.narrowing import Narrowing, Period
+from reports.tallies.follow_up import BROAD_BANDS, FIVE_YEARS, follow_up
+from reports.tallies.followed import starts_at_index
+from reports.tallies.standardised import YOUNGEST_WEIGHED, rate_of, weighted_deaths
 from reports.tallies.tally import PER_PERSON_YEARS, WITHHELD, Cell, Cells, column, in_words
 from reports.tallies.totals import CORONARY_DEATHS, TOTALS
 
-YOUNGEST_WEIGHED = 35
 FEWEST_YEARS_DRAWN, LEAST_SHARE_DRAWN = 25, 0.05
 RATE = "Deaths per 1,000 person-years"
 ATTACK_SHARE = "Had a heart attack (%)"
 SEX_COLOURS = {"female": ORANGE, "male": BLUE, "other": PURPLE, "unknown": GREY}
+
+
+def closer(figures: Figures, focus: Focus, narrowing: Narrowing, cell: Cell) -> str:
+    """Where a click on a bar leads: to this page narrowed to it or, if it already is, to its patients."""
+    if narrowing == focus.narrowing:
+        return focus.patients(focus.topic)
+    return focus.link_to(narrowing) if cell["patients"] and figures.can_narrow_to(narrowing) else ""
 
 
 def attack_columns(cells: Collection[Cell]) -> dict[str, list[Any]]:
@@ -80,13 +90,17 @@ def lacking(*missing: tuple[int | None, str]) -> str:
 
 def denominator(figures: Figures, *missing: tuple[int | None, str]) -> str:
     total = figures.total(TOTALS)
-    unknown = (total.lacking("attacks_known"), "heart attacks"), (total.lacking("survival_known"), "survival")
-    count = total["patients"]
-    return f"Of {in_words(count)} patient{'' if count == 1 else 's'}.{lacking(*missing, *unknown)}"
+    count, transfers = total["patients"], total["transfers"] or 0
+    unanswered = (total.lacking("attacks_known") or 0) - transfers
+    unknown = (unanswered, "heart attacks"), (total.lacking("survival_known"), "survival")
+    note = f"Of {in_words(count)} patient{'' if count == 1 else 's'}.{lacking(*missing, *unknown)}"
+    if transfers:
+        note += f" For {transfers:,} transferred between members, the heart attack counts at the sender."
+    return note
 
 
 def coronary_death_note(figures: Figures) -> str:
-    if figures.cells(CORONARY_DEATHS).get((), Cell())["patients"] == 0:
+    if figures.whole.cells(CORONARY_DEATHS).get((), Cell())["patients"] == 0:
         return ""
     return (
         "Heart attacks here include events recorded only as “heart attack or coronary death”, "
@@ -105,16 +119,52 @@ def protection_note(figures: Figures) -> str:
     return (
         f"To protect patients, counts of {small}, and others that would give them away, are hidden. "
         f"The rest are rounded {rounded}, so parts may not add up to their total."
+        + (" A group too small to show may have no row." if figures.rounds_at_random else "")
     )
 
 
+def _window_note(figures: Figures) -> str:
+    cohort, narrowing = figures.cohort, figures.narrowing
+    if reason := cohort.hindsight(figures.catalogue):
+        return f"No death rate or survival is shown. {reason}"
+    parts = []
+    if narrowing.period or narrowing.band or (cohort.has_limits and not cohort.landmark_days):
+        parts.append("Only the heart attacks, deaths and follow-up within the chosen dates and ages count.")
+    if narrowing.grades or starts_at_index(cohort):
+        parts.append("Each patient is followed from the visit, result or event by which they were chosen.")
+    return " ".join(parts)
+
+
+def first_visit(figures: Figures) -> str:
+    """In words, the day on which findings are read."""
+    cohort = figures.cohort
+    is_first = cohort.index == "first_visit" and not (cohort.has_limits or cohort.landmark_days)
+    return "the first visit" if is_first else "the filter's index"
+
+
 def page_notes(figures: Figures) -> list[str]:
-    notes = [protection_note(figures), coronary_death_note(figures)]
+    notes = [protection_note(figures), _window_note(figures), coronary_death_note(figures)]
     return [note for note in notes if note]
 
 
-def standard_bands(figures: Figures) -> Sequence[int]:
-    return BROAD_BANDS if figures.is_release else FIVE_YEARS
+def standardised_by(
+    figures: Figures, key: str, groups: Sequence[Any], within: Period | None = None
+) -> tuple[list[Estimate], str]:
+    """The age-standardised death rate of each "sex" or "period", and the bands in words."""
+    if figures.is_release and figures.holds(weighted := weighted_deaths(key)):
+        rates = [rate_of(figures.cells(weighted)[group,]) for group in groups]
+        return rates, _standard_in_words(f"{YOUNGEST_WEIGHED} and over", len(BROAD_BANDS))
+    edges = BROAD_BANDS if figures.is_release else FIVE_YEARS
+    cells = figures.cells(
+        follow_up(edges=edges, by_sex=key == "sex", by_period=key == "period", within=within)
+    )
+    if key == "period":
+        cells = Cells(((period, band), cell) for (band, period), cell in cells.items())
+    return standardised(cells, groups, edges)
+
+
+def _standard_in_words(ages: str, bands: int) -> str:
+    return f"Standardised to the WHO world population aged {ages}, in {bands} age bands."
 
 
 def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> tuple[list[Estimate], str]:
@@ -133,7 +183,7 @@ def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> t
     merged[-1] += left_over
     end = next((edge for edge in edges if edge > used[-1]), None)
     starts = [bands[0] for bands in merged]
-    if edges == BROAD_BANDS:  # Children are a third of the standard population, but few of the patients.
+    if edges == BROAD_BANDS:
         starts[0] = max(starts[0], YOUNGEST_WEIGHED)
     weights = standard_weights(starts, end)
 
@@ -149,5 +199,4 @@ def standardised(cells: Cells, groups: Sequence[Any], edges: Sequence[int]) -> t
         )
 
     ages = f"{starts[0]} to {end - 1}" if end else f"{starts[0]} and over"
-    words = f"Standardised to the WHO world population aged {ages}, in {len(merged)} age bands."
-    return [rate(group) for group in groups], words
+    return [rate(group) for group in groups], _standard_in_words(ages, len(merged))

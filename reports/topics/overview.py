@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from core.charts import Chart
 from core.charts.cells import cell_text
 from core.charts.document import Section, Stat
 from patients.records.dates import date_of
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.follow_up import follow_up
+from reports.tallies.follow_up import every_period, follow_up
 from reports.tallies.tally import Cell
 from reports.tallies.totals import TOTALS
 from reports.topics import age, biochemistry, gender, year
@@ -18,8 +17,10 @@ from reports.topics.outcomes import rate_stat
 
 
 def _complete_years(figures: Figures) -> dict[int, Cell]:
-    cells = figures.cells(follow_up(by_period=True))
-    years = {date_of(day).year: cells[day,] for day in cells.values_of() if day is not None}
+    if figures.narrowing.period:
+        return {}
+    cells = every_period(figures.cells(follow_up(by_period=True)))
+    years = {date_of(day).year: cell for day, cell in cells.items() if day is not None}
     return {number: cell for number, cell in years.items() if number < timezone.localdate().year}
 
 
@@ -44,8 +45,10 @@ def headlines(figures: Figures) -> list[Stat]:
             label, measure, f"{share.short}% of {total[known]:,} ({share.range})" if share.range else ""
         )
 
+    is_confined = figures.narrowing.period or figures.narrowing.band
+    patients = count("Patients", "patients", "under observation" if is_confined else "registered")
     return [
-        count("Patients", "patients", "registered"),
+        patients._replace(latest=patients.latest and f"Under observation: {patients.latest}"),
         outcome("Had a heart attack", "heart_attacks", "attacks_known"),
         outcome("Deaths", "deaths", "survival_known"),
         _with_trend(
@@ -55,20 +58,11 @@ def headlines(figures: Figures) -> list[Stat]:
     ]
 
 
-def _leading_to(chart: Chart, link: str) -> Chart:
-    links = [link] * len(chart.rows)
-    return replace(chart, plot=chart.plot and replace(chart.plot, links=links))
-
-
 def build(figures: Figures, focus: Focus) -> Section:
-    top = replace(focus, period="", band=None)
-    variable = figures.catalogue.get(focus.variable) or biochemistry.usual_variable(figures)
     charts = [
-        year.counts(figures, top),
-        age.by_sex(figures, top),
-        _leading_to(gender.counts(figures, top), focus.link("gender")),
-        _leading_to(
-            biochemistry.by_grade(figures, top, variable), focus.link("biochemistry", variable=variable.key)
-        ),
+        year.counts(figures, focus),
+        age.by_sex(figures, focus),
+        gender.counts(figures, focus),
+        biochemistry.by_grade(figures, focus, biochemistry.variable_on_show(figures, focus)),
     ]
     return Section([replace(chart, is_wide=False) for chart in charts], headlines(figures))

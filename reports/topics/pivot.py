@@ -5,11 +5,11 @@ from typing import Any
 
 from core.charts import Chart
 from core.charts.document import Section
+from patients.warehouse.cohorts import ATTACK
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.pivot import crossed, dimensions
+from reports.tallies.pivot import DISCHARGE, INDEX, MOMENTS, Dimension, crossed, dimensions
 from reports.tallies.tally import Cell
-from reports.tallies.totals import TOTALS
 from reports.topics import outcomes
 
 # Each has a label, and one or two figures of a cell: a rate stands beside its denominator.
@@ -28,14 +28,40 @@ MEASURES: dict[str, tuple[str, dict[str, Callable[[Cell], Any]]]] = {
 }
 
 
+def moments(figures: Figures) -> dict[str, str]:
+    return MOMENTS | {INDEX: f"At {outcomes.first_visit(figures)}"}
+
+
+def moment_of(figures: Figures, focus: Focus) -> str:
+    """Patients chosen for their heart attack are described at it, unless the reader chooses otherwise."""
+    return focus.moment or (
+        DISCHARGE if figures.cohort.had_attack or figures.cohort.unit == ATTACK else INDEX
+    )
+
+
+def sides(figures: Figures, focus: Focus) -> dict[str, Dimension]:
+    event = outcomes.first_visit(figures) if moment_of(figures, focus) == INDEX else "the heart attack"
+    return dimensions(figures.catalogue, figures.hospitals, event)
+
+
+def _note(figures: Figures, moment: str, total: Cell) -> str:
+    when = moments(figures)[moment]
+    note = f" Findings are those known {when[0].lower()}{when[1:]}."
+    if moment == INDEX:
+        return outcomes.denominator(figures) + note
+    if moment == DISCHARGE:
+        note += " Those who died early had less time to get a treatment."
+    return f"Of {total['patients']:,} who had a heart attack, followed from it.{note}"
+
+
 def build(figures: Figures, focus: Focus) -> Section:
-    catalogue = figures.catalogue
-    known = dimensions(catalogue, figures.hospitals)
+    catalogue, moment, known = figures.catalogue, moment_of(figures, focus), sides(figures, focus)
+    total = figures.total(crossed(catalogue, moment))
     down, across = known[focus.rows], known[focus.columns]
     title, readers = MEASURES[focus.measure]
-    cells = figures.cells(crossed(catalogue, focus.rows, focus.columns))
+    cells = figures.cells(crossed(catalogue, moment, focus.rows, focus.columns))
     row_totals, column_totals = (
-        figures.cells(crossed(catalogue, side)) for side in (focus.rows, focus.columns)
+        figures.cells(crossed(catalogue, moment, side)) for side in (focus.rows, focus.columns)
     )
     rows, columns = down.in_order(set(cells.values_of(0))), across.in_order(set(cells.values_of(1)))
 
@@ -46,13 +72,13 @@ def build(figures: Figures, focus: Focus) -> Section:
         line(down.label_of(row), [*(cells[row, column] for column in columns), row_totals[row,]])
         for row in rows
     ]
-    table.append(line("All", [*(column_totals[column,] for column in columns), figures.total(TOTALS)]))
+    table.append(line("All", [*(column_totals[column,] for column in columns), total]))
     who = focus.measure if focus.measure in ("heart_attacks", "deaths") else None
     links = [
         (
             r,
             1 + c * len(readers),
-            focus.patients("pivot", row, column, rows=focus.rows, columns=focus.columns, who=who),
+            focus.patients("pivot", row, column, who=who),
         )
         for r, row in enumerate(rows)
         for c, column in enumerate(columns)
@@ -60,7 +86,7 @@ def build(figures: Figures, focus: Focus) -> Section:
     ]
     chart = Chart(
         f"{title}: {down.label} × {across.label}",
-        outcomes.denominator(figures) + " Findings are those known at the first visit.",
+        _note(figures, moment, total),
         [
             down.label,
             *(label + suffix for label in [*map(across.label_of, columns), "All"] for suffix in readers),

@@ -15,6 +15,7 @@ from reports.focus import Focus
 from reports.tallies.risk_factors import first_attacks, prevalence, risk_factors
 from reports.tallies.tally import WITHHELD, Cell, Cells, column, in_words, shown
 from reports.tallies.totals import TOTALS
+from reports.topics.outcomes import first_visit
 
 
 class Effect(NamedTuple):
@@ -83,15 +84,15 @@ def _prevalence(figures: Figures) -> Chart:
         table["Not recorded"] = [total - cell["patients"] for cell in own]
     return Chart.of(
         "How common each risk factor is",
-        f"At the first visit, of those among {in_words(total)} patients in whom it was recorded.",
+        f"At {first_visit(figures)}, of those among {in_words(total)} patients in whom it was recorded.",
         table,
         Plot([series], labels, y=Axis(series.name), is_sideways=True),
     )
 
 
-def _relative_risks(effects: list[Effect], is_adjusted: bool) -> Chart:
+def _relative_risks(effects: list[Effect], is_adjusted: bool, index: str) -> Chart:
     crude = Series("Relative risk", [effect.relative_risk for effect in effects], VERMILION, "points")
-    series, note = [crude], "Over all follow-up, in patients who had had none by the first visit."
+    series, note = [crude], f"Over their follow-up, in patients who had had none by {index}."
     if is_adjusted:
         adjusted = Series("Adjusted for age and sex", [e.adjusted for e in effects], BLUE, "points")
         series = [
@@ -122,4 +123,5 @@ def build(figures: Figures, focus: Focus) -> Section:
         [[e.label, e.exposed.shown("patients"), e.others.shown("patients"), e.fraction] for e in effects],
         Plot([shares], [e.label for e in effects], y=Axis("Attributable share (%)"), is_sideways=True),
     )
-    return Section([fractions, _relative_risks(effects, not figures.is_release), _prevalence(figures)])
+    risks = _relative_risks(effects, not figures.is_release, first_visit(figures))
+    return Section([fractions, risks, _prevalence(figures)])

@@ -15,8 +15,18 @@ from core.statistics.regression import yearly_rate_ratio
 from patients.records.dates import date_of
 from reports.figures import Figures
 from reports.focus import Focus
-from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, Period, follow_up, period_label
+from reports.narrowing import Period
+from reports.tallies.follow_up import (
+    FIVE_YEARS,
+    TEN_YEARS,
+    every_period,
+    follow_up,
+    months_in_parts_of,
+    period_label,
+    period_of,
+)
 from reports.tallies.tally import Cell, Cells
+from reports.tallies.totals import TOTALS
 from reports.topics import outcomes
 
 YEARS_OF_TREND = 10
@@ -25,21 +35,22 @@ UNSETTLED_YEARS = 2
 FEWEST_DEATHS = 20
 
 
-def _within(figures: Figures, focus: Focus) -> Period | None:
-    return Period.named(focus.period) if focus.period and not figures.is_release else None
+def _within(figures: Figures) -> Period | None:
+    """A chosen period is shown in its parts, which a release does not have."""
+    return None if figures.is_release else figures.narrowing.period
 
 
 def counts(figures: Figures, focus: Focus) -> Chart:
-    within = _within(figures, focus)
+    within = _within(figures)
     cells = figures.cells(follow_up(by_period=True, within=within))
-    periods = cells.by_key()
+    periods = every_period(cells, within)
     labels = [period_label(period, within) for period in periods]
-    unit = "year" if within is None else {12: "quarter", 3: "month"}[within.months]
+    unit = {12: "year", 3: "quarter", 1: "month"}[months_in_parts_of(within)]
     links = [
-        focus.patients("year", period, period=focus.period)
-        if period is None or unit == "month" or figures.is_release
-        else focus.link("year", period=label)
-        for period, label in zip(periods, labels, strict=True)
+        focus.patients("year", None)
+        if day is None
+        else outcomes.closer(figures, focus, replace(focus.narrowing, period=period_of(day, within)), cell)
+        for day, cell in periods.items()
     ]
     return Chart.of(
         f"Heart attacks and deaths by {unit}" + (f", {within}" if within else ""),
@@ -61,10 +72,7 @@ def _lines(
 def _death_rates(
     figures: Figures, within: Period | None, periods: dict[Any, Cell], links: Sequence[str]
 ) -> Chart:
-    edges = outcomes.standard_bands(figures)
-    by_age = figures.cells(follow_up(edges=edges, by_period=True, within=within))
-    by_period = Cells(((period, band), cell) for (band, period), cell in by_age.items())
-    adjusted, bands = outcomes.standardised(by_period, list(periods), edges)
+    adjusted, bands = outcomes.standardised_by(figures, "period", list(periods), within)
     series = [
         Series("Crude", [cell.rate() for cell in periods.values()], GREEN),
         Series("Age-standardised", adjusted, PURPLE, is_dashed=True),
@@ -84,10 +92,10 @@ def _death_rates(
 
 
 def build(figures: Figures, focus: Focus) -> Section:
-    within, first = _within(figures, focus), counts(figures, focus)
-    periods = figures.cells(follow_up(by_period=True, within=within)).by_key()
+    within, first = _within(figures), counts(figures, focus)
+    periods = every_period(figures.cells(follow_up(by_period=True, within=within)), within)
     shares = Series(outcomes.ATTACK_SHARE, [cell.attack_share for cell in periods.values()], VERMILION)
-    links = [focus.patients("year", period, period=focus.period, who="heart_attacks") for period in periods]
+    links = [focus.patients("year", period, who="heart_attacks") for period in periods]
     plot = _lines(periods, within, [shares], shares.name, links)
     attacks = Chart.of(
         "Share of patients who had a heart attack",
@@ -96,12 +104,12 @@ def build(figures: Figures, focus: Focus) -> Section:
         plot,
         is_wide=True,
     )
-    levels = dict.fromkeys([focus.period[:4], focus.period] if within else [])
-    trail = [("All years", focus.link("year")), *((name, focus.link("year", period=name)) for name in levels)]
+    if figures.is_slice:
+        return Section([first, attacks])
     rates = _death_rates(figures, within, periods, first.plot.links if first.plot else [])
     # A release hides too many of the cells that these answers need.
     answers = [] if within or figures.is_release else [_trend(figures), _against_all_hospitals(figures)]
-    return Section([first, rates, attacks], [answer for answer in answers if answer], trail)
+    return Section([first, rates, attacks], [answer for answer in answers if answer])
 
 
 def _verdict(ratio: Estimate, lower: str, higher: str, neither: str) -> str:
@@ -133,24 +141,59 @@ def _trend(figures: Figures) -> Stat:
     )
 
 
+def _rates(cells: Cells) -> dict[Any, float]:
+    """The death rates that a release shows, by the value of the one key."""
+    shown = {key: cell for (key,), cell in cells.items() if cell["timed_deaths"] is not None}
+    return {
+        key: cell["timed_deaths"] / cell["person_years"]
+        for key, cell in shown.items()
+        if cell["person_years"]
+    }
+
+
+def _nearest(rates: dict[Any, float], key: int | None, otherwise: float) -> float:
+    known = [other for other in rates if other is not None]
+    if key in rates or key is None or not known:
+        return rates.get(key, otherwise)
+    return rates[min(known, key=lambda other: abs(other - key))]
+
+
 def _against_all_hospitals(figures: Figures) -> Stat | None:
-    if not figures.comparison:
+    """Each year's published rate, shared out over the ages by the published rates of all years.
+
+    Where a year or band is hidden the nearest one stands in, so that every death of the hospital counts.
+    """
+    release, crossed = figures.comparison, follow_up(edges=TEN_YEARS, by_period=True)
+    if not release or not (total := release.total(TOTALS)).rate().value:
         return None
-    tally, observed, expected = follow_up(edges=TEN_YEARS), 0, 0.0
-    pooled = figures.comparison.cells(tally)
-    for key, own in figures.cells(tally).items():
-        # An age band that the release hides is left out on both sides.
-        if pooled[key]["timed_deaths"] is not None and pooled[key]["person_years"]:
-            observed += own["timed_deaths"]
-            expected += own["person_years"] * pooled[key]["timed_deaths"] / pooled[key]["person_years"]
+    overall = total["timed_deaths"] / total["person_years"]
+    by_age, by_year = (
+        _rates(release.cells(tally)) for tally in (follow_up(edges=TEN_YEARS), follow_up(by_period=True))
+    )
+    pooled, levels = release.cells(crossed), {}
+    for year, rate in by_year.items():
+        times = {band: cell["person_years"] or 0 for (band, period), cell in pooled.items() if period == year}
+        usual = sum(time * _nearest(by_age, band, overall) for band, time in times.items())
+        levels[year] = rate / (usual / sum(times.values()) if usual else overall)
+    observed, expected, borrowed = 0, 0.0, 0.0
+    for (band, year), own in figures.cells(crossed).items():
+        deaths = own["person_years"] * _nearest(by_age, band, overall) * _nearest(levels, year, 1)
+        observed, expected = observed + own["timed_deaths"], expected + deaths
+        borrowed += 0 if year in levels else deaths
+    label = "How does it compare?"
     if expected < 1:
         return None
+    if borrowed > expected / 2:
+        return Stat(
+            label, "Cannot be told", "The release has no death rate for most of this hospital's years."
+        )
     ratio = Estimate.of(poisson_ratio(observed, expected), decimals=2)
     return Stat(
-        "How does it compare?",
+        label,
         _verdict(
             ratio, "Lower than all hospitals", "Higher than all hospitals", "In line with all hospitals"
         ),
-        f"{observed:,} deaths, where the published rates for the same ages give {expected:,.0f}: "
-        f"a ratio of {ratio}. Over all years; the published figures include this hospital.",
+        f"{observed:,} deaths, where the published rates for the same years and ages give {expected:,.0f}: "
+        f"a ratio of {ratio}. The published figures include this hospital."
+        + (" Where a year is not published, the nearest stands in." if borrowed else ""),
     )

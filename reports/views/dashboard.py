@@ -23,13 +23,13 @@ PATTERNS_SHOWN = 6
 @require_safe
 def dashboard(request: HttpRequest, topic: str = "overview") -> HttpResponse:
     from reports.pages import page_context
-    from reports.selection import FocusForm, filters_of, select_live
+    from reports.selection import filters_of, focus_of, select_live
 
     scope = scope_of(request, Use.CHARTS)
     if topic not in TOPICS:
         raise NotFound
     filters = filters_of(scope, request.GET)
-    focused = [(name, request.GET[name]) for name in FocusForm.base_fields if request.GET.get(name)]
+    focused = focus_of(request.GET)
     query = request.GET.copy()
     query["hospital"] = filters["hospital"]
     context: dict[str, Any] = {
@@ -66,7 +66,6 @@ def patients(request: HttpRequest) -> HttpResponse:
     except UserError:
         raise NotFound from None
     audit(gate, "patients.searched", scope.hospital_id, report=topic)
-    above = {name: request.GET.get(name) for name in ("period", "band", "variable", "rows", "columns")}
     context = {
         "cell": cell,
         "page": page,
@@ -74,6 +73,6 @@ def patients(request: HttpRequest) -> HttpResponse:
         "figures": figures,
         "who": who,
         "groups": [(name, WHO[name], count) for name, count in cell.counts.items()],
-        "back": (TOPICS[topic], focus.link(topic, **above)),
+        "back": (TOPICS[topic], focus.link(topic, **focus.settings)),
     }
     return render(request, "reports/patients.html", context)

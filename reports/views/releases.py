@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on, reporting
+from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from reports.export.files import order_file
 from reports.forms import ReleaseForm
@@ -43,9 +44,12 @@ def release(request: HttpRequest, release_id: int, topic: str = "overview") -> H
 
     gate, shown = gate_of(request), _release(request, release_id)
     try:
-        context = page_context(*select_release(gate, shown, request.GET), topic)
+        figures, focus = select_release(gate, shown, request.GET)
     except UserError:
         raise NotFound from None
+    if topic == "hospitals" and not gate.is_site_admin:
+        figures.own_scopes = [gate.scope(own.pk, Use.CHARTS) for own in gate.workplaces(Use.CHARTS)]
+    context = page_context(figures, focus, topic)
     others = Release.objects.visible_to(gate).published().exclude(pk=shown.pk)[:24]
     context |= {"release": shown, "others": others, "may_manage": gate.is_site_admin}
     return render(request, "reports/release.html", context)

@@ -6,6 +6,7 @@ from hospitals.gate import Gate, Use
 from patients.warehouse.snapshot import _engine, open_snapshot
 from reports.protection import protect, published, read_memory, write_memory
 from reports.tallies.follow_up import FIVE_YEARS, follow_up
+from reports.tallies.followed import narrow
 from reports.tallies.totals import BY_SEX, TOTALS
 from tests.fixtures.records import add_patients, entries
 
@@ -21,6 +22,7 @@ def add(hospital, patients, attack="no", numbers=None, **fields):
 
 def protected(tally, earlier=None):
     with open_snapshot(Gate.operator().scope(None, Use.CHARTS)) as snapshot:
+        narrow(snapshot)
         table = protect(snapshot, tally, earlier or {})
     return read_memory(write_memory({"": table}))[""]
 

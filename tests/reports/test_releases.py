@@ -55,7 +55,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
         live_figures(scopes[2]) as other,
     ):
         visible = 0
-        for tally in tallies:
+        for tally in {tally.name: tally for tally in tallies}.values():
             exact = [
                 figures.cells(tally)
                 for figures in ([everyone] if "site" in tally.keys else [everyone, one, other])
