@@ -137,7 +137,10 @@ def test_an_empty_hospital_and_a_filter_that_matches_nobody_say_so(cast, odile, 
         assert client_of(cast.outsider).get(f"/api/v1/reports/{topic}/").status_code == 200
 
 
-@pytest.mark.parametrize("query", ["age_min=x", "period=2021-Q5", "variable=smoking", "rows=';--", "band=55"])
+@pytest.mark.parametrize(
+    "query",
+    ["age_min=x", "period=2021-Q5", "variable=smoking", "rows=';--", "band=55", "gender=x", "grade=ldl:huge"],
+)
 def test_an_unreadable_address_is_refused_and_not_ignored(cast, odile, client_of, query):
     client = client_of(cast.doctor)
     assert client.get(f"/reports/year/?{query}").status_code == 400
@@ -152,8 +155,8 @@ def test_every_link_to_patients_keeps_the_filter_and_lists_its_cell(cast, odile,
     for page in [
         "year/?period=2018-Q3",
         "age/?band=50",
-        "gender/?",
-        "biochemistry/?variable=ldl",
+        "gender/?gender=female",
+        "biochemistry/?variable=ldl&grade=ldl:very_high",
         "pivot/?rows=ldl",
     ]:
         links = set(

@@ -37,7 +37,7 @@ def test_a_year_with_almost_no_follow_up_is_not_drawn():
     assert "2021" in plot.note
 
 
-def test_the_year_tab_says_whether_the_rate_falls_and_how_it_compares(cast, client_of, publish):
+def test_the_year_tab_says_whether_the_rate_falls(cast, client_of):
     start, catalogue = timezone.localdate().year - 9, current_catalogue()
 
     def fill(hospital, years_to_death):
@@ -51,9 +51,26 @@ def test_the_year_tab_says_whether_the_rate_falls_and_how_it_compares(cast, clie
 
     fill(cast.hospital, [0] * 12 + [1] * 8 + [2] * 3 + [5])
     fill(cast.other_hospital, [5, 6] * 40)
-    publish()
     ours, theirs = (client_of(user).get("/reports/year/").text for user in (cast.doctor, cast.outsider))
     assert "Yes, it is falling" in ours
-    assert "Lower than all hospitals" in ours
     assert "No, it is rising" in theirs
-    assert "Higher than all hospitals" in theirs
+
+
+def test_a_hospital_is_compared_in_its_own_years_with_all_its_deaths(cast, client_of, publish):
+    catalogue = current_catalogue()
+
+    def people(count, age, first, last, died=False):
+        end = {"death_date" if died else "last_known_alive": f"{last}-12-01"}
+        record = entries({f"{first}-01-01": {}}, catalogue, birth_date=f"{first - age}-01-01", **end)
+        return {f"{age} {first} {last} {died} {n}": record for n in range(count)}
+
+    # The other hospital had no death for twenty years, and then a higher rate than ours in both of our years.
+    ours = people(80, 61, 2020, 2021) | people(12, 61, 2020, 2020, True) | people(6, 61, 2020, 2021, True)
+    add_patients(cast.hospital, ours | people(6, 41, 2020, 2021, True))
+    theirs = people(40, 61, 2020, 2020, True) | people(40, 61, 2020, 2021, True)
+    add_patients(cast.other_hospital, theirs | people(100, 50, 2000, 2019))
+    publish()
+    ours, theirs = (client_of(user).get("/reports/year/").text for user in (cast.doctor, cast.outsider))
+    assert "Lower than all hospitals" in ours
+    assert "24 deaths, where the published rates for the same years" in ours
+    assert "Cannot be told" in theirs

@@ -190,6 +190,12 @@ def test_mi_complications(cast, public_data):
         people, grades.astype(object).fillna("Not measured")
     )
     assert tables(cast.hospital, "deaths")["Causes of death"]["Heart attack"]["Deaths"] == 271
+    in_hospital = tables(cast.hospital, "deaths")["Deaths after a heart attack"]["In hospital"]
+    assert (
+        (in_hospital["Deaths"], in_hospital["Outcome known"])
+        == (people.died.sum(), len(people))
+        == (271, 1700)
+    )
 
 
 def test_synthea(cast, public_data):
