@@ -8,17 +8,22 @@ from scipy import optimize, sparse
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from patients.warehouse.cohorts import EVERYBODY
+from patients.warehouse.snapshot import open_snapshot
 from reports.figures import ReleasedFigures, live_figures
 from reports.narrowing import EVERYTHING
+from reports.protection import protect, published
 from reports.tallies.cube import CUBE, stored_name
+from reports.tallies.followed import narrow
 from reports.tallies.tally import Cell
+from reports.tallies.totals import BY_SEX, TOTALS
 from tests.fixtures.records import add_patient
+from tests.reports.test_protection import add
 
 KEYS = ("sex", "band", "period")
 
 
 def death_tables(release):
-    """Each cell of the tables by grade, sex, age and year: its key, its true deaths and the published ones."""
+    """Each cell of the tables by grade, sex, age and year: its key, and its true and published deaths."""
     figures, scope = ReleasedFigures(release, []), Gate.operator().scope(None, Use.CHARTS)
     grades = [name.split(":")[1] for name in release.tables if name.startswith("totals | total_cholesterol")]
     for grade in [None, *grades]:
@@ -59,19 +64,6 @@ def narrowest_bounds(cells, slack):
     return widths
 
 
-def guesses_from_totals(cells):
-    """For each row whose hidden cells add up to 10 or fewer: that sum, and its total less its visible cells."""
-    rows = {}
-    for where, true, shown in cells:
-        for key in where.keys() - {"grade"}:
-            rows.setdefault((frozenset(where.items() - {(key, where[key])}), key), []).append((true, shown))
-    totals = {frozenset(where.items()): shown for where, _, shown in cells}
-    for (parent, _), parts in rows.items():
-        hidden = sum(true for true, shown in parts if shown is None)
-        if totals.get(parent) and 1 <= hidden <= 10:
-            yield hidden, min(10, max(0, totals[parent] - sum(shown or 0 for _, shown in parts)))
-
-
 def test_rates_are_usable_and_no_small_group_can_be_worked_out(cast, publish, client_of):
     fill_hospital(cast.hospital, 1500, seed=1, lean=True)
     fill_hospital(cast.other_hospital, 1497, seed=2, lean=True)
@@ -104,16 +96,19 @@ def test_rates_are_usable_and_no_small_group_can_be_worked_out(cast, publish, cl
         min(narrowest_bounds([(where, true, shown and true) for where, true, shown in cells], slack=0)) == 0
     )
 
-    truths, guesses = np.array(list(guesses_from_totals(cells))).T
-    assert len(truths) >= 20
-    assert np.mean(truths == guesses) <= 0.35
-    print(
-        "MEASURED",
-        sorted(widths),
-        len(truths),
-        np.mean(truths == guesses),
-        np.abs(truths - guesses).mean(),
-        np.abs(truths - np.median(truths)).mean(),
-        len(years),
-        sum(row[rate] != "hidden" for row in years),
-    )
+
+def test_a_rows_total_does_not_give_its_hidden_cell_away(cast, settings):
+    add(cast.hospital, 62, sex="female")
+    add(cast.hospital, 53, sex="male")
+    errors = []
+    for hidden in range(1, 11):
+        add(cast.hospital, 1, sex="other")
+        with open_snapshot(Gate.operator().scope(None, Use.CHARTS)) as snapshot:
+            narrow(snapshot)
+            for secret in "abcde":
+                settings.SECRET_KEY = f"{secret} {hidden}"
+                total, by_sex = (published(tally, protect(snapshot, tally, {})) for tally in (TOTALS, BY_SEX))
+                guess = total[()]["patients"] - sum(cell["patients"] or 0 for cell in by_sex.values())
+                errors.append(guess - hidden)
+    assert np.mean(np.equal(errors, 0)) <= 0.2
+    assert np.std(errors) > 2.3  # Rounding to the nearest 5 would give 1.4.
