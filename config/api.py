@@ -22,6 +22,7 @@ from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
 from patients.api.patients import PatientViewSet
+from patients.api.today import TodayViewSet
 from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet
 from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
@@ -36,6 +37,7 @@ router.register("staff", StaffViewSet, basename="staff")
 router.register("audit", AuditViewSet, basename="audit")
 router.register("help", HelpViewSet, basename="help")
 router.register("uploads", UploadViewSet, basename="upload")
+router.register("today", TodayViewSet, basename="today")
 router.register("patients", PatientViewSet, basename="patient")
 router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename="visit")
 router.register(f"patients/(?P<patient_id>{ID})/admissions", AdmissionViewSet, basename="admission")

@@ -62,6 +62,7 @@ MENU: dict[str, list[Link]] = {
         Link("Status", "status", "activity", site_admins),
     ],
     "Records": [
+        Link("Today", "today", "sunrise", clinicians),
         Link("Patients", "patients", "person-vcard", clinicians),
         Link("Follow-up", "patients-due", "telephone", clinicians),
         Link("Data quality", "quality", "clipboard-check", clinicians),

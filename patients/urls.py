@@ -13,6 +13,7 @@ from patients.views import (
     quality,
     record_actions,
     register,
+    today,
     undo_import,
     verification,
     visits,
@@ -43,6 +44,8 @@ one_patient = [
 ]
 
 urlpatterns = [
+    path("today/", today.today, name="today"),
+    path("today/<slug:kind>/", today.whole_list, name="today-list"),
     path("patients/", patient_list.patient_list, name="patients"),
     path("patients/new/", register.new_patient, name="patient-new"),
     path("patients/similar/", register.similar, name="patients-similar"),

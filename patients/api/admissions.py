@@ -21,16 +21,17 @@ from patients.api.admission_serializers import (
 from patients.api.editing import RecordEdit, view_record
 from patients.api.visits import reading_of, value_fields
 from patients.catalogue.current import current_catalogue
-from patients.forms.admission import stages
 from patients.forms.admission.draft import AdmissionDraft, EncounterDraft, Reading, deletion_of, moved_to
-from patients.forms.admission.follow_up import FOLLOW_UPS, ContactDraft, FollowUp, status_at
+from patients.forms.admission.follow_up import ContactDraft, status_at
 from patients.forms.admission.times import read_typed_time
 from patients.forms.dates import format_when
 from patients.models import Patient, Variable
+from patients.records import stages
 from patients.records.admission_course import delays_of, values_by_moment
 from patients.records.encounters import ARRIVED_AT, DIED, Encounter
 from patients.records.entries import DEATH_CAUSE, HEART_ATTACK, Entry
 from patients.records.errors import InvalidValue
+from patients.records.follow_ups import FOLLOW_UPS, FollowUp
 from patients.records.read import read_record
 from patients.records.record import Record
 from patients.records.times import is_time

@@ -2,7 +2,7 @@
 
 from patients.models.cohort import SavedCohort
 from patients.models.form_layout import FormLayout, Occasion
-from patients.models.patient import DistinctPair, Patient, PatientNumber, SearchTerm
+from patients.models.patient import DistinctPair, Patient, PatientNumber, Reminder, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Repeat, Revision
 from patients.models.submission import Submission
 from patients.models.transfer import Delivery, FhirIdentity, SavedMapping, StoredFile, Transfer
@@ -19,6 +19,7 @@ __all__ = [
     "Occasion",
     "Patient",
     "PatientNumber",
+    "Reminder",
     "Repeat",
     "Revision",
     "SavedCohort",

@@ -125,6 +125,32 @@ class SearchTerm(models.Model):
         return f"Search term {self.pk}"
 
 
+class Reminder(models.Model):
+    """An admission's line on Today, between two days. Written by patients.records.list_index alone."""
+
+    class Kind(models.TextChoices):
+        IN_HOSPITAL = "in_hospital"
+        MEDICINES = "medicines"
+        INCOMPLETE = "incomplete"
+        FOLLOW_UP = "follow_up"
+
+    hospital_id = models.BigIntegerField()
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+", db_constraint=False)
+    kind = models.CharField(max_length=12, choices=Kind)
+    encounter = models.CharField(max_length=40)
+    first_day = models.IntegerField()
+    last_day = models.IntegerField()
+    lacks = models.TextField(
+        blank=True, help_text="The keys of blank values or of a follow-up, each as <key>."
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["hospital_id", "kind", "last_day"], name="reminder_not_lapsed")]
+
+    def __str__(self) -> str:
+        return f"Reminder {self.pk}"
+
+
 class DistinctPair(models.Model):
     """Two records that look alike, and that a doctor says are different people. The lower id is first."""
 

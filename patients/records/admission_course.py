@@ -6,8 +6,15 @@ from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.records import encounters as times
 from patients.records.admission_times import duration
-from patients.records.encounters import ARRIVED_AT, DISCHARGED_AT, LONGEST_OPEN_DAYS, Encounter
-from patients.records.entries import HEART_ATTACK, Entry, in_time_order
+from patients.records.encounters import (
+    ARRIVED_AT,
+    DIED,
+    DISCHARGE_STATUS,
+    DISCHARGED_AT,
+    LONGEST_OPEN_DAYS,
+    Encounter,
+)
+from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, HEART_ATTACK, Entry, in_time_order
 from patients.records.record import Record
 from patients.records.times import Instant
 
@@ -144,3 +151,26 @@ def is_in_hospital(record: Record, admission: Encounter, today: int) -> bool:
 def nights_of(admission: Encounter) -> int | None:
     left = admission.instant(DISCHARGED_AT)
     return None if left is None or admission.when.day is None else left.day - admission.when.day
+
+
+def title_of(admission: Encounter) -> str:
+    attack = admission.answer(HEART_ATTACK)
+    if attack not in ADMITTED_ATTACKS:
+        return "Admission"
+    return "Heart attack" if attack == "unspecified" else ATTACK_TYPES[attack]
+
+
+def state_of(record: Record, admission: Encounter, today: int) -> str:
+    """In a few words: "In hospital, day 3", "Discharged home on 24 Nov 2025"."""
+    if is_in_hospital(record, admission, today):
+        return f"In hospital, day {today - (admission.when.day or 0) + 1}"
+    status, left, nights = (
+        admission.answer(DISCHARGE_STATUS),
+        admission.discharged_on,
+        nights_of(admission),
+    )
+    if not status and left.day is None:
+        return "Discharge not recorded"
+    words = {DIED: "Died in hospital", "home": "Discharged home", "care": "Discharged to nursing care"}
+    said = (words | {"transferred": "Transferred"}).get(status, "Discharged")
+    return f"{said} on {left}, day {nights + 1}" if nights is not None else said

@@ -1,14 +1,15 @@
-"""The copy of each record that lists and searches read: the columns of `Patient`."""
+"""The copy of each record that lists and searches read: its `Patient` row, terms and reminders."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from core.bulk_sql import insert_rows, update_rows
-from patients.models import Batch, Patient, SearchTerm
+from patients.models import Batch, Patient, Reminder, SearchTerm
 from patients.models.patient import NEVER_SEEN
 from patients.records import entries as fields
 from patients.records.dates import EXACT, When
 from patients.records.record import Record
+from patients.records.reminders import Due, reminders_of
 from patients.records.search_terms import sort_name_of, terms_of
 
 
@@ -57,14 +58,25 @@ def list_new(batch: Batch, records: Sequence[Record]) -> None:
     created = Patient.objects.filter(hospital_id=batch.hospital_id, record_number__in=by_number)
     for number, patient_id in created.values_list("record_number", "pk"):
         by_number[number].patient_id = patient_id
-    _add_terms(records, dict.fromkeys((record.patient_id for record in records), batch.hospital_id))
+    hospital_of = dict.fromkeys((record.patient_id for record in records), batch.hospital_id)
+    _add_terms(records, hospital_of)
+    _add_reminders(records, hospital_of)
 
 
 def relist(records: Sequence[Record]) -> None:
     update_rows(Patient, _COLUMNS, ((*_columns(record).values(), record.patient_id) for record in records))
     ids = [record.patient_id for record in records]
     SearchTerm.objects.filter(patient_id__in=ids).delete()
-    _add_terms(records, dict(Patient.objects.filter(pk__in=ids).values_list("pk", "hospital_id")))
+    Reminder.objects.filter(patient_id__in=ids).delete()
+    hospital_of = dict(Patient.objects.filter(pk__in=ids).values_list("pk", "hospital_id"))
+    _add_terms(records, hospital_of)
+    _add_reminders(records, hospital_of)
+
+
+def _add_reminders(records: Sequence[Record], hospital_of: dict[int, int]) -> None:
+    listed = [record for record in records if record.patient_id in hospital_of]
+    if rows := [(hospital_of[due.patient_id], *due) for due in reminders_of(listed)]:
+        insert_rows(Reminder, ["hospital_id", *Due._fields], rows)
 
 
 def _add_terms(records: Sequence[Record], hospital_of: dict[int, int]) -> None:

@@ -1,1 +1,1 @@
-"""Finding patients by name, number or birth date, and finding duplicates."""
+"""Finding patients: by name, number or birth date, as duplicates, and by what is due today."""

@@ -13,9 +13,7 @@ from core.views import reporting
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.admission.draft import deletion_of, moved_to
-from patients.forms.admission.follow_up import FOLLOW_UPS
 from patients.forms.admission.sheet import ContactSheet, Sheet, StageSheet
-from patients.forms.admission.stages import ARRIVAL, STAGES, asked_keys
 from patients.forms.base import date_attributes
 from patients.forms.dates import format_when
 from patients.models import Patient
@@ -24,9 +22,11 @@ from patients.records.admission_course import is_in_hospital
 from patients.records.dates import today_in
 from patients.records.encounters import Encounter
 from patients.records.entries import VISIT, key_of
+from patients.records.follow_ups import FOLLOW_UPS
 from patients.records.read import history as steps_of
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
+from patients.records.stages import ARRIVAL, STAGES, asked_keys
 from patients.views.admission_overview import Overview
 from patients.views.editor import RecordEditor, editing, is_saving, show_patient, value_hints
 

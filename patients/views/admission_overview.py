@@ -7,18 +7,19 @@ from typing import NamedTuple
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
-from patients.forms.admission import stages
-from patients.forms.admission.follow_up import FOLLOW_UPS, FollowUp, status_at
+from patients.forms.admission.follow_up import status_at
 from patients.forms.admission.sheet import ANOTHER_ATTACK, DIAGNOSIS
 from patients.forms.admission.times import short_day
 from patients.models import Variable
 from patients.models.variable import NO
 from patients.records import admission_course as course
+from patients.records import stages
 from patients.records.admission_times import unusual_times
 from patients.records.dates import CALENDAR, today_in
 from patients.records.display import Grade, amount_in, grade_of, label_of, usual_unit, value_of
 from patients.records.encounters import DIED, DISCHARGE_STATUS, Encounter
-from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, HEART_ATTACK, SOURCES, Entry
+from patients.records.entries import HEART_ATTACK, SOURCES, Entry
+from patients.records.follow_ups import FOLLOW_UPS, FollowUp
 from patients.records.record import Record
 from patients.records.times import instant_of
 
@@ -56,29 +57,6 @@ class MomentRow(NamedTuple):
     cells: list[Fact | None]
 
 
-def title_of(admission: Encounter) -> str:
-    attack = admission.answer(HEART_ATTACK)
-    if attack not in ADMITTED_ATTACKS:
-        return "Admission"
-    return "Heart attack" if attack == "unspecified" else ATTACK_TYPES[attack]
-
-
-def state_of(record: Record, admission: Encounter, today: int) -> str:
-    """In a few words: "In hospital, day 3", "Discharged home on 24 Nov 2025"."""
-    if course.is_in_hospital(record, admission, today):
-        return f"In hospital, day {today - (admission.when.day or 0) + 1}"
-    status, left, nights = (
-        admission.answer(DISCHARGE_STATUS),
-        admission.discharged_on,
-        course.nights_of(admission),
-    )
-    if not status and left.day is None:
-        return "Discharge not recorded"
-    words = {DIED: "Died in hospital", "home": "Discharged home", "care": "Discharged to nursing care"}
-    said = (words | {"transferred": "Transferred"}).get(status, "Discharged")
-    return f"{said} on {left}, day {nights + 1}" if nights is not None else said
-
-
 class Overview:
     def __init__(
         self,
@@ -90,7 +68,7 @@ class Overview:
     ) -> None:
         self._hospital, self._record, self._admission = hospital, record, admission
         self._catalogue, self._keys, self._today = catalogue, keys, today_in(hospital.time_zone)
-        self.title, self.state = title_of(admission), state_of(record, admission, self._today)
+        self.title, self.state = course.title_of(admission), course.state_of(record, admission, self._today)
         self.key, self.when = admission.key, admission.when
         self.is_in_hospital = course.is_in_hospital(record, admission, self._today)
         self.path = [(step, short_day(step.instant.day)) for step in course.path_of(admission)]

@@ -7,7 +7,6 @@ from core.errors import NotFound
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of
 from patients.catalogue.current import Catalogue, current_catalogue
-from patients.forms.admission.stages import asked_keys
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
 from patients.models import Variable
@@ -16,6 +15,7 @@ from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
 from patients.records.read import open_record
 from patients.records.record import Record
+from patients.records.stages import asked_keys
 from patients.views.admission_overview import Overview
 from patients.views.editor import show_patient
 from patients.views.patient_list import USUAL_DAYS_UNTIL_DUE

@@ -9,13 +9,12 @@ from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.records import entries as fields
-from patients.records.admission_course import headline_delays
+from patients.records.admission_course import headline_delays, state_of
 from patients.records.dates import When
 from patients.records.display import Grade, grade_of, moment_of, value_of
 from patients.records.encounters import Encounter
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
 from patients.records.record import Record
-from patients.views.admission_overview import state_of
 
 _REPERFUSED = ("primary_pci", "lysis")
 

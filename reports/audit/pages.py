@@ -9,7 +9,7 @@ from core.errors import UserError
 from core.statistics.estimate import Estimate
 from hospitals.workplace import ALL_HOSPITALS
 from patients.catalogue.current import Catalogue
-from patients.forms.admission import stages
+from patients.records import stages
 from patients.records.encounters import Encounter
 from patients.records.record import Record
 from patients.warehouse.snapshot import snapshot_of

@@ -6,11 +6,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from patients.forms.admission.stages import NEEDED
 from patients.forms.admission.times import AFTER, BEFORE, NEAR, Neighbour, read_typed_time
 from patients.models import Batch, FormLayout
 from patients.records.errors import InvalidValue
 from patients.records.read import read_record
+from patients.records.stages import NEEDED
 from patients.records.times import read_instant
 from tests.fixtures.records import add_patient, add_patients, entries
 from tests.records.ways_in import form_of, words_of

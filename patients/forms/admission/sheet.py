@@ -10,10 +10,8 @@ from django.utils.text import capfirst
 
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
-from patients.forms.admission import stages
 from patients.forms.admission.draft import AdmissionDraft, EncounterDraft, Reading
-from patients.forms.admission.follow_up import ALIVE, ContactDraft, FollowUp, status_at
-from patients.forms.admission.stages import ARRIVAL, DISCHARGE, REPERFUSION, STAY
+from patients.forms.admission.follow_up import ALIVE, ContactDraft, status_at
 from patients.forms.admission.times import short_day
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
@@ -22,6 +20,7 @@ from patients.forms.values import TypedValue
 from patients.models import Occasion, Variable
 from patients.models.variable import NO
 from patients.records import encounters as course
+from patients.records import stages
 from patients.records.admission_times import duration
 from patients.records.dates import EXACT, NO_DATE, When, date_of, today_in
 from patients.records.display import value_of
@@ -34,7 +33,9 @@ from patients.records.entries import (
     HEART_ATTACK,
     Entry,
 )
+from patients.records.follow_ups import FollowUp
 from patients.records.record import Record
+from patients.records.stages import ARRIVAL, DISCHARGE, REPERFUSION, STAY
 from patients.records.times import Instant
 
 _SERIES = "Serial results"

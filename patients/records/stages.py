@@ -15,6 +15,10 @@ ARRIVAL, REPERFUSION, STAY, DISCHARGE = (stage.value for stage in ADMISSION_STAG
 STAGES = {stage.value: str(stage.label) for stage in ADMISSION_STAGES}
 
 _MEDICINES = ("aspirin", "p2y12", "statin", "beta_blocker", "ace_inhibitor_arb")
+DISCHARGE_MEDICINES = (
+    *(f"{medicine}_at_discharge" for medicine in _MEDICINES),
+    *("p2y12_agent", "statin_intensity"),
+)
 # What the indicators of care and the risk on arrival read.
 NEEDED = {
     ARRIVAL: (
@@ -36,9 +40,10 @@ NEEDED = {
     ),
     STAY: ("lvef", "ldl", "aspirin_on_arrival", "anticoagulant_in_stay"),
     DISCHARGE: (
-        *(course.DISCHARGED_AT, course.DISCHARGE_STATUS),
-        *(f"{medicine}_at_discharge" for medicine in _MEDICINES),
-        *("p2y12_agent", "statin_intensity", "rehabilitation_referral"),
+        course.DISCHARGED_AT,
+        course.DISCHARGE_STATUS,
+        *DISCHARGE_MEDICINES,
+        "rehabilitation_referral",
     ),
 }
 
