@@ -195,7 +195,7 @@ def _spread_chart(
     title: str, note: str, heading: str, delay: Delay, rows: list[tuple[Slice, Spread]]
 ) -> Chart:
     labels, medians = [each.label for each, _ in rows], [spread.median for _, spread in rows]
-    table = {
+    table: dict[str, list[Any]] = {
         heading: labels,
         "Timed": [spread.timed for _, spread in rows],
         "A time is missing": [spread.untimed for _, spread in rows],

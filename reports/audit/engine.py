@@ -9,6 +9,9 @@ from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import proportion
 from hospitals.gate import Scope
@@ -17,7 +20,7 @@ from patients.records.dates import date_of, today_in
 from patients.records.record import Record
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot, open_snapshot, snapshot_of
-from reports.audit.indicators import EXCLUDED, INDICATORS, MET, MISSED, STATES, UNKNOWN, Indicator
+from reports.audit.indicators import EXCLUDED, INDICATORS, STATES, UNKNOWN, WENT_HOME, Indicator
 from reports.audit.selection import EVERY_ADMISSION, GROUPINGS, Period, Selection, Step
 
 ALL = tuple(INDICATORS.values())
@@ -87,24 +90,23 @@ def judged_sql(indicators: Iterable[Indicator] = ALL, where: str = "true") -> st
     return f"({rows})"
 
 
-def items_sql(composite: Indicator, state: str) -> str:
-    """SQL for how many of an admission's parts are in a state. They count once it is eligible."""
-    parts = " + ".join(f"({part.is_sql(state)})::INT" for part in composite.parts)
-    return f"if({composite.eligible.sql}, {parts}, 0)"
+def _count(indicator: Indicator, rows: pa.Table, groups: np.ndarray, size: int) -> list[Counts]:
+    """For each of `size` groups. `groups` has each row's."""
 
+    def by_state(states: np.ndarray) -> np.ndarray:
+        return np.bincount(len(STATES) * groups + states, minlength=len(STATES) * size).reshape(size, -1)
 
-def _totals_sql(indicator: Indicator) -> list[str]:
-    totals = [f"count_if({indicator.is_sql(state)})" for state in STATES if state != EXCLUDED]
-    if indicator.counts_items:
-        met, missed, unknown = (items_sql(indicator, state) for state in (MET, MISSED, UNKNOWN))
-        totals += [f"sum({met})", f"sum({missed})", f"sum({unknown})", f"count_if({met} + {missed} > 0)"]
-    return totals
-
-
-def _counts(indicator: Indicator, admissions: int, totals: Iterator[int | None]) -> Counts:
-    met, missed, unknown = (next(totals) or 0 for _ in range(3))
-    items = Items(*(next(totals) or 0 for _ in Items._fields)) if indicator.counts_items else None
-    return Counts(met, missed, unknown, admissions - met - missed - unknown, items)
+    admissions = by_state(rows[indicator.column].to_numpy()).tolist()
+    if not indicator.counts_items:
+        return [Counts(*each) for each in admissions]
+    excluded, is_eligible = STATES.index(EXCLUDED), rows["went_home"].to_numpy()
+    parts = [np.where(is_eligible, rows[part.column].to_numpy(), excluded) for part in indicator.parts]
+    items = np.sum([by_state(part) for part in parts], axis=0).tolist()
+    earliest = by_state(np.min(parts, axis=0)).tolist()
+    return [
+        replace(Counts(*own), items=Items(met, missed, unknown, first[0] + first[1]))
+        for own, (met, missed, unknown, _), first in zip(admissions, items, earliest, strict=True)
+    ]
 
 
 class Audit:
@@ -157,16 +159,20 @@ class Audit:
 
     def counts_by(self, group: str, indicators: Sequence[Indicator] = ALL) -> dict[Any, dict[str, Counts]]:
         """For each value of the SQL expression `group`, such as "hospital". With none, the key is None."""
-        totals = ", ".join(total for indicator in indicators for total in _totals_sql(indicator))
-        rows = self.snapshot.rows(
-            f"""SELECT {group or "NULL"}, count(*), {totals} FROM {self.rows_sql(*indicators)}
-            {"GROUP BY 1" if group else ""}"""
+        # NumPy does the counting, as DuckDB takes longer to plan a hundred totals than to judge the rows.
+        columns = dict.fromkeys(
+            each.column for indicator in indicators for each in (*indicator.parts, indicator)
         )
-        return {
-            value: {indicator.key: _counts(indicator, admissions, numbers) for indicator in indicators}
-            for value, admissions, *rest in rows
-            for numbers in [iter(rest)]
-        }
+        rows = self.snapshot.sql.sql(
+            f"""SELECT {group or 0} AS value, {WENT_HOME.sql} IS TRUE AS went_home, {", ".join(columns)}
+            FROM {self.rows_sql(*indicators)}"""
+        ).to_arrow_table()
+        coded = rows["value"].combine_chunks().dictionary_encode(null_encoding="encode")
+        values = coded.dictionary.to_pylist() if group else [None]
+        if not values:
+            return {}
+        counts = {each.key: _count(each, rows, coded.indices.to_numpy(), len(values)) for each in indicators}
+        return {value: {key: found[n] for key, found in counts.items()} for n, value in enumerate(values)}
 
     def by_period(self, step: Step, indicators: Sequence[Indicator] = ALL) -> dict[Period, dict[str, Counts]]:
         """From the first period with an admission to the last, with the empty ones between."""

@@ -55,9 +55,9 @@ class Indicator:
 
     @property
     def state_sql(self) -> str:
-        is_met = f"CASE {self.met.sql} WHEN true THEN 0 WHEN false THEN 1 ELSE 2 END"
-        is_eligible = f"NOT is_ruled_out AND {self.eligible.sql}"
-        return f"CASE ({is_eligible}) WHEN true THEN {is_met} WHEN false THEN 3 ELSE 2 END"
+        """The later state wins. Each rule is written only once, as planning the query is most of its time."""
+        unless_eligible = f"coalesce(3 * (is_ruled_out OR NOT {self.eligible.sql})::INT, 2)"
+        return f"greatest({unless_eligible}, coalesce((NOT {self.met.sql})::INT, 2))::TINYINT"
 
     def is_sql(self, state: str) -> str:
         return f"{self.column} = {STATES.index(state)}"
@@ -316,7 +316,7 @@ _SINGLE = (
 def _composite(key: str, name: str, met_text: str, keys: tuple[str, ...], *, counts_items: bool) -> Indicator:
     """An admission meets it if it meets every part that applies, and is excluded if none does."""
     parts = tuple(indicator for indicator in _SINGLE if indicator.key in keys)
-    none_applies = Rule("(" + " AND ".join(part.is_sql(EXCLUDED) for part in parts) + ")")
+    none_applies = Rule(f"(least({', '.join(part.column for part in parts)}) = {STATES.index(EXCLUDED)})")
     each = (part.is_not_missed for part in parts)
     return Indicator(
         *(key, name, OVERALL, "ESC 2020", _HOME, WENT_HOME & ~none_applies, met_text, reduce(and_, each)),

@@ -9,8 +9,8 @@ from patients.records.dates import day_of
 from patients.warehouse.snapshot import Snapshot
 from reports.audit import deaths
 from reports.audit.deaths import Deaths
-from reports.audit.engine import ALL, Counts, Items, items_sql, judged_sql
-from reports.audit.indicators import INDICATORS, MET, MISSED, STATES
+from reports.audit.engine import ALL, Counts, Items, judged_sql
+from reports.audit.indicators import INDICATORS, MET, MISSED, STATES, WENT_HOME
 from reports.figures import Figures
 from reports.tallies.tally import PATIENTS, Cell, Kind, Measure, Tally
 
@@ -25,11 +25,9 @@ def _judged_rows() -> str:
         if not indicator.counts_items:
             states.append((indicator.key, indicator.column))
             continue
-        states += [
-            (indicator.key, f"if({indicator.eligible.sql}, {p.column}, NULL)") for p in indicator.parts
-        ]
-        has_items = f"{items_sql(indicator, MET)} + {items_sql(indicator, MISSED)} > 0"
-        states.append((indicator.key, f"if({has_items}, -1, NULL)"))
+        states += [(indicator.key, f"if({WENT_HOME.sql}, {p.column}, NULL)") for p in indicator.parts]
+        has_items = f"least({', '.join(part.column for part in indicator.parts)}) <= {STATES.index(MISSED)}"
+        states.append((indicator.key, f"if({WENT_HOME.sql} AND {has_items}, -1, NULL)"))
     keys, columns = zip(*states, strict=True)
     return f"""SELECT *, state >= 0 AS patients, state = {STATES.index(MET)} AS met, state < 0 AS with_items
         FROM (

@@ -4,7 +4,7 @@ A rule is SQL over the snapshot's `admissions`, where NULL is "undecided". Rules
 as SQL's do: false and undecided is false, and true or undecided is true.
 
 >>> (answer("reperfusion", "lysis") & ~stated("arrival_route", "transfer")).sql
-"((reperfusion IN ('lysis')) AND (NOT coalesce((arrival_route IN ('transfer')), false)))"
+"((reperfusion = 'lysis') AND (NOT coalesce((arrival_route = 'transfer'), false)))"
 """
 
 from collections.abc import Container, Iterator
@@ -48,6 +48,8 @@ ALWAYS = Rule("true")
 
 
 def _among(codes: tuple[str, ...]) -> str:
+    if len(codes) == 1:
+        return f"= '{codes[0]}'"
     return "IN (" + ", ".join(f"'{code}'" for code in codes) + ")"
 
 
