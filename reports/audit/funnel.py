@@ -33,7 +33,7 @@ class Funnel:
 
     >>> funnel = Funnel(centre=0.8)
     >>> [round(limit, 2) for limit in funnel.limits(100, "95%")], funnel.position(Site(1, 0.7, 100))
-    ([0.72, 0.87], 'below the 95% limits')
+    ([0.72, 0.88], 'below the 95% limits')
     """
 
     centre: float
