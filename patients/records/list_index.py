@@ -63,6 +63,10 @@ def list_new(batch: Batch, records: Sequence[Record]) -> None:
     _add_reminders(records, hospital_of)
 
 
+def is_listed_alike(before: Record, after: Record) -> bool:
+    return _columns(before) == _columns(after)
+
+
 def relist(records: Sequence[Record]) -> None:
     update_rows(Patient, _COLUMNS, ((*_columns(record).values(), record.patient_id) for record in records))
     ids = [record.patient_id for record in records]

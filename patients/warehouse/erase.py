@@ -11,7 +11,7 @@ from core.shortcuts import get_or_not_found
 from hospitals.gate import Gate, Use
 from jobs.scratch import remove_abandoned_scratch
 from patients.catalogue.current import current_catalogue
-from patients.models import Batch, Change, Patient, Revision, Transfer
+from patients.models import Batch, Change, Delivery, Patient, Revision, Transfer
 from patients.records import batches
 from patients.records.entries import MERGED_INTO
 
@@ -85,6 +85,7 @@ def _remove_copies_in_other_records(patient_ids: Sequence[int]) -> list[int]:
             # What the undo put back is the kept record's own.
             revisions.filter(meanwhile, **slot).exclude(batch=undo, is_removal=False).delete()
         revisions.filter(batch=merged.batch).delete()
+        Delivery.objects.filter(batch=merged.batch).delete()
         waiting += merges.filter(meanwhile, patient_id=host).select_related("batch")
     return sorted(hosts)
 

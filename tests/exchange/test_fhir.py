@@ -9,7 +9,7 @@ from fhir.resources.R4B.bundle import Bundle
 from demo.registry import fill_hospital
 from hospitals.gate import Gate
 from patients.exchange.exporting import export_here
-from patients.exchange.messages.receive import receive
+from patients.exchange.messages.receive import RefusedMessage, receive
 from patients.exchange.readers.fhir import read_fhir
 from patients.models import Delivery
 from tests.exchange.conftest import counts, left_out, vocabulary_of
@@ -127,6 +127,11 @@ def test_a_resolved_condition_ends_but_a_stroke_stays_history(desk):
     )
     ends = {e.variable: e.end_day and e.end_day - e.day for e in desk.records()["007"].observations}
     assert ends == {"hypertension": 10, "stroke": None}
+
+
+def test_text_that_cannot_be_stored_is_refused(desk):
+    with pytest.raises(RefusedMessage, match="not valid FHIR"):
+        post(desk, PATIENT | {"name": [{"family": "\ud800"}]})
 
 
 def test_an_unknown_gender_keeps_the_known_sex(desk):

@@ -8,10 +8,11 @@ from django.db import transaction
 from hospitals.gate import Gate
 from patients.exchange.messages.receive import RefusedMessage, receive
 from patients.exchange.readers.hl7v2 import read_message
-from patients.models import Delivery, Patient
-from patients.records.merge import merge_patients
+from patients.models import Batch, Delivery, Patient
+from patients.records.merge import merge_patients, undo_merge
 from patients.records.save import save_record
 from patients.records.times import read_instant, time_entry
+from patients.warehouse.erase import erase_patient
 from tests.exchange.conftest import left_out, vocabulary_of
 from tests.exchange.samples import PATIENT, bundle, observation, oru
 
@@ -151,6 +152,16 @@ def test_a_result_can_be_corrected_after_its_patient_was_merged(desk):
     feed(desk, report("L1", (TROPONIN_I, 60, "C"), status="C"))
     assert [(e.variable, e.value) for e in desk.records()["008"].observations] == [("hs_troponin_i", 60)]
     assert desk.records()["008"].text("family_name") == "Quillet"
+
+
+def test_an_erased_patient_is_in_no_log_not_even_that_of_a_record_once_merged(desk):
+    feed(desk, report("L1"), report("L9", number="008", f5="Quillet^Tomas", f7="19550101"))
+    kept, other = (Patient.objects.get(record_number=number).pk for number in ("008", "007"))
+    merge_patients(Gate.operator(), kept, other)
+    undo_merge(Gate.operator(), Batch.objects.get(kind="merge"))
+    erase_patient(Gate.operator(), other)
+    (logged,) = Delivery.objects.values_list("statements", flat=True)
+    assert "Quillet" in logged and "Varnek" not in logged
 
 
 @pytest.mark.parametrize("value", ["12~450", "12 450", "12^450", "1,250"])

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Q
+from django.db import connection
 
 from core.bulk_sql import in_chunks, insert_rows
 from hospitals.models import Hospital
@@ -18,10 +18,22 @@ _LONGEST_REFERENCE = 200
 
 def read_log(patient_ids: Sequence[int], pending: Batch | None = None) -> dict[int, list[Statement]]:
     """In the order of arrival, without those of undone imports. The ids must have come through the gate."""
-    counts = Q(batch=None) | Q(batch__number__isnull=False) | Q(batch=pending)
-    rows = Delivery.objects.filter(counts, patient_id__in=patient_ids).exclude(batch__undone_by__number__gt=0)
+    if not patient_ids:
+        return {}
+    # Plain SQL, because building the query would take the ORM longer than a feed has for a whole message.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT d.patient_id, d.statements"
+            " FROM patients_delivery d LEFT JOIN patients_batch b ON b.id = d.batch_id"
+            f" WHERE d.patient_id IN ({', '.join(['%s'] * len(patient_ids))})"
+            " AND (b.id IS NULL OR b.number IS NOT NULL OR b.id = %s) AND NOT EXISTS"
+            " (SELECT 1 FROM patients_batch u WHERE u.undoes_id = b.id AND u.number IS NOT NULL)"
+            " ORDER BY d.id",
+            [*patient_ids, pending.pk if pending else 0],
+        )
+        rows = cursor.fetchall()
     log: dict[int, list[Statement]] = {}
-    for patient_id, text in rows.order_by("pk").values_list("patient_id", "statements"):
+    for patient_id, text in rows:
         log.setdefault(patient_id, []).extend(map(_statement, json.loads(text)))
     return log
 
@@ -71,4 +83,5 @@ def _statement(stated: dict[str, Any]) -> Statement:
             stated[name] = tuple(Entry(**entry) for entry in value)
         elif isinstance(value, list):
             stated[name] = tuple(value)
-    return Statement(**stated | {"status": Status(stated.get("status", Status.FINAL))})
+    stated["status"] = Status(stated.get("status", Status.FINAL))
+    return Statement(**stated)

@@ -17,7 +17,7 @@ from patients.exchange.messages.vocabulary import Vocabulary
 from patients.models import Batch, Patient
 from patients.records import batches
 from patients.records.entries import IDENTITY, MESSAGE
-from patients.records.list_index import list_new, relist
+from patients.records.list_index import is_listed_alike, list_new, relist
 from patients.records.validation import Plan
 
 
@@ -101,8 +101,8 @@ def _write(batch: Batch, plan: Plan, record_number: str) -> None:
         record.patient_id = taken.values_list("pk", flat=True).first() or 0
         if record.patient_id:
             batches.adopt(batch, [record.patient_id])
-    if record.patient_id:
-        relist([record])
-    else:
+    if not record.patient_id:
         list_new(batch, [record])
+    elif not is_listed_alike(plan.before, record):
+        relist([record])
     batches.add_revisions(batch, {record.patient_id: plan.changed}, is_listed=True)

@@ -163,7 +163,9 @@ def _when(body: Json, element: str, vocabulary: Vocabulary, person: Callable[[],
         return vocabulary.moment(words)
     span = body.get(f"{element}Range", {})
     ages = [
-        age for age in (body.get(f"{element}Age"), span.get("low"), span.get("high")) if text(age, "value")
+        age
+        for age in (body.get(f"{element}Age"), span.get("low"), span.get("high"))
+        if age and text(age, "value")
     ]
     born = (
         next((entry.day for entry in person().details if entry.variable == fields.BIRTH), None)
@@ -208,7 +210,7 @@ def read_treatment(
     if statement.is_exported:
         return _exported(body, said[0], statement, vocabulary)
     bounds = [each.get("timing", {}).get("repeat", {}) for each in _dosages(body)]
-    starts = [start for each in bounds if (start := text(each, "boundsPeriod", "start"))]
+    starts = [first for each in bounds if (first := text(each, "boundsPeriod", "start"))]
     stated = start_of(body, "performed", "effective") or min(starts, default="")
     start = vocabulary.moment(stated or text(body, "authoredOn") or text(body, "dateAsserted"))
     if start.when.day is None:

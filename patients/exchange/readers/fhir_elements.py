@@ -1,5 +1,6 @@
 """Reads FHIR's data types out of plain JSON: primitives, codes, times and extensions."""
 
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +11,7 @@ from patients.exchange.readers.fhir_stream import Json
 
 # What reading a resource raises when an element is not of the type that FHIR gives it.
 MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SYSTEMS = {url: name for name, url in fhir_terms.SYSTEMS.items()} | fhir_terms.OTHER_SYSTEMS
 
 
@@ -21,8 +23,10 @@ def text(element: Any, *path: str | int) -> str:
         element = element[step] if isinstance(step, int) else element.get(step)
     if isinstance(element, bool):
         return "yes" if element else "no"
-    if element is None or (isinstance(element, str | int | float | Decimal) and "\0" not in str(element)):
-        return "" if element is None else str(element)
+    if element is None:
+        return ""
+    if isinstance(element, str | int | float | Decimal) and not _UNSTORABLE.search(str(element)):
+        return str(element)
     raise TypeError
 
 

@@ -13,6 +13,7 @@ from patients.catalogue.current import Catalogue
 from patients.exchange import codes, columns, fhir_terms
 from patients.exchange.dates import format_date
 from patients.exchange.messages.log import read_log
+from patients.exchange.messages.message import Statement
 from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
 from patients.models.variable import UNKNOWN, YES, Variable
 from patients.records import entries as fields
@@ -61,13 +62,14 @@ class _Resources:
             patient_id = uuid5(NAMESPACE_URL, f"{self._system}:{record.patient_id}")
             yield _tidy({"resourceType": "Patient", "id": str(patient_id)} | self._patient(record))
             subject = {"reference": self._reference("Patient", patient_id)}
+            log = read_log([record.patient_id] * ("egfr" in record.by_variable)).get(record.patient_id, [])
             ids = {entry.slot: str(uuid5(patient_id, repr(entry.slot))) for entry in dated_entries(record)}
             for slot, own_id in ids.items():
                 entry, own = record.entries[slot], {"id": own_id, "subject": subject}
                 if entry.variable == fields.VISIT:
                     yield _tidy(self._encounter(record, entry) | own)
                     continue
-                body = self._resource(entry, record)
+                body = self._resource(entry, log)
                 if encounter_id := ids.get(fields.slot_of(fields.VISIT, entry.encounter)):
                     element = "context" if body["resourceType"] == "MedicationStatement" else "encounter"
                     body[element] = {"reference": self._reference("Encounter", encounter_id)}
@@ -121,7 +123,7 @@ class _Resources:
         said = {fields.BIRTH: patient["birthDate"] or UNKNOWN, fields.DEATH: patient["deceasedDateTime"]}
         return patient | {"extension": _extensions({k: v for k, v in cells.items() if v != said.get(k)})}
 
-    def _resource(self, entry: Entry, record: Record) -> Json:
+    def _resource(self, entry: Entry, log: list[Statement]) -> Json:
         day, ends = format_date(entry.when), end_of(entry)
         start, end = _as_date(day), _as_date(ends)
         if entry.time and entry.when.date and start == entry.when.date.isoformat() and not end:
@@ -160,7 +162,7 @@ class _Resources:
             body = {
                 "resourceType": "Observation",
                 "status": "final",
-                "code": self._code(entry, codes.LOINC, _egfr_code(entry, record)),
+                "code": self._code(entry, codes.LOINC, _egfr_code(entry, log)),
             }
             body |= period | _value(entry, variable)
             if variable and entry.value is not None:
@@ -208,11 +210,10 @@ def _value(entry: Entry, variable: Variable | None) -> Json:
     }
 
 
-def _egfr_code(entry: Entry, record: Record) -> str:
+def _egfr_code(entry: Entry, log: list[Statement]) -> str:
     """The code names the formula. It is the one that the result came under, or else the registry's own."""
     if entry.variable != "egfr":
         return ""
-    log = read_log([record.patient_id]).get(record.patient_id, [])
     sent = (each.code for each in reversed(log) if any(e.reference == entry.reference for e in each.entries))
     code = next(sent, "egfr")
     return _CKD_EPI_2021 if code == "egfr" else code if re.fullmatch(r"\d+-\d", code) else _ANY_EGFR
