@@ -25,7 +25,13 @@ from patients.api.patients import PatientViewSet
 from patients.api.today import TodayViewSet
 from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet
-from reports.api import ReleaseViewSet, ReportFileViewSet, ReportViewSet, SavedReportViewSet
+from reports.api import (
+    AuditReportViewSet,
+    ReleaseViewSet,
+    ReportFileViewSet,
+    ReportViewSet,
+    SavedReportViewSet,
+)
 from reports.audit.api import CareAuditViewSet
 
 router = SimpleRouter()
@@ -63,6 +69,7 @@ router.register("risks", RiskViewSet, basename="risk")
 router.register("work-lists", WorkListViewSet, basename="work-list")
 router.register("reports", ReportViewSet, basename="report")
 router.register("care-audit", CareAuditViewSet, basename="care-audit")
+router.register("audit-reports", AuditReportViewSet, basename="audit-report")
 router.register("releases", ReleaseViewSet, basename="release")
 router.register("saved-reports", SavedReportViewSet, basename="saved-report")
 router.register("report-files", ReportFileViewSet, basename="report-file")

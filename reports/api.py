@@ -147,15 +147,60 @@ class ReleaseViewSet(viewsets.ReadOnlyModelViewSet[Release]):
 
 
 class SavedReportSerializer(serializers.ModelSerializer[SavedReport]):
+    is_monthly = serializers.BooleanField(required=False, help_text='The same as a frequency of "monthly".')
+    readers = serializers.ListField(
+        child=serializers.IntegerField(),
+        source="reader_ids",
+        required=False,
+        max_length=1000,
+        help_text="The ids of people, as `saved-reports/readers/` lists them.",
+    )
+
     class Meta:
         model = SavedReport
         read_only_fields = ["id", "hospital"]
-        fields = [*read_only_fields, "name", "topic", "query", "is_monthly"]
+        fields = [*read_only_fields, "name", "topic", "query", "is_monthly", "frequency", "readers"]
         extra_kwargs = {"topic": {"required": False}}
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.pop("is_monthly", False) and attrs.setdefault("frequency", "monthly") != "monthly":
+            raise serializers.ValidationError("Give either is_monthly or frequency.")
+        return {"readers": attrs.pop("reader_ids", [])} | attrs
+
+
+class SavedReportChangeSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=120, required=False)
+    frequency = serializers.ChoiceField(SavedReport.Frequency.choices, required=False)
+    readers = serializers.ListField(child=serializers.IntegerField(), required=False, max_length=1000)
+
+
+class ReaderSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField(source="__str__")
+
+
+class AuditReportOrderSerializer(serializers.Serializer[Any]):
+    period = serializers.CharField(
+        required=False, help_text="Such as 2025-Q3 or 2025-11. By default, the last quarter that is over."
+    )
+
+
+class AuditReportViewSet(viewsets.ViewSet):
+    """The quarterly report on the audit of care."""
+
+    @extend_schema(parameters=[_HOSPITAL], request=AuditReportOrderSerializer, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Start a job that makes the PDF. Its result names the file."""
+        scope = scope_of(request, Use.CHARTS)
+        query = request.GET.dict() | body_of(request, AuditReportOrderSerializer)
+        return Response(JobSerializer(files.order_audit_file(gate_of(request), scope, query)).data, 202)
 
 
 class SavedReportViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[SavedReport]):
-    """Dashboard pages under a name. `query` is the page's query string."""
+    """Dashboard pages under a name, or the quarterly report as the topic `audit`.
+
+    `query` is the page's query string.
+    """
 
     queryset = SavedReport.objects.none()
     serializer_class = SavedReportSerializer
@@ -168,6 +213,22 @@ class SavedReportViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet
         scope = scope_of(request, Use.CHARTS)
         saved = saved_reports.save_report(gate_of(request), scope, **body_of(request, SavedReportSerializer))
         return Response(self.get_serializer(saved).data, 201)
+
+    @extend_schema(request=SavedReportChangeSerializer)
+    def partial_update(self, request: Request, **path: Any) -> Response:
+        saved = self.get_object()
+        readers = [reader.pk for reader in saved_reports.current_readers(saved)]
+        stored = {"name": saved.name, "frequency": saved.frequency, "readers": readers}
+        wanted = stored | body_of(request, SavedReportChangeSerializer)
+        saved_reports.change_saved_report(gate_of(request), saved, **wanted)
+        return Response(self.get_serializer(saved).data)
+
+    @extend_schema(parameters=[_HOSPITAL], responses=ReaderSerializer(many=True))
+    @action(detail=False, pagination_class=None)
+    def readers(self, request: Request) -> Response:
+        """Those who may be chosen as readers."""
+        people = saved_reports.possible_readers(scope_of(request, Use.CHARTS))
+        return Response(ReaderSerializer(people, many=True).data)
 
     def perform_destroy(self, instance: SavedReport) -> None:
         saved_reports.remove_saved_report(gate_of(self.request), instance)

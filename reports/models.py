@@ -64,7 +64,14 @@ class Release(models.Model):
 
 
 class SavedReport(models.Model):
-    """A page of the dashboard with its filter, under a name."""
+    """A page of the dashboard with its filter, or the report on the audit of care, under a name."""
+
+    AUDIT = "audit"  # As a topic.
+
+    class Frequency(models.TextChoices):
+        ON_REQUEST = "", "On request"
+        MONTHLY = "monthly", "Every month"
+        QUARTERLY = "quarterly", "Every quarter"
 
     name = models.CharField(max_length=120)
     hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
@@ -72,8 +79,11 @@ class SavedReport(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.PROTECT, related_name="+")
     topic = models.CharField(max_length=20)
     query = models.TextField(blank=True)
-    is_monthly = models.BooleanField("make a PDF and a workbook every month", default=False)
-    last_month = models.DateField(null=True, help_text="The last month for which they were ordered.")
+    frequency = models.CharField(max_length=10, choices=Frequency, blank=True, default="")
+    last_period = models.DateField(
+        null=True, help_text="The start of the period in which files were last ordered."
+    )
+    readers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="+")
 
     class Meta:
         ordering = ["name"]
@@ -82,7 +92,16 @@ class SavedReport(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"{Focus().link(self.topic)}?{self.query}"
+        page = reverse("care") if self.topic == self.AUDIT else Focus().link(self.topic)
+        return f"{page}?{self.query}"
+
+    @property
+    def reader_ids(self) -> list[int]:
+        return sorted(reader.pk for reader in self.readers.all())
+
+    @property
+    def is_monthly(self) -> bool:
+        return self.frequency == self.Frequency.MONTHLY
 
 
 @receiver(find_cohort_uses)

@@ -1,7 +1,7 @@
 """Charts gathered into sections and a document, as a page, a PDF and a workbook take them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from core.charts.chart import Chart
@@ -38,10 +38,14 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """The title, facts, headline figures and notes make its first page. Sections are by heading."""
+    """The title, facts, headline figures and notes make its first page. Sections are by heading.
+
+    In a PDF, the sentences of an `opening`, also by heading, take the notes' place, and those go to the end.
+    """
 
     title: str
     facts: dict[str, str]
     stats: Sequence[Stat]
     notes: Sequence[str]
     sections: dict[str, Section]
+    opening: dict[str, list[str]] = field(default_factory=dict)

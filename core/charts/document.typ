@@ -37,7 +37,7 @@
 
 #let drawn(chart) = {
   heading(level: 2, chart.title)
-  par(text(7.5pt, fill: muted, chart.note))
+  if chart.note != "" { par(text(7.5pt, fill: muted, chart.note)) }
   if chart.plot != none { image(bytes(chart.plot), format: "svg", width: 100%, alt: chart.title) }
 }
 
@@ -45,7 +45,12 @@
   drawn(report.chart)
   figures(report.chart)
 } else {
-  v(22mm)
+  let has-opening = report.opening.len() > 0
+  let notes = {
+    par(text(weight: "bold")[Reading this report])
+    for note in report.notes { par(text(8pt, fill: muted, note)) }
+  }
+  if not has-opening { v(22mm) }
   par(text(11pt, fill: accent, weight: "bold")[CardioMine heart-attack registry])
   par(text(22pt, weight: "bold", report.title))
   v(2mm)
@@ -53,13 +58,19 @@
     ..report.facts.pairs().map(((name, value)) => (text(fill: muted, name), value)).flatten())
   v(6mm)
   stats(report.stats)
-  v(6mm)
-  outline(depth: 1, title: none)
-  v(1fr)
-  par(text(weight: "bold")[Reading this report])
-  for note in report.notes { par(text(8pt, fill: muted, note)) }
+  if has-opening {
+    for (title, sentences) in report.opening {
+      block(above: 7mm, below: 3mm, sticky: true, text(12pt, fill: accent, weight: "bold", title))
+      list(spacing: 2.6mm, ..sentences)
+    }
+  } else {
+    v(6mm)
+    outline(depth: 1, title: none)
+    v(1fr)
+    notes
+  }
 
-  pagebreak()
+  if report.sections.len() > 0 { pagebreak() }
   for section in report.sections {
     heading(section.title)
     block(sticky: true, stats(section.stats))
@@ -71,8 +82,11 @@
     }
   }
 
-  pagebreak()
-  heading[The figures behind the charts]
+  if has-opening { block(above: 10mm, breakable: false, notes) }
+  if report.sections.any(section => section.charts.any(chart => chart.plot != none)) {
+    pagebreak()
+    heading[The figures behind the charts]
+  }
   for section in report.sections {
     for chart in section.charts.filter(chart => chart.plot != none) {
       block(breakable: chart.rows.len() > 40, above: 7mm, heading(level: 2, chart.title) + figures(chart))

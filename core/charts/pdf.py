@@ -24,7 +24,12 @@ def pdf_of(document: Document) -> bytes:
         }
         for title, section in document.sections.items()
     ]
-    cover = {"title": document.title, "facts": document.facts, "notes": document.notes}
+    cover = {
+        "title": document.title,
+        "facts": document.facts,
+        "notes": document.notes,
+        "opening": document.opening,
+    }
     return _compile(cover | {"stats": [stat._asdict() for stat in document.stats], "sections": sections})
 
 

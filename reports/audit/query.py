@@ -1,9 +1,15 @@
 """Reads an address's query string into a selection of admissions, and writes it back."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
 
 from core.errors import UserError
+from hospitals.gate import Scope
+from hospitals.models import Hospital
 from reports.audit.selection import GROUPINGS, Period, Selection
 
 ALL_YEARS = "all"
@@ -46,3 +52,21 @@ def spelled_period(selection: Selection) -> str:
 def query_of(selection: Selection) -> dict[str, str]:
     """The reverse of `selection_of`."""
     return {"period": spelled_period(selection), **selection.groups}
+
+
+def local_day(hospital: Hospital | None) -> date:
+    """In the hospital's zone or, across hospitals, the site's."""
+    return timezone.localdate(timezone=ZoneInfo(hospital.time_zone) if hospital else None)
+
+
+def for_report(selection: Selection, scope: Scope) -> Selection:
+    """A report is compared with the period before, so it needs both ends. By default, the last quarter."""
+    today = local_day(scope.hospital)
+    if not (selection.first or selection.last):
+        ended = Period.around(today, "quarter").shifted(-1)
+        return replace(selection, first=ended.first, last=ended.last)
+    if not (selection.first and selection.last):
+        raise UserError("A report needs both its first and its last day, or a period such as 2025-Q3.")
+    if selection.first > today:
+        raise UserError(f"{selection.period_text} has not begun.")
+    return selection

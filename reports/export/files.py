@@ -1,13 +1,17 @@
 """PDFs and workbooks: ordered by a reader, made by a job, and handed out through the gate."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
+from urllib.parse import urlencode
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponseBase, QueryDict
 from django.urls import reverse
 
+from accounts.addresses import full_url
+from accounts.mail import send_mail
 from core import downloads
 from core.charts.downloads import file_stem, shortened
 from core.errors import NotFound, UserError
@@ -18,6 +22,7 @@ from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
 from patients.warehouse.cohorts import EVERYBODY
+from reports.audit.query import for_report, query_of, selection_of
 from reports.models import Release, ReportFile, SavedReport
 
 MOST_ORDERS_WAITING = 2
@@ -30,13 +35,20 @@ def files_visible_to(gate: Gate) -> QuerySet[ReportFile]:
     return gate.results(files.filter(release=None), Use.CHARTS) | released
 
 
+def _check_queue(gate: Gate) -> None:
+    waiting = Job.objects.unfinished().filter(
+        owner=gate.user, kind__in=[make_file.name, make_audit_file.name]
+    )
+    if waiting.count() >= MOST_ORDERS_WAITING:
+        raise UserError("Your last two reports are still being made. Try again when one has finished.")
+
+
 def order_file(
     gate: Gate, source: Scope | Release, file_format: str, query: str = "", topic: str = "overview"
 ) -> Job:
     if file_format not in ReportFile.Format.values:
         raise UserError(f"The format has to be {' or '.join(ReportFile.Format.values)}.")
-    if Job.objects.unfinished().filter(owner=gate.user, kind=make_file.name).count() >= MOST_ORDERS_WAITING:
-        raise UserError("Your last two reports are still being made. Try again when one has finished.")
+    _check_queue(gate)
     return make_file.submit(
         f"{ReportFile.Format(file_format).label}: {source}",
         owner=gate.user,
@@ -88,10 +100,57 @@ def make_file(
     else:
         from core.charts.workbook import workbook_of as lay_out
     file.content = lay_out(document)
-    with transaction.atomic():
-        run.hold()
-        file.save()
-    return {"url": reverse("report-ready", args=[file.pk]), "file": file.pk}
+    return _store(run, file)
+
+
+def order_audit_file(gate: Gate, scope: Scope, query: Mapping[str, str]) -> Job:
+    """The quarterly report. `query` selects admissions as on the audit's pages."""
+    selection = for_report(selection_of(query), scope)
+    _check_queue(gate)
+    return make_audit_file.submit(
+        f"Audit of care, {selection.period_text}: {scope}",
+        owner=gate.user,
+        hospital_id=scope.hospital_id,
+        query=urlencode(query_of(selection)),
+    )
+
+
+@job_kind()
+def make_audit_file(run: Run, query: str, saved_id: int | None = None) -> dict[str, Any]:
+    from core.charts.pdf import pdf_of
+    from reports.audit.engine import open_audit
+    from reports.audit.peers import Peers
+    from reports.export.audit_report import compile_audit_report
+
+    gate, saved = Gate.of_job(run.job), SavedReport.objects.filter(pk=saved_id or 0).first()
+    try:
+        scope = gate.scope(run.job.hospital_id, Use.CHARTS)
+    except NotFound:
+        raise UserError("These figures are no longer open to you.") from None
+    selection = selection_of(QueryDict(query))
+    with open_audit(scope, selection, lambda share: run.progress(share / 2, "Reading")) as opened:
+        document = compile_audit_report(opened, Peers(opened), saved.name if saved else "")
+    run.progress(0.7, "Laying out the pages")
+    file = ReportFile(format=ReportFile.Format.PDF, owner=gate.user, saved_report=saved)
+    file.hospital, file.verified_only = scope.hospital, scope.verified_only
+    file.title, file.content = f"{document.title}: {scope}"[:250], pdf_of(document)
+    return _store(run, file)
+
+
+@transaction.atomic
+def _store(run: Run, file: ReportFile) -> dict[str, Any]:
+    """The file and its readers' emails commit together, so a job that runs twice makes neither twice."""
+    run.hold()
+    file.save()
+    page, saved = reverse("report-ready", args=[file.pk]), file.saved_report
+    if saved and file.format == ReportFile.Format.PDF:
+        for reader in saved.readers.all():
+            if files_visible_to(Gate(reader)).filter(pk=file.pk).exists():
+                place = file.hospital or "all hospitals"
+                send_mail(
+                    reader.email, "report_ready", frequency=saved.frequency, place=place, url=full_url(page)
+                )
+    return {"url": page, "file": file.pk}
 
 
 def download(gate: Gate, file: ReportFile) -> HttpResponseBase:

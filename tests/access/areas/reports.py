@@ -1,3 +1,5 @@
+from datetime import date
+
 from reports.models import Release, ReportFile, SavedReport
 from tests.access.table import (
     ANY_CLINICIAN,
@@ -27,6 +29,9 @@ def rows(cast):
     here, staff = {"hospital": cast.hospital.pk}, OWN_STAFF
     charts, pdf, name = staff | SITE_ADMIN, {"format": "pdf"}, {"name": "Mine"}
     unpublished = {"Secret draft": SITE_ADMIN, "Taken back": SITE_ADMIN}
+    foreign_reader = {"readers": [cast.outsider.pk]}
+    name |= {"frequency": "monthly"}
+    quarter = f"{date.today().year}-Q1"
     women = {"of": "gender", "cell": "female"}
     return [
         Url("chart-download", post=SIGNED_IN),
@@ -38,6 +43,10 @@ def rows(cast):
         Url("report-order", query=here, post=charts, data=pdf),
         Url("report-save", query=here, get=charts, post=charts, data=name),
         Url("saved-reports", get=ANY_STAFF, shows={"s board": staff, "s file": staff}),
+        Url("report-quarterly", query=here, get=charts, post=charts, data={"period": quarter}),
+        Url("saved-report-change", saved.pk, get=staff, post=staff, data=name, foreign=foreign_reader),
+        Url("api:audit-report-list", query=here, post=charts, data={"period": "2025-Q4"}),
+        Url("api:saved-report-readers", query=here, get=charts, shows={"Colleague": staff}),
         Url("saved-report-remove", saved.pk, post=staff),
         Url("report-ready", file.pk, get=staff),
         Url("report-file", file.pk, get=staff),
@@ -67,7 +76,15 @@ def rows(cast):
             data=name,
             shows={"s board": staff},
         ),
-        Url("api:saved-report-detail", saved.pk, get=staff, delete=staff),
+        Url(
+            "api:saved-report-detail",
+            saved.pk,
+            get=staff,
+            patch=staff,
+            delete=staff,
+            data=name,
+            foreign=foreign_reader,
+        ),
         Url("api:report-file-list", get=SIGNED_IN, shows={"s file": staff}),
         Url("api:report-file-detail", file.pk, get=staff),
         Url("api:report-file-download", file.pk, get=staff),
