@@ -5,12 +5,14 @@ They are chosen and counted from the index of reminders. Only the records of the
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, QuerySet, TextField, Value
 from django.db.models.functions import Replace
 from django.urls import reverse
+from django.utils import timezone
 
 from hospitals.audit import audit
 from hospitals.gate import Gate
@@ -22,7 +24,7 @@ from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.dates import today_in
 from patients.records.display import PatientDisplay, grade_of, label_of, value_of
-from patients.records.encounters import ARRIVED_AT, Encounter
+from patients.records.encounters import ANGIOGRAPHY_AT, ARRIVED_AT, Encounter
 from patients.records.entries import HEART_ATTACK
 from patients.records.follow_ups import FOLLOW_UPS, FollowUp
 from patients.records.read import read_records
@@ -42,6 +44,7 @@ NOTES: dict[str, str] = {
     Kind.FOLLOW_UP: f"At 30 days and one year. Up to {DAYS_OVERDUE} days overdue, the longest first.",
     Kind.INCOMPLETE: f"Listed for {DAYS_TO_COMPLETE} days after the stay, the latest first.",
 }
+ANGIOGRAPHY_HOURS = 24  # The ESC's limit for NSTEMI.
 _COMPLICATIONS = (
     *("cardiac_arrest", "cardiogenic_shock", "heart_failure_in_hospital"),
     *("reinfarction", "stroke_in_hospital", "major_bleeding"),
@@ -102,9 +105,11 @@ class Line:
 
     @property
     def state(self) -> str:
-        if self.admission.is_open and self.reminder.kind != Kind.IN_HOSPITAL:
+        if self.admission.is_open:
             return f"Arrived on {self.admission.when}, and no discharge is recorded"
-        return course.state_of(self.record, self.admission, self.lists.day)
+        ending = "Died" if self.record.fatal_admission is self.admission else "Left"
+        left = self.admission.discharged_on
+        return f"Arrived on {self.admission.when}" if left.day is None else f"{ending} on {left}"
 
     @property
     def follow_up(self) -> FollowUp | None:
@@ -141,10 +146,21 @@ class Line:
         return marked(key) in self.reminder.lacks
 
     @property
+    def _hours_without_angiography(self) -> int | None:
+        """Since the arrival of an NSTEMI whose angiography has neither a time nor an answer."""
+        admission, arrived = self.admission, self.admission.instant(ARRIVED_AT)
+        is_settled = admission.results("angiography") or admission.results(ANGIOGRAPHY_AT)
+        if is_settled or admission.answer(HEART_ATTACK) != "nstemi" or not (arrived and arrived.at):
+            return None
+        return max(0, (timezone.now() - arrived.at) // timedelta(hours=1))
+
+    @property
     def findings(self) -> list[Finding]:
         """What a ward round asks first: the treatment and its delay, the ventricle, and complications."""
         admission, catalogue = self.admission, self.lists.catalogue
         found = [Finding(f"{delay.label} {delay}") for delay in course.headline_delays(admission)[:1]]
+        if (hours := self._hours_without_angiography) is not None:
+            found = [Finding(f"{hours} h in, no angiography recorded", hours >= ANGIOGRAPHY_HOURS)]
         if admission.answer("reperfusion") == "none":
             found.append(Finding("No reperfusion"))
         if (killip := admission.answer("killip_class")) in ("2", "3", "4"):

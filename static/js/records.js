@@ -212,6 +212,10 @@
     // On a slow machine somebody may be typing already, and selecting their text would lose it.
     const isTyping = document.activeElement.matches("input, select, textarea");
     if (!isTyping) focus(named?.closest(".value") ? inputOf(named.closest(".value")) : (wanted ?? blankName ?? form.date));
+    // Scrolling to the address's fragment can come after this, and takes the focus off the field.
+    if (named?.closest(".value")) {
+      addEventListener("load", () => document.activeElement === document.body && focus(inputOf(named.closest(".value"))));
+    }
     checkWhileTyping(form);
   }
 

@@ -1,7 +1,7 @@
 """Today's lists, on the page and in the API."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -107,6 +107,14 @@ def test_imported_admissions_that_were_never_closed_do_not_fill_the_page(cast, c
         Gate(cast.doctor), cast.hospital, [*entries(record_number="1", family_name="Typed"), *admitted(40)]
     )
     assert listed(client) == {"in_hospital": ["Tested", "Typed"], "incomplete": ["Quiet"]}
+
+
+def test_a_line_in_hospital_says_what_a_ward_round_asks(cast, client):
+    arrived = datetime.now(ZoneInfo("Europe/London")) - timedelta(hours=30, minutes=10)
+    values = {"arrived_at": arrived.isoformat(timespec="minutes"), "killip_class": "3", "lvef": "30 %"}
+    import_stays(cast.hospital, Ward=stay(arrived.date().isoformat(), heart_attack="nstemi", **values))
+    page = client.get("/today/").text
+    assert [text for text in ("30 h in, no angiography", "Killip III", "LVEF 30") if text not in page] == []
 
 
 def test_every_link_leads_to_its_field(cast, client):
