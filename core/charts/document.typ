@@ -22,11 +22,12 @@
   )
 }
 
-#let figures(chart) = {
-  set text(if chart.columns.len() > 9 { 5.5pt } else { 7pt })
+// Tables that fill the page's width line up under each other.
+#let figures(chart, fills: false) = {
+  set text(if chart.columns.len() > 9 { 5.5pt } else if fills { 7.5pt } else { 7pt })
   show table.cell.where(y: 0): set text(fill: muted)
   table(
-    columns: chart.columns.len(),
+    columns: if fills { (1fr, ..(auto,) * (chart.columns.len() - 2), 34mm) } else { chart.columns.len() },
     align: (x, y) => (if x == 0 { left } else { right }) + bottom,
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.3pt + line-colour }),
     inset: (x: calc.max(3pt, 26pt / chart.columns.len()), y: 2.8pt),
@@ -77,7 +78,7 @@
     for chart in section.charts {
       block(breakable: chart.plot == none and chart.rows.len() > 40, above: 5mm, {
         drawn(chart)
-        if chart.plot == none { figures(chart) }
+        if chart.plot == none { figures(chart, fills: has-opening) }
       })
     }
   }

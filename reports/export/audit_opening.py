@@ -47,9 +47,9 @@ def _change(change: Change, now: Audit, before: Audit) -> str:
         new, old = now.counts[subject.key], before.counts[subject.key]
         is_unsure = changes.unknowns_could_explain(new, old)
         return (
-            f"{subject.name} {'rose' if change.is_better else 'fell'} from {old.rate.value:.0f}% in {earlier} "
-            f"({old.met:,} of {old.judged:,}) to {new.rate.value:.0f}% ({new.met:,} of {new.judged:,}). "
-            f"The target is {subject.target}%."
+            f"{subject.name} {'rose' if change.is_better else 'fell'} from {old.rate.value:.0f}% in "
+            f"{earlier} ({old.met:,} of {old.judged:,}) to {new.rate.value:.0f}% ({new.met:,} of "
+            f"{new.judged:,}). The target is {subject.target}%."
         ) + (" The admissions with missing values could account for this." if is_unsure else "")
     direction = "fell" if change.is_better else "rose"
     if isinstance(subject, Delay):
@@ -60,8 +60,8 @@ def _change(change: Change, now: Audit, before: Audit) -> str:
         )
     died, had_died = deaths_of(now), deaths_of(before)
     return (
-        f"Deaths in hospital {direction} against those expected: {died.deaths:,} against {died.expected:,.1f}, "
-        f"after {had_died.deaths:,} against {had_died.expected:,.1f} in {earlier}."
+        f"Deaths in hospital {direction} against those expected: {died.deaths:,} against "
+        f"{died.expected:,.1f}, after {had_died.deaths:,} against {had_died.expected:,.1f} in {earlier}."
     )
 
 
@@ -104,7 +104,7 @@ def _standing(audit: Audit) -> list[str]:
     )
     if below:
         named = [f"{i.name} ({rates[i].value:.0f}% against {i.target}%)" for i in below]
-        sentences.append(f"Below target by more than chance: {_listed(named)}.")
+        sentences.append(f"Below target, with the whole 95% interval: {_listed(named)}.")
     if (deaths := deaths_of(audit)).scored:
         sentences.append(
             f"Of {_counted(deaths.scored, 'admission')} with a risk on arrival, {deaths.deaths:,} ended in "

@@ -35,8 +35,8 @@ READING = (
     "tests are Fisher's for rates, Mann and Whitney's for delays and the binomial for deaths, at a false "
     "discovery rate of 5%.",
     "Expected deaths follow from each patient's condition on arrival: by the GRACE score in hospital, and by "
-    "the registry's model at 30 days. More deaths than expected is a reason to review the data and the cases, "
-    "and does not alone show poor care.",
+    "the registry's model at 30 days. More deaths than expected is a reason to review the data and the "
+    "cases, and does not alone show poor care.",
 )
 Marks = dict[str, str]  # "Better" or "Worse", by the key of an indicator or a delay.
 
@@ -82,7 +82,7 @@ def _headlines(audit: Audit, before: Audit) -> list[Stat]:
         note = f"{was.median.value:.0f} min in {earlier}" if was.timed else ""
         stats.append(Stat("Door to wire, median", f"{wire.median.value:.0f} min", note))
     if (died := deaths.deaths_of(audit)).scored:
-        note = f"{died.deaths:,} with a risk score, {died.expected:,.1f} expected"
+        note = f"{died.deaths:,} against {died.expected:,.1f} expected, in the {died.scored:,} with a risk"
         stats.append(Stat("Deaths in hospital", f"{died.deaths + died.unscored_deaths:,}", note))
     return stats
 
@@ -163,7 +163,7 @@ def _delays(audit: Audit, before: Audit, history: Audit, step: Step, marks: Mark
         "Limit": [delay.limit or "–" for delay in timed],
         "Change": [marks.get(delay.key, "–") for delay in timed],
     }
-    note = f"Half the patients waited no longer than the median. Before is that of {before.selection.period_text}."
+    note = f"Half waited no longer than the median. Before is that of {before.selection.period_text}."
     main = next(iter(timed))
     return Section(
         [
