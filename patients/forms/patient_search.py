@@ -13,7 +13,6 @@ from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Role
 from patients.catalogue.current import current_catalogue
-from patients.forms.cohort import finding_choices
 from patients.models import Patient, SavedCohort
 from patients.models.patient import NEVER_SEEN
 from patients.records.dates import today_in
@@ -98,8 +97,14 @@ class PatientSearchForm(forms.Form):
         self.doctors = [(doctor.pk, str(doctor)) for doctor in doctors_of(hospital)]
         self.fields["doctor"].choices = [("", "Any"), *self.doctors]  # type: ignore[attr-defined]
 
-    def finding_choices(self) -> list[tuple[str, str]]:
-        return finding_choices(self.catalogue)
+    def cohorts(self) -> list[SavedCohort]:
+        """A deleted one is offered only while it is the one chosen."""
+        own = SavedCohort.objects.visible_to(self.gate).filter(hospital=self.hospital, verified_only=False)
+        return list(dict.fromkeys(filter(None, [*own, self.cleaned_data.get("saved_cohort")])))
+
+    def finding_label(self) -> str:
+        finding = self.cleaned_data.get("finding")
+        return self.catalogue.finding_label(finding) if finding else ""
 
     def clean_finding(self) -> str:
         finding = self.cleaned_data["finding"]
