@@ -1,5 +1,6 @@
 """Reads the miners' input files, lines of integers or CSV, and names the line of anything malformed."""
 
+import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -25,6 +26,9 @@ LONGEST_LINE = 1 << 26
 
 _TAB, _LF, _CR, _SPACE, _HASH, _PERCENT, _AT, _MINUS, _ZERO, _NINE, _COLON = b"\t\n\r #%@-09:"
 _FINE, _NOT_A_NUMBER, _TOO_LARGE = range(3)
+
+_TIMESTAMP = re.compile(rb"<(\d+)>")
+_ITEM_NAME = re.compile(r"@ITEM=(\d{1,10})=(.+)")
 
 Converted = TypeVar("Converted")
 
@@ -74,6 +78,18 @@ def csv_rows(path: Path, delimiter: str = ",") -> Iterator[tuple[int, list[str]]
             raise BadLine(path, error.row or 1, str(error)) from None
 
 
+def read_item_names(path: Path) -> dict[str, str]:
+    """The names that lines such as `@ITEM=4=aspirin` give to items, above the first line of data."""
+    names = {}
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        while line := file.readline(LONGEST_LINE):
+            if found := _ITEM_NAME.fullmatch(line.strip()):
+                names[str(int(found[1]))] = found[2]
+            elif line.lstrip()[:1] not in "#%@":
+                break
+    return names
+
+
 def read_integers(path: Path, control: Control | None = None) -> IntegerLines:
     blocks = read_blocks(path, lambda block: block, control or Control())
     return IntegerLines(
@@ -85,11 +101,21 @@ def read_integers(path: Path, control: Control | None = None) -> IntegerLines:
 
 
 def read_blocks(
-    path: Path, convert: Callable[[IntegerLines], Converted], control: Control, *, colons: bool = False
+    path: Path,
+    convert: Callable[[IntegerLines], Converted],
+    control: Control,
+    *,
+    colons: bool = False,
+    timestamps: bool = False,
 ) -> list[Converted]:
-    """What `convert` makes of each block of lines, in order. Blocks are read on all threads."""
+    """What `convert` makes of each block of lines, in order. Blocks are read on all threads.
+
+    With `timestamps`, `<7>` reads as COLON and 7.
+    """
 
     def read(text: bytes, first_line: int) -> Converted:
+        if timestamps and b"<" in text:
+            return convert(_tokenize(path, _TIMESTAMP.sub(rb": \1 ", text), first_line, True))
         return convert(_tokenize(path, text, first_line, colons))
 
     converted = []

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock, local
 from typing import Any, BinaryIO, NamedTuple
@@ -40,6 +40,9 @@ class TextFormat:
     suffixes: Sequence[str] = ()
     separator: str = " "
     header: str = ""
+
+    def with_names(self, names: dict[str, str]) -> "TextFormat":
+        return replace(self, words=[names.get(word, word) for word in self.words]) if self.words else self
 
 
 class _Spelling(NamedTuple):

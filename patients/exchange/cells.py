@@ -51,6 +51,8 @@ def why_no_patient(cells: list[str], record_number: str | None) -> str:
     filled = [cell.strip()[:200] for cell in cells if cell.strip()]
     if len(filled) == 1 and _WORDS.fullmatch(filled[0]):
         return "A note, not a patient"
+    if not any(character.isalnum() for cell in filled for character in cell):
+        return "Only dashes or marks"
     is_label = record_number in (None, "", filled[0]) and _TOTAL.match(filled[0])
     # Somebody may be called Mean, but then the row has more than numbers.
     is_name = record_number is None and not all(map(is_number_or_date, filled[1:]))

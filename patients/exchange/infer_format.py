@@ -248,16 +248,18 @@ class InferredFormat:
         """A unit is ruled out by most of the values, never by one, which could be a slip."""
         catalogue, mark = self.layout.catalogue, self.layout.mapping.decimal_mark
         units = units_of(catalogue[key])
-        numbers, fitting = 0, Counter[str]()
+        numbers, fitting, likely = 0, Counter[str](), Counter[str]()
         for value in values:
             with suppress(InvalidValue):
                 if not read_number(value, mark)[2]:
                     numbers += 1
                     for unit in units:
                         with suppress(InvalidValue):
-                            read_entry(catalogue, key, value, unit=unit, decimal_mark=mark)
+                            entry = read_entry(catalogue, key, value, unit=unit, decimal_mark=mark)
                             fitting[unit] += 1
+                            likely[unit] += catalogue[key].is_likely(entry.value or 0)
         possible = [unit for unit in units if 2 * fitting[unit] >= max(fitting.values(), default=0)]
+        possible.sort(key=lambda unit: -likely[unit])  # The message suggests the first.
         if len(possible) == 1:
             self.units[name] = possible[0]
         elif numbers:

@@ -282,7 +282,9 @@ class RowParser:
                 if not line.faults:
                     line.faults.append(self._undated().args)
             elif key not in columns.DAY_FIELDS:
-                entries.append(_new(Entry, (key, *when, *said[3:7], *timed)))
+                entries.append(
+                    _new(Entry, (key, when[0], when[1], said[3], said[4], said[5], said[6], *timed))
+                )
             elif not (label and key == fields.VISIT):
                 entries.append(_new(Entry, (key, *when, *said[3:7], *untimed)))
 

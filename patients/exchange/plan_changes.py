@@ -65,7 +65,7 @@ def _merge(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
             if id(entry) in seen:
                 continue
             seen.add(id(entry))
-            slot = claim_of(entry)
+            slot = claim_of(entry) if entry.encounter else entry.reference
             first = wanted.setdefault(slot, entry)
             if first is entry or first == entry:
                 continue
@@ -74,6 +74,9 @@ def _merge(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
             elif line.layout.mapping.keep_repeats and entry is line.result:
                 seen.remove(id(entry))
                 line.entries[line.entries.index(entry)] = line.result = _as_repeat(entry, wanted)
+            elif line.layout.is_redcap and entry.unit and first not in line.entries:
+                # A repeating form may be filled in several times on one day.
+                line.entries[line.entries.index(entry)] = _as_repeat(entry, wanted)
             else:
                 clashes.add(slot)
     if clashes:

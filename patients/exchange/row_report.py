@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import PurePath
 from typing import IO
 
@@ -25,12 +26,13 @@ from patients.records.entries import (
 from patients.records.validation import Plan
 
 MOST_CHANGES_SHOWN = 100
+_reference_of = attrgetter("variable", "day", "time", "source_id")  # Quicker than the property.
 
 
 def count_rows(
     report: Report, number: str, lines: Sequence[ParsedRow], plan: Plan | None, catalogue: Catalogue
 ) -> None:
-    unclaimed = {entry.reference for entry in plan.changed} if plan else set()
+    unclaimed = set(map(_reference_of, plan.changed)) if plan else set()
     replacing = count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
     rows = dict.fromkeys(("refused", "added", "updated", "unchanged", "left_out"), 0)
     for line in lines:
@@ -42,7 +44,7 @@ def count_rows(
         for reason, code in line.left_out:
             report.leave_out(reason, code)
         # What many rows repeat, such as the name, counts for the first of them.
-        if own := unclaimed and unclaimed.intersection(entry.reference for entry in line.entries):
+        if own := unclaimed and unclaimed.intersection(map(_reference_of, line.entries)):
             unclaimed -= own
             rows["updated" if replacing and not own.isdisjoint(replacing) else "added"] += 1
         else:
@@ -63,7 +65,7 @@ def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) ->
     report.vouch_for(number, sorted(ascii((old[:10], entry[:10])) for entry, old in replaced.items()))
     for entry, old in list(replaced.items())[: MOST_CHANGES_SHOWN - len(report.changes)]:
         report.changes.append({"record_number": number} | _change(old, entry, catalogue))
-    return {entry.reference for entry in replaced}
+    return set(map(_reference_of, replaced))
 
 
 def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:

@@ -79,7 +79,7 @@ class Doubt(NamedTuple):
 
 def time_problems(record: Record, written: Sequence[Entry]) -> Iterator[Problem]:
     """The impossible times that the written entries bring about."""
-    if not any(is_time(entry) for entry in record.entries.values()):
+    if not any(is_time(entries[0]) for entries in record.by_variable.values()):
         return
     own = {entry.slot: entry for entry in written}
     life_ends = {entry.variable: entry for entry in written if entry.variable in (BIRTH, DEATH)}

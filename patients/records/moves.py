@@ -24,6 +24,8 @@ def move(encounter: Encounter, when: When) -> list[Entry]:
 def with_moves(record: Record, entries: Iterable[Entry], zone: str) -> list[Entry]:
     """Those of the entries that would alter the record, and what follows from their dates."""
     changed = {entry.slot: entry for entry in record.changed_by(entries)}
+    if not changed:
+        return []
     arrivals = {
         entry.encounter: arrived
         for entry in changed.values()

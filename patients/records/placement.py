@@ -14,11 +14,14 @@ from collections.abc import Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
+from django.utils.functional import cached_property
+
 from patients.records.dates import ESTIMATED, EXACT
 from patients.records.encounters import ARRIVED_AT, DISCHARGED_AT, makes_admission
 from patients.records.entries import (
     ADMISSION,
     FORM,
+    HEART_ATTACK,
     IMPORT,
     MESSAGE,
     ONCE_PER_PATIENT,
@@ -54,29 +57,56 @@ class _Placement:
         self._stored = {
             entry.encounter: entry for entry in record.entries.values() if entry.variable == VISIT
         }
-        self._days: dict[str, set[int | None]] = {}  # Of each id in use.
-        for entry in (*record.entries.values(), *(each for each in entries if each.item is not None)):
-            self._days.setdefault(entry.encounter, set()).add(entry.day)
+        self._entries = entries
         self._taken: dict[Slot, object] = {}
         self._alone: dict[tuple[int | None, bool], str] = {}
         self._headers: dict[object, tuple[Entry, Entry]] = {}  # By label: as it was sent, and placed.
-        admitted = {_label(entry) for entry in entries if makes_admission(entry)} if self._stored else set()
-        self._arrivals: dict[object, Instant | None] = {
-            _label(entry): instant_of(entry) for entry in entries if entry.variable == ARRIVED_AT
+        for entry in [each for each in entries if each.variable == VISIT and each.item is None]:
+            if _label(entry) not in self._headers:
+                self._headers[_label(entry)] = entry, self._header(entry)
+
+    @cached_property
+    def _days(self) -> dict[str, set[int | None]]:
+        """Of each id in use."""
+        days: dict[str, set[int | None]] = {}
+        for entry in [
+            *self._record.entries.values(),
+            *[each for each in self._entries if each.item is not None],
+        ]:
+            days.setdefault(entry.encounter, set()).add(entry.day)
+        return days
+
+    @cached_property
+    def _signs_of_admission(self) -> list[Entry]:
+        candidates = [entry for entry in self._entries if entry.variable in (HEART_ATTACK, ARRIVED_AT)]
+        return list(filter(makes_admission, candidates))
+
+    @cached_property
+    def _arrivals(self) -> dict[object, Instant | None]:
+        return {
+            _label(entry): instant_of(entry)
+            for entry in self._signs_of_admission
+            if entry.variable == ARRIVED_AT
         }
-        for entry in entries:
-            if entry.variable == VISIT and entry.item is None and _label(entry) not in self._headers:
-                self._headers[_label(entry)] = entry, self._header(entry, _label(entry) in admitted)
 
     def place(self, entry: Entry) -> Entry:
         source = entry.source or self._source
-        if entry.item is not None or entry.variable in ONCE_PER_PATIENT:
-            return _new(Entry, (*entry[:13], entry.item or "", entry.has_own_date, source))
-        sent, header = self._headers.get(_label(entry)) or (None, self._stored.get(entry.encounter))
-        if entry.variable == VISIT:
+        variable, _, day, _, _, _, _, time, source_id, _, _, _, label, item, is_own, _ = entry
+        if item is not None or variable in ONCE_PER_PATIENT:
+            return _new(Entry, entry[:13] + (item or "", is_own, source))  # noqa: RUF005
+        sent, header = self._headers.get(label or (day,)) or (None, self._stored.get(label))
+        if variable == VISIT:
             assert header is not None
             return header.removal() if entry.is_removal else header
-        is_own = entry.has_own_date
+        if sent and header and day == sent.day and not (time or source_id or is_own):
+            # The plain value of a visit, as nearly every cell of a file is, has a slot without an item.
+            encounter = header.encounter
+            stored = self._record.entries.get((variable, encounter, ""))
+            if not self._record.entries or (
+                stored and not (stored.time or stored.source_id or stored.has_own_date)
+            ):
+                on = stored or header
+                return _new(Entry, (variable, on[1], on[2]) + entry[3:12] + (encounter, "", False, source))  # noqa: RUF005
         if header and not is_own and not is_time(entry):
             is_other_day = sent is not None and entry.day is not None and entry.day != sent.day
             is_own = is_other_day or bool(entry.time and header.text == ADMISSION)
@@ -92,21 +122,27 @@ class _Placement:
         item = self._item(entry, encounter, is_own and header is not None)
         return _new(Entry, (entry.variable, *when_of[1:3], *entry[3:12], encounter, item, is_own, source))
 
-    def _header(self, sent: Entry, is_admitted: bool) -> Entry:
+    def _header(self, sent: Entry) -> Entry:
         source = sent.source or self._source
+        if not self._stored:
+            return self._new_header(sent, source)
         stored = self._stored.get(sent.encounter) or next(
             (each for each in self._stored.values() if sent.source_id and each.source_id == sent.source_id),
             None,
         )
         is_vaguer = stored and (sent.day is None or (sent.basis, stored.basis) == (ESTIMATED, EXACT))
         when = stored.when if stored and is_vaguer else sent.when
-        if not stored and (stored := self._same_day(sent, is_admitted) or self._moved_since(sent, source)):
+        if not stored and (stored := self._same_day(sent) or self._moved_since(sent, source)):
             when = sent.when if sent.day == stored.day and sent.basis == EXACT else stored.when
         if stored:
             text, number = sent.text or stored.text, sent.source_id or stored.source_id
             return stored._replace(basis=when.basis, day=when.day, text=text, source_id=number)
-        encounter = self._free_id(_natural_id(sent), sent.day, source)
-        return sent._replace(encounter=encounter, item="", has_own_date=False, source=source)
+        return self._new_header(sent, source)
+
+    def _new_header(self, sent: Entry, source: str) -> Entry:
+        return _new(
+            Entry, (*sent[:12], self._free_id(_natural_id(sent), sent.day, source), "", False, source)
+        )
 
     def _may_be(self, sent: Entry, stored: Entry) -> bool:
         is_claimed = any(placed.encounter == stored.encounter for _, placed in self._headers.values())
@@ -121,11 +157,12 @@ class _Placement:
             (left and arrived.is_after(left)) or (came and came in self._arrivals.values())
         )
 
-    def _same_day(self, sent: Entry, is_admitted: bool) -> Entry | None:
+    def _same_day(self, sent: Entry) -> Entry | None:
         found = [each for each in self._stored.values() if each.day == sent.day and self._may_be(sent, each)]
         if len(found) > 1:
             order = [encounter.id for encounter in self._record.encounters]
             found.sort(key=lambda each: order.index(each.encounter))
+        is_admitted = found and _label(sent) in map(_label, self._signs_of_admission)
         if found and (is_admitted or sent.text == ADMISSION):
             admissions = {encounter.id for encounter in self._record.admissions}
             if admission := next((each for each in found if each.encounter in admissions), None):

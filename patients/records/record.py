@@ -61,7 +61,11 @@ class Record:
     def changed_by(self, entries: Iterable[Entry]) -> list[Entry]:
         """Those of the entries that would alter this record. Of two for one slot, the later counts."""
         latest = {entry.slot: entry for entry in place(self, entries)}
-        return [entry for slot, entry in latest.items() if entry.changes(self.entries.get(slot))]
+        return [
+            entry
+            for slot, entry in latest.items()
+            if entry != (stored := self.entries.get(slot)) and entry.changes(stored)
+        ]
 
     def after(self, entries: Iterable[Entry]) -> "Record":
         """The record with these entries written. `moves.with_moves` adds what a new date takes along."""
@@ -278,6 +282,8 @@ def _dated_by_encounters(entries: dict[Slot, Entry]) -> dict[Slot, Entry]:
     moved = {
         slot: entry._replace(basis=date[0], day=date[1])
         for slot, entry in entries.items()
-        if (date := dates.get(entry.encounter)) and date != entry[1:3] and not entry.has_own_date
+        if (date := dates.get(slot[1]))
+        and (date[1] != entry.day or date[0] != entry.basis)
+        and not entry.has_own_date
     }
     return entries | moved if moved else entries

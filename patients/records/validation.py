@@ -6,7 +6,7 @@ from typing import NamedTuple
 from patients.records import entries as fields
 from patients.records.admission_times import time_problems
 from patients.records.dates import CALENDAR, DAYS_PER_YEAR, EXACT, RELATIVE, When, today_in
-from patients.records.encounters import DISCHARGE_STATUS, DISCHARGED_AT
+from patients.records.encounters import ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
 from patients.records.entries import FORM, Entry
 from patients.records.errors import InvalidValue, Problem
 from patients.records.moves import with_moves
@@ -32,12 +32,17 @@ class Plan(NamedTuple):
 def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: str = FORM) -> Plan:
     """Places the entries, adds what their dates take along, and checks the result. Writes nothing."""
     placed = place(before, entries, source)
+    if not before.entries and not any(entry.is_removal or entry.variable == ARRIVED_AT for entry in placed):
+        # A new record has nothing to compare or to move, and a large import makes thousands.
+        after = Record(before.patient_id, {entry.slot: entry for entry in placed}, before.version)
+        changed = list(after.entries.values())
+        return Plan(before, after, changed, find_problems(after, changed, today_in(zone)), placed)
     try:
         changed = with_moves(before, placed, zone)
     except InvalidValue as refusal:  # A moved time fell into an hour that the clocks skipped or repeated.
         moved = [entry for entry in placed if entry.variable == fields.VISIT]
         return Plan(before, before, [], [Problem(entry, str(refusal)) for entry in moved])
-    after = before.after(changed)
+    after = before.after(changed) if changed else Record(before.patient_id, before.entries, before.version)
     changed = [after.entries.get(entry.slot, entry) for entry in changed]
     return Plan(
         before, after, changed, find_problems(after, changed, today_in(zone)) if changed else [], placed
@@ -122,7 +127,7 @@ def _end_problems(record: Record, written: list[Entry]) -> Iterator[Problem]:
 
 def _pressure_problems(record: Record, written: list[Entry]) -> Iterator[Problem]:
     def reading_of(entry: Entry) -> tuple[object, ...]:
-        return (entry.encounter, *entry.reference[1:])
+        return (entry.encounter, entry.day, entry.time, entry.source_id)
 
     readings = {reading_of(entry): entry for entry in written if entry.variable in ("sbp", "dbp")}
     if not readings:

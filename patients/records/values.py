@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"(<=|>=|<|>|)\s*([+-]?[\d.,' ]*\d[.,]?(?:[eE][+-]?\d{1,2})
 # The 10 of "7.5 10^9/L" or "7.5x10^9/L" belongs to the unit.
 _COUNT = re.compile(r"(<=|>=|<|>|)\s*([\d.,' ]*\d)(?:\s*[x×]\s*|\s+)(10[\^*³].*)")
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "\xa0": " ", "\u202f": " ", "’": "'"})
+_SIGNS |= {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # Full-width, as typed in East Asia.
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _REST_OF_RANGE = re.compile(r"(?:[-–—~]|to )\s*\d")
 _AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -185,6 +186,7 @@ def _read_field(key: str, typed: str, when: When, decimal_mark: str) -> Entry:
 
 
 def read_answer(name: str, typed: str, levels: dict[str, str], words: dict[str, str]) -> str:
+    typed = typed.translate(_SIGNS)
     if typed in levels:
         return typed
     spellings = {fold_name(word): code for code, label in levels.items() for word in (label, code)}

@@ -179,9 +179,29 @@ def test_units_totals_and_notes_are_no_patients(desk):
     ],
 )
 def test_a_redcap_export_needs_no_mapping(desk, headings):
-    rows = "\n4,,,1939-09-09,2,,,\n4,clinic,1,,,2021-03-01,71,2\n4,clinic,2,,,2021-09-01,75,0\n9,,,1970-01-20,2,,,\n"
+    rows = "\n4,,,1939-09-09,2,,,\n4,clinic,1,,,2021-03-01,71,2\n4,clinic,2,,,2021-09-01,75,0\n"
+    rows += "9,,,1970-01-20,2,,,\n"
     assert counts(desk.load(headings + rows)) == (2, 2, 2)
     assert desk.refusal(headings + "\n4,clinic,3,,,,80,2\n")["message"] == "The date is missing."
+
+
+def test_a_redcap_form_filled_in_twice_on_a_day_keeps_both_measurements(desk):
+    file = "record_id,redcap_repeat_instance,dob,date,pulse\n"
+    file += "4,,1939-09-09,,\n4,1,,2021-03-01,71\n4,2,,2021-03-01,90"
+    desk.load(file)
+    assert desk.values("4", "heart_rate") == [71, 90]
+    assert desk.load(file)["patients"] == 0
+
+
+def test_a_row_of_dashes_is_left_out_and_full_width_characters_are_read(desk):
+    report = desk.load("MRN,age,visit_date,sex,K\n,,,-,-\n1,60,2022-01-01,ｍａｌｅ,４．５")
+    assert (desk.records()["1"].sex, desk.values("1", "potassium")) == ("male", [4.5])
+    assert len(left_out(report, "Only dashes or marks")) == 1
+
+
+def test_the_unit_that_is_suggested_is_the_one_that_makes_the_values_likely(desk):
+    rows = [f"{number},2022-01-01,{value}" for number, value in enumerate([2.7, 3.4, 4.1, 5.5])]
+    assert "ldl:mmol/L" in desk.refusal(table(*rows, columns="ldl"))["message"]
 
 
 def test_columns_at_hours_after_the_arrival_are_all_kept(desk):
@@ -216,7 +236,8 @@ def test_two_columns_for_one_moment_are_refused_with_the_remedy(desk):
 
 def test_a_date_and_a_time_in_two_columns_are_one_instant(desk):
     desk.load(
-        "MRN,age,Arrival date,Arrival time,Discharge date,Discharge time\n1,60,20/01/2022,2310,22/01/2022,9:30"
+        "MRN,age,Arrival date,Arrival time,Discharge date,Discharge time\n"
+        "1,60,20/01/2022,2310,22/01/2022,9:30"
     )
     (stay,) = desk.records()["1"].admissions
     assert stay.minutes("arrived_at", "discharged_at") == 50 + 24 * 60 + 570
@@ -264,7 +285,8 @@ def test_laboratories_spellings_of_units_and_codes_load(desk, test, unit, key):
 
 
 def test_refused_rows_keep_the_date_order_decimal_mark_and_unit_of_their_file(desk):
-    file = "MRN;age;visit_date;CK (U/L);cholesterol;pulse\n1;60;12/25/2021;90;200;70\n2;60;03/04/2022;1.250;210;fast"
+    file = "MRN;age;visit_date;CK (U/L);cholesterol;pulse\n"
+    file += "1;60;12/25/2021;90;200;70\n2;60;03/04/2022;1.250;210;fast"
     desk.load(file, decimal_mark=",", skip_invalid=True)
     refused = b"".join(blocks_of(desk.transfer.files.get()))
     assert b"cholesterol (mg/dL)" in refused

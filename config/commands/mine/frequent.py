@@ -40,10 +40,11 @@ def itemsets(file: Path, output: Path, control: Control, **criteria: Any) -> int
     """Frequent itemsets. FILE has one transaction on each line."""
     from mining.algorithms.frequent.baskets import read_baskets
     from mining.algorithms.frequent.itemsets import itemset_format, mine_itemsets
+    from mining.algorithms.reading import read_item_names
     from mining.algorithms.writing import text_file
 
     kind, baskets = _kind(criteria), read_baskets(file, control)
-    with text_file(output, itemset_format(baskets)) as sink:
+    with text_file(output, itemset_format(baskets).with_names(read_item_names(file))) as sink:
         return mine_itemsets(baskets, sink=sink, control=control, kind=kind, **criteria)
 
 
@@ -64,6 +65,7 @@ def rules(file: Path, output: Path, control: Control, taxonomy: Path | None, **c
     from mining.algorithms.frequent.baskets import read_baskets
     from mining.algorithms.frequent.rules import mine_rules, rule_format
     from mining.algorithms.frequent.taxonomy import read_taxonomy
+    from mining.algorithms.reading import read_item_names
     from mining.algorithms.writing import text_file
 
     kind, baskets, relatives = _kind(criteria), read_baskets(file, control), None
@@ -71,7 +73,7 @@ def rules(file: Path, output: Path, control: Control, taxonomy: Path | None, **c
         hierarchy = read_taxonomy(taxonomy)
         baskets = hierarchy.extend(baskets)
         relatives = hierarchy.relatives(baskets.items)
-    with text_file(output, rule_format(baskets)) as sink:
+    with text_file(output, rule_format(baskets).with_names(read_item_names(file))) as sink:
         return mine_rules(baskets, sink=sink, control=control, kind=kind, relatives=relatives, **criteria)
 
 
@@ -88,6 +90,7 @@ def sequences(file: Path, output: Path, control: Control, taxonomy: Path | None,
     """Sequential patterns or rules. In FILE, -1 closes an itemset and -2 a line."""
     from mining.algorithms.frequent.sequences import mine_sequences, read_sequences, sequence_format
     from mining.algorithms.frequent.taxonomy import read_taxonomy
+    from mining.algorithms.reading import read_item_names
     from mining.algorithms.writing import text_file
 
     histories, relatives = read_sequences(file, control), None
@@ -95,7 +98,8 @@ def sequences(file: Path, output: Path, control: Control, taxonomy: Path | None,
         hierarchy = read_taxonomy(taxonomy)
         histories = histories.extended(hierarchy)
         relatives = hierarchy.relatives(histories.visits.items)
-    with text_file(output, sequence_format(histories, rules=criteria["min_confidence"] is not None)) as sink:
+    text_format = sequence_format(histories, rules=criteria["min_confidence"] is not None)
+    with text_file(output, text_format.with_names(read_item_names(file))) as sink:
         return mine_sequences(histories, sink=sink, control=control, relatives=relatives, **criteria)
 
 

@@ -37,7 +37,8 @@ def utility(file: Path, output: Path, control: Control, **options: Any) -> int:
         )
     query = UtilityQuery(**options)
 
+    from mining.algorithms.reading import read_item_names
     from mining.algorithms.utility.search import write_utility
     from mining.algorithms.utility.transactions import Transactions
 
-    return write_utility(Transactions.read(file, control), query, output, control)
+    return write_utility(Transactions.read(file, control), query, output, control, read_item_names(file))

@@ -25,7 +25,7 @@ from mining.algorithms.patterns import (
     offsets_of,
     select_runs,
 )
-from mining.algorithms.reading import IntegerLines, read_blocks
+from mining.algorithms.reading import COLON, IntegerLines, read_blocks
 from mining.algorithms.runner import growing, run
 from mining.algorithms.thresholds import Support, exact
 from mining.algorithms.writing import TextFormat
@@ -33,6 +33,7 @@ from mining.algorithms.writing import TextFormat
 END_OF_VISIT, END_OF_SEQUENCE = -1, -2
 # The measures of a rule: support, confidence in millionths, and the support of its left side.
 MEASURES = 3
+_UNTIMED = "only some itemsets begin with a timestamp. Write one, such as <0>, before each or before none."
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,11 +165,35 @@ def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, ...]:
 
 
 def read_sequences(path: Path, control: Control | None = None) -> Sequences:
-    """A file with one sequence on each line: -1 closes a visit, and -2 the sequence."""
-    blocks = read_blocks(path, _split_visits, control or Control())
+    """A file with one sequence on each line: -1 closes a visit, and -2 the sequence.
+
+    Every visit, or none, may begin with its time, as `<0> 4 -1`.
+    """
+    blocks = read_blocks(path, _split_timed_visits, control or Control(), timestamps=True)
     values = join_arrays((block[0] for block in blocks), np.int32)
     visits = Baskets.numbered(values, join_offsets([block[1] for block in blocks]))
-    return Sequences(visits, join_offsets([block[2] for block in blocks]))
+    times = join_arrays((block[3] for block in blocks), np.int64)
+    if len(times) not in (0, len(visits)):
+        raise UserError(f"{path}: {_UNTIMED}")
+    return Sequences(visits, join_offsets([block[2] for block in blocks]), times if len(times) else None)
+
+
+def _split_timed_visits(lines: IntegerLines) -> tuple[np.ndarray, ...]:
+    """As `_split_visits`, and the times of the visits."""
+    values = lines.values
+    marks = np.flatnonzero(values == COLON)
+    if not len(marks):
+        return (*_split_visits(lines), np.empty(0, np.int64))
+    is_start = np.r_[True, (values == END_OF_VISIT) | (values == END_OF_SEQUENCE)][:-1]
+    is_wrong = (is_start & (values >= 0)) | ((values == COLON) & ~(is_start & np.r_[values[1:] >= 0, False]))
+    if is_wrong.any():
+        raise lines.bad_value(int(is_wrong.argmax()), _UNTIMED)
+    times, rows = values[marks + 1], np.searchsorted(lines.offsets, marks, "right")
+    if (falls := (np.diff(times) <= 0) & (np.diff(rows) == 0)).any():
+        raise lines.bad_value(int(marks[falls.argmax() + 1]), "the timestamps must rise along the line.")
+    offsets = lines.offsets - 2 * np.searchsorted(marks, lines.offsets)
+    untimed = replace(lines, values=np.delete(values, np.r_[marks, marks + 1]), offsets=offsets)
+    return (*_split_visits(untimed), times)
 
 
 def _split_visits(lines: IntegerLines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -40,10 +40,17 @@ def find_itemsets(
     return replace(found, tokens=root.vocabulary.take(found.tokens)), floor
 
 
-def write_utility(transactions: Transactions, query: UtilityQuery, output: Path, control: Control) -> int:
+def write_utility(
+    transactions: Transactions,
+    query: UtilityQuery,
+    output: Path,
+    control: Control,
+    names: dict[str, str] | None = None,
+) -> int:
     """Stream the itemsets to a file as `1 2 #UTIL: 16`, and return how many there were."""
     root = build_root(transactions, query, int(query.min_utility or 1), 0.0, control)
-    with text_file(output, TextFormat([Field(" #UTIL: ")], list(map(str, root.vocabulary.tolist())))) as sink:
+    text_format = TextFormat([Field(" #UTIL: ")], list(map(str, root.vocabulary.tolist())))
+    with text_file(output, text_format.with_names(names or {})) as sink:
         if not query.top:
             return _search(root, new_goal(root, 0, 0.0), query, sink, control)
         batches, _ = _best(root, query, 0.0, control)
