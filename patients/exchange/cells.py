@@ -49,7 +49,8 @@ def bare_number(key: str, typed: str) -> str:
 def why_no_patient(cells: list[str], record_number: str | None) -> str:
     """Blank for a row that may be a patient's. `record_number` is None if the sheet has no such column."""
     filled = [cell.strip()[:200] for cell in cells if cell.strip()]
-    if len(filled) == 1 and _WORDS.fullmatch(filled[0]):
+    # A whole row that ended up in one cell is a fault, and no note.
+    if len(filled) == 1 and not re.search(r",\S", filled[0]) and _WORDS.fullmatch(filled[0]):
         return "A note, not a patient"
     if not any(character.isalnum() for cell in filled for character in cell):
         return "Only dashes or marks"

@@ -58,7 +58,11 @@ class ColumnContext:
         self, headings: list[str], rules: list[list[Rule]], stated: set[int], catalogue: Catalogue
     ) -> None:
         self._headings, self._rules, self._stated, self._catalogue = headings, rules, stated, catalogue
-        self._repeats = [split_repeat(heading) for heading in headings]
+        self._repeats = [
+            # The 2 of "SpO2" numbers nothing.
+            Repeat(heading, "", "") if repeat.mark and catalogue.named(repeat.name + repeat.mark) else repeat
+            for heading, repeat in zip(headings, map(split_repeat, headings), strict=True)
+        ]
         self._places = {
             fold_name(name): index
             for index, heading in reversed(list(enumerate(headings)))

@@ -227,6 +227,15 @@ def test_a_repeated_column_takes_its_own_date(desk, headings):
     assert found == [("20 Jan 2022", 150), ("20 Jul 2022", 135)]
 
 
+def test_a_digit_in_a_name_does_not_tie_a_column_to_a_second_date(desk):
+    desk.load("MRN,DOB,date_1,SpO2,sbp_1,date_2,sbp_2\n1,1950-01-01,2022-01-20,97,150,2022-07-20,135")
+    assert str(desk.records()["1"].by_variable["spo2"][0].when) == "20 Jan 2022"
+
+
+def test_a_row_that_ended_up_in_one_cell_is_refused_and_no_note(desk):
+    assert desk.refusal('MRN,age,visit_date,surname\n"1,60,2022-01-01,van Dijk"')["row"] == 2
+
+
 def test_two_columns_for_one_moment_are_refused_with_the_remedy(desk):
     assert (
         "its own date or time"

@@ -120,7 +120,7 @@ def _find_headings(top: list[Row], scores: list[tuple[int, int]]) -> int | None:
     worded: list[int] = []
     for place, ((_, cells), (known, width)) in enumerate(zip(top, scores, strict=True)):
         numbers = sum(is_number_or_date(cell.strip()) for cell in cells)
-        if not numbers or (known > numbers and not worded) or known > 2 * numbers or 2 * known > width:
+        if not numbers or (known > numbers and not worded) or 2 * known > width:
             worded += [place] if known > 1 or 2 * width > widest else []
         elif worded and 2 * width > widest:
             break

@@ -39,6 +39,8 @@ def _read(source: Source, encoding: str) -> tuple[Any, Any]:
     options = {"output_format": "dict", "encoding": encoding or None}
     try:
         _, meta = read(source.path, metadataonly=True, **options)
+        if not all(meta.column_names):
+            raise ValueError
         width = len(meta.column_names)
         if not 0 < width <= limits.COLUMNS:
             raise UnreadableFile(f"It must have 1 to {limits.COLUMNS:,} columns. Remove those not needed.")

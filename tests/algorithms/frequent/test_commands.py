@@ -106,6 +106,24 @@ def test_no_input_file_is_overwritten(name):
     assert Path(name).read_text() == FILES[name]
 
 
+def test_timestamps_measure_the_gap_and_items_take_their_names():
+    write(visits="@ITEM=4=chest pain\n@ITEM=-1=|\n<0> 4 -1 <9> 6 -1 -2\n<3> 4 -1 <4> 5 -1 <5> 6 -1 -2\n")
+    assert "chest pain -1 6 -1 #SUP: 2" in run("sequences visits --min-support 2 --max-gap 9")
+    assert run("sequences visits --min-support 2 --max-gap 8") == ["6 -1 #SUP: 2", "chest pain -1 #SUP: 2"]
+    write(baskets="@ITEM=1=statin\n1 2\n1\n")
+    assert run("itemsets baskets --min-support 2") == ["statin #SUP: 2"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("<0> 4 -1 6 -1 -2", "only some"), ("4 -1 -2", "only some"), ("<5> 4 -1 <5> 6 -1 -2", "must rise")],
+)
+def test_timestamps_that_are_missing_or_do_not_rise_are_refused(line, cause):
+    write(visits=f"<1> 4 -1 -2\n{line}\n")
+    with pytest.raises(UserError, match=f"line 2: .*{cause}"):
+        run("sequences visits --min-support 1")
+
+
 def test_values_are_text_and_a_fact_without_a_key_still_counts():
     write(facts="patient,ldl\n007,NA\n7, NA\n,NA\n,\n", patients="patient,sex\n7,M\n007,F\n8,F\n")
     assert run(f"{STAR} --min-support 26%") == ["ldl=NA #SUP: 2"]
