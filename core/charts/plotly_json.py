@@ -183,8 +183,8 @@ def _value_axis(plot: Plot, is_below: bool) -> Json:
 
 
 def _layout(plot: Plot) -> Json:
-    places = _axis(plot.x) | {"showgrid": False, "zeroline": False}
-    places["title"]["text"] = _plain(textwrap.fill(plot.x.title, 40, break_on_hyphens=False))
+    wrapped = replace(plot.x, title=textwrap.fill(plot.x.title, 40, break_on_hyphens=False))
+    places = _axis(wrapped) | {"showgrid": False, "zeroline": False}
     if ticks := plot.x_ticks(most=7):
         width = 26 if plot.is_sideways else 11
         texts = [_plain(textwrap.fill(text, width, break_long_words=False)) for text in ticks.values()]

@@ -65,13 +65,19 @@ def _split_by_age(spans: str, edges: Sequence[int], is_exact: bool) -> str:
         day = birthday(age) if is_exact else f"birth_day + {age} * {DAYS_PER_YEAR}::DOUBLE"
         return f"least(greatest({day} - {less}, starts), {'last_day' if less else 'ends'})"
 
-    numbers = f"range({_band_number('first_age', edges)}, {_band_number('last_age', edges)} + 1)"
+    numbers = _numbers(
+        "first_age IS NOT NULL", *(_band_number(f"{end}_age", edges) for end in ("first", "last"))
+    )
     return f"""SELECT s.* EXCLUDE (number) REPLACE (
-            if(first_age >= band, starts, {reaches("band")}) AS starts,
-            if(last_age < next_band, ends, {reaches("next_band")}) AS ends,
-            if(last_age < next_band, last_day, ceil({reaches("next_band", less=1)})) AS last_day), band
-        FROM (SELECT *, unnest({numbers}) AS number FROM ({spans})) s JOIN bands USING (number)
-        UNION ALL SELECT *, NULL FROM ({spans}) WHERE first_age IS NULL"""
+            if(first_age < band, {reaches("band")}, starts) AS starts,
+            if(last_age >= next_band, {reaches("next_band")}, ends) AS ends,
+            if(last_age >= next_band, ceil({reaches("next_band", less=1)}), last_day) AS last_day), band
+        FROM (SELECT *, {numbers} AS number FROM ({spans})) s LEFT JOIN bands USING (number)"""
+
+
+def _numbers(is_known: str, first: str, last: str) -> str:
+    """A row for each number from the first to the last. Where they are unknown, one that matches nothing."""
+    return f"unnest(range(if({is_known}, {first}, -1), if({is_known}, {last}, -1) + 1))"
 
 
 def _split_by_period(spans: str, within: Period | None) -> str:
@@ -79,14 +85,13 @@ def _split_by_period(spans: str, within: Period | None) -> str:
         _period_number(f"{EPOCH} + floor({day})::INTEGER", within) for day in ("starts", "last_day")
     )
     if within:
-        first = f"if(starts IS NULL, NULL, greatest({first}, (SELECT min(number) FROM calendar)))"
+        first = f"greatest({first}, (SELECT min(number) FROM calendar))"
         last = f"least({last}, (SELECT max(number) FROM calendar))"
-    dated = f"""SELECT s.* EXCLUDE (number) REPLACE (if(starts > period, starts, period) AS starts,
-                                                    if(ends < next_period, ends, next_period) AS ends), period
-        FROM (SELECT *, unnest(range({first}, {last} + 1)) AS number FROM ({spans}) WHERE is_calendar) s
-        JOIN calendar USING (number)"""
-    undated = f"UNION ALL SELECT *, NULL FROM ({spans}) WHERE NOT is_calendar OR starts IS NULL"
-    return dated if within else f"{dated} {undated}"
+    numbers = _numbers("is_calendar AND starts IS NOT NULL", first, last)
+    return f"""SELECT s.* EXCLUDE (number) REPLACE (if(starts < period, period, starts) AS starts,
+                                                   if(ends > next_period, next_period, ends) AS ends), period
+        FROM (SELECT *, {numbers} AS number FROM ({spans})) s
+        {"" if within else "LEFT"} JOIN calendar USING (number)"""
 
 
 def follow_up(

@@ -34,6 +34,8 @@ _SECOND = "if(time = '', 0, epoch(try_cast(time AS TIME)))::BIGINT"
 _IN_TIME_ORDER = f"""(coalesce(day, -50000) * 86400::BIGINT + {_SECOND}) * 1000000000
     + least(estimate * 100, 1e9)::BIGINT"""
 _NO_DAY = "NULL::INTEGER"
+_TRANSFERS = """CREATE OR REPLACE TEMP TABLE transfers AS SELECT patient, count(*) AS sent
+    FROM attacks WHERE referrer IS NOT NULL AND is_from_member GROUP BY ALL"""
 
 
 def first_results(*per: str, variable: str = "$variable", facts: str = "facts") -> str:
@@ -123,12 +125,9 @@ def narrow(snapshot: Snapshot, narrowing: Narrowing = EVERYTHING) -> None:
     else:
         whole = f"last_day AS ends, true AS is_followed, {_NO_DAY} AS since, {_NO_DAY} AS until"
         followed = f"SELECT *, {whole}, false AS is_transfer FROM patients"
-        if len(snapshot.versions) > 1:
+        if len(snapshot.versions) > 1 and snapshot.value(_TRANSFERS):
             followed = f"""SELECT p.* REPLACE (if(sent = attacks, NULL, attacks) AS attacks), {whole},
-                    sent = attacks AS is_transfer
-                FROM patients p LEFT JOIN (
-                    SELECT patient, count(*) AS sent FROM attacks WHERE is_from_member GROUP BY ALL
-                ) USING (patient)"""
+                sent = attacks AS is_transfer FROM patients p LEFT JOIN transfers USING (patient)"""
         attacks, facts = "SELECT *, true AS is_foreseen FROM attacks", "FROM facts"
     views = {"followed": followed, "counted_attacks": attacks, "counted_facts": facts}
     snapshot.sql.execute(

@@ -1,11 +1,17 @@
 import io
+import re
 import shutil
 import subprocess
 import zipfile
 
 import pytest
+from django.urls import reverse
 from python_calamine import CalamineWorkbook
 
+from core.charts import Chart, Plot, Series
+from core.charts.downloads import file_of
+from core.charts.plotly_json import figure_of
+from core.statistics.estimate import WITHHELD
 from hospitals.models import Hospital, Membership
 from jobs.models import Job
 from reports.models import ReportFile
@@ -74,3 +80,32 @@ def test_one_reader_cannot_fill_the_queue(cast, client_of):
     client = client_of(cast.doctor)
     answers = [client.post("/api/v1/reports/year/order/", {"format": "pdf"}).status_code for _ in range(3)]
     assert answers == [202, 202, 400]
+
+
+def test_a_workbook_has_the_group_that_was_on_show_and_its_filter_in_its_name(cast, client_of, run_jobs):
+    fill(cast)
+    client = client_of(cast.doctor)
+    content = made(client, "/reports/order/?group=lipids&period=2019&sex=female", "xlsx", run_jobs)
+    sheet = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_name(
+        "Biochemistry", load_merged_cells=False
+    )
+    assert "Results out of range: Lipids" in [row[0] for row in sheet.to_python()]
+    name = client.get(ReportFile.objects.get().get_absolute_url())["Content-Disposition"]
+    assert "larkfen-hospital-women-2019" in name
+
+
+def test_an_image_and_its_name_say_whose_figures_they_are(cast, client_of):
+    fill(cast)
+    client = client_of(cast.doctor)
+    signed = re.search(r'name="chart" value="([^"]+)"', client.get("/reports/gender/?period=2021").text)[1]
+    image = client.post(reverse("chart-download"), {"chart": signed, "format": "svg"})
+    assert "Larkfen Hospital. 2021." in image.getvalue().decode()
+    assert "by-gender-larkfen-hospital-2021.svg" in image["Content-Disposition"]
+
+
+def test_a_hidden_value_is_marked_and_a_zero_is_not():
+    plot = Plot(
+        [Series("Deaths", [20, "hidden", 0]), Series("Rate", [WITHHELD, 3, None], shape="line")], [*"abc"]
+    )
+    assert [(trace["x"], trace["y"]) for trace in figure_of(plot)["data"][2:]] == [([1], [0]), ([0], [0])]
+    assert "× marks a hidden value" in file_of(Chart("Deaths", "", [], [], plot), "svg").decode()
