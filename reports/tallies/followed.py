@@ -22,6 +22,7 @@ from patients.warehouse.cohorts import VISIT, Cohort
 from patients.warehouse.snapshot import Snapshot
 from reports.narrowing import EVERYTHING, Narrowing
 
+MOST_COPIED = 20_000
 EPOCH = "DATE '1970-01-01'"
 # After a transfer between members, only the sending hospital's record of the heart attack counts.
 NEW_ATTACKS = "(FROM counted_attacks WHERE NOT is_from_member)"
@@ -35,7 +36,7 @@ _IN_TIME_ORDER = f"""(coalesce(day, -50000) * 86400::BIGINT + {_SECOND}) * 10000
     + least(estimate * 100, 1e9)::BIGINT"""
 _NO_DAY = "NULL::INTEGER"
 _TRANSFERS = """CREATE OR REPLACE TEMP TABLE transfers AS SELECT patient, count(*) AS sent
-    FROM attacks WHERE referrer IS NOT NULL AND is_from_member GROUP BY ALL"""
+    FROM counted_attacks WHERE is_from_member GROUP BY ALL"""
 
 
 def first_results(*per: str, variable: str = "$variable", facts: str = "facts") -> str:
@@ -116,23 +117,29 @@ def starts_at_index(cohort: Cohort) -> bool:
 
 
 def narrow(snapshot: Snapshot, narrowing: Narrowing = EVERYTHING) -> None:
-    """Define the views. They replace those of an earlier narrowing."""
+    """Define the three. They replace those of an earlier narrowing."""
+    # Planning each query over the files takes longer than copying a hospital's patients once.
+    kind = "TABLE" if snapshot.value("SELECT count(*) FROM patients") <= MOST_COPIED else "VIEW"
+
+    def define(name: str, query: str, kind: str = kind) -> None:
+        snapshot.sql.execute(f"CREATE OR REPLACE TEMP {kind} {name} AS {query}")
+
     if narrowing or starts_at_index(snapshot.cohort):
         snapshot.sql.execute(_narrowed_tables(snapshot.cohort, narrowing))
-        followed, attacks = "FROM narrowed_patients", "FROM narrowed_attacks"
+        define("followed", "FROM narrowed_patients")
+        define("counted_attacks", "FROM narrowed_attacks")
         facts = """SELECT f.* FROM facts f JOIN narrowed_patients USING (patient)
             WHERE coalesce(day >= since, true) AND coalesce(day <= until, true)"""
-    else:
-        whole = f"last_day AS ends, true AS is_followed, {_NO_DAY} AS since, {_NO_DAY} AS until"
-        followed = f"SELECT *, {whole}, false AS is_transfer FROM patients"
-        if len(snapshot.versions) > 1 and snapshot.value(_TRANSFERS):
-            followed = f"""SELECT p.* REPLACE (if(sent = attacks, NULL, attacks) AS attacks), {whole},
-                sent = attacks AS is_transfer FROM patients p LEFT JOIN transfers USING (patient)"""
-        attacks, facts = "SELECT *, true AS is_foreseen FROM attacks", "FROM facts"
-    views = {"followed": followed, "counted_attacks": attacks, "counted_facts": facts}
-    snapshot.sql.execute(
-        ";".join(f"CREATE OR REPLACE TEMP VIEW {name} AS {sql}" for name, sql in views.items())
-    )
+        define("counted_facts", facts, "VIEW")
+        return
+    define("counted_attacks", "SELECT *, true AS is_foreseen FROM attacks")
+    define("counted_facts", "FROM facts", "VIEW")
+    whole = f"last_day AS ends, true AS is_followed, {_NO_DAY} AS since, {_NO_DAY} AS until"
+    followed = f"SELECT *, {whole}, false AS is_transfer FROM patients"
+    if len(snapshot.versions) > 1 and snapshot.value(_TRANSFERS):
+        followed = f"""SELECT p.* REPLACE (if(sent = attacks, NULL, attacks) AS attacks), {whole},
+            sent = attacks AS is_transfer FROM patients p LEFT JOIN transfers USING (patient)"""
+    define("followed", followed)
 
 
 def _chosen_patients(cohort: Cohort, narrowing: Narrowing) -> str:
