@@ -1,10 +1,14 @@
+from importlib import import_module
 from itertools import count
 
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from hospitals.gate import Gate, Use
 from patients.warehouse.snapshot import _engine, open_snapshot
-from reports.protection import protect, published, read_memory, write_memory
+from reports.models import Release
+from reports.protection import Published, protect, published, read_memory, write_memory
 from reports.tallies.follow_up import FIVE_YEARS, follow_up
 from reports.tallies.followed import narrow
 from reports.tallies.totals import BY_SEX, TOTALS
@@ -140,3 +144,15 @@ def test_one_more_patient_does_not_bring_a_hidden_cell_into_view(cast):
     earlier = protected(TOTALS)
     add(cast.hospital, 1, "yes")
     assert shown(TOTALS, "heart_attacks", earlier) == {(): None}
+
+
+def test_after_the_upgrade_zeros_are_hidden_and_cells_that_only_covered_others_are_freed(db):
+    before = {"shown": Published(40, 42), "zero": Published(0), "small": Published(None, 3)}
+    stored = write_memory({"sex": {("male",): before | {"cover": Published(None, 50)}}})
+    Release.objects.create(title="Old", memory=stored)
+    import_module("reports.migrations.0005_random_rounding").forget_second_cells(
+        apps, connection.schema_editor()
+    )
+    assert read_memory(bytes(Release.objects.get().memory))["sex"]["male",] == before | {
+        "zero": Published(None)
+    }
