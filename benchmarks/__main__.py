@@ -26,6 +26,7 @@ SUITES: list[str] = [
     "audit",
     "scale",
     "load",
+    "feeds",
     "workers",
 ]
 

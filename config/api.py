@@ -21,6 +21,7 @@ from patients.api.catalogue import (
 from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
+from patients.api.feeds import FeedViewSet
 from patients.api.patients import PatientViewSet
 from patients.api.today import TodayViewSet
 from patients.api.verification import SubmissionViewSet
@@ -59,6 +60,7 @@ router.register("term-links", TermLinkViewSet, basename="term-link")
 router.register("submissions", SubmissionViewSet, basename="submission")
 router.register("imports", ImportViewSet, basename="import")
 router.register("mappings", MappingViewSet, basename="mapping")
+router.register("feeds", FeedViewSet, basename="feed")
 router.register("exports", ExportViewSet, basename="export")
 router.register("downloads", DownloadViewSet, basename="download")
 router.register("cohorts", CohortViewSet, basename="cohort")

@@ -11,6 +11,7 @@ from config.commands.cohort import cohort
 from config.commands.demo import demo
 from config.commands.exporting import export_records
 from config.commands.importing import import_files
+from config.commands.listen import listen
 from config.commands.mine import mine
 from config.commands.ontology import ontology
 from config.commands.report import report
@@ -37,6 +38,7 @@ cardiomine.add_command(analyse)
 cardiomine.add_command(models)
 cardiomine.add_command(score)
 cardiomine.add_command(import_files)
+cardiomine.add_command(listen)
 cardiomine.add_command(report)
 cardiomine.add_command(audit)
 cardiomine.add_command(export_records)

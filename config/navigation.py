@@ -67,6 +67,7 @@ MENU: dict[str, list[Link]] = {
         Link("Follow-up", "patients-due", "telephone", clinicians),
         Link("Data quality", "quality", "clipboard-check", clinicians),
         Link("Import", "imports", "upload", clinicians),
+        Link("Feeds", "feeds", "broadcast", lambda gate: clinicians(gate) and not hospital_admins(gate)),
         Link("Export", "exports", "download", lambda gate: gate.allows(Use.RESEARCH_TABLE)),
         Link("Forms", "forms", "card-text", lambda gate: clinicians(gate) and not hospital_admins(gate)),
         Link("Units", "units", "rulers", lambda gate: clinicians(gate) and not hospital_admins(gate)),
@@ -77,6 +78,7 @@ MENU: dict[str, list[Link]] = {
         Link("Details", "hospital-details", "card-text", hospital_admins),
         Link("Forms", "forms", "card-text", hospital_admins),
         Link("Units", "units", "rulers", hospital_admins),
+        Link("Feeds", "feeds", "broadcast", hospital_admins),
         Link(
             "Data quality",
             "quality",

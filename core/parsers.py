@@ -19,17 +19,20 @@ class StorableJson(JSONParser):
             raise ParseError(f"JSON may nest {DEEPEST} levels deep.") from None
         if not isinstance(body, dict):
             raise ParseError("The body has to be a JSON object.")
-        _check(body, depth=1)
+        if fault := why_unstorable(body):
+            raise ParseError(fault)
         return body
 
 
-def _check(value: Any, depth: int) -> None:
+def why_unstorable(value: Any, depth: int = 1) -> str:
+    """Blank if nothing is wrong with this parsed JSON."""
     if isinstance(value, dict | list):
         if depth > DEEPEST:
-            raise ParseError(f"JSON may nest {DEEPEST} levels deep.")
-        for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check(part, depth + 1)
-    elif isinstance(value, str) and _NOT_TEXT.search(value):
-        raise ParseError("Text may not hold a null character, or half of a surrogate pair.")
-    elif isinstance(value, int | float) and abs(value) > LARGEST_NUMBER:
-        raise ParseError(f"A number may be at most {LARGEST_NUMBER}.")
+            return f"JSON may nest {DEEPEST} levels deep."
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return next(filter(None, (why_unstorable(part, depth + 1) for part in parts)), "")
+    if isinstance(value, str) and _NOT_TEXT.search(value):
+        return "Text may not hold a null character, or half of a surrogate pair."
+    if isinstance(value, int | float) and abs(value) > LARGEST_NUMBER:
+        return f"A number may be at most {LARGEST_NUMBER}."
+    return ""

@@ -15,7 +15,7 @@ def audit(
 ) -> None:
     """Add to the audit trail. Actions read "noun.verbed", such as "patient.viewed"."""
     if not gate.user and not gate.is_operator:
-        details["by"] = "Not signed in"
+        details["by"] = gate.stands_for
     AuditEvent.objects.create(
         actor=gate.user, action=action, hospital_id=hospital_id, patient_id=patient_id, details=details
     )

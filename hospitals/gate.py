@@ -72,6 +72,8 @@ class Scope:
 
 
 class Gate:
+    stands_for = "Not signed in"  # What the audit trail calls it when it has no user.
+
     def __init__(self, user: User | None, *, is_operator: bool = False) -> None:
         self.user = user if user and user.is_active else None
         self.is_operator = is_operator

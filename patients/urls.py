@@ -1,12 +1,14 @@
 """The addresses of the pages for records, the catalogue, imports, exports, cohorts and verification."""
 
-from django.urls import include, path
+from django.urls import include, path, re_path
 
+from patients.api import fhir
 from patients.views import (
     admission,
     catalogue,
     cohorts,
     exchange,
+    feeds,
     form_layouts,
     patient,
     patient_list,
@@ -73,6 +75,20 @@ urlpatterns = [
     path("exports/", exchange.exports, name="exports"),
     path("exports/<int:export_id>/", exchange.export, name="export"),
     path("downloads/<int:file_id>/", exchange.download, name="transfer-file"),
+    path("feeds/", feeds.feed_list, name="feeds"),
+    path("feeds/<int:feed_id>/", feeds.feed_page, name="feed"),
+    path("feeds/<int:feed_id>/settings/", feeds.change, name="feed-settings"),
+    path("feeds/<int:feed_id>/secret/", feeds.new_secret, name="feed-secret"),
+    path("feeds/<int:feed_id>/revoke/", feeds.revoke, name="feed-revoke"),
+    path("feeds/<int:feed_id>/codes/", feeds.codes, name="feed-codes"),
+    path("feeds/<int:feed_id>/questions/", feeds.questions, name="feed-questions"),
+    path("feeds/<int:feed_id>/questions/<int:message_id>/", feeds.settle, name="feed-settle"),
+    re_path(r"^fhir/?$", fhir.BundleView.as_view(), name="fhir"),
+    re_path(r"^fhir/metadata/?$", fhir.CapabilitiesView.as_view(), name="fhir-metadata"),
+    re_path(r"^fhir/(?P<kind>[A-Za-z]+)/?$", fhir.SearchView.as_view(), name="fhir-search"),
+    path("fhir/<str:kind>/_search", fhir.PostedSearchView.as_view(), name="fhir-posted-search"),
+    path("fhir/<str:kind>/<path:resource_id>", fhir.ReadView.as_view(), name="fhir-read"),
+    re_path(r"^fhir/(?P<rest>.+)$", fhir.UnsupportedView.as_view(), name="fhir-unsupported"),
     path("cohorts/", cohorts.cohorts, name="cohorts"),
     path("cohorts/steps/", cohorts.steps, name="cohort-steps"),
     path("cohorts/draft/", cohorts.draft, name="cohort-draft"),

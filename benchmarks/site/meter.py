@@ -20,13 +20,16 @@ class Usage:
 
 
 @contextmanager
-def metered(database_pid: int) -> Iterator[Usage]:
+def metered(database_pid: int | None) -> Iterator[Usage]:
     """The figures are there once the block ends."""
     usage, finished = Usage(), threading.Event()
 
     def processes() -> list[psutil.Process]:
+        own = psutil.Process().children(recursive=True)
+        if database_pid is None:
+            return own
         database = psutil.Process(database_pid)
-        return [*psutil.Process().children(recursive=True), database, *database.children()]
+        return [*own, database, *database.children()]
 
     def cpu_seconds() -> float:
         total = os.times().children_user + os.times().children_system

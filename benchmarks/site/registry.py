@@ -15,6 +15,7 @@ open_database()
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.conf import settings
 from django.db import connection
+from django.db.models import Count
 from django.test import Client
 
 from accounts.models import User
@@ -30,7 +31,7 @@ from patients.models import Patient, Revision, Variable
 from patients.models.variable import NO, YES
 from patients.records.bulk import bulk_batch
 from patients.records.dates import EXACT, RELATIVE, When, date_of, today_in
-from patients.records.entries import HEART_ATTACK, VISIT, Entry
+from patients.records.entries import AGE, HEART_ATTACK, RECORD_NUMBER, VISIT, Entry
 from patients.records.read import read_records
 from patients.records.save import save_record
 from patients.records.values import read_entry
@@ -108,6 +109,27 @@ def snapshot(patient_to_save: int | None = None) -> float:
     started = time.perf_counter()
     refresh()
     return time.perf_counter() - started
+
+
+def fed_values(prefix: str) -> dict[str, Any]:
+    """What feeds have stored under these record numbers, in the shape of `traffic.Traffic.expected`."""
+    patients = Patient.objects.committed().filter(record_number__startswith=prefix)
+    values = {
+        record.text(RECORD_NUMBER): {
+            "results": sorted(
+                [entry.variable, entry.source_id, entry.value]
+                for entry in record.entries.values()
+                if entry.value is not None and entry.variable != AGE
+            ),
+            "discharged": [not admission.is_open for admission in record.admissions],
+        }
+        for record in read_records(list(patients.values_list("pk", flat=True)))
+    }
+    results = Revision.objects.filter(patient__in=patients, value__isnull=False).exclude(variable=AGE)
+    written = (
+        results.filter(is_removal=False).values("patient", "variable", "source_id").annotate(n=Count("pk"))
+    )
+    return {"values": values, "written_twice": written.filter(n__gt=1).count()}
 
 
 def pressures(patient_ids: list[int]) -> list[tuple[int, str, float | None]]:

@@ -64,6 +64,8 @@ JOB_MODULES = [
     "mining.prediction.services",
     "operations.tasks",
     "patients.exchange.exporting",
+    "patients.exchange.feeds.health",
+    "patients.exchange.feeds.waiting",
     "patients.exchange.importing",
     "patients.tasks",
     "patients.warehouse.tasks",
@@ -77,6 +79,7 @@ HOURLY_JOBS = [
     "order_monthly_reports",
     "forget_lapsed",
     "tidy_records",
+    "watch_feeds",
     "forget_old_uploads",
     "forget_old_work",
 ]

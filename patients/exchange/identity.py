@@ -341,8 +341,14 @@ def remember_numbers(hospital: Hospital, numbers: Mapping[int, Iterable[Number]]
             for number in numbers[pk]
             if (number.issuer or number.value != own[pk]) and max(map(len, number)) <= PatientNumber.LONGEST
         }
+        # A merged record keeps its number, which then still fits its details, and is right after an undo.
+        others = {row.value for row in rows.values() if not row.is_record_number}
+        merged = Patient.objects.filter(
+            hospital=hospital, state=Patient.State.MERGED, record_number__in=others
+        )
+        taken = set(merged.values_list("record_number", flat=True))
         PatientNumber.objects.bulk_create(
-            rows.values(),
+            [row for row in rows.values() if row.value not in taken],
             update_conflicts=True,
             unique_fields=["hospital", "value", "issuer"],
             update_fields=["patient", "is_record_number"],

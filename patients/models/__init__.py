@@ -1,6 +1,7 @@
 """The app's database models."""
 
 from patients.models.cohort import SavedCohort
+from patients.models.feed import Feed, HeldCode, HeldMessage, HeldNumber
 from patients.models.form_layout import FormLayout, Occasion
 from patients.models.patient import DistinctPair, Patient, PatientNumber, Reminder, SearchTerm
 from patients.models.revision import Batch, Change, Ledger, Repeat, Revision
@@ -13,8 +14,12 @@ __all__ = [
     "Change",
     "Delivery",
     "DistinctPair",
+    "Feed",
     "FhirIdentity",
     "FormLayout",
+    "HeldCode",
+    "HeldMessage",
+    "HeldNumber",
     "Ledger",
     "Occasion",
     "Patient",

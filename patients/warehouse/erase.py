@@ -11,9 +11,9 @@ from core.shortcuts import get_or_not_found
 from hospitals.gate import Gate, Use
 from jobs.scratch import remove_abandoned_scratch
 from patients.catalogue.current import current_catalogue
-from patients.models import Batch, Change, Delivery, Patient, Revision, Transfer
+from patients.models import Batch, Change, Delivery, HeldMessage, Patient, PatientNumber, Revision, Transfer
 from patients.records import batches
-from patients.records.entries import MERGED_INTO
+from patients.records.entries import MERGED_INTO, RECORD_NUMBER
 
 _WAIT_FOR_READERS_MS = 3000
 
@@ -40,6 +40,7 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
         if former_hosts := _remove_copies_in_other_records(ids):
             # A verified version of theirs may have held the copies.
             batches.touch(gate, ledger, Batch.Kind.VERIFICATION, "patient.merged_copy_erased", former_hosts)
+        HeldMessage.objects.about(patient.hospital_id, _numbers_of(ids)).delete()
         Patient.objects.filter(pk__in=ids).delete()
         Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()
         Transfer.objects.filter(hospital_id=patient.hospital_id).update(file_names=[])
@@ -66,6 +67,13 @@ def _same_person(patient_id: int) -> list[int]:
         merges = standing_merges.filter(patient_id__in=ids).values("batch_id")
         found = set(Change.objects.filter(batch_id__in=merges).values_list("patient_id", flat=True))
     return sorted(ids)
+
+
+def _numbers_of(patient_ids: Sequence[int]) -> set[str]:
+    """Every record number that they have had, and those that they were sent under."""
+    own = Revision.objects.filter(patient_id__in=patient_ids, variable=RECORD_NUMBER)
+    sent = PatientNumber.objects.filter(patient_id__in=patient_ids)
+    return {*own.values_list("text", flat=True), *sent.values_list("value", flat=True)}
 
 
 def _remove_copies_in_other_records(patient_ids: Sequence[int]) -> list[int]:

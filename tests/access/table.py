@@ -17,6 +17,8 @@ OUTSIDE_ADMIN = frozenset({"outside_admin"})
 INDEPENDENT = frozenset({"independent"})  # The doctor of cast.practice.
 VIEWER = frozenset({"viewer"})
 SIGNED_OUT = frozenset({"suspended", "stranger"})  # The first was signed in, as a doctor of cast.hospital.
+# It sends its secret, and is turned away from all that is not open to strangers. EVERYBODY is the people.
+FEED = frozenset({"feed"})
 
 ANY_DOCTOR = DOCTOR | OUTSIDER | INDEPENDENT
 CLINICIAN = DOCTOR | NURSE  # Those of cast.hospital who see named patients.

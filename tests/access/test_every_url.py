@@ -6,8 +6,10 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from accounts.models import User
+from hospitals.gate import Gate
 from hospitals.models import Role
-from tests.access.table import EVERYBODY, METHODS, SIGNED_OUT
+from patients.exchange.feeds.access import create_feed, issue_secret
+from tests.access.table import EVERYBODY, FEED, METHODS, SIGNED_OUT
 from tests.access.visiting import AREAS, Visitor, rows_of
 from tests.fixtures.cast import add_person
 
@@ -18,6 +20,9 @@ def visitors(cast):
     cast.suspended, cast.stranger = add_person("suspended", cast.hospital), None
     client = Client(raise_request_exception=False)
     visitors = {who: Visitor(client, getattr(cast, who)) for who in sorted(EVERYBODY)}
+    admin = Gate(cast.hospital_admin)
+    secret = issue_secret(admin, create_feed(admin, cast.hospital, "Patient office").pk)
+    visitors["feed"] = Visitor(client, None, {"Authorization": f"Bearer {secret}"})
     User.objects.filter(pk=cast.suspended.pk).update(is_active=False)
     return visitors
 
@@ -38,7 +43,7 @@ def fault_in(answer, url, method, who):
         return "should be refused, but something was saved"
     if answer.status == 405 and not getattr(url, method):
         return None
-    is_refused = is_turned_away(answer) if who in SIGNED_OUT else answer.status == 404
+    is_refused = is_turned_away(answer) if who in SIGNED_OUT | FEED else answer.status == 404
     return None if is_refused else "should be refused"
 
 
@@ -46,6 +51,8 @@ def faults_of(url, visitors):
     path = url.path
     for method in METHODS:
         for who, visitor in visitors.items():
+            if who in FEED and "stranger" in getattr(url, method):
+                continue
             answer = visitor.send(method, path, url.data)
             if fault := fault_in(answer, url, method, who):
                 yield f"{method.upper()} {path} as {who} {fault}: got {answer.status} {answer.location}"

@@ -25,8 +25,8 @@ class Answer(NamedTuple):
 class Visitor:
     """Each request is undone afterwards, so that all of them meet the same rows."""
 
-    def __init__(self, client, user):
-        self.client = client
+    def __init__(self, client, user, headers=None):
+        self.client, self.headers = client, headers
         client.cookies = type(client.cookies)()
         if user:
             client.force_login(user)
@@ -35,7 +35,7 @@ class Visitor:
     def send(self, method, path, data):
         self.client.cookies = deepcopy(self.cookies)
         body = {} if method == "get" else {"data": data}
-        if body and (path.startswith("/api/") or method != "post"):
+        if body and (path.startswith("/api/") or path in ("/fhir", "/fhir/") or method != "post"):
             body = {"data": json.dumps(data, default=str), "content_type": "application/json"}
         statements = []
 
@@ -44,7 +44,7 @@ class Visitor:
             return execute(sql, *rest)
 
         with transaction.atomic(), connection.execute_wrapper(note):
-            response = getattr(self.client, method)(path, **body)
+            response = getattr(self.client, method)(path, **body, headers=self.headers)
             text = response.getvalue().decode(errors="replace")
             transaction.set_rollback(True)
         return Answer(

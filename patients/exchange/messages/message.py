@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from patients.exchange.identity import Person
+from patients.exchange.identity import Number, Person
 from patients.records.entries import Entry
 
 PATIENT = "patient"  # The key of all that is said of the person, such as the name or a death.
@@ -66,6 +66,11 @@ class Refusal(NamedTuple):
     message: str
 
 
+class Merge(NamedTuple):
+    person: Person
+    prior_numbers: tuple[Number, ...]  # Of the record that the sender has merged into this person's.
+
+
 @dataclass
 class Message:
     items: list[Item] = field(default_factory=list)
@@ -74,6 +79,7 @@ class Message:
     references: dict[str, Person] = field(
         default_factory=dict
     )  # By which later FHIR resources may name them.
+    merges: list[Merge] = field(default_factory=list)  # Only feeds read them.
     control_id: str = ""  # MSH-10, which an acknowledgement repeats.
 
     def by_person(self) -> dict[Person, list[Item]]:

@@ -4,6 +4,7 @@ vocabulary = Vocabulary(current_catalogue(hospital.pk), hospital.time_zone)
 receipt = receive(gate, hospital, read_message(content, vocabulary), vocabulary)
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from core.errors import UserError
@@ -65,7 +66,7 @@ def receive(
                 raise RefusedMessage([Refusal(rows[each], why) for each, why in outcome.refused.items()])
             if outcome.plan.changed:
                 receipt.batch = receipt.batch or batches.open_batch(gate, hospital.pk, Batch.Kind.MESSAGE)
-                _write(receipt.batch, outcome.plan, found.record_number)
+                write_plans(receipt.batch, {found.record_number: outcome.plan})
                 changed.add(outcome.plan.after.patient_id)
             patient_id = receipt.patient_ids[person] = outcome.plan.after.patient_id
             logged = set(history)
@@ -93,16 +94,18 @@ def subject_of(statement: Statement) -> str:
     return statement.entries[0].variable if statement.entries else statement.code
 
 
-def _write(batch: Batch, plan: Plan, record_number: str) -> None:
-    record = plan.after
-    if not plan.before.entries:
-        # An import that is still running may have made the row.
-        taken = Patient.objects.filter(hospital_id=batch.hospital_id, record_number=record_number)
-        record.patient_id = taken.values_list("pk", flat=True).first() or 0
-        if record.patient_id:
-            batches.adopt(batch, [record.patient_id])
-    if not record.patient_id:
-        list_new(batch, [record])
-    elif not is_listed_alike(plan.before, record):
-        relist([record])
-    batches.add_revisions(batch, {record.patient_id: plan.changed}, is_listed=True)
+def write_plans(batch: Batch, plans: Mapping[str, Plan]) -> None:
+    """`plans` are by record number. Each new patient's record gets its id."""
+    new = {number: plan.after for number, plan in plans.items() if not plan.before.entries}
+    # An import that is still running may have made the row.
+    taken = Patient.objects.filter(hospital_id=batch.hospital_id, record_number__in=new)
+    if adopted := dict(taken.values_list("record_number", "pk")) if new else {}:
+        batches.adopt(batch, list(adopted.values()))
+    for number, record in new.items():
+        record.patient_id = adopted.get(number, 0)
+    listed = (plan for plan in plans.values() if plan.after.patient_id)
+    if outdated := [plan.after for plan in listed if not is_listed_alike(plan.before, plan.after)]:
+        relist(outdated)
+    if unlisted := [record for record in new.values() if not record.patient_id]:
+        list_new(batch, unlisted)
+    batches.add_revisions(batch, {p.after.patient_id: p.changed for p in plans.values()}, is_listed=True)

@@ -12,6 +12,7 @@ from patients.exchange.messages.message import (
     PATIENT,
     Item,
     LeftOut,
+    Merge,
     Message,
     NotLoaded,
     Refusal,
@@ -29,22 +30,23 @@ from patients.records.errors import InvalidValue
 _SEXES = {"A": "other", "X": "other", "U": "", "N": ""}
 _FORMER_NAMES = ("M", "B", "N", "A", "NOUSE", "BAD")  # Maiden, birth, nickname, alias, no longer used, wrong.
 _LISTED = ("NTE", "AL1", "PR1", "DG1", "MRG")
+_MERGES = ("A40", "A34", "A18")  # The last two are those of versions before 2.3.
 _HUMAN = ("", "337915000", "HUMAN", "HOMO SAPIENS", "L-85B00")
 
 
 def read_message(content: bytes, vocabulary: Vocabulary) -> Message:
     """One message, without its MLLP frame or with it. Raises `UnreadableFile` if it is not HL7 v2."""
-    return read_lines(hl7_segments.lines_of(content), vocabulary)
+    return read_lines(hl7_segments.lines_of(content), vocabulary, _MERGES)
 
 
-def read_lines(lines: Lines, vocabulary: Vocabulary) -> Message:
+def read_lines(lines: Lines, vocabulary: Vocabulary, merges: tuple[str, ...] = ()) -> Message:
     header, *segments = hl7_segments.parse(lines)
     message = Message(control_id=header.field(10))
     kind = header.field(9)
     event = header.field(9, 2) or _first(segments, "EVN").field(1)
     if header.field(11) in ("T", "D"):
         message.left_out.append(LeftOut(header.row, "A training or debugging message", kind))
-    elif kind != "ORU" and not (kind == "ADT" and event in (*EVENTS, *PERSON_EVENTS)):
+    elif kind != "ORU" and not (kind == "ADT" and event in (*EVENTS, *PERSON_EVENTS, *merges)):
         name = f"{kind}^{event}" if kind == "ADT" else kind
         message.left_out.append(LeftOut(header.row, "Kind of message not imported", name))
     elif header.field(14) or any(segment.name in ("ADD", "DSC") for segment in segments):
@@ -95,12 +97,26 @@ class _PatientReader:
                 for segment in diagnoses:
                     self._add(segment, partial(visit.diagnosis, segment, diagnoses))
             read.add("DG1")
+        elif self._event in _MERGES:
+            self._merge(self._person, _first(segments, "MRG") or Segment(pid.row))
+            read.add("MRG")
         self._orders(segments)
         self._message.left_out += [
             LeftOut(segment.row, "Kind of segment not imported", segment.name)
             for segment in segments
             if segment.name in _LISTED and segment.name not in read
         ]
+
+    def _merge(self, person: Person, mrg: Segment) -> None:
+        """A prior number without an issuer has that of the number that stays."""
+        issuer = person.numbers[0].issuer
+        prior = [Number(value, own or issuer) for value, own in _numbers(mrg, places=(1, 4))]
+        try:
+            self._message.merges.append(
+                Merge(person, tuple(person_with(prior, (), self._vocabulary).numbers))
+            )
+        except InvalidValue as refusal:
+            self._message.refusals.append(Refusal(mrg.row, f"In MRG-1: {refusal}"))
 
     def _orders(self, segments: list[Segment]) -> None:
         common = Segment(0)  # An ORC stands before its OBR.
@@ -163,9 +179,9 @@ class _PatientReader:
         return Statement(PATIENT, tuple(entries), scope=PART, changed_at=changed_at)
 
 
-def _numbers(pid: Segment) -> list[Number]:
+def _numbers(pid: Segment, places: tuple[int, ...] = (3, 2, 4)) -> list[Number]:
     """Those of type MR in PID-3, or else its others, or else PID-2 or PID-4. One that has expired is none."""
-    for place in (3, 2, 4):
+    for place in places:
         usable = [
             (
                 pid.field(place, 5, n) == "MR",
@@ -173,7 +189,7 @@ def _numbers(pid: Segment) -> list[Number]:
             )
             for n in pid.repeats(place)
             if (value := pid.field(place, 1, n)) and pid.field(place, 5, n) not in NOT_RECORD_NUMBERS
-            if not _has_expired(pid.field(place, 8, n))
+            if pid.name == "MRG" or not _has_expired(pid.field(place, 8, n))
         ]
         if usable:
             return [number for is_record, number in usable if is_record] or [number for _, number in usable]

@@ -36,7 +36,7 @@ def write_bundle(
 ) -> None:
     file.write(b'{"resourceType":"Bundle","type":"collection"')
     before = ',"entry":[\n'  # FHIR forbids an empty list.
-    for resource in _Resources(catalogue, hospital, is_bundle=True).of(records):
+    for resource in Resources(catalogue, hospital, is_bundle=True).of(records):
         file.write(
             (before + _encode({"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource})).encode()
         )
@@ -47,11 +47,11 @@ def write_bundle(
 def write_ndjson(
     records: Iterable[Record], catalogue: Catalogue, hospital: Hospital, file: IO[bytes]
 ) -> None:
-    for resource in _Resources(catalogue, hospital, is_bundle=False).of(records):
+    for resource in Resources(catalogue, hospital, is_bundle=False).of(records):
         file.write(f"{_encode(resource)}\n".encode())
 
 
-class _Resources:
+class Resources:
     def __init__(self, catalogue: Catalogue, hospital: Hospital, *, is_bundle: bool) -> None:
         self._catalogue, self._is_bundle = catalogue, is_bundle
         self._zone = ZoneInfo(hospital.time_zone)
@@ -59,11 +59,10 @@ class _Resources:
 
     def of(self, records: Iterable[Record]) -> Iterator[Json]:
         for record in records:
-            patient_id = uuid5(NAMESPACE_URL, f"{self._system}:{record.patient_id}")
-            yield _tidy({"resourceType": "Patient", "id": str(patient_id)} | self._patient(record))
+            patient_id, ids = self.ids_of(record)
+            yield _tidy({"resourceType": "Patient", "id": patient_id} | self._patient(record))
             subject = {"reference": self._reference("Patient", patient_id)}
             log = read_log([record.patient_id] * ("egfr" in record.by_variable)).get(record.patient_id, [])
-            ids = {entry.slot: str(uuid5(patient_id, repr(entry.slot))) for entry in dated_entries(record)}
             for slot, own_id in ids.items():
                 entry, own = record.entries[slot], {"id": own_id, "subject": subject}
                 if entry.variable == fields.VISIT:
@@ -74,6 +73,11 @@ class _Resources:
                     element = "context" if body["resourceType"] == "MedicationStatement" else "encounter"
                     body[element] = {"reference": self._reference("Encounter", encounter_id)}
                 yield _tidy(body | own)
+
+    def ids_of(self, record: Record) -> tuple[str, dict[fields.Slot, str]]:
+        """Of the Patient, and of each resource about them."""
+        patient = uuid5(NAMESPACE_URL, f"{self._system}:{record.patient_id}")
+        return str(patient), {e.slot: str(uuid5(patient, repr(e.slot))) for e in dated_entries(record)}
 
     def _reference(self, kind: str, resource_id: object) -> str:
         return f"urn:uuid:{resource_id}" if self._is_bundle else f"{kind}/{resource_id}"

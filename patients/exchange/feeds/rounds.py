@@ -1,0 +1,175 @@
+"""Decides what becomes of messages about different people, and writes their changes as one batch."""
+
+from collections.abc import Mapping
+
+from core.errors import UserError
+from hospitals.gate import Gate
+from patients.exchange.feeds.holding import Hold
+from patients.exchange.feeds.parts import ADMITTED, CARDIAC, Outcome, Part
+from patients.exchange.identity import (
+    NEW_PATIENT,
+    Description,
+    Identified,
+    Identifier,
+    Person,
+    Question,
+    remember_numbers,
+)
+from patients.exchange.messages.log import read_log, remember_people, write_log
+from patients.exchange.messages.message import Refusal, Statement
+from patients.exchange.messages.plan import plan_statements
+from patients.exchange.messages.receive import statement_for, write_plans
+from patients.exchange.messages.vocabulary import Vocabulary
+from patients.models import Batch, Feed, HeldMessage, Ledger, Revision
+from patients.records import batches
+from patients.records.entries import MERGED_INTO, MESSAGE
+from patients.records.merge import merge_patients
+from patients.records.record import Record
+from patients.records.validation import Plan
+
+Reason = HeldMessage.Reason
+
+
+class Round:
+    """Run it under the hospital's lock. `holds` are then to be kept, and `enrolled` has the new numbers."""
+
+    def __init__(
+        self, feed: Feed, gate: Gate, vocabulary: Vocabulary, ledger: Ledger, answers: Mapping[str, str]
+    ) -> None:
+        self.holds: list[Hold] = []
+        self.enrolled: set[str] = set()
+        self._feed, self._gate, self._hospital = feed, gate, feed.hospital
+        self._vocabulary, self._ledger, self._answers = vocabulary, ledger, answers
+        self._planned: list[tuple[Part, Identified, Plan, list[Statement]]] = []
+
+    def run(self, parts: list[Part]) -> list[Part]:
+        """Returns those that have to wait for the next round, in their order."""
+        for part in parts:
+            if part.refusals:  # Only a replay comes this far with them.
+                self._refuse(part, "", part.refusals)
+        named = [(part, part.person) for part in parts if part.person and not part.refusals]
+        found = Identifier(self._hospital, self._answers).identify([person for _, person in named])
+        stored_ids = [each.stored.patient_id for each in found if each.stored.entries]
+        log = read_log(stored_ids) if stored_ids else {}
+        touched: set[object] = set()
+        later = []
+        for (part, person), identified in zip(named, found, strict=True):
+            marks = _marks(part, person, identified)
+            if marks & touched:
+                later.append(part)
+            else:
+                self._decide(part, person, identified, log)
+            touched |= marks
+        if self._planned:
+            self._write()
+        return later
+
+    def _decide(self, part: Part, person: Person, found: Identified, log: dict[int, list[Statement]]) -> None:
+        is_merging_known = any(record.entries for record in self._prior_records(part))
+        if is_merging_known and found.question and found.question.may_be_new:
+            # It looks like a registered patient because it is one, under the number that is given up.
+            (found,) = Identifier(self._hospital, {found.question.number: NEW_PATIENT}).identify([person])
+        if question := found.question:
+            part.outcome = Outcome.HELD
+            self.holds.append(Hold(part, Reason.DOUBT, question.stored_number, question))
+        elif found.stored.entries or (part.describes_person and (is_merging_known or self._enrols(part))):
+            self._plan(part, found, log.get(found.stored.patient_id, []) if found.stored.entries else [])
+        elif self._feed.enrolment == Feed.Enrol.KNOWN:
+            part.outcome = Outcome.NOT_ENROLLED
+        else:
+            part.outcome = Outcome.EARLY
+            self.holds.append(Hold(part, Reason.EARLY, found.record_number))
+
+    def _enrols(self, part: Part) -> bool:
+        if self._feed.enrolment != Feed.Enrol.CARDIAC:
+            return self._feed.enrolment == Feed.Enrol.ALL
+        signs = set(part.signs)
+        if len(signs) == 1:  # The admission and its diagnosis may come apart.
+            earlier = HeldMessage.objects.about(self._hospital.pk, part.numbers).exclude(sign="")
+            signs.update(earlier.values_list("sign", flat=True))
+        return signs == {ADMITTED, CARDIAC}
+
+    def _plan(self, part: Part, found: Identified, history: list[Statement]) -> None:
+        rows = {statement_for(item, found): item.row for item in part.message.items}
+        if not rows:  # A merge that gives only numbers.
+            self._planned.append((part, found, Plan(found.stored, found.stored, [], []), []))
+            return
+        outcome = plan_statements(
+            found.record_number, found.stored, history, [*rows], self._vocabulary, MESSAGE
+        )
+        if outcome.refused or not outcome.plan:
+            refusals = [Refusal(rows[statement], why) for statement, why in outcome.refused.items()]
+            self._refuse(part, found.record_number, refusals)
+            return
+        logged = set(history)
+        self._planned.append((part, found, outcome.plan, [s for s in outcome.accepted if s not in logged]))
+
+    def _refuse(self, part: Part, record_number: str, refusals: list[Refusal]) -> None:
+        part.refuse(refusals)
+        if part.held:  # It was acknowledged, so it has to stay.
+            why = " ".join(dict.fromkeys(refusal.message for refusal in refusals[:5]))
+            self._hold_refused(part, record_number, why)
+
+    def _hold_refused(self, part: Part, record_number: str, why: str) -> None:
+        number = record_number or min(part.numbers, default="")
+        self.holds.append(Hold(part, Reason.REFUSED, record_number, Question(number, "", False, why)))
+
+    def _write(self) -> None:
+        batch = None
+        if changing := {found.record_number: plan for _, found, plan, _ in self._planned if plan.changed}:
+            batch = batches.open_batch(self._gate, self._hospital.pk, Batch.Kind.MESSAGE)
+            write_plans(batch, changing)
+            ids = [plan.after.patient_id for plan in changing.values()]
+            batches.commit(self._gate, batch, self._ledger, "patient.changed", ids)
+        write_log(batch, {plan.after.patient_id: news for _, _, plan, news in self._planned})
+        people, references = {}, []
+        for part, found, plan, _ in self._planned:
+            part.outcome = Outcome.STORED if plan.changed else Outcome.UNCHANGED
+            if part.person:
+                people[part.person] = plan.after.patient_id
+            references += part.message.references.items()
+            if not found.stored.entries:
+                self.enrolled |= part.numbers
+        remember_people(self._hospital, people, references)
+        for part, found, plan, _ in self._planned:
+            is_settled = not part.message.merges or self._merge(part, found.record_number, plan.after)
+            if is_settled and part.unknown_codes:
+                self.holds.append(Hold(part, Reason.CODE, found.record_number))
+
+    def _prior_records(self, part: Part) -> list[Record]:
+        people = [Person(merge.prior_numbers, ()) for merge in part.message.merges]
+        return [found.stored for found in Identifier(self._hospital).identify(people)] if people else []
+
+    def _merge(self, part: Part, record_number: str, kept: Record) -> bool:
+        """False if it is left to a clinician."""
+        for merge, prior in zip(part.message.merges, self._prior_records(part), strict=True):
+            if not prior.entries:  # What comes late under the old number then finds the patient.
+                remember_numbers(self._hospital, {kept.patient_id: merge.prior_numbers})
+                self.enrolled |= {number.value for number in merge.prior_numbers}
+            elif prior.patient_id != kept.patient_id and not _were_parted(prior, kept):
+                try:
+                    merge_patients(self._gate, kept.patient_id, prior.patient_id)
+                except UserError as refusal:
+                    part.outcome = Outcome.HELD
+                    self._hold_refused(part, record_number, f"The records could not be merged. {refusal}")
+                    return False
+                self._ledger.refresh_from_db()
+                part.outcome = Outcome.STORED
+        return True
+
+
+def _marks(part: Part, person: Person, found: Identified) -> set[object]:
+    """Two messages with a mark in common may be about one person."""
+    marks: set[object] = {
+        each.removesuffix(".0").lstrip("0") for each in {*part.numbers, found.record_number}
+    }
+    if not found.stored.entries and (born := Description(person.details).born) is not None:
+        marks.add(born)
+    return marks
+
+
+def _were_parted(prior: Record, kept: Record) -> bool:
+    """A clinician has undone this merge, and a repeat must not make it again."""
+    return Revision.objects.filter(
+        patient_id=prior.patient_id, variable=MERGED_INTO, text=str(kept.patient_id)
+    ).exists()

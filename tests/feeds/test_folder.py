@@ -1,0 +1,95 @@
+"""The watched folder."""
+
+import json
+import sys
+
+import pytest
+
+from patients.exchange.feeds import access, folder
+from patients.models import Patient, Transfer
+from patients.warehouse.erase import erase_patient
+from tests.feeds.conftest import all_rows
+from tests.feeds.samples import HIP, adt, bundle, encounter, observation, oru, patient, pid
+
+TABLE = "record_number,sex,birth_date,visit_date,sbp (mmHg)\n{},female,1951-03-14,2023-06-02,148\n"
+
+
+@pytest.fixture
+def look(ward, tmp_path, monkeypatch):
+    """Looks once, and returns the files that are then there."""
+    monkeypatch.setattr(folder, "QUIET_SECONDS", 0)
+    watcher = folder.FolderWatcher(ward.intake, tmp_path)
+
+    def look():
+        watcher.look()
+        return sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file())
+
+    return look
+
+
+def test_a_taken_file_leaves_a_receipt_that_names_nobody(ward, look, tmp_path):
+    (tmp_path / "a.hl7").write_bytes(oru() + adt() + adt(diagnosis=HIP, person=pid("008", "Tarnwick^Bea")))
+    resources = [patient("009", "Orme"), encounter("009"), observation(55, number="009")]
+    (tmp_path / "b.json").write_text(json.dumps(bundle(*resources)))
+    (tmp_path / "c.ndjson").write_text(
+        json.dumps(observation(60, 5, "009")) + "\n" + json.dumps(resources[0])
+    )
+    assert look() == ["done/a.hl7.txt", "done/b.json.txt", "done/c.ndjson.txt"]
+    assert (ward.values(), ward.values("009")) == ([840], [55, 60])
+    assert "1 of 3: It is stored." in (receipt := (tmp_path / "done/a.hl7.txt").read_text())
+    assert "Tarnwick" not in receipt
+
+
+def test_a_half_written_file_waits(ward, look, tmp_path):
+    whole = adt() + oru()
+    cut = whole.index(b"840") + 1
+    (tmp_path / "a.hl7").write_bytes(whole[:cut])
+    (tmp_path / "b.hl7.part").write_bytes(whole)
+    (tmp_path / "c.hl7").touch()
+    assert look() == ["a.hl7", "b.hl7.part", "c.hl7"]
+    with (tmp_path / "a.hl7").open("ab") as file:
+        file.write(whole[cut:])
+    assert look() == ["b.hl7.part", "c.hl7", "done/a.hl7.txt"]
+    assert ward.values() == [840]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells whether a file is open")
+def test_a_file_waits_while_its_writer_has_it_open(ward, look, tmp_path):
+    with (tmp_path / "a.hl7").open("wb", buffering=0) as file:
+        file.write(adt())
+        assert look() == ["a.hl7"]
+        file.write(oru())
+    assert look() == ["done/a.hl7.txt"]
+    assert ward.values() == [840]
+
+
+def test_a_failed_file_is_kept_with_its_reason_until_an_erasure(ward, look, tmp_path):
+    (tmp_path / "a.hl7").write_bytes(adt() + oru("high") + oru(55, 2))
+    (tmp_path / "b.json").write_text('{"resourceType": }')
+    assert look() == ["failed/a.hl7", "failed/a.hl7.txt", "failed/b.json", "failed/b.json.txt"]
+    assert 'Message 2: "high" in OBX-5' in (tmp_path / "failed/a.hl7.txt").read_text()
+    assert "not valid JSON" in (tmp_path / "failed/b.json.txt").read_text()
+    assert (ward.values(), len(look())) == ([55], 4)
+    erase_patient(ward.doctor, ward.patient().pk)
+    assert look() == []
+
+
+def test_a_table_is_imported_unless_it_would_enrol_somebody(ward, look, tmp_path):
+    ward.send(adt())
+    (tmp_path / "known.csv").write_text(TABLE.format("007"))
+    (tmp_path / "new.csv").write_text(TABLE.format("ZX-4471"))
+    assert look() == ["done/known.csv.txt", "failed/new.csv", "failed/new.csv.txt"]
+    assert (ward.values(variable="sbp"), Transfer.objects.count()) == ([148], 1)
+    assert "ZX-4471" not in all_rows()
+    ward.enrols("all")
+    (tmp_path / "failed/new.csv").rename(tmp_path / "new.csv")
+    assert "done/new.csv.txt" in look()
+    assert Patient.objects.count() == 2
+
+
+def test_files_stay_while_the_feed_is_stopped(ward, look, tmp_path):
+    access.revoke_feed(ward.admin, ward.feed.pk)
+    (tmp_path / "a.hl7").write_bytes(adt())
+    (tmp_path / "b.csv").write_text(TABLE.format("007"))
+    assert look() == ["a.hl7", "b.csv"]
+    assert not Patient.objects.exists()
