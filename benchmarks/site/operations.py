@@ -24,6 +24,7 @@ JOBS: dict[str, tuple[str, dict[str, Any]]] = {
 # These may be at most this much slower with a million patients than with ten thousand.
 STEADY_RATIO = 1.5
 STEADY_PAGES = {
+    "today": "/today/",
     "list": "/patients/",
     "list by name, page 20": "/patients/?sort=name&page=20",
     "list of heart attacks": "/patients/?outcome=attack",

@@ -38,6 +38,10 @@ READING = (
     "the registry's model at 30 days. More deaths than expected is a reason to review the data and the "
     "cases, and does not alone show poor care.",
 )
+PEERS = (
+    "Peers are of the same calendar year or, where that is hidden, of all years. A rate that rests on few "
+    "patients is hidden, and has no point."
+)
 Marks = dict[str, str]  # "Better" or "Worse", by the key of an indicator or a delay.
 
 
@@ -112,10 +116,11 @@ def _headline_chart(indicators: list[Indicator], audit: Audit, peers: Peers) -> 
     ]
     if found := [rate for each in indicators if (rate := peers.rate(each))]:
         table |= {"Peers, %": [each.rate for each in found], "Peers' years": [each.years for each in found]}
-        levels = [replace(each.rate, low=None, high=None) for each in found]
-        series.append(Series("Peers", levels, ORANGE, "points", markers=["triangle-up"] * len(levels)))
+        levels = [each.rate.value for each in found]
+        series.append(Series("Peers", levels, ORANGE, "points"))
     plot = Plot(series, names, y=Axis("Met", "%", (0, 104)), is_sideways=True)
-    return Chart.of("The main indicators", f"The whiskers are 95% intervals. {peers.note}", table, plot)
+    note = f"The whiskers are 95% intervals. {peers.note}" + (f" {PEERS}" if found else "")
+    return Chart.of("The main indicators", note, table, plot)
 
 
 def _indicator_table(

@@ -18,10 +18,12 @@ from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Document, Hospital, Membership, Role
 from hospitals.staff import remove
 from hospitals.suspension import suspend_hospital, suspend_person
+from jobs.models import Job
 from operations.backups.archive import to_json
 from patients.models import Patient
 from patients.records.read import read_records
 from patients.warehouse.erase import erase_patient
+from reports.saved_reports import order_scheduled_reports
 from tests.fixtures.cast import add_person
 from tests.fixtures.records import add_patient
 from tests.jobs import kinds
@@ -110,6 +112,11 @@ def digests_of_files():
     models = map(apps.get_model, ["patients.StoredFile", "mining.Upload", "reports.ReportFile"])
     rows = (row for model in models for row in model.objects.order_by("pk"))
     return [hashlib.sha256(bytes(row.content)).hexdigest() for row in rows]
+
+
+def scheduled_reports():
+    order_scheduled_reports.run_here("Hourly")
+    return sorted(Job.objects.filter(kind="make_file", state="queued").values_list("title", flat=True))
 
 
 def give_the_doctor_every_role_and_some_rows():

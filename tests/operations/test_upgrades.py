@@ -12,6 +12,20 @@ import pytest
 from tests.operations.sample_backup import FOLDER
 
 
+def first_backup_with(added, path):
+    """The first release's sample, with these rows in these tables."""
+    with ZipFile(FOLDER / "0.1.0.zip") as sample:
+        members = {name: sample.read(name) for name in sample.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    for table, rows in added.items():
+        members[f"tables/{table}.jsonl"] = "".join(f"{json.dumps(row)}\n" for row in rows)
+        manifest["tables"][table]["rows"] = len(rows)
+    with ZipFile(path, "w") as archive:
+        for name, content in (members | {"manifest.json": json.dumps(manifest)}).items():
+            archive.writestr(name, content)
+    return path
+
+
 @pytest.mark.database
 @pytest.mark.parametrize("archive", sorted(FOLDER.glob("*.zip")), ids=lambda archive: archive.stem)
 def test_the_backup_of_each_release_opens_whole(archive, new_installation):
@@ -31,18 +45,21 @@ def test_the_files_of_the_first_release_survive_the_move_into_one_storage(new_in
         "mining.upload": [[uuid, "a.xml", b64encode(b"<a/>").decode(), at]],
         "reports.reportfile": [[1, "A", "pdf", b64encode(large).decode(), at, None, 1, False, *[None] * 3]],
     }
-    with ZipFile(FOLDER / "0.1.0.zip") as sample:
-        members = {name: sample.read(name) for name in sample.namelist()}
-    manifest = json.loads(members["manifest.json"])
-    for table, rows in added.items():
-        members[f"tables/{table}.jsonl"] = "".join(f"{json.dumps(row)}\n" for row in rows)
-        manifest["tables"][table]["rows"] = len(rows)
-    with ZipFile(tmp_path / "files.zip", "w") as archive:
-        for name, content in (members | {"manifest.json": json.dumps(manifest)}).items():
-            archive.writestr(name, content)
-    new_installation.command("restore", tmp_path / "files.zip")
+    new_installation.command("restore", first_backup_with(added, tmp_path / "files.zip"))
     expected = [sha256(content).hexdigest() for content in (large, b"", b"<a/>", large)]
     assert new_installation.run("inside:digests_of_files") == expected
+
+
+@pytest.mark.database
+def test_saved_reports_of_the_first_release_keep_their_schedule(new_installation, tmp_path):
+    saved = [
+        [1, "Due", 1, False, 1, "age", "hospital=1&sex=female", True, "2026-01-01"],
+        [2, "Made", 1, False, 1, "year", "hospital=1", True, "2199-01-01"],
+        [3, "On request", 1, False, 1, "year", "hospital=1", False, None],
+    ]
+    backup = first_backup_with({"reports.savedreport": saved}, tmp_path / "saved.zip")
+    new_installation.command("restore", backup)
+    assert new_installation.run("inside:scheduled_reports") == ["Monthly PDF: Due", "Monthly Workbook: Due"]
 
 
 def test_processes_that_start_together_migrate_once(new_installation):
