@@ -118,6 +118,7 @@ def _headline_chart(indicators: list[Indicator], audit: Audit, peers: Peers) -> 
         table |= {"Peers, %": [each.rate for each in found], "Peers' years": [each.years for each in found]}
         levels = [each.rate.value for each in found]
         series.append(Series("Peers", levels, ORANGE, "points"))
+    series.reverse()  # The hospital's own point is drawn last, so that none covers it.
     plot = Plot(series, names, y=Axis("Met", "%", (0, 104)), is_sideways=True)
     note = f"The whiskers are 95% intervals. {peers.note}" + (f" {PEERS}" if found else "")
     return Chart.of("The main indicators", note, table, plot)

@@ -129,11 +129,13 @@ def make_audit_file(run: Run, query: str, saved_id: int | None = None) -> dict[s
         raise UserError("These figures are no longer open to you.") from None
     selection = selection_of(QueryDict(query))
     with open_audit(scope, selection, lambda share: run.progress(share / 2, "Reading")) as opened:
-        document = compile_audit_report(opened, Peers(opened), saved.name if saved else "")
+        peers = Peers(opened)
+        document = compile_audit_report(opened, peers, saved.name if saved else "")
     run.progress(0.7, "Laying out the pages")
     file = ReportFile(format=ReportFile.Format.PDF, owner=gate.user, saved_report=saved)
     file.hospital, file.verified_only = scope.hospital, scope.verified_only
-    file.title, file.content = f"{document.title}: {scope}"[:250], pdf_of(document)
+    file.title, file.content = shortened(f"{document.title}: {scope}", 250), pdf_of(document)
+    file.compared_with = peers.release if peers.released else None
     return _store(run, file)
 
 
