@@ -1,8 +1,10 @@
 """Who is calling the API, and how often they may."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.core.cache import caches
+from django.db import OperationalError
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
@@ -30,7 +32,8 @@ class BearerToken(TokenAuthentication):
         if not token:
             raise AuthenticationFailed("This token is unknown, expired or revoked. Make a new one.")
         if token.last_used_on != timezone.localdate():
-            ApiToken.objects.filter(pk=token.pk).update(last_used_on=timezone.localdate())
+            with suppress(OperationalError):  # A full disk must not stop a read.
+                ApiToken.objects.filter(pk=token.pk).update(last_used_on=timezone.localdate())
         return token.user, token
 
 

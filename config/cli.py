@@ -6,7 +6,7 @@ import click
 
 from config.commands.analyse import analyse
 from config.commands.audit import audit
-from config.commands.backups import backup, move_to_postgres, restore
+from config.commands.backups import backup, backup_key, move_to_postgres, restore
 from config.commands.cohort import cohort
 from config.commands.demo import demo
 from config.commands.exporting import export_records
@@ -45,6 +45,7 @@ cardiomine.add_command(export_records)
 cardiomine.add_command(mine)
 cardiomine.add_command(ontology)
 cardiomine.add_command(backup)
+cardiomine.add_command(backup_key)
 cardiomine.add_command(restore)
 cardiomine.add_command(move_to_postgres)
 

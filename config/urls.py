@@ -27,4 +27,5 @@ urlpatterns = [
     path("api/v1/", include((router.urls, "api"))),
 ]
 
+handler400 = "operations.views.bad_request"
 handler500 = "operations.views.server_fault"

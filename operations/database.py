@@ -32,6 +32,19 @@ def schema_lock() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_POSTGRES_LOCK])
 
 
+def check_encoding() -> None:
+    if connection.vendor != "postgresql":
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW server_encoding")
+        (encoding,) = cursor.fetchone()
+    if encoding != "UTF8":
+        raise UserError(
+            f"The database's encoding is {encoding}, which cannot hold every name. Make one with `createdb "
+            "--encoding UTF8 --locale C.UTF-8 --template template0`, and copy any data into it with pg_dump."
+        )
+
+
 def migrate(*, even_if_current: bool = False) -> None:
     """Migrating also adds the variables and starter models that this release brings."""
     executor = MigrationExecutor(connection)

@@ -12,6 +12,7 @@ from accounts.addresses import full_url
 from accounts.models import User
 from hospitals.models import Hospital, Membership, Role
 from hospitals.workplace import gate_of
+from operations.backups.encryption import is_key_unkept
 from reports.releases import latest_release
 
 
@@ -67,13 +68,24 @@ STEPS = [
 ]
 
 
+# Listed only while backups depend on it.
+KEEP_THE_BACKUP_KEY = Step(
+    "Keep a copy of the backup key",
+    "Without one, no backup can be opened once the server is lost. Run “cardiomine backup-key” on the "
+    "server, and follow what it says.",
+    "status",
+    lambda: False,
+)
+
+
 @require_safe
 def checklist(request: HttpRequest) -> HttpResponse:
     """A panel of the queue, until only optional steps are left."""
     gate_of(request).require_site_admin()
+    listed = [KEEP_THE_BACKUP_KEY, *STEPS] if is_key_unkept() else STEPS
     steps = [
         step._asdict() | {"is_done": step.is_done(), "advice": step.advice.format(site=full_url("/")[:-1])}
-        for step in sorted(STEPS, key=lambda step: step.is_optional)
+        for step in sorted(listed, key=lambda step: step.is_optional)
     ]
     if all(step["is_done"] or step["is_optional"] for step in steps):
         return HttpResponse()

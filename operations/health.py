@@ -1,4 +1,4 @@
-"""Reports whether the database, the broker and the workers are up, and which jobs failed."""
+"""Reports whether the disk, the database, the broker and the workers are well, and which jobs failed."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from django.db import DatabaseError, InterfaceError
 from django.db.models import Count, Min
 
 from jobs.models import Job, Worker
+from operations import disk
+from operations.backups.encryption import is_key_unkept
 from operations.models import BackupTaken
 
 FAILURES_SHOWN = 20
@@ -20,7 +22,12 @@ def health() -> dict[str, bool]:
     except (DatabaseError, InterfaceError):
         queues, has_database = set(), False
     has_workers = queues >= {Job.Queue.SHORT, Job.Queue.LONG}
-    return {"database": has_database, "broker": broker.is_reachable(), "worker": has_workers}
+    return {
+        "disk": disk.has_room(),
+        "database": has_database,
+        "broker": broker.is_reachable(),
+        "worker": has_workers,
+    }
 
 
 def status() -> dict[str, Any]:
@@ -29,6 +36,8 @@ def status() -> dict[str, Any]:
     backup = BackupTaken.objects.order_by("at").last()
     return {
         "health": health(),
+        "free_bytes": disk.space().free,
+        "is_backup_key_unkept": is_key_unkept(),
         "workers": list(map(_described, Worker.objects.order_by("queue", "host").alive())),
         "queue": list(unfinished.annotate(jobs=Count("pk"), oldest=Min("created_at"))),
         "failures": [

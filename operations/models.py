@@ -1,4 +1,4 @@
-"""The log of backups, and the answers kept for idempotency keys."""
+"""The log of backups, the backup keys that have a copy, and the answers kept for idempotency keys."""
 
 from django.conf import settings
 from django.db import models
@@ -8,9 +8,20 @@ from django.utils import timezone
 class BackupTaken(models.Model):
     at = models.DateTimeField(default=timezone.now)
     size = models.BigIntegerField()
+    public_key = models.CharField(max_length=100, blank=True, help_text="Blank if it is not encrypted.")
 
     def __str__(self) -> str:
         return f"Backup of {self.at:%Y-%m-%d %H:%M}"
+
+
+class KeptBackupKey(models.Model):
+    """A backup key of which the operator has shown a copy."""
+
+    public_key = models.CharField(max_length=100, unique=True)
+    checked_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.public_key
 
 
 class RememberedAnswer(models.Model):

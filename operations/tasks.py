@@ -10,6 +10,7 @@ from jobs.models import Job, SharedSearch
 from jobs.run import Run
 from jobs.scheduler import repeat
 from jobs.scratch import remove_abandoned_scratch
+from operations.disk import keep_reserve
 from operations.idempotency import forget_answers
 from patients.warehouse.erase import finish_erasures
 
@@ -33,3 +34,4 @@ def start_local_cleanup() -> None:
 
     for task in (forget_erased_patients, finish_erasures, forget_delivered, remove_abandoned_scratch):
         repeat(task, 60)
+    repeat(keep_reserve, 5)

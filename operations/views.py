@@ -1,11 +1,14 @@
-"""The health check, the status page, and the answer to a server fault."""
+"""The health check, the status page, and the answers to an unreadable request and a server fault."""
 
 import sys
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.views import defaults
 from django.views.decorators.http import require_safe
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -39,6 +42,19 @@ class StatusView(APIView):
     def get(self, request: Request) -> Response:
         gate_of(request).require_site_admin()
         return Response(status())
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django refuses these before or outside the API's own error handling."""
+    if not request.path.startswith("/api/"):
+        return defaults.bad_request(request, exception)
+    limits: dict[type, str] = {
+        RequestDataTooBig: f"A request may hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes, besides its "
+        "files. Send more as a file, to /api/v1/imports/.",
+        TooManyFilesSent: f"A request may hold {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files.",
+        TooManyFieldsSent: f"A request may hold {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields.",
+    }
+    return JsonResponse({"detail": limits.get(type(exception), "The request could not be read.")}, status=400)
 
 
 def server_fault(request: HttpRequest) -> HttpResponse:

@@ -30,9 +30,12 @@ def load_django() -> None:
 def open_database(*, may_be_new_release: bool = False) -> None:
     """Load Django, and create or migrate the database if it needs that."""
     load_django()
-    from operations.database import migrate, schema_lock
+    from operations.backups.journal import finish_restore
+    from operations.database import check_encoding, migrate, schema_lock
 
     with schema_lock():
+        check_encoding()
+        finish_restore()
         migrate(even_if_current=may_be_new_release)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from config.commands.backups import unencrypted_option
 from config.commands.base import open_database
 from config.data_folder import DEMO_MARK, SERVE_MARK, data_folder
 from core.errors import UserError
@@ -70,7 +71,8 @@ def worker(queue: str | None, with_parent: bool) -> None:
     help="Write a backup into this folder once a day.",
 )
 @click.option("--keep", default=14, show_default=True, type=click.IntRange(1), help="How many backups stay.")
-def scheduler(backups: Path | None, keep: int) -> None:
+@unencrypted_option
+def scheduler(backups: Path | None, keep: int, unencrypted: bool) -> None:
     """Take daily backups, and look after jobs even while no worker runs."""
     open_database()
     from accounts.keys import check_secret_key
@@ -80,5 +82,5 @@ def scheduler(backups: Path | None, keep: int) -> None:
     check_secret_key()
     repeat(sweep, SWEEP_SECONDS)
     if backups:
-        repeat(lambda: back_up_if_due(backups, keep), 600)
+        repeat(lambda: back_up_if_due(backups, keep, encrypt=not unencrypted), 600)
     threading.Event().wait()

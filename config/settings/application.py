@@ -1,10 +1,11 @@
 """Apps, templates, static files and the API."""
 
+import os
 from importlib.resources import files
 from pathlib import Path
 from zoneinfo import available_timezones
 
-from config.settings.environment import HOME, env
+from config.settings.environment import HOME
 from core.errors import UserError
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -44,6 +45,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "operations.disk.KeepReading",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -67,7 +69,7 @@ ROOT_URLCONF = "config.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 LANGUAGE_CODE = "en-gb"
 USE_I18N = False
-TIME_ZONE = env.str("CARDIOMINE_TIME_ZONE", "").strip() or "UTC"
+TIME_ZONE = os.environ.get("CARDIOMINE_TIME_ZONE", "").strip() or "UTC"
 if TIME_ZONE != "UTC" and TIME_ZONE not in available_timezones():
     raise UserError(f'CARDIOMINE_TIME_ZONE is "{TIME_ZONE}". It has to be a name such as Europe/London.')
 

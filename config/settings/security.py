@@ -1,5 +1,6 @@
 """Keys, HTTPS, mail, sign-in, cookies and browser protections."""
 
+import os
 import secrets
 from urllib.parse import urlsplit
 
@@ -24,21 +25,26 @@ def _stored_keys() -> list[str]:
 
 
 DEBUG = False
-SECRET_KEY_IS_FROM_ENVIRONMENT = bool(env.str("SECRET_KEY", ""))
-SECRET_KEY, *_earlier = [env.str("SECRET_KEY")] if SECRET_KEY_IS_FROM_ENVIRONMENT else _stored_keys()
+# Text is read from `os.environ`, because `env` takes a leading $ for the name of another variable.
+_given_key = os.environ.get("SECRET_KEY", "")
+SECRET_KEY_IS_FROM_ENVIRONMENT = bool(_given_key)
+SECRET_KEY, *_earlier = [_given_key] if _given_key else _stored_keys()
+if _given_key.startswith("$") and (HOME / "secret.key").exists():
+    # Release 0.1.0 passed over such a key, and encrypted second factors with the stored one.
+    _earlier = [key for key in _stored_keys() if key != _given_key]
 if len(SECRET_KEY) < _SHORTEST_KEY:
     raise UserError(
         f"SECRET_KEY needs {_SHORTEST_KEY} random characters or more. "
         "If this one has been in use, move it to SECRET_KEY_FALLBACKS."
     )
-SECRET_KEY_FALLBACKS = [*_earlier, *env.list("SECRET_KEY_FALLBACKS", default=[])]
+SECRET_KEY_FALLBACKS = [*_earlier, *filter(None, os.environ.get("SECRET_KEY_FALLBACKS", "").split(","))]
 IS_DEMO = DEMO
 REQUIRES_SECOND_FACTOR = not DEMO
 
 # The address that people type. Without one, the site is for this machine alone.
-SITE_URL = "" if DEMO else env.str("CARDIOMINE_URL", "").strip().rstrip("/").lower()
+SITE_URL = "" if DEMO else os.environ.get("CARDIOMINE_URL", "").strip().rstrip("/").lower()
 # The address that the TLS proxy connects from. Nobody else's forwarded headers are believed.
-TRUSTED_PROXY = env.str("CARDIOMINE_PROXY", "")
+TRUSTED_PROXY = os.environ.get("CARDIOMINE_PROXY", "")
 _host = urlsplit(SITE_URL).hostname
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([_host] if _host else [])]
 USES_HTTPS = SITE_URL.startswith("https://")
@@ -68,7 +74,7 @@ if SENDS_MAIL:
     vars().update(env.email_url_config(_mail))
     EMAIL_PORT = _server.port or _MAIL_PORTS[_server.scheme]
 EMAIL_TIMEOUT = 20
-DEFAULT_FROM_EMAIL = env.str("CARDIOMINE_MAIL_FROM", f"CardioMine <cardiomine@{_host or 'localhost'}>")
+DEFAULT_FROM_EMAIL = os.environ.get("CARDIOMINE_MAIL_FROM", f"CardioMine <cardiomine@{_host or 'localhost'}>")
 
 SHARED_CACHE_TABLE = "shared_cache"
 CACHES = {

@@ -1,6 +1,9 @@
 """The database and the broker: embedded by default, PostgreSQL and Redis when their URLs are set."""
 
+import os
+import ssl
 from datetime import timedelta
+from urllib.parse import parse_qs, urlsplit
 
 from config.data_folder import EMBEDDED_DATABASE
 from config.settings.environment import HOME, env, service_url, whole_number
@@ -36,6 +39,14 @@ if REDIS_URL:
         "socket_timeout": 5,
         "visibility_timeout": 24 * 3600,
     }
+if urlsplit(REDIS_URL).scheme == "rediss":
+    if set(parse_qs(urlsplit(REDIS_URL).query).get("ssl_cert_reqs", [])) - {"required", "CERT_REQUIRED"}:
+        raise UserError(
+            "REDIS_URL turns off the check of the certificate. Remove ssl_cert_reqs from it, and name a "
+            "private authority's file in SSL_CERT_FILE."
+        )
+    # Left to itself, Celery accepts any certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
@@ -84,7 +95,7 @@ HOURLY_JOBS = [
     "forget_old_work",
 ]
 
-_level = env.str("CARDIOMINE_LOG_LEVEL", "").strip().upper() or "WARNING"
+_level = os.environ.get("CARDIOMINE_LOG_LEVEL", "").strip().upper() or "WARNING"
 if _level not in ("INFO", "WARNING", "ERROR"):
     raise UserError(f'CARDIOMINE_LOG_LEVEL is "{_level}". It has to be INFO, WARNING or ERROR.')
 LOGGING = {

@@ -1,4 +1,4 @@
-"""A backup is a ZIP file: a manifest, the secret key, and each table as lines of JSON arrays.
+"""A backup is an encrypted ZIP file: a manifest, the secret key, and each table as lines of JSON arrays.
 
 It is the same on both databases, and names its migrations, so that later releases can open it.
 """
@@ -7,16 +7,17 @@ import base64
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import IO, Any, TypedDict
 
 from django.db import connection
 from django.db.models import Field, Model
 
 from core.errors import UserError
+from operations.backups.encryption import Key, decrypted
 
 FORMAT = 1
 MANIFEST, SECRET_KEY = "manifest.json", "secret.key"
@@ -58,10 +59,17 @@ def is_plain(field: "Field[Any, Any]") -> bool:
 
 
 @contextmanager
-def checked_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    """Opens it only if every member is there and matches its checksum."""
+def checked_archive(path: Path, keys: Sequence[Key] = ()) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    """Opens it only if every member is there and matches its checksum. `keys` replace the stored ones."""
+    with decrypted(path, keys) as file:
+        archive, manifest = _check(file, path)
+        with archive:
+            yield archive, manifest
+
+
+def _check(file: IO[bytes], path: Path) -> tuple[zipfile.ZipFile, Manifest]:
     try:
-        archive = zipfile.ZipFile(path)
+        archive = zipfile.ZipFile(file)
         facts = json.loads(archive.read(MANIFEST))
         if facts["format"] > FORMAT:
             raise UserError(
@@ -74,8 +82,7 @@ def checked_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
         raise UserError(f"{path} is damaged, or is not a CardioMine backup. Nothing was changed.") from error
     if damaged:
         raise UserError(f"{path} is damaged: {damaged} is missing or altered. Nothing was changed.")
-    with archive:
-        yield archive, manifest
+    return archive, manifest
 
 
 def last_id(model: type[Model]) -> int | None:

@@ -1,10 +1,10 @@
 """Takes a consistent backup while doctors go on working, on request or once a day."""
 
 import json
-import os
+import logging
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import timedelta
 from importlib.metadata import version
@@ -34,6 +34,8 @@ from operations.backups.archive import (
     member_of,
     to_json,
 )
+from operations.backups.durable import replacing
+from operations.backups.encryption import Key, current_key, encrypting, is_encrypted, is_key_unkept
 from operations.models import BackupTaken
 
 # Made again by migrating, or of no use after a restore.
@@ -42,41 +44,37 @@ _NOT_KEPT = {"jobs.worker", "jobs.sharedsearch", "jobs.shard", "operations.remem
 # Fewer where one value may be a whole document or result.
 _ROWS_AT_ONCE = {"BinaryField": 5, "JSONField": 50}
 EVERY = timedelta(days=1)
+logger = logging.getLogger(__name__)
 
 
 def holds_data() -> bool:
     return User.objects.exists() or Hospital.objects.exists()
 
 
-def take_backup(path: Path) -> Manifest:
+def take_backup(path: Path, *, encrypt: bool = True) -> Manifest:
     if not holds_data():
         raise UserError("There is nothing here to back up. Check CARDIOMINE_HOME and DATABASE_URL.")
     if not path.parent.is_dir():
         raise UserError(f"There is no folder {path.parent}. Create it first.")
-    if path.exists() and path.stat().st_size and not zipfile.is_zipfile(path):
+    if path.exists() and path.stat().st_size and not (is_encrypted(path) or zipfile.is_zipfile(path)):
         raise UserError(f"{path} exists, and is not a backup. Choose another name.")
     check_secret_key()
-    manifest = write_archive(path)
-    BackupTaken.objects.create(size=path.stat().st_size)
+    key = current_key() if encrypt else None
+    manifest = write_archive(path, key)
+    BackupTaken.objects.create(size=path.stat().st_size, public_key=str(key.to_public()) if key else "")
     audit(Gate.operator(), "backup.taken")
     return manifest
 
 
-def write_archive(path: Path) -> Manifest:
+def write_archive(path: Path, key: Key | None) -> Manifest:
     """An earlier file of this name stays until the new one is whole, and on the disk."""
-    unfinished = path.with_name(f"{path.name}.unfinished")
-    unfinished.unlink(missing_ok=True)
-    unfinished.touch(mode=0o600)
-    try:
-        with unfinished.open("wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive, _one_moment():
-                manifest = _write_members(archive)
-            file.flush()
-            os.fsync(file)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
-    return manifest
+    with (
+        replacing(path) as file,
+        encrypting(file, key) if key else nullcontext(file) as stream,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
+        _one_moment(),
+    ):
+        return _write_members(archive)
 
 
 def _write_members(archive: zipfile.ZipFile) -> Manifest:
@@ -128,7 +126,7 @@ def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> Table:
     return Table(columns=columns, rows=count, last_id=last_id(model))
 
 
-def back_up_if_due(folder: Path, keep: int) -> None:
+def back_up_if_due(folder: Path, keep: int, *, encrypt: bool = True) -> None:
     """Old archives go only once a new one is whole."""
     now = timezone.now()
     earlier = sorted(folder.glob("cardiomine-????????-??????.zip"))
@@ -136,6 +134,11 @@ def back_up_if_due(folder: Path, keep: int) -> None:
         return
     for cut_short in folder.glob("cardiomine-????????-??????.zip.unfinished"):
         cut_short.unlink()
-    take_backup(folder / f"cardiomine-{now:%Y%m%d-%H%M%S}.zip")
-    for old in earlier[::-1][keep - 1 :]:
+    take_backup(folder / f"cardiomine-{now:%Y%m%d-%H%M%S}.zip", encrypt=encrypt)
+    surplus = earlier[::-1][keep - 1 :]
+    if is_key_unkept():
+        logger.error("No copy of the backup key has been checked. Run `cardiomine backup-key`.")
+        # These may be the last ones that the operator can open.
+        surplus = list(filter(is_encrypted, surplus))
+    for old in surplus:
         old.unlink()

@@ -6,9 +6,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -31,32 +30,48 @@ from operations.backups.archive import (
     member_of,
 )
 from operations.backups.create import holds_data, write_archive
-from operations.backups.withdrawals import withdraw_again, withdrawn_since
-from operations.database import is_file_in_use, is_in_use, known_migrations, migrate, schema_lock
+from operations.backups.encryption import Key, add_keys, current_key
+from operations.backups.journal import Journal, finish_restore
+from operations.backups.withdrawals import Withdrawals, find_withdrawals
+from operations.database import (
+    check_encoding,
+    is_file_in_use,
+    is_in_use,
+    known_migrations,
+    migrate,
+    schema_lock,
+)
 
 
-def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]:
+def restore_backup(
+    path: Path, *, replace: bool, backup_keys: Sequence[Key] = ()
+) -> tuple[Manifest, Path | None]:
     """Also gives the backup of what was replaced, if anything was."""
-    with checked_archive(path) as (archive, manifest), schema_lock():
+    with checked_archive(path, backup_keys) as (archive, manifest), schema_lock():
+        check_encoding()
+        finish_restore()
         keys = archive.read(SECRET_KEY).decode()
         _check_fit(path, manifest, keys)
-        replaced = _make_room(replace)
+        _check_room(replace)
+        if backup_keys:  # On a new machine, later backups then need the key that is already kept.
+            add_keys(backup_keys)
+        replaced = _save_present_data()
         is_same_registry = replaced and not _own_keys().isdisjoint(keys.splitlines())
-        withdrawals = withdrawn_since(datetime.fromisoformat(manifest.taken_at)) if is_same_registry else None
+        journal = Journal(manifest.taken_at, _withdrawals() if is_same_registry else None)
         with _empty_database():
             tables = _build_tables(manifest)
             with transaction.atomic():
                 for label, table in manifest.tables.items():
                     _fill(tables.get_model(label), archive, table)
-        (settings.HOME / SECRET_KEY).write_text(keys)
-        (settings.HOME / SECRET_KEY).chmod(0o600)
-        shutil.rmtree(settings.SNAPSHOT_ROOT, ignore_errors=True)
-        migrate(even_if_current=True)
-        if withdrawals:
-            withdraw_again(withdrawals)
-        if connection.vendor == "postgresql":  # Its planner knows nothing of the new rows yet.
-            connection.cursor().execute("ANALYZE")
+            journal.write()
+            journal.set_keys_aside(keys)
+        finish_restore()
     return manifest, replaced
+
+
+def _withdrawals() -> Withdrawals:
+    last_restore = Journal.read()
+    return find_withdrawals(last_restore.withdrawals if last_restore else None)
 
 
 def _own_keys() -> set[str]:
@@ -76,18 +91,21 @@ def _check_fit(path: Path, manifest: Manifest, keys: str) -> None:
         )
 
 
-def _make_room(replace: bool) -> Path | None:
+def _check_room(replace: bool) -> None:
     if not connection.introspection.table_names():
-        return None
+        return
     migrate()
     if holds_data() and not replace:
         raise UserError("This installation already holds data. Add --replace to overwrite it.")
     if is_in_use():
         raise UserError("The database is in use. Stop CardioMine's server, workers and scheduler first.")
-    if not holds_data():
+
+
+def _save_present_data() -> Path | None:
+    if not (connection.introspection.table_names() and holds_data()):
         return None
     kept = settings.HOME / f"before-restore-{timezone.now():%Y%m%d-%H%M%S}.zip"
-    write_archive(kept)
+    write_archive(kept, current_key())
     return kept
 
 
@@ -156,7 +174,7 @@ def move_from_sqlite(embedded: Path) -> Path:
         raise UserError("CardioMine is still running, and later saves would be left behind. Stop it first.")
     with scratch_folder() as scratch:
         archive = Path(scratch, "move.zip")
-        command = [sys.executable, "-P", "-m", "config", "backup", str(archive)]
+        command = [sys.executable, "-P", "-m", "config", "backup", "--unencrypted", str(archive)]
         if subprocess.call(command, env=os.environ | {"DATABASE_URL": ""}, stdout=subprocess.DEVNULL):
             raise SystemExit(1)
         restore_backup(archive, replace=False)

@@ -1,13 +1,14 @@
-"""Repeats, after a restore, the erasures and withdrawals of access that followed the backup."""
+"""Finds the erasures and withdrawals of access in a database, and repeats them in a restored one."""
 
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import TypedDict
 
 from django.db import transaction
-from django.db.models import Min, Q
+from django.db.models import Min
 
-from accounts.models import User
+from accounts.models import PasswordLink, User
+from core.bulk_sql import in_chunks
 from core.errors import NotFound
 from hospitals.audit import audit
 from hospitals.gate import Gate
@@ -16,65 +17,136 @@ from hospitals.suspension import shut_out_hospital
 from patients.models import Batch, Change
 from patients.warehouse.erase import erase_patient
 
-_ENDS_ACCESS = ("account.suspended", "role.removed", "token.revoked")
+_ENDS_ACCESS = ("account.suspended", "role.removed", "token.revoked", "second_factor.reset")
+_LINKS = (PasswordLink, Invitation)
 
 
-class Access(NamedTuple):
+class Erasure(TypedDict):
+    patient: int
+    first_saved: str  # An earlier restore may have given the id out again.
+
+
+class Suspension(TypedDict):
+    hospital: str  # Its registration ID.
+    at: str
+
+
+class Access(TypedDict):
+    """What is left to a person who last lost something `at` that time."""
+
+    email: str
+    at: str
     is_active: bool
     is_site_admin: bool
-    roles: set[tuple[str, str]]  # A hospital's registration ID, and the role there.
+    roles: list[list[str]]  # A hospital's registration ID, and the role there.
     tokens: list[str]
 
 
-class Withdrawals(NamedTuple):
-    # An earlier restore may have given an id out again, so a patient is also known by their first save.
-    patients: dict[int, datetime]
-    hospitals: list[str]
-    access: dict[str, Access]  # What is left of it, by email address.
+class Withdrawals(TypedDict):
+    """Stored as JSON. They hold no patient's name or values."""
+
+    erasures: list[Erasure]
+    suspensions: list[Suspension]
+    people: list[Access]
+    open_links: list[str]
 
 
-def withdrawn_since(moment: datetime) -> Withdrawals:
-    events = AuditEvent.objects.filter(at__gte=moment)
-    about = events.filter(action__in=_ENDS_ACCESS).values_list("details__account", "actor__email")
-    people = User.objects.filter(email__in={account or actor for account, actor in about})
-    suspended = events.filter(action="hospital.suspended", hospital__is_active=False)
-    erasures = Change.objects.filter(batch__kind=Batch.Kind.ERASURE, batch__written_at__gte=moment)
-    return Withdrawals(
-        _first_saves(list(erasures.values_list("patient_id", flat=True))),
-        list(suspended.values_list("hospital__registration_id", flat=True)),
-        {person.email: _access_of(person) for person in people},
+def find_withdrawals(earlier: Withdrawals | None = None) -> Withdrawals:
+    """All that this database knows of, with those that `earlier` restores brought along.
+
+    A restore undoes the audit entries of a withdrawal, and a later one may go to any other backup.
+    """
+    erased = Change.objects.filter(batch__kind=Batch.Kind.ERASURE).values_list("patient_id", flat=True)
+    events = AuditEvent.objects.filter(action="hospital.suspended", hospital__is_active=False)
+    lost_at = _latest_losses()
+    found = Withdrawals(
+        erasures=_with_first_saves(list(erased)),
+        suspensions=[
+            Suspension(hospital=hospital, at=at.isoformat())
+            for hospital, at in events.values_list("hospital__registration_id", "at")
+        ],
+        people=[
+            _access_of(person, lost_at[person.email]) for person in User.objects.filter(email__in=lost_at)
+        ],
+        open_links=[
+            key for link in _LINKS for key in link.objects.unanswered().values_list("key_hash", flat=True)
+        ],
     )
+    if earlier:
+        for kind in ("erasures", "suspensions", "people"):
+            known = set(map(repr, found[kind]))
+            found[kind].extend([each for each in earlier[kind] if repr(each) not in known])  # type: ignore[arg-type,misc]
+    return found
 
 
 @transaction.atomic
-def withdraw_again(withdrawals: Withdrawals) -> None:
+def withdraw_again(withdrawals: Withdrawals, since: datetime) -> None:
+    """`since` is when the restored backup was taken."""
     gate = Gate.operator()
-    for patient_id, _ in _first_saves(list(withdrawals.patients)).items() & withdrawals.patients.items():
-        with suppress(NotFound):  # Erased along with a record that was merged with it.
-            erase_patient(gate, patient_id)
-    for hospital in Hospital.objects.filter(registration_id__in=withdrawals.hospitals, is_active=True):
+    erased = {(each["patient"], each["first_saved"]) for each in withdrawals["erasures"]}
+    for here in _with_first_saves(sorted({patient_id for patient_id, _ in erased})):
+        if (here["patient"], here["first_saved"]) in erased:
+            with suppress(NotFound):  # Erased before the backup, or along with a record merged with it.
+                erase_patient(gate, here["patient"])
+    suspended = [
+        each["hospital"] for each in withdrawals["suspensions"] if datetime.fromisoformat(each["at"]) >= since
+    ]
+    for hospital in Hospital.objects.filter(registration_id__in=suspended, is_active=True):
         shut_out_hospital(gate, hospital)
-    for person in User.objects.filter(email__in=withdrawals.access):
-        _reduce_to(person, withdrawals.access[person.email])
-        audit(gate, "account.limited_after_restore", account=person.email)
+    limited = set()
+    for left in withdrawals["people"]:
+        if datetime.fromisoformat(left["at"]) >= since:
+            for person in User.objects.filter(email=left["email"]):
+                _reduce_to(person, left)
+                limited.add(person.email)
+    for email in sorted(limited):
+        audit(gate, "account.limited_after_restore", account=email)
+    for link in _LINKS:  # Used, withdrawn or sent again since the backup.
+        link.objects.exclude(key_hash__in=withdrawals["open_links"]).withdraw()
 
 
-def _first_saves(patient_ids: list[int]) -> dict[int, datetime]:
-    changes = Change.objects.filter(patient_id__in=patient_ids, batch__number__isnull=False)
-    return dict(changes.values_list("patient_id").annotate(first=Min("batch__written_at")))
+def _latest_losses() -> dict[str, datetime]:
+    """When each person last lost some access, by email address."""
+    events = AuditEvent.objects.filter(action__in=_ENDS_ACCESS)
+    losses = [
+        (at, account or actor)
+        for at, account, actor in events.values_list("at", "details__account", "actor__email")
+    ]
+    # Suspending a hospital ends its staff's tokens, even if it is restored later.
+    suspensions = AuditEvent.objects.filter(action="hospital.suspended")
+    losses += suspensions.values_list("at", "hospital__memberships__user__email")
+    return {email: at for at, email in sorted(losses, key=lambda loss: loss[0]) if email}
 
 
-def _access_of(person: User) -> Access:
-    roles = set(person.memberships.values_list("hospital__registration_id", "role"))
-    tokens = list(person.api_tokens.values_list("key_hash", flat=True))
-    return Access(person.is_active, person.is_site_admin, roles, tokens)
+def _with_first_saves(patient_ids: list[int]) -> list[Erasure]:
+    committed = Change.objects.filter(batch__number__isnull=False).values_list("patient_id")
+    return [
+        Erasure(patient=patient_id, first_saved=first.isoformat())
+        for ids in in_chunks(patient_ids)
+        for patient_id, first in committed.filter(patient_id__in=ids).annotate(first=Min("batch__written_at"))
+    ]
+
+
+def _roles_of(person: User) -> list[list[str]]:
+    return sorted(map(list, person.memberships.values_list("hospital__registration_id", "role")))
+
+
+def _access_of(person: User, at: datetime) -> Access:
+    return Access(
+        email=person.email,
+        at=at.isoformat(),
+        is_active=person.is_active,
+        is_site_admin=person.is_site_admin,
+        roles=_roles_of(person),
+        tokens=list(person.api_tokens.values_list("key_hash", flat=True)),
+    )
 
 
 def _reduce_to(person: User, left: Access) -> None:
-    person.is_active &= left.is_active
-    person.is_site_admin &= left.is_site_admin
+    person.is_active &= left["is_active"]
+    person.is_site_admin &= left["is_site_admin"]
     person.save()
-    for registration_id, role in _access_of(person).roles - left.roles:
-        person.memberships.filter(hospital__registration_id=registration_id, role=role).delete()
-    person.api_tokens.exclude(key_hash__in=left.tokens).delete()
-    Invitation.objects.filter(Q(email=person.email) | Q(invited_by=person)).withdraw()
+    for registration_id, role in _roles_of(person):
+        if [registration_id, role] not in left["roles"]:
+            person.memberships.filter(hospital__registration_id=registration_id, role=role).delete()
+    person.api_tokens.exclude(key_hash__in=left["tokens"]).delete()

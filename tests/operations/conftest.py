@@ -7,7 +7,7 @@ from tests.operations.installation import Installation
 
 IS_ON_POSTGRES = bool(os.environ.get("DATABASE_URL"))
 # These start servers of their own, so a second run of the suite would only repeat them.
-collect_ignore = ["test_outages.py", "test_settings.py"] if IS_ON_POSTGRES else []
+collect_ignore = ["test_debian_install.py", "test_outages.py", "test_settings.py"] if IS_ON_POSTGRES else []
 
 
 @pytest.fixture(scope="session")

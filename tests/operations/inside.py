@@ -3,6 +3,10 @@
 import hashlib
 import json
 import re
+import signal
+from datetime import timedelta
+from pathlib import Path
+from unittest.mock import patch
 
 from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
@@ -11,15 +15,16 @@ from django.core.files.base import ContentFile
 from django.db.models import Q
 
 from accounts.keys import cipher
-from accounts.models import ApiToken, User
+from accounts.models import ApiToken, PasswordLink, User
 from accounts.tokens import create_token
 from hospitals.applications import apply
 from hospitals.gate import Gate
-from hospitals.models import AuditEvent, Document, Hospital, Membership, Role
+from hospitals.models import AuditEvent, Document, Hospital, Invitation, Membership, Role
 from hospitals.staff import remove
 from hospitals.suspension import suspend_hospital, suspend_person
 from jobs.models import Job
 from operations.backups.archive import to_json
+from operations.backups.restore import restore_backup
 from patients.models import Patient
 from patients.records.read import read_records
 from patients.warehouse.erase import erase_patient
@@ -28,6 +33,7 @@ from tests.fixtures.cast import add_person
 from tests.fixtures.records import add_patient
 from tests.jobs import kinds
 
+DAY = timedelta(days=1)
 LICENCE = b"%PDF-" + bytes(range(256))
 
 
@@ -54,6 +60,30 @@ def withdraw_a_patient_a_role_a_person_and_the_hospital():
     remove(gate, Membership.objects.get())
     suspend_person(gate, User.objects.get(email="applicant@example.org"))
     suspend_hospital(gate, Hospital.objects.get())
+
+
+def add_a_patient_and_links():
+    add_a_patient()
+    PasswordLink(email="doctor@example.org", user=User.objects.get(email="doctor@example.org")).issue(DAY)
+    for name in ("wanted", "unwanted"):
+        Invitation(email=f"{name}@example.org", hospital=Hospital.objects.get(), role=Role.DOCTOR).issue(DAY)
+
+
+def withdraw_the_patient_the_doctor_and_an_invitation():
+    erase_patient(Gate.operator(), Patient.objects.get().pk)
+    suspend_person(Gate.operator(), User.objects.get(email="doctor@example.org"))
+    Invitation.objects.filter(email="unwanted@example.org").withdraw()
+
+
+def what_can_be_withdrawn():
+    links = [link.email for model in (PasswordLink, Invitation) for link in model.objects.unanswered()]
+    return access() | {"patients": Patient.objects.count(), "links": sorted(links)}
+
+
+def restore_until(archive, function, signal_name):
+    """Stops this process by a real signal, as the restore calls the function."""
+    with patch(function, lambda *_, **__: signal.raise_signal(signal.Signals[signal_name])):
+        restore_backup(Path(archive), replace=True)
 
 
 def access():

@@ -21,10 +21,15 @@ class Installation:
 
     def command(self, *arguments, succeeds=True):
         """Gives what it printed: its result, or else its refusal."""
-        command = [*COMMAND, *map(str, arguments)]
-        done = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=120)
-        assert (done.returncode == 0) == succeeds and "Traceback" not in done.stderr, done.stderr
+        done = self.completed(*arguments, succeeds=succeeds)
         return done.stdout if succeeds else done.stderr
+
+    def completed(self, *arguments, succeeds=True, typed=""):
+        command = [*COMMAND, *map(str, arguments)]
+        options = {"capture_output": True, "text": True, "timeout": 120}
+        done = subprocess.run(command, env=self.environment, input=typed, **options)
+        assert (done.returncode == 0) == succeeds and "Traceback" not in done.stderr, done.stderr
+        return done
 
     def run(self, function, *arguments):
         """Calls a function with the installation's database open. JSON carries its result."""

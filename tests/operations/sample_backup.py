@@ -19,7 +19,7 @@ def write_sample(folder):
         sample = Installation(home)
         sample.run("sample_registry:fill")
         found = sample.run("sample_registry:open_everything")
-        sample.command("backup", archive)
+        sample.command("backup", "--unencrypted", archive)
     archive.chmod(0o644)
     archive.with_suffix(".json").write_text(json.dumps(found, indent=1) + "\n")
     return archive

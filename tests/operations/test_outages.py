@@ -46,7 +46,7 @@ def test_doctors_save_and_jobs_wait_while_redis_is_stopped_or_emptied(embedded, 
         redis.process.send_signal(signal.SIGSTOP)
         more(answers, 201)
         redis.kill()
-        assert site.health() == {"status": "failing", "database": True, "broker": False, "worker": True}
+        assert [part for part, state in site.health().items() if state is False] == ["broker"]
         [waiting] = site.run("inside:submit_counts", 1, go)
         more(answers, 201)
         assert site.job(waiting)["state"] == "queued"
@@ -93,6 +93,7 @@ def test_a_disk_that_takes_no_more_refuses_saves_and_loses_none(embedded, tmp_pa
             process.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
         go.touch()
         more(answers, 503, 10)
+        assert site.call("/api/v1/variables/")[0] == 200
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))

@@ -20,6 +20,7 @@ def test_health_needs_a_living_worker_for_each_queue(db, client):
     announce("short")
     assert client.get("/health/").json() == {
         "status": "failing",
+        "disk": True,
         "database": True,
         "broker": True,
         "worker": False,
