@@ -1,9 +1,11 @@
 """Keeps each hospital's snapshot as Parquet files, and rewrites the parts whose patients changed."""
 
+import os
 import shutil
 import time
 from bisect import bisect_left
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,15 +23,16 @@ from core.bulk_sql import in_chunks
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.read import read_records
-from patients.warehouse.manifest import Manifest
+from patients.warehouse.manifest import FILE_NAME, Manifest, checksum_of
+from patients.warehouse.readers import earliest_reader
 from patients.warehouse.refresh import Mapper
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
 PATIENTS_PER_PART, PATIENTS_PER_PIECE = 10_000, 2_000
 # Up to this many changed patients wait in one small part, so that a save rewrites no large one.
 MOST_RECENT = 1000
-# A replaced part stays this long, for queries that are still reading it.
-GRACE_SECONDS = 600
+# An erasure waits this long for queries that still read the patient's files, and then leaves them for later.
+WAIT_FOR_READERS_SECONDS = 3
 
 Progress = Callable[[float], object]
 
@@ -78,7 +81,7 @@ class HospitalFiles:
     def share_done(self) -> float:
         """Of a refresh that is under way, in any process."""
         try:
-            return float(self._progress_file.read_text())
+            return min(1, max(0, float(self._progress_file.read_text())))
         except (FileNotFoundError, ValueError):
             return 0
 
@@ -98,9 +101,24 @@ class HospitalFiles:
         recent = [self.folder / manifest.recent] if manifest.recent else []
         return Parts(settled, recent, manifest.recent_patients)
 
-    def drop_replaced_parts(self) -> None:
+    def forget_erased(self) -> bool:
+        """Leave only files that are up to the ledger. False if a long query keeps an older one."""
         with self._lock:
-            _remove_replaced_parts(self.folder, Manifest.read(self.folder), after_seconds=0)
+            self._ledger.refresh_from_db()
+            self._manifest = Manifest.read(self.folder)
+            with suppress(OSError):  # Such as a full disk.
+                if self._manifest.version:
+                    self.current_parts()
+            if not self._is_current:  # The next reader builds it anew.
+                (self.folder / FILE_NAME).unlink(missing_ok=True)
+                self._retire(Manifest())
+        deadline = time.monotonic() + WAIT_FOR_READERS_SECONDS
+        while True:
+            with self._lock:
+                are_gone = self._remove_retired(Manifest.read(self.folder))
+            if are_gone or time.monotonic() > deadline:
+                return are_gone
+            time.sleep(0.05)
 
     def _changes_since(self, old: Manifest) -> QuerySet[Change]:
         numbers = {"number__gt": old.version, "number__lte": self._ledger.version}
@@ -131,14 +149,37 @@ class HospitalFiles:
             dropped = set(old.recent_patients) - (set(new.recent_patients) - changed)
             added = changed.intersection(new.recent_patients)
             rewrites.append(_Rewrite(old.recent, new.recent, sorted(dropped), sorted(added)))
-        self._carry_out(rewrites, progress, build)
-
-        new.write(folder)
-        for name in self._manifest.names - new.names:
-            for file in folder.glob(f"{name}.*"):
-                file.touch()
-        _remove_replaced_parts(folder, new, GRACE_SECONDS)
+        try:
+            self._carry_out(rewrites, progress, build)
+            for file in (f"{name}.{table}" for name in new.names for table in SCHEMAS):
+                new.checksums[file] = old.checksums.get(file) or checksum_of(folder / file)
+            new.write(folder)
+        except BaseException:  # Half-written parts would take the last room of a full disk.
+            for rewrite in rewrites:
+                for part_file in folder.glob(f"{rewrite.name}.*"):
+                    part_file.unlink()
+            raise
+        self._retire(new)
+        self._remove_retired(new)
         return new
+
+    def _retire(self, new: Manifest) -> None:
+        """Stamps the time on the files that `new` replaces. Earlier readers may still use them."""
+        now, old = time.time_ns(), self._manifest.checksums
+        for file in self.folder.iterdir():
+            # A damaged manifest no longer says which files were its own.
+            if file.name not in new.checksums and (file.name in old or not old):
+                os.utime(file, ns=(now, now))
+
+    def _remove_retired(self, current: Manifest) -> bool:
+        """False if a reader keeps any."""
+        began = earliest_reader(self._ledger.hospital_id)
+        kept = {FILE_NAME, *current.checksums}
+        retired = [file for file in self.folder.iterdir() if file.name not in kept]
+        unread = [file for file in retired if file.stat().st_mtime_ns < began]
+        for file in unread:
+            file.unlink()
+        return unread == retired
 
     def _carry_out(self, rewrites: list[_Rewrite], progress: Progress, build: Mapper) -> None:
         ledger = self._ledger
@@ -155,27 +196,30 @@ class HospitalFiles:
             _write_part(self.folder, rewrite, tables)
 
 
-def forget_patients(hospital_id: int, catalogue: Catalogue) -> None:
-    """After an erasure: rewrite this machine's snapshots now, and drop replaced parts and other caches."""
+def forget_patients(hospital_id: int, catalogue: Catalogue) -> bool:
+    """After an erasure: rewrite this machine's snapshots now, and drop replaced parts and other caches.
+
+    False if a long query still reads a replaced part.
+    """
     shutil.rmtree(cache_folder(None), ignore_errors=True)
-    ledger = Ledger.objects.get(hospital_id=hospital_id)
+    ledger, are_gone = Ledger.objects.get(hospital_id=hospital_id), True
     for folder in [path for path in cache_folder(hospital_id).iterdir() if path.is_dir()]:
         if folder.name in ("live", "verified"):
-            files = HospitalFiles(ledger, folder.name == "verified", catalogue)
-            files.current_parts()
-            files.drop_replaced_parts()
+            are_gone &= HospitalFiles(ledger, folder.name == "verified", catalogue).forget_erased()
         else:
-            shutil.rmtree(folder)
+            with suppress(FileNotFoundError):  # Another erasure was first.
+                shutil.rmtree(folder)
+    return are_gone
 
 
 def forget_erased_patients() -> None:
-    """The same for erasures that another machine carried out."""
+    """The same for erasures that another machine carried out, or that had to leave files to a reader."""
     for erasure in (
         Batch.objects.filter(kind=Batch.Kind.ERASURE).values("hospital_id").annotate(last=Max("pk"))
     ):
         handled = cache_folder(erasure["hospital_id"]) / "last-erasure"
-        if not handled.exists() or handled.read_text() != str(erasure["last"]):
-            forget_patients(erasure["hospital_id"], current_catalogue(erasure["hospital_id"]))
+        is_due = not handled.exists() or handled.read_text(errors="replace") != str(erasure["last"])
+        if is_due and forget_patients(erasure["hospital_id"], current_catalogue(erasure["hospital_id"])):
             handled.write_text(str(erasure["last"]))
 
 
@@ -210,10 +254,3 @@ def _write_part(folder: Path, rewrite: _Rewrite, pieces: list[dict[str, pa.Table
         order = ["variable", "patient"] if table == "facts" else ["patient"]
         ordered = pa.concat_tables(rows).sort_by([(column, "ascending") for column in order])
         pq.write_table(ordered, folder / f"{name}.{table}", row_group_size=32_768)
-
-
-def _remove_replaced_parts(folder: Path, manifest: Manifest, after_seconds: float) -> None:
-    kept = {"manifest", *manifest.names}
-    for file in folder.iterdir():
-        if file.stem not in kept and file.stat().st_mtime <= time.time() - after_seconds:
-            file.unlink()

@@ -38,6 +38,7 @@ from patients.warehouse.admissions import digest_of_name
 from patients.warehouse.cohorts import ATTACK, EVERYBODY, VISIT, Cohort
 from patients.warehouse.files import HospitalFiles, Parts, Progress
 from patients.warehouse.known import known_at
+from patients.warehouse.readers import reading
 from patients.warehouse.refresh import (
     SnapshotNotReady,
     is_too_long_a_wait,
@@ -155,6 +156,12 @@ def open_snapshot(
     scope: Scope, cohort: Cohort = EVERYBODY, progress: Progress = lambda share: None
 ) -> Iterator[Snapshot]:
     """The scope's records as they are now. Refreshing reports to `progress`."""
+    with reading(scope.hospital_id), _open_files(scope, cohort, progress) as snapshot:
+        yield snapshot
+
+
+@contextmanager
+def _open_files(scope: Scope, cohort: Cohort, progress: Progress) -> Iterator[Snapshot]:
     catalogue = catalogue_for(scope)
     hospitals = {
         hospital.pk: hospital

@@ -1,8 +1,10 @@
 """Mines a repeated analysis from what the earlier one found, with exactly the result of a fresh run."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -46,7 +48,8 @@ def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple
             result = update_utility(result, now, removed=removed, added=added, control=control)
         result = move_threshold(result, now, min_utility=query.min_utility, top=query.top, control=control)
         reuse = f"Updated from an earlier search: {len(added):,} rows in, {len(removed):,} out."
-    _save(_path(study, study.run.job.pk), searched, result)
+    with suppress(OSError):  # The disk is full, or an erasure is clearing the folder.
+        _save(_path(study, study.run.job.pk), searched, result)
     return result, reuse
 
 
@@ -70,9 +73,13 @@ def _save(path: Path, searched: Searched, result: UtilityResult) -> None:
 
 
 def _load(path: Path) -> tuple[Searched, UtilityResult] | None:
-    if not path.exists():
+    try:
+        with ZipFile(path) as archive:
+            if archive.testzip():
+                return None
+        with np.load(path) as stored:
+            result, names, utilities, patients, *rows = stored.values()
+    except (OSError, BadZipFile, EOFError, ValueError, RuntimeError):  # Missing or damaged: search afresh.
         return None
-    with np.load(path) as stored:
-        result, names, utilities, patients, *rows = stored.values()
     searched = Searched(names.tolist(), utilities, patients, Transactions(*rows))
     return searched, UtilityResult.from_bytes(result.tobytes())
