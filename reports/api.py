@@ -219,7 +219,7 @@ class SavedReportViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet
         saved = self.get_object()
         readers = [reader.pk for reader in saved_reports.current_readers(saved)]
         stored = {"name": saved.name, "frequency": saved.frequency, "readers": readers}
-        wanted = stored | body_of(request, SavedReportChangeSerializer)
+        wanted: dict[str, Any] = stored | body_of(request, SavedReportChangeSerializer)
         saved_reports.change_saved_report(gate_of(request), saved, **wanted)
         return Response(self.get_serializer(saved).data)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 from urllib.parse import urlencode
 
 from django.db import transaction
@@ -134,7 +135,7 @@ def _order_files(saved: SavedReport, ended: Period) -> None:
     is_audit = saved.topic == SavedReport.AUDIT
     for file_format in [ReportFile.Format.PDF] if is_audit else ReportFile.Format:
         title = f"{saved.frequency.capitalize()} {file_format.label}: {saved}"
-        job = {"owner": saved.author, "hospital_id": saved.hospital_id, "saved_id": saved.pk}
+        job: dict[str, Any] = {"owner": saved.author, "hospital_id": saved.hospital_id, "saved_id": saved.pk}
         if is_audit:
             make_audit_file.submit(title, query=f"{saved.query}&period={ended.name}", **job)
         else:

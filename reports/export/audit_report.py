@@ -1,6 +1,7 @@
 """The quarterly report: the audit of one period as a document for a board. It names no patient."""
 
 from dataclasses import replace
+from typing import Any
 
 from django.conf import settings
 
@@ -109,7 +110,11 @@ def _indicators(audit: Audit, before: Audit, peers: Peers, marks: Marks) -> Sect
 
 def _headline_chart(indicators: list[Indicator], audit: Audit, peers: Peers) -> Chart:
     names, rates = [each.name for each in indicators], [audit.counts[each.key].rate for each in indicators]
-    table = {"Indicator": names, "Met, %": rates, "Target, %": [each.target for each in indicators]}
+    table: dict[str, list[Any]] = {
+        "Indicator": names,
+        "Met, %": rates,
+        "Target, %": [each.target for each in indicators],
+    }
     series = [
         Series("Met", rates, BLUE, "points"),
         Series("Target", table["Target, %"], GREEN, "points", is_dashed=True),
@@ -128,7 +133,7 @@ def _indicator_table(
     title: str, indicators: list[Indicator], audit: Audit, before: Audit, peers: Peers, marks: Marks
 ) -> Chart:
     results = [result_of(audit, each, audit.counts[each.key], peers) for each in indicators]
-    table = {
+    table: dict[str, list[Any]] = {
         "Indicator": [each.name for each in indicators],
         "Met": [f"{r.counts.rated.met:,} of {r.counts.judged:,}" for r in results],
         "Rate": [_percent(r.counts.rate) for r in results],
@@ -159,7 +164,7 @@ def _delays(audit: Audit, before: Audit, history: Audit, step: Step, marks: Mark
     if not timed:
         return Section([])
     medians = [spread_of(before, delay).median for delay in timed]
-    table = {
+    table: dict[str, list[Any]] = {
         "Delay": [f"{delay.name}, {delay.unit}" for delay in timed],
         "Timed": [spread.timed for spread in timed.values()],
         "Untimed": [spread.untimed for spread in timed.values()],
