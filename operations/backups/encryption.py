@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, TypeAlias
 
 import pyrage
 from django.conf import settings
@@ -27,7 +27,7 @@ KEEP_THE_KEY = (
 )
 _AGE_HEADER = b"age-encryption.org/v1\n"
 
-Key = x25519.Identity
+Key: TypeAlias = x25519.Identity
 
 
 def read_keys(text: str, source: str) -> list[Key]:
