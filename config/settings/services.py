@@ -83,6 +83,7 @@ JOB_MODULES = [
     "reports.export.files",
     "reports.releases",
     "reports.saved_reports",
+    "demo.first_release",
     "demo.risk_models",
 ]
 # The names of job kinds that take no parameters.
