@@ -41,10 +41,10 @@ class Installation:
         return json.loads(self._finish("benchmarks.site.registry", function, json.dumps(arguments)))
 
     @contextmanager
-    def running(self, *arguments: object) -> Iterator[None]:
+    def running(self, *arguments: object) -> "Iterator[subprocess.Popen[str]]":
         with self._start("config", *arguments, stdout=subprocess.DEVNULL) as process:
             try:
-                yield
+                yield process
             finally:
                 process.terminate()
 

@@ -27,7 +27,8 @@ from hospitals.models import Hospital, Membership, Role
 from jobs.models import Job, Worker
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
-from patients.models import Patient, Revision, Variable
+from patients.exchange.feeds.waiting import map_code
+from patients.models import Feed, Patient, Revision, Variable
 from patients.models.variable import NO, YES
 from patients.records.bulk import bulk_batch
 from patients.records.dates import EXACT, RELATIVE, When, date_of, today_in
@@ -109,6 +110,14 @@ def snapshot(patient_to_save: int | None = None) -> float:
     started = time.perf_counter()
     refresh()
     return time.perf_counter() - started
+
+
+def add_hospital() -> int:
+    return Hospital.objects.create(name=HOSPITAL).pk
+
+
+def map_feed_code(code: str, variable: str) -> int:
+    return map_code(Gate.operator(), Feed.objects.get().pk, code, variable)
 
 
 def fed_values(prefix: str) -> dict[str, Any]:

@@ -54,11 +54,14 @@ class Traffic:
         for hour in range(1, RESULTS_PER_STAY + 1):
             is_local = bool(self._local_code) and hour == RESULTS_PER_STAY
             key, code, unit = (
-                ("creatinine", self._local_code, "umol/L")
-                if is_local
-                else ("hs_troponin_t", TROPONIN, "ng/L")
+                ("creatinine", self._local_code, "mg/dL") if is_local else ("hs_troponin_t", TROPONIN, "ng/L")
             )
-            order, at, value = f"{number}-{hour}", admitted + timedelta(hours=hour), random.randint(50, 400)
+            order, at, value = (
+                f"{number}-{hour}",
+                admitted + timedelta(hours=hour),
+                float(random.randint(50, 400)),
+            )
+            value = value / 100 if is_local else value
             result = f"OBR|1||{order}|{code}|||{at:%Y%m%d%H%M}", f"OBX|1|NM|{code}||{value}|{unit}|||||F"
             messages.insert(-1, message("ORU^R01", order, at, pid, *result))
             results.append([key, order, value])

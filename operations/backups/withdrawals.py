@@ -14,7 +14,8 @@ from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Hospital, Invitation
 from hospitals.suspension import shut_out_hospital
-from patients.models import Batch, Change
+from patients.exchange.feeds.access import revoke_feed, update_feed
+from patients.models import Batch, Change, Feed
 from patients.warehouse.erase import erase_patient
 
 _ENDS_ACCESS = ("account.suspended", "role.removed", "token.revoked", "second_factor.reset")
@@ -42,12 +43,22 @@ class Access(TypedDict):
     tokens: list[str]
 
 
+class FeedAccess(TypedDict):
+    """What is left to a feed that was last changed `at` that time."""
+
+    uuid: str
+    at: str
+    is_revoked: bool
+    key_hash: str
+
+
 class Withdrawals(TypedDict):
     """Stored as JSON. They hold no patient's name or values."""
 
     erasures: list[Erasure]
     suspensions: list[Suspension]
     people: list[Access]
+    feeds: list[FeedAccess]
     open_links: list[str]
 
 
@@ -68,12 +79,18 @@ def find_withdrawals(earlier: Withdrawals | None = None) -> Withdrawals:
         people=[
             _access_of(person, lost_at[person.email]) for person in User.objects.filter(email__in=lost_at)
         ],
+        feeds=[
+            FeedAccess(uuid=str(uuid), at=at.isoformat(), is_revoked=bool(revoked_at), key_hash=key_hash)
+            for uuid, at, revoked_at, key_hash in Feed.objects.values_list(
+                "uuid", "changed_at", "revoked_at", "key_hash"
+            )
+        ],
         open_links=[
             key for link in _LINKS for key in link.objects.unanswered().values_list("key_hash", flat=True)
         ],
     )
     if earlier:
-        for kind in ("erasures", "suspensions", "people"):
+        for kind in ("erasures", "suspensions", "people", "feeds"):
             known = set(map(repr, found[kind]))
             found[kind].extend([each for each in earlier[kind] if repr(each) not in known])  # type: ignore[arg-type,misc]
     return found
@@ -101,8 +118,20 @@ def withdraw_again(withdrawals: Withdrawals, since: datetime) -> None:
                 limited.add(person.email)
     for email in sorted(limited):
         audit(gate, "account.limited_after_restore", account=email)
+    for feed in withdrawals["feeds"]:
+        if datetime.fromisoformat(feed["at"]) >= since:
+            _reduce_feed(gate, feed)
     for link in _LINKS:  # Used, withdrawn or sent again since the backup.
         link.objects.exclude(key_hash__in=withdrawals["open_links"]).withdraw()
+
+
+def _reduce_feed(gate: Gate, left: FeedAccess) -> None:
+    for feed in Feed.objects.filter(uuid=left["uuid"], revoked_at=None):
+        if left["is_revoked"]:
+            revoke_feed(gate, feed.pk)
+        elif feed.key_hash not in ("", left["key_hash"]):
+            update_feed(feed, key_hash="")
+            audit(gate, "feed.secret_ended_after_restore", feed.hospital_id, feed=feed.name)
 
 
 def _latest_losses() -> dict[str, datetime]:

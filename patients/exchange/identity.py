@@ -14,6 +14,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from core.bulk_sql import in_chunks
@@ -66,6 +67,7 @@ class Identified(NamedTuple):
     record_number: str
     stored: Record  # Empty for a new patient.
     question: Question | None = None
+    has_new_number: bool = True  # Unless all that were sent are remembered.
 
 
 class Description:
@@ -182,20 +184,12 @@ class Identifier:
         self, hospital: Hospital, answers: Mapping[str, str] | None = None, pending: Batch | None = None
     ) -> None:
         self._hospital, self._answers, self._pending = hospital, answers or {}, pending
-        self._patients = Patient.objects.filter(hospital=hospital)
-        self._numbers = PatientNumber.objects.filter(hospital=hospital)
 
     def identify(self, people: Sequence[Person]) -> list[Identified]:
         """For up to some hundreds of people at a time."""
         values = {number.value for person in people for number in person.numbers}
         values |= {self._answers[value] for value in values & self._answers.keys()}
-        by_record_number = dict(
-            self._patients.filter(record_number__in=values).values_list("record_number", "pk")
-        )
-        known = self._numbers.filter(value__in=values).exclude(patient__state=Patient.State.EMPTY)
-        by_number = {
-            Number(value, issuer): pk for value, issuer, pk in known.values_list("value", "issuer", "patient")
-        }
+        by_record_number, by_number = self._holders(values)
         ids = list({*by_record_number.values(), *by_number.values()})
         records = {record.patient_id: record for record in read_records(ids, pending=self._pending)}
         found = [self._by_number(person, by_number, by_record_number, records) for person in people]
@@ -206,7 +200,33 @@ class Identifier:
         }
         for place, question in self._lookalikes(new).items():
             found[place] = found[place]._replace(question=question)
-        return found
+        return [
+            each._replace(
+                has_new_number=any(n not in by_number or n.value in self._answers for n in person.numbers)
+            )
+            for each, person in zip(found, people, strict=True)
+        ]
+
+    def _holders(self, values: set[str]) -> tuple[dict[str, int], dict[Number, int]]:
+        """Patients' ids by record number, and by the numbers that they were sent under."""
+        rows = []
+        # Plain SQL, because the ORM takes longer to build these than a feed has for a whole message.
+        with connection.cursor() as cursor:
+            for some in in_chunks(values, 400):
+                marks, own = ", ".join(["%s"] * len(some)), [self._hospital.pk, *some]
+                cursor.execute(
+                    "SELECT record_number, NULL, id FROM patients_patient"
+                    f" WHERE hospital_id = %s AND record_number IN ({marks})"
+                    " UNION ALL SELECT n.value, n.issuer, n.patient_id"
+                    " FROM patients_patientnumber n JOIN patients_patient p ON p.id = n.patient_id"
+                    f" WHERE n.hospital_id = %s AND n.value IN ({marks}) AND p.state <> %s",
+                    [*own, *own, Patient.State.EMPTY.value],
+                )
+                rows += cursor.fetchall()
+        return (
+            {value: pk for value, issuer, pk in rows if issuer is None},
+            {Number(value, issuer): pk for value, issuer, pk in rows if issuer is not None},
+        )
 
     def may_ask_if_new(self, number: str) -> bool:
         return NEW_PATIENT not in (self._answers.get(number), self._answers.get(EVERYBODY))
@@ -270,7 +290,7 @@ class Identifier:
         """The first from an issuer of the hospital's record numbers, or else the first."""
         if len(numbers) == 1:
             return numbers[0]
-        own = self._numbers.filter(is_record_number=True)
+        own = PatientNumber.objects.filter(hospital=self._hospital, is_record_number=True)
         return next((n for n in numbers if not n.issuer or own.filter(issuer=n.issuer).exists()), numbers[0])
 
     def _survivor(self, record: Record) -> Record:
@@ -283,7 +303,9 @@ class Identifier:
     @cached_property
     def _registered(self) -> QuerySet[Patient] | None:
         """None while there is nobody, so that a first import compares nothing."""
-        patients = self._patients.filter(created_in__number__isnull=False, state=Patient.State.ACTIVE)
+        patients = Patient.objects.filter(
+            hospital=self._hospital, created_in__number__isnull=False, state=Patient.State.ACTIVE
+        )
         return patients if patients.exists() else None
 
     def _lookalikes(self, new: Mapping[int, Person]) -> dict[int, Question]:
@@ -346,7 +368,7 @@ def remember_numbers(hospital: Hospital, numbers: Mapping[int, Iterable[Number]]
         merged = Patient.objects.filter(
             hospital=hospital, state=Patient.State.MERGED, record_number__in=others
         )
-        taken = set(merged.values_list("record_number", flat=True))
+        taken = set(merged.values_list("record_number", flat=True)) if others else set()
         PatientNumber.objects.bulk_create(
             [row for row in rows.values() if row.value not in taken],
             update_conflicts=True,

@@ -185,7 +185,7 @@ class ImportPipeline:
         return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
 
     def _plan(self, found: Identified, lines: list[ParsedRow]) -> Plan | None:
-        number, stored, question = found
+        number, stored, question, _ = found
         plan = None if question else plan_patient(self._bulk, number, lines, stored)
         is_new_row = plan and not stored.entries and fields.RECORD_NUMBER not in lines[0].layout.parts
         if (

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from allauth.account.decorators import reauthentication_required
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +23,7 @@ _TONES = {"active": "good", "new": "info", "silent": "bad", "suspended": "bad"}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@reauthentication_required(allow_get=True)
 def feed_list(request: HttpRequest) -> HttpResponse:
     gate = gate_of(request)
     try:
@@ -87,6 +89,7 @@ def change(request: HttpRequest, feed_id: int) -> HttpResponse:
 
 
 @require_POST
+@reauthentication_required
 def new_secret(request: HttpRequest, feed_id: int) -> HttpResponse:
     try:
         return _show(request, feed_id, secret=access.issue_secret(gate_of(request), feed_id))

@@ -5,6 +5,8 @@ import pytest
 from hospitals.gate import Gate
 from hospitals.models import Hospital
 from patients.catalogue.current import current_catalogue
+from patients.exchange.feeds.access import listener_feed
+from patients.exchange.feeds.intake import Intake
 from patients.exchange.importing import import_here, read_report
 from patients.exchange.mapping import Mapping, profiles
 from patients.exchange.messages.vocabulary import Vocabulary
@@ -74,6 +76,11 @@ def counts(report):
 
 def left_out(report, reason):
     return {item["code"]: item["count"] for item in report["left_out"] if item["reason"] == reason}
+
+
+def send(hospital, file_format, content):
+    """By a feed that enrols everybody."""
+    return Intake(listener_feed(hospital, None, "all")).take(file_format, [content])[0]
 
 
 def vocabulary_of(hospital):

@@ -7,12 +7,10 @@ import pytest
 from fhir.resources.R4B.bundle import Bundle
 
 from demo.registry import fill_hospital
-from hospitals.gate import Gate
 from patients.exchange.exporting import export_here
-from patients.exchange.messages.receive import RefusedMessage, receive
-from patients.exchange.readers.fhir import read_fhir
+from patients.exchange.feeds.parts import FHIR
 from patients.models import Delivery
-from tests.exchange.conftest import counts, left_out, vocabulary_of
+from tests.exchange.conftest import counts, left_out, send
 from tests.exchange.samples import PATIENT, bundle, condition, observation
 
 SNOMED, ICD10 = "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd-10-cm"
@@ -34,9 +32,7 @@ def encounter(start, end=None, kind="IMP", **elements):
 
 
 def post(desk, *resources):
-    vocabulary = vocabulary_of(desk.hospital)
-    message = read_fhir(json.loads(bundle(*resources)), desk.hospital, vocabulary)
-    return receive(Gate.operator(), desk.hospital, message, vocabulary)
+    return send(desk.hospital, FHIR, json.dumps(json.loads(bundle(*resources))["entry"]).encode())
 
 
 def facts(desk):
@@ -130,8 +126,7 @@ def test_a_resolved_condition_ends_but_a_stroke_stays_history(desk):
 
 
 def test_text_that_cannot_be_stored_is_refused(desk):
-    with pytest.raises(RefusedMessage, match="not valid FHIR"):
-        post(desk, PATIENT | {"name": [{"family": "\ud800"}]})
+    assert "not valid FHIR" in post(desk, PATIENT | {"name": [{"family": "\ud800"}]}).text
 
 
 def test_an_unknown_gender_keeps_the_known_sex(desk):

@@ -6,14 +6,15 @@ import pytest
 from django.db import transaction
 
 from hospitals.gate import Gate
-from patients.exchange.messages.receive import RefusedMessage, receive
+from patients.exchange.feeds.holding import note_of
+from patients.exchange.feeds.parts import HL7, Outcome
 from patients.exchange.readers.hl7v2 import read_message
-from patients.models import Batch, Delivery, Patient
+from patients.models import Batch, Delivery, HeldMessage, Patient
 from patients.records.merge import merge_patients, undo_merge
 from patients.records.save import save_record
 from patients.records.times import read_instant, time_entry
 from patients.warehouse.erase import erase_patient
-from tests.exchange.conftest import left_out, vocabulary_of
+from tests.exchange.conftest import left_out, send, vocabulary_of
 from tests.exchange.samples import PATIENT, bundle, observation, oru
 
 
@@ -43,10 +44,8 @@ def report(order, *results, status="F", sent="202205011200", taken="202205010800
 
 
 def feed(desk, *messages):
-    vocabulary = vocabulary_of(desk.hospital)
-    for each in messages:
-        receipt = receive(Gate.operator(), desk.hospital, read_message(each.encode(), vocabulary), vocabulary)
-    return receipt
+    """Returns the last one's receipt."""
+    return [send(desk.hospital, HL7, each.encode()) for each in messages][-1]
 
 
 def in_every_order(desk, *messages):
@@ -54,7 +53,7 @@ def in_every_order(desk, *messages):
     for order in permutations(messages):
         with transaction.atomic():
             feed(desk, *order)
-            assert feed(desk, order[0]).batch is None
+            assert feed(desk, order[0]).outcome == Outcome.UNCHANGED
             yield desk.records()["007"]
             transaction.set_rollback(True)
 
@@ -101,19 +100,18 @@ def test_a_feed_leaves_what_a_doctor_entered(desk):
     save_record(Gate.operator(), Patient.objects.get(), [door])
     receipt = feed(desk, adt("A08", "202211210900", f44="202211210005"))
     assert course(desk.records()["007"]) == [("20 Nov 2022", ARRIVAL | {"arrived_at": "2022-11-20T22:55"})]
-    assert [each.reason for each in receipt.left_out] == [
-        "The admission has a value that was entered by hand"
-    ]
+    assert receipt.outcome == Outcome.UNCHANGED
 
 
 def test_a_refused_message_stores_nothing(desk):
-    with pytest.raises(RefusedMessage, match="cannot be before"):
-        feed(desk, adt("A03", "202211241405", f44="202211241500", f45="202211241400"))
+    assert (
+        "cannot be before"
+        in feed(desk, adt("A03", "202211241405", f44="202211241500", f45="202211241400")).text
+    )
     assert not Patient.objects.exists() and not Delivery.objects.exists()
     feed(desk, ADMIT)
-    with pytest.raises(RefusedMessage, match="somebody else") as refusal:
-        feed(desk, adt("A08", "202211250900", person={"f5": "Quillet^Tomas", "f7": "19801212", "f8": "M"}))
-    assert refusal.value.question.stored_number == "007"
+    feed(desk, adt("A08", "202211250900", person={"f5": "Quillet^Tomas", "f7": "19801212", "f8": "M"}))
+    assert note_of(HeldMessage.objects.get()).stored_number == "007"
 
 
 def test_a_complete_report_replaces_all_that_its_order_said(desk):
@@ -183,6 +181,7 @@ def test_a_message_is_read_in_the_character_set_that_it_states(desk):
 
 def test_a_time_without_a_zone_is_in_that_of_the_message(desk):
     desk.hospital.time_zone = "Europe/Warsaw"
+    desk.hospital.save()
     feed(desk, report("L1", (TROPONIN_T, 50, "F"), sent="202205020100+0000", taken="202205012330"))
     assert [(str(e.when), e.time) for e in desk.records()["007"].observations] == [("2 May 2022", "01:30")]
 

@@ -15,7 +15,8 @@ from hospitals.gate import Gate
 from hospitals.suspension import restore_hospital, suspend_hospital
 from operations.backups.encryption import is_encrypted
 from operations.backups.withdrawals import find_withdrawals, withdraw_again
-from patients.models import Patient
+from patients.exchange.feeds.access import change_feed, create_feed, feed_with_key, issue_secret, revoke_feed
+from patients.models import Feed, Patient
 from patients.warehouse.erase import erase_patient
 from tests.fixtures.records import add_patient
 
@@ -106,3 +107,18 @@ def test_a_password_link_that_was_used_since_the_backup_does_not_work_again(cast
         link.issue(timedelta(hours=1))
     withdraw_again(found_after(links[0].use), timezone.now())
     assert [link.state for link in PasswordLink.objects.order_by("pk")] == ["withdrawn", "open"]
+
+
+def test_a_revoked_feed_and_a_replaced_secret_stay_so(cast):
+    admin = Gate(cast.hospital_admin)
+    revoked, renewed, other = (create_feed(admin, cast.hospital, name) for name in ("A", "B", "C"))
+    secrets, taken_at = [issue_secret(admin, feed.pk) for feed in (revoked, renewed, other)], timezone.now()
+
+    def withdraw():
+        revoke_feed(admin, revoked.pk)
+        issue_secret(admin, renewed.pk)
+        change_feed(admin, other.pk, silent_after_hours=2)
+
+    withdraw_again(find_withdrawals(earlier=found_after(withdraw)), taken_at)
+    assert [feed_with_key(secret) for secret in secrets] == [None, None, other]
+    assert [feed.name for feed in Feed.objects.exclude(revoked_at=None)] == ["A"]

@@ -1,7 +1,6 @@
 """The hourly job that reports silent feeds, and replays or deletes the messages that feeds hold."""
 
 import logging
-from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,11 +10,11 @@ from accounts.addresses import full_url
 from accounts.mail import send_mail
 from accounts.models import User
 from core.bulk_sql import in_chunks
-from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Role
 from jobs.kinds import job_kind
+from jobs.models import Job
 from jobs.run import Run
 from patients.exchange.feeds.waiting import start_replay
 from patients.models import Change, Feed, HeldMessage, Patient, PatientNumber
@@ -25,14 +24,13 @@ KEPT_FOR = {Reason.EARLY: timedelta(hours=48), Reason.CODE: timedelta(days=90)}
 logger = logging.getLogger(__name__)
 
 
-@job_kind()
+@job_kind(Job.Queue.SHORT)
 def watch_feeds(run: Run) -> None:
     for feed in Feed.objects.select_related("hospital").filter(revoked_at=None, hospital__is_active=True):
         _report_silence(feed)
         _mark_registered_since(feed)
         if feed.held.filter(is_due=True).exists():
-            with suppress(UserError):  # Too many jobs are waiting. The next hour tries again.
-                start_replay(feed)
+            start_replay(feed)
     delete_expired()
 
 

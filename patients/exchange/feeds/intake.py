@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -85,7 +85,7 @@ class Intake:
         return parts
 
     def count_refusal(self, kind: str, *, is_received: bool = True) -> None:
-        """For what `take` does not count. `kind` is shown to admins, so it must quote nothing."""
+        """`kind` is shown to admins, so it must quote nothing."""
         now = timezone.now()
         Feed.objects.filter(pk=self.feed.pk).update(
             received=F("received") + int(is_received),
@@ -174,18 +174,27 @@ class Intake:
 
     def _count(self, receipts: list[Receipt]) -> None:
         """Also makes sure, before the commit, that the feed has not changed since the messages were read."""
-        feed, now, outcomes = self.feed, timezone.now(), Counter(receipt.outcome for receipt in receipts)
-        changes: dict[str, object] = {"received": F("received") + len(receipts), "last_message_at": now}
-        if passed_over := outcomes[Outcome.NOT_ENROLLED] + outcomes[Outcome.EARLY]:
-            changes["not_enrolled"] = F("not_enrolled") + passed_over
-        if refused := outcomes[Outcome.REFUSED]:
-            kind = "It could not be read" if any(r.unreadable for r in receipts) else "A value was not valid"
-            changes |= {"refused": F("refused") + refused, "last_refusal_at": now, "last_refusal": kind}
-        unchanged = Feed.objects.filter(
-            pk=feed.pk,
-            changed_at=feed.changed_at,
-            hospital__is_active=True,
-            hospital__time_zone=feed.hospital.time_zone,
-        )
-        if not unchanged.update(**changes):
-            raise _FeedChanged
+        feed, outcomes = self.feed, Counter(receipt.outcome for receipt in receipts)
+        passed_over = outcomes[Outcome.NOT_ENROLLED] + outcomes[Outcome.EARLY]
+        now, changed_at = map(connection.ops.adapt_datetimefield_value, (timezone.now(), feed.changed_at))
+        with connection.cursor() as cursor:  # Through the ORM, this is a seventh of a message's cost.
+            cursor.execute(
+                "UPDATE patients_feed SET received = received + %s, not_enrolled = not_enrolled + %s,"
+                " last_message_at = %s WHERE id = %s AND changed_at = %s AND EXISTS"
+                " (SELECT 1 FROM hospitals_hospital h WHERE h.id = %s AND h.is_active AND h.time_zone = %s)",
+                [
+                    len(receipts),
+                    passed_over,
+                    now,
+                    feed.pk,
+                    changed_at,
+                    feed.hospital_id,
+                    feed.hospital.time_zone,
+                ],
+            )
+            if not cursor.rowcount:
+                raise _FeedChanged
+        for receipt in receipts:
+            if receipt.outcome == Outcome.REFUSED:
+                kind = "It could not be read" if receipt.unreadable else "A value was not valid"
+                self.count_refusal(kind, is_received=False)

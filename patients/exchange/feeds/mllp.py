@@ -25,6 +25,7 @@ from patients.exchange.limits import MEGABYTE
 
 _END = END_BLOCK + CARRIAGE_RETURN
 _HEAD_BYTES = 4096
+_GATHERING_SECONDS = 0.003
 _TRY_AGAIN = "The registry could not store it just now. Send it again."
 logger = logging.getLogger(__name__)
 
@@ -168,12 +169,18 @@ class Listener:
             await writer.drain()
 
     async def _store_for_ever(self) -> None:
+        senders = 1
         while True:
             group = [await self._queue.get()]
+            with suppress(TimeoutError):  # Those that were just answered are likely to send again at once.
+                async with asyncio.timeout(_GATHERING_SECONDS):
+                    while len(group) < min(senders, AT_ONCE):
+                        group.append(await self._queue.get())
             while len(group) < AT_ONCE and not self._queue.empty():
                 group.append(self._queue.get_nowait())
             contents = [content for content, _ in group]
             answers = await asyncio.get_running_loop().run_in_executor(self._database, self._store, contents)
+            senders = len(group) + self._queue.qsize()
             for (_, waiting), answer in zip(group, answers, strict=True):
                 if not waiting.cancelled():
                     waiting.set_result(answer)

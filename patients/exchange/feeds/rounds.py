@@ -18,7 +18,7 @@ from patients.exchange.identity import (
 from patients.exchange.messages.log import read_log, remember_people, write_log
 from patients.exchange.messages.message import Refusal, Statement
 from patients.exchange.messages.plan import plan_statements
-from patients.exchange.messages.receive import statement_for, write_plans
+from patients.exchange.messages.store import statement_for, write_plans
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.models import Batch, Feed, HeldMessage, Ledger, Revision
 from patients.records import batches
@@ -125,7 +125,7 @@ class Round:
         people, references = {}, []
         for part, found, plan, _ in self._planned:
             part.outcome = Outcome.STORED if plan.changed else Outcome.UNCHANGED
-            if part.person:
+            if part.person and (found.has_new_number or part.message.references or not found.stored.entries):
                 people[part.person] = plan.after.patient_id
             references += part.message.references.items()
             if not found.stored.entries:

@@ -85,7 +85,7 @@ def start_replay(feed: Feed) -> None:
         replay_messages.submit("Replay a feed's messages", hospital_id=feed.hospital_id, feed_id=feed.pk)
 
 
-@job_kind()
+@job_kind(Job.Queue.SHORT)
 def replay_messages(run: Run, feed_id: int) -> None:
     """A message stops being due in the transaction that takes it, so this can be cut short at any point."""
     intake = Intake(Feed.objects.select_related("hospital").get(pk=feed_id))

@@ -13,7 +13,7 @@ from patients.exchange.identity import Description, Identified, Identifier, Pers
 from patients.exchange.messages.log import read_log, remember_people, write_log
 from patients.exchange.messages.message import Item, Message
 from patients.exchange.messages.plan import Outcome, plan_statements
-from patients.exchange.messages.receive import statement_for, subject_of
+from patients.exchange.messages.store import statement_for, subject_of
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import count_plan
@@ -112,7 +112,7 @@ class MessageImport:
         doubts: dict[Person, str] = {}
         first: dict[str, Person] = {}  # Of the new patients, by number.
         for people in in_chunks(self._places):
-            for person, (number, stored, question) in zip(
+            for person, (number, stored, question, _) in zip(
                 people, self._identifier.identify(people), strict=True
             ):
                 if question:

@@ -52,6 +52,8 @@ class Segment:
     def raw(self, number: int, component: int = 1, repeat: int = 1, part: int = 1) -> str:
         if self._parsed is None or number >= len(self._parsed):
             return ""
+        if self._parsed[number] == [""]:  # Most are empty, and the library is slow to say so.
+            return ""
         try:
             return self._parsed.extract_field(1, number, repeat, component, part).strip()
         except IndexError:
