@@ -143,7 +143,11 @@ def _build_tables(manifest: Manifest) -> Any:
     applied = {(app, name) for app, name in manifest.migrations}
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     plan = [step for step in everything if (step[0].app_label, step[0].name) in applied]
-    return executor.migrate([], plan).apps
+    models = executor.migrate([], plan).apps
+    if connection.vendor == "postgresql":
+        # A migration may have changed this for the transaction, and the tables are filled in any order.
+        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
+    return models
 
 
 def _fill(model: type[Model], archive: zipfile.ZipFile, table: Table) -> None:

@@ -92,7 +92,7 @@ def find_withdrawals(earlier: Withdrawals | None = None) -> Withdrawals:
     if earlier:
         for kind in ("erasures", "suspensions", "people", "feeds"):
             known = set(map(repr, found[kind]))
-            found[kind].extend([each for each in earlier[kind] if repr(each) not in known])  # type: ignore[arg-type,misc]
+            found[kind].extend([each for each in earlier[kind] if repr(each) not in known])  # type: ignore[misc]
     return found
 
 
