@@ -1,4 +1,4 @@
-"""The one rule that decides whether an incoming person is a stored patient, for every format.
+"""Finds the stored patient whom an incoming person is, by one rule for every format.
 
 The number comes first, and counts only with its issuer. Sex, birth date or age, and name then have to fit.
 Where they do not, or where they fit a patient who has another number, the answer is a question for a person
@@ -19,23 +19,18 @@ from django.db.models import QuerySet
 
 from core.bulk_sql import in_chunks
 from hospitals.models import Hospital
+from patients.exchange.descriptions import DESCRIBING, Description, contradicting_ages, differences
 from patients.models import Batch, Patient, PatientNumber
 from patients.records import entries as fields
-from patients.records.dates import DAYS_PER_YEAR, EXACT, RELATIVE, date_of
 from patients.records.entries import Entry
 from patients.records.read import read_record, read_records
 from patients.records.record import Record
-from patients.records.search_terms import name_words, sort_name_of
-from patients.search.duplicates import likely_typos
-from patients.search.similar_names import are_alike
 
 NEW_PATIENT = ""  # The answer that an incoming person is nobody who is stored. Any other is a record number.
 EVERYBODY = "*"  # Answers every question that allows NEW_PATIENT.
-AGE_SLACK_DAYS = 2 * DAYS_PER_YEAR  # People round ages, and studies blur them.
 _MAY_BE_ANOTHER = "so this may be somebody else. Correct the number, or say that it is the same person."
 _MOST_DIGITS = 12
 _ALTERED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\d?-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
-_DESCRIBING = frozenset({fields.SEX, fields.BIRTH, fields.AGE, fields.FAMILY_NAME, fields.GIVEN_NAME})
 
 
 class Number(NamedTuple):
@@ -52,7 +47,7 @@ class Person(NamedTuple):
     @classmethod
     def of(cls, numbers: Sequence[Number], entries: Iterable[Entry]) -> "Person":
         return cls(
-            numbers, [entry for entry in entries if entry.variable in _DESCRIBING and not entry.is_removal]
+            numbers, [entry for entry in entries if entry.variable in DESCRIBING and not entry.is_removal]
         )
 
 
@@ -68,110 +63,6 @@ class Identified(NamedTuple):
     stored: Record  # Empty for a new patient.
     question: Question | None = None
     has_new_number: bool = True  # Unless all that were sent are remembered.
-
-
-class Description:
-    """What is said of one person. Each comparison is True, False, or None where either is silent."""
-
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self.ages: list[Entry] = []
-        self.fields: dict[str, Entry] = {}
-        for entry in entries:
-            if entry.variable == fields.AGE:
-                self.ages.append(entry)
-            elif entry.variable in _DESCRIBING:
-                self.fields.setdefault(entry.variable, entry)
-
-    def text(self, key: str) -> str:
-        return self.fields[key].text if key in self.fields else ""
-
-    @property
-    def born(self) -> int | None:
-        birth = self.fields.get(fields.BIRTH)
-        return birth.day if birth and birth.basis == EXACT else None
-
-    @property
-    def birth_days(self) -> list[tuple[bool, float]]:
-        """The day of birth that the birth date and each age suggest, and whether it counts from entry."""
-        dated = [
-            entry for entry in [self.fields.get(fields.BIRTH), *self.ages] if entry and entry.day is not None
-        ]
-        return [
-            (
-                e.basis == RELATIVE,
-                (e.day or 0) - (0 if e.value is None else (int(e.value) + 0.5) * DAYS_PER_YEAR),
-            )
-            for e in dated
-        ]
-
-    def same_sex(self, other: "Description") -> bool | None:
-        sexes = {self.text(fields.SEX), other.text(fields.SEX)}
-        return len(sexes) == 1 if sexes <= {"female", "male"} else None
-
-    def same_birth(self, other: "Description") -> bool | None:
-        if self.born is not None and other.born is not None:
-            return self.born == other.born
-        gaps = [
-            abs(one - two) for kind, one in self.birth_days for like, two in other.birth_days if kind == like
-        ]
-        if not gaps:  # Undated ages can only be compared as they stand.
-            gaps = [
-                abs((a.value or 0) - (b.value or 0)) * DAYS_PER_YEAR
-                for a in self.ages
-                for b in other.ages
-                if a.day == b.day
-            ]
-        return max(gaps) <= AGE_SLACK_DAYS if gaps else None
-
-    def same_name(self, other: "Description", key: str) -> bool | None:
-        """Family and given name get swapped, and a given name may be an initial."""
-        own, theirs = name_words(self.text(key)), name_words(other.text(key))
-        if not (own and theirs):
-            return None
-        words = name_words(other.text(fields.FAMILY_NAME)) + name_words(other.text(fields.GIVEN_NAME))
-        is_short = any(one.startswith(two) or two.startswith(one) for one in own for two in theirs)
-        return (is_short and key == fields.GIVEN_NAME) or any(
-            are_alike(one, two) for one in own for two in words
-        )
-
-    def __str__(self) -> str:
-        name = f"{self.text(fields.GIVEN_NAME)} {self.text(fields.FAMILY_NAME)}".strip()
-        birth, age = self.fields.get(fields.BIRTH), self.ages[0] if self.ages else None
-        born = f"born {birth.when}" if birth else _aged(age) if age else ""
-        return ", ".join(filter(None, [name, self.text(fields.SEX), born])) or "no details"
-
-
-def differences(sent: Description, stored: Description) -> list[str]:
-    """What speaks against their being one person. One corrected detail does not, if the others agree."""
-    sex, birth = sent.same_sex(stored), sent.same_birth(stored)
-    family, given = (sent.same_name(stored, key) for key in (fields.FAMILY_NAME, fields.GIVEN_NAME))
-    compared = {"sex": sex, "birth date or age": birth, "family name": family, "given name": given}
-    found = [name for name, is_same in compared.items() if is_same is False]
-    is_exact = sent.born is not None and stored.born is not None
-    if len(found) == 1 and is_exact:
-        is_slip = date_of(sent.born or 0) in likely_typos(date_of(stored.born or 0))
-        is_renamed = family is False and given is not False
-        if is_renamed or (family and (sex is False or is_slip)):
-            return []
-    return found
-
-
-def contradicting_ages(details: Sequence[Entry]) -> str:
-    """Why the ages and birth date under one number cannot be one person's. Blank if they can."""
-    said = Description(details)
-    days = [day for _, day in said.birth_days]
-    if len(days) < 2 or max(days) - min(days) <= AGE_SLACK_DAYS:
-        return ""
-    dated = [
-        entry for entry in [said.fields.get(fields.BIRTH), *said.ages] if entry and entry.day is not None
-    ]
-    first, last = (dated[days.index(day)] for day in (min(days), max(days)))
-    words = [f"born {entry.when}" if entry.value is None else _aged(entry) for entry in (first, last)]
-    return f"One person cannot be {words[0]} and {words[1]}. Check the ages and the number."
-
-
-def _aged(age: Entry) -> str:
-    return f"aged {age.text}" + ("" if age.day is None else f" on {age.when}")
 
 
 class Identifier:
@@ -316,7 +207,7 @@ class Identifier:
         asked = {place: (value, sent) for place, (value, sent) in asked.items() if self.may_ask_if_new(value)}
         if not asked or self._registered is None:
             return {}
-        names = {place: _name_and_birth(sent) for place, (_, sent) in asked.items()}
+        names = {place: sent.name_and_birth for place, (_, sent) in asked.items()}
         named = [key for key in names.values() if key]
         rows = self._registered.filter(
             sort_name__in={n for n, _ in named}, birth_day__in={b for _, b in named}
@@ -406,8 +297,3 @@ def _spellings(value: str) -> set[str]:
         digits,
         *(digits.zfill(width) for width in range(len(digits), _MOST_DIGITS + 1)),
     } - {value}
-
-
-def _name_and_birth(sent: Description) -> tuple[str, int] | None:
-    name = sort_name_of(sent.text(fields.FAMILY_NAME), sent.text(fields.GIVEN_NAME))
-    return (name, sent.born) if name and sent.born is not None else None

@@ -16,7 +16,8 @@ from core.csv_files import UnreadableFile
 from patients.catalogue.current import Catalogue
 from patients.exchange import codes
 from patients.exchange.codes import Concept
-from patients.exchange.identity import Description, Person, differences
+from patients.exchange.descriptions import Description, differences
+from patients.exchange.identity import Person
 from patients.exchange.mapping import Mapping, Rule
 from patients.exchange.messages.message import DIAGNOSIS, PATIENT, RESULT, Message, NotLoaded, Refusal
 from patients.exchange.messages.vocabulary import Coding, Vocabulary

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from core.errors import UserError
 from hospitals.gate import Gate
+from patients.exchange.descriptions import Description
 from patients.exchange.feeds.holding import Hold
 from patients.exchange.feeds.parts import ADMITTED, CARDIAC, Outcome, Part
 from patients.exchange.identity import (
     NEW_PATIENT,
-    Description,
     Identified,
     Identifier,
     Person,

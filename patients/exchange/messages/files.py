@@ -9,7 +9,8 @@ from operator import itemgetter
 from core.bulk_sql import in_chunks
 from core.errors import UserError
 from patients.exchange import limits
-from patients.exchange.identity import Description, Identified, Identifier, Person, differences
+from patients.exchange.descriptions import Description, differences
+from patients.exchange.identity import Identified, Identifier, Person
 from patients.exchange.messages.log import read_log, remember_people, write_log
 from patients.exchange.messages.message import Item, Message
 from patients.exchange.messages.plan import Outcome, plan_statements
