@@ -250,7 +250,8 @@ def _print_faults(report: dict[str, Any]) -> None:
     for question in report["questions"][:LINES_SHOWN]:
         other = f", or --new-patient {quote(question['number'])}" if question["may_be_new"] else ""
         same = quote(f"{question['number']}={question['stored_number']}")
-        click.echo(f"To settle row {question['row']}, add --same-person {same}{other}.", err=True)
+        what = f"row {question['row']}" if question["row"] else quote(question["number"])
+        click.echo(f"To settle {what}, add --same-person {same}{other}.", err=True)
     if report["error_count"] > LINES_SHOWN:
         more = report["error_count"] - LINES_SHOWN
         click.echo(f"... and {more:,} more. --refused FOLDER writes every refused row.", err=True)
@@ -266,7 +267,7 @@ def _print_summary(report: dict[str, Any]) -> None:
     )
     rows = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in report["rows"].items() if count]
     click.echo(f"Rows: {', '.join(rows) or 'none'}.")
-    for line in warnings_of(report["files"])[:LINES_SHOWN]:
+    for line in warnings_of(report)[:LINES_SHOWN]:
         click.echo("".join(filter(str.isprintable, line)))
     for item in report["left_out"][:LINES_SHOWN]:
         click.echo(f"{item['count']:>9,}  {item['reason']}: {''.join(filter(str.isprintable, item['code']))}")

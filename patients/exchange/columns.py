@@ -22,7 +22,7 @@ PATIENT_TARGETS = {
     fields.RECORD_NUMBER: (
         "Record number",
         "MRN, medical record number, patient id, patient number, patient no, record no, hospital number, "
-        "record id, study id, subject id, participant id",
+        "hospital no, record id, study id, subject id, participant id",
     ),
     fields.FAMILY_NAME: ("Family name", "surname, last name, name last"),
     fields.GIVEN_NAME: ("Given name", "first name, forename, name first"),
@@ -37,7 +37,8 @@ PATIENT_TARGETS = {
 VISIT_TARGETS = {
     VISIT_DATE: (
         "Visit date",
-        "date of visit, admission date, date of admission, admitted, encounter date, admit date",
+        "date of visit, admission date, date of admission, admitted, encounter date, admit date, "
+        "date seen, seen on",
     ),
     TIME: ("Time of day", "visit time, admission time"),
     DIED: ("Died, yes or no", "dead, death, deceased, vital status"),

@@ -20,9 +20,9 @@ _TIME = re.compile(
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]+(\d{1,2})(?:[-/. ]+(\d{1,2}))?)?\.?|(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)(?!\d)\.?")
 _ABOUT = re.compile(r"(?:~|about|approx\.?|approximately|circa|ca?\.)\s*")
-# "2310", "23.10" and "23h10", alone or after a whole date.
+# "2310", "23.10" and "23h10", alone or after a whole date. A spreadsheet turns 0135 into 135.
 _LOOSE_CLOCK = re.compile(
-    r"(^|.{6,}?\d[\s,t]+(?:at )?)(\d\d(?=\d\d)|\d\d?[.h])(\d\d)\s*(?:h|hrs|uhr)?(\s*[ap]\.?m\.?)?"
+    r"(^|.{6,}?\d[\s,t]+(?:at )?)(\d\d?(?=\d\d)|\d\d?[.h])(\d\d)\s*(?:h|hrs|uhr)?(\s*[ap]\.?m\.?)?"
 )
 _WHOLE_HOUR = re.compile(r"(?<![\d:.])(\d\d?)(?=\s*[ap]\.?m\.?$)")
 _NOT_KNOWN = ("unknown", "notknown", "unk", "nk")

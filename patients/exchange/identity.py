@@ -134,9 +134,10 @@ class Identifier:
         if answer := self._answers.get(value):
             if stored := records.get(by_record_number.get(answer, 0)):
                 return _found(self._survivor(stored))
-            return _doubt(
-                value, Record(), False, f"There is no record {answer}, which {value} was said to be."
-            )
+            message = f"There is no record {answer}, which {value} was said to be."
+            if answer == value:
+                message = f"There is no record {value}. Say which stored record this person is."
+            return _doubt(value, Record(), False, message)
         if fault := _alteration(value) or contradicting_ages(person.details):
             return _doubt(value, Record(), False, fault)
 
@@ -242,6 +243,13 @@ class Identifier:
         return questions
 
 
+def other_numbers(hospital: Hospital) -> dict[str, str]:
+    """The record number that each remembered number without an issuer stands for."""
+    numbers = PatientNumber.objects.filter(hospital=hospital, issuer="", is_record_number=False)
+    in_use = numbers.exclude(patient__state=Patient.State.EMPTY)
+    return dict(in_use.values_list("value", "patient__record_number"))
+
+
 def remember_numbers(hospital: Hospital, numbers: Mapping[int, Iterable[Number]]) -> None:
     """Once people are saved, keeps the numbers that they came under, by patient id, for the next time."""
     for ids in in_chunks(numbers):
@@ -287,10 +295,15 @@ def _alteration(value: str) -> str:
     )
 
 
+def digits_of(value: str) -> str:
+    """What a spreadsheet keeps of a number. Blank if it has anything but digits."""
+    digits = value.removesuffix(".0").lstrip("0")
+    return digits if digits.isascii() and digits.isdecimal() else ""
+
+
 def _spellings(value: str) -> set[str]:
     """The other numbers that are this one with leading zeros or ".0" gained or lost."""
-    digits = value.removesuffix(".0").lstrip("0")
-    if not (digits.isascii() and digits.isdecimal()):
+    if not (digits := digits_of(value)):
         return set()
     return {
         f"{digits}.0",

@@ -11,13 +11,22 @@ from core.csv_files import UnreadableFile
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import columns, limits
-from patients.exchange.identity import Identified, Identifier, Number, Person, Question, remember_numbers
+from patients.exchange.identity import (
+    Identified,
+    Identifier,
+    Number,
+    Person,
+    Question,
+    other_numbers,
+    remember_numbers,
+)
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
 from patients.exchange.made_up_numbers import EarlierRows
 from patients.exchange.mapping import Mapping
 from patients.exchange.messages.files import MessageImport
 from patients.exchange.messages.vocabulary import Vocabulary
+from patients.exchange.newcomers import Newcomers
 from patients.exchange.parse_rows import ParsedRow, RowParser
 from patients.exchange.plan_changes import merged_record_numbers, plan_patient
 from patients.exchange.readers.detect_format import FileReaders
@@ -64,9 +73,10 @@ class ImportPipeline:
         self.refused = RefusedRows()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue(bulk.hospital.pk)
-        self._survivors = merged_record_numbers(bulk.hospital) | {
-            sent: stored for sent, stored in answers.items() if stored
-        }
+        # Rows are gathered under one number for each patient, whichever number they came under.
+        merged = merged_record_numbers(bulk.hospital)
+        leads = other_numbers(bulk.hospital) | {sent: stored for sent, stored in answers.items() if stored}
+        self._survivors = merged | {sent: merged.get(stored, stored) for sent, stored in leads.items()}
         self._stage = StagingStore()
         self._vocabulary = Vocabulary(self._catalogue, bulk.hospital.time_zone, mapping)
         self.messages = MessageImport(bulk, self._vocabulary, self._identifier, self.report)
@@ -165,24 +175,41 @@ class ImportPipeline:
         number = patient.record_number
         lines = [readers[sheet].read(row, cells) for sheet, rows in patient.by_sheet() for row, cells in rows]
         self._check_record_number(number, lines)
+        by_other_number: dict[str, list[ParsedRow]] = {}
         for line in lines if self._survivors else ():
             if (written := line.layout.record_number((line.number, line.cells))) != number:
-                # A merge, or an answer, already chose between the two names and birth dates.
+                by_other_number.setdefault(written, []).append(line)
+        for written, own in by_other_number.items():
+            if written in self.report.answers:
+                self.numbers.setdefault(number, []).append(Number(written))
+            elif question := self._identifier.identify([_person(written, own)])[0].question:
+                self._ask(question, own)
+            for line in own:  # A merge, or an answer, already chose between the two names and birth dates.
                 line.entries = [entry for entry in line.entries if entry.variable not in fields.IDENTITY]
-                if written in self.report.answers:
-                    self.numbers.setdefault(number, []).append(Number(written))
         return lines
 
     def _identify(self, parsed: list[tuple[str, list[ParsedRow]]]) -> list[Identified]:
         people = {
-            number: Person.of(
-                [Number(number)], (e for line in lines if not line.faults for e in line.entries)
-            )
-            for number, lines in parsed
-            if number and number.isprintable()
+            number: _person(number, lines) for number, lines in parsed if number and number.isprintable()
         }
         found = dict(zip(people, self._identifier.identify(list(people.values())), strict=True))
+        for number, lines in parsed:
+            each = found.get(number)
+            if (
+                not each
+                or each.stored.entries
+                or each.question
+                or not self._identifier.may_ask_if_new(number)
+            ):
+                continue
+            # An export comes from a registry that already kept its patients apart.
+            if columns.ENTERED_VALUE not in lines[0].layout.parts:
+                found[number] = each._replace(question=self._newcomers.meet(number, people[number].details))
         return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
+
+    @cached_property
+    def _newcomers(self) -> Newcomers:
+        return Newcomers(self._stage.record_numbers())
 
     def _plan(self, found: Identified, lines: list[ParsedRow]) -> Plan | None:
         number, stored, question, _ = found
@@ -198,11 +225,14 @@ class ImportPipeline:
             question = Question(number, like, True, message)
         if question is None:
             return plan
+        self._ask(question, lines)
+        return None
+
+    def _ask(self, question: Question, lines: list[ParsedRow]) -> None:
         for line in lines:
             line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), question.message))
         if question.stored_number and len(self.report.questions) < limits.ERRORS_LISTED:
             self.report.questions.append(question._asdict() | {"row": lines[0].number})
-        return None
 
     @cached_property
     def _earlier_rows(self) -> EarlierRows:
@@ -240,3 +270,7 @@ class ImportPipeline:
             for line in lines:
                 if not line.is_malformed and (line.entries or line.faults or not line.left_out):
                     line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), str(refusal)))
+
+
+def _person(number: str, lines: list[ParsedRow]) -> Person:
+    return Person.of([Number(number)], (entry for line in lines if not line.faults for entry in line.entries))

@@ -10,6 +10,7 @@ from core.csv_files import ENCODINGS
 from patients.exchange import limits
 
 MOST_CODES_LISTED = 1_000
+MOST_TIMES_LISTED = 100
 
 
 class Fault(NamedTuple):
@@ -28,9 +29,11 @@ def strip_command_options(message: str) -> str:
     return re.sub(r' \(--[a-z-]+(?: "[^"]*"| [^()]*)?\)', "", message)
 
 
-def warnings_of(files: list[dict[str, Any]]) -> list[str]:
+def warnings_of(report: dict[str, Any]) -> list[str]:
     """What can be imported as it stands, but deserves a look first."""
-    warnings = []
+    files, warnings = report["files"], list(report["unusual_times"])
+    if more := report["unusual_time_count"] - len(warnings):
+        warnings.append(f"There are {more + len(warnings):,} unusual times in all.")
     for file in files:
         where = f"{file['name']}: " * (len(files) > 1)
         if accented := file.get("accented"):
@@ -61,6 +64,8 @@ class Report:
     is_saved: bool = False
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # By reason and code.
     changes: list[dict[str, str]] = field(default_factory=list)  # The first values that were replaced.
+    unusual_times: list[str] = field(default_factory=list)  # The first of them, each with its record number.
+    unusual_time_count: int = 0
     files: list[dict[str, Any]] = field(default_factory=list)  # How each was read.
     skipped_sheets: list[dict[str, Any]] = field(default_factory=list)
     is_stale: bool = False  # Nothing was saved, because the import no longer did what its review had shown.
@@ -95,6 +100,11 @@ class Report:
             key if key in self.left_out or len(self.left_out) < MOST_CODES_LISTED else (reason, "")
         ] += 1
 
+    def note_unusual_time(self, record_number: str, message: str) -> None:
+        self.unusual_time_count += 1
+        if len(self.unusual_times) < MOST_TIMES_LISTED:
+            self.unusual_times.append(f"Record {record_number}: {message}")
+
     def forget_changes(self) -> None:
         """For an import that was refused, and so changed nothing."""
         self.patients = self.visits = self.observations = self.new_patients = 0
@@ -126,6 +136,8 @@ class Report:
                 for (reason, code), count in self.left_out.most_common()
             ],
             "changes": self.changes,
+            "unusual_times": self.unusual_times,
+            "unusual_time_count": self.unusual_time_count,
             "files": self.files,
             "skipped_sheets": self.skipped_sheets,
             "digest": self.digest,

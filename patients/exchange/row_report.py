@@ -14,6 +14,7 @@ from patients.exchange.layout import Layout
 from patients.exchange.parse_rows import ParsedRow
 from patients.exchange.plan_changes import describe_entry
 from patients.exchange.report import Fault, Report
+from patients.records.admission_times import unusual_times
 from patients.records.entries import (
     FIELD_LABELS,
     ONCE_PER_PATIENT,
@@ -23,6 +24,7 @@ from patients.records.entries import (
     Reference,
     slot_of,
 )
+from patients.records.times import TIME_UNIT
 from patients.records.validation import Plan
 
 MOST_CHANGES_SHOWN = 100
@@ -58,6 +60,7 @@ def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) ->
     report.patients += 1
     report.visits += sum(slot_of(VISIT, each) in plan.after.entries for each in encounters)
     report.observations += sum(entry.variable not in FIELD_LABELS for entry in plan.changed)
+    _note_unusual_times(report, number, plan)
     if not plan.before.entries:
         report.new_patients += 1
         return set()
@@ -66,6 +69,15 @@ def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) ->
     for entry, old in list(replaced.items())[: MOST_CHANGES_SHOWN - len(report.changes)]:
         report.changes.append({"record_number": number} | _change(old, entry, catalogue))
     return set(map(_reference_of, replaced))
+
+
+def _note_unusual_times(report: Report, number: str, plan: Plan) -> None:
+    """Those that the form would ask to have confirmed, such as a wire that a slip has put on the next day."""
+    written = {(entry.encounter, entry.variable) for entry in plan.changed if entry.unit == TIME_UNIT}
+    for admission in plan.after.admissions if written else ():
+        for first, second, message in unusual_times(admission):
+            if (admission.id, first) in written or (admission.id, second) in written:
+                report.note_unusual_time(number, message)
 
 
 def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:

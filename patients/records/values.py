@@ -113,6 +113,9 @@ def read_entry(
         fold_name(word): choice["code"] for choice in variable.choices for word in choice.get("synonyms", [])
     }
     words = synonyms | (YES_NO_WORDS if variable.kind == Variable.Kind.YES_NO else {})
+    # Where "yes" is an answer, so are "Y" and "oui". A digit could be the code of another answer.
+    if (said := YES_NO_WORDS.get(fold_name(typed))) and typed.isalpha():
+        words = {fold_name(typed): answer for answer in [synonyms.get(said)] if answer} | words
     return Entry(key, *when, read_answer(variable.name, typed, variable.levels, words))
 
 

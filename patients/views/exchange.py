@@ -116,7 +116,7 @@ def review(request: HttpRequest, import_id: int) -> HttpResponse:
         "form": form,
         "grids": grids,
         "codes": codes,
-        "warnings": warnings_of(report["files"]),
+        "warnings": warnings_of(report),
         "accented": [text for file in report["files"] for text in file.get("accented", [])][:8],
         "may_replace": SavedMapping.objects.filter(hospital=transfer.hospital)
         .exclude(name=mapping.title)

@@ -9,6 +9,7 @@ import pytest
 from core.errors import UserError
 from patients.exchange.exporting import export_here
 from patients.exchange.new_hospital import provisional_hospital
+from patients.exchange.report import warnings_of
 from tests.exchange.conftest import counts
 
 HEAD = "record_number,birth_date,admission_number,heart_attack,call_at,arrived_at,wire_at,discharged_at,"
@@ -176,3 +177,18 @@ def test_the_template_for_admissions_loads_once_it_is_filled_in(cast, client_of,
     filled = {"record_number": "1", "birth_date": "1950-01-01", "arrived_at": "2024-05-05 10:00"}
     desk.load(headings + ",".join(filled.get(name, "") for name in headings.strip().split(",")))
     assert desk.records()["1"].admissions[0].is_open
+
+
+TIMED = "record_number,birth_date,arrived_at,reperfusion,wire_at\n7,1950-01-02,2025-11-21 {},primary_pci,{}\n"
+
+
+def test_a_wire_that_a_slip_puts_on_the_next_day_is_worth_a_look(desk):
+    (warning,) = warnings_of(desk.load(TIMED.format("10:20", "10:05")))
+    assert warning.startswith("Record 7: ") and "23 h 45 min after the arrival" in warning
+    assert warnings_of(desk.load(TIMED.format("10:20", "10:05"))) == []
+    assert warnings_of(desk.load(TIMED.format("10:20", "11:05"))) == []
+
+
+def test_times_whose_leading_zero_a_spreadsheet_dropped_are_read(desk):
+    desk.load(TIMED.format("815", "905"))
+    assert [desk.values("7", key)[0][11:16] for key in ("arrived_at", "wire_at")] == ["08:15", "09:05"]

@@ -5,6 +5,7 @@ import pytest
 from hospitals.gate import Gate
 from patients.exchange.identity import Identifier, Number, Person, remember_numbers
 from patients.records.merge import merge_patients
+from tests.exchange.samples import PATIENT, bundle
 from tests.fixtures.records import add_patient, entries
 
 NAMED = "record_number,family_name,given_name,sex,birth_date,visit_date,sbp\n"
@@ -80,6 +81,49 @@ def test_lost_zeros_are_noticed_unless_it_is_plainly_somebody_else(desk, stored,
     desk.load(heading + f"{stored},female,70,2023-01-15\n")
     assert f"record {stored}" in desk.refusal(heading + f"{sent},female,70,2023-03-01\n")["message"]
     assert desk.load(heading + f"{sent},male,41,2023-03-01\n")["new_patients"] == 1
+
+
+@pytest.mark.parametrize(("answer", "pressures"), [("1001", [[140, 120]]), ("", [[120], [140]])])
+def test_one_person_under_two_new_numbers_of_one_file_is_asked_about(desk, answer, pressures):
+    file = NAMED + SEAN + "77,MURPHY,Sean,male,1978-06-12,2023-02-01,120\n"
+    assert "and so is 1001, which has the same name and birth date" in desk.refusal(file)["message"]
+    desk.load(file, answers={"77": answer})
+    assert sorted(desk.values(number, "sbp") for number in desk.records()) == pressures
+    assert desk.load(file)["patients"] == 0
+
+
+def test_rows_under_a_remembered_number_are_compared_with_the_patients_other_rows(desk):
+    file = NAMED + SEAN + "77,Murphy,Sean,male,1978-06-12,2023-02-01,120\n"
+    desk.load(file, answers={"77": "1001"})
+    clash = file.replace("01-05", "03-01").replace("02-01", "03-01")
+    assert "for the same patient and date" in desk.refusal(clash)["message"]
+
+
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_somebody_else_under_a_merged_or_remembered_number_is_a_question(desk, is_merged):
+    desk.load(NAMED + SEAN + SEAN.replace("1001", "77"), answers={"77": "" if is_merged else "1001"})
+    if is_merged:
+        merge_patients(Gate.operator(), *(desk.records()[number].patient_id for number in ("1001", "77")))
+    file = NAMED + "77,Patel,Asha,female,1940-02-02,2023-02-01,120\n"
+    assert "may be somebody else" in desk.refusal(file)["message"]
+    (question,) = desk.send(file)["questions"]
+    desk.load(file, answers={"77": question["stored_number"]})
+    assert (desk.values("1001", "sbp"), desk.values("1001", "family_name")) == ([140, 120], ["Murphy"])
+
+
+def test_zeros_that_only_some_rows_of_a_file_have_lost_are_noticed(desk):
+    file = "record_number,sex,age,visit_date\n0077,female,70,2023-01-15\n77,{},2023-03-01\n"
+    assert "and so is 0077" in desk.refusal(file.format("female,70"))["message"]
+    assert desk.load(file.format("male,41"))["new_patients"] == 2
+
+
+@pytest.mark.parametrize(("answer", "patients"), [("007", 1), ("", 2)])
+def test_one_person_under_two_new_numbers_of_one_bundle_is_asked_about(desk, answer, patients):
+    named = PATIENT | {"name": [{"family": "Murphy"}], "birthDate": "1954-02-03"}
+    file = bundle(named, named | {"id": "p2", "identifier": [{"value": "8"}]})
+    assert "and so is 007" in desk.refusal(file)["message"]
+    assert desk.load(file, answers={"8": answer})["new_patients"] == patients
+    assert desk.load(file)["patients"] == 0
 
 
 def test_made_up_numbers_rest_on_the_rows_and_not_on_the_files_name(desk):

@@ -301,3 +301,10 @@ def test_refused_rows_keep_the_date_order_decimal_mark_and_unit_of_their_file(de
     assert b"cholesterol (mg/dL)" in refused
     desk.load(refused.replace(b",fast", b",120"))
     assert (str(desk.records()["2"].visits[0].when), desk.values("2", "ck")) == ("4 Mar 2022", [1250])
+
+
+def test_short_and_foreign_words_for_yes_and_no_answer_a_choice_but_digits_do_not(desk):
+    heading = "Hospital No,DOB,Date seen,Smoking\n"
+    desk.load(heading + "1,1950-01-02,2024-01-15,Y\n1,1950-01-02,2024-02-15,nein\n")
+    assert desk.values("1", "smoking") == ["current", "not_current"]
+    assert "not an answer" in desk.refusal(heading + "1,1950-01-02,2024-03-15,1\n")["message"]

@@ -67,7 +67,8 @@ def test_somebody_else_under_a_known_number_is_refused(desk):
 
 def test_rows_follow_a_merge_and_are_refused_for_a_deleted_record(desk):
     kept, duplicate, deleted = (
-        add_patient(desk.hospital, number, birth_date="1950-01-02") for number in "123"
+        add_patient(desk.hospital, number, birth_date=born)
+        for number, born in {"1": "1950-01-02", "2": "1950-01-01", "3": "1950-01-02"}.items()
     )
     save_record(Gate.operator(), duplicate, [Entry("merged_into", text=str(kept.pk))])
     save_record(Gate.operator(), deleted, [Entry("deleted", text="yes")])

@@ -8,14 +8,16 @@ from operator import itemgetter
 
 from core.bulk_sql import in_chunks
 from core.errors import UserError
-from patients.exchange import limits
+from patients.exchange import fhir_terms, limits
 from patients.exchange.descriptions import Description, differences
-from patients.exchange.identity import Identified, Identifier, Person
+from patients.exchange.identity import Identified, Identifier, Number, Person
 from patients.exchange.messages.log import read_log, remember_people, write_log
-from patients.exchange.messages.message import Item, Message
+from patients.exchange.messages.message import Item, Message, Statement, Status
+from patients.exchange.messages.moves import logged_holders, withdrawal
 from patients.exchange.messages.plan import Outcome, plan_statements
 from patients.exchange.messages.store import statement_for, subject_of
 from patients.exchange.messages.vocabulary import Vocabulary
+from patients.exchange.newcomers import Newcomers
 from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import count_plan
 from patients.records.bulk import BulkBatch
@@ -24,6 +26,7 @@ from patients.records.read import PATIENTS_PER_QUERY
 from patients.records.record import Record
 
 _ITEMS_AT_A_TIME = 10_000
+_NO_ROW = 0  # Of a withdrawal that follows from what was sent about another patient.
 Group = list[tuple[str, list[Item]]]  # By record number.
 
 
@@ -42,7 +45,7 @@ class MessageImport:
         self._count = 0
         self._store = sqlite3.connect("")  # A private file, which vanishes with the process.
         self._store.execute("PRAGMA journal_mode = OFF")
-        self._store.execute("CREATE TABLE items (person INTEGER, item BLOB)")
+        self._store.execute("CREATE TABLE items (person INTEGER, key TEXT, is_revised INTEGER, item BLOB)")
         self._store.execute("CREATE TABLE people (person INTEGER PRIMARY KEY, number TEXT)")
 
     def close(self) -> None:
@@ -67,16 +70,19 @@ class MessageImport:
             rows = (
                 (
                     self._places.setdefault(item.person, len(self._places)),
+                    ascii(item.statement.key),
+                    _may_have_moved(item),
                     pickle.dumps((item.row, item.statement, file, item.row in left_out)),
                 )
                 for item in message.items
             )
-            self._store.executemany("INSERT INTO items VALUES (?, ?)", rows)
+            self._store.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", rows)
         tests = list(self._vocabulary.tests.values())
         report.files.append({"name": file, "encoding": encoding, "dates": "", "columns": [], "tests": tests})
 
     def plan_and_write(self, progress: Callable[[float], None], *, skip_invalid: bool) -> None:
         doubts, done = self._identify(), 0
+        self._withdraw_moved(doubts)
         for group in self._groups():
             progress(done / self._count)
             stored = self._bulk.stored([number for number, _ in group])
@@ -112,10 +118,15 @@ class MessageImport:
         """Gives each person a record number. Returns why some can have none."""
         doubts: dict[Person, str] = {}
         first: dict[str, Person] = {}  # Of the new patients, by number.
+        newcomers = Newcomers(person.numbers[0].value for person in self._places)
         for people in in_chunks(self._places):
             for person, (number, stored, question, _) in zip(
                 people, self._identifier.identify(people), strict=True
             ):
+                if question and not stored.entries and self._report.answers.get(number) in first:
+                    number, question = self._report.answers[number], None
+                elif not (question or stored.entries) and self._may_be_doubled(number, person):
+                    question = newcomers.meet(number, person.details)
                 if question:
                     doubts[person] = question.message
                     if question.stored_number and len(self._report.questions) < limits.ERRORS_LISTED:
@@ -128,6 +139,43 @@ class MessageImport:
                     doubts[person] = f"Number {number} {doubt}"
                 self._store.execute("INSERT INTO people VALUES (?, ?)", (self._places[person], number))
         return doubts
+
+    def _withdraw_moved(self, doubts: dict[Person, str]) -> None:
+        """Adds a withdrawal for each patient from whom the sender has moved something."""
+        people = list(self._places)
+        revised: dict[str, list[tuple[str, str, Statement]]] = {}  # By key: record number, file, statement.
+        held: dict[tuple[str, str], list[Statement]] = {}  # By record number and key.
+        rows = self._store.execute(
+            "SELECT number, person, is_revised, item FROM items JOIN people USING (person)"
+            " WHERE key IN (SELECT key FROM items WHERE is_revised) ORDER BY items.rowid"
+        )
+        for number, place, is_revised, packed in rows:
+            if people[place] not in doubts:
+                _, statement, file, _ = pickle.loads(packed)
+                held.setdefault((number, statement.key), []).append(statement)
+                if is_revised:
+                    revised.setdefault(statement.key, []).append((number, file, statement))
+        source_ids = {each.source_id for some in revised.values() for _, _, each in some}
+        for number, log in logged_holders(self._bulk.hospital, source_ids):
+            for statement in reversed(log):
+                if statement.key in revised:
+                    held.setdefault((number, statement.key), []).insert(0, statement)
+        for (number, key), versions in held.items():
+            for new_number, file, statement in revised[key]:
+                if new_number != number and (taken_back := withdrawal(statement, versions)):
+                    self._add_withdrawal(number, file, taken_back)
+
+    def _add_withdrawal(self, number: str, file: str, statement: Statement) -> None:
+        place = self._places.setdefault(Person((Number(number),), ()), len(self._places))
+        self._store.execute("INSERT OR IGNORE INTO people VALUES (?, ?)", (place, number))
+        packed = pickle.dumps((_NO_ROW, statement, file, False))
+        self._store.execute("INSERT INTO items VALUES (?, '', 0, ?)", (place, packed))
+        self._count += 1
+
+    def _may_be_doubled(self, number: str, person: Person) -> bool:
+        """An export comes from a registry that already kept its patients apart."""
+        is_exported = person.numbers[0].issuer.startswith(fhir_terms.HOSPITAL)
+        return not is_exported and self._identifier.may_ask_if_new(number)
 
     def _groups(self) -> Iterator[Group]:
         """As many patients as one short transaction takes."""
@@ -175,6 +223,8 @@ class MessageImport:
             left_out = [each for each in statements if each in outcome.left_out]
             for why in dict.fromkeys(refusals):
                 report.refuse(Fault(file, row, None, why))
+            if row == _NO_ROW:
+                continue
             for statement in left_out:
                 report.leave_out(outcome.left_out[statement], subject_of(statement))
             report.rows["left_out"] -= (file, row) in self._noted and bool(refusals or own)
@@ -184,6 +234,12 @@ class MessageImport:
                 report.rows["added" if own.isdisjoint(plan.before.entries) else "updated"] += 1
             elif (file, row) not in self._noted and any(each.entries for each in statements):
                 report.rows["left_out" if left_out else "unchanged"] += 1
+
+
+def _may_have_moved(item: Item) -> bool:
+    statement = item.statement
+    is_later = item.is_revised or statement.status is Status.CORRECTED
+    return is_later and bool(statement.source_id and statement.entries) and not statement.is_exported
 
 
 def _clash(first: Person, second: Person) -> str:

@@ -53,6 +53,7 @@ class Item(NamedTuple):
     person: Person
     statement: Statement
     file: str = ""
+    is_revised: bool = False  # Its sender numbers it as a later version than the first.
 
 
 class LeftOut(NamedTuple):

@@ -148,7 +148,10 @@ class FhirReader:
             with suppress(InvalidValue, NotLoaded):
                 message.items.append(Item(resource.number, self._person(resource, report), statement))
         else:
-            message.items.append(Item(resource.number, self._person(resource, report), statement))
+            version = text(body, "meta", "versionId")
+            is_revised = version.isdecimal() and version.lstrip("0") not in ("", "1")
+            person = self._person(resource, report)
+            message.items.append(Item(resource.number, person, statement, is_revised=is_revised))
 
     def _outline(self, resource: Resource, report: Json) -> Statement:
         body, kind = resource.body, resource.body["resourceType"]
