@@ -85,6 +85,12 @@ class OutcomesForm(RecordForm):
     def _say_death(self) -> None:
         said = self.cleaned_data
         is_taken_back = self.record.death and not said["has_died"]
+        stay = self.record.fatal_admission
+        if is_taken_back and stay:
+            self.add_error(
+                "has_died", f"The admission of {stay.when} ended in death. Correct its discharge instead."
+            )
+            return
         if is_taken_back:
             said |= {fields.DEATH_CAUSE: "", fields.DEATH_CODE: ""}
         died = None if is_taken_back else self.read_date(fields.DEATH, self.record.death)

@@ -77,7 +77,7 @@ def _stage(editor: RecordEditor, admission: Encounter | None, name: str) -> Http
     if is_saving(request) and sheet.draft.is_valid and editor.save(sheet.draft.entries):
         record = read_record(patient.pk)
         if record.version != editor.current.version:
-            messages.success(request, f"{STAGES[name]} is saved.")
+            messages.success(request, f"{STAGES[name]} is saved.{_death_in_words(editor.current, record)}")
         saved = sheet.draft.saved_in(record)
         return _go_on(editor, saved) if saved else redirect(patient)
     today = today_in(patient.hospital.time_zone)
@@ -105,9 +105,20 @@ def _contact(editor: RecordEditor, admission: Encounter, name: str) -> HttpRespo
     if is_saving(request) and sheet.is_untouched and (sheet.contact or "save" not in request.POST):
         return _go_on(editor, admission)
     if is_saving(request) and sheet.draft.is_valid and editor.save(sheet.draft.entries):
-        messages.success(request, f"The follow-up at {follow_up.label.lower()} is saved.")
+        death = _death_in_words(editor.current, read_record(patient.pk))
+        messages.success(request, f"The follow-up at {follow_up.label.lower()} is saved.{death}")
         return _go_on(editor, admission)
     return _form_page(editor, admission, name, sheet, keys, is_contact=True)
+
+
+def _death_in_words(before: Record, after: Record) -> str:
+    """A sentence for a save that recorded, moved or took back the patient's death."""
+    if after.death == before.death:
+        return ""
+    if after.death is None:
+        return " The patient is no longer recorded as having died."
+    day = "" if after.death.day is None else f" on {after.death}"
+    return f" The patient is recorded as having died{day}."
 
 
 def _form_page(

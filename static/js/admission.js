@@ -71,6 +71,16 @@
     continueSeries(target.closest("[data-row]"));
   });
   form.querySelectorAll("[data-row]").forEach(continueSeries);
+
+  // The day of the contact is seldom the day of death, so "Died" asks for the date afresh.
+  const { status, date } = form.elements;
+  if (status && status.value !== "died") {
+    status.addEventListener("change", () => {
+      if (status.value === "died" && date.value === date.defaultValue) date.value = "";
+      else if (status.value !== "died" && !date.value) date.value = date.defaultValue;
+    });
+  }
+
   form.querySelector("[data-unfold]")?.addEventListener("click", ({ currentTarget: button }) => {
     button.ariaPressed = form.classList.toggle("is-unfolded");
   });

@@ -298,6 +298,40 @@ def test_follow_up_contacts_record_survival_and_death(ward):
     assert [each.kind for each in ward.record.encounters] == ["", "admission", "follow_up", "follow_up"]
 
 
+def save_outcomes(ward, **typed):
+    path = f"/patients/{ward.patient.pk}/outcomes/"
+    return ward.client.post(path, form_of(ward.client.get(path)) | typed)
+
+
+def test_outcomes_refuses_to_take_back_a_death_that_ended_an_admission(ward):
+    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
+    assert "The admission of 20 Nov 2025 ended in death" in words_of(save_outcomes(ward, has_died=""))
+
+
+def test_a_death_with_a_cause_follows_the_corrected_discharge(ward):
+    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
+    save_outcomes(ward, death_cause="mi")
+    saved = ward.save("discharge", discharged_at="25 Nov 1400")
+    assert "having died on 25 Nov 2025" in words_of(ward.client.get(saved.url))
+    assert (ward.record.death.date, ward.record.text("death_cause")) == (date(2025, 11, 25), "mi")
+    saved = ward.save("discharge", discharge_status="home")
+    assert "no longer recorded as having died" in words_of(ward.client.get(saved.url))
+    assert (ward.record.death, ward.record.text("death_cause")) == (None, "")
+
+
+def test_a_discharge_before_a_result_of_the_stay_has_to_be_confirmed(ward):
+    ward.save("stay", {"v.hs_troponin_t.time": "26 Nov 0600"}, hs_troponin_t="52")
+    assert "a result of 26 Nov 2025" in words_of(ward.refusal("discharge", discharged_at="24 Nov 1400"))
+    ward.save("discharge", discharged_at="26 Nov 1400")
+
+
+def test_an_admission_is_not_moved_over_its_follow_up_contact(ward):
+    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="home")
+    ward.save("30-days", {"date": "2025-12-22", "status": "alive"})
+    assert "22 Dec 2025 would fall within the stay" in words_of(ward.refusal("move", {"date": "2025-12-20"}))
+    ward.save("move", {"date": "2025-11-21"})
+
+
 @pytest.mark.parametrize("day", [None, 120, "2015-05-01"])
 def test_an_imported_attack_without_times_opens_and_can_be_corrected(cast, doctor, day):
     values = {"heart_attack": "nstemi", "sbp": "140 mmHg", "onset_time": "after supper", "age": 61}

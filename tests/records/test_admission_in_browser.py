@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 from playwright.sync_api import expect
 
 from patients.models import Patient
@@ -93,3 +95,18 @@ def test_an_open_transfer_with_a_refused_time_is_accessible_and_keeps_what_was_t
     page.goto(patient.get_absolute_url())
     expect(page.get_by_role("link", name="Open the admission")).to_be_visible()
     assert_accessible(page)
+
+
+def test_a_death_at_follow_up_does_not_take_the_day_of_the_contact(new_page, cast):
+    arrived = date.today() - timedelta(days=40)
+    patient = add_patient(cast.hospital, visits={str(arrived): {"heart_attack": "stemi"}})
+    (stay,) = read_record(patient.pk).admissions
+    page = new_page(cast.doctor)
+    page.goto(f"/patients/{patient.pk}/admissions/{stay.key}/stages/30-days/")
+    day = page.locator("#date")
+    expect(day).not_to_have_value("")
+    offered = day.input_value()
+    page.select_option("#status", "died")
+    expect(day).to_have_value("")
+    page.select_option("#status", "alive")
+    expect(day).to_have_value(offered)

@@ -20,13 +20,30 @@ from patients.forms.admission.times import (
 from patients.forms.dates import counts_days, format_instant, format_when, read_required_when
 from patients.forms.values import LONGEST_SOURCE_ID, CheckedValue, TypedValue
 from patients.models import Variable
+from patients.models.variable import UNKNOWN
 from patients.records.admission_times import unusual_times
 from patients.records.conflicts import Rebase
 from patients.records.dates import CALENDAR, NO_DATE, When, date_of
-from patients.records.encounters import ARRIVAL_ROUTE, ARRIVED_AT, DISCHARGED_AT, TIME_LABELS, Encounter
-from patients.records.entries import ADMISSION, VISIT, Entry
+from patients.records.encounters import (
+    ARRIVAL_ROUTE,
+    ARRIVED_AT,
+    DIED,
+    DISCHARGE_STATUS,
+    DISCHARGED_AT,
+    TIME_LABELS,
+    Encounter,
+)
+from patients.records.entries import (
+    ADMISSION,
+    DEATH,
+    DEATH_CAUSE,
+    DEATH_CODE,
+    FOLLOW_UP_CONTACT,
+    VISIT,
+    Entry,
+)
 from patients.records.errors import InvalidValue, RepeatedHour
-from patients.records.moves import move
+from patients.records.moves import days_between, move
 from patients.records.placement import place
 from patients.records.record import Record
 from patients.records.times import Instant, instant_of, is_time, time_entry
@@ -150,6 +167,7 @@ class AdmissionDraft(EncounterDraft):
         self._date_results()
         self._add_header(number)
         self._add_changes(admission.id if admission else NEW)
+        self._correct_death()
         self.id = admission.id if admission else place(current, self.entries)[0].encounter
         if not self.date_error:
             self._check()
@@ -280,6 +298,19 @@ class AdmissionDraft(EncounterDraft):
         if not (own and own.day == self.when.day):
             self.date_error = self.date_error or _second_on_day(others, self.when, number)
 
+    def _correct_death(self) -> None:
+        """A death in hospital that Outcomes or a file also states follows the corrected discharge."""
+        stay, stated = self.admission, self.seen.field(DEATH)
+        if not (stay and stated and stay is self.seen.fatal_admission):
+            return
+        if stated.day not in (None, stay.discharged_on.day):
+            return
+        status, left = self.answer(DISCHARGE_STATUS), self.times.get(DISCHARGED_AT)
+        if status not in (DIED, UNKNOWN, ""):
+            self.entries += [Entry(key).removal() for key in (DEATH, DEATH_CAUSE, DEATH_CODE)]
+        elif status == DIED and left and stated.day not in (None, left.day):
+            self.entries.append(Entry(DEATH, *left.when))
+
     def _add_doubts(self) -> None:
         before, after = self.current.encounter(self.id), self.after.encounter(self.id)
         known = unusual_times(before) if before else []
@@ -289,6 +320,10 @@ class AdmissionDraft(EncounterDraft):
             reading = next((changed[key] for key in keys if key in changed), None)
             if reading and doubt not in known:
                 reading.doubt = f"{reading.doubt} {doubt.message}".strip()
+        discharge = changed.get(DISCHARGED_AT)
+        if after and discharge and discharge.instant:
+            later = _result_after(after, discharge.instant)
+            discharge.doubt = f"{discharge.doubt} {later}".strip()
 
 
 def moved_to(record: Record, admission: Encounter, date: str) -> list[Entry]:
@@ -297,12 +332,28 @@ def moved_to(record: Record, admission: Encounter, date: str) -> list[Entry]:
     others = [each for each in record.admissions if each is not admission]
     if when.day != admission.when.day and (refusal := _second_on_day(others, when, admission.number)):
         raise UserError(refusal)
+    first, last = when.day, admission.discharged_on.day
+    if first is not None and last is not None and (days := days_between(admission.when, when)):
+        for contact in (each for each in record.encounters if each.kind == FOLLOW_UP_CONTACT):
+            if contact.when.day in range(first + 1, last + days):
+                raise UserError(
+                    f"The follow-up contact of {contact.when} would fall within the stay. "
+                    "Correct its date first."
+                )
     return move(admission, when)
 
 
 def deletion_of(admission: Encounter) -> list[Entry]:
     """Results that came alone, such as a laboratory's, stay in the record."""
     return [entry.removal() for entry in admission.entries if entry.encounter == admission.id]
+
+
+def _result_after(admission: Encounter, left: Instant) -> str:
+    """A result that was entered for the stay and is dated after its end suggests a slip in one of the two."""
+    for entry in admission.values:
+        if entry.encounter == admission.id and entry.day is not None and entry.day > left.day:
+            return f"This admission has a result of {entry.when}, after the discharge ({left})."
+    return ""
 
 
 def _second_on_day(others: Sequence[Encounter], when: When, number: str) -> str:
