@@ -6,10 +6,12 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.core import context as current
 from allauth.mfa.adapter import DefaultMFAAdapter
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
 from accounts.keys import cipher
 from accounts.mail import post
+from accounts.rate_limits import log_limit_reached
 from accounts.sessions import FRESH_SECONDS, SIGNED_IN_AT
 
 OBVIOUS_MESSAGES = {"account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt"}
@@ -30,6 +32,13 @@ class AccountAdapter(DefaultAccountAdapter):
     ) -> None:
         if message_template not in OBVIOUS_MESSAGES:
             super().add_message(request, level, message_template, *args, **kwargs)
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        try:
+            super().pre_authenticate(request, **credentials)
+        except ValidationError:
+            log_limit_reached("login_failed")
+            raise
 
     def is_reauthentication_required(self, **asker: Any) -> bool:
         return time.time() - current.request.session.get(SIGNED_IN_AT, 0) > FRESH_SECONDS

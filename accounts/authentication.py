@@ -22,6 +22,9 @@ class BearerToken(TokenAuthentication):
 
     def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
         found = super().authenticate(request)
+        if found:
+            plain: Any = getattr(request, "_request", request)  # Middleware passes Django's own.
+            plain.user_id = found[0].pk  # For the log.
         if found and not found[1].may_write and request.method not in SAFE_METHODS:
             raise PermissionDenied("This token may only read. Make one that may also change things.")
         return found

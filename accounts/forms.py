@@ -1,7 +1,12 @@
-"""Forms for an address, a password, a name and an API token."""
+"""Forms for an address, a password, a name, a second factor and an API token."""
 
 from typing import Any
 
+from allauth.account import forms as account_forms
+from allauth.account.adapter import get_adapter
+from allauth.core import context
+from allauth.mfa.totp import forms as totp_forms
+from allauth.mfa.totp.internal.auth import SECRET_SESSION_KEY
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
@@ -43,6 +48,25 @@ class PasswordForm(forms.Form):
         if again != self.cleaned_data.get("password", again):
             raise forms.ValidationError("The two passwords differ.")
         return again
+
+
+class ChangePasswordForm(account_forms.ChangePasswordForm):
+    def clean_oldpassword(self) -> str:
+        """A wrong one counts towards the same lock-out as on the sign-in page."""
+        if not get_adapter().reauthenticate(self.user, self.cleaned_data["oldpassword"]):
+            raise get_adapter().validation_error("enter_current_password")
+        return self.cleaned_data["oldpassword"]
+
+
+class ActivateTOTPForm(totp_forms.ActivateTOTPForm):
+    """Keeps its key over a reload, because the phone may have scanned it already."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        session = context.request.session
+        shown = session.get(SECRET_SESSION_KEY)
+        super().__init__(*args, **kwargs)
+        if shown:
+            self.secret = session[SECRET_SESSION_KEY] = shown
 
 
 class NameForm(forms.Form):

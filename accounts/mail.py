@@ -1,6 +1,7 @@
 """Sends email from a job, so that no page waits for it. With no mail server, links go to the admin."""
 
 from datetime import datetime, timedelta
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -10,7 +11,8 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from accounts.keys import cipher
-from accounts.models import Letter, SingleUseLink
+from accounts.models import Letter, Notice, SingleUseLink, User
+from accounts.notices import notify, take_back
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
@@ -24,22 +26,26 @@ class Handover(NamedTuple):
     expires_at: datetime
 
 
-def send_mail(to: str, template: str, **context: Any) -> None:
+def send_mail(to: str, template: str, sent_by: User | None = None, **context: Any) -> None:
     """The first line of the template is the subject."""
     subject, _, body = render_to_string(f"mail/{template}.txt", context).strip().partition("\n\n")
-    post(to, subject, body)
+    post(to, subject, body, sent_by)
 
 
-def send_link(link: SingleUseLink, lifetime: timedelta, template: str, **context: Any) -> list[Handover]:
+def send_link(
+    link: SingleUseLink, lifetime: timedelta, template: str, sent_by: User | None
+) -> list[Handover]:
     """Issue the link and mail it. With no mail server it is returned instead."""
     url = link.issue(lifetime)
-    send_mail(link.email, template, link=link, url=url, **context)
+    send_mail(link.email, template, sent_by, link=link, url=url)
     return [] if settings.SENDS_MAIL else [Handover(link.email, url, link.expires_at)]
 
 
-def post(to: str, subject: str, body: str) -> None:
+def post(to: str, subject: str, body: str, sent_by: User | None = None) -> None:
     if settings.SENDS_MAIL:
-        letter = Letter.objects.create(to=to, subject=" ".join(subject.split())[:300], body=body)
+        letter = Letter.objects.create(
+            to=to, subject=" ".join(subject.split())[:300], body=body, sent_by=sent_by
+        )
         deliver.submit("Send an email", letter_id=letter.pk)
 
 
@@ -51,8 +57,26 @@ def overdue_letters() -> int:
 @job_kind(Job.Queue.SHORT, retry_on=(OSError,), most_attempts=9)
 def deliver(run: Run, letter_id: int) -> None:
     for letter in Letter.objects.filter(pk=letter_id):
-        EmailMessage(letter.subject, letter.body, to=[letter.to]).send()
+        about, senders = f"letter:{letter.pk}", [letter.sent_by] if letter.sent_by else []
+        email = f'the email "{letter.subject}" to {letter.to}'
+        try:
+            EmailMessage(letter.subject, letter.body, to=[letter.to]).send()
+        except OSError as error:
+            if not (senders and _is_final(error)):
+                if not Notice.objects.filter(about=about).exists():
+                    delay = "It is tried for four hours, and this notice goes if it gets through."
+                    notify(senders, f"The mail server has not taken {email}. {delay}", about=about)
+                raise
+            notify(senders, f"The mail server refused {email}. Check the address, and send it again.")
+        take_back(about)
         letter.delete()
+
+
+def _is_final(error: OSError) -> bool:
+    """Whether the server refuses this one email for good."""
+    if isinstance(error, SMTPRecipientsRefused):
+        return all(code >= 500 for code, _ in error.recipients.values())
+    return isinstance(error, SMTPDataError) and error.smtp_code >= 500
 
 
 def hand_over(request: HttpRequest, links: list[Handover]) -> None:

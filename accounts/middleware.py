@@ -1,32 +1,52 @@
-"""Middleware that ends old sign-ins, and requires a sign-in and a second factor."""
+"""Middleware that ends old sign-ins, and requires HTTPS, a sign-in and a second factor."""
 
 import time
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import logout
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 
-from accounts.sessions import LONGEST_SECONDS, SEEN_AT, SIGNED_IN_AT
+from accounts.models import SignIn
+from accounts.sessions import ENDED_BECAUSE, LONGEST_SECONDS, SEEN_AT, SIGN_IN, SIGNED_IN_AT, end_this_sign_in
 from core.access import access_of
 
 OPEN_WITHOUT = {"mfa_activate_totp", "account_reauthenticate", "account_logout"}
+
+
+class TokensNeedHttps(MiddlewareMixin):
+    """A program is refused, not redirected: it would go on sending its token in the clear unnoticed."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if settings.SECURE_SSL_REDIRECT and not request.is_secure() and "Authorization" in request.headers:
+            return JsonResponse(
+                {"detail": "Use https://. Revoke a token that was sent without it."}, status=403
+            )
+        return None
 
 
 class SignInClock(MiddlewareMixin):
     """A session expires SESSION_COOKIE_AGE after it was last saved. Saving once a minute spares writes."""
 
     def process_request(self, request: HttpRequest) -> None:
-        if request.user.is_authenticated:
+        # Read first: looking at the user empties a session whose password or epoch has changed.
+        sign_ins = SignIn.objects.filter(pk=request.session.get(SIGN_IN, 0))
+        sign_in = sign_ins.first() if SIGN_IN in request.session else None
+        if sign_in and sign_in.ended_because:
+            end_this_sign_in(request, sign_in.ended_because)
+        elif request.user.is_authenticated:
+            request.user_id = request.user.pk  # type: ignore[attr-defined]  # For the log.
             now = time.time()
-            if now - request.session.get(SIGNED_IN_AT, 0) > LONGEST_SECONDS:
-                logout(request)
+            if not sign_in or now - request.session[SIGNED_IN_AT] > LONGEST_SECONDS:
+                end_this_sign_in(request, "")
             elif now - request.session[SEEN_AT] > 60:
                 request.session[SEEN_AT] = now
+                sign_ins.update(seen_at=timezone.now())
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if "Cache-Control" not in response:
@@ -37,7 +57,9 @@ class SignInClock(MiddlewareMixin):
 class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         if "HX-Request" in request.headers:  # htmx would put the sign-in page inside the current one.
-            return HttpResponse(status=401)
+            # After a time-out the page stays, since it may hold a form that is not saved yet.
+            leave = {"HX-Redirect": reverse("account_login")} if ENDED_BECAUSE in request.session else {}
+            return HttpResponse(status=401, headers=leave)
         return super().handle_no_permission(request, view_func)
 
 

@@ -1,4 +1,4 @@
-"""Users, single-use links, API tokens and waiting emails."""
+"""Users, their sign-ins and notices, single-use links, API tokens and waiting emails."""
 
 from datetime import timedelta
 from typing import Any, ClassVar, Self
@@ -8,11 +8,10 @@ from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from accounts.addresses import full_url
+from accounts.addresses import full_url, link_path
 from accounts.keys import key_hash, new_key
 from core.errors import UserError
 
@@ -53,6 +52,62 @@ class User(AbstractBaseUser):
     def has_second_factor(self) -> bool:
         return Authenticator.objects.filter(user_id=self.pk, type=Authenticator.Type.TOTP).exists()
 
+    @property
+    def has_lost_access(self) -> bool:
+        return self.notices.filter(about__startswith=Notice.LOST_ACCESS).exists()
+
+
+class SignIn(models.Model):
+    """One browser's sign-in. Its session holds this row's id, and the row holds nothing that opens it."""
+
+    # The first that matches counts, because most browsers also name those that they descend from.
+    BROWSERS = {"Edg": "Edge", "Firefox": "Firefox", "Chrom": "Chrome", "CriOS": "Chrome", "Safari": "Safari"}
+    SYSTEMS = {
+        "Android": "Android",
+        "iPhone": "iPhone",
+        "iPad": "iPad",
+        "Windows": "Windows",
+        "Mac OS": "Mac",
+        "Linux": "Linux",
+    }
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="sign_ins")
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField(default=timezone.now)
+    address = models.CharField(max_length=60, blank=True)
+    user_agent = models.CharField(max_length=300, blank=True)
+    ended_because = models.CharField(max_length=400, blank=True, help_text="Its browser is shown this.")
+
+    class Meta:
+        ordering = ["-seen_at"]
+
+    def __str__(self) -> str:
+        browser = next((name for mark, name in self.BROWSERS.items() if mark in self.user_agent), "A browser")
+        system = next((name for mark, name in self.SYSTEMS.items() if mark in self.user_agent), "")
+        return f"{browser} on {system}" if system else browser
+
+
+class Notice(models.Model):
+    """Something that a person has to know. It stands above each of their pages until they dismiss it."""
+
+    LOST_ACCESS = "lost_access"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="notices")
+    about = models.CharField(max_length=60, blank=True, help_text="Lets a later event take the notice back.")
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    pinned_until = models.DateTimeField(default=timezone.now, help_text="It cannot be dismissed before then.")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.pinned_until > timezone.now()
+
 
 class LinkQuerySet(models.QuerySet[Any]):
     def unanswered(self) -> Self:
@@ -60,6 +115,11 @@ class LinkQuerySet(models.QuerySet[Any]):
 
     def withdraw(self) -> int:
         return self.unanswered().update(withdrawn_at=timezone.now())
+
+    def void(self) -> None:
+        """Their keys stop working, but they stay listed, as expired, to be sent again."""
+        for link in self.unanswered():
+            self.filter(pk=link.pk).update(key_hash=key_hash(new_key()), expires_at=timezone.now())
 
     def with_key(self, key: str) -> Any:
         return self.filter(key_hash=key_hash(key)).first()
@@ -99,8 +159,7 @@ class SingleUseLink(models.Model):
         self.key_hash, self.sent_at = key_hash(key), timezone.now()
         self.expires_at = self.sent_at + lifetime
         self.save(update_fields=["key_hash", "sent_at", "expires_at"] if self.pk else None)
-        # In the query, because paths are logged.
-        return full_url(reverse(self.url_name, query={"key": key}))
+        return full_url(link_path(self.url_name, key))
 
     def use(self) -> None:
         """A conditional UPDATE, so that of two requests only one goes on."""
@@ -146,6 +205,13 @@ class Letter(models.Model):
     to = models.EmailField()
     subject = models.CharField(max_length=300)
     body = models.TextField()
+    sent_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        null=True,
+        on_delete=models.SET_NULL,
+        related_name="+",
+        help_text="Who is told if the mail server does not take it.",
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -14,7 +14,7 @@ ALLAUTH_PAGES = {
     "account_logout": ("logout/", account.logout),
     "account_inactive": ("inactive/", account.account_inactive),
     "account_reauthenticate": ("reauthenticate/", account.reauthenticate),
-    "account_change_password": ("password/change/", account.password_change),
+    "account_change_password": ("password/change/", views.change_password),
     "mfa_index": ("2fa/", second_factor.index),
     "mfa_authenticate": ("2fa/authenticate/", second_factor.authenticate),
     "mfa_reauthenticate": ("2fa/reauthenticate/", second_factor.reauthenticate),
@@ -26,6 +26,9 @@ ALLAUTH_PAGES = {
 
 urlpatterns = [
     path("", views.account, name="account"),
+    path("sign-ins/", views.sign_ins, name="sign-ins"),
+    path("sign-ins/<int:sign_in_id>/end/", views.end_sign_in, name="sign-in-end"),
+    path("notices/<int:notice_id>/dismiss/", views.dismiss_notice, name="notice-dismiss"),
     path("sign-out-elsewhere/", views.sign_out_elsewhere, name="sign-out-elsewhere"),
     path("tokens/", views.api_tokens, name="api-tokens"),
     path("tokens/<int:token_id>/revoke/", views.revoke_token, name="token-revoke"),

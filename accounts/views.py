@@ -1,19 +1,21 @@
 """The pages of one's own account: name, sign-ins, API tokens, and choosing a password."""
 
+from allauth.account import views as allauth_views
 from allauth.account.decorators import reauthentication_required
 from django.contrib import messages
 from django.contrib.auth import login
-from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST, require_safe
 
-from accounts import passwords, tokens
+from accounts import notices, passwords, sessions, tokens
 from accounts.forms import NameForm, PasswordForm, TokenForm
+from accounts.links import link_page
 from accounts.models import PasswordLink, SingleUseLink, User
-from accounts.sessions import end_other_sign_ins
 from accounts.signals import audit_own_account
 from core.access import access_of
+from core.errors import UserError
 from core.views import form_page, posted, refusal_on
 
 
@@ -31,13 +33,48 @@ def account(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/account.html", page)
 
 
+@require_safe
+def sign_ins(request: HttpRequest) -> HttpResponse:
+    page = {
+        "sign_ins": sessions.live_sign_ins(access_of(request).user),
+        "here": request.session[sessions.SIGN_IN],
+    }
+    return render(request, "accounts/sign_ins.html", page)
+
+
 @require_POST
+@reauthentication_required
+def end_sign_in(request: HttpRequest, sign_in_id: int) -> HttpResponse:
+    sessions.end_sign_in(access_of(request).user, sign_in_id)
+    messages.success(request, "That sign-in has ended.")
+    return redirect("sign-ins")
+
+
+@require_POST
+@reauthentication_required
 def sign_out_elsewhere(request: HttpRequest) -> HttpResponse:
     gate = access_of(request)
-    end_other_sign_ins(request, gate.user)
+    sessions.end_other_sign_ins(request, gate.user)
     audit_own_account("sign_in.ended_elsewhere", gate.user)
     messages.success(request, "You are signed out everywhere else.")
-    return redirect("account")
+    return redirect("sign-ins")
+
+
+@require_POST
+def dismiss_notice(request: HttpRequest, notice_id: int) -> HttpResponse:
+    try:
+        notices.dismiss(access_of(request).user, notice_id)
+    except UserError as refusal:
+        messages.error(request, str(refusal))
+    back = request.headers.get("Referer", "")
+    return redirect(back if url_has_allowed_host_and_scheme(back, {request.get_host()}) else "home")
+
+
+def change_password(request: HttpRequest) -> HttpResponse:
+    """Somebody who has only single sign-on gets a first password by a link, not on the provider's word."""
+    if not access_of(request).user.has_usable_password():
+        return redirect("account_reset_password")
+    return allauth_views.password_change(request)
 
 
 @form_page
@@ -47,6 +84,9 @@ def api_tokens(request: HttpRequest) -> HttpResponse:
     own, form, key = tokens.own_tokens(gate), TokenForm(posted(request)), ""
     if form.is_valid():
         with refusal_on(form):
+            if sessions.SINGLE_SIGN_ON in request.session:
+                # A token has whatever rights its owner gains later, at any hospital.
+                raise UserError("To make a token, sign out and sign in with your CardioMine password.")
             key, form = tokens.create_token(gate, **form.cleaned_data), TokenForm()
     return render(request, "accounts/tokens.html", {"tokens": own, "form": form, "key": key})
 
@@ -58,10 +98,9 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("api-tokens")
 
 
-@login_not_required
-@form_page
-def choose_password(request: HttpRequest) -> HttpResponse:
-    link = PasswordLink.objects.with_key(request.GET.get("key", ""))
+@link_page
+def choose_password(request: HttpRequest, key: str) -> HttpResponse:
+    link = PasswordLink.objects.with_key(key)
     if not link or link.state != "open":
         return dead_link(request, link)
     form = PasswordForm(posted(request), link.user or User(email=link.email))
@@ -75,11 +114,11 @@ def choose_password(request: HttpRequest) -> HttpResponse:
                 return redirect("account_login")
             login(request, user)
             return redirect("home")
-    return render(request, "accounts/choose_password.html", {"form": form, "link": link})
+    return render(request, "accounts/choose_password.html", {"form": form, "link": link, "key": key})
 
 
 def dead_link(
-    request: HttpRequest, link: SingleUseLink | None, *, is_invitation: bool = False
+    request: HttpRequest, link: SingleUseLink | None, *, is_invitation: bool = False, key: str = ""
 ) -> HttpResponse:
-    page = {"state": link.state if link else "unknown", "is_invitation": is_invitation}
+    page = {"state": link.state if link else "unknown", "is_invitation": is_invitation, "key": key}
     return render(request, "accounts/dead_link.html", page, status=410)

@@ -18,6 +18,8 @@ class JsonLines(logging.Formatter):
             "message": _message(record),
             **getattr(record, "facts", {}),
         }
+        if request := getattr(record, "request", None):
+            line |= {"user": getattr(request, "user_id", None), "address": request.META.get("REMOTE_ADDR")}
         if record.exc_info and record.exc_info[0]:
             frames = traceback.extract_tb(record.exc_info[2])
             line["exception"] = record.exc_info[0].__name__

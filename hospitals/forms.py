@@ -1,4 +1,4 @@
-"""Forms for applications, a hospital's details, invitations and messages."""
+"""Forms for applications, a hospital's details, single sign-on, invitations and messages."""
 
 from typing import Any
 
@@ -90,6 +90,23 @@ class HospitalForm(forms.ModelForm):
             "contact_email",
             "time_zone",
         ]
+
+
+class IdentityProviderForm(forms.Form):
+    issuer = forms.CharField(max_length=300, help_text="A public address, such as https://login.example.org.")
+    client_id = forms.CharField(label="Client ID", max_length=300)
+    client_secret = forms.CharField(
+        max_length=1000,
+        required=False,
+        help_text="Stored encrypted, and never shown again. Leave it blank to keep the one that is stored.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+class ProviderChoiceForm(forms.Form):
+    hospital = forms.ModelChoiceField(
+        Hospital.objects.filter(identity_provider__isnull=False), label="Your hospital", empty_label=None
+    )
 
 
 class InvitationForm(forms.Form):

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from accounts.mail import Handover, send_link
 from accounts.models import User
+from accounts.notices import take_back
 from accounts.passwords import create_account
 from accounts.rate_limits import count_against_limit
 from core.errors import UserError
@@ -19,6 +20,7 @@ from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Invitation, Membership, Role, Ticket
 from hospitals.models.invitation import SITE_ADMIN
+from hospitals.staff import lost_role
 
 LIFETIME = timedelta(days=7)
 MOST_AT_ONCE = 200
@@ -67,6 +69,8 @@ def invite(
         holders = User.objects.filter(is_site_admin=True)
     if role not in (Role.values if hospital else [SITE_ADMIN]):
         raise UserError(f"A hospital's roles are: {', '.join(Role.values)}.")
+    if hospital and hospital.is_practice and role != Role.DOCTOR:
+        raise UserError("A practice has one doctor, and no other staff.")
     count_against_limit("invite", gate.user and gate.user.pk)
     people = read_people(pasted)
     for email in holders.values_list("email", flat=True):
@@ -83,13 +87,13 @@ def invite(
 
 def _check_open_to_newcomers(hospital: Hospital) -> None:
     if not hospital.is_active:
-        raise UserError(f"{hospital} is suspended. Restore it first.")
-    if hospital.is_practice and hospital.memberships.exists():
+        raise UserError(f"{hospital} is suspended, until the site admin restores it.")
+    if hospital.is_full:
         raise UserError("A practice has one doctor. Colleagues apply themselves, or together as a hospital.")
 
 
 def send_invitation(gate: Gate, invitation: Invitation, template: str = "invitation") -> list[Handover]:
-    handovers = send_link(invitation, LIFETIME, template)
+    handovers = send_link(invitation, LIFETIME, template, gate.user)
     _audit(gate, "invitation.sent", invitation)
     return handovers
 
@@ -99,6 +103,9 @@ def send_again(gate: Gate, invitation: Invitation) -> list[Handover]:
     """The earlier link stops working. The sender answers for the new one, which goes if they do."""
     if not invitations(gate).filter(pk=invitation.pk).update(invited_by=gate.user):
         raise UserError("This invitation has been taken up or withdrawn.")
+    invitation.invited_by = gate.user
+    if invitation.hospital:
+        _check_open_to_newcomers(invitation.hospital)
     count_against_limit("invite", gate.user and gate.user.pk)
     Ticket.objects.filter(expired_invitation=invitation).update(is_waiting=False)
     return send_invitation(gate, invitation)
@@ -138,6 +145,7 @@ def accept(invitation: Invitation, user: User) -> None:
         _check_open_to_newcomers(hospital)
         for role in [Role.DOCTOR, Role.ADMIN] if hospital.is_practice else [invitation.role]:
             Membership.objects.get_or_create(user=user, hospital=hospital, role=role)
+            take_back(lost_role(hospital, user, role))
     else:
         user.is_site_admin = True
         user.save(update_fields=["is_site_admin"])
@@ -145,7 +153,7 @@ def accept(invitation: Invitation, user: User) -> None:
 
 
 @transaction.atomic
-def accept_as_newcomer(invitation: Invitation, name: str, password: str) -> User:
+def accept_as_newcomer(invitation: Invitation, name: str, password: str | None) -> User:
     user = create_account(invitation.email, name, password)
     accept(invitation, user)
     return user

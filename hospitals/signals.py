@@ -5,11 +5,12 @@ from typing import Any
 
 from allauth.account import signals as account
 from allauth.mfa import signals as second_factor
-from django.contrib.auth.signals import user_login_failed
+from django.contrib.auth.signals import user_logged_out, user_login_failed
 from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accounts.models import User
+from accounts.sessions import SINGLE_SIGN_ON
 from accounts.signals import account_changed
 from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate
@@ -26,11 +27,24 @@ ACTIONS = {
 
 def _record(action: str, request: HttpRequest, user: User, **signal: Any) -> None:
     factor = {"factor": signal["authenticator"].get_type_display()} if "authenticator" in signal else {}
-    audit_account(Gate(user), action, user, **factor, address=request.META.get("REMOTE_ADDR"))
+    method = {"method": "single sign-on"} if "identity_id" in signal else {}
+    audit_account(Gate(user), action, user, **factor, **method, address=request.META.get("REMOTE_ADDR"))
 
 
 for _signal, _action in ACTIONS.items():
     _signal.connect(partial(_record, _action), weak=False)
+
+
+@receiver(account.user_logged_in)
+def mark_single_sign_on(request: HttpRequest, identity_id: int | None = None, **signal: Any) -> None:
+    if identity_id:
+        request.session[SINGLE_SIGN_ON] = identity_id
+
+
+@receiver(user_logged_out)
+def record_sign_out(request: HttpRequest, user: User | None, **signal: Any) -> None:
+    if user:
+        _record("sign_in.ended", request, user)
 
 
 @receiver(user_login_failed)
@@ -45,3 +59,11 @@ def record_failure(credentials: dict[str, str], request: HttpRequest | None = No
 @receiver(account_changed)
 def record_change(action: str, user: User, details: dict[str, Any], **signal: Any) -> None:
     audit_account(Gate(user), action, user, **details)
+
+
+@receiver(account.authentication_step_completed)
+def record_confirmation(request: HttpRequest, user: User, method: str, **signal: Any) -> None:
+    if signal.get("reauthenticated"):
+        audit_account(
+            Gate(user), "sign_in.confirmed", user, method=method, address=request.META.get("REMOTE_ADDR")
+        )

@@ -11,7 +11,8 @@ from accounts.passwords import set_password
 from core.errors import UserError
 from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate
-from hospitals.suspension import reset_second_factor, restore_person
+from hospitals.recovery import reset_second_factor
+from hospitals.suspension import restore_person
 
 
 def check_no_site_admin() -> None:

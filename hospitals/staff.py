@@ -5,13 +5,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Prefetch, Q, QuerySet
 
-from accounts.models import User
-from accounts.sessions import end_access
+from accounts.models import Notice, User
+from accounts.notices import notify
+from accounts.sessions import end_access, end_sign_ins
 from core.errors import UserError
 from core.lists import search
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
-from hospitals.models import Hospital, Invitation, Membership, Role
+from hospitals.models import Hospital, LinkedIdentity, Membership, Role
 from jobs.models import Job
 
 DIRECTORY_SEARCH = ["name", "registration_id", "city", "country"]
@@ -63,9 +64,25 @@ def remove(gate: Gate, membership: Membership) -> None:
         )
     Membership.objects.filter(pk=membership.pk).delete()
     Job.objects.filter(owner=person, hospital_id=hospital.pk).cancel()
-    Invitation.objects.filter(Q(email=person.email) | Q(invited_by=person), hospital=hospital).withdraw()
-    end_access(User.objects.filter(pk=person.pk, memberships=None, is_site_admin=False))
+    left = set(person.memberships.filter(hospital=hospital).values_list("role", flat=True))
+    if not left:
+        LinkedIdentity.objects.filter(user=person, provider__hospital=hospital).delete()
+    if Role.ADMIN not in left:
+        hospital.invitations.filter(email=person.email).withdraw()
+        if not person.is_site_admin:  # They may have kept a copy of these links.
+            hospital.invitations.filter(invited_by=person).void()
+    news = f"You are no longer a {membership.get_role_display().lower()} at {hospital}."
+    account = User.objects.filter(pk=person.pk)
+    end_access(account.filter(memberships=None, is_site_admin=False), news)
+    if person != gate.user:
+        end_sign_ins(account, news)  # So that their open pages stop showing its patients.
+        notify([person], news, about=lost_role(hospital, person, membership.role))
     audit(gate, "role.removed", hospital.pk, account=person.email, role=membership.get_role_display())
+
+
+def lost_role(hospital: Hospital, person: User, role: str) -> str:
+    """What the notice of a removal is about."""
+    return f"{Notice.LOST_ACCESS}:{hospital.pk}:{person.pk}:{role}"
 
 
 def editable_details(gate: Gate) -> list[str]:

@@ -30,6 +30,8 @@ class QueueTable(Listing):
     def render_state(self, record: Ticket) -> str:
         is_flagged = record.is_undecided and self.duplicates.of(record.application)
         flag = tag("Likely duplicate", "bad") if is_flagged else ""
+        if record.outcome and record.is_waiting:
+            flag = tag("New message", "warn")
         return format_html("{} {}", tag(record.state), flag)
 
 

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.addresses import full_url
+from accounts.addresses import full_url, link_path
 from accounts.mail import send_mail
 from accounts.models import User
 from accounts.rate_limits import count_against_limit
@@ -51,7 +51,7 @@ def follow_path(ticket: Ticket, *, mailed: bool = False) -> str:
     """Where its author follows a ticket. Only the key that went by mail can confirm an address."""
     if ticket.user_id:
         return reverse("own-ticket", args=[ticket.pk])
-    return reverse("follow", query={"key": Signer(salt="follow").sign_object([ticket.pk, mailed])})
+    return link_path("follow", Signer(salt="follow").sign_object([ticket.pk, mailed]))
 
 
 def followed(key: str) -> tuple[Ticket | None, bool]:
@@ -66,7 +66,7 @@ def followed(key: str) -> tuple[Ticket | None, bool]:
 
 
 @transaction.atomic
-def report_problem(gate: Gate, subject: str, text: str) -> Ticket:
+def report_problem(gate: Gate, subject: str, text: str, form_digest: str | None = None) -> Ticket:
     if not gate.user:
         raise NotFound
     count_against_limit("write_to_admin", gate.user.email)
@@ -77,6 +77,7 @@ def report_problem(gate: Gate, subject: str, text: str) -> Ticket:
         email=gate.user.email,
         email_confirmed=True,
         user=gate.user,
+        form_digest=form_digest,
     )
     add_message(ticket, text, is_from_admin=False)
     tell_site_admins(ticket)
@@ -89,11 +90,20 @@ def write_to_admin(ticket: Ticket, text: str, documents: Sequence["File[Any]"] =
     count_against_limit("write_to_admin", ticket.email)
     if documents and not ticket.is_undecided:
         raise UserError("Documents can be added only to an application that is not yet decided.")
+    last = Ticket.objects.select_for_update().get(pk=ticket.pk).messages.last()
+    if last and not last.is_from_admin and last.text == text.strip() and _has_all(ticket, documents):
+        return  # A double tap.
     attach(ticket, documents)
     add_message(ticket, text, is_from_admin=False)
     if not ticket.is_waiting:
         tell_site_admins(ticket)
     move(ticket, is_waiting=True)
+
+
+def _has_all(ticket: Ticket, uploads: Sequence["File[Any]"]) -> bool:
+    return ticket.is_waiting and all(
+        ticket.documents.filter(name__iexact=upload.name, size=upload.size).exists() for upload in uploads
+    )
 
 
 @transaction.atomic

@@ -3,12 +3,19 @@
 from django.urls import path
 
 from hospitals.models import Ticket
-from hospitals.views import audit_trail, hospital, people, queue, sign_up, tickets
+from hospitals.views import audit_trail, hospital, people, queue, sign_up, single_sign_on, tickets
 
 urlpatterns = [
     path("accounts/signup/", sign_up.ask_for_link, {"is_sign_up": True}, name="account_signup"),
     path("accounts/password/reset/", sign_up.ask_for_link, name="account_reset_password"),
     path("join/", sign_up.join, name="join"),
+    path("join/resume/", sign_up.resume_joining, name="join-resume"),
+    path("accounts/2fa/lost/", sign_up.ask_for_reset, name="second-factor-lost"),
+    path("sso/", single_sign_on.sign_in, name="sso-sign-in"),
+    path("sso/join/", single_sign_on.join, name="sso-join"),
+    path("sso/<int:hospital_id>/callback/", single_sign_on.callback, name="sso-callback"),
+    path("accounts/sso/", single_sign_on.own_link, name="sso-link"),
+    path("details/sso/", single_sign_on.settings_page, name="sso-settings"),
     path("apply/hospital/", tickets.apply, {"kind": Ticket.Kind.HOSPITAL}, name="apply-hospital"),
     path("apply/doctor/", tickets.apply, {"kind": Ticket.Kind.DOCTOR}, name="apply-doctor"),
     path("apply/follow/", tickets.follow, name="follow"),

@@ -41,15 +41,17 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "accounts.middleware.TokensNeedHttps",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "operations.disk.KeepReading",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "accounts.middleware.SignInClock",
+    "hospitals.middleware.SingleSignOnCheck",
     "patients.middleware.UnsavedFormMiddleware",
     "accounts.middleware.SignInRequired",
     "accounts.middleware.SecondFactorRequired",

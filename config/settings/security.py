@@ -59,6 +59,7 @@ if USES_HTTPS:
 
 SESSION_COOKIE_AGE = 60 * whole_number("CARDIOMINE_IDLE_MINUTES", 30)
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
+CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "patients.middleware.csrf_failure"
 
 # Other backends would write links to a log or drop them, and `smtps` means two things.
@@ -104,6 +105,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_ADAPTER = "accounts.adapters.AccountAdapter"
+ACCOUNT_FORMS = {"change_password": "accounts.forms.ChangePasswordForm"}
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
@@ -116,12 +118,17 @@ ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 ACCOUNT_RATE_LIMITS = {
     "login": "120/m/ip",
     "login_failed": "30/m/ip,5/15m/key",
+    "change_password": "20/m/user",
     "ask_for_link": "30/h/ip,5/h/key",
     "apply": "20/h/ip,5/h/key",
     "write_to_admin": "30/h/key",
     "invite": "60/h/key",
+    "single_sign_on": "120/m/ip",
+    "set_up_single_sign_on": "30/h/key",
 }
+SOCIALACCOUNT_ADAPTER = "hospitals.single_sign_on.outbound.SocialAccountAdapter"
 MFA_ADAPTER = "accounts.adapters.SecondFactorAdapter"
+MFA_FORMS = {"activate_totp": "accounts.forms.ActivateTOTPForm"}
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_ISSUER = "CardioMine"
 MFA_TOTP_TOLERANCE = 1

@@ -1,8 +1,9 @@
-"""The models of hospitals, invitations, tickets and the audit trail."""
+"""The models of hospitals, invitations, tickets, single sign-on and the audit trail."""
 
 from hospitals.models.audit import AuditEvent
 from hospitals.models.hospital import Hospital, Membership, Role
 from hospitals.models.invitation import Invitation
+from hospitals.models.single_sign_on import IdentityProvider, LinkedIdentity
 from hospitals.models.ticket import Application, Document, Message, Ticket
 
 __all__ = [
@@ -10,7 +11,9 @@ __all__ = [
     "AuditEvent",
     "Document",
     "Hospital",
+    "IdentityProvider",
     "Invitation",
+    "LinkedIdentity",
     "Membership",
     "Message",
     "Role",

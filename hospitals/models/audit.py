@@ -10,7 +10,13 @@ from hospitals.models.hospital import Hospital
 
 
 def action_in_words(action: str) -> str:
-    return action.replace("sign_in", "sign-in").replace(".", " ").replace("_", " ").capitalize()
+    return (
+        action.replace("sign_in", "sign-in")
+        .replace("sign_on", "sign-on")
+        .replace(".", " ")
+        .replace("_", " ")
+        .capitalize()
+    )
 
 
 def unnamed_actor(details: dict[str, Any]) -> str:

@@ -75,6 +75,11 @@ class Hospital(HospitalDetails):
     def get_absolute_url(self) -> str:
         return reverse("hospital", args=[self.pk])
 
+    @property
+    def is_full(self) -> bool:
+        """A practice takes one doctor."""
+        return self.is_practice and self.memberships.filter(role=Role.DOCTOR).exists()
+
 
 class Role(models.TextChoices):
     ADMIN = "hospital_admin", "Hospital admin"

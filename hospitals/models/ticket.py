@@ -16,6 +16,7 @@ class Ticket(models.Model):
         DOCTOR = "doctor", "Independent doctor"
         PROBLEM = "problem", "Problem"
         LINK = "link", "Request for a link"
+        RECOVERY = "recovery", "Lost second factor"
 
     class Outcome(models.TextChoices):
         APPROVED = "approved"
@@ -30,6 +31,9 @@ class Ticket(models.Model):
     expired_invitation = models.ForeignKey(Invitation, null=True, on_delete=models.CASCADE, related_name="+")
     is_waiting = models.BooleanField(default=True, help_text="The next step is the site admin's.")
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    form_digest = models.CharField(
+        max_length=64, null=True, blank=True, unique=True, help_text="Makes a form count once."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
@@ -59,9 +63,9 @@ class Ticket(models.Model):
     def state(self) -> str:
         if self.awaits_confirmation:
             return "unconfirmed"
-        if self.is_waiting:
-            return "waiting"
-        return self.outcome or ("asked for more" if self.is_application else "answered")
+        if self.outcome or self.is_waiting:
+            return self.outcome or "waiting"
+        return "asked for more" if self.is_application else "answered"
 
 
 class Application(Ticket, HospitalDetails):

@@ -14,7 +14,7 @@ from core.views import form_page, posted, refusal_on, reporting
 from hospitals import invitations, staff, suspension
 from hospitals.forms import HospitalForm, InvitationForm
 from hospitals.gate import Use
-from hospitals.models import Hospital
+from hospitals.models import Hospital, Role
 from hospitals.models.invitation import SITE_ADMIN
 from hospitals.tables import DirectoryTable, StaffTable
 from hospitals.workplace import ALL_HOSPITALS, SESSION_KEY, gate_of, hospital_of
@@ -67,11 +67,11 @@ def invitation_page(request: HttpRequest, hospital: Hospital | None, **page: obj
     form = InvitationForm(posted(request))
     if hospital:
         page["table"] = StaffTable.of(request, staff.staff(gate).filter(hospital=hospital))
-    else:
+    if not hospital or hospital.is_practice:
         del form.fields["role"]
     if form.is_valid():
         with refusal_on(form):
-            role = form.cleaned_data.get("role", SITE_ADMIN)
+            role = form.cleaned_data.get("role", Role.DOCTOR if hospital else SITE_ADMIN)
             sent, links = invitations.invite(gate, hospital, role, form.cleaned_data["people"])
             hand_over(request, links)
             messages.success(request, f"{len(sent)} {pluralize(sent, 'person is,people are')} invited.")

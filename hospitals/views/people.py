@@ -8,7 +8,7 @@ from accounts.mail import Handover, hand_over, handed_over
 from accounts.models import User
 from core.shortcuts import get_or_not_found
 from core.views import form_page, reporting
-from hospitals import password_links, suspension
+from hospitals import recovery, suspension
 from hospitals.gate import Gate
 from hospitals.staff import everybody
 from hospitals.tables import PeopleTable
@@ -17,14 +17,19 @@ from hospitals.workplace import gate_of
 
 
 def _give_link(gate: Gate, person: User) -> list[Handover]:
-    return password_links.give_link(gate, person.email)
+    return recovery.give_link(gate, person.email)
 
 
 STEPS = {
     "suspend": (suspension.suspend_person, "Suspended. Their sign-ins, tokens and jobs have ended."),
     "restore": (suspension.restore_person, "Restored. They can sign in again."),
     "demote": (suspension.remove_site_admin, "They are no longer a site admin."),
-    "reset": (suspension.reset_second_factor, "They will set up a new second factor at their next sign-in."),
+    "reset": (recovery.reset_second_factor, "They will set up a new second factor at their next sign-in."),
+    "recover": (
+        recovery.recover_account,
+        "They have a link to choose a password, and then set up a second factor.",
+    ),
+    "sign_out": (suspension.sign_out_everywhere, "They are signed out everywhere."),
     "link": (_give_link, "They have a link to choose a new password."),
 }
 

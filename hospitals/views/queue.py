@@ -13,7 +13,7 @@ from core.downloads import download
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on
-from hospitals import applications, invitations, password_links, tickets
+from hospitals import applications, invitations, recovery, tickets
 from hospitals.duplicates import Duplicates
 from hospitals.forms import DecisionForm
 from hospitals.gate import Gate
@@ -77,7 +77,7 @@ def _take_step(gate: Gate, ticket: Ticket, step: str, name: str, text: str) -> l
         case "link" if ticket.expired_invitation:
             return invitations.send_again(gate, ticket.expired_invitation)
         case "link" if ticket.kind == Ticket.Kind.LINK:
-            return password_links.give_link(gate, ticket.email)
+            return recovery.give_link(gate, ticket.email)
         case "answer":
             tickets.answer(gate, ticket, text)
         case "dismiss":

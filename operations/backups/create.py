@@ -40,7 +40,13 @@ from operations.models import BackupTaken
 
 # Made again by migrating, or of no use after a restore.
 _NOT_KEPT_APPS = {"auth", "contenttypes", "sessions"}
-_NOT_KEPT = {"jobs.worker", "jobs.sharedsearch", "jobs.shard", "operations.rememberedanswer"}
+_NOT_KEPT = {
+    "accounts.signin",
+    "jobs.worker",
+    "jobs.sharedsearch",
+    "jobs.shard",
+    "operations.rememberedanswer",
+}
 # Fewer where one value may be a whole document or result.
 _ROWS_AT_ONCE = {"BinaryField": 5, "JSONField": 50}
 EVERY = timedelta(days=1)

@@ -40,8 +40,33 @@ document.addEventListener("htmx:afterSwap", () => {
 });
 
 for (const failure of ["htmx:responseError", "htmx:sendError"]) {
-  document.addEventListener(failure, () => (document.getElementById("request-failed").hidden = false));
+  document.addEventListener(failure, ({ detail }) => {
+    document.getElementById(detail.xhr.status === 401 ? "signed-out" : "request-failed").hidden = false;
+  });
 }
+
+// A link keeps its key after the "#", which is never sent. Its page is fetched with the key in a header.
+const linkKey = () => location.hash.match(/^#key=([\w.:%-]+)/)?.[1];
+
+async function openLink() {
+  const answer = await fetch(location.pathname, { headers: { "X-Link-Key": decodeURIComponent(linkKey()) } });
+  const opened = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const page = opened.querySelector(".page");
+  page.prepend(...document.querySelectorAll(".page > div.alert[role=status]"));
+  document.querySelector(".page").replaceWith(page);
+  document.title = opened.title;
+}
+
+if (linkKey() && document.querySelector("[data-opens-link]")) {
+  openLink().catch(() => (document.getElementById("request-failed").hidden = false));
+}
+// Pasting a second link into the same tab changes only that part of the address, which loads nothing.
+window.addEventListener("hashchange", () => {
+  if (!linkKey()) return;
+  document.querySelector(".page").replaceChildren();
+  history.replaceState(null, ""); // Or reloading would send the last form again.
+  location.reload();
+});
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-go-back]")) history.back();

@@ -12,7 +12,9 @@ from django.db import connection, transaction
 from tests.access import areas
 
 AREAS = [module.name for module in pkgutil.iter_modules(areas.__path__)]
-WRITE = re.compile(r'\s*(INSERT|UPDATE|DELETE)\b(?!.{0,20}"(django_session|shared_cache)")', re.IGNORECASE)
+WRITE = re.compile(
+    r'\s*(INSERT|UPDATE|DELETE)\b(?!.{0,20}"(django_session|shared_cache|accounts_signin)")', re.IGNORECASE
+)
 
 
 class Answer(NamedTuple):

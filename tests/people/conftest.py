@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import MISSING
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 
 from tests.fixtures.processes import free_port
@@ -16,6 +17,14 @@ def code_of(secret):
 
 def link_in(text):
     return re.search(r"https?://\S+", text).group()
+
+
+def visit(client, link, data=None):
+    """Opens a link as its page's script does or, given data, sends the form there."""
+    path, key = link.split("#key=")
+    if data is None:
+        return client.get(path, headers={"X-Link-Key": key})
+    return client.post(path, data | {"key": key})
 
 
 @pytest.fixture
@@ -35,6 +44,9 @@ def smtp_server():
     smtp = SimpleNamespace(port=free_port(), received=[], is_busy=False)
 
     class Keeper:
+        async def handle_RCPT(self, server, session, envelope, address, options):
+            return "550 No such mailbox" if address.startswith("unknown@") else MISSING
+
         async def handle_DATA(self, server, session, envelope):
             if smtp.is_busy:
                 return "451 Try again later"

@@ -12,7 +12,7 @@ from hospitals.gate import Gate
 from hospitals.models import Application, Document, Hospital, Ticket
 from hospitals.tasks import forget_lapsed
 from hospitals.tickets import LARGEST_MB
-from tests.people.conftest import link_in
+from tests.people.conftest import link_in, visit
 
 DETAILS = {
     "subject": "Tessaly Infirmary",
@@ -52,25 +52,25 @@ def test_a_taken_name_leaves_the_application_undecided(cast, client_of):
 
 def test_only_the_mailed_link_confirms_the_address(cast, client, mail):
     own_page = client.post("/apply/hospital/", DETAILS).url
-    client.post(own_page, {"confirm": "yes"})
+    visit(client, own_page, {"confirm": "yes"})
     assert not tickets.queue(Gate(cast.site_admin)).exists()
     with pytest.raises(UserError, match="not confirmed"):
         applications.approve(Gate(cast.site_admin), Application.objects.get())
 
     mailed = link_in(mail(DETAILS["email"])[0].body)
-    client.get(mailed)  # As a mail scanner does.
+    visit(client, mailed)  # As a mail scanner does.
     assert not tickets.queue(Gate(cast.site_admin)).exists()
-    client.post(mailed, {"confirm": "yes"})
+    visit(client, mailed, {"confirm": "yes"})
     assert tickets.queue(Gate(cast.site_admin)).get().state == "waiting"
 
 
 def test_an_applicant_whose_mail_never_came_can_still_report_it(cast, client, mail):
     own_page = client.post("/apply/hospital/", DETAILS).url
-    client.post(own_page, {"text": "No email came."})
+    visit(client, own_page, {"text": "No email came."})
     tickets.answer(
         Gate(cast.site_admin), tickets.queue(Gate(cast.site_admin)).get(), "Look in your junk mail."
     )
-    assert "Look in your junk mail." in client.get(own_page).text
+    assert "Look in your junk mail." in visit(client, own_page).text
 
 
 def test_a_rejection_needs_a_reason_and_tells_it(cast, mail):
@@ -130,7 +130,7 @@ def test_unconfirmed_applications_lapse_with_their_documents(cast, mail):
 
 
 def test_an_altered_key_opens_no_application(db, client):
-    assert client.get(tickets.follow_path(apply()) + "0").status_code == 410
+    assert visit(client, tickets.follow_path(apply()) + "0").status_code == 410
 
 
 def test_a_problem_is_answered_from_the_queue_and_its_words_stay_out_of_email(cast, client_of, mail):
@@ -141,3 +141,29 @@ def test_a_problem_is_answered_from_the_queue_and_its_words_stay_out_of_email(ca
     assert "Varnek was merged." in doctor.get(page).text
     [to_admin], [to_doctor] = mail(cast.site_admin.email), mail(cast.doctor.email)
     assert "Varnek" not in str(to_admin.message()) + str(to_doctor.message())
+
+
+@pytest.mark.parametrize(
+    ("path", "form"), [("/apply/hospital/", DETAILS), ("/help/", {"subject": "Hello", "text": "Words."})]
+)
+def test_a_double_tap_sends_a_form_once(cast, client_of, path, form):
+    client = client_of(cast.viewer)
+
+    def shown():
+        return form | {"csrfmiddlewaretoken": str(client.get(path).context["csrf_token"])}
+
+    first = shown()
+    own_page = client.post(path, first).url
+    assert (client.post(path, first).url, Ticket.objects.count()) == (own_page, 1)
+    for _ in range(2):
+        client.post(own_page, {"text": "One more thing."})
+    assert Ticket.objects.get().messages.filter(text="One more thing.").count() == 1
+    assert client.post(path, shown()).url != own_page
+
+
+def test_a_rejected_application_stays_rejected_when_its_applicant_writes_back(cast, client_of):
+    application = apply()
+    applications.reject(Gate(cast.site_admin), application, "The licence has lapsed.")
+    tickets.write_to_admin(application, "It is renewed.")
+    assert Ticket.objects.get().state == "rejected"
+    assert "New message" in client_of(cast.site_admin).get("/queue/").text

@@ -6,12 +6,12 @@ from django.utils import timezone
 
 from accounts.models import Letter, User
 from core.errors import UserError
-from hospitals import invitations, staff
+from hospitals import invitations, staff, suspension
 from hospitals.gate import Gate
 from hospitals.models import Invitation, Ticket
 from jobs.models import Job
 from tests.fixtures.cast import PASSWORD
-from tests.people.conftest import link_in
+from tests.people.conftest import link_in, visit
 
 NEWCOMER = {
     "name": "New Doctor",
@@ -48,47 +48,47 @@ def test_one_bad_line_is_named_and_nobody_is_invited(cast, line):
 def test_a_link_works_once_and_is_stored_only_as_a_hash(cast, client):
     _, link = invite(cast)
     assert link.split("=")[1] not in str(Invitation.objects.values())
-    client.post(link, NEWCOMER)
+    visit(client, link, NEWCOMER)
     assert User.objects.get(email="new@example.org").memberships.get().hospital == cast.hospital
-    again = Client().post(link, NEWCOMER)
+    again = visit(Client(), link, NEWCOMER)
     assert (again.status_code, "has been used" in again.text) == (410, True)
 
 
 def test_sending_again_or_withdrawing_voids_the_old_link(cast, client):
     invitation, first = invite(cast)
     [second] = invitations.send_again(Gate(cast.hospital_admin), invitation)
-    assert (client.get(first).status_code, client.get(second.url).status_code) == (410, 200)
+    assert (visit(client, first).status_code, visit(client, second.url).status_code) == (410, 200)
     invitations.withdraw(Gate(cast.hospital_admin), invitation)
-    assert client.post(second.url, NEWCOMER).status_code == 410
+    assert visit(client, second.url, NEWCOMER).status_code == 410
 
 
 def test_an_expired_link_offers_a_new_one_by_mail(cast, client, mail):
     invite(cast)
     link = link_in(mail("new@example.org")[0].body)
     Invitation.objects.update(expires_at=timezone.now())
-    assert "has expired" in client.get(link).text
-    client.post(link, NEWCOMER)
+    assert "has expired" in visit(client, link).text
+    visit(client, link, NEWCOMER)
     assert not User.objects.filter(email="new@example.org").exists()
-    assert client.get(link_in(mail("new@example.org")[1].body)).status_code == 200
+    assert visit(client, link_in(mail("new@example.org")[1].body)).status_code == 200
 
 
 def test_with_no_mail_server_an_expired_link_asks_the_site_admin(cast, client, client_of):
     _, link = invite(cast)
     Invitation.objects.update(expires_at=timezone.now())
-    client.post(link)
+    visit(client, link, {})
     admin, ticket = client_of(cast.site_admin), Ticket.objects.get().get_absolute_url()
     [renewed] = admin.post(ticket, {"step": "link"}, follow=True).context["handovers"]
-    assert client.get(renewed.url).status_code == 200
+    assert visit(client, renewed.url).status_code == 200
     assert renewed.url not in admin.get(ticket).text
 
 
 def test_the_admin_who_holds_a_link_cannot_take_over_an_existing_account(cast, client, client_of):
     _, link = invite(cast, cast.outsider.email)
     for holder in (client, client_of(cast.hospital_admin)):
-        holder.post(link, NEWCOMER)
+        visit(holder, link, NEWCOMER)
     assert User.objects.get(pk=cast.outsider.pk).check_password(PASSWORD)
     assert (cast.outsider.memberships.count(), cast.hospital_admin.memberships.count()) == (1, 1)
-    client_of(cast.outsider).post(link)
+    visit(client_of(cast.outsider), link, {})
     assert cast.outsider.memberships.count() == 2
 
 
@@ -99,7 +99,7 @@ def test_a_hospital_admin_cannot_invite_a_site_admin(cast):
 
 def test_a_site_admin_invites_another(cast, client, client_of):
     page = client_of(cast.site_admin).post("/people/", {"people": "new@example.org"}, follow=True)
-    client.post(page.context["handovers"][0].url, NEWCOMER)
+    visit(client, page.context["handovers"][0].url, NEWCOMER)
     assert client.get("/queue/").status_code == 200
 
 
@@ -114,7 +114,7 @@ def test_a_removed_admin_cannot_return_by_a_link_that_they_kept(cast, client):
     with pytest.raises(UserError, match="only admin"):
         staff.remove(Gate(cast.hospital_admin), role)
     staff.remove(Gate(cast.site_admin), role)
-    assert client.get(link).status_code == 410
+    assert visit(client, link).status_code == 410
 
 
 def test_mail_waits_for_a_server_that_is_down(cast, settings, smtp_server, run_jobs, client_of):
@@ -126,7 +126,67 @@ def test_mail_waits_for_a_server_that_is_down(cast, settings, smtp_server, run_j
     assert (Job.objects.get().state, smtp_server.received) == ("queued", [])
     Letter.objects.update(created_at=cast.site_admin.joined_at - timedelta(hours=1))
     assert "1 email has not gone out" in client_of(cast.site_admin).get("/queue/").text
+    assert "has not taken" in cast.hospital_admin.notices.get().text
     smtp_server.is_busy = False
     run_jobs()
+    assert not cast.hospital_admin.notices.exists()
     assert [message["To"] for message in smtp_server.received] == ["new@example.org"]
+    assert not Letter.objects.exists()
+
+
+def test_a_links_key_is_in_no_address_that_is_sent_even_on_the_way_through_sign_in(cast, client):
+    _, link = invite(cast, cast.outsider.email)
+    path, key = link.split("#key=")
+    assert path.endswith("/join/")
+    assert cast.outsider.email not in client.get(path).text
+    sign_in_page = visit(client, link, {"sign_in": "yes"}).url
+    onwards = client.post(sign_in_page, {"login": cast.outsider.email, "password": PASSWORD}).url
+    assert key not in sign_in_page + onwards
+    assert client.get(onwards).url == f"/join/#key={key}"
+
+
+def test_a_link_with_its_key_in_the_query_still_works(cast, client):
+    _, link = invite(cast)
+    client.post(link.replace("#", "?"), NEWCOMER)
+    assert User.objects.get(email="new@example.org").memberships.exists()
+
+
+def test_an_admin_who_gives_up_her_doctors_role_keeps_her_invitations(cast, client):
+    role = cast.hospital_admin.memberships.create(hospital=cast.hospital, role="doctor")
+    _, link = invite(cast)
+    staff.remove(Gate(cast.hospital_admin), role)
+    assert visit(client, link).status_code == 200
+
+
+@pytest.mark.parametrize("event", ["hospital suspended", "sender suspended", "sender removed"])
+def test_an_invitation_whose_link_had_to_end_is_listed_to_be_sent_again(cast, client, event):
+    (_, link), admin = invite(cast), Gate(cast.site_admin)
+    if event == "hospital suspended":
+        suspension.suspend_hospital(admin, cast.hospital)
+        suspension.restore_hospital(admin, cast.hospital)
+        assert "send them again" in cast.hospital_admin.notices.get().text
+    elif event == "sender suspended":
+        suspension.suspend_person(admin, cast.hospital_admin)
+    else:
+        staff.remove(admin, cast.hospital_admin.memberships.get())
+    assert "no longer works" in visit(client, link, {}).text
+    [renewed] = invitations.send_again(admin, invitations.invitations(admin).get())
+    assert visit(client, renewed.url).status_code == 200
+
+
+def test_a_practice_without_a_doctor_can_invite_one(cast, client, client_of):
+    cast.independent.memberships.update(role="hospital_admin")
+    admin, page = client_of(cast.independent), f"/staff/?hospital={cast.practice.pk}"
+    assert 'name="people"' in admin.get(page).text
+    [link] = admin.post(page, {"people": "new@example.org"}, follow=True).context["handovers"]
+    visit(client, link.url, NEWCOMER)
+    assert cast.practice.memberships.get(role="doctor").user.email == "new@example.org"
+
+
+def test_the_sender_is_told_when_the_mail_server_refuses_an_invitation(cast, settings, smtp_server, run_jobs):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.SENDS_MAIL, settings.EMAIL_HOST, settings.EMAIL_PORT = True, "127.0.0.1", smtp_server.port
+    invite(cast, "unknown@example.org")
+    run_jobs()
+    assert "refused the email" in cast.hospital_admin.notices.get().text
     assert not Letter.objects.exists()

@@ -57,7 +57,8 @@ def test_somebody_at_two_hospitals_keeps_the_other(cast, client_of):
     suspension.suspend_hospital(Gate(cast.site_admin), cast.hospital)
     cast.doctor.refresh_from_db()
     assert Gate(cast.doctor).workplaces(Use.RECORDS) == [cast.other_hospital]
-    assert "Larkfen" not in client_of(cast.doctor).get("/hospitals/").text
+    assert list(client_of(cast.doctor).get("/hospitals/").context["workplaces"]) == [cast.other_hospital.pk]
+    assert cast.hospital not in staff.directory(Gate(cast.doctor))
 
 
 @pytest.mark.parametrize("removal", [suspension.suspend_person, suspension.remove_site_admin])

@@ -12,7 +12,7 @@ from accounts.models import PasswordLink, User
 from accounts.sessions import LONGEST_SECONDS, SEEN_AT, SIGNED_IN_AT
 from hospitals.models import Ticket
 from tests.fixtures.cast import PASSWORD
-from tests.people.conftest import code_of, link_in
+from tests.people.conftest import code_of, link_in, visit
 
 NEW = {"name": "New Viewer", "password": "a new long passphrase", "password_again": "a new long passphrase"}
 
@@ -54,8 +54,8 @@ def test_signing_up_makes_a_viewer_and_nothing_more(db, client, mail):
     client.post("/accounts/signup/", {"email": "New@Example.org"})
     assert not User.objects.exists()
     link = link_in(mail("new@example.org")[0].body)
-    assert "too short" in client.post(link, NEW | {"password": "elevenchars"}).text
-    client.post(link, NEW | {"is_site_admin": "on"})
+    assert "too short" in visit(client, link, NEW | {"password": "elevenchars"}).text
+    visit(client, link, NEW | {"is_site_admin": "on"})
     user = User.objects.get()
     assert (user.is_site_admin, user.memberships.count(), is_signed_in(client)) == (False, 0, True)
 
@@ -64,7 +64,7 @@ def test_signing_up_makes_a_viewer_and_nothing_more(db, client, mail):
 def test_a_common_password_is_refused_however_it_is_stretched(db, client, mail, password):
     client.post("/accounts/signup/", {"email": "new@example.org"})
     link = link_in(mail("new@example.org")[0].body)
-    assert "too easy" in client.post(link, NEW | {"password": password, "password_again": password}).text
+    assert "too easy" in visit(client, link, NEW | {"password": password, "password_again": password}).text
 
 
 def test_with_no_mail_server_the_link_comes_from_the_site_admin(cast, client, client_of):
@@ -72,7 +72,7 @@ def test_with_no_mail_server_the_link_comes_from_the_site_admin(cast, client, cl
     page = client_of(cast.site_admin).post(
         Ticket.objects.get().get_absolute_url(), {"step": "link"}, follow=True
     )
-    client.post(page.context["handovers"][0].url, NEW)
+    visit(client, page.context["handovers"][0].url, NEW)
     assert is_signed_in(client)
 
 
@@ -81,17 +81,17 @@ def test_a_reset_ends_other_sign_ins_and_keeps_the_second_factor(cast, client, c
     turn_on_second_factor(elsewhere)
     client.post("/accounts/password/reset/", {"email": cast.doctor.email})
     link = link_in(mail(cast.doctor.email)[-1].body)
-    client.post(link, NEW)
+    visit(client, link, NEW)
     assert not is_signed_in(elsewhere)
     assert sign_in(client, cast.doctor.email, NEW["password"]).url == "/accounts/2fa/authenticate/"
     assert not is_signed_in(client)
-    assert client.post(link, NEW).status_code == 410
+    assert visit(client, link, NEW).status_code == 410
 
 
 def test_an_expired_reset_link_says_so_and_offers_another(cast, client, mail):
     client.post("/accounts/password/reset/", {"email": cast.doctor.email})
     PasswordLink.objects.update(expires_at=timezone.now())
-    page = client.post(link_in(mail(cast.doctor.email)[0].body), NEW).text
+    page = visit(client, link_in(mail(cast.doctor.email)[0].body), NEW).text
     assert "has expired" in page
     assert "Ask for a new link" in page
 
@@ -99,7 +99,7 @@ def test_an_expired_reset_link_says_so_and_offers_another(cast, client, mail):
 def test_a_sign_up_link_cannot_reset_an_account_made_since(db, client, mail):
     client.post("/accounts/signup/", {"email": "new@example.org"})
     User.objects.create_user("new@example.org", PASSWORD)
-    assert "Sign in instead" in client.post(link_in(mail("new@example.org")[0].body), NEW).text
+    assert "Sign in instead" in visit(client, link_in(mail("new@example.org")[0].body), NEW).text
     assert User.objects.get().check_password(PASSWORD)
 
 
@@ -185,5 +185,5 @@ def test_changing_the_password_voids_a_reset_link(cast, client, client_of, mail)
     change = {"oldpassword": PASSWORD, "password1": NEW["password"], "password2": NEW["password"]}
     client_of(cast.doctor).post("/accounts/password/change/", change)
     reset, notice = mail(cast.doctor.email)
-    assert client.get(link_in(reset.body)).status_code == 410
+    assert visit(client, link_in(reset.body)).status_code == 410
     assert "password has been changed" in notice.body

@@ -1,0 +1,1 @@
+"""Single sign-on through a hospital's own OpenID Connect provider."""
