@@ -268,7 +268,7 @@ def run_import(
             if batch:
                 bulk.commit()
             if report.is_saved:
-                pipeline.remember()
+                pipeline.remember(batch)
             row = Transfer.objects.filter(pk=import_id)
             row.update(counts=report.counts(), batch=batch)
             row.filter(has_contents=True).update(details=report.details())

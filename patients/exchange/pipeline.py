@@ -34,7 +34,7 @@ from patients.exchange.readers.sheets import Row, Source
 from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import RefusedRows, count_rows
 from patients.exchange.staging import PatientRows, StagingStore
-from patients.models import Patient
+from patients.models import Batch, Patient, PatientNumber
 from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
 from patients.records.errors import InvalidValue
@@ -238,13 +238,18 @@ class ImportPipeline:
     def _earlier_rows(self) -> EarlierRows:
         return EarlierRows(self._bulk.hospital, self._stage.record_numbers())
 
-    def remember(self) -> None:
-        """Call it once the import has committed."""
+    def remember(self, batch: Batch | None) -> None:
+        """Call it once the import has committed, with its batch if it left one."""
         self.messages.remember()
         for some in in_chunks(self.numbers):
             patients = Patient.objects.filter(hospital=self._bulk.hospital, record_number__in=some)
             ids = patients.values_list("pk", "record_number")
             remember_numbers(self._bulk.hospital, {pk: self.numbers[number] for pk, number in ids})
+        numbers = PatientNumber.objects.filter(
+            hospital=self._bulk.hospital, is_record_number=False, answered_in=None
+        )
+        for some in in_chunks(sent for sent, stored in self.report.answers.items() if stored):
+            numbers.filter(value__in=some).update(answered_in=batch)
 
     def _groups(self) -> Iterator[list[PatientRows]]:
         """As many patients as one short transaction takes."""

@@ -174,6 +174,13 @@ class PatientNumber(models.Model):
     value = models.CharField(max_length=LONGEST)
     issuer = models.CharField(max_length=LONGEST, blank=True)
     is_record_number = models.BooleanField()
+    answered_in = models.ForeignKey(
+        "patients.Batch",
+        null=True,
+        on_delete=models.SET_NULL,
+        related_name="answered_numbers",
+        help_text="The import in which somebody said that it is this patient's. Its undo forgets the number.",
+    )
 
     class Meta:
         constraints = [

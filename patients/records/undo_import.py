@@ -280,6 +280,7 @@ def undo_import(
             store(told)
             if told["done"]:
                 bulk.commit()
+                batch.answered_numbers.all().delete()  # A wrong answer may be the reason for the undo.
     return told
 
 

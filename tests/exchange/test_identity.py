@@ -5,7 +5,8 @@ import pytest
 from hospitals.gate import Gate
 from patients.exchange.identity import Identifier, Number, Person, remember_numbers
 from patients.records.merge import merge_patients
-from tests.exchange.samples import PATIENT, bundle
+from patients.records.undo_import import undo_import
+from tests.exchange.samples import PATIENT, bundle, observation
 from tests.fixtures.records import add_patient, entries
 
 NAMED = "record_number,family_name,given_name,sex,birth_date,visit_date,sbp\n"
@@ -109,6 +110,25 @@ def test_somebody_else_under_a_merged_or_remembered_number_is_a_question(desk, i
     (question,) = desk.send(file)["questions"]
     desk.load(file, answers={"77": question["stored_number"]})
     assert (desk.values("1001", "sbp"), desk.values("1001", "family_name")) == ([140, 120], ["Murphy"])
+
+
+@pytest.mark.parametrize("is_message", [False, True])
+def test_an_undo_forgets_a_wrong_answer(desk, is_message):
+    desk.load(NAMED + SEAN)
+    namesake = {
+        "name": [{"family": "Murphy", "given": ["Sean"]}],
+        "gender": "male",
+        "birthDate": "1978-06-12",
+    }
+    file = (
+        bundle(PATIENT | namesake, observation())
+        if is_message
+        else NAMED + "007,Murphy,Sean,male,1978-06-12,2023-02-01,120\n"
+    )
+    desk.load(file, answers={"007": "1001"})
+    undo_import(Gate.operator(), desk.transfer.batch)
+    assert "same name and birth date" in desk.refusal(file)["message"]
+    assert desk.load(file, answers={"007": ""})["new_patients"] == 1
 
 
 def test_zeros_that_only_some_rows_of_a_file_have_lost_are_noticed(desk):
