@@ -94,8 +94,10 @@ class OutcomesForm(RecordForm):
         if is_taken_back:
             said |= {fields.DEATH_CAUSE: "", fields.DEATH_CODE: ""}
         died = None if is_taken_back else self.read_date(fields.DEATH, self.record.death)
-        is_dead = said["has_died"] or said.get(fields.DEATH_CAUSE) or said.get(fields.DEATH_CODE)
-        self.add_date_entry(fields.DEATH, died or (NO_DATE if is_dead else None))
+        has_cause = said.get(fields.DEATH_CAUSE) or said.get(fields.DEATH_CODE)
+        # A death that only the discharge states is not stored again, or it would outlast the admission.
+        if not stay or has_cause or (died or NO_DATE) != self.record.death:
+            self.add_date_entry(fields.DEATH, died or (NO_DATE if said["has_died"] or has_cause else None))
         self.add_text_entries(fields.DEATH_CAUSE, fields.DEATH_CODE)
 
     def _say_attack(self, name: str, attack_type: str, stored: Entry | None) -> None:

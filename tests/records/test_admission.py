@@ -308,6 +308,13 @@ def test_outcomes_refuses_to_take_back_a_death_that_ended_an_admission(ward):
     assert "The admission of 20 Nov 2025 ended in death" in words_of(save_outcomes(ward, has_died=""))
 
 
+def test_saving_outcomes_does_not_make_a_death_outlast_its_deleted_admission(ward):
+    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
+    assert save_outcomes(ward, last_known_alive="2025-11-23").status_code == 302
+    ward.save("move", {"delete": ""})
+    assert ward.record.death is None
+
+
 def test_a_death_with_a_cause_follows_the_corrected_discharge(ward):
     ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
     save_outcomes(ward, death_cause="mi")
