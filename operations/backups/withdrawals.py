@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TypedDict
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Min
 
 from accounts.models import PasswordLink, User
@@ -79,12 +79,7 @@ def find_withdrawals(earlier: Withdrawals | None = None) -> Withdrawals:
         people=[
             _access_of(person, lost_at[person.email]) for person in User.objects.filter(email__in=lost_at)
         ],
-        feeds=[
-            FeedAccess(uuid=str(uuid), at=at.isoformat(), is_revoked=bool(revoked_at), key_hash=key_hash)
-            for uuid, at, revoked_at, key_hash in Feed.objects.values_list(
-                "uuid", "changed_at", "revoked_at", "key_hash"
-            )
-        ],
+        feeds=_access_of_feeds(),
         open_links=[
             key for link in _LINKS for key in link.objects.unanswered().values_list("key_hash", flat=True)
         ],
@@ -123,6 +118,16 @@ def withdraw_again(withdrawals: Withdrawals, since: datetime) -> None:
             _reduce_feed(gate, feed)
     for link in _LINKS:  # Used, withdrawn or sent again since the backup.
         link.objects.exclude(key_hash__in=withdrawals["open_links"]).withdraw()
+
+
+def _access_of_feeds() -> list[FeedAccess]:
+    if Feed._meta.db_table not in connection.introspection.table_names():  # It was never upgraded.
+        return []
+    rows = Feed.objects.values_list("uuid", "changed_at", "revoked_at", "key_hash")
+    return [
+        FeedAccess(uuid=str(uuid), at=at.isoformat(), is_revoked=bool(revoked_at), key_hash=key_hash)
+        for uuid, at, revoked_at, key_hash in rows
+    ]
 
 
 def _reduce_feed(gate: Gate, left: FeedAccess) -> None:

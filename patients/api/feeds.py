@@ -72,7 +72,8 @@ class FeedViewSet(viewsets.ReadOnlyModelViewSet[Feed]):
     @extend_schema(responses=UnknownCodeSerializer(many=True))
     @action(["get"], True, url_path="unknown-codes")
     def unknown_codes(self, request: Request, pk: str) -> Response:
-        page = self.paginate_queryset(waiting.unknown_codes(self.get_object()))
+        codes: Any = waiting.unknown_codes(self.get_object())
+        page = self.paginate_queryset(codes)
         return self.get_paginated_response(UnknownCodeSerializer(page, many=True).data)
 
     @post_action(CodeMappingSerializer, CodeMappingSerializer, url_path="map")
@@ -85,8 +86,8 @@ class FeedViewSet(viewsets.ReadOnlyModelViewSet[Feed]):
     @action(["get"], True)
     def questions(self, request: Request, pk: str) -> Response:
         gate, feed = gate_of(request), self.get_object()
-        groups: Any = self.paginate_queryset(waiting.question_groups(gate, feed))
-        page = waiting.open_questions(gate, feed, groups)
+        groups: Any = waiting.question_groups(gate, feed)
+        page = waiting.open_questions(gate, feed, list(self.paginate_queryset(groups) or ()))
         return self.get_paginated_response(FeedQuestionSerializer(page, many=True).data)
 
     @post_action(FeedAnswerSerializer, FeedAnswerSerializer)

@@ -114,7 +114,7 @@ class BundleView(FhirView):
         try:
             if int(request.META.get("CONTENT_LENGTH") or 0) > BUNDLE_BYTES:
                 raise TooLarge
-            return Response(take_bundle(intake, request.data))
+            return Response(take_bundle(intake, dict(request.data)))
         except (exceptions.APIException, UserError) as refusal:
             if not isinstance(refusal, RefusedBundle | FeedStopped):
                 intake.count_refusal(

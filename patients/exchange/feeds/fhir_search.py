@@ -86,7 +86,7 @@ def search(gate: Gate, kind: str, query: Query) -> Page:
         raise NotFound
     query, first_patient, skipped = _continued(query)
     wanted, count = _parsed(kind, query)
-    patients = Patient.objects.visible_to(gate).select_related("hospital").order_by("pk")
+    patients: QuerySet[Patient] = Patient.objects.visible_to(gate).select_related("hospital").order_by("pk")
     for name, values in wanted:
         patients = _narrowed(patients, kind, name, values)
     tests = [] if kind == "Patient" else [_test(name, values) for name, values in wanted]

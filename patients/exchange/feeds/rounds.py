@@ -122,7 +122,8 @@ class Round:
             ids = [plan.after.patient_id for plan in changing.values()]
             batches.commit(self._gate, batch, self._ledger, "patient.changed", ids)
         write_log(batch, {plan.after.patient_id: news for _, _, plan, news in self._planned})
-        people, references = {}, []
+        people: dict[Person, int] = {}
+        references: list[tuple[str, Person]] = []
         for part, found, plan, _ in self._planned:
             part.outcome = Outcome.STORED if plan.changed else Outcome.UNCHANGED
             if part.person and (found.has_new_number or part.message.references or not found.stored.entries):
