@@ -1,21 +1,29 @@
 """The cohort builder's two parts: the list of conditions, and the form that makes a new one."""
 
+import re
 from typing import Any, NamedTuple
 
 from django import forms
 
 from core.errors import UserError
 from patients.catalogue.current import Catalogue
-from patients.catalogue.spelling import fold_name, unit_label
+from patients.catalogue.spelling import fold_name, fold_unit, unit_label
 from patients.models import Variable
+from patients.models.variable import NO
 from patients.warehouse import conditions
 from patients.warehouse.cohort_counts import Step
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.conditions import Condition
 
-MOST_MATCHES = 8
 # The builder stands inside other forms. To stay out of them, these fields name a form that does not exist.
 _APART = {"form": "cohort-draft-only"}
+
+_SIGNS = (
+    {sign: sign for sign in conditions.COMPARISONS}
+    | {words: sign for sign, words in conditions.COMPARISONS.items()}
+    | {"≤": "<=", "≥": ">=", "below": "<", "above": ">"}
+)
+_COMPARISON = re.compile(rf"(.+?) ?({'|'.join(_SIGNS)}) ?(-?[0-9][0-9.,]*) ?(.*)", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -41,7 +49,40 @@ def lines_of(steps: list[Step], cohort: Cohort, typed: dict[str, Any], is_counte
     return lines
 
 
-def variables_matching(text: str, catalogue: Catalogue) -> list[Variable]:
+class Match(NamedTuple):
+    """A variable that the search text names, and what else the text says of the condition."""
+
+    variable: Variable
+    test: str = ""
+    amount: str = ""
+    unit: str = ""
+
+
+def matches_of(text: str, catalogue: Catalogue) -> list[Match]:
+    """Reads a name, an answer such as "NSTEMI", "no beta blocker" or "LVEF under 40%"."""
+    text = " ".join(text.split())
+    if compared := _COMPARISON.fullmatch(text):
+        name, sign, amount, unit = compared.groups()
+        numbers = [v for v in _variables_named(name, catalogue) if v.kind == Variable.Kind.NUMBER]
+        if numbers:
+            return [Match(variable, _SIGNS[sign.lower()], amount, unit) for variable in numbers]
+    first_word, _, rest = text.partition(" ")
+    denied = _variables_named(rest, catalogue) if first_word.lower() == "no" else []
+    return [Match(variable, f"{conditions.IS}{NO}") for variable in denied if NO in variable.levels] + [
+        Match(variable, _answer_named(text, variable)) for variable in _variables_named(text, catalogue)
+    ]
+
+
+def _answer_named(text: str, variable: Variable) -> str:
+    """The test for the answer that the text begins to spell, unless it spells the variable's own name."""
+    wanted = fold_name(text)
+    if wanted in fold_name(variable.label):
+        return ""
+    codes = (code for code, label in variable.levels.items() if fold_name(label).startswith(wanted))
+    return next((f"{conditions.IS}{code}" for code in codes), "")
+
+
+def _variables_named(text: str, catalogue: Catalogue) -> list[Variable]:
     """The closest first: a whole name, then its start, then any part."""
     wanted = fold_name(text)
 
@@ -54,7 +95,7 @@ def variables_matching(text: str, catalogue: Catalogue) -> list[Variable]:
         for variable in conditions.condition_variables(catalogue)
         if wanted and any(wanted in fold_name(name) for name in variable.names)
     ]
-    return sorted(found, key=distance)[:MOST_MATCHES]
+    return sorted(found, key=distance)
 
 
 class ConditionForm(forms.Form):
@@ -99,6 +140,18 @@ class ConditionForm(forms.Form):
         for field in fields.values():
             field.widget.attrs |= _APART
         fields["test"].widget.attrs["autofocus"] = True
+
+    def start_from(self, match: Match) -> None:
+        """Fill in what the search text said. An unknown unit stays in the number, to be refused."""
+        self.initial |= {"test": match.test, "amount": match.amount}
+        if not match.unit:
+            return
+        field: Any = self.fields.get("unit")
+        offered = {fold_unit(label): unit for unit, label in (field.choices if field else ())}
+        if unit := offered.get(fold_unit(match.unit)):
+            self.initial["unit"] = unit
+        else:
+            self.initial["amount"] = f"{match.amount} {match.unit}"
 
     def clean(self) -> None:
         if self.errors:

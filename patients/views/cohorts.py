@@ -18,13 +18,15 @@ from hospitals.gate import Use
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
 from patients.catalogue.current import catalogue_for
 from patients.forms.cohort import CohortForm, CohortNameForm, as_query
-from patients.forms.cohort_builder import ConditionForm, variables_matching
+from patients.forms.cohort_builder import ConditionForm, matches_of
 from patients.models import SavedCohort
 from patients.warehouse import saved_cohorts
 from patients.warehouse.cohort_counts import count_steps
 from patients.warehouse.cohorts import VISIT, Cohort
 from patients.warehouse.conditions import condition_variables
 from patients.warehouse.refresh import SnapshotNotReady
+
+MOST_MATCHES, LONGEST_TERM = 8, 100
 
 
 @form_page
@@ -99,7 +101,8 @@ def draft(request: HttpRequest) -> HttpResponse:
     catalogue = catalogue_for(scope)
     context: dict[str, Any] = {"hospital_key": scope.hospital_id or ALL_HOSPITALS}
     if "term" in asked:
-        context |= {"term": asked["term"], "matches": variables_matching(asked["term"][:100], catalogue)}
+        matches = matches_of(asked["term"][:LONGEST_TERM], catalogue)[:MOST_MATCHES]
+        context |= {"term": asked["term"], "matches": matches}
         return render(request, "cohorts/matches.html", context)
     if not (key := asked.get("variable")):
         return render(request, "cohorts/search.html", context | {"has_focus": True})
@@ -110,6 +113,9 @@ def draft(request: HttpRequest) -> HttpResponse:
     at_a_visit = not limits.is_valid() or limits.cohort.unit == VISIT
     unit = scope.usual_units.get(key, "")
     form = ConditionForm(variable, catalogue, unit, at_a_visit, asked if "add" in asked else None)
+    typed = matches_of(asked.get("typed", "")[:LONGEST_TERM], catalogue)
+    if match := next((each for each in typed if each.variable.key == key), None):
+        form.start_from(match)
     if not form.is_valid():
         return render(request, "cohorts/draft.html", context | {"draft": form})
     response = render(

@@ -1,6 +1,9 @@
 """Cohorts by page, API and command: counting, saving, editing and deleting."""
 
+import html
 import json
+import re
+from urllib.parse import urlencode
 
 import pytest
 
@@ -133,6 +136,34 @@ def test_a_fault_in_one_condition_loses_none(cast, client_of):
     page = client_of(cast.doctor).post("/cohorts/", {"name": "A", "where": ["diabetes = yes", "ldl > 3"]})
     assert "needs its unit" in page.text
     assert page.text.count('type="hidden" name="where"') == 2
+
+
+def accept_as_offered(client, term):
+    """Takes the first match and adds its form unchanged, as Enter twice does. Gives the last answer."""
+    matches = client.get("/cohorts/draft/", {"term": term}).text
+    address = html.unescape(re.search(r'hx-get="([^"]+)"', matches)[1]) + "&index_event=every_admission"
+    form = client.get(address).context["draft"]
+    shown = {
+        field.html_name: field.value() or next(iter(getattr(field.field, "choices", ())), [""])[0]
+        for field in form
+    }
+    return client.get(f"{address}&add=1&{urlencode(shown)}")
+
+
+def test_the_builder_offers_the_condition_that_was_typed(cast, client_of):
+    client = client_of(cast.doctor)
+    for term, condition in {
+        "NSTEMI": "heart_attack = nstemi on arrival",
+        "nst": "heart_attack = nstemi on arrival",
+        "heart attack": "heart_attack = stemi on arrival",
+        "LVEF under 40%": "lvef < 40 % during",
+        "lvef>=50": "lvef >= 50 % during",
+        "LDL over 100 mg/dl": "ldl > 100 mg/dL during",
+        "LDL ≤ 1.8 mmol/L": "ldl <= 1.8 mmol/L during",
+        "no beta blocker at discharge": "beta_blocker_at_discharge = no at discharge",
+    }.items():
+        assert accept_as_offered(client, term).context["added"] == condition, term
+    assert accept_as_offered(client, "LDL > 3 furlongs").context["draft"].errors
 
 
 def test_a_cohort_is_built_by_keyboard_with_a_count_after_each_condition(cast, admissions, new_page):
