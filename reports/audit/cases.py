@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from core.errors import NotFound
 from hospitals.audit import audit as add_to_trail
@@ -11,6 +11,7 @@ from hospitals.gate import Gate, Use
 from patients.catalogue.current import Catalogue
 from patients.models import Patient
 from patients.records.entries import HEART_ATTACK, VISIT, key_of, slot_of
+from patients.search.text import matching
 from reports.audit import deaths
 from reports.audit.delays import DELAYS, Delay
 from reports.audit.engine import Audit, verdicts
@@ -25,6 +26,7 @@ ORDERS = {
     "highest": "Highest first",
     "lowest": "Lowest first",
 }
+LONGEST_SEARCH = 200
 DEATHS = {"in_hospital": "Deaths in hospital", "at_30_days": "Deaths within 30 days"}
 
 
@@ -65,6 +67,9 @@ class Cases(Sequence[Case]):
             self._test = f"{self._states[self.state][1]} AND {self._narrowing(query)}"
         except KeyError:
             raise NotFound from None
+        self.search = query.get("q", "").strip()[:LONGEST_SEARCH]
+        if self.search:
+            self._test += f" AND {self._is_found()}"
         self.orders = {k: label for k, label in ORDERS.items() if self.unit or k in ("newest", "oldest")}
         usual = "highest" if query.get("delay") else "newest"
         self.order = query["sort"] if query.get("sort") in self.orders else usual
@@ -106,6 +111,13 @@ class Cases(Sequence[Case]):
             self.narrowed_to = f"Lacks: {variable_label(variable, self._catalogue)}"
             return self.indicator.is_not_missed.lacks_sql(variable)
         return "true"
+
+    def _is_found(self) -> str:
+        """SQL for the patients whose name, record number or birth date was searched for."""
+        hospital_id = cast(int, self._audit.scope.hospital_id)  # Only a hospital's own scope names patients.
+        patients = Patient.objects.visible_to(self._gate).filter(hospital_id=hospital_id)
+        ids = list(matching(patients, hospital_id, self.search).values_list("pk", flat=True))
+        return f"patient IN (SELECT unnest({ids}))" if ids else "false"
 
     def _count(self, *tests: str) -> list[int]:
         totals = ", ".join(f"count(*) FILTER ({test})" for test in tests)

@@ -49,6 +49,10 @@ class Deaths(NamedTuple):
         return cls(*map(sum, zip(*parts, strict=True)))
 
     @property
+    def all_deaths(self) -> int:
+        return self.deaths + self.unscored_deaths
+
+    @property
     def ratio(self) -> Estimate:
         """Observed over expected, with the exact Poisson interval."""
         return Estimate.of(poisson_ratio(self.deaths, self.expected), decimals=2)

@@ -132,6 +132,12 @@ def reason(request: HttpRequest, patient_id: int, key: str, indicator_key: str) 
     from reports.audit.reasons import give_reason
 
     chosen = request.POST.get("reason", "")
+    if "HX-Request" in request.headers:
+        try:
+            give_reason(gate_of(request), patient_id, key, indicator_key, chosen)
+        except UserError as refusal:
+            return render(request, "audit/reason_saved.html", {"refusal": refusal})
+        return render(request, "audit/reason_saved.html")
     with reporting(request, "The reason is saved." if chosen else "The case now has no reason."):
         give_reason(gate_of(request), patient_id, key, indicator_key, chosen)
     back = request.POST.get("next", "")

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
@@ -112,6 +113,8 @@ def test_only_a_missed_case_takes_a_reason_and_only_a_listed_one(cast, client_of
     admit_each(cast.hospital, LATE)
     url = f"{admission_url(Patient.objects.get())}indicators/{indicator}/reason/"
     assert refusal in client_of(cast.doctor).post(url, {"reason": reason}, follow=True).text
+    in_place = client_of(cast.doctor).post(url, {"reason": reason}, headers={"HX-Request": "true"}).text
+    assert refusal in in_place and "Saved" not in in_place
     assert not Revision.objects.filter(variable="missed_care_reason").exists()
 
 
@@ -151,3 +154,52 @@ def test_empty_pages_and_bad_addresses_say_what_is_wrong(cast, client_of):
     assert client.get("/care/delays/?by=week").status_code == 400
     for query in ("indicator=x", "delay=door_to_wire&state=met", "indicator=door_to_wire_60&reason='"):
         assert client.get(f"/care/cases/?{query}").status_code == 404
+
+
+def test_the_headline_counts_every_death_also_of_those_with_no_risk(cast, client_of):
+    died = {"heart_attack": "stemi", "discharge_status": "died"}
+    scored = {"killip_class": "2", "sbp": "98 mmHg", "heart_rate": "108", "creatinine": "1.5 mg/dL"}
+    scored |= {"cardiac_arrest": "no", "st_deviation": "yes", "marker_raised": "yes"}
+
+    def headline():
+        text = " ".join(strip_tags(client_of(cast.doctor).get("/care/").text).split())
+        return text.partition("Deaths in hospital ")[2]
+
+    admit_each(cast.hospital, died, died)
+    assert headline().startswith("2 No admission has a GRACE risk")
+    admit_each(cast.hospital, died | scored, start=2)
+    assert re.match(r"3 1 against 0\.\d expected, in the 1 with", headline())
+
+
+def test_a_list_of_cases_is_searched_within_its_own_state_and_hospital(cast, client_of):
+    admit_each(cast.hospital, LATE, LATE, LATE | {"wire_at": "2025-05-01 10:30"}, start=701)
+    admit_each(cast.other_hospital, LATE, start=701)
+    client = client_of(cast.doctor)
+
+    def found(text):
+        page = client.get("/care/cases/", {"indicator": "door_to_wire_60", "q": text}).context["page"]
+        assert page.paginator.count == len(page)
+        return [case.patient.record_number for case in page]
+
+    assert found("varn") == found("1 Jan 1960") == found(" ") == ["701", "702"]
+    assert found("701") == ["701"]
+    assert found("703") == found("') OR true --") == found("\x00") == []
+
+
+def test_reasons_chosen_in_several_rows_are_all_saved_and_a_search_stays_out_of_the_address(
+    cast, client_of, new_page
+):
+    admit_each(cast.hospital, LATE, LATE, start=701)
+    page = new_page(cast.doctor)
+    page.goto("/care/cases/?indicator=door_to_wire_60")
+    for row, reason in zip(page.locator(".care-reason").all(), ("lab_busy", "overlooked"), strict=True):
+        row.locator("select").select_option(reason)
+        row.get_by_text("Saved").wait_for()
+    assert reasons_counted(client_of(cast.doctor)) == {
+        "Catheter lab was in use or closed": 1,
+        "Overlooked": 1,
+    }
+    page.fill("[name=q]", "702")
+    page.wait_for_selector("#results :text-is('701')", state="detached")
+    assert page.input_value("[name=reason]") == "overlooked"
+    assert page.url.endswith("?indicator=door_to_wire_60")
