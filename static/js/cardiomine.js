@@ -39,6 +39,11 @@ document.addEventListener("htmx:afterSwap", () => {
   }
 });
 
+// An <output> tells how the last request went, so its "Saved" must not outlast one that fails.
+document.addEventListener("htmx:beforeRequest", ({ detail }) => {
+  if (detail.target.matches("output")) detail.target.replaceChildren();
+});
+
 for (const failure of ["htmx:responseError", "htmx:sendError"]) {
   document.addEventListener(failure, ({ detail }) => {
     document.getElementById(detail.xhr.status === 401 ? "signed-out" : "request-failed").hidden = false;

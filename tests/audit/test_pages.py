@@ -199,6 +199,10 @@ def test_reasons_chosen_in_several_rows_are_all_saved_and_a_search_stays_out_of_
         "Catheter lab was in use or closed": 1,
         "Overlooked": 1,
     }
+    page.route("**/reason/", lambda route: route.abort())
+    row.locator("select").select_option("other")
+    page.wait_for_selector("#request-failed:visible")
+    assert row.locator("output").inner_text() == ""
     page.fill("[name=q]", "702")
     page.wait_for_selector("#results :text-is('701')", state="detached")
     assert page.input_value("[name=reason]") == "overlooked"
