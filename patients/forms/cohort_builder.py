@@ -143,7 +143,7 @@ class ConditionForm(forms.Form):
 
     def start_from(self, match: Match) -> None:
         """Fill in what the search text said. An unknown unit stays in the number, to be refused."""
-        self.initial |= {"test": match.test, "amount": match.amount}
+        self.initial.update(test=match.test, amount=match.amount)
         if not match.unit:
             return
         field: Any = self.fields.get("unit")
