@@ -295,15 +295,10 @@ def _alteration(value: str) -> str:
     )
 
 
-def digits_of(value: str) -> str:
-    """What a spreadsheet keeps of a number. Blank if it has anything but digits."""
-    digits = value.removesuffix(".0").lstrip("0")
-    return digits if digits.isascii() and digits.isdecimal() else ""
-
-
 def _spellings(value: str) -> set[str]:
     """The other numbers that are this one with leading zeros or ".0" gained or lost."""
-    if not (digits := digits_of(value)):
+    digits = value.removesuffix(".0").lstrip("0")
+    if not (digits.isascii() and digits.isdecimal()):
         return set()
     return {
         f"{digits}.0",

@@ -70,6 +70,7 @@ class ImportPipeline:
             str, list[Number]
         ] = {}  # Other numbers that patients came under, by record number.
         self._identifier = Identifier(bulk.hospital, answers, bulk.batch)
+        self._newcomers = Newcomers()
         self.refused = RefusedRows()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = current_catalogue(bulk.hospital.pk)
@@ -206,10 +207,6 @@ class ImportPipeline:
             if columns.ENTERED_VALUE not in lines[0].layout.parts:
                 found[number] = each._replace(question=self._newcomers.meet(number, people[number].details))
         return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
-
-    @cached_property
-    def _newcomers(self) -> Newcomers:
-        return Newcomers(self._stage.record_numbers())
 
     def _plan(self, found: Identified, lines: list[ParsedRow]) -> Plan | None:
         number, stored, question, _ = found

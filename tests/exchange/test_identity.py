@@ -131,12 +131,6 @@ def test_an_undo_forgets_a_wrong_answer(desk, is_message):
     assert desk.load(file, answers={"007": ""})["new_patients"] == 1
 
 
-def test_zeros_that_only_some_rows_of_a_file_have_lost_are_noticed(desk):
-    file = "record_number,sex,age,visit_date\n0077,female,70,2023-01-15\n77,{},2023-03-01\n"
-    assert "and so is 0077" in desk.refusal(file.format("female,70"))["message"]
-    assert desk.load(file.format("male,41"))["new_patients"] == 2
-
-
 @pytest.mark.parametrize(("answer", "patients"), [("007", 1), ("", 2)])
 def test_one_person_under_two_new_numbers_of_one_bundle_is_asked_about(desk, answer, patients):
     named = PATIENT | {"name": [{"family": "Murphy"}], "birthDate": "1954-02-03"}

@@ -118,7 +118,7 @@ class MessageImport:
         """Gives each person a record number. Returns why some can have none."""
         doubts: dict[Person, str] = {}
         first: dict[str, Person] = {}  # Of the new patients, by number.
-        newcomers = Newcomers(person.numbers[0].value for person in self._places)
+        newcomers = Newcomers()
         for people in in_chunks(self._places):
             for person, (number, stored, question, _) in zip(
                 people, self._identifier.identify(people), strict=True
