@@ -85,9 +85,7 @@ def test_a_mark_that_could_part_thousands_needs_a_stated_format(desk, cell, mark
 
 
 def test_a_missing_unit_is_asked_for_unless_the_values_leave_one(desk):
-    assert (
-        "could be in ng/L or" in desk.refusal(table("1,2022-01-01,0.045", columns="hs_troponin_t"))["message"]
-    )
+    assert "in ng/mL or ng/L" in desk.refusal(table("1,2022-01-01,0.045", columns="hs_troponin_t"))["message"]
     assert "not a unit" in desk.refusal(table("1,2022-01-01,5", columns="ldl (g/mL)"))["message"]
     desk.load(table("1,2022-01-01,210,0.045,ng/mL", columns="cholesterol,hs_troponin_t,hs_troponin_t unit"))
     assert desk.values("1", "total_cholesterol") + desk.values("1", "hs_troponin_t") == [210, 45]
