@@ -241,7 +241,7 @@ class _Answers:
             "date": format_when(admission.when) or None,
             "date_in_words": str(admission.when),
             "diagnosis": admission.answer(HEART_ATTACK) or None,
-            "is_open": admission.is_open,
+            "is_open": admission.is_open and not record.death,
             **self._entries(admission.values, admission),
             "delays": {delay.key: delay.minutes for delay in delays_of(admission)},
             "moments": moments,

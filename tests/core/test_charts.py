@@ -150,7 +150,7 @@ def test_a_download_is_refused_to_anybody_else_and_in_a_format_that_the_chart_la
     assert status(cast.doctor, signed, "exe") == 400
 
 
-@pytest.mark.parametrize(("day", "axis"), [("2020-01-31", "2020"), (40, "Days since entry"), (None, "mmHg")])
+@pytest.mark.parametrize(("day", "axis"), [("2020-01-31", "2020"), (40, "Day 40"), (None, "mmHg")])
 def test_a_patients_trend_downloads_whatever_its_kind_of_date(cast, client_of, day, axis):
     patient, doctor = add_patient(cast.hospital, "1", {day: {"sbp": "150 mmHg"}}), client_of(cast.doctor)
     page = doctor.get(reverse("patient-trend", args=[patient.pk, "sbp"])).text

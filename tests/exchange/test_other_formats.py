@@ -62,7 +62,8 @@ def old_workbook(desk):
 
 def cell(shown, kind="string", value="", more=""):
     stored = {"string": "", "float": f'office:value="{value}"', "date": f'office:date-value="{value}"'}[kind]
-    return f'<table:table-cell office:value-type="{kind}" {stored} {more}><text:p>{shown}</text:p></table:table-cell>'
+    attributes = f'office:value-type="{kind}" {stored} {more}'
+    return f"<table:table-cell {attributes}><text:p>{shown}</text:p></table:table-cell>"
 
 
 def open_document(desk, last_row=""):
@@ -85,8 +86,9 @@ def open_document(desk, last_row=""):
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
         archive.writestr(
             "content.xml",
-            f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="Ward">'
-            f"{body}</table:table></office:spreadsheet></office:body></office:document-content>",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Ward">{body}'
+            "</table:table></office:spreadsheet></office:body></office:document-content>",
         )
     return desk.file(file.getvalue(), "w.ods")
 

@@ -49,6 +49,7 @@ def test_a_page_names_only_commands_options_and_pages_that_exist(name):
         words, command = shlex.split(line, comments=True), cardiomine
         while isinstance(command, click.Group):
             command = command.get_command(None, words.pop(0))
+        command.make_context(command.name, [], resilient_parsing=True)  # Some make their options only now.
         known = {
             option for parameter in command.params for option in parameter.opts + parameter.secondary_opts
         }

@@ -113,7 +113,8 @@ def test_the_second_editor_sees_both_versions_and_chooses(doctor, client_of, cas
 def test_the_api_answers_a_stale_version_with_both(api, patient):
     visit = api.send("get", f"patients/{patient.pk}/visits/").json()["results"][0]
     path = f"patients/{patient.pk}/visits/{visit['id']}/"
-    api.send("patch", path, {"values": [{"variable": "ldl", "value": 3.1, "unit": "mmol/L"}]})
+    theirs = {"values": [{"variable": "ldl", "value": 3.1, "unit": "mmol/L"}], "version": visit["version"]}
+    assert api.send("patch", path, theirs).status_code == 200
     mine = {"values": [{"variable": "weight", "value": 78, "unit": "kg"}]}
     clash = api.send("patch", path, mine | {"version": visit["version"]})
     assert clash.status_code == 409

@@ -48,7 +48,7 @@ def test_shards_add_up_to_the_whole(mine_text):
 
 def test_items_are_written_in_numeric_order_however_the_file_was_saved(mine_text):
     text = "\ufeff@ITEM=9=x\r\n\r\n2147483647\t10 9 : 6 : 1 2 3 \r\n:0:"
-    assert mine_text(text, "--top 1") == ["9 10 2147483647 #UTIL: 6"]
+    assert mine_text(text, "--top 1") == ["x 10 2147483647 #UTIL: 6"]
 
 
 def test_an_empty_file_has_no_patterns(mine_text):
