@@ -82,17 +82,38 @@ def is_encrypted(path: Path) -> bool:
         return file.read(len(_AGE_HEADER)) == _AGE_HEADER
 
 
+class _Watched:
+    """Keeps the fault of a write, because pyrage drops that of its last one."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.fault: OSError | None = None
+
+    def write(self, data: bytes) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as fault:
+            self.fault = fault
+            raise
+
+    def flush(self) -> None:
+        self._file.flush()
+
+
 @contextmanager
 def encrypting(file: IO[bytes], key: Key) -> Iterator[IO[bytes]]:
     """Gives a stream whose bytes reach the file only encrypted. Afterwards, proves that the key opens it."""
     source, sink = os.pipe()
+    written = _Watched(file)
 
     def encrypt() -> None:
         with os.fdopen(source, "rb") as plain:
             try:
-                pyrage.encrypt_io(plain, file, [key.to_public()])
+                pyrage.encrypt_io(plain, written, [key.to_public()])
             except pyrage.EncryptError as error:
                 raise OSError(f"The backup could not be written: {error}") from None
+        if written.fault:
+            raise written.fault
 
     with ThreadPoolExecutor(1) as pool:
         encryption = pool.submit(encrypt)

@@ -82,6 +82,7 @@ def what_can_be_withdrawn():
 
 def restore_until(archive, function, signal_name):
     """Stops this process by a real signal, as the restore calls the function."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     with patch(function, lambda *_, **__: signal.raise_signal(signal.Signals[signal_name])):
         restore_backup(Path(archive), replace=True)
 
