@@ -1,10 +1,12 @@
 """Middleware that ends old sign-ins, and requires HTTPS, a sign-in and a second factor."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -46,7 +48,8 @@ class SignInClock(MiddlewareMixin):
                 end_this_sign_in(request, "")
             elif now - request.session[SEEN_AT] > 60:
                 request.session[SEEN_AT] = now
-                sign_ins.update(seen_at=timezone.now())
+                with suppress(OperationalError):  # A full disk must not stop a read.
+                    sign_ins.update(seen_at=timezone.now())
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if "Cache-Control" not in response:

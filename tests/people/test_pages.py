@@ -27,7 +27,7 @@ def test_a_site_admin_verifies_in_bulk_and_finds_it_in_the_trail(cast, new_page)
     page.wait_for_selector(".htmx-settling, .htmx-added", state="detached")
     page.get_by_role("link", name="Patient ID").click()
     expect(page.locator("th.asc")).to_have_text("Patient ID", timeout=60_000)
-    assert page.url.endswith("/audit/"), "Filters stay out of the browser's history"
+    assert page.url.endswith("/audit/?action=patient.reviewed"), "Back has to find the filter again"
     with page.expect_navigation():
         page.locator("#results tbody a").first.click()
     assert "Who has opened this record?" in page.inner_text("h1")

@@ -88,6 +88,7 @@ def test_a_searched_name_is_in_no_address(cast, new_page, addresses):
         add_patient(cast.hospital, f"N{number}", family_name=family_name)
     page = new_page(cast.doctor)
     page.on("request", lambda request: addresses.append(request.url))
+    page.goto("/patients/")
     page.fill("main [name=q]", "varne")
     expect(page.locator("[data-result] bdi")).to_have_text(["Varnek", "Varnell"])
     for names in (["Varnek", "Varnell"], ["Varnell", "Varnek"]):

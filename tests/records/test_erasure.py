@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from django.apps import apps
@@ -53,9 +54,9 @@ def test_nothing_is_left_in_the_log_in_scratch_folders_or_in_a_moved_database(
     subprocess.run([sys.executable, "-c", KILLED_AT_WORK, NAME], env=environment_of_test_database())
     settings.MOVED_DATABASE.write_text(NAME)
     expected = {"upload.csv", "cardiomine.moved", "patients.Revision"}
-    assert expected | ({"test.sqlite3-wal"} if connection.vendor == "sqlite" else set()) <= set(
-        holders(settings.HOME, NAME)
-    )
+    if connection.vendor == "sqlite":
+        expected.add(f"{Path(connection.settings_dict['NAME']).name}-wal")
+    assert expected <= set(holders(settings.HOME, NAME))
     with scratch_folder() as in_use:
         erase_patient(Gate(cast.doctor), patient.pk)
         assert (settings.HOME / in_use).is_dir()

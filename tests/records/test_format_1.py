@@ -68,9 +68,8 @@ def test_the_ids_of_visits_and_results_stay_valid_even_after_a_move(api, patient
         format_1_id(patient, "visit", day) for day in (None, MAY, MAY + 1, JUNE, JULY)
     ]
     assert visits[3]["values"][2]["id"] == format_1_id(patient, "hs_troponin_t", JUNE, "08:00", "a|b's")
-    moved = api.send(
-        "patch", f"patients/{patient.pk}/visits/{visits[3]['id']}/", {"date": "2021-06-03"}
-    ).json()
+    change = {"date": "2021-06-03", "version": visits[3]["version"]}
+    moved = api.send("patch", f"patients/{patient.pk}/visits/{visits[3]['id']}/", change).json()
     assert (moved["id"], moved["date"], len(moved["values"])) == (visits[3]["id"], "2021-06-03", 4)
 
 
