@@ -274,14 +274,7 @@ class Layout:
 
 def units_of(variable: Variable) -> dict[str, str]:
     """One spelling of each unit that gives different values, with its label."""
-    units = {
-        variable.conversions[fold_unit(unit)]: unit for unit in reversed([variable.unit, *variable.units])
-    }
-    return {
-        unit: unit_label(unit) or "no unit"
-        for unit in [variable.unit, *variable.units]
-        if unit in units.values()
-    }
+    return {unit: unit_label(unit) or "no unit" for unit in variable.distinct_units()}
 
 
 def _both_pressures(rule: Rule) -> Iterator[Rule]:

@@ -14,7 +14,7 @@ from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.forms.dates import counts_days, format_instant
-from patients.forms.values import CheckedValue, TypedValue, distinct_units
+from patients.forms.values import CheckedValue, TypedValue
 from patients.models import Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
@@ -63,7 +63,7 @@ class Row:
 
     @property
     def units(self) -> list[tuple[str, str]]:
-        return [(unit, unit_label(unit)) for unit in distinct_units(self.variable, self.typed.unit)]
+        return [(unit, unit_label(unit)) for unit in self.variable.distinct_units(self.typed.unit)]
 
     @property
     def diastolic(self) -> str:

@@ -158,19 +158,6 @@ def show_problems(
     return list(messages.values())
 
 
-def distinct_units(variable: Variable, *preferred: str) -> list[str]:
-    """One spelling of each unit, the preferred ones first."""
-    by_size: dict[object, str] = {}
-    for unit in (
-        *preferred,
-        variable.unit,
-        *sorted(variable.units, key=lambda unit: ("[" in unit or "{" in unit, unit)),
-    ):
-        if fold_unit(unit) in variable.conversions:
-            by_size.setdefault(variable.conversions[fold_unit(unit)], unit)
-    return list(by_size.values())
-
-
 def _unlikely(variable: Variable, entry: Entry) -> str:
     assert entry.value is not None
     is_low = variable.likely_min is not None and entry.value < variable.likely_min
@@ -189,7 +176,7 @@ def _other_unit(variable: Variable, typed: TypedValue) -> str:
         return ""
     middle = math.sqrt(max(variable.likely_min, 0) * max(variable.likely_max, 0))
     gaps = {}
-    for other in distinct_units(variable, unit or typed.unit)[1:]:
+    for other in variable.distinct_units(unit or typed.unit)[1:]:
         factor, offset = variable.conversions[fold_unit(other)]
         if variable.is_likely(value := float(number * factor + offset)):
             gaps[other] = abs(value - middle)

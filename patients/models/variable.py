@@ -118,6 +118,15 @@ class Variable(models.Model):
         is_high = self.likely_max is not None and value > self.likely_max and comparator[:1] != ">"
         return not (is_low or is_high)
 
+    def distinct_units(self, *preferred: str) -> list[str]:
+        """One spelling of each unit, the preferred ones first. PostgreSQL keeps no order of JSON keys."""
+        by_size: dict[object, str] = {}
+        others = sorted(self.units, key=lambda unit: ("[" in unit or "{" in unit, unit))
+        for unit in (*preferred, self.unit, *others):
+            if fold_unit(unit) in self.conversions:
+                by_size.setdefault(self.conversions[fold_unit(unit)], unit)
+        return list(by_size.values())
+
     def in_unit(self, canonical: float, unit: str) -> float:
         factor, offset = self.conversions[fold_unit(unit)]
         return (canonical - float(offset)) / float(factor)

@@ -16,7 +16,6 @@ from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import Catalogue, catalogue_for, current_catalogue
 from patients.catalogue.grades import grade_label
 from patients.catalogue.spelling import unit_label
-from patients.forms.values import distinct_units
 from patients.forms.variable import CUTS, VariableForm
 from patients.models import Variable
 from patients.records.display import usual_unit
@@ -92,7 +91,7 @@ def units(request: HttpRequest) -> HttpResponse:
         with reporting(request, "The units are saved."):
             choose_units(gate, hospital.pk, chosen)
         return redirect(request.get_full_path())
-    offered = [(v, distinct_units(v, usual_unit(v, hospital.usual_units))) for v in catalogue.recordable]
+    offered = [(v, v.distinct_units(usual_unit(v, hospital.usual_units))) for v in catalogue.recordable]
     rows = [
         (variable, [(unit, unit_label(unit)) for unit in found])
         for variable, found in offered
