@@ -1,7 +1,7 @@
 """Every URL, with each method, as each kind of person, against the table in areas/."""
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
@@ -13,13 +13,17 @@ from tests.access.table import EVERYBODY, FEED, METHODS, SIGNED_OUT
 from tests.access.visiting import AREAS, Visitor, rows_of
 from tests.fixtures.cast import add_person
 
+# The gate is the same on both databases, so the second run only sends each query's allowed and refused form.
+ON_POSTGRES = {"site_admin", "hospital_admin", "doctor", "outsider"}
+KINDS = ON_POSTGRES if connection.vendor == "postgresql" else EVERYBODY
+
 
 @pytest.fixture
 def visitors(cast):
     cast.outside_admin = add_person("outside_admin", cast.other_hospital, Role.ADMIN)
     cast.suspended, cast.stranger = add_person("suspended", cast.hospital), None
     client = Client(raise_request_exception=False)
-    visitors = {who: Visitor(client, getattr(cast, who)) for who in sorted(EVERYBODY)}
+    visitors = {who: Visitor(client, getattr(cast, who)) for who in sorted(KINDS)}
     admin = Gate(cast.hospital_admin)
     secret = issue_secret(admin, create_feed(admin, cast.hospital, "Patient office").pk)
     visitors["feed"] = Visitor(client, None, {"Authorization": f"Bearer {secret}"})
@@ -60,7 +64,11 @@ def faults_of(url, visitors):
                 if (text in answer.text) != (who in readers):
                     yield f"GET {path} as {who} should {'show' if who in readers else 'hide'} {text!r}"
         # Site admins work across hospitals, so no row is foreign to them.
-        for who in getattr(url, method) - {"site_admin"} if url.foreign and method != "get" else ():
+        for who in (
+            (visitors.keys() & getattr(url, method)) - {"site_admin"}
+            if url.foreign and method != "get"
+            else ()
+        ):
             if not visitors[who].send(method, path, url.data).wrote:
                 yield f"{method.upper()} {path} as {who} saves nothing even with its own rows"
             for name, value in url.foreign.items():

@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 import schemathesis
 from django.core.cache import caches
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client
 from drf_spectacular.generators import SchemaGenerator
 from hypothesis import HealthCheck, Phase, given, settings
@@ -21,7 +21,7 @@ from patients.models import SavedCohort
 from tests.access.table import METHODS, SIGNED_OUT
 from tests.access.visiting import AREAS, Visitor, rows_of
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "20"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 10 if connection.vendor == "postgresql" else 20))
 NOT_OPERATIONS = {"api-docs"}
 
 pytestmark = pytest.mark.slow
