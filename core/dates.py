@@ -26,7 +26,7 @@ def read_date(typed: str) -> date:
     readings = _readings(typed) if len(typed) <= _LONGEST else []
     if not readings:
         raise ValueError(_HOW)
-    days = list(dict.fromkeys(filter(None, (_day(*reading) for reading in readings))))
+    days = list(dict.fromkeys(filter(None, (date_or_none(*reading) for reading in readings))))
     if not days:
         raise ValueError(f"There is no such day as {typed}.")
     if len(days) > 1:
@@ -59,7 +59,8 @@ def _readings(typed: str) -> list[tuple[int, int, int]]:
     return readings
 
 
-def _day(year: int, month: int, day: int) -> date | None:
+def date_or_none(year: int, month: int, day: int) -> date | None:
+    """None where the calendar has no such day."""
     try:
         return date(year, month, day)
     except ValueError:

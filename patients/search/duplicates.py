@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from rapidfuzz.fuzz import ratio
 
+from core.dates import date_or_none
 from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
@@ -86,14 +87,7 @@ def likely_typos(born: date) -> list[date]:
     parts = [(year, day, month)]
     for slip in (-10, -1, 1, 10):
         parts += [(year + slip, month, day), (year, month + slip, day), (year, month, day + slip)]
-    return [slip for slip in (_date_or_none(*part) for part in parts) if slip]
-
-
-def _date_or_none(year: int, month: int, day: int) -> date | None:
-    try:
-        return date(year, month, day)
-    except ValueError:
-        return None
+    return [slip for slip in (date_or_none(*part) for part in parts) if slip]
 
 
 def _identity(patient: Patient) -> Identity:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from core.dates import read_date
+from core.dates import date_or_none, read_date
 from patients.catalogue.spelling import fold_name
 from patients.records import encounters as times
 from patients.records.admission_times import CLOCK_DRIFT
@@ -150,7 +150,7 @@ def _read_day(said: str, today: date, arrival_day: int | None) -> date:
             today if arrival_day is None else date_of(arrival_day),
         )
         years = [int(named[3])] if named[3] else range(near.year - 1, near.year + 2)
-        days = [on for year in years if (on := _day_or_none(year, month, int(named[1])))]
+        days = [on for year in years if (on := date_or_none(year, month, int(named[1])))]
         if not days:
             raise InvalidValue(f"There is no such day as {said}.")
         # With no arrival to go by, it is the last such day that has passed.
@@ -168,10 +168,3 @@ def _is_date(said: str) -> bool:
         return bool(read_date(said))
     except ValueError:
         return False
-
-
-def _day_or_none(year: int, month: int, day: int) -> date | None:
-    try:
-        return date(year, month, day)
-    except ValueError:
-        return None
