@@ -1,30 +1,23 @@
 """Refuses to serve other machines without HTTPS, and says which proxy to trust."""
 
-import ipaddress
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from core.errors import UserError
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+from core.loopback import is_loopback
 
 
 def check_exposure(host: str) -> None:
     site = urlsplit(settings.SITE_URL)
-    is_local = site.scheme == "http" and _is_loopback(site.hostname or "")
+    is_local = site.scheme == "http" and is_loopback(site.hostname or "")
     if settings.SITE_URL and (site.path or not site.hostname or not (settings.USES_HTTPS or is_local)):
         raise UserError(
             f"CARDIOMINE_URL is {settings.SITE_URL}. It has to be an https:// address with no path, "
             "such as https://registry.example.org."
         )
-    if not _is_loopback(host) and not (settings.USES_HTTPS and settings.TRUSTED_PROXY):
+    if not is_loopback(host) and not (settings.USES_HTTPS and settings.TRUSTED_PROXY):
         raise UserError(
             f"Other machines can reach {host}, so the site needs HTTPS. Put a TLS proxy in front of it, set "
             "CARDIOMINE_URL to its https:// address, and set CARDIOMINE_PROXY to its own IP address."

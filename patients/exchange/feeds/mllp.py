@@ -1,7 +1,6 @@
 """The MLLP listener. It answers each HL7 v2 message once its transaction has committed."""
 
 import asyncio
-import ipaddress
 import logging
 import socket
 import ssl
@@ -17,6 +16,7 @@ from hl7.mllp import HL7StreamReader, HL7StreamWriter, start_hl7_server
 from hl7.mllp.streams import CARRIAGE_RETURN, END_BLOCK, START_BLOCK
 
 from core.errors import UserError
+from core.loopback import is_loopback
 from patients.exchange.feeds.access import FeedStopped
 from patients.exchange.feeds.acknowledgements import ACCEPTED, ERROR, REJECTED, acknowledgement
 from patients.exchange.feeds.intake import AT_ONCE, Intake, Receipt
@@ -49,10 +49,10 @@ def tls_for(
     host: str, certificate: Path | None, key: Path | None, clients: Path | None
 ) -> ssl.SSLContext | None:
     """None is plain TCP, which only loopback may have. With TLS, each client has to show a certificate."""
-    if not (certificate or key or clients) and _is_loopback(host):
+    if not (certificate or key or clients) and is_loopback(host):
         return None
     if not (certificate and clients):
-        start = "TLS needs" if _is_loopback(host) else f'"{host}" is not loopback, so it needs TLS with'
+        start = "TLS needs" if is_loopback(host) else f'"{host}" is not loopback, so it needs TLS with'
         raise UserError(f"{start} client certificates: give --certificate, --key and --client-ca.")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # It trusts no authority but the one that is named.
     context.minimum_version, context.verify_mode = ssl.TLSVersion.TLSv1_2, ssl.CERT_REQUIRED
@@ -65,13 +65,6 @@ def tls_for(
             "and the key has to be the certificate's, without a password."
         ) from None
     return context
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Listener:
