@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks import beside_orm
 from benchmarks.site.installation import Installation
 from benchmarks.site.workloads import HOSPITAL
 from benchmarks.suite import Bench, Table
@@ -63,7 +64,7 @@ def write_admissions(path: Path, count: int, seed: int) -> Path:
 def run(bench: Bench) -> Iterator[Table]:
     table = Table(
         "The audit of care, uncached",
-        ["admissions", "ORM", "CardioMine", "ratio", f"{TARGET}x", "one thread", "ratio", "same figures"],
+        ["admissions", *beside_orm.columns(TARGET)],
         "The best of three, on SQLite. Ours opens the current snapshot and counts every indicator. The ORM "
         "query counts the ten main ones and the deaths, and does not allow for corrected values.",
     )
@@ -71,15 +72,5 @@ def run(bench: Bench) -> Iterator[Table]:
         site = Installation(bench.scratch / f"audit-{size}")
         file = write_admissions(bench.scratch / "admissions.csv", size, bench.seed)
         site.command("import", file, "--hospital", HOSPITAL, "--create-hospital", "--time-zone", "UTC")
-        peer, ours, one_thread, is_same = site.call("audit")
-        table.add(
-            size,
-            f"{peer * 1000:,.0f} ms",
-            f"{ours * 1000:,.0f} ms",
-            f"{peer / ours:.1f}x",
-            "yes" if peer >= TARGET * ours else "**no**",
-            f"{one_thread * 1000:,.0f} ms",
-            f"{peer / one_thread:.1f}x",
-            bench.agree(f"audit of {size} admissions", is_same),
-        )
+        table.add(size, *beside_orm.cells(bench, f"audit of {size} admissions", TARGET, site.call("audit")))
     yield table

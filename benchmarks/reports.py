@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchmarks import beside_orm
 from benchmarks.site.installation import Installation
 from benchmarks.site.person import Person
 from benchmarks.suite import Bench, Table
@@ -19,22 +20,13 @@ def run(bench: Bench) -> Iterator[Table]:
 
     charts = Table(
         f"Uncached charts of {sizes[-1]:,} patients",
-        ["chart", "ORM", "CardioMine", "ratio", f"{TARGET}x", "one thread", "ratio", "same figures"],
+        ["chart", *beside_orm.columns(TARGET)],
         "The best of three, on SQLite. Ours opens the current snapshot, counts, and builds the chart. "
         "The ORM only counts, and may assume that no record was ever corrected. "
         "It takes a year of age as 365.25 days, so figures count as the same within 0.5%.",
     )
-    for name, (peer, ours, one_thread, is_same) in sites[-1].call("charts").items():
-        charts.add(
-            name,
-            f"{peer * 1000:,.0f} ms",
-            f"{ours * 1000:,.0f} ms",
-            f"{peer / ours:.1f}x",
-            "yes" if peer >= TARGET * ours else "**no**",
-            f"{one_thread * 1000:,.0f} ms",
-            f"{peer / one_thread:.1f}x",
-            bench.agree(f"chart by {name}", is_same),
-        )
+    for name, measured in sites[-1].call("charts").items():
+        charts.add(name, *beside_orm.cells(bench, f"chart by {name}", TARGET, measured))
     yield charts
 
     lengths = []
