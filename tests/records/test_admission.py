@@ -1,119 +1,16 @@
-"""An admission's stages, as a browser posts them and through the API."""
+"""An admission's stages, as a browser posts them."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from patients.forms.admission.times import AFTER, BEFORE, NEAR, Neighbour, read_typed_time
 from patients.models import Batch, FormLayout
-from patients.records.errors import InvalidValue
-from patients.records.read import read_record
 from patients.records.stages import NEEDED
-from patients.records.times import read_instant
 from tests.fixtures.records import add_patient, add_patients, entries
+from tests.records.ward import ARRIVED, Ward
 from tests.records.ways_in import form_of, words_of
-
-ARRIVED = "2025-11-20 23:10"
-
-
-class Ward:
-    """One doctor at one patient's admission pages."""
-
-    def __init__(self, client, patient):
-        self.client, self.patient = client, patient
-
-    @property
-    def record(self):
-        return read_record(self.patient.pk)
-
-    @property
-    def stay(self):
-        (admission,) = self.record.admissions
-        return admission
-
-    def path(self, page=""):
-        start = f"/patients/{self.patient.pk}/admissions/"
-        if page == "new":
-            return f"{start}new/"
-        return f"{start}{self.stay.key}/" + {"": "", "move": "move/"}.get(page, f"stages/{page}/")
-
-    def open(self, page):
-        """The form as it is now. Calling the result posts it, with `values` in their variables' rows."""
-        path = self.path(page)
-        form = form_of(self.client.get(path)) | {"save": "overview"}
-        return lambda others=None, **values: self.client.post(
-            path, form | {f"v.{key}": typed for key, typed in values.items()} | (others or {})
-        )
-
-    def save(self, page, others=None, **values):
-        response = self.open(page)(others, **values)
-        assert response.status_code == 302, words_of(response)
-        return response
-
-    def refusal(self, page, others=None, **values):
-        version, response = self.record.version, self.open(page)(others, **values)
-        assert (response.status_code, self.record.version) == (200, version)
-        return response
-
-    def clock(self, key):
-        return self.stay.instant(key).iso[:16]
-
-
-@pytest.fixture
-def empty_ward(cast, doctor):
-    cast.hospital.time_zone = "Europe/London"
-    cast.hospital.save()
-    earlier = {"2024-03-01": {"creatinine": "0.9 mg/dL", "beta_blocker": "yes"}}
-    return Ward(doctor, add_patient(cast.hospital, visits=earlier, sex="female", birth_date="1951-03-14"))
-
-
-@pytest.fixture
-def ward(empty_ward):
-    empty_ward.save("new", heart_attack="stemi", arrived_at=ARRIVED, call_at="2231", creatinine="1.5")
-    return empty_ward
-
-
-@pytest.mark.parametrize(
-    ("typed", "side", "meant"),
-    [
-        ("0135", AFTER, "21 Nov 2025, 01:35"),
-        ("135", AFTER, "21 Nov 2025, 01:35"),
-        ("23.10", AFTER, "20 Nov 2025, 23:10"),
-        ("2330", BEFORE, "19 Nov 2025, 23:30"),
-        ("0002", NEAR, "21 Nov 2025, 00:02"),
-        ("2250", NEAR, "20 Nov 2025, 22:50"),
-        ("about 9:00", BEFORE, "about 20 Nov 2025, 09:00"),
-        ("2 Jan 1400", AFTER, "2 Jan 2026, 14:00"),
-        ("24 November 2025, 14:00", AFTER, "24 Nov 2025, 14:00"),
-        ("24/11/2025 1400", AFTER, "24 Nov 2025, 14:00"),
-        ("24.11.2025", AFTER, "24 Nov 2025"),
-        ("+4 1400", AFTER, "24 Nov 2025, 14:00"),
-        ("24 Nov", AFTER, "24 Nov 2025"),
-        ("2025-11-21T01:35+01:00", AFTER, "21 Nov 2025, 00:35"),
-        ("?", AFTER, "None"),
-    ],
-)
-def test_a_typed_time_takes_its_day_from_the_arrival(typed, side, meant):
-    arrived = read_instant(ARRIVED, "UTC")
-    assert str(read_typed_time(typed, "UTC", Neighbour(arrived, side), arrived.day)) == meant
-
-
-@pytest.mark.parametrize(
-    ("typed", "reason"),
-    [
-        ("25:99", "no such time"),
-        ("after supper", "is not a time"),
-        ("31 Nov 1400", "no such day"),
-        ("03/04/2025 1400", "could be 3 Apr 2025 or 4 Mar 2025"),
-        ("20 Nov 2015", "could be a year or a time"),
-        ("1400", "Give the day too"),
-    ],
-)
-def test_a_time_that_cannot_be_read_one_way_is_refused(typed, reason):
-    with pytest.raises(InvalidValue, match=reason):
-        read_typed_time(typed, "UTC", None)
 
 
 def test_a_new_arrival_without_a_day_is_the_last_such_time(empty_ward):
@@ -281,62 +178,10 @@ def test_the_patients_page_has_one_item_for_it_and_its_medicines_as_current(ward
     assert ward.client.get(f"/patients/{ward.patient.pk}/visits/{ward.stay.key}/").url == ward.path()
 
 
-def test_follow_up_contacts_record_survival_and_death(ward):
-    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="home")
-    assert "before the discharge" in words_of(
-        ward.refusal("30-days", {"date": "2025-11-22", "status": "alive"})
-    )
-    assert "1 to 182 days" in words_of(ward.refusal("30-days", {"date": "2026-11-22", "status": "alive"}))
-    assert "Say whether" in words_of(ward.refusal("30-days", {"date": "2025-12-22"}, readmitted="no"))
-    ward.save("30-days", {"date": "2025-12-22", "status": "alive"}, readmitted="no")
-    ward.save("30-days", {"date": "2025-12-21"})
-    assert ward.record.field("last_known_alive").when.date == date(2025, 12, 21)
-    ward.save("1-year", {"date": "2026-08-02", "status": "died", "cause": "stroke"})
-    assert (ward.record.death.date, ward.record.text("death_cause")) == (date(2026, 8, 2), "stroke")
-    ward.save("1-year", {"date": "2026-11-20", "status": "alive"})
-    assert (ward.record.death, ward.record.field("last_known_alive").when.date) == (None, date(2026, 11, 20))
-    assert [each.kind for each in ward.record.encounters] == ["", "admission", "follow_up", "follow_up"]
-
-
-def save_outcomes(ward, **typed):
-    path = f"/patients/{ward.patient.pk}/outcomes/"
-    return ward.client.post(path, form_of(ward.client.get(path)) | typed)
-
-
-def test_outcomes_refuses_to_take_back_a_death_that_ended_an_admission(ward):
-    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
-    assert "The admission of 20 Nov 2025 ended in death" in words_of(save_outcomes(ward, has_died=""))
-
-
-def test_saving_outcomes_does_not_make_a_death_outlast_its_deleted_admission(ward):
-    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
-    assert save_outcomes(ward, last_known_alive="2025-11-23").status_code == 302
-    ward.save("move", {"delete": ""})
-    assert ward.record.death is None
-
-
-def test_a_death_with_a_cause_follows_the_corrected_discharge(ward):
-    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="died")
-    save_outcomes(ward, death_cause="mi")
-    saved = ward.save("discharge", discharged_at="25 Nov 1400")
-    assert "having died on 25 Nov 2025" in words_of(ward.client.get(saved.url))
-    assert (ward.record.death.date, ward.record.text("death_cause")) == (date(2025, 11, 25), "mi")
-    saved = ward.save("discharge", discharge_status="home")
-    assert "no longer recorded as having died" in words_of(ward.client.get(saved.url))
-    assert (ward.record.death, ward.record.text("death_cause")) == (None, "")
-
-
 def test_a_discharge_before_a_result_of_the_stay_has_to_be_confirmed(ward):
     ward.save("stay", {"v.hs_troponin_t.time": "26 Nov 0600"}, hs_troponin_t="52")
     assert "a result of 26 Nov 2025" in words_of(ward.refusal("discharge", discharged_at="24 Nov 1400"))
     ward.save("discharge", discharged_at="26 Nov 1400")
-
-
-def test_an_admission_is_not_moved_over_its_follow_up_contact(ward):
-    ward.save("discharge", discharged_at="24 Nov 1400", discharge_status="home")
-    ward.save("30-days", {"date": "2025-12-22", "status": "alive"})
-    assert "22 Dec 2025 would fall within the stay" in words_of(ward.refusal("move", {"date": "2025-12-20"}))
-    ward.save("move", {"date": "2025-11-21"})
 
 
 @pytest.mark.parametrize("day", [None, 120, "2015-05-01"])
@@ -369,42 +214,3 @@ def test_the_page_takes_as_many_queries_however_large_the_record_and_hospital(wa
         cast.hospital, {str(n): entries({"2020-01-01": {"heart_attack": "stemi"}}) for n in range(30)}
     )
     assert queries() == few <= 15
-
-
-def test_the_api_takes_an_admission_from_arrival_to_follow_up(api, empty_ward):
-    def send(method, path, body=None, status=200):
-        response = api.send(method, f"patients/{empty_ward.patient.pk}/{path}", body)
-        assert response.status_code == status, response.content
-        return response.json() if response.content else None
-
-    def troponin(value, **more):
-        return {"values": [{"variable": "hs_troponin_t", "value": value, "unit": "ng/L", **more}]}
-
-    start = {"number": "A1", "times": {"arrived_at": ARRIVED, "call_at": "22:31", "onset_at": "unknown"}}
-    made = send("post", "admissions/", start | troponin(52), 201)
-    assert "number" in send("post", "admissions/", start, 400)
-    own = f"admissions/{made['id']}/"
-    late = {"times": {"wire_at": "2025-12-20 00:05"}}
-    assert '"confirmed": true' in send("patch", own, late, 400)["times"]["wire_at"][0]
-    send("patch", f"{own}stages/reperfusion/", {"times": {"wire_at": "0005"}, "version": made["version"]})
-    assert send("patch", own, {"times": {"wire_at": "0010"}, "version": made["version"]}, 409)["values"]
-    assert "hs_troponin_t" in send("patch", f"{own}stages/stay/", troponin(4000), 400)["values"]
-    for value in (4000, 4810):
-        stay = send("patch", f"{own}stages/stay/", troponin(value, at="2025-11-21 05:35"))
-    assert ([each["value"] for each in stay["values"]], stay["missing"][0]) == (["4810"], "lvef")
-    contact = send("patch", f"{own}follow-ups/30-days/", {"date": "2025-12-20", "status": "alive"})
-
-    moved = send("post", f"{own}move/", {"date": "2025-11-19"})
-    assert moved["delays"] == {"door_to_wire": 55, "call_to_wire": 94}
-    assert (moved["times"]["wire_at"], moved["times"]["onset_at"]) == ("2025-11-20T00:05+00:00", "unknown")
-    (moments,) = moved["moments"]
-    assert (moments["on_arrival"]["value"], moments["peak"]["at"]) == ("52", "2025-11-20 05:35")
-    assert moved["follow_ups"]["30-days"]["id"] == contact["id"]
-    assert send("get", "admissions/")["results"] == [moved]
-    kinds = [visit["kind"] for visit in send("get", "visits/")["results"]]
-    assert kinds == ["clinic_visit", "admission", "follow_up"]
-    send("patch", own, {"times": {"call_at": None}} | troponin(None))
-    assert [entry.text for entry in empty_ward.stay.results("hs_troponin_t")] == ["4810"]
-    assert not empty_ward.stay.results("call_at")
-    send("delete", own, status=204)
-    send("get", own, status=404)
