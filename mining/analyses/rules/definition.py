@@ -75,7 +75,7 @@ STAR = _list_of_rules(
     method="Star-schema and discriminating patterns (Silva and Antunes). A fact is one test on one day, with "
     f"that day's repeats averaged. {_CONFIRMATION}",
     form=StarForm,
-    search="mining.analyses.rules.star.search",
+    search="mining.analyses.star.search.search",
 )
 RETEST = _list_of_rules(
     key="retest",

@@ -6,10 +6,11 @@ from core.errors import UserError
 from mining.analyses.blocks import Result
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
-from mining.analyses.rules import associations, sequences, star
+from mining.analyses.rules import associations, sequences
 from mining.analyses.rules.files import read_rule_file
 from mining.analyses.rules.population import Population, measure, result_of
 from mining.analyses.rules.rule import Rule
+from mining.analyses.star import search as star
 from mining.analyses.study import Study
 from mining.models import Upload
 

@@ -1,0 +1,1 @@
+"""Test results in their circumstances, compared between groups of patients."""
