@@ -12,6 +12,7 @@ from core.errors import NotFound
 # Python knows these only where the operating system tells it.
 _TYPES = {
     "csv": "text/csv",
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 

@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from core.charts import Chart
-from core.charts.downloads import sign_chart
+from core.charts.downloads import formats_of, sign_chart
 from core.charts.plotly_json import figure_of
 from core.lists import tag
 
@@ -28,7 +28,8 @@ def chart(
 ) -> dict[str, Any]:
     """A chart with its table and downloads. `empty` is what a chart without rows says."""
     figure = figure_of(plot) if (plot := chart.drawn_plot) else None
-    return {"chart": chart, "figure": figure, "signed": sign_chart(context["request"], chart), "empty": empty}
+    downloads = {"signed": sign_chart(context["request"], chart), "formats": formats_of(chart)}
+    return {"chart": chart, "figure": figure, "empty": empty} | downloads
 
 
 @register.inclusion_tag("components/pages.html", takes_context=True)

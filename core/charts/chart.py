@@ -21,6 +21,7 @@ class Chart:
     cell_links: Sequence[tuple[int, int, str]] = ()  # Row, column and address.
     is_wide: bool = False  # On a page, it takes a whole row.
     interval_names: Sequence[str] = ("95% low", "95% high")
+    is_flow: bool = False  # Drawn as boxes. Each row is a step, who remained, and who left before it.
     source: str = ""  # Whose figures, and under which filter. Downloads carry it, also in their names.
 
     @classmethod
@@ -46,6 +47,10 @@ class Chart:
     def drawn_plot(self) -> Plot | None:
         """The plot, unless it would be empty."""
         return self.plot if self.plot and self.plot.has_values else None
+
+    @property
+    def has_picture(self) -> bool:
+        return self.is_flow or self.drawn_plot is not None
 
     @property
     def full_note(self) -> str:

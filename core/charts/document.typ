@@ -42,12 +42,15 @@
   if chart.plot != none { image(bytes(chart.plot), format: "svg", width: 100%, alt: chart.title) }
 }
 
-#if "chart" in report {
+#if "picture" in report {
+  set page(width: auto, height: auto, margin: 0pt, footer: none)
+  image(bytes(report.picture), format: "svg", alt: report.title)
+} else if "chart" in report {
   drawn(report.chart)
   figures(report.chart)
 } else {
   let has-opening = report.opening.len() > 0
-  let notes = {
+  let notes = if report.notes.len() > 0 {
     par(text(weight: "bold")[Reading this report])
     for note in report.notes { par(text(8pt, fill: muted, note)) }
   }

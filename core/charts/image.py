@@ -1,9 +1,10 @@
-"""Draws a plot as PNG or SVG with Matplotlib, which is slow to load: import this module where it is used."""
+"""Draws a chart as PNG or SVG with Matplotlib, which is slow to load: import this module where it is used."""
 
 import io
 import textwrap
 import threading
 import warnings
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +15,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from core.charts.chart import Chart
 from core.charts.colours import GREY, GRID, HEATMAP_SCALE, INK, WEIGHT_SCALE
+from core.charts.flow import Flow
 from core.charts.plot import Axis, Plot, Series
 
 WIDTH_INCHES, PNG_DPI = 6.9, 290
@@ -32,11 +35,25 @@ _LOOK: Any = {
 _ONE_AT_A_TIME = threading.Lock()  # Matplotlib's settings are global, and the web server has threads.
 
 
+def picture_of(chart: Chart, file_format: str, is_bare: bool = False) -> bytes | None:
+    """None for a table alone. A bare picture has no title or note, as a journal sets those itself."""
+    words = ("", "") if is_bare else (chart.title, chart.note_with_source)
+    if chart.is_flow:
+        flow = Flow(chart.text_rows)
+        return _render(flow.draw, flow.inches, file_format, *words)
+    return image_of(plot, file_format, *words) if (plot := chart.drawn_plot) else None
+
+
 def image_of(plot: Plot, file_format: str, title: str = "", note: str = "") -> bytes:
     """The plot as "png" or "svg", with the title above it and the note below."""
+    draw = _draw_heatmap if plot.is_heatmap else _draw_plot
+    inches = max(plot.height / (165 if plot.is_sideways else 150), 2)
+    return _render(lambda figure: draw(figure, plot), inches, file_format, title, note)
+
+
+def _render(draw: Callable[[Any], None], inches: float, file_format: str, title: str, note: str) -> bytes:
     title, note = textwrap.fill(title, 75), textwrap.fill(note, 125)
-    text_lines = len(title.splitlines()) + len(note.splitlines())
-    height = max(plot.height / (165 if plot.is_sideways else 150), 2) + 0.17 * text_lines
+    height = inches + 0.17 * (len(title.splitlines()) + len(note.splitlines()))
     with _ONE_AT_A_TIME, rc_context(_LOOK), warnings.catch_warnings():
         # A reader of the SVG chooses its own font for the letters that Matplotlib's lacks.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
@@ -45,7 +62,7 @@ def image_of(plot: Plot, file_format: str, title: str = "", note: str = "") -> b
             figure.suptitle(title, x=0.01, ha="left", size=10, weight="bold")
         if note:
             figure.supxlabel(note, x=0.01, ha="left", size=7)
-        (_draw_heatmap if plot.is_heatmap else _draw_plot)(figure.subfigures(), plot)
+        draw(figure.subfigures())
         output = io.BytesIO()
         figure.savefig(output, format=file_format, dpi=PNG_DPI)
     return output.getvalue()

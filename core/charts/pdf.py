@@ -9,7 +9,7 @@ import typst
 
 from core.charts.chart import Chart
 from core.charts.document import Document
-from core.charts.image import image_of
+from core.charts.image import picture_of
 
 TEMPLATE = Path(__file__).with_name("document.typ")
 
@@ -33,8 +33,10 @@ def pdf_of(document: Document) -> bytes:
     return _compile(cover | {"stats": [stat._asdict() for stat in document.stats], "sections": sections})
 
 
-def pdf_of_chart(chart: Chart) -> bytes:
-    """One chart with its table, and no cover."""
+def pdf_of_chart(chart: Chart, is_bare: bool = False) -> bytes:
+    """Its picture on a page of just that size, in vectors and with its fonts. Or else its table."""
+    if picture := picture_of(chart, "svg", is_bare):
+        return _compile({"title": chart.title, "picture": picture.decode()})
     return _compile({"title": chart.title, "chart": _chart_data(chart)})
 
 
@@ -44,7 +46,7 @@ def _chart_data(chart: Chart) -> dict[str, Any]:
         "note": chart.note_with_source,
         "columns": chart.columns,
         "rows": chart.text_rows,
-        "plot": image_of(plot, "svg").decode() if (plot := chart.drawn_plot) else None,
+        "plot": (picture := picture_of(chart, "svg", is_bare=True)) and picture.decode(),
     }
 
 

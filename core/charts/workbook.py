@@ -21,20 +21,22 @@ def workbook_of(document: Document) -> bytes:
         header = book.add_format({"bold": True, "bg_color": "#e9eef5", "text_wrap": True, "valign": "top"})
         whole, decimal = (book.add_format({"num_format": n, "align": "right"}) for n in ("#,##0", "#,##0.00"))
         cover = Section([], document.stats)
-        for name, section in [("Summary", cover), *document.sections.items()]:
+        has_cover = document.facts or document.notes or document.opening
+        for name, section in [*[("Summary", cover)] * bool(has_cover), *document.sections.items()]:
             sheet = book.add_worksheet(name)
             sheet.set_column(0, 0, 38)
             sheet.set_column(1, 40, 16)
             lines: list[tuple[Sequence[object], object]] = []
             if section is cover:
                 lines += [([document.title], title), *((list(fact), None) for fact in document.facts.items())]
+                lines += [([text], None) for texts in document.opening.values() for text in texts]
                 lines += [*(([note], muted) for note in document.notes), ([], None)]
             lines += [([stat.label, stat.value, stat.note], None) for stat in section.stats]
             for chart in section.charts:
                 columns, rows = chart.flat
                 if lines:
                     lines.append(([], None))
-                lines += [([chart.title], title), ([chart.note], muted)]
+                lines += [([chart.title], title), ([chart.note_with_source], muted)]
                 lines += [([*columns], header), *((row, None) for row in rows)]
             for row, (cells, style) in enumerate(lines):
                 for column, cell in enumerate(cells):

@@ -159,3 +159,4 @@ class Result:
     blocks: Sequence[Figures | Text | Table | Graph | PatternList]
     title: str = ""  # By default, the kind's.
     summary: dict[str, Any] = field(default_factory=dict)
+    methods: str = ""  # For a paper: what was done with these settings. By default, the kind's `method`.

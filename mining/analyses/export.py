@@ -1,19 +1,23 @@
 """A stored result as a JSON document, as plain text and as files to download."""
 
+from functools import partial
 from typing import Any
 
 from rest_framework import serializers
 
 from core.charts.cells import cell_text
 from core.charts.chart import Chart, from_json
+from core.charts.document import Document
+from core.charts.downloads import file_of_document
 from core.csv_files import csv_text
 from core.errors import NotFound
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from mining.analyses.blocks import Pattern
-from mining.analyses.kind import Download
+from mining.analyses.kind import Download, Kind
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
+from mining.analyses.paper import bundle_of, document_of, methods_of
 from mining.models import Analysis
 
 PATTERNS_PRINTED = 20
@@ -31,9 +35,17 @@ class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
 
 class AnalysisResultSerializer(AnalysisSerializer):
     patterns = serializers.SerializerMethodField()
+    methods = serializers.SerializerMethodField()
 
     class Meta(AnalysisSerializer.Meta):
-        fields = [*AnalysisSerializer.Meta.fields, "blocks", "patterns"]
+        fields = [*AnalysisSerializer.Meta.fields, "methods", "blocks", "patterns"]
+
+    def to_representation(self, analysis: Analysis) -> dict[str, Any]:
+        own = {key: analysis.summary.get(key) for key in KINDS[analysis.kind].json_keys}
+        return super().to_representation(analysis) | own
+
+    def get_methods(self, analysis: Analysis) -> str:
+        return methods_of(analysis)
 
     def get_patterns(self, analysis: Analysis) -> list[dict[str, Any]]:
         patterns = KINDS[analysis.kind].patterns(analysis)
@@ -97,13 +109,41 @@ def _write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
     return "\ufeff" + csv_text(rows[1:])
 
 
-def downloads_of(analysis: Analysis) -> dict[str, Download]:
-    return {"csv": Download("CSV", "text/csv; charset=utf-8", _write_csv), **KINDS[analysis.kind].downloads}
+def _document(analysis: Analysis, patterns: list[Pattern] | None = None) -> Document:
+    """With these patterns, or else with the first of the short list."""
+    kind, blocks = KINDS[analysis.kind], blocks_of(analysis)
+    charts = [block["chart"] for block in blocks if "chart" in block]
+    if analysis.has_patterns and patterns is None:
+        first = kind.patterns(analysis, PatternFilter(analysis, {}).rows()[:PATTERNS_PRINTED])
+        rows = [[pattern["text"], kind.describe(pattern)] for pattern in first]
+        charts.append(Chart("The first patterns", "", ["Pattern", "Figures"], rows))
+    elif analysis.has_patterns:
+        rows = [[_plain(pattern.get(key)) for key in kind.columns] for pattern in patterns or []]
+        charts.append(Chart("Patterns", "", list(kind.columns.values()), rows))
+    return document_of(analysis, [block["text"] for block in blocks if "text" in block], charts)
+
+
+def _plain(cell: Any) -> Any:
+    return cell if cell is None or type(cell) in (int, float) else str(cell)
+
+
+def _write_document(extension: str, analysis: Analysis, patterns: list[Pattern]) -> bytes:
+    document = _document(analysis, patterns if extension == "xlsx" else None)
+    return bundle_of(document) if extension == "zip" else file_of_document(document, extension)
+
+
+def downloads_of(kind: Kind) -> dict[str, Download]:
+    labels = {"xlsx": "Excel", "docx": "Word", "pdf": "PDF", "zip": "Everything for a paper (ZIP)"}
+    return {
+        "csv": Download("CSV", "text/csv; charset=utf-8", _write_csv),
+        **{key: Download(label, "", partial(_write_document, key)) for key, label in labels.items()},
+        **kind.downloads,
+    }
 
 
 def download_analysis(gate: Gate, analysis: Analysis, extension: str) -> tuple[str | bytes, str, str]:
     """The file's content, name and type, as `core.downloads.download` takes them."""
-    download = downloads_of(analysis).get(extension)
+    download = downloads_of(KINDS[analysis.kind]).get(extension)
     if download is None:
         raise NotFound
     audit(gate, "analysis.exported", analysis.hospital_id, analysis=analysis.pk)

@@ -41,6 +41,7 @@ class Kind:
     form: type[SettingsForm] = SettingsForm
     has_outcome: bool = False
     has_cohort: bool = True  # False where uploaded files take the place of patients.
+    json_keys: tuple[str, ...] = ()  # Keys of its summary that the API and --json also give at the top.
     template: str = "analyses/result.html"
     present: Callable[[ResultPage], dict[str, Any]] = lambda _: {}  # More context for its own template.
 

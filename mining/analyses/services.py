@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Model
@@ -19,6 +19,11 @@ from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern, PatternList, Res
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.models import Analysis
+from patients.warehouse.cohort_counts import count_steps_in
+from patients.warehouse.cohorts import EVERYBODY
+
+if TYPE_CHECKING:
+    from mining.analyses.study import Study
 
 Stored = TypeVar("Stored", bound=Model)
 
@@ -89,17 +94,28 @@ def analyse(run: Run, kind: str, parameters: dict[str, Any], earlier_id: int | N
     return {"analysis": analysis.pk, "url": analysis.get_absolute_url()}
 
 
+def _included(study: "Study") -> list[list[Any]]:
+    """All patients on record, and those who remain after each step of the cohort."""
+    cohort = study.snapshot.cohort
+    steps = count_steps_in(study.snapshot, study.scope, EVERYBODY)
+    if cohort != EVERYBODY:
+        steps += count_steps_in(study.snapshot, study.scope, cohort)
+    return [list(step) for step in dict.fromkeys((step.text, step.patients) for step in steps)]
+
+
 def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> tuple[Analysis, list[Pattern]]:
     """The result and its patterns, not yet saved. What may not leave a hospital is never stored."""
     from mining.analyses.study import open_study  # It loads pandas, which pages do without.
 
     with open_study(run, form, earlier) as study:
         result: Result = import_string(form.kind.search)(study)
+        included = _included(study) if form.kind.has_cohort else []
     scope, cohort, title = form.scope, form.cohort_form.cohort, (result.title or form.kind.title)[:300]
     fewest = 1 if result.patients is None else scope.fewest_patients
     if fewest > 1 and (result.patients or 0) < fewest:
         raise UserError(f"An analysis from outside a hospital needs {fewest} patients or more.")
     summary = result.summary | {"title": title, "patients": result.patients, "notes": study.notes}
+    summary |= {"included": included, "methods": result.methods}
     patterns = []
     if listed := next((block for block in result.blocks if isinstance(block, PatternList)), None):
         patterns = listed.kept(fewest)

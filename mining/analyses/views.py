@@ -21,6 +21,7 @@ from mining.analyses.export import blocks_of, download_analysis, downloads_of
 from mining.analyses.kind import AnalysisForm, ResultPage
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
+from mining.analyses.paper import flow_of, methods_of
 from mining.analyses.questions import Question, all_questions
 from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.uploads import UploadField, receive_files
@@ -113,7 +114,9 @@ def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
         "filters": filters,
         "page": page,
         "blocks": blocks_of(analysis),
-        "downloads": downloads_of(analysis),
+        "downloads": downloads_of(kind),
+        "flow": flow_of(analysis),
+        "methods": methods_of(analysis),
         "settings_url": _start_url(kind.key, analysis.hospital_id, analysis.parameters),
     }
     context |= kind.present(ResultPage(request, analysis, patterns, rows))

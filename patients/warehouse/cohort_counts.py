@@ -1,12 +1,15 @@
 """Counts what remains of a cohort after each of its conditions, for the builder, the API and the command."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from core.small_counts import FEW, is_small_when_pooled, rounded
 from hospitals.gate import Scope
 from patients.catalogue.current import Catalogue
 from patients.warehouse.cohorts import EVENT_NAMES, VISIT, Cohort
 from patients.warehouse.conditions import Condition
+
+if TYPE_CHECKING:
+    from patients.warehouse.snapshot import Snapshot
 
 
 class Step(NamedTuple):
@@ -39,12 +42,15 @@ def steps_of(cohort: Cohort, catalogue: Catalogue) -> list[Step]:
 
 
 def count_steps(scope: Scope, cohort: Cohort) -> list[Step]:
-    """Exact within a hospital. Seen from outside, counts are rounded and small ones hidden."""
     from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
 
     with open_snapshot(scope, Cohort(hospitals=cohort.hospitals)) as snapshot:
-        counts = snapshot.selection(cohort).remaining()
-    steps = []
+        return count_steps_in(snapshot, scope, cohort)
+
+
+def count_steps_in(snapshot: "Snapshot", scope: Scope, cohort: Cohort) -> list[Step]:
+    """Exact within a hospital. Seen from outside, counts are rounded and small ones hidden."""
+    steps, counts = [], snapshot.selection(cohort).remaining()
     for step, hospitals in zip(steps_of(cohort, snapshot.catalogue), counts, strict=False):
         patients = [each.patients for each in hospitals]
         totals = (sum(each.events for each in hospitals), sum(patients))

@@ -1,15 +1,20 @@
 """A kind that is one file and one line gets everything else from the frame."""
 
 import json
+import zipfile
 
+import docx
+import pypdf
 import pytest
 from click.testing import CliRunner
+from python_calamine import CalamineWorkbook
 
 from config.commands.analyse.subcommands import command_for
 from core.errors import UserError
 from mining.analyses.blocks import Entry, Measure, PatternList, Result, Table, without_small_counts
 from mining.analyses.export import as_json, as_text
 from mining.analyses.kinds import KINDS
+from mining.analyses.paper import flow_of
 from mining.models import Analysis
 from tests.analyses import age_groups
 from tests.analyses.results import analyse
@@ -107,3 +112,28 @@ def test_a_small_entry_leaves_its_list_only_outside_the_hospital():
     summary = {"ranked": [Entry(["smoker", Measure(4, 4)], 11), Entry(["gout"], 10), Entry(["rare"], 0)]}
     assert without_small_counts(summary, 11) == {"ranked": [["smoker", None]]}
     assert without_small_counts(summary, 1) == {"ranked": [["smoker", 4], ["gout"], ["rare"]]}
+
+
+def test_it_gives_a_paper_its_methods_its_diagram_and_its_files(cast, tmp_path):
+    arguments = ["--hospital", cast.hospital.name, "--age-min", "50", "--json", "-o", tmp_path / "paper.zip"]
+    printed = CliRunner().invoke(command_for(KINDS["ages"]), map(str, arguments), catch_exceptions=False)
+    methods = json.loads(printed.stdout)["methods"]
+    assert f"We analysed 10 patients from the records of {cast.hospital.name}" in methods
+    assert "Age is taken at the index visit." in methods
+    flow = flow_of(Analysis.objects.get())
+    assert [row[1:] for row in flow.rows] == [[21, ""], [10, "11 did not meet this"], [10, ""]]
+    with zipfile.ZipFile(tmp_path / "paper.zip") as bundle:
+        assert "n = 21" in bundle.read("figure-1.svg").decode()
+        (page,) = pypdf.PdfReader(bundle.open("figure-2.pdf")).pages
+        assert (round(page.mediabox.width / 72, 1), list(page.images)) == (6.9, [])
+        assert "From 90" in page.extract_text()
+        word = docx.Document(bundle.open("text-and-tables.docx"))
+        book = CalamineWorkbook.from_filelike(bundle.open("tables.xlsx"))
+    assert methods in [paragraph.text for paragraph in word.paragraphs]
+    assert [cell.text for cell in word.tables[1].rows[1].cells] == ["From 90", "10", "93.0"]
+    assert ["From 90", 10, 93] in book.get_sheet_by_name("Table 2", load_merged_cells=False).to_python()
+
+
+def test_outside_the_hospital_the_diagram_gives_no_small_count_by_subtraction(cast):
+    rows = flow_of(analyse(cast.site_admin, None, "ages", age_max=50)).rows
+    assert [row[1:] for row in rows] == [[20, ""], [10, ""], [11, ""]]

@@ -1,7 +1,7 @@
 """The subcommands of `analyse`: one for each registered kind of analysis, and one that trains a model."""
 
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 from django.core.files.base import ContentFile
@@ -53,16 +53,29 @@ def _read_options(hospital: str | None, options: dict[str, Any]) -> tuple[Gate, 
 
 
 def command_for(kind: Kind) -> click.Command:
+    downloads = export.downloads_of(kind)
     parameters = parameters_of(CohortForm) if kind.has_cohort else []
     parameters += parameters_of(OutcomeForm, kind.form) if kind.has_outcome else parameters_of(kind.form)
 
     @click.command(kind.key, params=parameters, help=kind.explanation, short_help=f"{kind.title}.")
     @hospital_option
     @json_option
-    def run(hospital: str | None, as_json: bool, **options: Any) -> None:
+    @click.option(
+        "-o",
+        "--output",
+        type=click.File("wb", atomic=True),
+        help=f"Also write the result to this file: {', '.join(f'.{each}' for each in downloads)}.",
+    )
+    def run(hospital: str | None, as_json: bool, output: IO[bytes] | None, **options: Any) -> None:
+        extension = Path(output.name).suffix.lower().removeprefix(".") if output else ""
+        if output and extension not in downloads:
+            raise click.BadParameter(f"End its name in one of: {', '.join(downloads)}.", param_hint="-o")
         gate, scope, fields = _read_options(hospital, options)
         with progress_bar() as watch:
             analysis = run_analysis_here(gate, AnalysisForm(kind, scope, fields), watch)
+        if output:
+            content, _, _ = export.download_analysis(gate, analysis, extension)
+            output.write(content.encode() if isinstance(content, str) else content)
         if as_json:
             print_json(export.as_json(analysis))
         else:
