@@ -10,7 +10,7 @@ from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
 from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
 from mining.prediction.features import IndexVisits
 
-NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi"]
+NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi", "egfr"]
 YES_NO = {"yes": 1.0, "no": 0.0}
 # Each excluding condition, and the variables of which any one shows it.
 CONDITIONS = {
@@ -72,6 +72,8 @@ def latest_scores(visits: IndexVisits) -> list[ScoreResult]:
     inputs = score_inputs(visits, as_of_now=True).tail(1)
     known, results = inputs.to_dict("records")[0], []
     for key, score in published_scores().items():
+        if score.stage != "before":
+            continue
         obstacles = [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]
         risk, note = None, _refusal(score, obstacles, visits)
         if not obstacles:
