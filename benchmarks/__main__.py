@@ -20,6 +20,7 @@ SUITES: list[str] = [
     "trees",
     "episodes",
     "frequent",
+    "classes",
     "importing",
     "records",
     "reports",

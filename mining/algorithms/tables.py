@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import multimode
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -73,6 +74,7 @@ class FileTable(Table):
 def read_table(path: Path, keys: Collection[str], spelling: Callable[[str], str] = str) -> Table:
     """The header is the first row that names all the `keys`, which also settles the delimiter.
 
+    Without keys, it is the first that is as wide as most, and mostly filled.
     `spelling` rewrites each heading first.
     """
     delimiter, header_line, headings = _find_header(path, keys, spelling)
@@ -108,6 +110,9 @@ def read_table(path: Path, keys: Collection[str], spelling: Callable[[str], str]
 def _find_header(
     path: Path, keys: Collection[str], spelling: Callable[[str], str]
 ) -> tuple[str, int, list[str]]:
+    if not keys and (full := [row for each in DELIMITERS if (row := _first_full_row(path, each))]):
+        delimiter, line, cells = min(full, key=lambda row: (row[1], -len(row[2])))
+        return delimiter, line, list(map(spelling, cells))
     for delimiter in DELIMITERS:
         for line, cells in islice(csv_rows(path, delimiter), HEADER_LINES):
             headings = list(map(spelling, cells))
@@ -115,6 +120,15 @@ def _find_header(
                 return delimiter, line, headings
     wanted = f" that names {', '.join(map(repr, keys))}, in the same spelling" if keys else ""
     raise BadLine(path, 1, f"expected a header{wanted}.")
+
+
+def _first_full_row(path: Path, delimiter: str) -> tuple[str, int, list[str]] | None:
+    rows = list(islice(csv_rows(path, delimiter), HEADER_LINES))
+    width = max(multimode(len(cells) for _, cells in rows), default=0)
+    for line, cells in rows:
+        if len(cells) == width and sum(map(bool, cells)) > max(width / 2, 1):
+            return delimiter, line, cells
+    return None
 
 
 def _first_bad_line(path: Path, delimiter: str, header_line: int, width: int) -> UserError:

@@ -60,6 +60,24 @@ min_support = click.option(
 max_size = click.option(
     "--max-size", type=POSITIVE, metavar="M", help="The largest pattern. No limit by default."
 )
+threads = click.option(
+    "--threads",
+    type=click.IntRange(1, MOST_THREADS),
+    default=available_cores,
+    metavar="N",
+    help="Every core by default.",
+)
+
+
+def output(help_text: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    file = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
+    return click.option("-o", "--output", type=file, required=True, help=help_text)
+
+
+def refuse_to_overwrite(output: Path, inputs: object) -> None:
+    """`inputs` is a path, or lists and dicts that hold some."""
+    if output.is_file() and any(map(output.samefile, _paths_in(inputs))):
+        raise click.BadParameter("that is an input file. Name another.", param_hint="'-o' / '--output'")
 
 
 def miner(command: Callable[..., int]) -> Callable[..., None]:
@@ -69,20 +87,8 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
     """
 
     @click.argument("file", type=INPUT_FILE)
-    @click.option(
-        "-o",
-        "--output",
-        type=click.Path(dir_okay=False, readable=False, writable=True, path_type=Path),
-        required=True,
-        help="Where to write the patterns.",
-    )
-    @click.option(
-        "--threads",
-        type=click.IntRange(1, MOST_THREADS),
-        default=available_cores,
-        metavar="N",
-        help="Every core by default.",
-    )
+    @output("Where to write the patterns.")
+    @threads
     @click.option(
         "--max-patterns",
         type=POSITIVE,
@@ -100,8 +106,7 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
     )
     @wraps(command)
     def run(file: Path, output: Path, threads: int, max_patterns: int, shard: Shard, **options: Any) -> None:
-        if output.is_file() and any(map(output.samefile, _paths_in([file, options]))):
-            raise click.BadParameter("that is an input file. Name another.", param_hint="'-o' / '--output'")
+        refuse_to_overwrite(output, [file, options])
         with _tidy_termination(), terminal_bar("Mining") as progress:
             control = Control(threads, max_patterns, progress, shard=shard)
             try:
