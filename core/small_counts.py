@@ -55,3 +55,18 @@ def rows_to_hide(rows: Sequence[Sequence[int]]) -> set[int]:
     smallest = [min(count for count in row if count) for row in rows]
     small = sum(count <= FEW for count in smallest)
     return set(sorted(range(len(rows)), key=lambda row: smallest[row])[: 2 if small == 1 else small])
+
+
+def counts_to_hide(counts: Sequence[int], spare: int | None = None) -> set[int]:
+    """The positions to hide among counts whose total is known, so that even their sum is not small.
+
+    `spare` is the position to give up first, such as that of a count that nobody would miss.
+
+    >>> sorted(counts_to_hide([3, 4, 60, 30, 0])), sorted(counts_to_hide([3, 60, 30], spare=1))
+    ([0, 1, 3], [0, 1])
+    """
+    hidden = {n for n, count in enumerate(counts) if is_small(count)}
+    others = [n for n, count in enumerate(counts) if count > FEW]
+    if others and is_small(sum(counts[n] for n in hidden)):
+        hidden.add(min(others, key=lambda n: (n != spare, counts[n])))
+    return hidden

@@ -51,6 +51,7 @@ class SettingsForm(forms.Form):
 
     # These stand in the open. The others are behind "More settings".
     prominent: tuple[str, ...] = ()
+    heading = ""  # Settings that state the question have one, and come before the patients.
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

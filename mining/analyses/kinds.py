@@ -1,5 +1,6 @@
 """Every kind of analysis. To add one, list it here."""
 
+from mining.analyses.baseline.definition import BASELINE
 from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
 from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES, STAR
@@ -7,5 +8,5 @@ from mining.analyses.trees.definition import DOCUMENTS, TREES
 from mining.analyses.utility.definition import UTILITY
 
 KINDS: dict[str, Kind] = {
-    kind.key: kind for kind in [UTILITY, RULES, SEQUENCES, STAR, RETEST, EPISODES, TREES, DOCUMENTS]
+    kind.key: kind for kind in [UTILITY, RULES, SEQUENCES, STAR, RETEST, EPISODES, TREES, DOCUMENTS, BASELINE]
 }

@@ -63,6 +63,15 @@ QUESTIONS = {
             use=Use.RECORDS,
         ),
     ],
+    "For a study": [
+        Question(
+            "Who are these patients?",
+            "The first table of a paper: age, history and measurements, for women and men or any groups.",
+            "table",
+            "baseline",
+            {"by": "sex"},
+        ),
+    ],
     "Look deeper": [
         Question(
             "At what blood pressure, cholesterol or age does the risk jump?",
