@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.utils import timezone
@@ -38,6 +39,16 @@ class JobKind:
     time_limit: timedelta
     retry_on: tuple[type[Exception], ...]
     most_attempts: int
+    settings_url: Callable[[Job], str] | None  # The form that started a job, filled in as it was sent.
+
+    def submit_once(self, title: str, *, owner: Any, hospital_id: int | None, **parameters: Any) -> Job:
+        """As `submit`, but a double click gets the job that the first click started."""
+        with transaction.atomic():
+            if owner:  # The second request waits here for the first.
+                get_user_model().objects.select_for_update(no_key=True).get(pk=owner.pk)
+            own = Job.objects.unfinished().filter(kind=self.name, owner=owner, hospital_id=hospital_id)
+            twin = next((job for job in own.filter(queue=self.queue) if job.parameters == parameters), None)
+            return twin or self.submit(title, owner=owner, hospital_id=hospital_id, **parameters)
 
     def submit(
         self, title: str, *, owner: Any = None, hospital_id: int | None = None, **parameters: Any
@@ -90,6 +101,7 @@ def job_kind(
     time_limit: timedelta = timedelta(hours=1),
     retry_on: tuple[type[Exception], ...] = (),
     most_attempts: int = 3,
+    settings_url: Callable[[Job], str] | None = None,
 ) -> Callable[[Work], JobKind]:
     """Decorate a module-level function. `retry_on` names passing faults, which are tried again later."""
 
@@ -99,7 +111,7 @@ def job_kind(
         stored = (name or work.__name__) if is_listed else f"{work.__module__}.{work.__name__}"
         if stored in KINDS:
             raise ImproperlyConfigured(f'Two kinds of job are called "{stored}".')
-        KINDS[stored] = JobKind(stored, work, queue, time_limit, retry_on, most_attempts)
+        KINDS[stored] = JobKind(stored, work, queue, time_limit, retry_on, most_attempts, settings_url)
         return KINDS[stored]
 
     return declare

@@ -34,6 +34,9 @@ POLL_SECONDS = 0.1
 MOST_PARTS = 1024
 BUFFER_PATTERNS = 1 << 14
 BUFFER_TOKENS = 1 << 17
+# About half a gigabyte, as text or in memory. Before a sink takes more, all the patterns are counted.
+TOKENS_BEFORE_COUNTING = 160_000_000
+NO_LIMIT = 2**63 - 1
 # Cells of `Tasks.signals`, a cache line apart: the first is written often, and the others read often.
 CLAIMED, STOPPED, FAULT = 0, 16, 17
 # Cells of `Buffer.state`.
@@ -127,16 +130,20 @@ def run(
 
     `new_search` is called once on each thread, to make that thread's state. No pattern may have more
     than `longest` tokens. `costs`, a guess at the work in each task, makes progress more even.
+
+    A large search pauses while it is run again without a sink, so that one which would pass the control's
+    limit is refused before it fills a disk. A search whose threads share a state must have NO_LIMIT.
     """
     control.check(0.0)
     tasks = Tasks(_share(task_count, *control.shard), np.zeros(2 * STOPPED, np.int64))
     work_before = np.cumsum(
         np.r_[0.0, np.ones(len(tasks.numbers)) if costs is None else costs[tasks.numbers]]
     )
-    found, counting = 0, Lock()
+    found, tokens, share_done, counting = 0, 0, 0.0, Lock()
+    is_uncounted = control.limit < NO_LIMIT and sink is not _discard
 
     def search() -> None:
-        nonlocal found
+        nonlocal found, tokens
         resume, buffer, finished = new_search(), _new_buffer(longest, measures), False
         while not finished and not tasks.signals[STOPPED]:
             finished = resume(tasks, buffer)
@@ -144,7 +151,7 @@ def run(
                 raise UserError(faults[fault - 1])
             batch = _drain(buffer)
             with counting:
-                found += len(batch)
+                found, tokens = found + len(batch), tokens + len(batch.tokens)
                 if found > control.limit:
                     raise TooManyPatterns(control.limit)
             if len(batch):
@@ -157,12 +164,29 @@ def run(
                 ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
                 for thread in ended:
                     thread.result()
+                if running and is_uncounted and tokens > TOKENS_BEFORE_COUNTING:
+                    is_uncounted, paused = False, control.stage(share_done, share_done)
+                    with counting:
+                        run(
+                            new_search,
+                            task_count,
+                            _discard,
+                            paused,
+                            longest=longest,
+                            measures=measures,
+                            faults=faults,
+                        )
                 tasks_done = np.clip(tasks.signals[CLAIMED] - control.threads, 0, len(tasks.numbers))
-                control.check(float(work_before[tasks_done] / (work_before[-1] or 1)) if running else None)
+                share_done = float(work_before[tasks_done] / (work_before[-1] or 1))
+                control.check(share_done if running else None)
         finally:
             tasks.signals[STOPPED] = 1
     control.check(1.0)
     return found
+
+
+def _discard(batch: Patterns) -> None:
+    """The sink of a search that only counts."""
 
 
 def in_parts(work: Callable[[int, int], Part], count: int, parts: int, control: Control) -> list[Part]:

@@ -1,5 +1,6 @@
 """The sink that streams patterns to a text file."""
 
+import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -96,15 +97,30 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()
     partial = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with partial.open("xb") as file:
+        with _named_at_the_end(partial) as file:
             if target.exists():
-                partial.chmod(target.stat().st_mode)
+                os.fchmod(file.fileno(), target.stat().st_mode)
             yield file
         partial.replace(target)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named_at_the_end(path: Path) -> Iterator[BinaryIO]:
+    """A new file. On Linux it has no name while it is written, so even a killed process leaves nothing."""
+    try:
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    except (AttributeError, OSError):  # Another system, or a file system such as NFS.
+        with path.open("xb") as file:
+            yield file
+        return
+    with os.fdopen(descriptor, "wb") as file:
+        yield file
+        # Python follows the link in /proc only if it is given a directory descriptor, which is not used.
+        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
 
 
 def _spell(text_format: TextFormat) -> _Spelling:

@@ -19,9 +19,6 @@ from patients.warehouse.labels import FollowUpTooShort, Labels, label
 from patients.warehouse.outcomes import Outcome
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 
-# A search that passes this stops with advice. Of those it finds, the best MOST_PATTERNS_KEPT are stored.
-MOST_PATTERNS_FOUND = 1_000_000
-
 
 @dataclass
 class Study:
@@ -76,9 +73,7 @@ class Study:
 
     def control(self, start: float = 0.3, end: float = 0.8) -> Control:
         """For a miner: its progress, its limit, and the news of a cancel."""
-        return Control(
-            django_settings.MINING_THREADS, MOST_PATTERNS_FOUND, self.progress("Searching", start, end)
-        )
+        return Control(django_settings.MINING_THREADS, progress=self.progress("Searching", start, end))
 
 
 @contextmanager

@@ -50,6 +50,12 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
   });
 }
 
+// A [data-poll] that gets through again takes the warning back.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.isError || !detail.target.matches("[data-poll]")) return;
+  for (const id of ["signed-out", "request-failed"]) document.getElementById(id).hidden = true;
+});
+
 // A link keeps its key after the "#", which is never sent. Its page is fetched with the key in a header.
 const linkKey = () => location.hash.match(/^#key=([\w.:%-]+)/)?.[1];
 

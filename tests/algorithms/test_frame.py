@@ -63,6 +63,21 @@ def test_shards_and_threads_give_each_pattern_once():
     assert found == [(task, step) for task in range(7) for step in range(9000)]
 
 
+def test_a_large_search_is_counted_before_its_sink_takes_more(monkeypatch):
+    monkeypatch.setattr("mining.algorithms.runner.TOKENS_BEFORE_COUNTING", 1000)
+    taken = []
+
+    def slow_sink(batch):
+        taken.append(len(batch))
+        time.sleep(0.05)
+
+    with pytest.raises(TooManyPatterns):
+        search(1, 10**9, slow_sink, Control(threads=1, limit=5_000_000))
+    assert sum(taken) < 1_000_000
+    taken.clear()
+    assert search(2, 60_000, slow_sink, Control(threads=1)) == sum(taken) == 120_000
+
+
 def test_the_limit_is_inclusive():
     assert search(2, 5, Collector(), Control(limit=10)) == 10
     with pytest.raises(TooManyPatterns, match="limit of 9 patterns"):

@@ -88,6 +88,37 @@ class Best:
         return last
 
 
+class UtilityCounts:
+    """A sink for a search whose threshold rises. It keeps only how many itemsets have each utility."""
+
+    def __init__(self, goal: Goal) -> None:
+        self._goal, self._lock = goal, Lock()
+        self._parts = [np.empty((2, 0), np.int64)]  # Utilities above their counts.
+        self._unmerged = 0
+
+    def __call__(self, batch: Patterns) -> None:
+        part = np.array(np.unique(batch.measures[:, 0], return_counts=True))
+        with self._lock:
+            self._parts.append(part)
+            self._unmerged += part.shape[1]
+            if self._unmerged > max(1 << 20, self._parts[0].shape[1]):
+                self.last_of_top()
+
+    def last_of_top(self) -> tuple[int, int]:
+        """Its utility, and how many itemsets have as much or more. The others are forgotten."""
+        listed, counts = np.concatenate(self._parts, axis=1)
+        negated, places = np.unique(-listed, return_inverse=True)
+        totals = np.bincount(places, counts).astype(np.int64)
+        kept = np.searchsorted(totals.cumsum(), self._goal.top) + 1
+        self._parts, self._unmerged = [np.array([-negated[:kept], totals[:kept]])], 0
+        patterns = int(totals[:kept].sum())
+        if patterns < self._goal.top:
+            return 1, patterns
+        last, shared = -int(negated[kept - 1]), self._goal.shared
+        shared[THRESHOLD] = max(last, shared[THRESHOLD])
+        return last, patterns
+
+
 @kernel
 def _copy_rows(tokens: Array, offsets: Array, rows: Array, copied: Array) -> None:
     source, target, end = pointer(tokens), pointer(copied), 0

@@ -7,18 +7,19 @@ import numpy as np
 
 from mining.algorithms.control import Control, TooManyPatterns
 from mining.algorithms.patterns import Collector, Patterns, Sink
-from mining.algorithms.reading import LARGEST_INTEGER
-from mining.algorithms.runner import in_parts, run
+from mining.algorithms.runner import NO_LIMIT, in_parts, run
 from mining.algorithms.utility.efim import efim_search
 from mining.algorithms.utility.first_level import Root, build_root
 from mining.algorithms.utility.goal import Goal, new_goal
 from mining.algorithms.utility.hui_miner import hui_miner_search
 from mining.algorithms.utility.query import UtilityQuery
-from mining.algorithms.utility.ranking import Best
+from mining.algorithms.utility.ranking import Best, UtilityCounts
 from mining.algorithms.utility.transactions import Transactions
 from mining.algorithms.writing import Field, TextFormat, text_file
 
 SEARCHES = {"auto": efim_search, "hui-miner": hui_miner_search}
+# A larger top is not held in memory: one search finds its last utility, and a second writes it.
+MOST_HELD = 1_000_000
 
 
 def find_itemsets(
@@ -48,6 +49,11 @@ def write_utility(
     names: dict[str, str] | None = None,
 ) -> int:
     """Stream the itemsets to a file as `1 2 #UTIL: 16`, and return how many there were."""
+    if query.top and query.top > MOST_HELD:
+        query = replace(
+            query, top=None, min_utility=_last_utility(transactions, query, control.stage(0, 0.5))
+        )
+        control = control.stage(0.5, 1)
     root = build_root(transactions, query, int(query.min_utility or 1), 0.0, control)
     text_format = TextFormat([Field(" #UTIL: ")], list(map(str, root.vocabulary.tolist())))
     with text_file(output, text_format.with_names(names or {})) as sink:
@@ -60,11 +66,23 @@ def write_utility(
         return sum(map(len, batches))
 
 
+def _last_utility(transactions: Transactions, query: UtilityQuery, control: Control) -> int:
+    """That of the last of the top. Raises TooManyPatterns if the top and its ties pass the limit."""
+    root = build_root(transactions, query, 1, 0.0, control)
+    goal = new_goal(root, min(int(query.top or 1), control.limit + 1), 0.0)
+    counts = UtilityCounts(goal)
+    _search(root, goal, query, counts, replace(control, limit=NO_LIMIT))
+    last, patterns = counts.last_of_top()
+    if patterns > control.limit:
+        raise TooManyPatterns(control.limit)
+    return last
+
+
 def _best(root: Root, query: UtilityQuery, reserve: float, control: Control) -> tuple[list[Patterns], int]:
     goal = new_goal(root, int(query.top or 1), reserve)
     best = Best(goal, control.limit)
     # Patterns that are pushed out again do not count against the limit, so the sink keeps it instead.
-    _search(root, goal, query, best, replace(control, limit=LARGEST_INTEGER))
+    _search(root, goal, query, best, replace(control, limit=NO_LIMIT))
     return best.batches(), best.floor
 
 

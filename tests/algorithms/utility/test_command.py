@@ -2,6 +2,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -38,6 +39,16 @@ def mine_text(tmp_path):
 )
 def test_the_worked_example(mine_text, options, lines):
     assert mine_text(EXAMPLE, options) == lines
+
+
+def test_a_top_too_large_to_hold_is_the_same_top(mine_text, monkeypatch):
+    tops = [f"--top {top}" for top in (1, 2, 4, 5, 6, 11, 40_000_000)]
+    held = [mine_text(EXAMPLE, top.replace("40000000", "100")) for top in tops]
+    monkeypatch.setattr("mining.algorithms.utility.search.MOST_HELD", 0)
+    monkeypatch.setattr("mining.algorithms.utility.search.Best", None)
+    assert [mine_text(EXAMPLE, top) for top in tops] == held
+    with pytest.raises(UserError, match="limit of 4 patterns"):
+        mine_text(EXAMPLE, "--top 4 --max-patterns 4")
 
 
 def test_shards_add_up_to_the_whole(mine_text):
@@ -91,14 +102,15 @@ def test_a_bad_option_is_named(mine_text, options):
     assert options.split()[-2] in mine_text(EXAMPLE, options).splitlines()[-1]
 
 
-def test_a_terminated_search_leaves_no_file(tmp_path):
+@pytest.mark.parametrize(("stop", "status"), [("terminate", 1), ("kill", -9)])
+def test_a_stopped_search_leaves_no_file(tmp_path, stop, status):
     (file := tmp_path / "in.txt").write_text(f"{' '.join(map(str, range(40)))}:40:{'1 ' * 40}\n")
     options = ["--min-utility", "1", "--threads", "1", "-o", tmp_path / "out"]
     with subprocess.Popen([sys.executable, "-m", "config", "mine", "utility", file, *options]) as search:
-        while search.poll() is None and not any(part.stat().st_size for part in tmp_path.glob(".*.part")):
+        while search.poll() is None and psutil.Process(search.pid).io_counters().write_chars < 20 << 20:
             time.sleep(0.01)
-        search.terminate()
-    assert search.returncode == 1
+        getattr(search, stop)()
+    assert search.returncode == status
     assert list(tmp_path.iterdir()) == [file]
 
 
