@@ -6,6 +6,7 @@ class MiningConfig(AppConfig):
     name = "mining"
 
     def ready(self) -> None:
+        import mining.analyses.phrases  # noqa: F401 - a stored result is read in their words
         from mining.prediction.starters import add_starters
 
         post_migrate.connect(add_starters, sender=self)

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins, parsers, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -19,9 +19,12 @@ from jobs.api import JobSerializer
 from mining.analyses.export import AnalysisResultSerializer, AnalysisSerializer, download_analysis
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
+from mining.analyses.listing import PatternFilter
+from mining.analyses.members import download_marked, save_as_cohort
 from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
 from mining.analyses.uploads import receive_files
 from mining.models import Analysis
+from patients.api.cohorts import CohortSerializer
 
 
 class AnalysisChangesSerializer(serializers.Serializer[Any]):
@@ -35,6 +38,38 @@ class AnalysisOrderSerializer(AnalysisChangesSerializer):
         return super().get_fields() | {"kind": serializers.ChoiceField(list(KINDS))}
 
 
+class PatternSerializer(serializers.Serializer[Any]):
+    """What every pattern has. Each kind adds figures of its own."""
+
+    number = serializers.IntegerField(help_text="Its place in the result, from 0.")
+    text = serializers.CharField()
+    items = serializers.ListField(child=serializers.CharField())
+    patients = serializers.IntegerField()
+    marked = serializers.IntegerField(allow_null=True, help_text="The patients that its cohort would hold.")
+    verdict = serializers.BooleanField(allow_null=True)
+    folded = serializers.BooleanField()
+
+
+class PatternCohortSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=120, default="", help_text="By default, the pattern's words.")
+
+
+class SavedPatternSerializer(CohortSerializer):
+    patients = serializers.IntegerField(read_only=True)
+
+    class Meta(CohortSerializer.Meta):
+        fields = [*CohortSerializer.Meta.fields, "patients"]
+
+
+_PATTERN = "patterns/(?P<number>[0-9]{1,9})"
+_NUMBER = OpenApiParameter("number", int, OpenApiParameter.PATH)
+
+
+@extend_schema_view(
+    retrieve=extend_schema(
+        parameters=[OpenApiParameter("patterns", enum=["none"], description="Leaves the patterns out.")]
+    )
+)
 class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Analysis]):
     """Stored results. Creating one starts a job, whose result names the analysis."""
 
@@ -47,6 +82,10 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
 
     def get_serializer_class(self) -> type[AnalysisSerializer]:
         return AnalysisSerializer if self.action == "list" else AnalysisResultSerializer
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        omits_patterns = self.request.query_params.get("patterns") == "none"
+        return {**super().get_serializer_context(), "omits_patterns": omits_patterns}
 
     @extend_schema(
         request=AnalysisOrderSerializer,
@@ -70,6 +109,36 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
     @action(detail=True, url_path="download/(?P<extension>[a-z]+)")
     def download(self, request: Request, extension: str, **path: Any) -> HttpResponseBase:
         return download(*download_analysis(gate_of(request), self.get_object(), extension))
+
+    @extend_schema(
+        parameters=[OpenApiParameter(name) for name in PatternFilter.base_fields],
+        responses=PatternSerializer(many=True),
+    )
+    @action(detail=True, filter_backends=[])
+    def patterns(self, request: Request, **path: Any) -> Response:
+        """A page of the short list, or with `show=all` of every pattern. It takes the page's filters."""
+        analysis = self.get_object()
+        rows = PatternFilter(analysis, request.query_params).rows()
+        numbers = self.paginate_queryset(rows.values_list("number", flat=True)) or []
+        patterns = KINDS[analysis.kind].patterns(analysis, rows.filter(number__in=numbers))
+        for pattern in patterns:
+            del pattern["fingerprint"]
+        return self.get_paginated_response(patterns)
+
+    @extend_schema(parameters=[_NUMBER])
+    @post_action(PatternCohortSerializer, {201: SavedPatternSerializer}, url_path=f"{_PATTERN}/cohort")
+    def pattern_cohort(self, request: Request, number: str, **path: Any) -> Response:
+        """Save the patients whom a pattern marks as a cohort."""
+        analysis, body = self.get_object(), body_of(request, PatternCohortSerializer)
+        saved, marked = save_as_cohort(gate_of(request), analysis, int(number), body["name"])
+        answer = CohortSerializer(saved).data | {"patients": len(marked.members.patients)}
+        return Response(answer, status.HTTP_201_CREATED)
+
+    @extend_schema(parameters=[_NUMBER], responses={(200, "text/csv"): OpenApiTypes.BINARY})
+    @action(detail=True, url_path=f"{_PATTERN}/patients")
+    def pattern_patients(self, request: Request, number: str, **path: Any) -> HttpResponseBase:
+        """The patients whom a pattern marks, by name, as CSV. For their hospital's doctors."""
+        return download(*download_marked(gate_of(request), self.get_object(), int(number)))
 
     def perform_destroy(self, instance: Analysis) -> None:
         delete_analysis(gate_of(self.request), instance)

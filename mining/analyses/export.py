@@ -17,10 +17,11 @@ from mining.analyses.blocks import Pattern
 from mining.analyses.kind import Download, Kind
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
+from mining.analyses.opening import picture_of, sentences_of
 from mining.analyses.paper import bundle_of, document_of, methods_of
 from mining.models import Analysis
 
-PATTERNS_PRINTED = 20
+PATTERNS_PRINTED, PATTERNS_DRAWN = 20, 5
 
 
 class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
@@ -36,9 +37,11 @@ class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
 class AnalysisResultSerializer(AnalysisSerializer):
     patterns = serializers.SerializerMethodField()
     methods = serializers.SerializerMethodField()
+    opening = serializers.SerializerMethodField(help_text="Three plain sentences on a list of patterns.")
+    blocks = serializers.SerializerMethodField()
 
     class Meta(AnalysisSerializer.Meta):
-        fields = [*AnalysisSerializer.Meta.fields, "methods", "blocks", "patterns"]
+        fields = [*AnalysisSerializer.Meta.fields, "methods", "opening", "blocks", "patterns"]
 
     def to_representation(self, analysis: Analysis) -> dict[str, Any]:
         own = {key: analysis.summary.get(key) for key in KINDS[analysis.kind].json_keys}
@@ -47,7 +50,15 @@ class AnalysisResultSerializer(AnalysisSerializer):
     def get_methods(self, analysis: Analysis) -> str:
         return methods_of(analysis)
 
+    def get_opening(self, analysis: Analysis) -> list[str]:
+        return sentences_of(analysis)
+
+    def get_blocks(self, analysis: Analysis) -> list[dict[str, Any]]:
+        return _stored_blocks(analysis)
+
     def get_patterns(self, analysis: Analysis) -> list[dict[str, Any]]:
+        if self.context.get("omits_patterns"):
+            return []
         patterns = KINDS[analysis.kind].patterns(analysis)
         for pattern in patterns:
             del pattern["number"], pattern["fingerprint"]
@@ -59,10 +70,15 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
     return dict(AnalysisResultSerializer(analysis).data)
 
 
+def _stored_blocks(analysis: Analysis) -> list[dict[str, Any]]:
+    """The overview is made from a summary that has lost its small counts already."""
+    return [*(block.stored(fewest=1) for block in KINDS[analysis.kind].overview(analysis)), *analysis.blocks]
+
+
 def blocks_of(analysis: Analysis) -> list[dict[str, Any]]:
     """Every block but the patterns, as a paragraph ("text") or as a Chart ("chart"), with its "type"."""
     blocks = []
-    for block in analysis.blocks:
+    for block in _stored_blocks(analysis):
         if block["type"] == "figures":
             figures = Chart("Figures", "", ["Figure", "Value"], from_json(block["figures"]))
             blocks.append({"type": "figures", "chart": figures})
@@ -75,8 +91,8 @@ def blocks_of(analysis: Analysis) -> list[dict[str, Any]]:
 
 def as_text(analysis: Analysis) -> str:
     """What `analyse KIND` prints: every block, and the first of the patterns."""
-    heading = [analysis.title, f"{analysis.cohort_text}, {analysis.hospital or 'All hospitals'}"]
-    heading += analysis.summary["notes"]
+    heading = [analysis.title, analysis.patients_text]
+    heading += [*analysis.summary["notes"], *sentences_of(analysis)]
     parts = [block.get("text") or _text_table(block["chart"]) for block in blocks_of(analysis)]
     if analysis.has_patterns:
         kind, listing = KINDS[analysis.kind], PatternFilter(analysis, {})
@@ -96,11 +112,11 @@ def _text_table(chart: Chart) -> str:
 
 
 def _write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
-    """The patterns, then each other block under its title, with a blank row between them."""
+    """The patterns as one table. Without any, each block under its title, with a blank row between them."""
     columns, rows = KINDS[analysis.kind].columns, list[Any]()
     if analysis.has_patterns:
         rows += [[], list(columns.values()), *([pattern.get(key) for key in columns] for pattern in patterns)]
-    for block in blocks_of(analysis):
+    for block in [] if analysis.has_patterns else blocks_of(analysis):
         if chart := block.get("chart"):
             headings, cells = chart.flat
             rows += [[], [chart.title], headings, *cells]
@@ -112,15 +128,17 @@ def _write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
 def _document(analysis: Analysis, patterns: list[Pattern] | None = None) -> Document:
     """With these patterns, or else with the first of the short list."""
     kind, blocks = KINDS[analysis.kind], blocks_of(analysis)
-    charts = [block["chart"] for block in blocks if "chart" in block]
+    charts = list(filter(None, [picture_of(analysis), *(block.get("chart") for block in blocks)]))
     if analysis.has_patterns and patterns is None:
         first = kind.patterns(analysis, PatternFilter(analysis, {}).rows()[:PATTERNS_PRINTED])
         rows = [[pattern["text"], kind.describe(pattern)] for pattern in first]
         charts.append(Chart("The first patterns", "", ["Pattern", "Figures"], rows))
+        charts += map(kind.chart, first[:PATTERNS_DRAWN]) if kind.chart else ()
     elif analysis.has_patterns:
         rows = [[_plain(pattern.get(key)) for key in kind.columns] for pattern in patterns or []]
         charts.append(Chart("Patterns", "", list(kind.columns.values()), rows))
-    return document_of(analysis, [block["text"] for block in blocks if "text" in block], charts)
+    texts = [block["text"] for block in blocks if "text" in block]
+    return document_of(analysis, [*analysis.summary["notes"], *sentences_of(analysis), *texts], charts)
 
 
 def _plain(cell: Any) -> Any:

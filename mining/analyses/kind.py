@@ -1,13 +1,14 @@
 """What a kind of analysis defines. The frame supplies its pages, job, storage, downloads, API and command."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest
 
+from core.charts import Chart
 from hospitals.gate import Scope
-from mining.analyses.blocks import Pattern
+from mining.analyses.blocks import Figures, Graph, Pattern, Table, Text
 from mining.analyses.forms import SettingsForm, StudyForm
 from mining.models.analysis import Analysis, PatternQuerySet
 
@@ -23,6 +24,25 @@ class ResultPage(NamedTuple):
     analysis: Analysis
     patterns: list[Pattern]  # Those on this page.
     rows: PatternQuerySet  # The whole filtered list.
+
+
+class Headline(NamedTuple):
+    """A pattern as a line of the opening picture, and as a plain sentence. Shares are fractions."""
+
+    label: str
+    patients: int
+    share: float
+    usual: float | None  # What the share is compared with.
+    sentence: str
+    legend: tuple[str, str, str]  # What is measured, whose the share is, and whose the usual one.
+
+
+class Members(NamedTuple):
+    """The ids of the patients whom a pattern marks, and whether each had its event, if it has one."""
+
+    patients: Sequence[int]
+    had_event: Sequence[bool] = ()
+    looks_ahead: bool = False  # They were chosen by records from after the index.
 
 
 def word_items(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
@@ -53,13 +73,27 @@ class Kind:
     describe: Callable[[Pattern], str] = lambda pattern: f"{pattern['patients']:,} patients"
     # A kind's own filters and order, given the list's query string.
     narrow: Callable[[Analysis, Mapping[str, str], PatternQuerySet], PatternQuerySet] = lambda *args: args[2]
+    # Given the summary and a worded pattern, its part in the picture and the sentences at the top.
+    headline: Callable[[Mapping[str, Any], Pattern], Headline | None] = lambda *_: None
+    # Blocks that are made from the summary on display, and stand before the stored ones.
+    overview: Callable[[Analysis], Sequence[Figures | Text | Table | Graph]] = lambda _: ()
+    chart: Callable[[Pattern], Chart] | None = None  # A worded pattern's own picture.
+    # The dotted path of a function from a Study and a stored pattern to its Members. The study's `earlier`
+    # is the result. With it, a pattern's patients can be listed and saved as a cohort.
+    members: str = ""
+    marked: Callable[[Pattern], int | None] = lambda pattern: pattern["patients"]  # How many those are.
     lists_only_confirmed: bool = True  # Whether a failed verdict keeps a pattern off the short list.
     downloads: Mapping[str, Download] = field(default_factory=dict)  # By file extension, beside CSV.
 
     def patterns(self, analysis: Analysis, rows: PatternQuerySet | None = None) -> list[Pattern]:
         """Some of a result's patterns, or all of them, with their words."""
         stored = (analysis.pattern_rows.all() if rows is None else rows).as_dicts()
-        return [pattern | self.word(analysis.summary, pattern) for pattern in stored]
+        return [
+            pattern
+            | self.word(analysis.summary, pattern)
+            | {"marked": self.marked(pattern) if self.members else None}
+            for pattern in stored
+        ]
 
 
 class AnalysisForm(StudyForm):

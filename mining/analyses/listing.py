@@ -24,13 +24,13 @@ class PatternFilter(forms.Form):
         counts = self._rows.aggregate(
             every=Count("pk"), short=Count("pk", filter=self._is_short), tested=Count("verdict")
         )
-        self.short_count, is_tested = counts["short"], kind.lists_only_confirmed and counts["tested"] > 0
-        self.nothing_confirmed = is_tested and not self.short_count
+        self.short_count, self.is_tested = counts["short"], kind.lists_only_confirmed and counts["tested"] > 0
+        self.nothing_confirmed = self.is_tested and not self.short_count
 
         fields: dict[str, Any] = self.fields
         labels = analysis.summary.get("item_labels", {}).items()
         fields["item"].choices = [("", "Anything"), *sorted(labels, key=lambda choice: choice[1].casefold())]
-        short_list = ("", f"{'Confirmed' if is_tested else 'Short list'} ({self.short_count:,})")
+        short_list = ("", f"{'Confirmed' if self.is_tested else 'Short list'} ({self.short_count:,})")
         everything = ("all", f"All ({counts['every']:,})")
         fields["show"].choices = [short_list, everything] if self.short_count else [everything]
         sample = next(iter(self._rows[:1].as_dicts()), {})
@@ -38,6 +38,10 @@ class PatternFilter(forms.Form):
             ("", "Best first"),
             *((key, name) for key, name in kind.columns.items() if type(sample.get(key)) in (int, float)),
         ]
+
+    @property
+    def is_filtered(self) -> bool:
+        return any(self.data.get(name) for name in (*self.fields, "mark", "around"))
 
     def rows(self) -> PatternQuerySet:
         """A filter that is not understood is ignored."""

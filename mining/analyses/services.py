@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Model
+from django.urls import reverse
 from django.utils.module_loading import import_string
 
-from core.errors import UserError
+from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
+from hospitals.workplace import ALL_HOSPITALS
 from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
+from mining.analyses import phrases
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern, PatternList, Result, without_small_counts
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
@@ -28,8 +31,13 @@ if TYPE_CHECKING:
 Stored = TypeVar("Stored", bound=Model)
 
 
+def form_url(kind: str, hospital_id: int | None, settings: Mapping[str, Any]) -> str:
+    """Of the page that starts an analysis, with these settings filled in."""
+    return reverse("analysis-new", args=[kind], query={"hospital": hospital_id or ALL_HOSPITALS, **settings})
+
+
 def start_analysis(gate: Gate, form: AnalysisForm, earlier: Analysis | None = None) -> Job:
-    return analyse.submit(
+    return analyse.submit_once(
         form.kind.title, kind=form.kind.key, earlier_id=earlier and earlier.pk, **form.job_fields(gate)
     )
 
@@ -49,7 +57,17 @@ def repeat_analysis(gate: Gate, earlier: Analysis, changes: Mapping[str, Any]) -
     return start_analysis(gate, form, earlier)
 
 
+def may_delete(gate: Gate, analysis: Analysis) -> bool:
+    """Its author may. One whose author is gone, or that the system made, is for any doctor or site admin."""
+    if gate.is_operator or analysis.author == gate.user:
+        return True
+    is_orphan = not Analysis.objects.visible_to(Gate(analysis.author)).filter(pk=analysis.pk).exists()
+    return is_orphan and (analysis.verified_only or analysis.hospital in gate.workplaces(Use.MODELS))
+
+
 def delete_analysis(gate: Gate, analysis: Analysis) -> None:
+    if not may_delete(gate, analysis):
+        raise NotFound
     audit(gate, "analysis.deleted", analysis.hospital_id, analysis=analysis.pk)
     analysis.delete()
 
@@ -75,7 +93,9 @@ def store_once(
     return result
 
 
-@job_kind()
+@job_kind(
+    settings_url=lambda job: form_url(job.parameters["kind"], job.hospital_id, job.parameters["parameters"])
+)
 def analyse(run: Run, kind: str, parameters: dict[str, Any], earlier_id: int | None) -> dict[str, Any]:
     gate = Gate.of_job(run.job)
     form = AnalysisForm(KINDS[kind], gate.scope(run.job.hospital_id, Use.ANALYSES), parameters)
@@ -110,7 +130,7 @@ def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> tuple[Ana
     with open_study(run, form, earlier) as study:
         result: Result = import_string(form.kind.search)(study)
         included = _included(study) if form.kind.has_cohort else []
-    scope, cohort, title = form.scope, form.cohort_form.cohort, (result.title or form.kind.title)[:300]
+    scope, cohort, title = form.scope, form.cohort_form.cohort, result.title or form.kind.title
     fewest = 1 if result.patients is None else scope.fewest_patients
     if fewest > 1 and (result.patients or 0) < fewest:
         raise UserError(f"An analysis from outside a hospital needs {fewest} patients or more.")
@@ -120,14 +140,13 @@ def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> tuple[Ana
     if listed := next((block for block in result.blocks if isinstance(block, PatternList)), None):
         patterns = listed.kept(fewest)
         if len(patterns) > MOST_PATTERNS_KEPT:
-            study.notes.append(
-                f"Cut short: these are the first {MOST_PATTERNS_KEPT:,} of {len(patterns):,} patterns."
-            )
+            study.notes.append(phrases.CUT_SHORT(kept=MOST_PATTERNS_KEPT, found=len(patterns)))
             del patterns[MOST_PATTERNS_KEPT:]
         summary |= listed.item_summary(patterns)
+        summary["record_versions"] = sorted(study.snapshot.versions.items())
     return Analysis(
         kind=form.kind.key,
-        title=title,
+        title=title[:300],
         hospital=scope.hospital,
         verified_only=scope.verified_only,
         author=run.job.owner,

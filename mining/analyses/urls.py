@@ -6,6 +6,8 @@ from mining.analyses import views
 from mining.analyses.rules import views as rules
 from mining.analyses.utility import views as utility
 
+PATTERN = "analyses/<int:analysis_id>/patterns/<int:number>/"
+
 urlpatterns = [
     path("analyses/", views.questions, name="analyses"),
     path("analyses/documents/", views.new_analysis, {"kind": "documents"}, name="analysis-documents"),
@@ -16,8 +18,8 @@ urlpatterns = [
     path("analyses/<int:analysis_id>/download.<slug:extension>", views.download, name="analysis-download"),
     path("analyses/<int:analysis_id>/repeat/", views.repeat, name="analysis-repeat"),
     path("analyses/<int:analysis_id>/delete/", views.delete, name="analysis-delete"),
-    path(
-        "analyses/<int:analysis_id>/patterns/<int:number>/", utility.pattern_patients, name="pattern-patients"
-    ),
+    path(PATTERN, views.pattern_patients, name="pattern-patients"),
+    path(f"{PATTERN}patients.csv", views.download_patients, name="pattern-patients-download"),
+    path(f"{PATTERN}cohort/", views.pattern_cohort, name="pattern-cohort"),
     path("patients/<int:patient_id>/patterns/", utility.patient_patterns, name="patient-patterns"),
 ]

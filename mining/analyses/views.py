@@ -1,18 +1,19 @@
 """The pages that offer questions, start an analysis and show its result."""
 
-from typing import Any, cast
-from urllib.parse import urlencode
+from typing import cast
 
 import django_tables2 as tables
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from core import downloads
 from core.errors import NotFound, UserError
 from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
+from core.middleware import SEARCH_PARAMETERS
 from core.shortcuts import get_or_not_found
 from core.views import form_page, refusal_on
 from hospitals.gate import Use
@@ -21,9 +22,11 @@ from mining.analyses.export import blocks_of, download_analysis, downloads_of
 from mining.analyses.kind import AnalysisForm, ResultPage
 from mining.analyses.kinds import KINDS
 from mining.analyses.listing import PatternFilter
+from mining.analyses.members import download_marked, find_named, may_name, patients_of, save_as_cohort
+from mining.analyses.opening import picture_of, sentences_of
 from mining.analyses.paper import flow_of, methods_of
 from mining.analyses.questions import Question, all_questions
-from mining.analyses.services import delete_analysis, repeat_analysis, start_analysis
+from mining.analyses.services import delete_analysis, form_url, may_delete, repeat_analysis, start_analysis
 from mining.analyses.uploads import UploadField, receive_files
 from mining.models import Analysis
 from mining.models.analysis import PatternQuerySet
@@ -43,14 +46,9 @@ def analysis_of(request: HttpRequest, analysis_id: int) -> Analysis:
     return get_or_not_found(Analysis.objects.visible_to(gate_of(request)), pk=analysis_id)
 
 
-def _start_url(kind: str, hospital_id: int | None, settings: Any) -> str:
-    query = urlencode({"hospital": hospital_id or ALL_HOSPITALS, **settings}, doseq=True)
-    return f"{reverse('analysis-new', args=[kind])}?{query}"
-
-
 def _answer_url(question: Question, hospital_id: int | None) -> str:
     if not question.url_name:
-        return _start_url(question.kind, hospital_id, question.settings)
+        return form_url(question.kind, hospital_id, question.settings)
     return reverse(question.url_name, args=question.url_arguments)
 
 
@@ -58,7 +56,7 @@ def _answer_url(question: Question, hospital_id: int | None) -> str:
 def questions(request: HttpRequest) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
     stored = Analysis.objects.visible_to(gate).filter(hospital=scope.hospital).select_related("author")
-    results = search(stored.defer("blocks", "summary"), request.GET.get("q", ""), "title", "cohort_text")
+    results = search(stored.defer("blocks"), request.GET.get("q", ""), "title", "cohort_text")
     context = {
         "scope": scope,
         "groups": {
@@ -83,7 +81,7 @@ def new_analysis(request: HttpRequest, kind: str) -> HttpResponse:
         for name, field in KINDS[kind].form(scope).fields.items():
             if (initial := field.initial) not in (None, False):
                 fields.setlistdefault(name, initial if isinstance(initial, list) else [initial])
-    action = _start_url(kind, scope.hospital_id, {})
+    action = form_url(kind, scope.hospital_id, {})
     try:
         for name, field in KINDS[kind].form.base_fields.items():
             if isinstance(field, UploadField) and name in request.FILES:
@@ -113,14 +111,75 @@ def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
         "kind": kind,
         "filters": filters,
         "page": page,
+        "sentences": sentences_of(analysis),
+        "picture": picture_of(analysis, filters),
+        "may_name_patients": may_name(gate_of(request), analysis),
+        "may_delete": may_delete(gate_of(request), analysis),
         "blocks": blocks_of(analysis),
         "downloads": downloads_of(kind),
         "flow": flow_of(analysis),
         "methods": methods_of(analysis),
-        "settings_url": _start_url(kind.key, analysis.hospital_id, analysis.parameters),
+        "settings_url": form_url(kind.key, analysis.hospital_id, analysis.parameters),
     }
+    if kind.chart:
+        for pattern in patterns:
+            pattern["chart"] = kind.chart(pattern)
     context |= kind.present(ResultPage(request, analysis, patterns, rows))
-    return render(request, kind.template, context)
+    response = render(request, kind.template, context)
+    if "HX-Request" in request.headers:  # So that Back, a reload and a copied address keep the filters.
+        chosen = {name: each for name, each in request.GET.items() if each and name not in SEARCH_PARAMETERS}
+        header = "HX-Push-Url" if "HX-Boosted" in request.headers else "HX-Replace-Url"
+        response[header] = reverse("analysis", args=[analysis.pk], query=chosen)
+    return response
+
+
+@require_safe
+def pattern_patients(request: HttpRequest, analysis_id: int, number: int) -> HttpResponse:
+    gate, analysis = gate_of(request), analysis_of(request, analysis_id)
+    try:
+        marked = find_named(gate, analysis, number)
+    except UserError as refusal:
+        return _back_to(request, analysis, refusal)
+    had_event = marked.had_event
+    page = paginate(request, list(had_event))
+    context = {
+        "analysis": analysis,
+        "marked": marked,
+        "page": page,
+        "rows": [(patient, had_event[patient.pk]) for patient in patients_of(gate, list(page))],
+        "may_export": may_name(gate, analysis, Use.EXPORTS),
+    }
+    return render(request, "analyses/patients.html", context)
+
+
+@require_safe
+def download_patients(request: HttpRequest, analysis_id: int, number: int) -> HttpResponseBase:
+    analysis = analysis_of(request, analysis_id)
+    try:
+        return downloads.download(*download_marked(gate_of(request), analysis, number))
+    except UserError as refusal:
+        return _back_to(request, analysis, refusal)
+
+
+@require_POST
+def pattern_cohort(request: HttpRequest, analysis_id: int, number: int) -> HttpResponse:
+    analysis = analysis_of(request, analysis_id)
+    try:
+        saved, marked = save_as_cohort(gate_of(request), analysis, number)
+    except UserError as refusal:
+        return _back_to(request, analysis, refusal)
+    count = len(marked.members.patients)
+    messages.success(
+        request,
+        f"Saved {count:,} patient{pluralize(count)} as “{saved.name}”. Charts, analyses and exports now "
+        f"offer it under Saved cohort. {marked.difference}",
+    )
+    return redirect(reverse("cohorts", query={"hospital": saved.hospital_id or ALL_HOSPITALS}))
+
+
+def _back_to(request: HttpRequest, analysis: Analysis, refusal: UserError) -> HttpResponse:
+    messages.error(request, str(refusal))
+    return redirect(analysis)
 
 
 @require_safe
@@ -136,8 +195,7 @@ def repeat(request: HttpRequest, analysis_id: int) -> HttpResponse:
     try:
         return redirect(repeat_analysis(gate_of(request), analysis, changes))
     except UserError as refusal:
-        messages.error(request, str(refusal))
-        return redirect(analysis)
+        return _back_to(request, analysis, refusal)
 
 
 @require_POST

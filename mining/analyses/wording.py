@@ -36,3 +36,13 @@ def in_words(days: float) -> str:
     # Whole days make a span up to a day longer than the months or years that were asked for.
     amount = math.ceil((days - 0.9) / UNITS[unit] * steps) / steps
     return f"{amount:g} {unit}{'' if amount == 1 else 's'}"
+
+
+def had(event: str) -> str:
+    """Such as "had a first heart attack", or "died within 30 days", from the event's name."""
+    return re.sub(r"^had death\b", "died", f"had {event}")
+
+
+def percent(share: float) -> str:
+    """Whole from 10% up."""
+    return f"{share:.{0 if share >= 0.095 else 1}%}"

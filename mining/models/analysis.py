@@ -15,6 +15,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from core.bulk_sql import insert_rows
+from core.phrases import PhrasesField
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models.cohort import find_cohort_uses
@@ -52,8 +53,8 @@ class Analysis(models.Model):
     program_version = models.CharField(max_length=20)
     format = models.PositiveSmallIntegerField(default=FORMAT)
 
-    summary = models.JSONField()
-    blocks = models.JSONField(default=list)
+    summary = PhrasesField()
+    blocks = PhrasesField(default=list)
 
     objects = AnalysisQuerySet.as_manager()
 
@@ -65,6 +66,26 @@ class Analysis(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("analysis", args=[self.pk])
+
+    @classmethod
+    def from_db(cls, *arguments: Any, **options: Any) -> Self:
+        """The title's column serves searching and sorting. What is shown is worded from its code."""
+        analysis = super().from_db(*arguments, **options)
+        if title := vars(analysis).get("summary", {}).get("title"):
+            analysis.title = title[:300]
+        return analysis
+
+    @property
+    def patients_text(self) -> str:
+        """The cohort, and whose patients they are. A cohort of some hospitals names them itself."""
+        if "hospitals" in self.cohort_filters:
+            return self.cohort_text
+        return f"{self.cohort_text}, {self.hospital or 'all hospitals'}"
+
+    @property
+    def record_versions(self) -> dict[int, int] | None:
+        """Of each hospital's records, when it was made. Results of the first release do not have them."""
+        return dict(self.summary["record_versions"]) if "record_versions" in self.summary else None
 
     @cached_property
     def cohort(self) -> Cohort:

@@ -89,7 +89,7 @@ def _obstacles(model: RiskModel, visits: IndexVisits, until: Any) -> Iterator[tu
             f"The model is for patients with: {wanted}.",
             np.bincount(matching, minlength=age.size) < len(keys),
         )
-    if cohort.where or cohort.has_own_index:
+    if cohort.where or cohort.has_own_index or cohort.patient_list:
         is_chosen = is_at_chosen_event(visits.snapshot, cohort, visits.rows)
         yield f"The model is for: {cohort.describe(catalogue)}.", ~is_chosen
     for key in model.population["needs"]:

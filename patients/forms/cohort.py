@@ -17,7 +17,7 @@ from hospitals.gate import Scope
 from hospitals.workplace import ALL_HOSPITALS
 from patients.catalogue.current import Catalogue, catalogue_for
 from patients.forms.cohort_builder import Line, lines_of
-from patients.models import SavedCohort, Variable
+from patients.models import PatientList, SavedCohort, Variable
 from patients.records.entries import SEXES
 from patients.records.values import OLDEST_AGE
 from patients.warehouse.cohort_counts import Step, steps_of
@@ -105,6 +105,7 @@ class CohortForm(forms.Form):
         "sex": "--sex SEX  female, male, other or unknown.",
         "findings": "--finding VARIABLE:LEVEL",
         "hospitals": "",
+        "patient_list": "",
         "index_event": f"--index-event EVENT  {', '.join(filter(None, INDEX_EVENTS))}.",
         "where": f"--where CONDITION...  A condition, {EXAMPLE}.",
         "landmark_days": "--landmark DAYS",
@@ -134,6 +135,7 @@ class CohortForm(forms.Form):
         help_text="Outcomes count from then, in those still alive.",
     )
     hospitals = forms.TypedMultipleChoiceField(required=False, coerce=int, widget=Picker)
+    patient_list = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.HiddenInput)
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -151,6 +153,12 @@ class CohortForm(forms.Form):
             fields["saved_cohort"].widget = forms.HiddenInput()
         if scope.hospital:
             fields["hospitals"].widget = forms.MultipleHiddenInput()
+
+    def clean_patient_list(self) -> int | None:
+        own = PatientList.objects.filter(hospital=self.scope.hospital, verified_only=self.scope.verified_only)
+        if (chosen := self.cleaned_data["patient_list"]) and not own.filter(pk=chosen).exists():
+            raise forms.ValidationError("There is no such list of patients here.")
+        return chosen
 
     def clean_where(self) -> tuple[Condition, ...]:
         """A condition that names no moment takes the usual one, which depends on the index."""

@@ -1,6 +1,6 @@
 """The app's database models."""
 
-from patients.models.cohort import SavedCohort
+from patients.models.cohort import ListedPatient, PatientList, SavedCohort
 from patients.models.feed import Feed, HeldCode, HeldMessage, HeldNumber
 from patients.models.form_layout import FormLayout, Occasion
 from patients.models.patient import DistinctPair, Patient, PatientNumber, Reminder, SearchTerm
@@ -21,8 +21,10 @@ __all__ = [
     "HeldMessage",
     "HeldNumber",
     "Ledger",
+    "ListedPatient",
     "Occasion",
     "Patient",
+    "PatientList",
     "PatientNumber",
     "Reminder",
     "Repeat",

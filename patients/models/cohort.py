@@ -1,4 +1,4 @@
-"""The model of a saved cohort."""
+"""The models of a saved cohort, and of a fixed list of patients that a cohort can name."""
 
 from django.conf import settings
 from django.db import models
@@ -44,3 +44,24 @@ class SavedCohort(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class PatientList(models.Model):
+    """Patients that were picked once, such as those of a pattern. Only an erasure changes it."""
+
+    hospital = models.ForeignKey(Hospital, null=True, on_delete=models.PROTECT, related_name="+")
+    verified_only = models.BooleanField()
+    source = models.CharField(max_length=100, unique=True)
+    text = models.TextField(help_text="What they have in common.")
+    looks_ahead = models.BooleanField(help_text="They were picked by records from after the index.")
+
+    def __str__(self) -> str:
+        return f"listed for “{self.text}” in {self.source}"
+
+
+class ListedPatient(models.Model):
+    patient_list = models.ForeignKey(PatientList, models.CASCADE, related_name="members")
+    patient = models.ForeignKey("patients.Patient", models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Listed patient {self.pk}"

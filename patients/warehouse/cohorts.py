@@ -5,7 +5,9 @@ from datetime import date
 from typing import Any
 
 from core.errors import UserError
+from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
+from patients.models import PatientList
 from patients.warehouse.conditions import ALL, ANY, GROUPS, IS, NONE, WITHIN, Condition
 
 VISIT, ATTACK, ADMISSION = "visit", "attack", "admission"
@@ -41,6 +43,7 @@ class Cohort:
     where: tuple[Condition, ...] = ()
     # Keeps those alive and followed this long after the index, and counts outcomes from that day.
     landmark_days: int | None = None
+    patient_list: int | None = None  # Only the patients of this PatientList.
 
     @property
     def has_limits(self) -> bool:
@@ -80,6 +83,11 @@ class Cohort:
 
     def hindsight(self, catalogue: Catalogue) -> str:
         """Why nothing may be counted forward from `patients.index_day`, with advice. Empty if it may."""
+        if self.patient_list and PatientList.objects.get(pk=self.patient_list).looks_ahead:
+            return (
+                "These patients were listed for what their records show after the index, which chooses them "
+                "by how long they lived. Build a cohort from conditions, with a landmark."
+            )
         later = [each for each in self.where if each.is_after_index]
         needed = max((each.days if each.moment == WITHIN else 1 for each in later), default=0)
         if needed <= (self.landmark_days or 0):
@@ -128,6 +136,7 @@ class Cohort:
         }
         needed = [*map(catalogue.finding_label, self.findings), *said[ALL]]
         attack = {True: "who had a heart attack", False: "with no heart attack", None: ""}[self.had_attack]
+        hospitals = Hospital.objects.filter(pk__in=self.hospitals).order_by("name")
         parts = [
             _span("aged" if is_plain else "at age", self.age_min, self.age_max, "or over", "or under"),
             _span("seen" if is_plain else "dated", self.date_from, self.date_to, "or later", "or earlier"),
@@ -136,7 +145,8 @@ class Cohort:
             "with any of: " + "; ".join(said[ANY]) if said[ANY] else "",
             "with none of: " + "; ".join(said[NONE]) if said[NONE] else "",
             f"alive and followed {self.landmark_days} days later" if self.landmark_days else "",
-            f"at {len(self.hospitals)} of the hospitals" if self.hospitals else "",
+            str(PatientList.objects.get(pk=self.patient_list)) if self.patient_list else "",
+            f"at {' or '.join(hospitals.values_list('name', flat=True))}" if self.hospitals else "",
         ]
         return f"{who} {', '.join(filter(None, parts))}".strip()
 

@@ -20,6 +20,7 @@ from django.db.models import Max, QuerySet
 from filelock import FileLock
 
 from core.bulk_sql import in_chunks
+from core.errors import UserError
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.read import read_records
@@ -31,6 +32,7 @@ from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 PATIENTS_PER_PART, PATIENTS_PER_PIECE = 10_000, 2_000
 # Up to this many changed patients wait in one small part, so that a save rewrites no large one.
 MOST_RECENT = 1000
+MOST_REWOUND = 50_000  # Records that a page may read back to an earlier version.
 # An erasure waits this long for queries that still read the patient's files, and then leaves them for later.
 WAIT_FOR_READERS_SECONDS = 3
 
@@ -43,6 +45,13 @@ class Parts(NamedTuple):
     settled: list[Path]
     recent: list[Path]
     recent_patients: list[int]
+
+
+class Past(NamedTuple):
+    """The patients who changed since some version, and their rows as they were then."""
+
+    changed: list[int]
+    tables: dict[str, pa.Table]
 
 
 class _Rewrite(NamedTuple):
@@ -100,6 +109,15 @@ class HospitalFiles:
         settled = [self.folder / part["name"] for part in manifest.parts]
         recent = [self.folder / manifest.recent] if manifest.recent else []
         return Parts(settled, recent, manifest.recent_patients)
+
+    def past(self, versions: dict[int, int]) -> Past:
+        hospital_id = self._ledger.hospital_id
+        version = versions.get(hospital_id, 0)
+        changes = self._changes_since(Manifest(version=version))
+        changed = sorted(set(changes.values_list("patient_id", flat=True)))
+        if len(changed) > MOST_REWOUND:
+            raise UserError(f"Over {MOST_REWOUND:,} records have changed since then. Update the analysis.")
+        return Past(changed, _read_tables(hospital_id, version, self._verified, self._catalogue, changed))
 
     def forget_erased(self) -> bool:
         """Leave only files that are up to the ledger. False if a long query keeps an older one."""

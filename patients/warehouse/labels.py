@@ -9,7 +9,7 @@ import pandas as pd
 from core.errors import UserError
 from core.statistics.survival import survival
 from patients.records.dates import DAYS_PER_YEAR
-from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, DEATH, FIRST_ATTACK, Outcome
+from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, DEATH, FIRST_ATTACK, LEFT_OUT, Outcome
 from patients.warehouse.snapshot import Snapshot
 
 # With less of a hospital still followed at the horizon, a few patients would stand in for too many.
@@ -50,27 +50,23 @@ def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
 
     def leave_out(reason: str, which: "pd.Series[bool]") -> pd.DataFrame:
         if which.any():
-            left_out[reason] = int(which.sum())
+            left_out[LEFT_OUT[reason]] = int(which.sum())
         return rows[~which]
 
-    rows = leave_out("had no index visit", ~rows.has_index)
+    rows = leave_out("no_index", ~rows.has_index)
     if outcome.index == AT_FIRST_ATTACK and (cohort.has_limits or cohort.conditions):
-        rows = leave_out("had the heart attack before the visit that chose them", rows.was_chosen_later)
-    rows = leave_out(
-        "had already had the event", rows.had_before | (rows.at_index & (outcome.horizon_days > 0))
-    )
+        rows = leave_out("attack_first", rows.was_chosen_later)
+    rows = leave_out("had_event", rows.had_before | (rows.at_index & (outcome.horizon_days > 0)))
     if outcome.horizon_days == 0:
-        rows = leave_out("had no recorded answer for the event", ~(rows.at_index | rows.is_answered))
+        rows = leave_out("no_answer", ~(rows.at_index | rows.is_answered))
         rows = rows.assign(event=rows.at_index, weight=1.0)
     else:
-        rows = leave_out("were not followed up for the event", ~(rows.followed_for > 0))
+        rows = leave_out("not_followed", ~(rows.followed_for > 0))
         rows, longest_days = _weigh(rows, outcome.horizon_days)
-        rows = leave_out("were at a hospital whose follow-up is too short", ~rows.is_supported)
+        rows = leave_out("hospital_too_short", ~rows.is_supported)
         if rows.empty:
             raise FollowUpTooShort(outcome, longest_days) if left_out else _nobody(left_out)
-        rows = leave_out(
-            "were followed for less than the horizon (others stand in for them)", rows.weight == 0
-        )
+        rows = leave_out("lost_early", rows.weight == 0)
     if rows.empty:
         raise _nobody(left_out)
     columns = ["patient", "hospital", "sex", "age", "index_day", "event", "weight"]

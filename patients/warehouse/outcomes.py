@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from core.errors import UserError
+from core.phrases import phrase
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.records.dates import DAYS_PER_YEAR
@@ -16,6 +17,19 @@ INDEXES = {FIRST_VISIT: "the first visit", AT_FIRST_ATTACK: "the first heart att
 # A cohort of events, or one with a landmark, sets the index itself.
 COHORT_INDEXES = {"attack": "the heart attack", "admission": "the admission", "landmark": "the landmark"}
 LONGEST_HORIZON_YEARS = 50
+# Why patients have no label. Results store the codes.
+LEFT_OUT = {
+    code: phrase(code, words)()
+    for code, words in {
+        "no_index": "had no index visit",
+        "attack_first": "had the heart attack before the visit that chose them",
+        "had_event": "had already had the event",
+        "no_answer": "had no recorded answer for the event",
+        "not_followed": "were not followed up for the event",
+        "hospital_too_short": "were at a hospital whose follow-up is too short",
+        "lost_early": "were followed for less than the horizon (others stand in for them)",
+    }.items()
+}
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Saves, edits and deletes named cohorts, and finds what uses them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
 
+from core.bulk_sql import in_chunks, insert_rows
 from core.errors import UserError
 from hospitals.gate import Gate, Scope
-from patients.models import SavedCohort
+from patients.models import ListedPatient, Patient, PatientList, SavedCohort
 from patients.models.cohort import find_cohort_uses
 from patients.warehouse.cohorts import Cohort
 
@@ -42,6 +44,18 @@ def save_cohort(gate: Gate, scope: Scope, name: str, cohort: Cohort, *, replace:
         filters=cohort.to_json(),
         author=gate.user,
     )
+
+
+def list_patients(
+    scope: Scope, source: str, text: str, patient_ids: Sequence[int], *, looks_ahead: bool
+) -> PatientList:
+    """A list for a cohort to name. One `source` is listed once. The ids must have come through the gate."""
+    facts = {"hospital": scope.hospital, "verified_only": scope.verified_only, "looks_ahead": looks_ahead}
+    listed, is_new = PatientList.objects.get_or_create(facts | {"text": text}, source=source)
+    for ids in in_chunks(patient_ids) if is_new else ():
+        unerased = Patient.objects.filter(pk__in=ids).values_list("pk", flat=True)
+        insert_rows(ListedPatient, ["patient_list_id", "patient_id"], [[listed.pk, pk] for pk in unerased])
+    return listed
 
 
 def edit_cohort(saved: SavedCohort, name: str, cohort: Cohort) -> SavedCohort:

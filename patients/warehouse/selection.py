@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from patients.catalogue.current import Catalogue
+from patients.models import ListedPatient
 from patients.records.entries import HEART_ATTACK
 from patients.warehouse import conditions as words
 from patients.warehouse.cohorts import ADMISSION, ATTACK, VISIT, Cohort
@@ -52,10 +54,16 @@ class Selection:
         self, sql: DuckDBPyConnection, cohort: Cohort, catalogue: Catalogue, is_from_member: str = "false"
     ) -> None:
         self._sql, self._cohort, self._catalogue = sql, cohort, catalogue
+        only_listed = ""
+        if cohort.patient_list:
+            listed = ListedPatient.objects.filter(patient_list=cohort.patient_list)
+            ids = pa.array(list(listed.values_list("patient_id", flat=True)), pa.int64())
+            sql.register("listed_patients", pa.table({"patient": ids}))
+            only_listed = "SEMI JOIN listed_patients USING (patient)"
         sql.execute(
             f"""CREATE OR REPLACE TEMP TABLE candidates AS
             SELECT e.*, day AS index_day, last_day, death_day, row_number() OVER () AS event
-            FROM ({self._events(is_from_member)}) e JOIN stored_patients USING (patient)
+            FROM ({self._events(is_from_member)}) e JOIN stored_patients USING (patient) {only_listed}
             WHERE $sex IN ('', sex) AND ($had_attack IS NULL OR (attacks > 0) = $had_attack)""",
             {"sex": cohort.sex, "had_attack": cohort.had_attack},
         )

@@ -36,7 +36,7 @@ from patients.models import Ledger, Variable
 from patients.records.record import Record
 from patients.warehouse.admissions import digest_of_name
 from patients.warehouse.cohorts import ATTACK, EVERYBODY, VISIT, Cohort
-from patients.warehouse.files import HospitalFiles, Parts, Progress
+from patients.warehouse.files import HospitalFiles, Parts, Past, Progress
 from patients.warehouse.known import known_at
 from patients.warehouse.readers import reading
 from patients.warehouse.refresh import (
@@ -98,8 +98,10 @@ class Snapshot:
 
     known_at = staticmethod(known_at)
 
-    def _attach(self, hospitals: Sequence[Parts], has_other_variables: bool) -> None:
+    def _attach(self, hospitals: Sequence[Parts], has_other_variables: bool, past: Sequence[Past]) -> None:
         """Define the `stored_` tables over the files, without variables that its catalogue lacks."""
+        if past:
+            self.sql.register("changed", pa.table({"patient": [pk for each in past for pk in each.changed]}))
         settled = [path for parts in hospitals for path in parts.settled]
         recent = [path for parts in hospitals for path in parts.recent]
         if recent:
@@ -113,6 +115,9 @@ class Snapshot:
             rows = _read(settled, table)
             if recent:
                 rows += f" ANTI JOIN recent_patients USING (patient) UNION ALL {_read(recent, table)}"
+            if past:
+                self.sql.register(f"past_{table}", pa.concat_tables(each.tables[table] for each in past))
+                rows = f"FROM ({rows}) ANTI JOIN changed USING (patient) UNION ALL FROM past_{table}"
             if has_other_variables and "variable" in schema.names:
                 rows = f"FROM ({rows}) SEMI JOIN variables USING (variable)"
             self.sql.execute(f"CREATE TEMP VIEW stored_{table} AS {rows}")
@@ -153,15 +158,20 @@ class Snapshot:
 
 @contextmanager
 def open_snapshot(
-    scope: Scope, cohort: Cohort = EVERYBODY, progress: Progress = lambda share: None
+    scope: Scope,
+    cohort: Cohort = EVERYBODY,
+    progress: Progress = lambda share: None,
+    versions: dict[int, int] | None = None,
 ) -> Iterator[Snapshot]:
-    """The scope's records as they are now. Refreshing reports to `progress`."""
-    with reading(scope.hospital_id), _open_files(scope, cohort, progress) as snapshot:
+    """The scope's records now, or at an earlier snapshot's `versions`. Refreshing reports to `progress`."""
+    with reading(scope.hospital_id), _open_files(scope, cohort, progress, versions) as snapshot:
         yield snapshot
 
 
 @contextmanager
-def _open_files(scope: Scope, cohort: Cohort, progress: Progress) -> Iterator[Snapshot]:
+def _open_files(
+    scope: Scope, cohort: Cohort, progress: Progress, versions: dict[int, int] | None
+) -> Iterator[Snapshot]:
     catalogue = catalogue_for(scope)
     hospitals = {
         hospital.pk: hospital
@@ -183,12 +193,14 @@ def _open_files(scope: Scope, cohort: Cohort, progress: Progress) -> Iterator[Sn
         shares = [each.share_done() if backlog else 1 for each, backlog in zip(files, backlogs, strict=True)]
         raise SnapshotNotReady(sum(shares) / len(files))
     parts = _current_parts(files, backlogs, progress)
+    past = [] if versions is None else [each.past(versions) for each in files]
     snapshot = Snapshot(
         catalogue, ledgers, {led.hospital_id: hospitals[led.hospital_id].name for led in ledgers}
     )
     with snapshot.sql:
         try:
-            snapshot._attach(parts, any(each.keys() - catalogue.keys() for each in own.values()))
+            has_others = any(each.keys() - catalogue.keys() for each in own.values())
+            snapshot._attach(parts, has_others, [each for each in past if each.changed])
             snapshot._show(cohort)
             yield snapshot
         except duckdb.OutOfMemoryException as fault:

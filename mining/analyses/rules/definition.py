@@ -6,6 +6,7 @@ from mining.analyses.blocks import Pattern
 from mining.analyses.kind import Download, Kind
 from mining.analyses.rules.files import COLUMNS, write_csv
 from mining.analyses.rules.forms import RetestForm, RulesForm, SequencesForm, StarForm
+from mining.analyses.rules.opening import headline, marked
 from mining.analyses.rules.page import narrow, present
 from mining.analyses.rules.pmml import write_pmml
 from mining.analyses.rules.rule import word_rule
@@ -37,6 +38,9 @@ _list_of_rules = partial(
     template="analyses/rules/result.html",
     word=word_rule,
     describe=_describe,
+    headline=headline,
+    members="mining.analyses.rules.members.members",
+    marked=marked,
     narrow=narrow,
     present=present,
     columns={key: heading for key, heading in COLUMNS.items() if key != "q"},

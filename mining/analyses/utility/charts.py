@@ -4,20 +4,17 @@ from typing import Any
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import LIGHT_GREY, VERMILION
-from hospitals.gate import Use
-from hospitals.workplace import gate_of
 from mining.analyses.kind import ResultPage
+from mining.analyses.wording import had
 
 MOST_IN_COMMON = 6
 
 
 def present(page: ResultPage) -> dict[str, Any]:
     summary = page.analysis.summary
-    own_hospitals = [hospital.pk for hospital in gate_of(page.request).workplaces(Use.RECORDS)]
     return {
         "charts": [_commonest(summary), _overlap(summary)] if summary["commonest"] else [],
         "in_common": _in_common(summary),
-        "may_name_patients": page.analysis.hospital_id in own_hospitals,
     }
 
 
@@ -39,8 +36,8 @@ def _share(count: int | None, total: int) -> float | None:
 def _commonest(summary: dict[str, Any]) -> Chart:
     events, others = summary["events"], summary["patients"] - summary["events"]
     rows: list[list[Any]] = [
-        [name, had, _share(had, events), rest, _share(rest, others)]
-        for name, had, rest in summary["commonest"]
+        [name, cases, _share(cases, events), rest, _share(rest, others)]
+        for name, cases, rest in summary["commonest"]
     ]
     series = [
         Series("Had the event", [row[2] for row in rows], VERMILION),
@@ -48,7 +45,7 @@ def _commonest(summary: dict[str, Any]) -> Chart:
     ]
     return Chart(
         "The commonest findings",
-        f"Share of the {events:,} patients who had {summary['event']}, and of the {others:,} who did not. "
+        f"Share of the {events:,} patients who {had(summary['event'])}, and of the {others:,} who did not. "
         "A finding that nobody measured counts as absent.",
         ["Finding", "With the event", "% of them", "Without", "% of them"],
         rows,

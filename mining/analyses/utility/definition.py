@@ -9,6 +9,7 @@ from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern
 from mining.analyses.forms import ConfirmedSettingsForm
 from mining.analyses.kind import Kind, word_items
 from mining.analyses.utility.charts import present
+from mining.analyses.utility.opening import headline
 from patients.forms.cohort import Picker, finding_choices
 
 WEIGHTS = {
@@ -79,6 +80,8 @@ UTILITY = Kind(
     present=present,
     word=_word,
     describe=_describe,
+    headline=headline,
+    members="mining.analyses.utility.members.members",
     has_outcome=True,
     columns={
         "text": "Pattern",

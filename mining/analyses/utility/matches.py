@@ -1,6 +1,6 @@
-"""Finds the patients who have a pattern, and the confirmed patterns that a patient has."""
+"""Finds the confirmed patterns that a patient has."""
 
-from hospitals.gate import Gate, Scope
+from hospitals.gate import Gate
 from mining.analyses.blocks import Pattern
 from mining.analyses.utility.definition import UTILITY
 from mining.models import Analysis
@@ -36,22 +36,3 @@ def patterns_matched(record: Record, hospital_id: int, patterns: list[Pattern]) 
     with snapshot_of([record], hospital_id, current_catalogue(hospital_id)) as snapshot:
         held = set(findings_at(snapshot, latest).names)
     return [pattern for pattern in patterns if held.issuperset(pattern["items"])]
-
-
-def patients_matching(scope: Scope, analysis: Analysis, pattern: Pattern) -> dict[int, bool]:
-    """Today's patients of the analysis who have the pattern, and whether each had the event. Events first."""
-    from mining.algorithms.confirmation import Holders
-    from patients.warehouse.inputs import findings_at
-    from patients.warehouse.labels import label
-    from patients.warehouse.snapshot import open_snapshot
-
-    assert analysis.outcome is not None
-    with open_snapshot(scope, analysis.cohort) as snapshot:
-        rows = label(snapshot, analysis.outcome).rows
-        findings = findings_at(snapshot, rows, only=[name.split(":")[0] for name in pattern["items"]])
-    if not set(pattern["items"]) <= set(findings.names):
-        return {}
-    holders = Holders(findings.items, findings.offsets, len(findings.names))
-    matching = rows.iloc[holders.rows_with([findings.names.index(name) for name in pattern["items"]])]
-    matching = matching.sort_values("event", ascending=False, kind="stable")
-    return dict(zip(matching.patient.tolist(), matching.event.tolist(), strict=True))
