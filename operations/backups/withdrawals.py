@@ -5,20 +5,27 @@ from datetime import datetime
 from typing import TypedDict
 
 from django.db import connection, transaction
-from django.db.models import Min
+from django.db.models import Max, Min
 
 from accounts.models import PasswordLink, User
 from core.bulk_sql import in_chunks
 from core.errors import NotFound
-from hospitals.audit import audit
+from hospitals.audit import audit, audit_account
 from hospitals.gate import Gate
-from hospitals.models import AuditEvent, Hospital, Invitation
+from hospitals.models import AuditEvent, Hospital, IdentityProvider, Invitation, LinkedIdentity
+from hospitals.single_sign_on.identities import turn_off
 from hospitals.suspension import shut_out_hospital
 from patients.exchange.feeds.access import revoke_feed, update_feed
 from patients.models import Batch, Change, Feed
 from patients.warehouse.erase import erase_patient
 
 _ENDS_ACCESS = ("account.suspended", "role.removed", "token.revoked", "second_factor.reset")
+_ENDS_SIGN_ON = (
+    *_ENDS_ACCESS,
+    "single_sign_on.set_up",
+    "single_sign_on.turned_off",
+    "single_sign_on.unlinked",
+)
 _LINKS = (PasswordLink, Invitation)
 
 
@@ -52,6 +59,15 @@ class FeedAccess(TypedDict):
     key_hash: str
 
 
+class SignOn(TypedDict):
+    """What is left of the single sign-on of a hospital that may last have lost some of it `at` that time."""
+
+    hospital: str  # Its registration ID.
+    at: str
+    provider: list[str]  # Its issuer and client ID, or nothing.
+    links: list[list[str]]  # A person's address, and their subject.
+
+
 class Withdrawals(TypedDict):
     """Stored as JSON. They hold no patient's name or values."""
 
@@ -59,6 +75,7 @@ class Withdrawals(TypedDict):
     suspensions: list[Suspension]
     people: list[Access]
     feeds: list[FeedAccess]
+    sign_ons: list[SignOn]
     open_links: list[str]
 
 
@@ -80,14 +97,15 @@ def find_withdrawals(earlier: Withdrawals | None = None) -> Withdrawals:
             _access_of(person, lost_at[person.email]) for person in User.objects.filter(email__in=lost_at)
         ],
         feeds=_access_of_feeds(),
+        sign_ons=_sign_ons(),
         open_links=[
             key for link in _LINKS for key in link.objects.unanswered().values_list("key_hash", flat=True)
         ],
     )
     if earlier:
-        for kind in ("erasures", "suspensions", "people", "feeds"):
+        for kind in ("erasures", "suspensions", "people", "feeds", "sign_ons"):
             known = set(map(repr, found[kind]))
-            found[kind].extend([each for each in earlier[kind] if repr(each) not in known])  # type: ignore[misc]
+            found[kind].extend([each for each in earlier.get(kind, []) if repr(each) not in known])  # type: ignore[misc]
     return found
 
 
@@ -116,6 +134,9 @@ def withdraw_again(withdrawals: Withdrawals, since: datetime) -> None:
     for feed in withdrawals["feeds"]:
         if datetime.fromisoformat(feed["at"]) >= since:
             _reduce_feed(gate, feed)
+    for sign_on in withdrawals.get("sign_ons", []):  # An earlier release may have begun this restore.
+        if datetime.fromisoformat(sign_on["at"]) >= since:
+            _reduce_sign_on(gate, sign_on)
     for link in _LINKS:  # Used, withdrawn or sent again since the backup.
         link.objects.exclude(key_hash__in=withdrawals["open_links"]).withdraw()
 
@@ -137,6 +158,32 @@ def _reduce_feed(gate: Gate, left: FeedAccess) -> None:
         elif feed.key_hash not in ("", left["key_hash"]):
             update_feed(feed, key_hash="")
             audit(gate, "feed.secret_ended_after_restore", feed.hospital_id, feed=feed.name)
+
+
+def _sign_ons() -> list[SignOn]:
+    if IdentityProvider._meta.db_table not in connection.introspection.table_names():
+        return []
+    events = AuditEvent.objects.filter(action__in=_ENDS_SIGN_ON, hospital__isnull=False)
+    found = []
+    for hospital, at in events.values_list("hospital__registration_id").annotate(Max("at")).order_by():
+        provider = IdentityProvider.objects.filter(hospital__registration_id=hospital)
+        links = LinkedIdentity.objects.filter(provider__in=provider).values_list("user__email", "subject")
+        named = list(provider.values_list("issuer", "client_id").first() or ())
+        found.append(
+            SignOn(hospital=hospital, at=at.isoformat(), provider=named, links=sorted(map(list, links)))
+        )
+    return found
+
+
+def _reduce_sign_on(gate: Gate, left: SignOn) -> None:
+    for provider in IdentityProvider.objects.filter(hospital__registration_id=left["hospital"]):
+        if [provider.issuer, provider.client_id] != left["provider"]:
+            turn_off(gate, provider.hospital)
+            continue
+        for identity in provider.identities.select_related("user"):
+            if [identity.user.email, identity.subject] not in left["links"]:
+                identity.delete()
+                audit_account(gate, "single_sign_on.unlinked", identity.user)
 
 
 def _latest_losses() -> dict[str, datetime]:

@@ -12,6 +12,9 @@ from django.utils import timezone
 from accounts.models import ApiToken, Letter, PasswordLink
 from accounts.tokens import create_token, revoke_token
 from hospitals.gate import Gate
+from hospitals.models import IdentityProvider, LinkedIdentity
+from hospitals.recovery import recover_account
+from hospitals.single_sign_on import identities
 from hospitals.suspension import restore_hospital, suspend_hospital
 from operations.backups.encryption import is_encrypted
 from operations.backups.withdrawals import find_withdrawals, withdraw_again
@@ -122,3 +125,23 @@ def test_a_revoked_feed_and_a_replaced_secret_stay_so(cast):
     withdraw_again(find_withdrawals(earlier=found_after(withdraw)), taken_at)
     assert [feed_with_key(secret) for secret in secrets] == [None, None, other]
     assert [feed.name for feed in Feed.objects.exclude(revoked_at=None)] == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("withdraw", "providers", "linked"),
+    [
+        (lambda cast: identities.unlink(cast.doctor), 1, ["admin"]),
+        (lambda cast: identities.turn_off(Gate(cast.hospital_admin), cast.hospital), 0, []),
+        (lambda cast: recover_account(Gate(cast.site_admin), cast.doctor), 1, ["admin"]),
+        (lambda cast: None, 1, ["admin", "doctor"]),
+    ],
+)
+def test_a_restore_brings_back_no_deleted_provider_or_link(cast, withdraw, providers, linked):
+    provider = IdentityProvider.objects.create(hospital=cast.hospital, issuer="https://login.example.org")
+    for subject, person in [("admin", cast.hospital_admin), ("doctor", cast.doctor)]:
+        identities.link(provider, subject, person)
+    taken_at = timezone.now()
+    first = found_after(lambda: withdraw(cast))
+    withdraw_again(find_withdrawals(first), taken_at)
+    assert IdentityProvider.objects.count() == providers
+    assert sorted(LinkedIdentity.objects.values_list("subject", flat=True)) == linked
