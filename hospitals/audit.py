@@ -14,7 +14,7 @@ def audit(
     gate: Gate, action: str, hospital_id: int | None = None, *, patient_id: int | None = None, **details: Any
 ) -> None:
     """Add to the audit trail. Actions read "noun.verbed", such as "patient.viewed"."""
-    if not gate.user and not gate.is_operator:
+    if not gate.user and gate.stands_for:
         details["by"] = gate.stands_for
     AuditEvent.objects.create(
         actor=gate.user, action=action, hospital_id=hospital_id, patient_id=patient_id, details=details

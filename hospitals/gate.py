@@ -72,11 +72,10 @@ class Scope:
 
 
 class Gate:
-    stands_for = "Not signed in"  # What the audit trail calls it when it has no user.
-
     def __init__(self, user: User | None, *, is_operator: bool = False) -> None:
         self.user = user if user and user.is_active else None
         self.is_operator = is_operator
+        self.stands_for = "" if is_operator else "Not signed in"  # In the audit trail, if it has no user.
 
     @classmethod
     def operator(cls) -> "Gate":

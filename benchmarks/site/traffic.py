@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta
@@ -13,6 +13,7 @@ from typing import Any
 RESULTS_PER_STAY = 7
 TROPONIN = "67151-1^Troponin T^LN"
 _REPEATED = 0.1
+_MOST_TURNS = 20
 _OVERTAKEN_BY = 200  # At most so many places.
 
 
@@ -92,9 +93,10 @@ def deliver(
 ) -> int:
     """As hospital systems do: one at a time on a connection, and again only if no answer came.
 
+    One whose patient is not enrolled yet goes to the back of the queue, and counts only when it is taken.
     `acknowledged` is told the count so far. Returns how many were not accepted.
     """
-    waiting, lock = deque(messages), threading.Lock()
+    waiting, lock, turns = deque(messages), threading.Lock(), Counter[bytes]()
     answered, refused, last_answer_at = 0, 0, time.monotonic()
 
     def send() -> None:
@@ -105,8 +107,12 @@ def deliver(
                 with socket.create_connection(("127.0.0.1", port), timeout=180) as connection:
                     while True:
                         content = content or waiting.popleft()
-                        answer, content = exchange(connection, content), None
+                        answer, sent, content = exchange(connection, content), content, None
                         with lock:
+                            turns[sent] += 1
+                            if b"\rERR|||204^" in answer and turns[sent] < _MOST_TURNS:
+                                waiting.append(sent)
+                                continue
                             answered, refused = answered + 1, refused + (b"\rMSA|AA|" not in answer)
                             last_answer_at = time.monotonic()
                             acknowledged(answered)

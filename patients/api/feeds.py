@@ -25,8 +25,9 @@ class FeedSerializer(serializers.ModelSerializer[Feed]):
     class Meta:
         model = Feed
         fields = [
-            *("id", "hospital", "name", "state", "enrols", "silent_after_hours", "codes", "waiting"),
-            *("received", "not_enrolled", "refused", "last_message_at", "last_refusal_at", "last_refusal"),
+            *("id", "hospital", "name", "state", "enrols", "others", "silent_after_hours", "codes"),
+            *("waiting", "received", "not_enrolled", "refused"),
+            *("last_message_at", "last_refusal_at", "last_refusal"),
         ]
 
     def get_waiting(self, feed: Feed) -> dict[str, int]:

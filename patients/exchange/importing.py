@@ -155,8 +155,9 @@ def import_here(
     skip_invalid: bool = False,
     watch: Callable[[Run], None] | None = None,
     answers: dict[str, str] | None = None,
+    by: str = "",
 ) -> Transfer:
-    """For the command, which reads the files where they lie."""
+    """For the command, which reads the files where they lie. `by` names a feed in the audit trail."""
     transfer = _create(Gate.operator(), hospital, mapping, [path.name for path in paths])
     _keep_answers(transfer, answers)
     transfer.job = run_import.run_here(
@@ -167,6 +168,7 @@ def import_here(
         dry_run=dry_run,
         skip_invalid=skip_invalid,
         paths=[str(path) for path in paths],
+        by=by,
     )
     transfer.save(update_fields=["job"])
     transfer.refresh_from_db()
@@ -227,10 +229,12 @@ def run_import(
     skip_invalid: bool,
     paths: list[str] | None = None,
     reviewed: str = "",
+    by: str = "",
 ) -> dict[str, Any]:
     from patients.exchange.pipeline import ImportPipeline  # Its libraries are slow to load.
 
     gate = Gate.of_job(run.job)
+    gate.stands_for = by
     transfer = open_import(gate, import_id)
     result = {"url": transfer.get_absolute_url()}
     if transfer.counts.get("saved"):

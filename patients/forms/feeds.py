@@ -12,6 +12,12 @@ class FeedSettingsForm(forms.Form):
         initial=Feed.Enrol.CARDIAC,
         widget=forms.RadioSelect,
     )
+    others = forms.ChoiceField(
+        label="A message about anybody else",
+        choices=Feed.Others,
+        initial=Feed.Others.REFUSE,
+        widget=forms.RadioSelect,
+    )
     silent_after_hours = forms.IntegerField(
         label="Report it after this many hours of silence",
         min_value=0,

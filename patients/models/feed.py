@@ -22,6 +22,13 @@ class Feed(models.Model):
         CARDIAC = "cardiac", "Registered patients, and those admitted with a cardiac diagnosis"
         ALL = "all", "Everybody"
 
+    class Others(models.TextChoices):
+        """What becomes of a message about somebody who is not enrolled."""
+
+        REFUSE = "refuse", "Keep nothing, and answer with an error, so that the sender can send it again"
+        DROP = "drop", "Keep nothing, and accept it. A result that comes before its admission is lost."
+        HOLD = "hold", "Hold it, encrypted, for 48 hours, in case the person is enrolled meanwhile"
+
     hospital = models.ForeignKey(Hospital, on_delete=models.PROTECT, related_name="+")
     name = models.CharField(max_length=100)
     uuid = models.UUIDField(default=uuid4, unique=True, help_text="A restore may give an id out again.")
@@ -30,6 +37,7 @@ class Feed(models.Model):
     enrol_option = models.CharField(
         max_length=10, choices=Enrol, blank=True, help_text="The listener's --enrol, which wins."
     )
+    others = models.CharField(max_length=10, choices=Others, default=Others.REFUSE)
     silent_after_hours = models.PositiveSmallIntegerField(default=24, help_text="0 is never.")
     codes = models.JSONField(default=dict, help_text='By the sender\'s code: {"to", "unit"}.')
     created_at = models.DateTimeField(default=timezone.now)

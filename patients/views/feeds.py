@@ -64,7 +64,7 @@ def _health(feed: Feed) -> dict[str, Any]:
 def _show(request: HttpRequest, feed_id: int, **context: Any) -> HttpResponse:
     gate = gate_of(request)
     feed = access.open_feed(gate, feed_id)
-    settings = {"enrol": feed.enrolment, "silent_after_hours": feed.silent_after_hours}
+    settings = {"enrol": feed.enrolment, "others": feed.others, "silent_after_hours": feed.silent_after_hours}
     shown = {
         "runs_feeds": access.runs_feeds(gate, feed.hospital),
         "sees_patients": feed.hospital in gate.workplaces(Use.RECORDS),

@@ -22,6 +22,9 @@ class Ward:
     def enrols(self, whom):
         access.change_feed(self.admin, self.feed.pk, enrol=whom)
 
+    def for_others(self, choice):
+        access.change_feed(self.admin, self.feed.pk, others=choice)
+
     def send(self, *messages):
         """One after the other. Returns the name of each one's outcome."""
         return [self.intake.take(HL7, [each])[0].outcome.name for each in messages]

@@ -50,7 +50,12 @@ def found(ward, cast, client_of):
 
 def test_a_transaction_is_stored_once_and_keeps_those_who_are_not_enrolled_out(ward):
     hip = [BEA[0], encounter("008", "S72.0")]
-    assert statuses(ward.post(bundle(*ADA, *hip))) == ["200"] * 5 + ["202"] * 2
+    assert statuses(ward.post(bundle(*ADA, *hip))) == ["200"] * 5 + ["422"] * 2
+    refused = ward.post(bundle(*hip))
+    assert (refused.status_code, ward.held()) == (422, [])
+    assert "not enrolled" in refused.json()["issue"][0]["diagnostics"]
+    local = observation(day=9, code="TNT", system="https://larkfen.example/tests")
+    assert statuses(ward.post(bundle(local))) == ["202"]
     versions = Batch.objects.count()
     valid(ward.post(bundle(*ADA, *hip)))
     assert (ward.values(), Patient.objects.count(), Batch.objects.count()) == ([20, 55, 840], 1, versions)

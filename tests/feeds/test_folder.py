@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from core.errors import UserError
+from hospitals.models import AuditEvent
 from patients.exchange.feeds import access, folder
 from patients.models import Patient, Transfer
 from patients.warehouse.erase import erase_patient
@@ -36,8 +38,20 @@ def test_a_taken_file_leaves_a_receipt_that_names_nobody(ward, look, tmp_path):
     )
     assert look() == ["done/a.hl7.txt", "done/b.json.txt", "done/c.ndjson.txt"]
     assert (ward.values(), ward.values("009")) == ([840], [55, 60])
-    assert "1 of 3: It is stored." in (receipt := (tmp_path / "done/a.hl7.txt").read_text())
+    assert "2 of 3: It is stored." in (receipt := (tmp_path / "done/a.hl7.txt").read_text())
     assert "Tarnwick" not in receipt
+
+
+def test_a_link_in_place_of_done_leads_the_listener_nowhere(ward, look, tmp_path, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (tmp_path / "done").rmdir()
+    (tmp_path / "done").symlink_to(elsewhere)
+    (tmp_path / "a.hl7").write_bytes(adt())
+    with pytest.raises(UserError, match="not a link"):
+        look()
+    assert not list(elsewhere.iterdir())
+    (tmp_path / "done").unlink()
+    assert look() == ["done/a.hl7.txt"]
 
 
 def test_a_half_written_file_waits(ward, look, tmp_path):
@@ -81,6 +95,7 @@ def test_a_table_is_imported_unless_it_would_enrol_somebody(ward, look, tmp_path
     assert look() == ["done/known.csv.txt", "failed/new.csv", "failed/new.csv.txt"]
     assert (ward.values(variable="sbp"), Transfer.objects.count()) == ([148], 1)
     assert "ZX-4471" not in all_rows()
+    assert AuditEvent.objects.get(action="import.finished").who == "Feed: Laboratory"
     ward.enrols("all")
     (tmp_path / "failed/new.csv").rename(tmp_path / "new.csv")
     assert "done/new.csv.txt" in look()

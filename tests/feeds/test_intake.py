@@ -4,6 +4,7 @@ from datetime import timedelta
 from itertools import permutations
 
 import pytest
+from django.apps import apps
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -19,7 +20,7 @@ from patients.exchange.feeds import access, waiting
 from patients.exchange.feeds.health import watch_feeds
 from patients.exchange.feeds.intake import Intake
 from patients.exchange.feeds.parts import HL7
-from patients.models import Batch, Feed, HeldCode, HeldMessage, HeldNumber, Patient
+from patients.models import Batch, Feed, HeldCode, HeldMessage, HeldNumber, Ledger, Patient
 from patients.records.entries import RECORD_NUMBER, Entry
 from patients.records.history import revert
 from patients.records.save import register_patient, save_record
@@ -38,10 +39,15 @@ def questions(ward):
 
 
 @pytest.mark.parametrize("is_together", [False, True])
-def test_every_order_and_a_repeat_give_the_same_stay(ward, is_together):
+@pytest.mark.parametrize("others", ["refuse", "hold"])
+def test_every_order_and_a_repeat_give_the_same_stay(ward, is_together, others):
+    ward.for_others(others)
     for order in permutations([adt(), oru(), adt("A03", "", hours=50)]):
         with transaction.atomic():
-            ward.intake.take(HL7, [*order, order[0]]) if is_together else ward.send(*order)
+            if is_together:
+                ward.intake.take(HL7, [*order, order[0]])
+            else:  # The sender sends again what was not acknowledged, and nothing else.
+                ward.send(*[each for each in order if ward.send(each) == ["NOT_ENROLLED"]])
             versions = Batch.objects.count()
             assert ward.send(*order) == ["UNCHANGED"] * 3
             (stay,) = ward.record().admissions
@@ -65,8 +71,8 @@ def test_cancellations_and_a_death_reach_the_record(ward):
         ("cardiac", "I21.4^^I10", "STORED"),
         ("cardiac", "I20.0^Unstable angina^I10", "STORED"),
         ("cardiac", "88805009^^SCT", "STORED"),
-        ("cardiac", "I25.2^Old infarction^I10", "EARLY"),
-        ("cardiac", "I10^Hypertension^I10", "EARLY"),
+        ("cardiac", "I25.2^Old infarction^I10", "NOT_ENROLLED"),
+        ("cardiac", "I10^Hypertension^I10", "NOT_ENROLLED"),
         ("known", "I21.4^^I10", "NOT_ENROLLED"),
         ("all", HIP, "STORED"),
     ],
@@ -75,10 +81,21 @@ def test_who_is_enrolled(ward, enrol, diagnosis, outcome):
     ward.enrols(enrol)
     assert ward.send(adt(diagnosis=diagnosis)) == [outcome]
     assert Patient.objects.exists() == (outcome == "STORED")
-    assert ward.held() == ["early"] * (outcome == "EARLY")
+    assert ward.held() == []
 
 
-def test_a_person_who_is_not_enrolled_is_never_in_the_clear_and_is_gone_after_two_days(ward):
+@pytest.mark.parametrize(("others", "outcome"), [(None, "NOT_ENROLLED"), ("drop", "DROPPED")])
+def test_no_row_is_added_for_a_person_who_is_not_enrolled(ward, others, outcome):
+    if others:
+        ward.for_others(others)
+    before = {model: model._base_manager.count() for model in apps.get_models() if model is not Ledger}
+    assert ward.send(adt(diagnosis=HIP), oru(), oru(code=LOCAL), merge("008")) == [outcome] * 4
+    assert {model: model._base_manager.count() for model in before} == before
+    assert not any(text in all_rows() for text in ("Quillet", "19510314"))
+
+
+def test_a_held_person_is_never_in_the_clear_and_is_gone_after_two_days(ward):
+    ward.for_others("hold")
     person = pid("ZX-4471")
     ward.send(adt(diagnosis=HIP, person=person), oru(person=person), oru(person=person))
     assert ward.held() == ["early"] * 2
@@ -90,6 +107,7 @@ def test_a_person_who_is_not_enrolled_is_never_in_the_clear_and_is_gone_after_tw
 
 
 def test_an_admission_on_one_feed_releases_the_results_of_another_by_that_feeds_codes(ward):
+    ward.for_others("hold")
     waiting.map_code(ward.admin, ward.feed.pk, "TNT", "hs_troponin_t")
     assert ward.send(oru(code=LOCAL)) == ["EARLY"]
     Intake(access.create_feed(ward.admin, ward.hospital, "Patient office")).take(HL7, [adt()])
@@ -99,6 +117,7 @@ def test_an_admission_on_one_feed_releases_the_results_of_another_by_that_feeds_
 
 
 def test_early_results_follow_a_patient_who_is_registered_by_hand(ward, run_jobs):
+    ward.for_others("hold")
     ward.send(oru())
     register_patient(ward.doctor, ward.hospital, [Entry(RECORD_NUMBER, text="007")])
     watch_feeds.run_here("Watch")
@@ -128,7 +147,7 @@ def test_a_merge_joins_two_records_whenever_it_comes(ward):
     unknown = pid("TEMP1", "Unknown^Woman", "19500101")
     for order in permutations([adt(person=unknown), oru(55, 2, unknown), merge("TEMP1")]):
         with transaction.atomic():
-            ward.send(*order, *order)
+            ward.send(*order, *order, *order)
             assert [each.record_number for each in Patient.objects.visible_to(ward.doctor)] == ["007"]
             assert (ward.values(), len(ward.record().admissions), ward.held()) == ([55], 1, [])
             assert ward.patient().family_name == "Quillet"
@@ -172,7 +191,8 @@ def test_an_answer_is_not_for_somebody_else_under_the_same_number(ward):
 
 def test_an_unknown_code_is_mapped_once_and_its_messages_are_replayed(ward, run_jobs):
     pulse = ["OBX|2|NM|8867-4^Pulse^LN||72|/min|||||F"]
-    ward.send(adt(), oru(code=LOCAL, more=pulse), oru(55, 2, code=LOCAL), oru(3, 3, code="ZZ^Other^L"))
+    local = oru(code=LOCAL, more=pulse), oru(55, 2, code=LOCAL), oru(3, 3, code="ZZ^Other^L")
+    assert ward.send(adt(), *local) == ["STORED", *["UNMAPPED"] * 3]
     assert (ward.values(), ward.values(variable="heart_rate")) == ([], [72])
     assert [(row["code"], row["messages"]) for row in waiting.unknown_codes(ward.feed)] == [
         ("TNT", 2),

@@ -65,6 +65,8 @@ def verdict(answer):
 
 def test_an_acknowledged_message_is_in_the_record(ward):
     with listening(ward) as port, MLLPClient("127.0.0.1", port) as client:
+        early = client.send_message(oru())
+        assert (verdict(early)[0], b"\rERR|||204^" in early, ward.held()) == ("AE", True, [])
         assert verdict(client.send_message(adt())) == ("AA", "A01-0", "It is stored.")
         assert verdict(client.send_message(oru()))[:2] == ("AA", "R1")
         assert ward.values() == [840]

@@ -8,11 +8,14 @@ from tests.feeds.samples import adt, bundle, oru, pid
 
 
 def test_a_new_feeds_secret_works_and_is_shown_only_once(ward, cast, client_of):
-    admin, form = client_of(cast.hospital_admin), {"name": "Ward", "enrol": "known", "silent_after_hours": 6}
+    admin, form = (
+        client_of(cast.hospital_admin),
+        {"name": "Ward", "enrol": "known", "others": "drop", "silent_after_hours": 6},
+    )
     secret = re.search(r"cmfeed_\w+", admin.post("/feeds/", form).text)[0]
     assert ward.post(bundle(), secret).status_code == 200
     assert "Choose another name" in admin.post("/feeds/", form).text
-    feed = Feed.objects.get(name="Ward", enrol="known", silent_after_hours=6)
+    feed = Feed.objects.get(name="Ward", enrol="known", others="drop", silent_after_hours=6)
     assert secret not in admin.get(feed.get_absolute_url()).text + all_rows()
     assert "The feed is revoked" in admin.post(f"/feeds/{feed.pk}/revoke/", follow=True).text
     assert "has been revoked" in admin.post(f"/feeds/{feed.pk}/secret/", follow=True).text

@@ -81,7 +81,7 @@ def create_feed(gate: Gate, hospital: Hospital, name: str, **settings: Any) -> F
     try:
         with transaction.atomic():
             feed = Feed.objects.create(hospital=hospital, name=name, **settings)
-            audit(gate, "feed.created", hospital.pk, feed=name, enrols=feed.enrol)
+            audit(gate, "feed.created", hospital.pk, feed=name, enrols=feed.enrol, others=feed.others)
     except IntegrityError:
         raise UserError(f'There is or was a feed named "{name}". Choose another name.') from None
     return feed
@@ -100,7 +100,14 @@ def issue_secret(gate: Gate, feed_id: int) -> str:
 def change_feed(gate: Gate, feed_id: int, **settings: Any) -> Feed:
     feed = own_feed(gate, feed_id)
     update_feed(feed, **({"enrol_option": ""} if "enrol" in settings else {}) | settings)
-    audit(gate, "feed.changed", feed.hospital_id, feed=feed.name, enrols=feed.enrolment.value)
+    audit(
+        gate,
+        "feed.changed",
+        feed.hospital_id,
+        feed=feed.name,
+        enrols=feed.enrolment.value,
+        others=feed.others,
+    )
     return feed
 
 

@@ -14,7 +14,8 @@ from patients.exchange.readers.fhir_stream import Json
 BUNDLE_BYTES = 20 * MEGABYTE
 MOST_ENTRIES = 10_000
 _MOST_PASSES = 5
-_WAITING = (Outcome.HELD, Outcome.EARLY)
+_OK, _WAITING, _NOT_TAKEN = "200 OK", "202 Accepted", "422 Unprocessable Entity"
+_STATUSES = {Outcome.HELD: _WAITING, Outcome.EARLY: _WAITING, Outcome.NOT_ENROLLED: _NOT_TAKEN}
 
 
 class RefusedBundle(UserError):
@@ -48,7 +49,8 @@ def take_bundle(intake: Intake, bundle: Json) -> Json:
             intake.count_refusal("It could not be read")
             raise RefusedBundle(problems)
         receipt = take_transaction(intake, entries)
-        if receipt.outcome == Outcome.REFUSED:
+        outcomes = {part.outcome for part in receipt.parts} - {Outcome.LEFT_OUT}
+        if receipt.outcome == Outcome.REFUSED or outcomes == {Outcome.NOT_ENROLLED}:
             raise RefusedBundle(_problems(receipt, range(1, len(entries) + 1)))
         responses = _responses(receipt, range(1, len(entries) + 1))
     answered = [{"response": responses[place]} for place in sorted(responses)]
@@ -124,14 +126,25 @@ def _problems(receipt: Receipt, places: Sequence[int]) -> dict[int, str]:
 
 def _responses(receipt: Receipt, places: Sequence[int]) -> dict[int, Json]:
     """They give no location: a feed may not read, and goes on naming resources by its own ids."""
-    said = dict.fromkeys(places, ("200 OK", WORDS[Outcome.LEFT_OUT]))
+    said = dict.fromkeys(places, (_OK, WORDS[Outcome.LEFT_OUT]))
     for part in receipt.parts:
-        status = "202 Accepted" if part.outcome in _WAITING else "200 OK"
-        left_out = {row: f"Left out. {reason}: {code}" for row, reason, code in part.message.left_out}
-        for row, place in enumerate(part.rows, 1):
-            is_taken = part.outcome in (Outcome.STORED, Outcome.UNCHANGED, Outcome.LEFT_OUT)
-            said[places[place - 1]] = (status, (is_taken and left_out.get(row)) or WORDS[part.outcome])
+        outcome = Outcome.STORED if part.outcome == Outcome.UNMAPPED else part.outcome
+        for place in part.rows:
+            said[places[place - 1]] = (_STATUSES.get(outcome, _OK), WORDS[outcome])
+        if outcome in (Outcome.STORED, Outcome.UNCHANGED, Outcome.LEFT_OUT):
+            unknown = set(map(str, part.unknown_codes)) if part.outcome == Outcome.UNMAPPED else ()
+            for row, reason, code in part.message.left_out:
+                said[places[part.rows[row - 1] - 1]] = (
+                    (_WAITING, WORDS[Outcome.UNMAPPED])
+                    if code in unknown
+                    else (_OK, f"Left out. {reason}: {code}")
+                )
     return {
-        place: {"status": status, "outcome": operation_outcome({0: words}, "informational", "information")}
+        place: {
+            "status": status,
+            "outcome": operation_outcome({0: words}, "business-rule")
+            if status == _NOT_TAKEN
+            else operation_outcome({0: words}, "informational", "information"),
+        }
         for place, (status, words) in said.items()
     }

@@ -25,9 +25,9 @@ from core.csv_files import UnreadableFile
 from core.errors import UserError
 from patients.exchange import importing
 from patients.exchange.feeds import fhir_bundles
-from patients.exchange.feeds.access import FeedStopped
+from patients.exchange.feeds.access import FeedGate, FeedStopped
 from patients.exchange.feeds.intake import AT_ONCE, WORDS, Intake, Receipt
-from patients.exchange.feeds.parts import HL7, Outcome
+from patients.exchange.feeds.parts import HL7, IN_RECORD, NOT_KEPT, Outcome
 from patients.exchange.limits import MEGABYTE
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers import hl7_segments
@@ -52,11 +52,11 @@ class FolderWatcher:
         self._intake, self._folder = intake, folder
         self._done, self._failed = folder / "done", folder / "failed"
         self._seen: dict[Path, tuple[tuple[int, int], float]] = {}  # Each file's state, and since when.
-        for own in (self._done, self._failed):
-            own.mkdir(mode=0o700, exist_ok=True)
+        self._make_own_folders()
 
     def look(self) -> None:
         """Call it every second or so. A file stays where it is while the feed or the database is stopped."""
+        self._make_own_folders()
         self._delete_old()
         for path, state in self._finished_files():
             try:
@@ -77,6 +77,13 @@ class FolderWatcher:
                 )
             if _state(path) == state:  # Otherwise it has grown, and is taken again.
                 self._put_away(path, summary, reasons)
+
+    def _make_own_folders(self) -> None:
+        """Whoever may drop a file could leave a link, by which the listener would delete files elsewhere."""
+        for own in (self._done, self._failed):
+            if own.is_symlink():
+                raise UserError(f"{own} has to be a folder, not a link.")
+            own.mkdir(mode=0o700, exist_ok=True)
 
     def _finished_files(self) -> Iterator[tuple[Path, tuple[int, int]]]:
         now, before, self._seen = time.monotonic(), self._seen, {}
@@ -114,7 +121,16 @@ class FolderWatcher:
     def _take_hl7(self, content: bytes) -> list[Receipt]:
         lines = (line.decode("latin-1") for line in content.splitlines())
         messages = ["\r".join(each.values()).encode("latin-1") for each in hl7_segments.split(lines)]
-        return [receipt for some in in_chunks(messages, AT_ONCE) for receipt in self._intake.take(HL7, some)]
+        receipts = [each for some in in_chunks(messages, AT_ONCE) for each in self._intake.take(HL7, some)]
+        # Nobody can be asked to send a file again, so what stood before its admission gets a second turn.
+        parts = [(place, part) for place, receipt in enumerate(receipts) for part in receipt.parts]
+        enrolled = {n for _, part in parts if part.outcome in IN_RECORD for n in part.numbers}
+        early = {place for place, part in parts if part.outcome in NOT_KEPT and part.numbers & enrolled}
+        for places in in_chunks(sorted(early), AT_ONCE):
+            again = self._intake.take(HL7, [messages[place] for place in places])
+            for place, receipt in zip(places, again, strict=True):
+                receipts[place] = receipt
+        return receipts
 
     def _take_fhir(self, content: bytes) -> list[Receipt]:
         entries = [entry for document in _documents(content) for entry in fhir_bundles.entries_of(document)]
@@ -131,7 +147,7 @@ class FolderWatcher:
             if reasons or counts["new_patients"]:
                 only_known = "It has patients who are not registered. A table enrols only under --enrol all."
                 raise UserError(" ".join(reasons[:5]) or only_known)
-        transfer = importing.import_here(feed.hospital, [path], Mapping())
+        transfer = importing.import_here(feed.hospital, [path], Mapping(), by=FeedGate(feed).stands_for)
         if reasons := _errors(transfer):
             raise UserError(" ".join(reasons[:5]))
         self._intake.count_file()
@@ -140,9 +156,10 @@ class FolderWatcher:
     def _put_away(self, path: Path, summary: str, reasons: list[str]) -> None:
         name = path.name[-60:]
         folder = self._failed if reasons else self._done
-        if (folder / name).exists() or (folder / f"{name}.txt").exists():
+        if os.path.lexists(folder / name) or os.path.lexists(folder / f"{name}.txt"):
             name = f"{time.time_ns()}-{name}"
-        (folder / f"{name}.txt").write_text("\n".join([summary, *reasons[:_REASONS_LISTED], ""]), "utf-8")
+        with (folder / f"{name}.txt").open("x", encoding="utf-8") as receipt:
+            receipt.write("\n".join([summary, *reasons[:_REASONS_LISTED], ""]))
         if reasons:
             path.replace(folder / name)
         else:

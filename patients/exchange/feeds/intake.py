@@ -19,7 +19,7 @@ from core.csv_files import UnreadableFile
 from patients.catalogue.current import current_catalogue
 from patients.exchange.feeds.access import FeedGate, require_live
 from patients.exchange.feeds.holding import hold
-from patients.exchange.feeds.parts import Outcome, Part, PartReader
+from patients.exchange.feeds.parts import NOT_KEPT, Outcome, Part, PartReader
 from patients.exchange.feeds.rounds import Round
 from patients.models import Feed, HeldMessage, Ledger
 from patients.records import batches
@@ -28,11 +28,14 @@ AT_ONCE = 50  # Messages in one transaction, for which a doctor's save may have 
 _CATALOGUE_SECONDS = 2
 WORDS = {
     Outcome.LEFT_OUT: "It holds nothing that the registry records.",
-    Outcome.NOT_ENROLLED: "The patient is not enrolled, so nothing was kept.",
+    Outcome.DROPPED: "The patient is not enrolled, so nothing was kept.",
     Outcome.EARLY: "The patient is not enrolled. It is deleted unless that changes within 48 hours.",
     Outcome.UNCHANGED: "It changed no record.",
     Outcome.STORED: "It is stored.",
+    Outcome.UNMAPPED: "It is kept. A result under an unknown code joins the record once that code is mapped.",
     Outcome.HELD: "It is kept until a clinician has looked at it.",
+    Outcome.NOT_ENROLLED: "The patient is not enrolled, so nothing of theirs was kept. "
+    "Send it again after their admission with a cardiac diagnosis, or once they are registered.",
 }
 
 
@@ -138,9 +141,15 @@ class Intake:
         self._apply(single, ledger)
 
     def _apply(self, parts: list[Part], ledger: Ledger, answers: Mapping[str, str] | None = None) -> None:
+        given = parts
         while parts:
             turn = Round(self.feed, self._gate, self._reader.vocabulary, ledger, answers or {})
-            parts = turn.run(parts)
+            later = {id(part) for part in turn.run(parts)}
+            parts = [  # With those that came just before the admission that has now enrolled their patient.
+                part
+                for part in given
+                if id(part) in later or (part.outcome in NOT_KEPT and part.numbers & turn.enrolled)
+            ]
             if turn.holds:
                 hold(self.feed, turn.holds)
             if turn.enrolled:
@@ -175,7 +184,7 @@ class Intake:
     def _count(self, receipts: list[Receipt]) -> None:
         """Also makes sure, before the commit, that the feed has not changed since the messages were read."""
         feed, outcomes = self.feed, Counter(receipt.outcome for receipt in receipts)
-        passed_over = outcomes[Outcome.NOT_ENROLLED] + outcomes[Outcome.EARLY]
+        passed_over = sum(outcomes[each] for each in (*NOT_KEPT, Outcome.EARLY))
         now, changed_at = map(connection.ops.adapt_datetimefield_value, (timezone.now(), feed.changed_at))
         with connection.cursor() as cursor:  # Through the ORM, this is a seventh of a message's cost.
             cursor.execute(

@@ -18,7 +18,14 @@ from hl7.mllp.streams import CARRIAGE_RETURN, END_BLOCK, START_BLOCK
 from core.errors import UserError
 from core.loopback import is_loopback
 from patients.exchange.feeds.access import FeedStopped
-from patients.exchange.feeds.acknowledgements import ACCEPTED, ERROR, REJECTED, acknowledgement
+from patients.exchange.feeds.acknowledgements import (
+    ACCEPTED,
+    ERROR,
+    REJECTED,
+    UNKNOWN_PATIENT,
+    Verdict,
+    acknowledgement,
+)
 from patients.exchange.feeds.intake import AT_ONCE, Intake, Receipt
 from patients.exchange.feeds.parts import HL7, Outcome
 from patients.exchange.limits import MEGABYTE
@@ -29,7 +36,8 @@ _GATHERING_SECONDS = 0.003
 _TRY_AGAIN = "The registry could not store it just now. Send it again."
 logger = logging.getLogger(__name__)
 
-Answer = tuple[str, str]  # The verdict, and its words.
+Answer = tuple[Verdict, str]
+_VERDICTS: dict[Outcome, Verdict] = {Outcome.REFUSED: ERROR, Outcome.NOT_ENROLLED: UNKNOWN_PATIENT}
 
 
 class Limits(NamedTuple):
@@ -208,4 +216,4 @@ async def _head(reader: HL7StreamReader) -> bytes:
 def _answer_to(receipt: Receipt) -> Answer:
     if receipt.unreadable:
         return REJECTED, receipt.text
-    return ERROR if receipt.outcome == Outcome.REFUSED else ACCEPTED, receipt.text
+    return _VERDICTS.get(receipt.outcome, ACCEPTED), receipt.text

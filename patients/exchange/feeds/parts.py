@@ -48,12 +48,18 @@ class Outcome(IntEnum):
     """Of a message's parts, the highest speaks for the whole."""
 
     LEFT_OUT = 0
-    NOT_ENROLLED = 1
+    DROPPED = 1
     EARLY = 2
     UNCHANGED = 3
     STORED = 4
-    HELD = 5
-    REFUSED = 6
+    UNMAPPED = 5
+    HELD = 6
+    NOT_ENROLLED = 7  # Unlike DROPPED, it is not acknowledged.
+    REFUSED = 8
+
+
+IN_RECORD = (Outcome.UNCHANGED, Outcome.STORED, Outcome.UNMAPPED)
+NOT_KEPT = (Outcome.DROPPED, Outcome.NOT_ENROLLED)
 
 
 @dataclass

@@ -74,11 +74,11 @@ class Round:
             self.holds.append(Hold(part, Reason.DOUBT, question.stored_number, question))
         elif found.stored.entries or (part.describes_person and (is_merging_known or self._enrols(part))):
             self._plan(part, found, log.get(found.stored.patient_id, []) if found.stored.entries else [])
-        elif self._feed.enrolment == Feed.Enrol.KNOWN:
-            part.outcome = Outcome.NOT_ENROLLED
-        else:
+        elif self._feed.others == Feed.Others.HOLD:
             part.outcome = Outcome.EARLY
             self.holds.append(Hold(part, Reason.EARLY, found.record_number))
+        else:
+            part.outcome = Outcome.DROPPED if self._feed.others == Feed.Others.DROP else Outcome.NOT_ENROLLED
 
     def _enrols(self, part: Part) -> bool:
         if self._feed.enrolment != Feed.Enrol.CARDIAC:
@@ -135,6 +135,7 @@ class Round:
         for part, found, plan, _ in self._planned:
             is_settled = not part.message.merges or self._merge(part, found.record_number, plan.after)
             if is_settled and part.unknown_codes:
+                part.outcome = Outcome.UNMAPPED
                 self.holds.append(Hold(part, Reason.CODE, found.record_number))
 
     def _prior_records(self, part: Part) -> list[Record]:

@@ -19,7 +19,7 @@ from patients.exchange.columns import IGNORE
 from patients.exchange.feeds.access import maps_codes, open_feed, require_live, update_feed
 from patients.exchange.feeds.holding import note_of
 from patients.exchange.feeds.intake import AT_ONCE, Intake
-from patients.exchange.feeds.parts import Outcome
+from patients.exchange.feeds.parts import IN_RECORD, NOT_KEPT, Outcome
 from patients.exchange.identity import NEW_PATIENT, Question
 from patients.exchange.layout import units_of
 from patients.models import Feed, HeldCode, HeldMessage
@@ -141,13 +141,9 @@ def settle(gate: Gate, feed_id: int, message_id: int, answer: str) -> str:
         parts = Intake(feed).replay(ids, answers.get(answer))
     outcomes = [part.outcome for part in parts]
     words = {
-        "taken into the record": (Outcome.STORED, Outcome.UNCHANGED),
+        "taken into the record": IN_RECORD,
         "still waiting": (Outcome.HELD, Outcome.REFUSED),
-        "left out, as this feed does not enrol the person": (
-            Outcome.EARLY,
-            Outcome.NOT_ENROLLED,
-            Outcome.LEFT_OUT,
-        ),
+        "left out, as this feed does not enrol the person": (*NOT_KEPT, Outcome.EARLY, Outcome.LEFT_OUT),
     }
     counts = {said: sum(map(outcomes.count, kinds)) for said, kinds in words.items()}
     return " ".join(f"Messages {said}: {count:,}." for said, count in counts.items() if count)
