@@ -14,7 +14,7 @@ from sklearn import metrics
 from core.small_counts import FEWEST_PATIENTS
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import proportion
-from core.statistics.regression import logistic_regression
+from core.statistics.regression import NoFit, logistic_regression
 
 CLIP = 1e-6
 
@@ -82,7 +82,10 @@ class Predictions:
         if cases.min() >= others.max() or cases.max() <= others.min():
             return None  # Separated or constant: no finite slope fits.
         design = np.column_stack([np.ones(self.risks.size), self.log_odds - self.log_odds.mean()])
-        return logistic_regression(self.outcomes, design, self.weights)[1]
+        try:
+            return logistic_regression(self.outcomes, design, self.weights)[1]
+        except NoFit:
+            return None
 
     def summary(self) -> dict[str, Any]:
         return {

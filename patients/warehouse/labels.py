@@ -40,37 +40,51 @@ class Labels:
         return float(np.average(self.rows.event, weights=self.rows.weight))
 
 
-def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
+def follow_up(snapshot: Snapshot, outcome: Outcome) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The patients who could have the event, and why the others could not. `outcome` is `in_cohort`.
+
+    A row's label is its place among all the cohort's patients. Beside the columns of `Labels` it has the days
+    `event_after`, `followed_for` and `died_after`, and `at_index` for an event at the index visit itself.
+    """
     cohort = snapshot.cohort
-    outcome = outcome.in_cohort(cohort, snapshot.catalogue)
     rows = snapshot.frame(_timeline_query(outcome), event=outcome.event)
     for column in ("event_after", "followed_for", "died_after"):
         rows[column] = rows[column].astype("float64")
     left_out: dict[str, int] = {}
-
-    def leave_out(reason: str, which: "pd.Series[bool]") -> pd.DataFrame:
-        if which.any():
-            left_out[LEFT_OUT[reason]] = int(which.sum())
-        return rows[~which]
-
-    rows = leave_out("no_index", ~rows.has_index)
+    rows = _without(rows, ~rows.has_index, "no_index", left_out)
     if outcome.index == AT_FIRST_ATTACK and (cohort.has_limits or cohort.conditions):
-        rows = leave_out("attack_first", rows.was_chosen_later)
-    rows = leave_out("had_event", rows.had_before | (rows.at_index & (outcome.horizon_days > 0)))
+        rows = _without(rows, rows.was_chosen_later, "attack_first", left_out)
+    had_it = rows.had_before | (rows.at_index & (outcome.horizon_days > 0))
+    rows = _without(rows, had_it, "had_event", left_out)
     if outcome.horizon_days == 0:
-        rows = leave_out("no_answer", ~(rows.at_index | rows.is_answered))
+        is_blank = ~(rows.at_index | rows.is_answered)
+        return _without(rows, is_blank, "no_answer", left_out), left_out
+    return _without(rows, ~(rows.followed_for > 0), "not_followed", left_out), left_out
+
+
+def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
+    outcome = outcome.in_cohort(snapshot.cohort, snapshot.catalogue)
+    rows, left_out = follow_up(snapshot, outcome)
+    if outcome.horizon_days == 0:
         rows = rows.assign(event=rows.at_index, weight=1.0)
     else:
-        rows = leave_out("not_followed", ~(rows.followed_for > 0))
         rows, longest_days = _weigh(rows, outcome.horizon_days)
-        rows = leave_out("hospital_too_short", ~rows.is_supported)
+        rows = _without(rows, ~rows.is_supported, "hospital_too_short", left_out)
         if rows.empty:
             raise FollowUpTooShort(outcome, longest_days) if left_out else _nobody(left_out)
-        rows = leave_out("lost_early", rows.weight == 0)
+        rows = _without(rows, rows.weight == 0, "lost_early", left_out)
     if rows.empty:
         raise _nobody(left_out)
     columns = ["patient", "hospital", "sex", "age", "index_day", "event", "weight"]
     return Labels(outcome, rows[columns].reset_index(drop=True), left_out)
+
+
+def _without(
+    rows: pd.DataFrame, which: "pd.Series[bool]", reason: str, left_out: dict[str, int]
+) -> pd.DataFrame:
+    if which.any():
+        left_out[LEFT_OUT[reason]] = int(which.sum())
+    return rows[~which]
 
 
 def _nobody(left_out: dict[str, int]) -> UserError:
