@@ -30,7 +30,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def _measure(bench: Bench, site: Installation, database: str, database_pid: int | None) -> Table:
-    size, count = max(bench.patients, default=10_000), 1_000 if bench.quick else 5_000
+    size, count = max(bench.patients, default=2_000), 500 if bench.quick else 2_000
     cast, port = site.call("prepare", size, bench.seed), free_port()
     columns = ["senders", "messages", "a second", "CPU for each", "page, median", "page, slowest", "right"]
     table = Table(f"A feed over MLLP on {database}", columns)
@@ -62,7 +62,8 @@ def _measure(bench: Bench, site: Installation, database: str, database_pid: int 
             )
     table.note = (
         f"The hospital began with {size:,} patients. A tenth of the messages are repeats, and they come "
-        "out of order. Each sender waits for its acknowledgement. CPU time includes the database and the "
+        "out of order. Each sender waits for its acknowledgement. One that came before its admission is sent "
+        "again, and counts once. CPU time includes the database and the "
         f"pages, which are a search and a record. {conditions()}"
     )
     return table

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.backends.utils import CursorWrapper
-from django.db.models import Model
+from django.db.models import Field, Model
 
 _ROWS_AT_ONCE = 2_000
 
@@ -50,6 +50,33 @@ def update_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Seque
     assignments = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)
     with connection.cursor() as cursor:
         cursor.executemany(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", list(rows))
+
+
+def insert_one(row: Model) -> None:
+    """Saves a new row and gives it its id, in a third of the time of `save`. It sends no signal."""
+    fields = [field for field in row._meta.concrete_fields if not field.primary_key]
+    names = ", ".join(f'"{field.column}"' for field in fields)
+    statement = f"INSERT INTO {row._meta.db_table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})"
+    with connection.cursor() as cursor:
+        is_postgres = cursor.db.vendor == "postgresql"
+        cursor.execute(statement + " RETURNING id" * is_postgres, _values(row, fields, cursor))
+        row.pk = cursor.fetchone()[0] if is_postgres else cursor.lastrowid
+        row._state.adding, row._state.db = False, cursor.db.alias
+
+
+def update_one(row: Model, *names: str) -> None:
+    """Saves these fields, as quickly as `insert_one`."""
+    fields = [field for field in row._meta.concrete_fields if field.name in names]
+    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+    statement = f"UPDATE {row._meta.db_table} SET {assignments} WHERE {row._meta.pk.column} = %s"
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [*_values(row, fields, cursor), row.pk])
+        if not cursor.rowcount:
+            raise DatabaseError(f"There is no such row in {row._meta.db_table}.")
+
+
+def _values(row: Model, fields: Sequence["Field[Any, Any]"], cursor: CursorWrapper) -> list[Any]:
+    return [field.get_db_prep_save(getattr(row, field.attname), cursor.db) for field in fields]
 
 
 def in_chunks(ids: Iterable[Any], size: int = 500) -> Iterator[list[Any]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from accounts.models import User
+from core.bulk_sql import insert_one
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
 
@@ -16,8 +17,10 @@ def audit(
     """Add to the audit trail. Actions read "noun.verbed", such as "patient.viewed"."""
     if not gate.user and gate.stands_for:
         details["by"] = gate.stands_for
-    AuditEvent.objects.create(
-        actor=gate.user, action=action, hospital_id=hospital_id, patient_id=patient_id, details=details
+    insert_one(
+        AuditEvent(
+            actor=gate.user, action=action, hospital_id=hospital_id, patient_id=patient_id, details=details
+        )
     )
 
 

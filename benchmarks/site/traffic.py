@@ -45,7 +45,9 @@ class Traffic:
     def _stay(self, number: str, place: int) -> list[bytes]:
         random = self._random
         name = "".join(random.choices("abdeiklmnorstu", k=9)).title()
-        born, admitted = date(1935, 1, 1) + timedelta(place * 7 % 15_000), datetime(2024, 3, 4, 9, 30)
+        born = date(1935, 1, 1) + timedelta(place * 7 % 15_000)
+        # Recent, as live traffic is, so that each message also has to keep Today's reminders right.
+        admitted = datetime.now().replace(hour=9, minute=30, second=0, microsecond=0) - timedelta(5)
         pid, left = f"PID|1||{number}^^^LARKFEN^MR||{name}^Ada||{born:%Y%m%d}|F", admitted + timedelta(3)
         diagnosis, results = "DG1|1||I21.4^NSTEMI^I10", []
         messages = [

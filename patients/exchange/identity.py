@@ -10,12 +10,11 @@ to settle: never a merge, and never a second record.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import QuerySet
 
 from core.bulk_sql import in_chunks
 from hospitals.models import Hospital
@@ -30,6 +29,7 @@ NEW_PATIENT = ""  # The answer that an incoming person is nobody who is stored. 
 EVERYBODY = "*"  # Answers every question that allows NEW_PATIENT.
 _MAY_BE_ANOTHER = "so this may be somebody else. Correct the number, or say that it is the same person."
 _MOST_DIGITS = 12
+_MANY = 50
 _ALTERED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\d?-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 
 
@@ -193,12 +193,21 @@ class Identifier:
         return record
 
     @cached_property
-    def _registered(self) -> QuerySet[Patient] | None:
-        """None while there is nobody, so that a first import compares nothing."""
-        patients = Patient.objects.filter(
-            hospital=self._hospital, created_in__number__isnull=False, state=Patient.State.ACTIVE
-        )
-        return patients if patients.exists() else None
+    def _has_anybody(self) -> bool:
+        return Patient.objects.filter(hospital=self._hospital, created_in__number__isnull=False).exists()
+
+    def _registered(self, column: str, values: set[str]) -> Iterator[tuple[int, str, str, int]]:
+        """The id, record number, name and birth day of those who have one of these values."""
+        with connection.cursor() as cursor:  # Plain SQL, as in `_holders`.
+            for some in in_chunks(values, 900):
+                cursor.execute(
+                    "SELECT p.id, p.record_number, p.sort_name, p.birth_day"
+                    " FROM patients_patient p JOIN patients_batch b ON b.id = p.created_in_id"
+                    " WHERE p.hospital_id = %s AND p.state = %s AND b.number IS NOT NULL"
+                    f" AND p.{column} IN ({', '.join(['%s'] * len(some))})",
+                    [self._hospital.pk, Patient.State.ACTIVE.value, *some],
+                )
+                yield from cursor.fetchall()
 
     def _lookalikes(self, new: Mapping[int, Person]) -> dict[int, Question]:
         """Stored patients with the same name and birth date, or with a number that only looks different."""
@@ -206,19 +215,14 @@ class Identifier:
             place: (self._own_number(p.numbers).value, Description(p.details)) for place, p in new.items()
         }
         asked = {place: (value, sent) for place, (value, sent) in asked.items() if self.may_ask_if_new(value)}
-        if not asked or self._registered is None:
+        if not asked or (len(asked) > _MANY and not self._has_anybody):  # A first import compares nothing.
             return {}
         names = {place: sent.name_and_birth for place, (_, sent) in asked.items()}
-        named = [key for key in names.values() if key]
-        rows = self._registered.filter(
-            sort_name__in={n for n, _ in named}, birth_day__in={b for _, b in named}
-        )
-        namesakes = {(name, born): pk for name, born, pk in rows.values_list("sort_name", "birth_day", "pk")}
-        spelled: dict[str, int] = {}
-        for some in in_chunks({each for value, _ in asked.values() for each in _spellings(value)}, 5000):
-            spelled |= dict(
-                self._registered.filter(record_number__in=some).values_list("record_number", "pk")
-            )
+        named = {key for key in names.values() if key}
+        rows = self._registered("sort_name", {name for name, _ in named})
+        namesakes = {(name, born): pk for pk, _, name, born in rows if (name, born) in named}
+        spellings = {each for value, _ in asked.values() for each in _spellings(value)}
+        spelled = {number: pk for pk, number, _, _ in self._registered("record_number", spellings)}
         records = {
             each.patient_id: each for each in read_records([*{*namesakes.values(), *spelled.values()}])
         }

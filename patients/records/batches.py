@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import connection, transaction
 from django.utils import timezone
 
-from core.bulk_sql import in_chunks, insert_rows
+from core.bulk_sql import in_chunks, insert_one, insert_rows, update_one
 from hospitals.audit import ACTIONS_ON_MANY, audit
 from hospitals.gate import Gate
 from patients.models import Batch, Change, Delivery, Ledger, Patient, Repeat, Revision
@@ -23,11 +23,22 @@ ABANDONED_AFTER = timedelta(hours=6)
 def locked(hospital_id: int) -> Iterator[Ledger]:
     """A transaction in which nobody else writes this hospital's records. Keep it short."""
     with transaction.atomic():
-        yield Ledger.objects.select_for_update().get_or_create(hospital_id=hospital_id)[0]
+        # Plain SQL, because a feed takes this lock for every message.
+        lock = " FOR UPDATE" * connection.features.has_select_for_update
+        found = list(
+            Ledger.objects.raw(f"SELECT * FROM patients_ledger WHERE hospital_id = %s{lock}", [hospital_id])
+        )
+        yield (
+            found[0]
+            if found
+            else Ledger.objects.select_for_update().get_or_create(hospital_id=hospital_id)[0]
+        )
 
 
 def open_batch(gate: Gate, hospital_id: int, kind: str, undoes: Batch | None = None) -> Batch:
-    return Batch.objects.create(hospital_id=hospital_id, kind=kind, author=gate.user, undoes=undoes)
+    batch = Batch(hospital_id=hospital_id, kind=kind, author=gate.user, undoes=undoes)
+    insert_one(batch)
+    return batch
 
 
 def add_revisions(batch: Batch, entries: Mapping[int, Sequence[Entry]], *, is_listed: bool) -> None:
@@ -58,8 +69,8 @@ def commit(
     """
     batch.number = ledger.version = ledger.version + 1
     batch.written_at = ledger.committed_at = timezone.now()
-    batch.save(update_fields=["number", "written_at"])
-    ledger.save()
+    update_one(batch, "number", "written_at")
+    update_one(ledger, "version", "committed_at")
     if patient_ids is None:
         assert action in ACTIONS_ON_MANY
         patients = batch.changes.values("patient_id").distinct().count()

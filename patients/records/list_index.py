@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.bulk_sql import insert_rows, update_rows
+from patients.catalogue.current import Catalogue
 from patients.models import Batch, Patient, Reminder, SearchTerm
 from patients.models.patient import NEVER_SEEN
 from patients.records import entries as fields
@@ -63,8 +64,19 @@ def list_new(batch: Batch, records: Sequence[Record]) -> None:
     _add_reminders(records, hospital_of)
 
 
-def is_listed_alike(before: Record, after: Record) -> bool:
-    return _columns(before) == _columns(after)
+def relist_changed(hospital_id: int, changes: Sequence[tuple[Record, Record]], catalogue: Catalogue) -> None:
+    """Takes each record before and after. Most results change no list, and then nothing is written."""
+    moved, reminded = [], []
+    for before, after in changes:
+        if _columns(before) != _columns(after):
+            moved.append(after)
+        elif reminders_of([before], catalogue) != reminders_of([after], catalogue):
+            reminded.append(after)
+    if moved:
+        relist(moved)
+    if ids := [record.patient_id for record in reminded]:
+        Reminder.objects.filter(patient_id__in=ids).delete()
+        _add_reminders(reminded, dict.fromkeys(ids, hospital_id))
 
 
 def relist(records: Sequence[Record]) -> None:

@@ -37,7 +37,7 @@ def marked(*keys: str) -> str:
     return "".join(f"<{key}>" for key in keys)
 
 
-def reminders_of(records: Sequence[Record]) -> list[Due]:
+def reminders_of(records: Sequence[Record], catalogue: Catalogue | None = None) -> list[Due]:
     """Those that have not lapsed in every time zone."""
     yesterday = today_in("UTC") - 1
     oldest = yesterday - _LONGEST_LISTED
@@ -50,7 +50,7 @@ def reminders_of(records: Sequence[Record]) -> list[Due]:
     ]
     if not recent:
         return []
-    catalogue = current_catalogue()
+    catalogue = catalogue or current_catalogue()
     return [due for each in recent for due in _of_admission(*each, catalogue) if due.last_day >= yesterday]
 
 

@@ -1,6 +1,6 @@
 """What becomes of a feed's messages: enrolment, order, merges, doubts, unknown codes and erasure."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import permutations
 
 import pytest
@@ -20,11 +20,12 @@ from patients.exchange.feeds import access, waiting
 from patients.exchange.feeds.health import watch_feeds
 from patients.exchange.feeds.intake import Intake
 from patients.exchange.feeds.parts import HL7
-from patients.models import Batch, Feed, HeldCode, HeldMessage, HeldNumber, Ledger, Patient
+from patients.models import Batch, Feed, HeldCode, HeldMessage, HeldNumber, Ledger, Patient, Reminder
 from patients.records.entries import RECORD_NUMBER, Entry
 from patients.records.history import revert
 from patients.records.save import register_patient, save_record
 from patients.warehouse.erase import erase_patient
+from tests.feeds import samples
 from tests.feeds.conftest import all_rows
 from tests.feeds.samples import ADMITTED, HIP, adt, merge, oru, pid
 
@@ -54,6 +55,15 @@ def test_every_order_and_a_repeat_give_the_same_stay(ward, is_together, others):
             assert (ward.values(), stay.is_open, ward.held()) == ([840], False, [])
             assert Batch.objects.count() == versions
             transaction.set_rollback(True)
+
+
+def test_a_discharge_on_the_day_of_arrival_takes_the_patient_off_the_ward(ward, monkeypatch):
+    monkeypatch.setattr(samples, "ADMITTED", datetime.now().replace(hour=9) - timedelta(2))
+    in_hospital = Reminder.objects.filter(kind=Reminder.Kind.IN_HOSPITAL)
+    ward.send(adt())
+    assert in_hospital.exists()
+    ward.send(adt("A03", hours=5))
+    assert not in_hospital.exists()
 
 
 def test_cancellations_and_a_death_reach_the_record(ward):

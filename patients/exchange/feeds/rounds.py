@@ -118,7 +118,7 @@ class Round:
         batch = None
         if changing := {found.record_number: plan for _, found, plan, _ in self._planned if plan.changed}:
             batch = batches.open_batch(self._gate, self._hospital.pk, Batch.Kind.MESSAGE)
-            write_plans(batch, changing)
+            write_plans(batch, changing, self._vocabulary.catalogue)
             ids = [plan.after.patient_id for plan in changing.values()]
             batches.commit(self._gate, batch, self._ledger, "patient.changed", ids)
         write_log(batch, {plan.after.patient_id: news for _, _, plan, news in self._planned})

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+from patients.catalogue.current import Catalogue
 from patients.exchange.identity import Identified
 from patients.exchange.messages.message import PATIENT, Item, Statement
 from patients.models import Batch, Patient
 from patients.records import batches
 from patients.records.entries import IDENTITY
-from patients.records.list_index import is_listed_alike, list_new, relist
+from patients.records.list_index import list_new, relist_changed
 from patients.records.validation import Plan
 
 
@@ -25,7 +26,7 @@ def subject_of(statement: Statement) -> str:
     return statement.entries[0].variable if statement.entries else statement.code
 
 
-def write_plans(batch: Batch, plans: Mapping[str, Plan]) -> None:
+def write_plans(batch: Batch, plans: Mapping[str, Plan], catalogue: Catalogue) -> None:
     """`plans` are by record number. Each new patient's record gets its id."""
     new = {number: plan.after for number, plan in plans.items() if not plan.before.entries}
     # An import that is still running may have made the row.
@@ -34,9 +35,8 @@ def write_plans(batch: Batch, plans: Mapping[str, Plan]) -> None:
         batches.adopt(batch, list(adopted.values()))
     for number, record in new.items():
         record.patient_id = adopted.get(number, 0)
-    listed = (plan for plan in plans.values() if plan.after.patient_id)
-    if outdated := [plan.after for plan in listed if not is_listed_alike(plan.before, plan.after)]:
-        relist(outdated)
+    listed = [(plan.before, plan.after) for plan in plans.values() if plan.after.patient_id]
+    relist_changed(batch.hospital_id, listed, catalogue)
     if unlisted := [record for record in new.values() if not record.patient_id]:
         list_new(batch, unlisted)
     batches.add_revisions(batch, {p.after.patient_id: p.changed for p in plans.values()}, is_listed=True)

@@ -38,26 +38,37 @@ hl7.util.logger.disabled = True  # Its warnings quote the fields.
 
 
 class Segment:
-    def __init__(self, row: int, parsed: hl7.Segment | None = None, offset: str = "") -> None:
-        """Without `parsed`, a segment that the message lacks. `offset` is that of MSH-7."""
-        self.row, self._parsed, self._offset = row, parsed, offset
-        self.name = str(parsed[0]) if parsed else ""
+    """A field is split only when it is asked for, since building all of them was a fifth of a feed's work."""
+
+    def __init__(self, row: int, line: str = "", marks: str = "|^~\\&", offset: str = "") -> None:
+        """Without `line`, a segment that the message lacks. `marks` are MSH-1 and 2, and `offset` MSH-7's."""
+        self.row, self._line, self._marks, self._offset = row, line, marks, offset
+        self._fields = line.split(marks[0])
+        self.name = self._fields[0]
+        if self.name == "MSH":  # Its first field is the separator itself.
+            self._fields.insert(1, marks[0])
 
     def __bool__(self) -> bool:
-        return self._parsed is not None
+        return bool(self._line)
 
     def __str__(self) -> str:
-        return str(self._parsed)
+        return self._line
 
     def raw(self, number: int, component: int = 1, repeat: int = 1, part: int = 1) -> str:
-        if self._parsed is None or number >= len(self._parsed):
+        if number >= len(self._fields) or not (text := self._fields[number]):
             return ""
-        if self._parsed[number] == [""]:  # Most are empty, and the library is slow to say so.
-            return ""
+        _, caret, tilde, escape, ampersand = self._marks
         try:
-            return self._parsed.extract_field(1, number, repeat, component, part).strip()
+            text = text.split(tilde)[repeat - 1].split(caret)[component - 1].split(ampersand)[part - 1]
         except IndexError:
             return ""
+        return (self._unescaped(text) if escape in text else text).strip()
+
+    def _unescaped(self, text: str) -> str:
+        # A formatting escape may ask for any number of blanks, and the library would make them all.
+        text = re.sub(rf"({re.escape(self._marks[3])}\.[a-z]{{2}})[\d\s+_-]+", r"\1", text)
+        try:
+            return hl7.parse(f"MSH{self._marks}{self._marks[0]}").unescape(text)
         except ValueError:
             raise UnreadableFile("An escape sequence in a field is not valid HL7 v2.", self.row) from None
 
@@ -66,7 +77,7 @@ class Segment:
         return "" if text == DELETED else text
 
     def repeats(self, number: int) -> range:
-        return range(1, len(self._parsed[number]) + 1 if self._parsed and number < len(self._parsed) else 1)
+        return range(1, self._fields[number].count(self._marks[2]) + 2 if number < len(self._fields) else 1)
 
     def time(self, number: int) -> str:
         """In ISO 8601. A time without an offset has that of the message's own time."""
@@ -140,12 +151,6 @@ def parse(lines: Lines) -> list[Segment]:
     first, header = next(iter(lines.items()))
     if not header.startswith("MSH") or len(set(header[3:8])) != 5 or re.search(r"\w", header[3:8]):
         raise UnreadableFile("A message must begin with MSH and its separators, as MSH|^~\\&.", first)
-    # A formatting escape may ask for any number of blanks, and the library would make them all.
-    text = re.sub(rf"({re.escape(header[6])}\.[a-z]{{2}})[\d\s+_-]+", r"\1", "\r".join(lines.values()))
-    try:
-        message = hl7.parse(text)
-    except (hl7.ParseException, AssertionError, IndexError):
-        raise UnreadableFile("This message is not valid HL7 v2.", first) from None
-    sent = _TIMESTAMP.fullmatch(Segment(first, message[0]).field(7))
+    sent = _TIMESTAMP.fullmatch(Segment(first, header, header[3:8]).field(7))
     offset = (sent and sent[7]) or ""
-    return [Segment(row, parsed, offset) for row, parsed in zip(lines, message, strict=False)]
+    return [Segment(row, line, header[3:8], offset) for row, line in lines.items()]
