@@ -46,6 +46,13 @@ class VariablesField(forms.MultipleChoiceField):
         return [key for key, lineage in self._lineages.items() if chosen.intersection(lineage)]
 
 
+def treatments_field() -> forms.BooleanField:
+    return forms.BooleanField(
+        label="Count treatments as findings",
+        help_text="The ill are the ones who get them, so they will seem to go with bad outcomes.",
+    )
+
+
 class SettingsForm(forms.Form):
     """A kind's own settings. A field that is left out or blank takes its `initial`."""
 

@@ -11,7 +11,7 @@ from django.conf import settings as django_settings
 
 from core.errors import UserError
 from jobs.run import Run
-from mining.algorithms.confirmation import is_held_out
+from mining.algorithms.confirmation import Comparison, is_held_out
 from mining.algorithms.control import Control
 from mining.analyses.forms import StudyForm
 from mining.models import Analysis
@@ -31,6 +31,7 @@ class Study:
         self.scope, self.catalogue = self.form.scope, self.snapshot.catalogue
         self.settings = self.form.settings_form.cleaned_data
         self.notes: list[str] = []  # Sentences for the top of the result page.
+        self.score_name = ""  # Of the published score that `comparison` has, if any.
         self.data_version = self.snapshot.data_version  # A search that reads more than the records renews it.
 
     @cached_property
@@ -54,6 +55,12 @@ class Study:
     def outcome(self) -> Outcome | None:
         """The one that the search asked about, if it asked."""
         return self.labels.outcome if "labels" in vars(self) else None
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """The labelled patients, with the published score that fits them."""
+        rows = self.labels.rows
+        return Comparison(rows, rows.event, self.held_out(rows))
 
     def held_out(self, rows: pd.DataFrame) -> np.ndarray:
         """Which rows (with `patient` and `hospital`) are kept from the search, to confirm its results."""

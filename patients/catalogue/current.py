@@ -30,6 +30,11 @@ class Catalogue(dict[str, Variable]):
     def recordable(self) -> list[Variable]:
         return [variable for variable in self.values() if variable.kind != Variable.Kind.GROUP]
 
+    @cached_property
+    def treatments(self) -> frozenset[str]:
+        """What is done for a patient. It goes with bad outcomes because the ill are the ones who get it."""
+        return frozenset(key for key in self if "treatments" in [above.key for above in self.ancestors(key)])
+
     def ancestors(self, key: str) -> list[Variable]:
         """Nearest first, so the last is one of the four branches."""
         parent = self[key].parent_id

@@ -17,6 +17,17 @@ ADULT_AGE = 18
 
 Cuts = Mapping[str, float]
 
+# Guidelines round a cut in each of its units: LDL of 190 mg/dL is printed as 4.9 mmol/L, which is 189.5.
+# By variable and folded unit: each canonical cut, and how it is printed in that unit.
+PRINTED_CUTS: dict[tuple[str, str], dict[float, str]] = {
+    ("total_cholesterol", "mmol/l"): {200: "5.2", 240: "6.2", 310: "8"},
+    ("ldl", "mmol/l"): {130: "3.4", 160: "4.1", 190: "4.9"},
+    ("hdl", "mmol/l"): {40: "1", 50: "1.3"},
+    ("triglycerides", "mmol/l"): {150: "1.7", 200: "2.3", 500: "5.6"},
+    ("glucose", "mmol/l"): {54: "3", 70: "3.9", 100: "5.6", 126: "7", 200: "11.1"},
+    ("hba1c", "mmol/mol"): {5.7: "39", 6.5: "48", 9: "75"},
+}
+
 
 def grade_label(name: str) -> str:
     return name.replace("_", " ")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from django.db import models
 
-from patients.catalogue.grades import ADULT_AGE, GRADE_OF, GRADES, Cuts, grade_by, grade_label
+from patients.catalogue.grades import ADULT_AGE, GRADE_OF, GRADES, PRINTED_CUTS, Cuts, grade_by, grade_label
 from patients.catalogue.spelling import fold_unit, unit_label
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
@@ -145,12 +145,21 @@ class Variable(models.Model):
         """Each sex's, from low to high. PostgreSQL does not keep the order of JSON keys."""
         return [(sex, sorted(cuts.values())) for sex, cuts in sorted(self.cuts.items())]
 
-    def cuts_for(self, sex: str) -> Cuts:
-        return self.cuts.get(sex) or self.cuts.get("any") or {}
+    def cuts_for(self, sex: str, unit: str = "") -> Cuts:
+        """In the canonical unit. For a value typed in `unit`, a guideline's cut lies where that prints it."""
+        cuts = self.cuts.get(sex) or self.cuts.get("any") or {}
+        printed = PRINTED_CUTS.get((self.key, fold_unit(unit)))
+        if not printed or fold_unit(unit) not in self.conversions:
+            return cuts
+        factor, offset = self.conversions[fold_unit(unit)]
+        return {
+            name: float(Decimal(printed[cut]) * factor + offset) if cut in printed else cut
+            for name, cut in cuts.items()
+        }
 
-    def grade(self, value: float, comparator: str, sex: str, age: int | None) -> int | None:
+    def grade(self, value: float, comparator: str, sex: str, age: int | None, unit: str = "") -> int | None:
         """None for a child, for an unknown sex where cuts differ, and for a variable without cuts."""
-        cuts = self.cuts_for(sex)
+        cuts = self.cuts_for(sex, unit)
         return grade_by(cuts, value, comparator) if cuts and (age is None or age >= ADULT_AGE) else None
 
     def distance(self, level: str) -> int:

@@ -79,7 +79,7 @@ def grade_of(entry: Entry, record: Record, catalogue: Catalogue) -> Grade:
         return Grade()
     if entry.value is None:
         return Grade("", variable.distance(entry.text))
-    grade = variable.grade(entry.value, entry.comparator, record.sex, record.age_on(entry.day))
+    grade = variable.grade(entry.value, entry.comparator, record.sex, record.age_on(entry.day), entry.unit)
     return Grade() if grade is None else Grade(grade_label(GRADES[grade]), variable.distance(GRADES[grade]))
 
 

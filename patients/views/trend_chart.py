@@ -75,7 +75,9 @@ def trend_chart(hospital: Hospital, record: Record, catalogue: Catalogue, variab
 
 
 def _normal_range(variable: Variable, sex: str, unit: str) -> tuple[float | None, float | None]:
-    cuts = [(GRADE_OF[name], variable.in_unit(cut, unit)) for name, cut in variable.cuts_for(sex).items()]
+    cuts = [
+        (GRADE_OF[name], variable.in_unit(cut, unit)) for name, cut in variable.cuts_for(sex, unit).items()
+    ]
     return (
         max((cut for grade, cut in cuts if grade < 0), default=None),
         min((cut for grade, cut in cuts if grade > 0), default=None),

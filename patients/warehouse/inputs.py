@@ -1,16 +1,17 @@
 """Gives what was known at the index visit, as columns for a classifier or findings for a miner."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from duckdb import ConstantExpression
 
 from patients.models import Variable
+from patients.records.entries import AGE
 from patients.warehouse.cohorts import Cohort
+from patients.warehouse.findings import AGE_STEPS, FROM, Finding, findings_met
 from patients.warehouse.snapshot import Snapshot
 
 ROWS_AT_ONCE = 250_000
@@ -21,7 +22,7 @@ DAYS_AFTER_LANDMARK = 30  # A visit hardly ever falls on the landmark itself.
 class Findings:
     """Row `i` has the findings `items[offsets[i]:offsets[i + 1]]`, as ascending indexes into `names`."""
 
-    names: list[str]  # "variable:level", sorted.
+    names: list[str]  # The codes of findings, sorted.
     distances: np.ndarray  # Of each name from normal, 1 to 3.
     items: np.ndarray
     offsets: np.ndarray
@@ -43,7 +44,14 @@ def is_at_chosen_event(snapshot: Snapshot, cohort: Cohort, index: pd.DataFrame) 
     return np.isin(days["row"], found["row"])
 
 
-def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str, only: Sequence[str] = ()) -> str:
+def known_inputs(
+    snapshot: Snapshot,
+    index: pd.DataFrame,
+    without: str,
+    only: Sequence[str] = (),
+    *,
+    treatments: bool = True,
+) -> str:
     """SQL for the inputs of each `row` of `index`, a frame with `patient` and `index_day`."""
     positions = {
         "row": np.arange(len(index), dtype=np.int32),
@@ -51,14 +59,17 @@ def known_inputs(snapshot: Snapshot, index: pd.DataFrame, without: str, only: Se
         "index_day": index["index_day"].astype("Int32").array,
     }
     snapshot.sql.register("index_rows", pd.DataFrame(positions))
-    is_input = f"NOT is_known_later AND variable != {ConstantExpression(without)}"
+    unwanted = [without, *(() if treatments else sorted(snapshot.catalogue.treatments))]
+    is_input = f"NOT is_known_later AND variable NOT IN {ConstantExpression(unwanted)}"
     if only:
         is_input += f" AND variable IN {ConstantExpression(list(only))}"
     facts = f"(FROM facts SEMI JOIN (FROM variables WHERE {is_input}) USING (variable))"
     return snapshot.known_at("index_rows", facts, key="row, index_day")
 
 
-def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> pd.DataFrame:
+def features_at(
+    snapshot: Snapshot, index: pd.DataFrame, without: str = "", *, treatments: bool = True
+) -> pd.DataFrame:
     """A row per row of `index` (which also has `age` and `sex`), a column per variable that anybody has.
 
     Numbers are floats, answers are categories, and what is missing stays missing. `without` is the outcome.
@@ -73,7 +84,7 @@ def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> p
     snapshot.sql.register("answers", pa.Table.from_pylist(answers))
     known = snapshot.sql.sql(
         f"""SELECT position, row, if(kind = 'number', estimate, coalesce(code, -1)) AS cell
-        FROM ({known_inputs(snapshot, index, without)}) JOIN variables USING (variable)
+        FROM ({known_inputs(snapshot, index, without, treatments=treatments)}) JOIN variables USING (variable)
         LEFT JOIN answers USING (variable, level)"""
     )
     # Memory is taken only as it is touched, so variables that nobody has cost none.
@@ -98,16 +109,52 @@ def features_at(snapshot: Snapshot, index: pd.DataFrame, without: str = "") -> p
 
 
 def findings_at(
-    snapshot: Snapshot, index: pd.DataFrame, without: str = "", only: Sequence[str] = ()
+    snapshot: Snapshot,
+    index: pd.DataFrame,
+    without: str = "",
+    only: Sequence[str] = (),
+    *,
+    treatments: bool = False,
 ) -> Findings:
-    """Each row's abnormal grades and answers, of all variables or `only` some. Normal ones give no item."""
+    """Each row's abnormal answers and every threshold that it meets, of all variables or `only` some.
+
+    Age gives findings too, if `index` has it. Normal values give none.
+    """
+    catalogue = snapshot.catalogue
     found = snapshot.sql.sql(
-        f"""SELECT row, variable || ':' || level AS name, distance
-        FROM ({known_inputs(snapshot, index, without, only)}) WHERE distance > 0"""
-    ).to_arrow_table()
-    named = found.group_by("name").aggregate([("distance", "max")]).sort_by("name")
-    items = pc.index_in(found["name"], named["name"]).to_numpy()
-    pairs = np.sort(found["row"].to_numpy().astype(np.int64) << 32 | items)
+        f"""SELECT variable, level, list(row) AS rows
+        FROM ({known_inputs(snapshot, index, without, only, treatments=treatments)})
+        WHERE distance > 0 GROUP BY ALL"""
+    ).fetchnumpy()
+    holders: dict[Finding, list[np.ndarray]] = {}
+    for key, level, rows in zip(*found.values(), strict=True):
+        for finding in findings_met(catalogue[key], level):
+            holders.setdefault(finding, []).append(np.asarray(rows, np.int64))
+    if AGE in index and (AGE in only or not only):
+        for step in AGE_STEPS:
+            if len(rows := np.flatnonzero(index[AGE].to_numpy("float64", na_value=np.nan) >= step)):
+                holders[Finding(AGE, FROM, str(step))] = [rows]
+    findings = sorted(holders, key=lambda finding: finding.code)
+    coded = (rows << 32 | item for item, finding in enumerate(findings) for rows in holders[finding])
+    pairs = np.sort(np.concatenate([np.empty(0, np.int64), *coded]))
     offsets = np.searchsorted(pairs, np.arange(len(index) + 1) << 32)
-    distances = named["distance_max"].to_numpy().astype(np.int64)
-    return Findings(named["name"].to_pylist(), distances, pairs.astype(np.int32), offsets)
+    distances = np.array([finding.distance(catalogue) for finding in findings], np.int64)
+    return Findings([finding.code for finding in findings], distances, pairs.astype(np.int32), offsets)
+
+
+def rows_by_finding(snapshot: Snapshot, index: pd.DataFrame, codes: Collection[str]) -> pd.DataFrame:
+    """A column for each finding, be it a threshold or exactly one grade: whether each row has it."""
+    findings = {code: Finding.read(code) for code in codes}
+    variables = [finding.variable for finding in findings.values()]
+    known = snapshot.frame(
+        f"SELECT row, variable, level FROM ({known_inputs(snapshot, index, '', variables)})"
+    )
+    met = {}
+    for code, finding in findings.items():
+        if finding.variable == AGE:
+            met[code] = index[AGE].to_numpy("float64", na_value=np.nan) >= int(finding.level)
+        else:
+            levels = finding.levels(snapshot.catalogue) if finding.variable in snapshot.catalogue else []
+            holds = (known.variable == finding.variable) & known.level.isin(levels)
+            met[code] = np.isin(np.arange(len(index)), known.row[holds])
+    return pd.DataFrame(met, index.index)

@@ -8,7 +8,8 @@ from core.phrases import phrase
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.records.dates import DAYS_PER_YEAR
-from patients.warehouse.cohorts import Cohort
+from patients.warehouse.cohorts import ATTACK, VISIT, Cohort
+from patients.warehouse.conditions import BEFORE, RECORDED
 
 FIRST_ATTACK, ANY_ATTACK, DEATH = "heart_attack", "any_heart_attack", "death"
 EVENTS = {FIRST_ATTACK: "a first heart attack", ANY_ATTACK: "a heart attack, first or not", DEATH: "death"}
@@ -30,6 +31,30 @@ LEFT_OUT = {
         "lost_early": "were followed for less than the horizon (others stand in for them)",
     }.items()
 }
+# The variables that tell whether each event happened.
+_TOLD_BY = {
+    FIRST_ATTACK: ["heart_attack"],
+    ANY_ATTACK: ["heart_attack"],
+    DEATH: ["discharge_status", "dead_at_30_days", "mode_of_death"],
+}
+
+
+def refuse_selection_on(event: str, cohort: Cohort, catalogue: Catalogue, *, at_index: bool = False) -> None:
+    """Refuses a cohort that chooses its patients by the event. `at_index` is for a horizon of zero."""
+    is_an_attack = event in (FIRST_ATTACK, ANY_ATTACK)
+    if is_an_attack and (cohort.had_attack is False or (cohort.had_attack and cohort.unit == VISIT)):
+        raise UserError(
+            "A cohort chosen by who had a heart attack gives the answer away. Set that filter to either."
+        )
+    if is_an_attack and at_index and cohort.unit == ATTACK:
+        raise UserError("A cohort of heart attacks gives the answer away: all of its patients had one.")
+    for condition in cohort.conditions if at_index else []:
+        is_about_it = condition.variable in _TOLD_BY.get(event, [event]) and condition.moment != BEFORE
+        if is_about_it and (condition.test != RECORDED or is_an_attack):
+            raise UserError(
+                f'A cohort chosen by "{condition.describe(catalogue)}" gives the answer away. '
+                "Remove that condition."
+            )
 
 
 @dataclass(frozen=True)
@@ -62,6 +87,8 @@ class Outcome:
         if cohort.has_own_index:
             outcome = replace(self, index="landmark" if cohort.landmark_days else cohort.unit)
         outcome.check(catalogue)
+        if outcome.index != AT_FIRST_ATTACK or outcome.event != ANY_ATTACK or cohort.had_attack is False:
+            refuse_selection_on(outcome.event, cohort, catalogue, at_index=not outcome.horizon_days)
         if outcome.horizon_days:
             cohort.require_no_hindsight(catalogue)
             if outcome.event == DEATH and outcome.index == FIRST_VISIT and cohort.had_attack:

@@ -19,7 +19,7 @@ from patients.records.entries import Entry, Slot
 from patients.records.record import Record
 from patients.warehouse.admissions import COLUMNS, admission_row
 
-FORMAT = 4
+FORMAT = 5
 BEFORE_ALL_DAYS, AFTER_ALL_DAYS = -(2**30), 2**30
 
 _DAY, _AGE, _TEXT, _FLAG = pa.int32(), pa.int16(), pa.string(), pa.bool_()
@@ -73,12 +73,12 @@ def grading_of(variable: Variable) -> list[Any]:
 def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue) -> dict[str, pa.Table]:
     @lru_cache(maxsize=100_000)
     def measure(
-        key: str, text: str, value: float | None, comparator: str, sex: str, is_child: bool
+        key: str, text: str, value: float | None, comparator: str, unit: str, sex: str, is_child: bool
     ) -> Row | None:
         if not (variable := catalogue.get(key)):
             return None
         if value is not None:
-            grade = variable.grade(value, comparator, sex, 0 if is_child else None)
+            grade = variable.grade(value, comparator, sex, 0 if is_child else None, unit)
             level = None if grade is None else GRADES[grade]
             estimate = value / 2 if comparator in ("<", "<=") else value
             return (comparator, value, level, grade, variable.distance(level) if level else 0, estimate)
@@ -90,11 +90,11 @@ def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue)
     def facts(record: Record, moments: "_Moments") -> Iterator[Row]:
         in_stays = _places_in_stays(record)
         for entry in record.observations:
-            key, _, day, text, value, comparator, _, time, _, end_day, _, _, encounter, *_ = entry
+            key, _, day, text, value, comparator, unit, time, _, end_day, _, _, encounter, *_ = entry
             moment = moments[day]
             age = moment[-1]
             if measured := measure(
-                key, text, value, comparator, record.sex, age is not None and age < ADULT_AGE
+                key, text, value, comparator, unit, record.sex, age is not None and age < ADULT_AGE
             ):
                 place = (in_stays and in_stays.get(entry.slot)) or (encounter, day, None, None, None)
                 yield (*moment, key, time, end_day, *measured, *place, None)

@@ -29,7 +29,7 @@ PROMISED = {
     "star": f"{COHORT} {SUPPORT} --group --baseline --stage --stage-days --therapy --count --normal-results",
     "trees": f"{COHORT} {SUBTREES} --variable* --hierarchy",
     "utility": f"{COHORT} {OUTCOME} --top --min-utility --max-size --require* --exclude* --weights --among "
-    "--strategy",
+    "--treatments --strategy",
 }
 
 

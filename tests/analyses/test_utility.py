@@ -65,9 +65,9 @@ def test_a_repeat_reuses_the_search_and_equals_a_fresh_run(cast, run_jobs):
 def test_required_and_excluded_findings_shape_every_pattern(cast):
     fill(cast.hospital, 300)
     found = analyse(cast.doctor, cast.hospital, required=["stroke:yes"], excluded=["alcohol:yes"], max_size=2)
-    assert {tuple(p["items"]) for p in found.patterns if len(p["items"]) > 1} == {
-        (f"{key}:yes", "stroke:yes") for key in HISTORY if key not in ("stroke", "alcohol")
-    }
+    assert {
+        tuple(p["items"]) for p in found.patterns if len(p["items"]) > 1 and ">" not in p["items"][0]
+    } == {(f"{key}:yes", "stroke:yes") for key in HISTORY if key not in ("stroke", "alcohol")}
 
 
 def test_a_site_admin_confirms_at_another_hospital_and_sees_no_small_count(cast):

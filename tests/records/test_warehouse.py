@@ -120,8 +120,9 @@ def test_labels_and_inputs_use_only_what_was_known_at_the_index(cast):
         "hs_troponin_t": 2.5,
         "smoking": "never",
     }
-    assert (findings.names, findings.items.tolist()) == (["diabetes:yes", "sbp:very_high"], [1, 0])
-    assert (findings.offsets.tolist(), findings.distances.tolist()) == ([0, 1, 2, 2], [1, 2])
+    assert findings.names == ["age>=50", "diabetes:yes", "sbp>=high", "sbp>=very_high"]
+    assert (findings.items.tolist(), findings.offsets.tolist()) == ([0, 2, 3, 1], [0, 3, 4, 4])
+    assert findings.distances.tolist() == [1, 1, 1, 2]
     assert same_visit.rows.event.tolist() == [False, False, False, True]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import UserError
-from mining.algorithms.confirmation import confirm, strata_of
+from mining.algorithms.confirmation import Claim, Comparison, confirm
 from mining.algorithms.frequent.matching import Matcher
 from mining.analyses.blocks import Measure, Pattern, PatternList, Result
 from mining.analyses.rules.conditions import Vocabulary
@@ -43,7 +43,7 @@ class Population:
         self.is_weighted = bool((self._weights != 1).any())
         # Star patterns describe their groups as they are, and a patient's results come at many ages.
         self.is_star = self.definition["kind"] == "star"
-        self._strata = np.zeros(len(self.patients), int) if self.is_star else strata_of(self.patients)
+        self._strata = np.zeros(len(self.patients), int)
         self.around, self.level = cache(self._around), cache(self._level)
         self._group_holders = cache(
             lambda *groups: np.concatenate([self.matcher.holders([g]) for g in groups])
@@ -130,15 +130,32 @@ def measure(
     """A pattern for each rule, in order. The rules must have been found without the held-out patients."""
     counts, weights = population.tally(rules, held_out, study.progress("Measuring the rules", 0.8, 1))
     real, (both, left, right, everybody) = counts.sum((1, 3)), weights
-    is_adjusted = np.array([population.is_adjusted(rule) for rule in rules], np.bool_)
-    evidence = confirm(None if held_out.all() else counts[:, SEARCHED], counts[:, HELD_OUT], is_adjusted)
+    everyone = np.arange(len(population.patients))
+    comparisons: dict[str, Comparison] = {}
+
+    def claim(rule: Rule) -> Claim:
+        hits, lefts, had, asked = population.members(rule)
+        if rule.right not in comparisons:
+            patients = population.patients[[]] if population.is_star else population.patients
+            comparisons[rule.right] = Comparison(
+                patients, np.isin(everyone, had), held_out, np.isin(everyone, asked)
+            )
+        rows = np.union1d(hits, np.setdiff1d(lefts, had))
+        variable = (
+            ""
+            if population.is_adjusted(rule)
+            else population.vocabulary[rule.left[0]].variables[0].strip("=")
+        )
+        return Claim(comparisons[rule.right], (rule,), (variable,), lambda _: rows)
+
+    evidence = confirm(list(map(claim, rules)))
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = {
             "support": both / everybody,
             "confidence": both / left,
             "usual": right / everybody,
             "lift": both * everybody / (left * right),
-            "q": evidence.q,
+            "q": np.array([each.q for each in evidence]),
         }
     patterns = []
     for number, rule in enumerate(rules):
@@ -152,7 +169,7 @@ def measure(
         if rule.right:
             figures["left_patients"] = int(real[LEFT, number])
         if rule.right and held_out.any():
-            figures["verdict"] = bool(evidence.confirmed[number])
+            figures["verdict"] = evidence[number].verdict
         if population.counts_facts:
             figures["facts"] = population.support(rule.keys)
         if population.groups:

@@ -8,12 +8,17 @@ from mining.analyses.kind import ResultPage
 from mining.analyses.wording import had
 
 MOST_IN_COMMON = 6
+WEIGHTS = {
+    "catalogue": "Set in the catalogue",
+    "learned": "Learned from the Naive Bayes evidence for this event",
+}
 
 
 def present(page: ResultPage) -> dict[str, Any]:
     summary = page.analysis.summary
     return {
         "charts": [_commonest(summary), _overlap(summary)] if summary["commonest"] else [],
+        "weights": WEIGHTS.get(summary["weights"], summary["weights"]),
         "in_common": _in_common(summary),
     }
 

@@ -6,16 +6,13 @@ from typing import Any
 from django import forms
 
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern
-from mining.analyses.forms import ConfirmedSettingsForm
+from mining.analyses.forms import ConfirmedSettingsForm, treatments_field
 from mining.analyses.kind import Kind, word_items
-from mining.analyses.utility.charts import present
+from mining.analyses.line_notes import LINE_COLUMNS, line_notes
+from mining.analyses.utility.charts import WEIGHTS, present
 from mining.analyses.utility.opening import headline
-from patients.forms.cohort import Picker, finding_choices
-
-WEIGHTS = {
-    "catalogue": "Set in the catalogue",
-    "learned": "Learned from the Naive Bayes evidence for this event",
-}
+from patients.forms.cohort import Picker
+from patients.warehouse.findings import Finding, findings_of
 
 
 class UtilityForm(ConfirmedSettingsForm):
@@ -24,6 +21,7 @@ class UtilityForm(ConfirmedSettingsForm):
 
     required = forms.MultipleChoiceField(label="Every pattern must include", widget=Picker)
     excluded = forms.MultipleChoiceField(label="Leave out these findings", widget=Picker)
+    treatments = treatments_field()
     top = forms.IntegerField(
         label="Patterns to look at", initial=2000, min_value=1, max_value=MOST_PATTERNS_KEPT
     )
@@ -45,25 +43,40 @@ class UtilityForm(ConfirmedSettingsForm):
 
     def offer(self, fields: dict[str, Any]) -> None:
         super().offer(fields)
-        abnormal = finding_choices(self.catalogue, abnormal_only=True)
-        fields["required"].choices = fields["excluded"].choices = abnormal
+        variables = sorted(self.catalogue.recordable, key=lambda variable: variable.label.casefold())
+        self._offered = {f"{each.variable}:{each.level}": each for v in variables for each in findings_of(v)}
+        choices = [(name, self._label(finding)) for name, finding in self._offered.items()]
+        fields["required"].choices = fields["excluded"].choices = choices
+
+    def _label(self, finding: Finding) -> str:
+        return finding.label(self.catalogue, self.scope.usual_units)
 
     def clean(self) -> dict[str, Any]:
+        """A choice such as `ldl:very_high` cleans to the code of that grade or beyond."""
         settings = super().clean()
-        for finding in set(settings.get("required", [])) & set(settings.get("excluded", [])):
-            self.add_error(None, f"{self.catalogue.finding_label(finding)} is both included and left out.")
-        return settings
+        required, excluded = ([self._offered[x] for x in settings.get(name, [])] for name in self.prominent)
+        for finding in set(required) & set(excluded):
+            self.add_error(None, f"{self._label(finding)} is both included and left out.")
+        if len({finding.variable for finding in required}) < len(set(required)):
+            self.add_error(None, "A pattern holds one finding of each variable. Include only one of them.")
+        if not settings.get("treatments") and any(f.variable in self.catalogue.treatments for f in required):
+            self.add_error("treatments", "Choose this to have every pattern include a treatment.")
+        return settings | {"required": [f.code for f in required], "excluded": [f.code for f in excluded]}
 
 
 def _word(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
-    return word_items(summary, pattern) | {"confirmed": pattern["verdict"]}  # Its name in the API and CSV.
+    # "confirmed" is the verdict's name in the API and in files.
+    return word_items(summary, pattern) | {
+        "confirmed": pattern["verdict"],
+        "notes": line_notes(pattern, summary),
+    }
 
 
 def _describe(pattern: Pattern) -> str:
     figures = f"{pattern['patients']:,} patients, {pattern['events']:,} events"
     if pattern["rate"] is not None and pattern["rest_rate"] is not None:
         figures += f"; {pattern['rate']:.1%} against {pattern['rest_rate']:.1%} of the rest"
-    return figures
+    return " ".join([f"{figures}.", *pattern["notes"]])
 
 
 UTILITY = Kind(
@@ -100,5 +113,8 @@ UTILITY = Kind(
         "confirmed": "Confirmed",
         "folded": "Adds nothing to a shorter or stronger one",
         "utility": "Weight",
+        "rate_low": "Event rate, low",
+        "rate_high": "Event rate, high",
+        **LINE_COLUMNS,
     },
 )

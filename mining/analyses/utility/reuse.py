@@ -9,12 +9,15 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 
+from mining.algorithms.control import Control
+from mining.algorithms.patterns import Patterns
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import UtilityResult, move_threshold, update_utility
 from mining.algorithms.utility.transactions import Transactions
 from mining.analyses.study import Study
 from mining.analyses.utility.sharing import mine_on_workers
 from patients.warehouse.files import cache_folder
+from patients.warehouse.findings import Finding
 
 KEPT_SECONDS = 7 * 24 * 3600
 
@@ -34,8 +37,8 @@ class Searched:
         return np.diff(running[rows.offsets])
 
 
-def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple[UtilityResult, str]:
-    """The result, and a sentence on the work that was reused, if any."""
+def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple[Patterns, int, str]:
+    """The patterns, their least utility, and a sentence on the work that was reused, if any."""
     control, now = study.control(), searched.transactions
     earlier = _load(_path(study, study.earlier.job_id)) if study.earlier else None
     if earlier is None or not _is_comparable(*earlier, searched, query):
@@ -48,9 +51,31 @@ def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple
             result = update_utility(result, now, removed=removed, added=added, control=control)
         result = move_threshold(result, now, min_utility=query.min_utility, top=query.top, control=control)
         reuse = f"Updated from an earlier search: {len(added):,} rows in, {len(removed):,} out."
+    result, patterns, threshold = _one_step_each(result, searched, query, control)
     with suppress(OSError):  # The disk is full, or an erasure is clearing the folder.
         _save(_path(study, study.run.job.pk), searched, result)
-    return result, reuse
+    return patterns, threshold, reuse
+
+
+def _one_step_each(
+    result: UtilityResult, searched: Searched, query: UtilityQuery, control: Control
+) -> tuple[UtilityResult, Patterns, int]:
+    """Drops patterns with two steps of one variable, and searches on until `top` others are found."""
+    variables = pd.factorize(np.array([Finding.read(name).variable for name in searched.names]))[0]
+    asked = query.top or 0
+    while True:
+        found = result.patterns
+        owners = np.repeat(np.arange(len(found)), np.diff(found.offsets))
+        # Items are in order, and so the steps of a variable are neighbours.
+        is_repeat = (np.diff(variables[found.tokens]) == 0) & (np.diff(owners) == 0)
+        kept = found.take(~np.isin(np.arange(len(found)), owners[1:][is_repeat]))
+        if not query.top or (len(kept) < query.top and len(found) < asked):
+            return result, kept, query.min_utility or int(kept.measures[:, 0].min(initial=result.threshold))
+        if len(kept) >= query.top:
+            threshold = int(kept.measures[query.top - 1, 0])
+            return result, kept.take(kept.measures[:, 0] >= threshold), threshold
+        asked *= 3
+        result = move_threshold(result, searched.transactions, top=asked, control=control)
 
 
 def _is_comparable(before: Searched, result: UtilityResult, now: Searched, query: UtilityQuery) -> bool:

@@ -1,21 +1,19 @@
 """High-utility patterns of a cohort's findings: found in one part of the patients, confirmed in the other."""
 
-import json
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from core.errors import UserError
-from mining.algorithms.confirmation import Holders, adds_nothing, repeats_stronger, weigh_evidence
+from mining.algorithms.confirmation import Claim, Holders
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import RESERVE, mine_utility
 from mining.algorithms.utility.transactions import Transactions
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Measure, Pattern, PatternList, Result
+from mining.analyses.evidence import judge
 from mining.analyses.study import Study
-from mining.analyses.utility.definition import WEIGHTS
 from mining.analyses.utility.reuse import Searched, mine_reusing
+from patients.warehouse.findings import Finding
 from patients.warehouse.inputs import Findings, features_at, findings_at
 
 # With fewer events than this in the part that is searched, all its patients are searched.
@@ -29,9 +27,9 @@ FEWEST_TO_LEARN_FROM = 10
 def search(study: Study) -> Result:
     labels, settings, catalogue = study.labels, study.settings, study.catalogue
     rows, outcome = labels.rows, labels.outcome
-    findings = findings_at(study.snapshot, rows, without=outcome.event)
+    findings = findings_at(study.snapshot, rows, without=outcome.event, treatments=settings["treatments"])
     holders = Holders(findings.items, findings.offsets, len(findings.names))
-    held_out = study.held_out(rows)
+    held_out = study.comparison.held_out
     searched = ~held_out
     if settings["among"] == "events":
         if (searched & rows.event).sum() >= FEWEST_EVENTS:
@@ -39,19 +37,21 @@ def search(study: Study) -> Result:
         else:
             study.notes.append("Few patients had the event, so these are the patterns of all patients.")
 
-    variables = [name.split(":")[0] for name in findings.names]
+    variables = [Finding.read(name).variable for name in findings.names]
     if settings["weights"] == "catalogue":
-        utilities = np.array([catalogue[key].weight for key in variables], np.int64) * findings.distances
+        weights = [catalogue[key].weight if key in catalogue else 1 for key in variables]
+        utilities = np.array(weights, np.int64) * findings.distances
     else:
         utilities = _learned(study, variables, holders, ~held_out)
+    # What everybody has tells nobody apart.
+    utilities[np.bincount(findings.items, minlength=len(variables)) == len(rows)] = 0
     query = _query(study, findings.names, utilities)
     transactions = Transactions.from_arrays(findings.items, utilities[findings.items], findings.offsets)
-    result, reuse = mine_reusing(
+    mined, threshold, reuse = mine_reusing(
         study,
         Searched(findings.names, utilities, rows.patient.to_numpy()[searched], transactions.take(searched)),
         query,
     )
-    mined = result.patterns
     if len(mined) > MOST_PATTERNS_KEPT:
         study.notes.append(
             f"Cut short: the {MOST_PATTERNS_KEPT:,} weightiest of {len(mined):,} patterns were tested."
@@ -59,8 +59,8 @@ def search(study: Study) -> Result:
     weight_of: dict[tuple[int, ...], int | None] = {
         items: utility for items, (utility,) in mined.head(min(len(mined), MOST_PATTERNS_KEPT))
     }
-    # Single findings are always tested too, so that a pattern has to add something to them.
-    for item in query.required or sorted({item for items in weight_of for item in items}):
+    # A finding that is too rare to weigh much can still mark a high risk, so each is tested by itself too.
+    for item in query.required or sorted(set(range(len(variables))) - set(query.excluded)):
         weight_of.setdefault((item,), None)
 
     if "heart_attack" in outcome.event and study.snapshot.value(
@@ -77,24 +77,34 @@ def search(study: Study) -> Result:
         "left_out": labels.left_out,
         "searched": int(searched.sum()),
         "held_out": int(held_out.sum()),
-        "weights": WEIGHTS[settings["weights"]],
-        "threshold": result.threshold,
+        "weights": settings["weights"],
+        "threshold": threshold,
+        "score": study.score_name,
         "heaviest": int(mined.measures[0, 0]) if len(mined) else 1,
         "reuse": reuse,
         **_single_findings(study, findings, holders),
     }
-    names = {name: study.catalogue.finding_label(name) for name in findings.names}
-    patterns = PatternList(_tested(study, findings, holders, held_out, weight_of), names)
+    names = {name: _label(study, name) for name in findings.names}
+    patterns = PatternList(_tested(study, findings.names, holders, weight_of), names)
     return Result(len(rows), [patterns], f"Findings that go with {outcome.describe(catalogue)}", summary)
+
+
+def _label(study: Study, code: str) -> str:
+    return Finding.read(code).label(study.catalogue, study.scope.usual_units)
 
 
 def _query(study: Study, names: list[str], utilities: np.ndarray) -> UtilityQuery:
     settings = study.settings
     for finding in set(settings["required"]) - set(names):
-        raise UserError(f"No patient of this cohort has {study.catalogue.finding_label(finding)}.")
+        raise UserError(f"No patient of this cohort has {_label(study, finding)}.")
     required = {names.index(finding) for finding in settings["required"]}
+    # Whoever leaves out a threshold leaves out those beyond it too.
+    left_out = [Finding.read(code) for code in settings["excluded"]]
+    beyond = {(each.variable, level) for each in left_out for level in each.levels(study.catalogue)}
     unwanted = {
-        item for item, name in enumerate(names) if name in settings["excluded"] or not utilities[item]
+        item
+        for item, (variable, _, level) in enumerate(map(Finding.read, names))
+        if (variable, level) in beyond or not utilities[item]
     }
     return UtilityQuery(
         min_utility=settings["min_utility"],
@@ -107,34 +117,23 @@ def _query(study: Study, names: list[str], utilities: np.ndarray) -> UtilityQuer
 
 
 def _tested(
-    study: Study,
-    findings: Findings,
-    holders: Holders,
-    held_out: np.ndarray,
-    weight_of: dict[tuple[int, ...], int | None],
+    study: Study, names: list[str], holders: Holders, weight_of: dict[tuple[int, ...], int | None]
 ) -> list[Pattern]:
-    """Confirmed patterns first, and the strongest evidence first among them."""
-    progress = study.progress("Checking the patterns on other patients", 0.8, 1)
+    item_of = {name: item for item, name in enumerate(names)}
+    variables = [Finding.read(name).variable for name in names]
 
-    def members() -> Iterator[np.ndarray]:
-        for done, items in enumerate(weight_of):
-            progress(done / len(weight_of))
-            yield holders.rows_with(items)
+    def match(parts: tuple[str, ...]) -> np.ndarray:
+        return holders.rows_with([item_of[name] for name in parts])
 
-    evidence = weigh_evidence(study.labels.rows, held_out, members())
-    labels = [study.catalogue.finding_label(name) for name in findings.names]
-    evidence = evidence.assign(
-        folded=adds_nothing([frozenset(items) for items in weight_of], evidence, study.run.check),
-        utility=pd.array(list(weight_of.values()), "Int64"),
-        items=[[findings.names[item] for item in items] for items in weight_of],
-        text=[" + ".join(labels[item] for item in items) for items in weight_of],
-    )
-    best_first = evidence.sort_values(["confirmed", "strength", "text"], ascending=[False, False, True])
-    short_list, itemsets = best_first.index[best_first.confirmed & ~best_first.folded], list(weight_of)
-    listed, event = (holders.rows_with(itemsets[row]) for row in short_list), study.labels.rows.event
-    best_first.loc[short_list, "folded"] = np.array(repeats_stronger(listed, event.to_numpy(bool)), bool)
-    stored = best_first.drop(columns="text").rename(columns={"confirmed": "verdict"})
-    return json.loads(stored.to_json(orient="records", double_precision=6))
+    itemsets = sorted(weight_of, key=lambda items: (len(items), items))
+    claims = [
+        Claim(study.comparison, tuple(names[i] for i in items), tuple(variables[i] for i in items), match)
+        for items in itemsets
+    ]
+    return [
+        {"items": list(claims[number].parts), "utility": weight_of[itemsets[number]], **figures}
+        for number, figures in judge(study, claims)
+    ]
 
 
 def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict[str, Any]:
@@ -144,7 +143,11 @@ def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict
     with_event, without = (
         np.bincount(findings.items[which], minlength=len(findings.names)) for which in (had_event, ~had_event)
     )
-    ranked = np.argsort(-with_event, kind="stable")[:FINDINGS_RANKED]
+    # A variable is shown once, at its commonest step.
+    by_variable: dict[str, int] = {}
+    for item in np.argsort(-with_event, kind="stable").tolist():
+        by_variable.setdefault(Finding.read(findings.names[item]).variable, item)
+    ranked = list(by_variable.values())[:FINDINGS_RANKED]
     commonest = {item: int(with_event[item]) for item in ranked if with_event[item]}
     first = list(commonest)[:FINDINGS_OVERLAPPED]
 
@@ -152,7 +155,7 @@ def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict
         return Measure(int(count), int(count))
 
     def entry(item: int) -> Entry:
-        name = study.catalogue.finding_label(findings.names[item])
+        name = _label(study, findings.names[item])
         return Entry([name, commonest[item], counted(without[item])], commonest[item])
 
     def overlap(one: int) -> Entry:
@@ -180,7 +183,9 @@ def _learned(study: Study, variables: list[str], holders: Holders, training: np.
             "without. Use the catalogue's weights, or widen the cohort."
         )
     study.progress("Learning the weights", 0.2, 0.3)
-    features = features_at(study.snapshot, rows, without=study.labels.outcome.event)
+    features = features_at(
+        study.snapshot, rows, study.labels.outcome.event, treatments=study.settings["treatments"]
+    )
     model = NaiveBayes().fit(features[training], rows.event[training], sample_weight=rows.weight[training])
     contributions = model.scorecard_.explain(features).contributions
     utilities = np.zeros(len(variables), np.int64)

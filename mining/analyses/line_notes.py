@@ -1,0 +1,29 @@
+"""Words what a line of a short list says of itself: its steps, its parts and the published score."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mining.analyses.blocks import Pattern
+
+SYNERGIES = {
+    "more": "Together they do more than their parts predict.",
+    "as_predicted": "Not shown to do more than its parts predict.",
+    "less": "Together they do less than their parts predict.",
+}
+# For a kind's downloads.
+LINE_COLUMNS = {"synergy": "Beside what its parts predict", "adds_to_score": "Adds to the published score"}
+
+
+def line_notes(pattern: Pattern, summary: Mapping[str, Any]) -> list[str]:
+    labels = summary["item_labels"]
+    steps = [
+        f"{labels[step['item']]}, {step['rate']:.0%} of {step['patients']:,}"
+        for step in pattern.get("ladder", [])
+        if step["item"] in labels and step["rate"] is not None
+    ]
+    notes = [f"Steps: {'; '.join(steps)}."] if len(steps) > 1 else []
+    if pattern.get("synergy"):
+        notes.append(SYNERGIES[pattern["synergy"]])
+    if pattern.get("adds_to_score") is not None:
+        notes.append(f"{'Adds' if pattern['adds_to_score'] else 'Not shown to add'} to {summary['score']}.")
+    return notes

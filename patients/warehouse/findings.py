@@ -1,0 +1,96 @@
+"""Findings as thresholds. A finding's code means the same in every hospital, and is worded in its units.
+
+diabetes:yes   ldl:very_high     an answer, or exactly that grade
+ldl>=very_high   sbp<=low        that grade or beyond
+killip_class>=3                  that class or worse
+age>=70
+"""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from patients.catalogue.current import Catalogue
+from patients.catalogue.grades import GRADE_OF
+from patients.catalogue.spelling import unit_label
+from patients.models import Variable
+from patients.records.display import rounded, usual_unit
+from patients.records.entries import AGE
+
+# The ages from which a patient has a finding, each with its distance from normal.
+AGE_STEPS = {50: 1, 60: 1, 70: 2, 80: 3}
+IS, FROM, UP_TO = ":", ">=", "<="
+_SEXES = {"male": "men", "female": "women"}
+
+
+class Finding(NamedTuple):
+    variable: str
+    test: str
+    level: str
+
+    @classmethod
+    def read(cls, code: str) -> "Finding":
+        return cls(*re.split(r"(:|>=|<=)", code, maxsplit=1))
+
+    @classmethod
+    def at(cls, variable: Variable, level: str) -> "Finding":
+        """A grade or a numbered class stands for itself and all beyond it."""
+        if variable.kind == Variable.Kind.NUMBER and GRADE_OF[level]:
+            return cls(variable.key, FROM if GRADE_OF[level] > 0 else UP_TO, level)
+        *milder, worst = variable.levels
+        is_scale = all(code.isdecimal() for code in variable.levels) and variable.distance(worst)
+        return cls(
+            variable.key, FROM if is_scale and level in milder and variable.distance(level) else IS, level
+        )
+
+    @property
+    def code(self) -> str:
+        return "".join(self)
+
+    def levels(self, catalogue: Catalogue) -> list[str]:
+        """The grades or answers that meet it. Not for age."""
+        return _levels(self, catalogue[self.variable])
+
+    def distance(self, catalogue: Catalogue) -> int:
+        if self.variable == AGE:
+            return AGE_STEPS[int(self.level)]
+        return catalogue[self.variable].distance(self.level)
+
+    def label(self, catalogue: Catalogue, units: Mapping[str, str]) -> str:
+        """Such as "LDL cholesterol ≥ 4.9 mmol/L", given the hospital's usual units."""
+        if self.variable == AGE:
+            return f"Age ≥ {self.level}"
+        variable = catalogue[self.variable]
+        if self.test == IS:
+            return variable.finding(self.level)
+        unit = usual_unit(variable, units)
+        amounts = {
+            sex: rounded(variable.in_unit(cut, unit))
+            for sex in sorted(variable.cuts, reverse=True)
+            if (cut := variable.cuts_for(sex, unit).get(self.level)) is not None
+        }
+        if not amounts:
+            return f"{variable.finding(self.level)} or worse"
+        (_, first), *others = amounts.items()
+        text = f"{variable.label} {'≥' if self.test == FROM else '<'} {first} {unit_label(unit)}".strip()
+        if len(amounts) < len(variable.cuts):
+            return f"{text} in {' and '.join(_SEXES.get(sex, 'others') for sex in amounts)}"
+        return text + "".join(f" ({_SEXES.get(sex, 'others')}: {cut})" for sex, cut in others if cut != first)
+
+
+def findings_of(variable: Variable) -> list[Finding]:
+    """One for each abnormal grade or answer."""
+    return [Finding.at(variable, level) for level in variable.levels if variable.distance(level)]
+
+
+def findings_met(variable: Variable, level: str) -> list[Finding]:
+    """A pressure of 165 is both "≥ 140" and "≥ 160"."""
+    return [finding for finding in findings_of(variable) if level in _levels(finding, variable)]
+
+
+def _levels(finding: Finding, variable: Variable) -> list[str]:
+    levels = list(variable.levels)
+    if finding.test == IS or finding.level not in levels:
+        return [finding.level]
+    place = levels.index(finding.level)
+    return levels[place:] if finding.test == FROM else levels[: place + 1]
