@@ -15,6 +15,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from core.charts.cells import cell_text
 from core.charts.chart import Chart
 from core.charts.colours import GREY, GRID, HEATMAP_SCALE, INK, WEIGHT_SCALE
 from core.charts.flow import Flow
@@ -93,6 +94,23 @@ def _draw_plot(figure: Any, plot: Plot) -> None:
         _label_values(strip, plot, is_below=True)
     if plot.has_legend:
         figure.legend(loc="outside upper left", ncols=4, frameon=False)
+    for row, series in enumerate(plot.counts):
+        _write_counts(strip, series, -36 - 22 * row)
+    if plot.shows_values:
+        beside = main.secondary_yaxis("right")
+        beside.set_ticks(plot.series[0].places, [cell_text(value) for value in plot.series[0].values])
+        beside.tick_params(length=0)
+        beside.spines["right"].set_visible(False)
+
+
+def _write_counts(axes: Any, series: Series, top: float) -> None:
+    """A row's name, and under it each count at its place. `top` is in points from the x axis."""
+    under = {"textcoords": "offset points", "va": "top", "annotation_clip": False}
+    axes.annotate(series.name, (0, 0), (-12, top), "axes fraction", color=series.colour, **under)
+    for place, count in zip(series.places, series.values, strict=True):
+        axes.annotate(
+            cell_text(count), (place, 0), (0, top - 10), ("data", "axes fraction"), ha="center", **under
+        )
 
 
 def _number(place: float | str) -> float:
@@ -126,7 +144,7 @@ def _draw_series(axes: Any, plot: Plot, series: Series) -> None:
         **errors,
         elinewidth=0.6,
         linewidth=0.7 if series.shape == "guide" else 1.3,
-        linestyle="none" if series.shape == "points" else "--" if series.is_dashed else "-",
+        linestyle="none" if series.shape == "points" else (0, plot.dashes(series)),
         drawstyle="steps-post" if series.shape == "steps" else "default",
         marker=_MARKERS[series.marker] if has_markers else "",
         markersize=5 if series.shape == "points" else 3,

@@ -3,7 +3,8 @@
 A plot has places along its x axis and values along its y axis; `is_sideways` swaps the two on the page.
 
     survival curve   Series(shape="steps", x=years, has_band=True), with Estimate values
-    forest plot      Series(shape="points") on `labels`, is_sideways, y=Axis(is_log=True), ReferenceLine(1)
+    numbers at risk  a Series(shape="counts", x=years) for each curve
+    forest plot      Series(shape="points") on `labels`, is_sideways, shows_values, y=Axis(is_log=True)
     funnel plot      Series(shape="points", captions=names), and Series(shape="guide") for each limit
     run chart        Series(shape="line") on `labels` or dates, and ReferenceLine(90, name="Target")
     heatmap          a Series(shape="heatmap") for each row, with `labels` for the columns
@@ -20,8 +21,13 @@ from core.charts.colours import BLUE, GREEN, GREY
 from core.statistics.estimate import HIDDEN, Estimate
 
 # A line has a marker at each value and a curve has none. A guide is a thin curve to compare others with.
-Shape = Literal["bars", "line", "curve", "steps", "points", "guide", "heatmap"]
+# Counts are not drawn, but written in a row under the x axis.
+Shape = Literal["bars", "line", "curve", "steps", "points", "guide", "heatmap", "counts"]
 Marker = Literal["circle", "diamond", "triangle-up", "triangle-down"]
+
+COUNTS_HEIGHT = 36  # In pixels, for a row of counts and its name.
+# The lengths of dashes and gaps, in line widths.
+_DASHES = ((4, 2), (1, 1.5), (6, 1.5, 1, 1.5), (9, 3), (4, 1.5, 1, 1.5, 1, 1.5))
 
 
 @dataclass(frozen=True)
@@ -137,6 +143,7 @@ class Plot:
     ends_with_unknown: bool = False  # The last category is "not recorded", so no line leads to it.
     weight_title: str = ""
     fixed_height: int = 0
+    shows_values: bool = False  # On a sideways plot of one series, each value is also written out.
 
     @property
     def height(self) -> int:
@@ -144,8 +151,17 @@ class Plot:
         if self.fixed_height:
             return self.fixed_height
         if self.is_sideways:
-            return 100 + len(self.labels) * (24 + 6 * len(self.series))
-        return 400 if self.has_strip else 340
+            return 100 + len(self.labels) * (46 if self.shows_values else 24 + 6 * len(self.series))
+        return (400 if self.has_strip else 340) + COUNTS_HEIGHT * len(self.counts)
+
+    @property
+    def counts(self) -> list[Series]:
+        return [series for series in self.series if series.shape == "counts"]
+
+    def dashes(self, series: Series) -> tuple[float, ...]:
+        """Nothing for a solid line. Dashed lines of one shape each get a pattern of their own."""
+        names = [other.name for other in self.series if other.is_dashed and other.shape == series.shape]
+        return _DASHES[names.index(series.name) % len(_DASHES)] if series.is_dashed else ()
 
     @property
     def has_strip(self) -> bool:
@@ -158,7 +174,7 @@ class Plot:
     @property
     def has_legend(self) -> bool:
         names = [*(line.name for line in self.lines), *(band.name for band in self.bands)]
-        return not self.is_heatmap and (len(self.series) > 1 or any(names))
+        return not self.is_heatmap and (len(self.series) - len(self.counts) > 1 or any(names))
 
     @property
     def has_values(self) -> bool:
@@ -216,13 +232,13 @@ class Plot:
 
     @property
     def drawn(self) -> list[Series]:
-        """The series, with each line broken before a last category of "not recorded"."""
+        """The series other than counts, with each line broken before a last category of "not recorded"."""
         drawn = []
         for series in self.series:
             if self.ends_with_unknown and series.shape == "line":
                 *known, last = series.values
                 alone = replace(series, values=[None] * len(known) + [last], is_in_legend=False)
                 drawn += [replace(series, values=[*known, None]), alone]
-            else:
+            elif series.shape != "counts":
                 drawn.append(series)
         return drawn

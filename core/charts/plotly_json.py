@@ -8,13 +8,14 @@ from typing import Any
 
 from core.charts.cells import cell_text
 from core.charts.colours import GRID, HEATMAP_SCALE, INK, LIGHT_GREY, WEIGHT_SCALE
-from core.charts.plot import Axis, Plot, Series
+from core.charts.plot import COUNTS_HEIGHT, Axis, Plot, Series
 
 Json = dict[str, Any]
 
 _AXIS = {"gridcolor": GRID, "zerolinecolor": LIGHT_GREY, "automargin": True, "fixedrange": True}
 _LABELLED = {"ticklabelstandoff": 3, "ticklabeloverflow": "allow"}
-_LOOK = {
+_AXIS_HEIGHT = 46  # In pixels, with its title.
+_LOOK: Json = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
     "margin": {"l": 10, "r": 24, "t": 10, "b": 10},
     "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
@@ -109,10 +110,18 @@ def _shape(plot: Plot, series: Series) -> Json:
         "line": {
             "color": series.colour,
             "width": 1 if series.shape == "guide" else 2,
-            "dash": "dash" if series.is_dashed else "solid",
+            "dash": ",".join(f"{2 * length:g}px" for length in plot.dashes(series)) or "solid",
             "shape": "hv" if series.shape == "steps" else "linear",
         },
     }
+    if plot.shows_values:  # Above its point, since a phone has no room for a column beside the plot.
+        values = [_plain(cell_text(value)) for value in series.values]
+        return shape | {
+            "mode": "markers+text",
+            "text": values,
+            "textposition": "top center",
+            "cliponaxis": False,
+        }
     if series.shape != "points" or not series.captions:
         return shape
     sides = ["middle left" if plot.is_in_right_half(x) else "middle right" for x in series.places]
@@ -212,7 +221,21 @@ def _layout(plot: Plot) -> Json:
         }
         for line in plot.lines
     ]
+    if plot.counts:
+        layout["margin"] = _LOOK["margin"] | {"b": _AXIS_HEIGHT + COUNTS_HEIGHT * len(plot.counts)}
+        layout["annotations"] = [each for row in enumerate(plot.counts) for each in _counts(*row)]
     return layout | {"shapes": bands + lines}
+
+
+def _counts(row: int, series: Series) -> list[Json]:
+    """A row's name, and under it each count at its place."""
+    top = -_AXIS_HEIGHT - COUNTS_HEIGHT * row
+    under = {"yref": "paper", "y": 0, "yanchor": "top", "showarrow": False}
+    name = {"text": _plain(series.name), "font": {"color": series.colour}, "yshift": top, "xshift": -20}
+    return [under | name | {"xref": "paper", "x": 0, "xanchor": "left"}] + [
+        under | {"text": _plain(cell_text(count)), "font": {"size": 11}, "x": place, "yshift": top - 16}
+        for place, count in zip(series.places, series.values, strict=True)
+    ]
 
 
 def _across(plot: Plot, axis: str, start: Any, end: Any, name: str) -> Json:

@@ -71,6 +71,13 @@ QUESTIONS = {
             "baseline",
             {"by": "sex"},
         ),
+        Question(
+            "Who lives longer, and why?",
+            "Survival curves for any groups, and hazard ratios that allow for age or whatever you choose.",
+            "activity",
+            "survival",
+            {"by": "sex", "adjust": "age"},
+        ),
     ],
     "Look deeper": [
         Question(

@@ -28,6 +28,7 @@ AGE_BANDS = {
     f"{AGE_EDGES[-1]}_or_over": f"{AGE_EDGES[-1]} or over",
 }
 YES_NO = {NO: NO, YES: YES}
+_EPONYMS = ("Killip", "Dressler", "Mobitz")
 _AT_DISCHARGE = {"discharge_medicines", "discharge_care", "hospital_stay"}
 
 _INDEX = """CREATE OR REPLACE TEMP TABLE first_index AS
@@ -87,7 +88,8 @@ class Column:
     @property
     def name(self) -> str:
         """For the middle of a sentence."""
-        return self.label[0].lower() + self.label[1:] if self.label[1:2].islower() else self.label
+        is_plain = self.label[1:2].islower() and not self.label.startswith(_EPONYMS)
+        return self.label[0].lower() + self.label[1:] if is_plain else self.label
 
     def level_name(self, code: str) -> str:
         """For a heading or a legend: "Female", "Very high", "Diabetes: yes"."""

@@ -17,8 +17,13 @@ OF_THE_PATIENT = {
     "year": "Year",
     "hospital": "Hospital",
 }
-OF_THE_STAY = {"died_in_hospital": "Died in hospital", "died_in_30_days": "Died within 30 days"}
-OUTCOMES = OF_THE_STAY | {"death": "Died at any time", "heart_attack": "Heart attack at any time"}
+DIED_IN_HOSPITAL = "died_in_hospital"
+OUTCOMES = {
+    DIED_IN_HOSPITAL: "Died in hospital",
+    "died_in_30_days": "Died within 30 days",
+    "death": "Died at any time",
+    "heart_attack": "Heart attack at any time",
+}
 _COUNTABLE = (Variable.Kind.NUMBER, Variable.Kind.YES_NO, Variable.Kind.CHOICE)
 
 

@@ -23,6 +23,7 @@ USUAL_ROWS = (
 )
 LEAST_SHARE_RECORDED = 0.1  # For one of the usual rows to be shown.
 MOST_GROUPS = 60
+FEWEST_OUTSIDE = 20
 NOTABLE_DIFFERENCE = 0.1
 ROUNDING = "Counts were rounded to 5, and percentages were worked out from the rounded counts."
 
@@ -44,6 +45,8 @@ def search(study: Study) -> Result:
         groups = groups.among(groups.is_known)
     columns = _worth_showing(study, columns)
     patients = len(columns[0].values)
+    if patients < FEWEST_OUTSIDE and fewest > 1:
+        raise UserError(f"A table from outside a hospital needs {FEWEST_OUTSIDE} patients or more.")
     baseline = describe(columns, groups, fewest, settings["numbers"])
     title = f"Baseline characteristics by {groups.name}" if groups else "Baseline characteristics"
     blocks: list[Any] = [Text(_reading(baseline, groups), patients), baseline.table(title)]

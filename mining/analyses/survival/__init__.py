@@ -1,0 +1,1 @@
+"""Survival curves and adjusted effects: who lives longer, and why."""
