@@ -21,6 +21,7 @@ SUITES: list[str] = [
     "episodes",
     "frequent",
     "classes",
+    "notes",
     "importing",
     "records",
     "reports",

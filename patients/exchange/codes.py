@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from patients.catalogue.built_in import ingredients
 from patients.catalogue.current import Catalogue
 from patients.exchange import columns
 from patients.models.variable import NO, UNKNOWN, YES, Variable
@@ -68,7 +69,7 @@ class Codes:
         """Every class that a medicine belongs to, by its code and by the ingredients in its name."""
         own = self._concepts.get((system, _plain(code)))
         keys = [own.key] if own and system == RXNORM else []
-        for key, known in _table("ingredients.toml").items():
+        for key, known in ingredients().items():
             words = re.findall(r"[a-z]+", f"{code} {description}".casefold())
             is_named = any(
                 word in known["names"] or word.removesuffix("e") in known["names"] for word in words

@@ -8,7 +8,7 @@ from patients.forms.values import CheckedValue, corrections, read_values, show_p
 from patients.records.dates import NO_DATE
 from patients.records.display import value_of
 from patients.records.encounters import RESULTS, Encounter
-from patients.records.entries import CLINIC_VISIT, VISIT, Entry
+from patients.records.entries import CLINIC_VISIT, LETTER, TYPED_NOTE, VISIT, Entry
 from patients.records.errors import InvalidValue, Problem
 from patients.records.moves import move
 from patients.records.placement import place
@@ -16,12 +16,12 @@ from patients.records.record import Record
 from patients.records.validation import plan_changes
 from patients.records.values import LONGEST_NOTE
 
-_NOTE = "note"
-
 
 def values_of_the_day(encounter: Encounter) -> list[Entry]:
-    """An admission's later results are not on its first day's form."""
-    return [entry for entry in encounter.values if entry.day == encounter.when.day]
+    """An admission's later results are not on its first day's form, and a letter has a page of its own."""
+    return [
+        entry for entry in encounter.values if entry.day == encounter.when.day and entry.variable != LETTER
+    ]
 
 
 def _joined(note: str, addition: str) -> str:
@@ -82,7 +82,7 @@ class VisitDraft:
             there = self.record.entries.get(placed.slot)
             if not (there and placed.changes(there)):
                 continue
-            if there.variable != _NOTE:
+            if there.variable != TYPED_NOTE:
                 reading.error = self._already_there(there)
             elif len(joined := _joined(there.text, placed.text)) > LONGEST_NOTE:
                 reading.error = (

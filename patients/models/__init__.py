@@ -1,5 +1,6 @@
 """The app's database models."""
 
+from patients.models.citation import Citation
 from patients.models.cohort import ListedPatient, PatientList, SavedCohort
 from patients.models.feed import Feed, HeldCode, HeldMessage, HeldNumber
 from patients.models.form_layout import FormLayout, Occasion
@@ -12,6 +13,7 @@ from patients.models.variable import Variable
 __all__ = [
     "Batch",
     "Change",
+    "Citation",
     "Delivery",
     "DistinctPair",
     "Feed",

@@ -25,6 +25,8 @@ DATE_FIELDS = (BIRTH, DEATH, *FOLLOW_UP)
 DELETED, MERGED_INTO = "deleted", "merged_into"
 # Fields that happen on a day, as observations do.
 VISIT, AGE, HEART_ATTACK = "visit", "age", "heart_attack"
+# The catalogue's variables for free text: what is typed on a form, and a letter or report that came whole.
+TYPED_NOTE, LETTER = "note", "letter_or_report"
 
 # The text of a VISIT entry.
 CLINIC_VISIT, ADMISSION, FOLLOW_UP_CONTACT = "", "admission", "follow_up"

@@ -15,6 +15,7 @@ from patients.records.times import read_instant, time_entry
 
 OLDEST_AGE = 125
 LONGEST_NOTE = 10_000
+LONGEST_LETTER = 32_000  # It has to fit a spreadsheet's cell in an export.
 _LONGEST = {fields.RECORD_NUMBER: 100, fields.FAMILY_NAME: 200, fields.GIVEN_NAME: 200, fields.DEATH_CODE: 10}
 
 _NUMBER = re.compile(r"(<=|>=|<|>|)\s*([+-]?[\d.,' ]*\d[.,]?(?:[eE][+-]?\d{1,2})?)\s*(.*)", re.DOTALL)
@@ -108,7 +109,8 @@ def read_entry(
         is_unknown = fold_name(typed) in _UNKNOWN
         return time_entry(key, None if is_unknown else read_instant(typed, zone), when)
     if variable.kind == Variable.Kind.TEXT:
-        return Entry(key, *when, _within(LONGEST_NOTE, variable.name, typed.replace("\r\n", "\n")))
+        longest = LONGEST_LETTER if key == fields.LETTER else LONGEST_NOTE
+        return Entry(key, *when, _within(longest, variable.name, typed.replace("\r\n", "\n")))
     synonyms = {
         fold_name(word): choice["code"] for choice in variable.choices for word in choice.get("synonyms", [])
     }

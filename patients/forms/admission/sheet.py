@@ -31,6 +31,7 @@ from patients.records.entries import (
     DEATH_CAUSE,
     DEATH_CAUSES,
     HEART_ATTACK,
+    LETTER,
     Entry,
 )
 from patients.records.follow_ups import FollowUp
@@ -252,6 +253,8 @@ class StageSheet(Sheet):
 
     def _is_shown(self, entry: Entry) -> bool:
         assert self._admission is not None
+        if entry.variable == LETTER:
+            return False
         if stages.stage_of(entry, self._admission, self._catalogue, self._keys) == self.stage:
             return True
         variable = self._catalogue.get(entry.variable)
@@ -326,7 +329,8 @@ class ContactSheet(Sheet):
         data: Mapping[str, Any] | None,
     ) -> None:
         self.contact = contact = follow_up.contact(seen, admission)
-        asked, stored = [HEART_ATTACK, *keys[self.stage]], contact.values if contact else []
+        asked = [HEART_ATTACK, *keys[self.stage]]
+        stored = [entry for entry in contact.values if entry.variable != LETTER] if contact else []
         self.rows = StageRows(hospital, seen, catalogue, asked, contact, stored, data, self.stage)
         today = today_in(hospital.time_zone)
         self.date_attributes, self.due = date_attributes(seen, today), follow_up.due(admission)
