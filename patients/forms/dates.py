@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, time
 
-from core.dates import read_date
+from core.typed_dates import read_date
 from patients.records.dates import EARLIEST_YEAR, ESTIMATED, EXACT, NO_DATE, RELATIVE, UNDATED, When
 from patients.records.entries import Entry
 from patients.records.errors import InvalidValue

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from rapidfuzz.fuzz import ratio
 
-from core.dates import date_or_none
 from core.errors import UserError
+from core.typed_dates import date_or_none
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Hospital

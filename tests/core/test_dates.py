@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from core.dates import read_date
+from core.typed_dates import read_date
 
 
 @pytest.mark.parametrize(

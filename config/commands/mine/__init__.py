@@ -6,10 +6,11 @@ from config.commands.mine.classes import classes
 from config.commands.mine.episodes import episodes
 from config.commands.mine.frequent import itemsets, rules, sequences, star
 from config.commands.mine.notes import notes
+from config.commands.mine.series import series
 from config.commands.mine.trees import trees
 from config.commands.mine.utility import utility
 
 
-@click.group(commands=[classes, episodes, itemsets, notes, rules, sequences, star, trees, utility])
+@click.group(commands=[classes, episodes, itemsets, notes, rules, sequences, series, star, trees, utility])
 def mine() -> None:
     """Run a miner on a file, with no database."""

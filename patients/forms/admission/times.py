@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from core.dates import date_or_none, read_date
+from core.typed_dates import date_or_none, read_date
 from patients.catalogue.spelling import fold_name
 from patients.records import encounters as times
 from patients.records.admission_times import CLOCK_DRIFT
