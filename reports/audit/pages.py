@@ -23,6 +23,7 @@ from reports.audit.peers import PeerRate, Peers
 from reports.audit.query import ALL_YEARS, spelled_period
 from reports.audit.reasons import reason_choices, reasons_of
 from reports.audit.selection import EVERY_ADMISSION, GROUPINGS, Period, Selection, Step
+from reports.audit.signals import Watch
 
 STEPS: tuple[Step, ...] = ("month", "quarter", "year")
 PERIODS_OFFERED: dict[Step, int] = {"quarter": 8, "year": 30}
@@ -136,6 +137,7 @@ def overview(audit: Audit) -> dict[str, Any]:
         "all_cases": cases_link(audit),
         "door_to_wire": spread_of(audit, DELAYS["door_to_wire"]),
         "deaths": deaths.deaths_of(audit),
+        "signals": Watch(audit).signals,
     }
 
 
@@ -176,6 +178,8 @@ def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
     for kind, model, rows in kinds:
         total, comparison = deaths.deaths_of(audit, rows), peers.compare_deaths(rows, model)
         shown = [charts.deaths_over_time(audit, kind, rows, step)] if total.scored else []
+        watch = Watch(audit, kind, rows)
+        shown += filter(None, [watch.chart(DEATHS[kind])])
         if comparison:
             title = f"{DEATHS[kind]}: hospitals compared"
             shown.insert(0, charts.funnel_chart(peers, comparison, title, ("care-deaths",), deaths=kind))
@@ -185,6 +189,7 @@ def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
                 "title": DEATHS[kind],
                 "model": model,
                 "deaths": total,
+                "signals": watch.signals,
                 "reading": _reading(total.ratio),
                 "position": comparison.position(peers.own) if comparison and peers.own else "",
                 "is_newer_than_peers": peers.is_older_than(model),

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from reports.audit.deaths import Deaths, deaths_of, rows_at_30_days
+from reports.audit.deaths import IN_HOSPITAL, Deaths, deaths_of, rows_at_30_days
 from reports.audit.delays import DELAYS, Spread, spread_by_group, spread_of
 from reports.audit.engine import Audit, Counts
 from reports.audit.indicators import INDICATORS, STATES, Indicator
 from reports.audit.peers import Peers
 from reports.audit.reasons import count_reasons
 from reports.audit.selection import Step
+from reports.audit.signals import Watch
 
 
 def counts_data(counts: Counts) -> dict[str, Any]:
@@ -87,7 +88,13 @@ def delays_data(audit: Audit) -> list[dict[str, Any]]:
 
 def mortality_data(audit: Audit) -> dict[str, Any]:
     scored = rows_at_30_days(audit)
+    watched = {"in_hospital": IN_HOSPITAL} | ({"at_30_days": scored[1]} if scored else {})
     return {
+        "signals": [
+            {"deaths_of": kind, "hospital": signal.hospital_id, **signal.run._asdict()}
+            for kind, rows in watched.items()
+            for signal in Watch(audit, kind, rows).signals
+        ],
         "in_hospital": deaths_data(deaths_of(audit)),
         "at_30_days": deaths_data(deaths_of(audit, scored[1])) if scored else None,
         "model": scored[0].pk if scored else None,

@@ -12,6 +12,7 @@ urlpatterns = [
     path("care/delays/", views.delays, name="care-delays"),
     path("care/delays/<slug:key>/", views.delays, name="care-delay"),
     path("care/deaths/", views.deaths, name="care-deaths"),
+    path("care/signals/", views.signals, name="care-signals"),
     path("care/cases/", views.cases, name="care-cases"),
     path(_ADMISSION, views.admission_panel, name="admission-indicators"),
     path(f"{_ADMISSION}<slug:indicator_key>/reason/", views.reason, name="care-reason"),

@@ -82,6 +82,21 @@ def deaths(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
+def signals(request: HttpRequest) -> HttpResponse:
+    """The panel on Today. It is empty where there is no recent signal."""
+    from patients.warehouse.refresh import SnapshotNotReady
+    from reports.audit.engine import open_audit
+    from reports.audit.signals import RECENT_DAYS, recent_signals
+
+    try:
+        with open_audit(scope_of(request, Use.CHARTS)) as audit:
+            context = {"audit": audit, "signals": recent_signals(audit), "days": RECENT_DAYS}
+    except SnapshotNotReady:
+        return render(request, "audit/signals_later.html")
+    return render(request, "audit/signals.html", context | {"what": "Deaths in hospital"})
+
+
+@require_safe
 def cases(request: HttpRequest) -> HttpResponse:
     from reports.audit.cases import PARAMETERS, Cases
     from reports.audit.charts import link

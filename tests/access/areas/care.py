@@ -17,6 +17,7 @@ def rows(cast):
         Url("care-delays", get=ANY_STAFF),
         Url("care-delay", "door_to_wire", query={"hospital": "all"}, get=SITE_ADMIN),
         Url("care-deaths", query=here, get=charts, shows={"/care/cases/": CLINICIAN}),
+        Url("care-signals", query=here, get=charts),
         Url("care-cases", query=missed, get=ANY_CLINICIAN, shows={"Varnek": CLINICIAN}),
         Url("care-cases", query=missed | here, get=CLINICIAN),
         Url(

@@ -1,0 +1,1 @@
+"""What is changing: trend, season and forecast, the effect of a change, and the CUSUM."""
