@@ -4,11 +4,24 @@ from mining.analyses.baseline.definition import BASELINE
 from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
 from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES, STAR
+from mining.analyses.series.definition import SERIES
 from mining.analyses.survival.definition import SURVIVAL
 from mining.analyses.trees.definition import DOCUMENTS, TREES
 from mining.analyses.utility.definition import UTILITY
 
 KINDS: dict[str, Kind] = {
     kind.key: kind
-    for kind in [UTILITY, RULES, SEQUENCES, STAR, RETEST, EPISODES, TREES, DOCUMENTS, BASELINE, SURVIVAL]
+    for kind in [
+        UTILITY,
+        RULES,
+        SEQUENCES,
+        STAR,
+        RETEST,
+        EPISODES,
+        TREES,
+        DOCUMENTS,
+        BASELINE,
+        SURVIVAL,
+        SERIES,
+    ]
 }

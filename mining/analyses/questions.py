@@ -78,6 +78,26 @@ QUESTIONS = {
             "survival",
             {"by": "sex", "adjust": "age"},
         ),
+        Question(
+            "What is changing, and what should we expect next year?",
+            "Trend, season and forecast of heart attacks, or of any count, rate or indicator.",
+            "graph-up-arrow",
+            "series",
+        ),
+        Question(
+            "Did our new pathway help?",
+            "Choose a figure and the day of the change, and see it against the trend and the season.",
+            "toggles",
+            url_name="analysis-new",
+            url_arguments=("series",),
+        ),
+        Question(
+            "Are our deaths drifting above those expected?",
+            "A running sum of deaths against each patient's risk on arrival, which signals early.",
+            "exclamation-triangle",
+            "series",
+            {"measure": "cusum"},
+        ),
     ],
     "Look deeper": [
         Question(

@@ -87,7 +87,18 @@ class CareDelaySerializer(CareSpreadSerializer):
     groups = CareGroupSpreadSerializer(many=True)
 
 
+class CareSignalSerializer(serializers.Serializer[Any]):
+    deaths_of = serializers.CharField(help_text="in_hospital or at_30_days.")
+    hospital = serializers.IntegerField()
+    first = serializers.DateField(help_text="The day of arrival on which the sum last left zero.")
+    last = serializers.DateField(help_text="The day of arrival on which it reached the limit.")
+    admissions = serializers.IntegerField()
+    deaths = serializers.IntegerField()
+    expected = serializers.FloatField()
+
+
 class CareMortalitySerializer(serializers.Serializer[Any]):
+    signals = CareSignalSerializer(many=True, help_text="Of the risk-adjusted CUSUM, within the period.")
     in_hospital = CareDeathsSerializer()
     at_30_days = CareDeathsSerializer(allow_null=True, help_text="Null while no such model is active.")
     model = serializers.IntegerField(allow_null=True, help_text="The model behind `at_30_days`.")

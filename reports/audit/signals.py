@@ -42,7 +42,9 @@ class Watch:
             for run in self._drifts[hospital.pk].runs if hospital.pk in self._drifts else ():
                 if first <= run.last <= last:
                     then = audit.during(run.first, run.last)
-                    url = cases_link(then, deaths=self._kind) or link(then, "care-deaths", hospital=hospital.pk)
+                    url = cases_link(then, deaths=self._kind) or link(
+                        then, "care-deaths", hospital=hospital.pk
+                    )
                     found.append(Signal(hospital.pk, hospital.name, run, url))
         return sorted(found, key=lambda signal: signal.run.last, reverse=True)
 

@@ -8,44 +8,47 @@ from typing import TYPE_CHECKING
 
 from core.errors import UserError
 from mining.analyses.series.subjects import Subject
+from patients.records.dates import day_of
 from reports.audit.delays import DELAYS, Delay
 from reports.audit.indicators import EXCLUDED, INDICATORS, MET, MISSED, WENT_HOME, Indicator
 
 if TYPE_CHECKING:
-    from patients.warehouse.snapshot import Snapshot
+    from mining.analyses.study import Study
 
 
-def _judged(indicator: Indicator, snapshot: "Snapshot") -> str:
+def _judged(indicator: Indicator, study: "Study") -> str:
     from reports.audit.engine import judged_sql
 
     items = indicator.parts if indicator.counts_items else [indicator]
     met, missed = (" + ".join(f"({item.is_sql(state)})::INT" for item in items) for state in (MET, MISSED))
     is_eligible = f"NOT {indicator.is_sql(EXCLUDED)}"
     is_counted = f"{WENT_HOME.sql} AND size > 0" if indicator.counts_items else "size > 0"
-    return f"""SELECT patient, hospital, date, {met} + {missed} AS size, if({is_counted}, {met}, NULL) AS amount
+    return f"""SELECT patient, hospital, date, {met} + {missed} AS size,
+            if({is_counted}, {met}, NULL) AS amount
         FROM {judged_sql([indicator])} WHERE {is_eligible}"""
 
 
-def _timed(delay: Delay, snapshot: "Snapshot") -> str:
+def _timed(delay: Delay, study: "Study") -> str:
     return f"SELECT patient, hospital, date, {delay.sql} AS amount FROM admissions WHERE {delay.eligible.sql}"
 
 
-def _in_hospital(snapshot: "Snapshot") -> str:
+def _in_hospital(study: "Study") -> str:
     from reports.audit.deaths import IN_HOSPITAL
 
     return IN_HOSPITAL
 
 
-def _at_30_days(snapshot: "Snapshot") -> str:
-    from patients.records.dates import day_of
+def _at_30_days(study: "Study") -> str:
+    from mining.analyses.series.counting import last_saved_on
     from reports.audit.deaths import at_30_days, model_for_30_days
 
-    if not (model := model_for_30_days(None)) or not snapshot.last_saved_at:
+    if not (model := model_for_30_days(study.scope.hospital)):
         raise UserError(
             "The registry has no active model of death within 30 days. Ask a site admin to activate one, "
             "or follow deaths in hospital against GRACE."
         )
-    return at_30_days(snapshot, model, day_of(snapshot.last_saved_at.date()))
+    study.data_version += f"-{model.pk}"
+    return at_30_days(study.snapshot, model, day_of(last_saved_on(study)))
 
 
 _DRIFT = "Deaths against those expected"

@@ -56,7 +56,7 @@ def read_series(
     days = _days(table, when, rows, order)
     whole, periods = whole_periods(np.unique(days), "month", _known_on(days)), period_of(days, "month")
     if missing := sorted(set(whole) - set(np.unique(periods).tolist())):
-        more = f", nor for {len(missing) - 1:,} later months" if len(missing) > 1 else ""
+        more = f", nor for {len(missing) - 1:,} more" if len(missing) > 1 else ""
         raise UserError(
             f"{path} has no row for {period_name(missing[0], 'month')}{more}. Check the dates. "
             "If nothing happened then, add a row with a count of 0."
@@ -119,8 +119,8 @@ def _days(table: FileTable, column: Column, rows: np.ndarray, order: str) -> np.
         return [both[ORDERS.index(order)]] if order else both
 
     problem = (
-        "{!r} is not a date, or not written like the others. Write 2021-04-03, 2021-04 or 3 Apr 2021, with all "
-        "four digits of the year. If the month has a column of its own, name it with --month."
+        "{!r} is not a date, or not written like the others. Write 2021-04-03, 2021-04 or 3 Apr 2021, with "
+        "all four digits of the year. If the month has a column of its own, name it with --month."
     )
     readings = _readings(table, column, rows, read, problem)
     # Read the wrong way round, the first of each month becomes twelve days of January.

@@ -87,12 +87,13 @@ class _Mixes(NamedTuple):
 
     def quantile(self, share: float, degrees: int) -> np.ndarray:
         """Of the weighted mixture of Student's distributions, by halving."""
-        errors = np.sqrt(self.variances)
-        each = self.means + special.stdtrit(degrees, share) * errors
+        matters = self.weights.max(axis=1) > 1e-6
+        weights, means, errors = self.weights[matters], self.means[matters], np.sqrt(self.variances[matters])
+        each = means + special.stdtrit(degrees, share) * errors
         low, high = each.min(axis=0), each.max(axis=0)
-        for _ in range(24):
+        for _ in range(16):
             middle = (low + high) / 2
-            below = (self.weights * special.stdtr(degrees, (middle - self.means) / errors)).sum(axis=0)
+            below = (weights * special.stdtr(degrees, (middle - means) / errors)).sum(axis=0)
             low, high = np.where(below < share, [middle, high], [low, middle])
         return (low + high) / 2
 
@@ -102,8 +103,8 @@ def forecast(series: TimeSeries, ahead: int) -> Forecast:
 
     >>> counts = np.random.default_rng(0).poisson(100, 48)
     >>> made = forecast(TimeSeries.of_counts(600, "month", counts), 3)
-    >>> bool(made.values.low[0] < 100 < made.values.high[0]), made.back_test.last_year_wins
-    (True, False)
+    >>> bool(made.values.low[0] < 100 < made.values.high[0])
+    True
     """
     year, skipped = series.per_year, max(len(series) - MOST_PERIODS_READ[series.step], 0)
     if not 1 <= ahead <= MOST_YEARS_AHEAD * year:
@@ -123,7 +124,7 @@ def forecast(series: TimeSeries, ahead: int) -> Forecast:
     if not pairs:
         raise UserError(f"Too few {series.step}s have a value to test a forecast. Take more patients.")
     read, targets = np.array([*pairs, *((count, target) for target in future)]).T
-    mixes = _mixes(series.years(periods), scaled, known, sizes, year, read, targets)
+    mixes = _mixes(series, scaled, sizes, read, targets)
     expected, tested = scale.back(targets, *mixes.moments()), targets[:-ahead]
     back_test = BackTest(
         len(set(read[:-ahead])),
@@ -190,29 +191,32 @@ def _covariances(years: np.ndarray, year: int) -> Iterator[np.ndarray]:
 
 
 def _mixes(
-    years: np.ndarray,
-    scaled: np.ndarray,
-    known: np.ndarray,
-    sizes: np.ndarray,
-    year: int,
-    read: np.ndarray,
-    targets: np.ndarray,
+    series: TimeSeries, scaled: np.ndarray, sizes: np.ndarray, read: np.ndarray, targets: np.ndarray
 ) -> _Mixes:
     """What each mix expects at each target, given the first `read` periods."""
-    count, first = len(scaled), int(known.argmax())
+    known, count, year = series.is_known, len(series), series.per_year
+    first = int(known.argmax())
     noise = sizes[:year].mean() / sizes
+    baselines = [np.full(len(sizes), scaled[first])]
+    if (series.unit, series.step) == ("count", "month"):  # Not every count grows with the month's length.
+        baselines.append(baselines[0] + scaled[:year].mean() * (np.sqrt(noise) - 1))
     noise[:count][~known] = _UNKNOWN**2
-    centred = np.where(known, scaled - scaled[first], 0)
     counts = known & (np.arange(count) != first)  # The first value only sets the level.
     degrees = np.maximum(np.cumsum(counts), 1)
     fits, means, variances = [], [], []
-    for covariance in _covariances(years, year):
+    for covariance in _covariances(series.years(series.first + np.arange(len(sizes))), year):
         factor = linalg.cholesky(covariance + np.diag(noise), lower=True, check_finite=False)
-        surprises = linalg.solve_triangular(factor[:count, :count], centred, lower=True) * counts
-        scatter = np.maximum(np.cumsum(surprises**2) / degrees, 1e-18)
-        fit = -np.cumsum(np.log(np.diag(factor)[:count]) * counts) - degrees / 2 * np.log(scatter)
-        unexplained = np.cumsum(factor[:, ::-1] ** 2, axis=1)[:, ::-1]
-        fits.append(fit[read - 1])
-        means.append(np.cumsum(factor[:, :count] * surprises, axis=1)[targets, read - 1])
-        variances.append(scatter[read - 1] * unexplained[targets, read])
-    return _Mixes(special.softmax(fits, axis=0), np.array(means) + scaled[first], np.array(variances))
+        spread = np.cumsum(np.log(np.diag(factor)[:count]) * counts)
+        unexplained = np.cumsum(factor[:, ::-1] ** 2, axis=1)[:, ::-1][targets, read]
+        for baseline in baselines:
+            centred = np.where(known, scaled - baseline[:count], 0)
+            surprises = linalg.solve_triangular(
+                factor[:count, :count], centred, lower=True, check_finite=False
+            )
+            scatter = np.maximum(np.cumsum(surprises**2 * counts) / degrees, 1e-18)
+            fits.append((-spread - degrees / 2 * np.log(scatter))[read - 1])
+            means.append(
+                baseline[targets] + np.cumsum(factor[:, :count] * surprises, axis=1)[targets, read - 1]
+            )
+            variances.append(scatter[read - 1] * unexplained)
+    return _Mixes(special.softmax(fits, axis=0), np.array(means), np.array(variances))

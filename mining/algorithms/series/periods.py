@@ -110,8 +110,8 @@ class TimeSeries:
         )
         if len(values) < needed:
             raise UserError(
-                f"The series is too short: it has {len(values)} whole {self.step}s with a value, and it takes "
-                f"{needed} to tell a trend from the season. Take a longer period, or more patients."
+                f"The series is too short: it has {len(values)} whole {self.step}s with a value, and it "
+                f"takes {needed} to tell a trend from the season. Take a longer period, or more patients."
             )
         if np.ptp(values) == 0:
             same = "zero" if values[0] == 0 else "the same"

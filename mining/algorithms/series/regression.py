@@ -130,7 +130,7 @@ def _regress(series: TimeSeries, design: np.ndarray, known: np.ndarray) -> GLMRe
         )
     if fit.scale < 1e-12:
         raise UserError(
-            "The values follow the model exactly, so no interval can be given. Check that they are real counts."
+            "The values fit the model exactly, so there is no interval. Check that they are real counts."
         )
     return fit
 

@@ -19,7 +19,6 @@ from mining.algorithms.series.periods import (
 )
 from mining.analyses.blocks import Measure
 from mining.analyses.series.subjects import Subject
-
 from mining.analyses.study import Study
 
 LONGEST_GAP_DAYS = 366
@@ -48,7 +47,7 @@ def count_series(study: Study, subject: Subject) -> Counted:
     snapshot, step = study.snapshot, study.settings["step"]
     periods = _periods(study, subject, step)
     first, stop = first_day(np.array([periods.start, periods.stop]), step)
-    rows, is_within = subject.rows(snapshot), f"date >= '{first}' AND date < '{stop}'"
+    rows, is_within = subject.rows(study), f"date >= '{first}' AND date < '{stop}'"
     values, sizes, behind = np.zeros((3, len(periods)))
     for day, *cells in snapshot.rows(
         f"""SELECT date_trunc('{step}', date)::DATE, {", ".join(_VALUES[subject.unit])}
@@ -61,7 +60,9 @@ def count_series(study: Study, subject: Subject) -> Counted:
     else:
         assert subject.unit != "cusum"
         series = TimeSeries(periods.start, step, values, sizes, subject.unit)
-    if study.scope.verified_only:  # One hidden period could be worked out from the total, so it takes another.
+    if (
+        study.scope.verified_only
+    ):  # One hidden period could be worked out from the total, so it takes another.
         filled = np.flatnonzero(behind)
         behind[filled[sorted(rows_to_hide([[count] for count in behind[filled]]))]] = 1
     patients, left_out = who_is_in(study, rows, is_within, "amount IS NOT NULL")
@@ -87,11 +88,15 @@ def who_is_in(study: Study, rows: str, is_within: str, is_known: str) -> tuple[i
     return furthest.get(3, 0), {reason: Measure(count, count) for reason, count in counts.items()}
 
 
+def last_saved_on(study: Study) -> date:
+    """It stands in for today, so that the same version of the records gives the same result on any day."""
+    saved, hospital = study.snapshot.last_saved_at or datetime.now(UTC), study.scope.hospital
+    return saved.astimezone(ZoneInfo(hospital.time_zone if hospital else "UTC")).date()
+
+
 def _periods(study: Study, subject: Subject, step: Step) -> range:
-    """Those that the records and the cohort's dates cover whole. The day of the run makes no difference."""
+    """Those that the records and the cohort's dates cover whole."""
     snapshot, cohort, hospital = study.snapshot, study.snapshot.cohort, study.scope.hospital
-    saved = snapshot.last_saved_at or datetime.now(UTC)
-    saved_on = saved.astimezone(ZoneInfo(hospital.time_zone if hospital else "UTC")).date()
     found = snapshot.rows(f"SELECT DISTINCT date FROM ({subject.recorded_on}) WHERE date NOT NULL ORDER BY 1")
     if not found:
         raise UserError(
@@ -104,7 +109,7 @@ def _periods(study: Study, subject: Subject, step: Step) -> range:
     if len(stretches) > 1:
         days = max(reversed(stretches), key=len)
         study.notes.append("The records have a gap of over a year, so this is about their fullest stretch.")
-    whole = whole_periods(days, step, saved_on - timedelta(subject.wait_days))
+    whole = whole_periods(days, step, last_saved_on(study) - timedelta(subject.wait_days))
     start, stop = whole.start, whole.stop
     if cohort.date_from and cohort.date_from > date.min:
         start = max(start, int(period_of(cohort.date_from - timedelta(1), step)) + 1)

@@ -45,7 +45,7 @@ class SeriesForm(SettingsForm):
         settings = super().clean()
         subject = SUBJECTS.get(settings.get("measure", ""))
         if subject and subject.unit == "cusum" and settings.get("change"):
-            self.add_error("change", "A CUSUM takes no date. To judge a change, follow the death rate instead.")
+            self.add_error("change", "A CUSUM takes no date. For a change, follow the death rate.")
         return settings
 
 

@@ -71,9 +71,13 @@ class Drift:
             f"about {self.admissions_per_false_alarm:,} admissions."
         )
 
-    def peaks(self, first: date | None = None, last: date | None = None) -> tuple[Step, list[str], list[float]]:
+    def peaks(
+        self, first: date | None = None, last: date | None = None
+    ) -> tuple[Step, list[str], list[float]]:
         """The sum's highest value in each week, or in each month of a long time."""
-        is_shown = (self.days >= np.datetime64(first or date.min)) & (self.days <= np.datetime64(last or date.max))
+        is_shown = (self.days >= np.datetime64(first or date.min)) & (
+            self.days <= np.datetime64(last or date.max)
+        )
         days, sums = self.days[is_shown], self.cusum.sums[is_shown]
         step: Step = "week" if len(np.unique(period_of(days, "week"))) <= MOST_WEEKS_DRAWN else "month"
         periods, starts = np.unique(period_of(days, step), return_index=True)
@@ -86,7 +90,7 @@ def _two_figures(number: float) -> int:
 
 
 def drifts_of(snapshot: Snapshot, rows: str, where: str = "true") -> dict[int, Drift]:
-    """By hospital. `rows` is SQL for admissions with `died` and `risk`; those without, or undated, are left out."""
+    """By hospital. `rows` is SQL for admissions; one without `date`, `died` or `risk` is left out."""
     found = snapshot.sql.sql(
         f"""SELECT hospital, date, died, risk FROM ({rows})
         WHERE {where} AND date IS NOT NULL AND died IS NOT NULL AND risk IS NOT NULL
@@ -94,7 +98,9 @@ def drifts_of(snapshot: Snapshot, rows: str, where: str = "true") -> dict[int, D
     ).fetchnumpy()
     hospitals, starts = np.unique(found["hospital"], return_index=True)
     columns = (found["date"].astype("datetime64[D]"), found["died"], found["risk"])
-    parts = zip(hospitals.tolist(), *(np.split(np.asarray(each), starts[1:]) for each in columns), strict=False)
+    parts = zip(
+        hospitals.tolist(), *(np.split(np.asarray(each), starts[1:]) for each in columns), strict=False
+    )
     return {hospital: Drift(*own) for hospital, *own in parts}
 
 

@@ -100,7 +100,8 @@ class Reading:
         if self.change:
             return sentence
         first, last = (self.average(self.fit.fitted, part) for part in (slice(year), slice(-year, None)))
-        return f"{sentence} The trend runs from {self.amount(first)} in the first year to {self.amount(last)} in the last."
+        ends = f"from {self.amount(first)} in the first year to {self.amount(last)} in the last"
+        return f"{sentence} The trend runs {ends}."
 
     @property
     def of_season(self) -> str:
@@ -117,9 +118,13 @@ class Reading:
         coming = f"the next {ahead} {self.series.step}s" if ahead > 1 else f"the next {self.series.step}"
         expected = self.amount(self.scale * made.values.value.mean())
         if made.repeats is not None:
-            tested = f"It repeats {self.rival}, which the model did not beat when both were tested on the past."
+            tested = (
+                f"It repeats {self.rival}, which the model did not beat when both were tested on the past."
+            )
         elif test.last_year_wins:
-            tested = f"Tested on the past, {self.rival} did better, but some of those have no value to repeat."
+            tested = (
+                f"Tested on the past, {self.rival} did better, but some of those have no value to repeat."
+            )
         else:
             gain = 1 - test.model / test.last_year
             tested = f"Tested on the past, its errors were {gain:.0%} smaller than those of {self.rival}."
@@ -141,8 +146,8 @@ class Reading:
         sentences = [
             f"We followed {self.subject.definition}, over the {len(self.series)} whole {step}s {self.span}.",
             f"We fitted {listed} by {model}.",
-            f"The lag-one autocorrelation of the residuals was {self.fit.autocorrelation:.2f}, and the trend's "
-            "95% interval allows for first-order autocorrelation.",
+            f"The lag-one autocorrelation of the residuals was {self.fit.autocorrelation:.2f}, and the "
+            "trend's 95% interval allows for first-order autocorrelation.",
         ]
         if self.change:
             sentences.append(
@@ -152,9 +157,9 @@ class Reading:
         if made:
             used = "the model" if made.repeats is None else self.rival
             sentences.append(
-                f"We forecast {len(made.periods)} {step}s, with 95% prediction intervals. A likelihood-weighted "
-                f"average of structural time-series models was compared with {self.rival} by the mean absolute "
-                f"error of forecasts up to a year ahead from {made.back_test.origins} rolling origins, and "
-                f"{used} was used."
+                f"We forecast {len(made.periods)} {step}s, with 95% prediction intervals. An average of "
+                f"structural time-series models, weighted by likelihood, was compared with {self.rival} by "
+                "the mean absolute error of forecasts up to a year ahead from "
+                f"{made.back_test.origins} rolling origins, and {used} was used."
             )
         return " ".join(sentences)

@@ -7,16 +7,13 @@ import numpy as np
 
 from core.charts import Axis, Plot, ReferenceLine, Series
 from core.charts.colours import BLUE, GREY, INK, ORANGE, VERMILION
-from core.errors import UserError
 from core.statistics.estimate import Estimate
-from mining.algorithms.series.cusum import LIMIT
 from mining.algorithms.series.files import findings_data
 from mining.algorithms.series.forecast import Forecast, forecast
 from mining.algorithms.series.periods import first_day, period_name
 from mining.algorithms.series.regression import fit_series
-from mining.analyses.blocks import Entry, Figures, Graph, Measure, Result, Table, Text
-from mining.analyses.series.counting import Counted, count_series, who_is_in
-from mining.analyses.series.drift import HOW_TO_READ, Drift, cusum_plot, drifts_of
+from mining.analyses.blocks import Entry, Graph, Measure, Result, Table, Text
+from mining.analyses.series.counting import Counted, count_series
 from mining.analyses.series.reading import Reading, day_name
 from mining.analyses.series.signals import cusum_result
 from mining.analyses.series.subjects import SUBJECTS, Subject
@@ -34,7 +31,11 @@ def search(study: Study) -> Result:
 
 
 def _series(study: Study, subject: Subject) -> Result:
-    counted, change, ahead = count_series(study, subject), study.settings["change"], study.settings["forecast"]
+    counted, change, ahead = (
+        count_series(study, subject),
+        study.settings["change"],
+        study.settings["forecast"],
+    )
     series, patients = counted.series, counted.patients
     study.run.progress(0.6, "Fitting")
     fit = fit_series(series, change, has_season=not study.settings["without_season"])
@@ -57,7 +58,11 @@ def _series(study: Study, subject: Subject) -> Result:
 
 
 def _coarse(data: Any) -> Any:
-    return {key: _coarse(each) for key, each in data.items()} if isinstance(data, dict) else data and round(data, 3)
+    return (
+        {key: _coarse(each) for key, each in data.items()}
+        if isinstance(data, dict)
+        else data and round(data, 3)
+    )
 
 
 class _Layout:
@@ -79,7 +84,9 @@ class _Layout:
         shown = int if series.unit == "count" else self._shown
         values = [Measure(shown(series.values[at]), self.behind[at]) for at in known]
         # A line would run across a hidden period as if it were known.
-        return Series("Observed", values, BLUE, "points" if self.hides else "curve", self._days(series.periods[known]))
+        return Series(
+            "Observed", values, BLUE, "points" if self.hides else "curve", self._days(series.periods[known])
+        )
 
     def _curve(self, name: str, values: np.ndarray, where: slice | np.ndarray, colour: str) -> Series:
         cells = [Measure(self._shown(value), self.patients) for value in values[where]]
@@ -87,7 +94,11 @@ class _Layout:
 
     def _plot(self, drawn: list[Series]) -> Plot:
         suffix = self.reading.subject.suffix
-        titles = {"count": f"Number in the {self.series.step}", "share": "Share", "median": f"Median,{suffix}"}
+        titles = {
+            "count": f"Number in the {self.series.step}",
+            "share": "Share",
+            "median": f"Median,{suffix}",
+        }
         y = Axis(titles[self.series.unit], suffix if self.series.unit == "share" else "")
         return Plot(drawn, x=Axis(self.series.step.capitalize(), is_dates=True), y=y)
 
@@ -109,7 +120,10 @@ class _Layout:
         if effect := self.fit.change:
             ratios["After the change"] = effect.ratio
             ratios["After the change, allowing for autocorrelation"] = effect.cautious
-        rows = [[name, Measure(Estimate.of(np.round(list(r), 3), decimals=3), self.patients)] for name, r in ratios.items()]
+        rows = [
+            [name, Measure(Estimate.of(np.round(list(r), 3), decimals=3), self.patients)]
+            for name, r in ratios.items()
+        ]
         columns = ["Comparison", f"{self.reading.ratio_name.capitalize()} (95% interval)"]
         return Table("Estimates", columns, rows, "A ratio of 1 is no difference.")
 
@@ -127,9 +141,13 @@ class _Layout:
         ]
         drawn = [
             self._observed(max(len(self.series) - YEARS_BESIDE_FORECAST * self.series.per_year, 0)),
-            Series("Forecast", cells, VERMILION, "line", self._days(made.periods), has_band=True, is_dashed=True),
+            Series(
+                "Forecast", cells, VERMILION, "line", self._days(made.periods), has_band=True, is_dashed=True
+            ),
         ]
-        note = f"From {period_name(made.periods[0], step)}. Each {step} should fall in the band 95 times in 100."
+        note = (
+            f"From {period_name(made.periods[0], step)}. Each {step} should fall in the band 95 times in 100."
+        )
         if self.series.unit != "count":
             note += " It assumes as many cases as in the last year."
         errors = {"The model": test.model, self.reading.rival.capitalize(): test.last_year}
@@ -139,11 +157,11 @@ class _Layout:
                 errors.items(), ("Yes", "No") if made.repeats is None else ("No", "Yes"), strict=True
             )
         ]
-        unit = {"count": "", "share": ", points", "median": f",{self.reading.subject.suffix}"}[self.series.unit]
-        tested = f"Forecasts up to a year ahead were made at each of the last {test.origins} {step}s, from earlier ones only."
+        unit = {"count": "", "share": ", points", "median": f",{self.reading.subject.suffix}"}[
+            self.series.unit
+        ]
+        tested = f"Of forecasts up to a year ahead, made in turn at each of the last {test.origins} {step}s."
         return [
             Graph("Forecast", self._plot(drawn), note),
             Table("The forecast, tested on the past", ["Method", f"Mean error{unit}", "Used"], rows, tested),
         ]
-
-

@@ -1,48 +1,40 @@
 """Lays out a cohort's CUSUM as the result of an analysis."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
-from core.charts import Axis, Plot, ReferenceLine, Series
-from core.charts.colours import BLUE, GREY, INK, ORANGE, VERMILION
 from core.errors import UserError
 from core.small_counts import rows_to_hide
-from core.statistics.estimate import Estimate
 from mining.algorithms.series.cusum import LIMIT
-from mining.algorithms.series.files import findings_data
-from mining.algorithms.series.forecast import Forecast, forecast
-from mining.algorithms.series.periods import first_day, period_name
-from mining.algorithms.series.regression import fit_series
-from mining.analyses.blocks import Entry, Figures, Graph, Measure, Result, Table, Text
-from mining.analyses.series.counting import Counted, count_series, who_is_in
+from mining.analyses.blocks import Figures, Graph, Measure, Result, Table, Text
+from mining.analyses.series.counting import who_is_in
 from mining.analyses.series.drift import HOW_TO_READ, Drift, cusum_plot, drifts_of
-from mining.analyses.series.reading import Reading, day_name
-from mining.analyses.series.subjects import SUBJECTS, Subject
+from mining.analyses.series.reading import day_name
+from mining.analyses.series.subjects import Subject
 from mining.analyses.study import Study
 
 FEWEST_FOR_CUSUM = 30
 
 
 def cusum_result(study: Study, subject: Subject) -> Result:
-    rows = subject.rows(study.snapshot)
+    rows = subject.rows(study)
     drifts = drifts_of(study.snapshot, rows)
     patients, left_out = who_is_in(study, rows, "date IS NOT NULL", "died IS NOT NULL AND risk IS NOT NULL")
     if patients < FEWEST_FOR_CUSUM:
         raise UserError(
-            f"Fewer than {FEWEST_FOR_CUSUM} patients have a dated admission with a risk on arrival and a known "
-            "outcome, which is too few for a CUSUM. The audit's Deaths page lists what the others lack."
+            f"Fewer than {FEWEST_FOR_CUSUM} patients have a dated admission with a risk on arrival and a "
+            "known outcome, which is too few for a CUSUM. The audit's Deaths page lists what the others lack."
         )
     study.run.progress(0.6, "Simulating false alarms")
-    pooled = Drift(*map(np.concatenate, zip(*((d.days, d.died, d.risks) for d in drifts.values()), strict=True)))
+    pooled = Drift(
+        *map(np.concatenate, zip(*((d.days, d.died, d.risks) for d in drifts.values()), strict=True))
+    )
     signals = sum(len(drift.runs) for drift in drifts.values())
     deaths, by_chance = int(pooled.died.sum()), len(pooled.days) / pooled.admissions_per_false_alarm
     verdict = "There was no signal: at no time did deaths run at twice the expected odds for long enough."
     if signals:
         verdict = (
-            f"The CUSUM signalled {'once' if signals == 1 else f'{signals:,} times'}, where chance alone would "
-            f"give {by_chance:.1f} signals. A signal is a reason to review the cases, not proof of poor care."
+            f"The CUSUM signalled {'once' if signals == 1 else f'{signals:,} times'}, where chance alone "
+            f"would give {by_chance:.1f}. A signal is a reason to review the cases, not proof of poor care."
         )
     noticed = f"If the odds double, it signals after about {pooled.admissions_to_notice:,} admissions."
     figures = {
@@ -60,12 +52,20 @@ def cusum_result(study: Study, subject: Subject) -> Result:
     runs = [] if study.scope.verified_only else pooled.runs
     if not study.scope.verified_only:
         step, days, peaks = pooled.peaks()
-        blocks.append(Graph(subject.name, cusum_plot(step, days, [Measure(p, 1) for p in peaks]), HOW_TO_READ))
+        blocks.append(
+            Graph(subject.name, cusum_plot(step, days, [Measure(p, 1) for p in peaks]), HOW_TO_READ)
+        )
     else:
         blocks.append(_by_hospital(study, drifts))
     if runs:
         cells = [
-            [day_name(run.last), day_name(run.first), run.admissions, run.deaths, Measure(round(run.expected, 1), 1)]
+            [
+                day_name(run.last),
+                day_name(run.first),
+                run.admissions,
+                run.deaths,
+                Measure(round(run.expected, 1), 1),
+            ]
             for run in runs
         ]
         blocks.append(Table("Signals", ["Signal", "Rising since", "Admissions", "Deaths", "Expected"], cells))
@@ -78,8 +78,8 @@ def cusum_result(study: Study, subject: Subject) -> Result:
     }
     methods = (
         f"We followed {subject.definition} by a risk-adjusted CUSUM (Steiner and others, 2000) over each "
-        "hospital's admissions in order of arrival. It tested for a doubling of the odds of death, with a limit "
-        f"of {LIMIT}, and started again after each signal. {pooled.false_alarms}"
+        "hospital's admissions in order of arrival. It tested for a doubling of the odds of death, with a "
+        f"limit of {LIMIT}, and started again after each signal. {pooled.false_alarms}"
     )
     return Result(patients, blocks, subject.name, summary, methods)
 
@@ -89,7 +89,10 @@ def _by_hospital(study: Study, drifts: dict[int, Drift]) -> Table:
     counts = {pk: (len(drift.days), int(drift.died.sum())) for pk, drift in drifts.items()}
     hidden = rows_to_hide(list(counts.values()))
     rows = [
-        [names[pk], *(Measure(n, 1 if at in hidden else counts[pk][0]) for n in (*counts[pk], len(drift.runs)))]
+        [
+            names[pk],
+            *(Measure(n, 1 if at in hidden else counts[pk][0]) for n in (*counts[pk], len(drift.runs))),
+        ]
         for at, (pk, drift) in enumerate(drifts.items())
     ]
     note = "The curve and the dates of signals stay inside each hospital."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from patients.warehouse.snapshot import Snapshot
+    from mining.analyses.study import Study
 
 ADMISSION_DAYS = "SELECT hospital, date FROM stored_admissions"
 
@@ -21,7 +21,7 @@ class Subject(NamedTuple):
     group: str
     unit: Literal["count", "share", "median", "cusum"]
     definition: str  # Completes "We followed ...".
-    rows: Callable[["Snapshot"], str]
+    rows: Callable[["Study"], str]
     suffix: str = ""  # After each value.
     recorded_on: str = ADMISSION_DAYS  # SQL for when the hospitals recorded such cases, in any cohort.
     wait_days: int = 0  # How long after its date a case's amount is known.
@@ -37,7 +37,9 @@ def register(*subjects: Subject) -> None:
 
 def _count(key: str, name: str, definition: str, cases: str, recorded_on: str) -> Subject:
     rows = f"SELECT patient, hospital, date, 1 AS amount FROM {cases}"
-    return Subject(key, name, "Counts", "count", f"the number of {definition}", lambda _: rows, "", recorded_on)
+    return Subject(
+        key, name, "Counts", "count", f"the number of {definition}", lambda _: rows, "", recorded_on
+    )
 
 
 def _death_rate(key: str, name: str, when: str, column: str, wait_days: int) -> Subject:
