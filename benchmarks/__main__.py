@@ -22,6 +22,7 @@ SUITES: list[str] = [
     "frequent",
     "classes",
     "notes",
+    "series",
     "importing",
     "records",
     "reports",

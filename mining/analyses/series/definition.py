@@ -52,7 +52,7 @@ class SeriesForm(SettingsForm):
 SERIES = Kind(
     key="series",
     title="What is changing",
-    explanation="Follows a count, a rate or an indicator of care by month or by week. It gives the trend, the "
+    explanation="Follows a count, a rate or an indicator of care by month or week. It gives the trend, the "
     "season and a forecast, and judges whether a change on a date that you name made a difference.",
     method="Quasi-likelihood regression for the trend, the season and a step; an average of structural "
     "time-series models for the forecast; Steiner's risk-adjusted CUSUM for deaths.",
