@@ -11,6 +11,7 @@ from mining.analyses.series.subjects import SUBJECTS
 
 
 class SeriesForm(SettingsForm):
+    heading = "The question"
     prominent = ("measure", "step", "change")
     command_line = {
         "measure": "--measure KEY  What to follow: attacks (the default), admissions, deaths, index_events, "
