@@ -2,12 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 TESTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-fast test-production coverage lint bench
+.PHONY: demo test test-embedded test-fast test-production coverage lint bench
 
 demo: .venv/with-product
 	$(BIN)/cardiomine demo
 
-test: lint
+test: lint test-embedded
+
+test-embedded: .venv/with-dev
 	$(BIN)/pytest $(TESTS)
 
 test-fast: .venv/with-dev

@@ -1,3 +1,4 @@
+import gc
 import os
 from collections import Counter
 from pathlib import Path
@@ -13,6 +14,8 @@ pytest_plugins = [
     "tests.fixtures.servers",
     "tests.fixtures.journeys",
 ]
+
+gc.set_threshold(50_000)  # As the command does.
 
 # Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
 settings.register_profile("cardiomine", derandomize=True, deadline=None, max_examples=60, database=None)
