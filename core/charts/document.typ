@@ -81,7 +81,7 @@
     for chart in section.charts {
       block(breakable: chart.plot == none and chart.rows.len() > 40, above: 5mm, {
         drawn(chart)
-        if chart.plot == none { figures(chart, fills: has-opening) }
+        if chart.plot == none { figures(chart, fills: has-opening and chart.columns.len() < 6) }
       })
     }
   }

@@ -1,6 +1,7 @@
 """Every kind of analysis. To add one, list it here."""
 
 from mining.analyses.baseline.definition import BASELINE
+from mining.analyses.classes.definition import CLASSES
 from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
 from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES, STAR
@@ -22,6 +23,7 @@ KINDS: dict[str, Kind] = {
         DOCUMENTS,
         BASELINE,
         SURVIVAL,
+        CLASSES,
         SERIES,
     ]
 }

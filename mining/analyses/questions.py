@@ -98,6 +98,12 @@ QUESTIONS = {
             "series",
             {"measure": "cusum"},
         ),
+        Question(
+            "What kinds of patient do we have?",
+            "Classes of patients who resemble each other, what sets each apart, and how each fared.",
+            "people-fill",
+            "classes",
+        ),
     ],
     "Look deeper": [
         Question(

@@ -3,6 +3,7 @@
 from django.urls import path
 
 from mining.analyses import views
+from mining.analyses.classes.views import patient_class
 from mining.analyses.rules import views as rules
 from mining.analyses.utility import views as utility
 
@@ -22,4 +23,5 @@ urlpatterns = [
     path(f"{PATTERN}patients.csv", views.download_patients, name="pattern-patients-download"),
     path(f"{PATTERN}cohort/", views.pattern_cohort, name="pattern-cohort"),
     path("patients/<int:patient_id>/patterns/", utility.patient_patterns, name="patient-patterns"),
+    path("patients/<int:patient_id>/class/", patient_class, name="patient-class"),
 ]

@@ -9,7 +9,7 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class DidNotConverge(UserError):
 
 @dataclass(frozen=True)
 class Fit:
-    model: Model  # Of one start, with its largest class first.
+    model: Model  # Of one start.
     log_likelihood: float
     bic: float
 
@@ -56,13 +56,14 @@ def fit_classes(
     control: Control | None = None,
     tolerance: float = FINE,
 ) -> Fit:
-    """The likeliest of `starts` random starts. Blanks are left out of each row's product."""
+    """The likeliest of `starts` random starts, its largest class first. Blanks are left out."""
     random, control = np.random.default_rng(seed), control or Control()
     model = Model.at_random(rows, classes, starts if classes > 1 else 1, random)
     sample = rows.sample(MOST_SEARCHED, random).distinct()
     model, likelihood, _ = converge(sample, model, max(ROUGH, tolerance), _MOST_ROUGH_STEPS, control)
     finalists = 1 if len(rows) > MOST_SEARCHED else _FINALISTS
-    return refine(rows, model.starts(np.argsort(-likelihood)[:finalists]), control, tolerance)
+    fit = refine(rows, model.starts(np.argsort(-likelihood)[:finalists]), control, tolerance)
+    return replace(fit, model=fit.model.largest_first())
 
 
 def refine(rows: Rows, model: Model, control: Control, tolerance: float = FINE) -> Fit:
@@ -74,7 +75,7 @@ def refine(rows: Rows, model: Model, control: Control, tolerance: float = FINE) 
         raise DidNotConverge(classes)
     likelihood = likelihoods[best].item() - rows.log_scale
     bic = rows.free_parameters(classes) * math.log(rows.weights.sum()) - 2 * likelihood
-    return Fit(model.starts(best).largest_first(), likelihood, bic)
+    return Fit(model.starts(best), likelihood, bic)
 
 
 def choose_classes(

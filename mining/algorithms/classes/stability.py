@@ -1,5 +1,8 @@
 """How well each latent class stands up: under resampling, and in patients who did not help to find it."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -7,10 +10,29 @@ from mining.algorithms.classes.fitting import Fit, fit_classes
 from mining.algorithms.classes.model import Rows
 from mining.algorithms.control import Control
 
+STABLE, FAIRLY_STABLE = 0.75, 0.6  # Hennig's limits for a Jaccard overlap.
 RESAMPLES = 20
 MOST_ROWS = 5_000  # Classes are less stable in fewer rows, so a sample of this size errs on the safe side.
 _STARTS = 8
 _TOLERANCE = 1e-5
+
+
+class Stability(NamedTuple):
+    """Overlaps from 0 to 1, for each class."""
+
+    resampled: np.ndarray
+    held_out: np.ndarray
+
+
+def first_that_holds(rows: Rows, fits: Sequence[Fit], seed: int, control: Control) -> tuple[Fit, Stability]:
+    """The first fit whose classes are all fairly stable by both tests, or else the first of all."""
+    for fit in fits:
+        if min(held_out := in_held_out_half(rows, fit, seed, control)) >= FAIRLY_STABLE:
+            resampled = under_resampling(rows, fit, seed, control)
+            if min(resampled) >= FAIRLY_STABLE:
+                return fit, Stability(resampled, held_out)
+    tests = (under_resampling, in_held_out_half)
+    return fits[0], Stability(*(test(rows, fits[0], seed, control) for test in tests))
 
 
 def under_resampling(rows: Rows, fit: Fit, seed: int, control: Control) -> np.ndarray:

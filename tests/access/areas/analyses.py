@@ -37,6 +37,7 @@ def rows(cast):
         Url("api:analysis-patterns", analysis.pk, get=ANALYST),
         Url("api:analysis-pattern-cohort", (analysis.pk, 0), post=ANALYST),
         Url("api:analysis-pattern-patients", (analysis.pk, 0), get=DOCTOR, shows={"Quillet": DOCTOR}),
+        Url("patient-class", patient.pk, get=DOCTOR),
         Url("patient-patterns", patient.pk, get=DOCTOR),
         Url("api:analysis-list", get=SIGNED_IN, post=ANALYSTS, data={"kind": "utility"}, shows=title),
         Url("api:analysis-detail", analysis.pk, get=ANALYST, delete=DOCTOR),
