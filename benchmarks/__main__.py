@@ -23,6 +23,7 @@ SUITES: list[str] = [
     "classes",
     "notes",
     "series",
+    "survival",
     "importing",
     "records",
     "reports",
@@ -45,7 +46,7 @@ SUITES: list[str] = [
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="Keep the databases that scale and workers fill there, for the next run.",
 )
-@click.option("--only", default="", metavar="REGEX", help="Of scale, load or workers: only what matches.")
+@click.option("--only", default="", metavar="REGEX", help="Of a long suite: only what matches.")
 def main(suites: tuple[str, ...], seed: int | None, **options: Any) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a suite stops its servers.
     seed = int.from_bytes(os.urandom(3)) if seed is None else seed

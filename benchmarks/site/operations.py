@@ -15,6 +15,8 @@ JOBS: dict[str, tuple[str, dict[str, Any]]] = {
     "analysis: trees": (ANALYSES, {"kind": "trees", "parameters": {"had_attack": "true"}}),
     "analysis: utility, under 55": (ANALYSES, {"kind": "utility", "parameters": {"age_max": 54}}),
     "analysis: utility": (ANALYSES, {"kind": "utility"}),
+    "analysis: baseline": (ANALYSES, {"kind": "baseline", "parameters": {"by": "sex"}}),
+    "analysis: survival": (ANALYSES, {"kind": "survival", "parameters": {"by": "sex", "adjust": ["age"]}}),
     "training": ("/api/v1/models/", {"activate": True}),
     "scoring": ("/api/v1/work-lists/", {}),
     "report as PDF": ("/api/v1/reports/overview/order/", {"format": "pdf"}),

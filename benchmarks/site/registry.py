@@ -18,6 +18,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Count
 from django.test import Client
+from pyarrow import compute, parquet
 
 from accounts.models import User
 from benchmarks.site.workloads import DOCTORS, FINDINGS, FINDINGS_EACH, HOSPITAL
@@ -37,6 +38,9 @@ from patients.records.entries import AGE, HEART_ATTACK, RECORD_NUMBER, VISIT, En
 from patients.records.read import read_records
 from patients.records.save import save_record
 from patients.records.values import read_entry
+from patients.warehouse.files import cache_folder
+from patients.warehouse.manifest import Manifest, checksum_of
+from patients.warehouse.tables import SCHEMAS
 
 
 def prepare(patients: int, seed: int, with_many_findings: bool = False) -> dict[str, Any]:
@@ -75,6 +79,27 @@ def prepare(patients: int, seed: int, with_many_findings: bool = False) -> dict[
         "site_admin": _session(_person("admin", is_site_admin=True)),
         "patients": list(sample.values("id", "record_number", "family_name", "given_name")),
     }
+
+
+def repeat_snapshot(patients: int) -> int:
+    """Add copies of the snapshot's files under new ids, until it has this many patients. Gives how many."""
+    folder = cache_folder(Hospital.objects.get(name=HOSPITAL).pk) / "live"
+    manifest, last = Manifest.read(folder), Patient.objects.latest("pk").pk
+    originals = [part for part in manifest.parts if part["last"] <= last]
+    while (size := sum(part["size"] for part in manifest.parts)) < patients:
+        shift = last * (len(manifest.parts) // len(originals))
+        for part in originals:
+            name = f"{part['name']}-{shift}"
+            for table in SCHEMAS:
+                rows, file = (
+                    parquet.read_table(folder / f"{part['name']}.{table}"),
+                    folder / f"{name}.{table}",
+                )
+                parquet.write_table(rows.set_column(0, "patient", compute.add(rows["patient"], shift)), file)
+                manifest.checksums[file.name] = checksum_of(file)
+            manifest.parts.append(part | {"name": name, "last": part["last"] + shift})
+    manifest.write(folder)
+    return size
 
 
 def charts() -> Any:

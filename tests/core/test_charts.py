@@ -37,6 +37,12 @@ PLOTS = {
         ends_with_unknown=True,
     ),
     "survival": Plot([Series("Alive", ALIVE, BLUE, "steps", [0, 1, 2, 5], has_band=True)], x=NAMED),
+    "at risk": Plot(
+        [
+            Series("Alive", ALIVE, BLUE, "steps", [0, 1, 2, 5]),
+            Series(NAME, [1234, 56], BLUE, "counts", [0, 5]),
+        ]
+    ),
     "curve": Plot([Series("Alive", ALIVE, BLUE, "curve", [0, 1, 2, 5], has_band=True)], x=NAMED),
     "forest": Plot(
         [Series("Odds ratio", RATES, shape="points")],
@@ -44,6 +50,7 @@ PLOTS = {
         y=Axis("Odds ratio", is_log=True),
         lines=[ReferenceLine(1)],
         is_sideways=True,
+        shows_values=True,
     ),
     "funnel": Plot(
         [
@@ -94,6 +101,12 @@ def test_every_shape_is_drawn_in_every_format_with_its_names_as_text(shape):
 def test_a_chart_comes_back_whole_from_json(shape):
     chart = chart_of(PLOTS[shape])
     assert Chart.from_json(json.loads(json.dumps(chart.to_json()))) == chart
+
+
+@pytest.mark.parametrize(("shape", "written"), [("at risk", "1,234"), ("forest", "2.0 (1.2 to 3.1)")])
+def test_numbers_at_risk_and_a_forests_ratios_are_written_out(shape, written):
+    assert f">{written}<" in file_of(chart_of(PLOTS[shape]), "svg").decode()
+    assert f'"{written}"' in json.dumps(figure_of(PLOTS[shape]))
 
 
 def test_numpy_numbers_nan_and_dates_are_stored_as_plain_json():
