@@ -1,6 +1,6 @@
 """What the demo sets going once its records are in, so that every page has something to show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from demo.first_release import train_and_release
@@ -10,6 +10,7 @@ from hospitals.models import Hospital
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.services import start_analysis
+from mining.prediction.stages import RISKS
 from patients.models import Patient
 from patients.records.verification import submit, verify, waiting_submissions
 
@@ -34,9 +35,15 @@ def verify_most_of_the_practice(cast: DemoUsers) -> None:
         )
 
 
-def risk_models(cast: DemoUsers) -> None:
+def risk_models(cast: DemoUsers, risks: Sequence[str] = ("first_attack",)) -> None:
     doctors = [(hospital.pk, gate.user.pk) for hospital, gate in cast.doctors.items() if gate.user]
-    train_and_score.submit("Train the shared risk model", owner=cast.site_admin.user, doctors=doctors)
+    for risk in risks:
+        title = f"Train a shared model: {RISKS[risk].title}"
+        train_and_score.submit(title, owner=cast.site_admin.user, doctors=doctors, risk=risk)
+
+
+def risk_models_after_an_attack(cast: DemoUsers) -> None:
+    risk_models(cast, ["after_discharge", "long_term", "death_in_hospital", "death_at_30_days"])
 
 
 def first_patterns(cast: DemoUsers) -> None:
@@ -64,4 +71,5 @@ FIRST_JOBS: list[Callable[[DemoUsers], object]] = [
     first_release,
     first_patterns,
     other_analyses,
+    risk_models_after_an_attack,
 ]

@@ -93,7 +93,7 @@ def score(hospital: str, model_id: int | None, top: int, as_json: bool) -> None:
 
     with progress_bar() as watch:
         work_list = score_here(gate, hospital_named(hospital).pk, model_id, top, watch)
-    entries = WorkListEntrySerializer(read_work_list(gate, work_list), many=True).data
+    entries = WorkListEntrySerializer(read_work_list(gate, work_list)[:top], many=True).data
     if as_json:
         print_json({**WorkListSerializer(work_list).data, "entries": entries})
         return

@@ -94,6 +94,7 @@ HOURLY_JOBS = [
     "watch_feeds",
     "forget_old_uploads",
     "forget_old_work",
+    "refresh_arrival_lists",
 ]
 
 _level = os.environ.get("CARDIOMINE_LOG_LEVEL", "").strip().upper() or "WARNING"

@@ -30,14 +30,14 @@ def pdf_of(document: Document) -> bytes:
         "notes": document.notes,
         "opening": document.opening,
     }
-    return _compile(cover | {"stats": [stat._asdict() for stat in document.stats], "sections": sections})
+    return compile_pdf(cover | {"stats": [stat._asdict() for stat in document.stats], "sections": sections})
 
 
 def pdf_of_chart(chart: Chart, is_bare: bool = False) -> bytes:
     """Its picture on a page of just that size, in vectors and with its fonts. Or else its table."""
     if picture := picture_of(chart, "svg", is_bare):
-        return _compile({"title": chart.title, "picture": picture.decode()})
-    return _compile({"title": chart.title, "chart": _chart_data(chart)})
+        return compile_pdf({"title": chart.title, "picture": picture.decode()})
+    return compile_pdf({"title": chart.title, "chart": _chart_data(chart)})
 
 
 def _chart_data(chart: Chart) -> dict[str, Any]:
@@ -50,6 +50,7 @@ def _chart_data(chart: Chart) -> dict[str, Any]:
     }
 
 
-def _compile(data: dict[str, Any]) -> bytes:
+def compile_pdf(data: dict[str, Any], template: Path = TEMPLATE) -> bytes:
+    """The template reads `data` as JSON from its input `report`."""
     fonts = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    return typst.compile(str(TEMPLATE), font_paths=[str(fonts)], sys_inputs={"report": json.dumps(data)})
+    return typst.compile(str(template), font_paths=[str(fonts)], sys_inputs={"report": json.dumps(data)})

@@ -1,5 +1,6 @@
 """The tables of risk models, the predictions that were shown, and work lists."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,24 @@ from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.models import Patient
 from patients.records.dates import EXACT, RELATIVE, When
+from patients.records.values import OLDEST_AGE
 from patients.warehouse.cohorts import Cohort
-from patients.warehouse.outcomes import FIRST_ATTACK, Outcome
+from patients.warehouse.outcomes import AT_FIRST_ATTACK, DEATH, DEATH_IN_HOSPITAL, FIRST_ATTACK, Outcome
 
 if TYPE_CHECKING:
     from mining.algorithms.bayes.scorecard import Scorecard
+
+# Event, index and days. Records without dates put two questions in other words.
+Question = tuple[str, str, int]
+_SAME_QUESTIONS = {
+    (DEATH, AT_FIRST_ATTACK, 0): (DEATH_IN_HOSPITAL, AT_FIRST_ATTACK, 0),
+    ("dead_at_30_days", AT_FIRST_ATTACK, 0): (DEATH, AT_FIRST_ATTACK, 30),
+}
+
+
+def question_of(outcome: Outcome) -> Question:
+    asked = (outcome.event, outcome.index, outcome.horizon_days)
+    return _SAME_QUESTIONS.get(asked, asked)
 
 
 def when_of(patient: Patient, day: int | None) -> When:
@@ -39,13 +53,22 @@ class RiskModelQuerySet(models.QuerySet["RiskModel"]):
         return usable if hospital.is_synthetic else usable.filter(is_synthetic=False)
 
     def in_use_at(self, hospital: Hospital | None) -> list["RiskModel"]:
-        """For each outcome, the hospital's own model activated last, or else the shared one."""
+        """For each outcome and kind of patient, the hospital's own model activated last, or else the shared.
+
+        A model for everybody comes before those for fewer.
+        """
         activated = self.able_to_score(hospital).filter(activated_at__isnull=False)
         ranked = activated.order_by("-verified_only", "activated_at").defer("card", "scorecard_data")
         # Across hospitals, a synthetic model does not displace the one that real hospitals use.
-        latest = {(model.outcome, model.is_synthetic and not hospital): model for model in ranked}.values()
+        latest = {(m.question, m.audience, m.is_synthetic and not hospital): m for m in ranked}.values()
         return sorted(
-            latest, key=lambda model: (bool(model.starter), model.outcome.event != FIRST_ATTACK, -model.pk)
+            latest,
+            key=lambda model: (
+                bool(model.starter),
+                model.outcome.event != FIRST_ATTACK,
+                model.specificity,
+                -model.pk,
+            ),
         )
 
 
@@ -108,6 +131,24 @@ class RiskModel(models.Model):
     def outcome(self) -> Outcome:
         return Outcome(**self.outcome_data)
 
+    @property
+    def question(self) -> Question:
+        return question_of(self.outcome)
+
+    @property
+    def audience(self) -> Cohort:
+        """The patients that it is for, whichever years and hospitals it learnt from."""
+        cohort, sexes = self.cohort, self.population["sexes"]
+        sex = cohort.sex or (sexes[0] if len(sexes) == 1 else "")
+        return replace(cohort, hospitals=(), date_from=None, date_to=None, had_attack=None, sex=sex)
+
+    @property
+    def specificity(self) -> tuple[int, int]:
+        """Greater for a model of fewer patients: how many limits it has, and how narrow its ages are."""
+        who = self.audience
+        limits = [who.sex, who.age_min or who.age_max, *who.conditions]
+        return sum(map(bool, limits)), (who.age_min or 0) - (who.age_max or OLDEST_AGE)
+
     @cached_property
     def scorecard(self) -> "Scorecard":
         from mining.algorithms.bayes.scorecard import Scorecard
@@ -163,6 +204,7 @@ class WorkList(models.Model):
     scored = models.IntegerField(default=0)
     left_out = models.JSONField(default=dict, help_text="Patients outside the model's population, by reason.")
     bands = models.JSONField(default=list, help_text="Patients in each band of risk.")
+    stale = models.IntegerField(default=0, help_text="Those of the scored whose data is old.")
 
     class Meta:
         ordering = ["-scored_at"]
@@ -185,6 +227,8 @@ class WorkListEntry(models.Model):
     low = models.FloatField()
     high = models.FloatField()
     reasons = models.JSONField(help_text="The findings that raise the risk most, in words.")
+    data_day = models.IntegerField(null=True, help_text="The day of the newest data behind the risk.")
+    is_stale = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["rank"]
@@ -192,6 +236,10 @@ class WorkListEntry(models.Model):
 
     def __str__(self) -> str:
         return f"Rank {self.rank}"
+
+    @property
+    def data_from(self) -> When:
+        return when_of(self.patient, self.data_day)
 
     @property
     def when(self) -> When:

@@ -3,6 +3,8 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
@@ -10,12 +12,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of, post_action
+from core.downloads import download
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.workplace import gate_of, hospital_of, scope_of
 from jobs.api import JobSerializer
 from mining.models import Prediction, RiskModel, WorkList
 from mining.prediction import serializers, services
+from mining.prediction.work_list_file import work_list_file
 from patients.models import Patient
 
 
@@ -102,6 +106,14 @@ class RiskViewSet(viewsets.GenericViewSet[Patient]):
         audit(gate_of(request), "patient.risk_viewed", patient.hospital_id, patient_id=patient.pk)
         return _page_of(self, Prediction.objects.filter(patient=patient), serializers.PredictionSerializer)
 
+    @extend_schema(responses={(200, "application/pdf"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def handout(self, request: Request, pk: str) -> HttpResponseBase:
+        """One page for the patient, in lay words."""
+        from mining.prediction.handout import handout_for
+
+        return download(handout_for(gate_of(request), int(pk)).pdf(), "your-heart-risk.pdf")
+
 
 class WorkListViewSet(viewsets.ReadOnlyModelViewSet[WorkList]):
     """A hospital's patients at highest risk. Posting starts a job that scores them all."""
@@ -122,5 +134,12 @@ class WorkListViewSet(viewsets.ReadOnlyModelViewSet[WorkList]):
     @extend_schema(responses=serializers.WorkListEntrySerializer(many=True))
     @action(detail=True)
     def entries(self, request: Request, pk: str) -> Response:
+        """By rank. Those whose data is stale come after all the others."""
         entries = services.read_work_list(gate_of(request), self.get_object())
         return _page_of(self, entries, serializers.WorkListEntrySerializer)
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
+    @action(detail=True)
+    def download(self, request: Request, pk: str) -> HttpResponseBase:
+        """The whole list as CSV, with the patients' names."""
+        return download(*work_list_file(gate_of(request), self.get_object()))

@@ -1,6 +1,6 @@
 """Decides which patients a model may score, and words the reason where it may not.
 
-A patient has to be like those that it learnt from, and must not yet have had its event.
+A patient has to be like those that it learnt from, be at its stage, and not yet have had its event.
 """
 
 from collections.abc import Iterator
@@ -10,14 +10,23 @@ import numpy as np
 import pandas as pd
 
 from core.small_counts import FEWEST_PATIENTS
+from mining.algorithms.bayes.columns import column_of
 from mining.models import RiskModel
-from mining.prediction.features import IndexVisits
-from patients.records.record import SAME_EVENT_DAYS
+from mining.prediction.explanation import keys_of
+from mining.prediction.features import IndexVisits, is_treatment
+from mining.prediction.stages import ARRIVAL, DISCHARGED
 from patients.warehouse.inputs import is_at_chosen_event
-from patients.warehouse.outcomes import AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK
+from patients.warehouse.outcomes import AT_DISCHARGE, AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK, YEAR_ON
 
 SEXES = {"female": "women", "male": "men"}
 AGE_STEP = 5
+ARRIVAL_DAYS = 31  # A risk over no longer than this is of the stay, and is over at discharge.
+DIED = "The patient has died."
+_NO_MOMENT = {
+    AT_FIRST_ATTACK: "The model is for patients with a heart attack on record.",
+    AT_DISCHARGE: "The model is for patients who were discharged, and not transferred, after a heart attack.",
+    YEAR_ON: "The model is for patients whose last heart attack is over a year behind them.",
+}
 
 
 def population_of(rows: pd.DataFrame) -> dict[str, Any]:
@@ -37,19 +46,48 @@ def reasons_outside(model: RiskModel, visits: IndexVisits, *, as_of_now: bool) -
     until = np.inf if as_of_now else visits.days
     for reason, applies in _obstacles(model, visits, until):
         reasons[(reasons == "") & np.asarray(applies)] = reason
-    if as_of_now and model.outcome.index == AT_FIRST_ATTACK:
-        followed_for = visits.rows["followed_for"].to_numpy("float64", na_value=np.nan)
-        has_passed = followed_for > (model.outcome.horizon_days or SAME_EVENT_DAYS)
-        reasons[has_passed] = "The time after the heart attack that the model covers has passed."
     if as_of_now:
-        reasons[visits.rows["is_dead"]] = "The patient has died."
+        reasons[_has_passed(model, visits.rows)] = (
+            "The time after the heart attack that the model covers has passed."
+        )
+        reasons[visits.rows["is_dead"]] = DIED
+    if (reasons == "").any():
+        for reason, applies in _blanks(model, visits):
+            reasons[(reasons == "") & applies] = reason
     return reasons
 
 
 def no_visit_reason(model: RiskModel) -> str:
-    if model.outcome.index == AT_FIRST_ATTACK:
-        return "The model is for patients with a heart attack on record."
-    return "No visit or result is recorded yet."
+    return _NO_MOMENT.get(model.outcome.index, "No visit or result is recorded yet.")
+
+
+def weighed_keys(model: RiskModel) -> set[str]:
+    """The variables that move the model's risk, with `age` and `sex`."""
+    card = model.scorecard
+    weights = (card.at_hospitals or card.anywhere).weights
+    return {key for term, weight in zip(card.terms, weights, strict=True) if weight for key in keys_of(term)}
+
+
+def _has_passed(model: RiskModel, rows: pd.DataFrame) -> np.ndarray:
+    outcome = model.outcome
+    if outcome.index == AT_DISCHARGE:
+        return (rows["stage"] != DISCHARGED).to_numpy()
+    if outcome.index != AT_FIRST_ATTACK:
+        return np.zeros(len(rows), bool)
+    if outcome.horizon_days <= ARRIVAL_DAYS:
+        return (rows["stage"] != ARRIVAL).to_numpy()
+    return rows["followed_for"].to_numpy("float64", na_value=np.nan) > outcome.horizon_days
+
+
+def _blanks(model: RiskModel, visits: IndexVisits) -> Iterator[tuple[str, np.ndarray]]:
+    """Without these, the risk would be the average patient's and would look like this one's."""
+    keys, person = weighed_keys(model), ("age", "sex")
+    for key in person:
+        if key in keys:
+            yield f"The patient's {key} is not recorded.", column_of(visits.features, key).isna().to_numpy()
+    if findings := {key for key in keys if key not in person and not is_treatment(key, visits.catalogue)}:
+        recorded = visits.features[[key for key in visits.features if key in findings]].notna()
+        yield "None of the model's findings is recorded.", ~recorded.to_numpy(bool).any(axis=1)
 
 
 def _obstacles(model: RiskModel, visits: IndexVisits, until: Any) -> Iterator[tuple[str, Any]]:

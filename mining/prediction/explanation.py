@@ -9,10 +9,14 @@ from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.bayes.counting import sigmoid
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm, Term
+from mining.prediction.features import is_treatment
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
 
 RESTRAINT = "Held back: too few past patients to be surer"
+# The treated are iller than those who need no treatment, and a model that learnt from one weighs that.
+ILLNESS = "Underlying illness, judged by the treatment needed"
+ILLNESS_NOTE = "this is no effect of the treatment"
 MOST_SUGGESTIONS = 3
 SMALLEST_SWING = 0.001
 
@@ -37,6 +41,15 @@ class MissingTest:
     high: float
 
 
+def keys_of(term: Term) -> list[str]:
+    """The columns that a term reads."""
+    return [part.column for part in term.findings] if isinstance(term, PatternTerm) else [term.name]
+
+
+def reads_treatment(term: Term, catalogue: Catalogue) -> bool:
+    return any(is_treatment(key, catalogue) for key in keys_of(term))
+
+
 class Explanation:
     """The explanation of a frame with one row."""
 
@@ -53,8 +66,14 @@ class Explanation:
 
     def contributions(self, notes: dict[str, str]) -> list[Contribution]:
         """The largest first. With the baseline they add up to the risk, also as rounded."""
-        lines = [(term.name, *self._words(term)) for term in self.known]
-        log_odds = [self._why.contributions[term.name].item() for term in self.known]
+        treatments = [term.name for term in self.known if reads_treatment(term, self._catalogue)]
+        findings = [term for term in self.known if term.name not in treatments]
+        lines = [(term.name, *self._words(term)) for term in findings]
+        log_odds = [self._why.contributions[term.name].item() for term in findings]
+        if treatments:
+            lines.append(("illness", ILLNESS, ""))
+            log_odds.append(float(self._why.contributions[treatments].to_numpy().sum()))
+            notes = notes | {"illness": ILLNESS_NOTE}
         if self._why.restraint[0]:
             lines.append(("restraint", RESTRAINT, ""))
             log_odds.append(self._why.restraint.item())
@@ -75,7 +94,10 @@ class Explanation:
     def missing_tests(self) -> list[MissingTest]:
         """Ranked by how far a result moves the log-odds on average."""
         missing = [
-            term for term in self.used if not (isinstance(term, PatternTerm) or self._is_recorded(term))
+            term
+            for term in self.used
+            if not (isinstance(term, PatternTerm) or self._is_recorded(term))
+            and not reads_treatment(term, self._catalogue)
         ]
         raw = self._why.log_odds[0] - self._why.restraint[0]
         tests = []

@@ -10,13 +10,19 @@ import numpy as np
 import pandas as pd
 
 from mining.algorithms.bayes.columns import HOSPITAL, column_of
+from mining.prediction.stages import ARRIVAL, BEFORE, DISCHARGED, LONG_TERM
+from patients.catalogue.current import Catalogue
+from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.warehouse.inputs import features_at
-from patients.warehouse.outcomes import AT_FIRST_ATTACK
+from patients.warehouse.outcomes import AT_DISCHARGE, AT_FIRST_ATTACK, YEAR_ON
 from patients.warehouse.snapshot import Snapshot
+from patients.warehouse.stays import STATED_ATTACKS, STAYS, YEAR_DAYS, age_on
 
 PREVIOUS_ATTACK = "previous_mi"
 KILLIP = "killip_class"
+BP_MEDICINE = "bp_medicine"
+OTHER_BP_MEDICINES = ("ace_inhibitor_arb", "beta_blocker")
 FEW_ROWS = 1000  # Up to here a query's cost is its planning, so one for everything is fastest.
 # The visit form asks for the class, while a model may have learnt from the signs that define it.
 IMPLIED_BY_KILLIP = {
@@ -25,21 +31,47 @@ IMPLIED_BY_KILLIP = {
 }
 _UNDATED = "'-inf'::DOUBLE"  # What has no date is taken to come before all that has one.
 
+# A stage goes by the last day of the record and not by today, so an old record keeps its last known stage.
+STAGED_PATIENTS = f"""SELECT patient, hospital, sex, birth_day, last_day, coalesce(is_dead, false) AS is_dead,
+        s.age, arrival_day, left_on, may_go_home,
+        CASE WHEN s.patient IS NULL THEN if(h.patient IS NULL, '{BEFORE}', '{LONG_TERM}')
+            WHEN NOT is_discharged AND coalesce(last_day <= left_on, true) THEN '{ARRIVAL}'
+            WHEN coalesce(last_day <= left_on + {YEAR_DAYS}, true) THEN '{DISCHARGED}'
+            ELSE '{LONG_TERM}' END AS stage,
+        s.patient NOT NULL AS has_attack
+    FROM patients LEFT JOIN (FROM ({STAYS}) WHERE is_last) s USING (patient)
+    LEFT JOIN ({STATED_ATTACKS}) h USING (patient)"""
 _VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is_dead, false) AS is_dead,
         day IS NOT DISTINCT FROM max(day) OVER (PARTITION BY patient) AS is_latest
     FROM visits JOIN patients p USING (patient)"""
-_FIRST_ATTACKS = """SELECT patient, p.hospital, sex, age, day AS index_day,
-        last_day - day AS followed_for, coalesce(is_dead, false) AS is_dead, true AS is_latest
-    FROM attacks JOIN patients p USING (patient) WHERE ordinal = 1"""
+_WHO = "patient, hospital, sex, is_dead, stage, true AS is_latest"
+_MOMENTS = {
+    AT_FIRST_ATTACK: f"""SELECT {_WHO}, age, arrival_day AS index_day, last_day - arrival_day AS followed_for
+        FROM ({STAGED_PATIENTS}) WHERE has_attack""",
+    AT_DISCHARGE: f"""SELECT {_WHO}, age, left_on AS index_day, arrival_day FROM ({STAGED_PATIENTS})
+        WHERE has_attack AND may_go_home AND stage != '{ARRIVAL}'""",
+    YEAR_ON: f"""SELECT {_WHO}, greatest(seen_on, left_on + {YEAR_DAYS}) AS index_day,
+            if(index_day IS NOT DISTINCT FROM seen_on, seen_age, {age_on("index_day")}) AS age
+        FROM ({STAGED_PATIENTS}) LEFT JOIN (
+            SELECT patient, max(day) AS seen_on, max(age) AS seen_age FROM visits GROUP BY patient
+        ) USING (patient) WHERE stage = '{LONG_TERM}'""",
+}
 
 
 def scoring_rows(snapshot: Snapshot, index: str, *, latest_only: bool) -> pd.DataFrame:
-    """The visits that a model with this kind of index can score, oldest first for each patient."""
-    visits = _FIRST_ATTACKS if index == AT_FIRST_ATTACK else _VISITS
+    """The moments that a model with this kind of index can score, oldest first for each patient.
+
+    A model that counts from a heart attack, or from its discharge, scores the latest one.
+    """
     return snapshot.frame(
-        f"FROM ({visits}) WHERE is_latest OR NOT $latest_only ORDER BY patient, index_day",
+        f"""FROM ({_MOMENTS.get(index, _VISITS)}) WHERE is_latest OR NOT $latest_only
+        ORDER BY patient, index_day""",
         latest_only=latest_only,
     )
+
+
+def is_treatment(key: str, catalogue: Catalogue) -> bool:
+    return key in catalogue and any(above.key == "treatments" for above in catalogue.ancestors(key))
 
 
 def _answers(features: pd.DataFrame, key: str) -> pd.Series:
@@ -48,7 +80,10 @@ def _answers(features: pd.DataFrame, key: str) -> pd.Series:
 
 
 class IndexVisits:
-    """`rows` has patient, hospital, sex, age and index_day. Training names its `outcome`, to keep it out."""
+    """`rows` has patient, hospital, sex, age and index_day. Training names its `outcome`, to keep it out.
+
+    Rows that also have `arrival_day` are discharges, at which the course of the stay is known too.
+    """
 
     def __init__(self, snapshot: Snapshot, rows: pd.DataFrame, outcome: str = "") -> None:
         self.snapshot, self.catalogue = snapshot, snapshot.catalogue
@@ -58,10 +93,14 @@ class IndexVisits:
     @cached_property
     def features(self) -> pd.DataFrame:
         """A classifier's inputs. An attack in the registry is history at every later visit."""
-        features = features_at(self.snapshot, self.rows, self._outcome)
-        earlier = self.attack_days < self.days
-        if earlier.any() and self._outcome != PREVIOUS_ATTACK:
-            features[PREVIOUS_ATTACK] = _answers(features, PREVIOUS_ATTACK).mask(earlier, YES)
+        features, began = features_at(self.snapshot, self.rows, self._outcome), self.days
+        if "arrival_day" in self.rows:
+            features = features.assign(**self._answers_in_stay())
+            began = self.rows["arrival_day"].to_numpy("float64", na_value=-np.inf)
+        is_treated = np.any([column_of(features, key) == YES for key in OTHER_BP_MEDICINES], axis=0)
+        for key, is_implied in ((PREVIOUS_ATTACK, self.attack_days < began), (BP_MEDICINE, is_treated)):
+            if is_implied.any() and self._outcome != key:
+                features[key] = _answers(features, key).mask(is_implied, YES)
         if KILLIP in features and not self._outcome:
             for key, implied in IMPLIED_BY_KILLIP.items():
                 features[key] = _answers(features, key).fillna(features[KILLIP].astype(object).map(implied))
@@ -89,17 +128,41 @@ class IndexVisits:
             return self._query_known(keys)
         return self._all_known[self._all_known["variable"].isin(keys)]
 
+    def query(self, sql: str, **parameters: object) -> pd.DataFrame:
+        """Runs SQL that reads these rows as `scored_visits`, in which `row` numbers them."""
+        days = dict.fromkeys(self.rows.columns.intersection(["index_day", "arrival_day"]), "Int32")
+        positions = self.rows[["patient", *days]].astype(days).assign(row=self.rows.index)
+        self.snapshot.sql.register("scored_visits", positions)
+        return self.snapshot.frame(sql, **parameters)
+
     @cached_property
     def _all_known(self) -> pd.DataFrame:
         return self._query_known(list(self.catalogue))
 
     def _query_known(self, keys: Sequence[str]) -> pd.DataFrame:
-        positions = self.rows[["patient", "index_day"]].astype({"index_day": "Int32"})
-        self.snapshot.sql.register("scored_visits", positions.assign(row=self.rows.index))
         known = self.snapshot.known_at("scored_visits", "(FROM facts WHERE variable IN $keys)", key="row")
-        return self.snapshot.frame(
-            f"SELECT row, variable, day, comparator, level FROM ({known})", keys=[*keys, ""]
+        return self.query(f"SELECT row, variable, day, comparator, level FROM ({known})", keys=[*keys, ""])
+
+    def _answers_in_stay(self) -> dict[str, pd.Series]:
+        """The worst answer of the stay for the state on arrival and the complications, which do not last."""
+        keys = [
+            variable.key
+            for variable in self.catalogue.recordable
+            if variable.kind in (Variable.Kind.YES_NO, Variable.Kind.CHOICE)
+            and not (variable.is_lasting or is_treatment(variable.key, self.catalogue))
+        ]
+        found = self.query(
+            """SELECT row, variable, arg_max(level, (distance, level)) AS level
+            FROM facts JOIN scored_visits USING (patient)
+            WHERE variable IN $keys
+                AND coalesce(day BETWEEN arrival_day AND index_day, day IS NULL AND index_day IS NULL)
+            GROUP BY ALL""",
+            keys=keys,
         )
+        answers = found.pivot(index="row", columns="variable", values="level").reindex(self.rows.index)
+        return {
+            key: answers[key].astype(pd.CategoricalDtype(list(self.catalogue[key].levels))) for key in answers
+        }
 
     def _first_days(self, source: str, keys: Sequence[str]) -> pd.DataFrame:
         found = self.snapshot.frame(

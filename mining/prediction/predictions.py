@@ -9,17 +9,15 @@ import pandas as pd
 
 from hospitals.gate import Gate
 from mining.algorithms.bayes.columns import HOSPITAL
-from mining.algorithms.bayes.terms import PatternTerm
 from mining.models import Prediction, RiskModel
+from mining.prediction.explanation import keys_of
 from mining.prediction.published_scores import ScoreResult
 
 
 def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataFrame) -> list[Prediction]:
     """A prediction for each row, not yet stored."""
     scorecard = model.scorecard
-    keys = {HOSPITAL}
-    for term in scorecard.terms:
-        keys |= {part.column for part in term.findings} if isinstance(term, PatternTerm) else {term.name}
+    keys = {HOSPITAL, *(key for term in scorecard.terms for key in keys_of(term))}
     names = sorted(keys.intersection(features))
     values, is_known = features[names].to_numpy(object), features[names].notna().to_numpy()
     risks, limits = scorecard.risk(features).tolist(), scorecard.interval(features).tolist()
@@ -33,13 +31,10 @@ def predict(gate: Gate, model: RiskModel, rows: pd.DataFrame, features: pd.DataF
     return predictions
 
 
-def predictions_of(gate: Gate, scores: list[ScoreResult], rows: pd.DataFrame) -> list[Prediction]:
-    """For each score that gave a risk, at the last of one patient's `rows`."""
-    if not scores:
-        return []
-    patient, day = rows["patient"].iloc[-1], rows["index_day"].iloc[-1]
+def predictions_of(gate: Gate, patient_id: int, scores: list[ScoreResult]) -> list[Prediction]:
+    """For each score that gave a risk."""
     return [
-        _prediction(gate, patient, day, one.inputs, score=one.key, risk=one.risk, low=0, high=1)
+        _prediction(gate, patient_id, one.day, one.inputs, score=one.key, risk=one.risk, low=0, high=1)
         for one in scores
         if one.risk is not None
     ]

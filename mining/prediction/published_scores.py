@@ -1,108 +1,121 @@
-"""Works out the published risk scores from a patient's record, or says why one does not apply."""
+"""Gives one patient's published scores, each with what it assumed or with the reason for none."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mining.algorithms.bayes.columns import column_of, look_up, numbers_of
+from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
 from mining.prediction.features import IndexVisits
+from mining.prediction.score_inputs import CONDITIONS, NUMBERS, arrival_inputs, score_inputs
+from mining.prediction.stages import ARRIVAL
 
-NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi", "egfr"]
-YES_NO = {"yes": 1.0, "no": 0.0}
-# Each excluding condition, and the variables of which any one shows it.
-CONDITIONS = {
-    "stroke": ["stroke"],
-    "previous_pci": ["previous_pci", "pci"],
-    "previous_cabg": ["previous_cabg", "cabg"],
-    "angina": ["angina", "unstable_angina"],
-    "coronary_disease": ["coronary_disease", "angiographic_disease"],
-    "peripheral_artery_disease": ["peripheral_artery_disease"],
-    "heart_failure": ["heart_failure"],
-    "atrial_fibrillation": ["atrial_fibrillation"],
-}
 VARIABLE_OF = {"race": "ethnicity", "bp_treated": "bp_medicine", "smoker": "smoking"}
 OTHER_NAMES = {
     "age": "age",
     "sex": "sex",
-    "heart_attack": "heart attack",
-    "ldl_from_190": "LDL of 190 mg/dL or more",
+    "heart_attack": "earlier heart attack",
+    "ldl_from_190": "LDL from 4.9 mmol/L (190 mg/dL)",
+    "diagnosis": "type of heart attack",
+    "anterior_or_lbbb": "anterior infarct or LBBB",
+    "treated_after_4h": "over 4 hours to treatment",
+    "known_stenosis": "known stenosis",
+    "repeated_angina": "angina twice in 24 hours",
 }
+ASSUMED_NAMES = {"weight": "weight under 67 kg"}
+# Outside these, the score is for other patients altogether, and a sibling of it is for this one.
+DEFINING = {("out_of_range", "age"), ("out_of_range", "diagnosis")}
 
 
-@dataclass(frozen=True)
+@dataclass
 class ScoreResult:
     key: str
     name: str
+    stage: str
+    year: int
     outcome: str
     citation: str
-    risk: float | None
-    note: str  # Why there is no risk, or a caution about it.
-    inputs: dict[str, Any]  # Those that the equation takes.
+    day: Any
+    inputs: dict[str, Any]  # Those that the equation takes, where they are known.
+    risk: float | None = None
+    points: int | None = None
+    note: str = ""  # Why there is no risk, or a caution about it.
+    assumed: tuple[str, ...] = ()  # Not recorded, and taken to be absent.
+    is_for_others: bool = False
+    gap: float = 0  # From the risk of the model that it stands beside.
+    disagreement: str = ""
+
+    @property
+    def variables(self) -> set[str]:
+        return {VARIABLE_OF.get(name, name) for name in self.inputs}
 
 
-def score_inputs(visits: IndexVisits, *, as_of_now: bool) -> pd.DataFrame:
-    features, until = visits.features, np.inf if as_of_now else visits.days
-    inputs = pd.DataFrame({key: numbers_of(column_of(features, key)) for key in ["age", *NUMBERS]})
-    known = visits.known(NUMBERS)
-    for key, limits in known[known["comparator"] != ""].groupby("variable"):
-        inputs.loc[limits["row"], key] = np.nan  # "<5" is no number to put into an equation.
-    ethnicity, smoking = column_of(features, "ethnicity").astype(object), column_of(features, "smoking")
-    since = visits.yes_days([key for keys in CONDITIONS.values() for key in keys])
-    return inputs.assign(
-        sex=features["sex"],
-        race=ethnicity.where(ethnicity.isin(["white", "black"]) | ethnicity.isna(), "other"),
-        smoker=np.where(smoking.isna(), np.nan, smoking == "current"),
-        bp_treated=look_up(column_of(features, "bp_medicine"), YES_NO, np.nan),
-        diabetes=look_up(column_of(features, "diabetes"), YES_NO, np.nan),
-        heart_attack=visits.any_attack_days <= until,
-        ldl_from_190=numbers_of(column_of(features, "ldl")) >= 190,
-        **{
-            name: np.fmin.reduce(since[keys].to_numpy(), axis=1) <= until for name, keys in CONDITIONS.items()
-        },
-    )
-
-
-def latest_scores(visits: IndexVisits) -> list[ScoreResult]:
-    """Each score at the last of one living patient's visits."""
+def latest_scores(visits: IndexVisits, stage: str) -> list[ScoreResult]:
+    """A stage's scores, at the last of one living patient's rows."""
     if visits.rows.empty or visits.rows["is_dead"].any():
         return []
-    inputs = score_inputs(visits, as_of_now=True).tail(1)
-    known, results = inputs.to_dict("records")[0], []
-    for key, score in published_scores().items():
-        if score.stage != "before":
-            continue
-        obstacles = [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]
-        risk, note = None, _refusal(score, obstacles, visits)
-        if not obstacles:
-            risk = float(score.calculate(inputs)[0]) / 100
-            if "race" in score.answers and inputs["race"].item() == "other":
-                note = "Made for white and black Americans. For others it may be too high or too low."
-        used = {name: known[name] for name in [*score.ranges, *score.answers]}
-        results.append(ScoreResult(key, score.name, score.outcome, score.citation, risk, note, used))
-    return results
+    inputs = (arrival_inputs(visits) if stage == ARRIVAL else score_inputs(visits, as_of_now=True)).tail(1)
+    return [_result(score, inputs, visits) for score in published_scores().values() if score.stage == stage]
+
+
+def _result(score: PublishedScore, inputs: pd.DataFrame, visits: IndexVisits) -> ScoreResult:
+    known = {name: value for name, value in inputs.to_dict("records")[0].items() if not pd.isna(value)}
+    used = {name: known[name] for name in score.inputs if name in known}
+    day = visits.rows["index_day"].iloc[-1]
+    result = ScoreResult(
+        score.key, score.name, score.stage, score.year, score.outcome, score.citation, day, used
+    )
+    if obstacles := [obstacle for obstacle, applies in score.obstacles(inputs).items() if applies[0]]:
+        if known.get("diagnosis") == "unspecified":
+            obstacles = [("missing", name) if name == "diagnosis" else (why, name) for why, name in obstacles]
+        result.note = _refusal(score, obstacles, visits)
+        result.is_for_others = not DEFINING.isdisjoint(obstacles)
+        return result
+    result.risk, points = float(score.calculate(inputs)[0]) / 100, score.points(inputs)
+    result.points = None if points is None else int(points[0])
+    blank = [name for name in [*score.optional, *score.exclusions] if name not in known and name != "region"]
+    result.assumed = tuple(ASSUMED_NAMES.get(name) or _words(name, visits) for name in blank)
+    if used.get("race") == "other":
+        result.note = "Made for white and black Americans. For others it may be too high or too low."
+    if "region" in used:
+        result.note = f"For Europe's {used['region'].replace('_', '-')}-risk region."
+    elif "region" in score.optional:
+        result.note = "Assumes Europe's moderate-risk region, as the hospital's country is in none."
+    return result
+
+
+def _words(name: str, visits: IndexVisits) -> str:
+    if name in OTHER_NAMES:
+        return OTHER_NAMES[name]
+    label = visits.catalogue[VARIABLE_OF.get(name, name)].label
+    return label[0].lower() + label[1:] if label[1:2].islower() and name != "killip_class" else label
 
 
 def _refusal(score: PublishedScore, obstacles: list[Obstacle], visits: IndexVisits) -> str:
-    catalogue = visits.catalogue
-
     def words(name: str) -> str:
-        return OTHER_NAMES.get(name) or catalogue[VARIABLE_OF.get(name, name)].label
+        return _words(name, visits)
 
     def needed(name: str) -> str:
-        is_a_limit = name in NUMBERS and not pd.isna(column_of(visits.features, name).iloc[-1])
-        return f"{words(name)} as a number, not a limit" if is_a_limit else words(name)
+        if pd.isna(column_of(visits.features, name).iloc[-1]):
+            return words(name)
+        return (
+            f"{words(name)} {'measured on arrival' if score.stage == ARRIVAL else 'as a number, not a limit'}"
+        )
 
     def span(name: str) -> str:
         if name not in score.ranges:
-            return "women and men"
-        unit = catalogue[name].unit_label if name in NUMBERS else ""
+            return "women and men" if name == "sex" else "another type of heart attack"
+        unit = visits.catalogue[name].unit_label if name in NUMBERS else ""
         return "{} {} to {} {}".format(words(name), *score.ranges[name], unit).strip()
 
+    has_disease = any(("excluded", name) in obstacles for name in ["heart_attack", *CONDITIONS])
     for kind, opening, word in [
-        ("excluded", "For a first event only, so not with", words),
+        (
+            "excluded",
+            "For a first event only, so not with" if has_disease else "Not for patients with",
+            words,
+        ),
         ("out_of_range", "Valid only for", span),
         ("missing", "Needs", needed),
     ]:

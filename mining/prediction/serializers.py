@@ -7,6 +7,7 @@ from rest_framework import serializers
 from mining.models import Prediction, RiskModel, WorkList, WorkListEntry
 from mining.prediction.card import card_for
 from mining.prediction.services import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
+from mining.prediction.stages import RISKS, STAGES, stage_of
 from mining.prediction.wording import INTENDED_USE
 
 
@@ -37,6 +38,9 @@ class ModelCardSerializer(RiskModelSerializer):
 class TrainingSerializer(serializers.Serializer[Any]):
     """The outcome and the cohort. With nothing given: a first heart attack within ten years, in everybody."""
 
+    risk = serializers.ChoiceField(
+        list(RISKS), required=False, help_text="A stage's risk, in place of event, horizon_years and index."
+    )
     event = serializers.CharField(required=False)
     horizon_years = serializers.FloatField(required=False)
     index = serializers.CharField(required=False)
@@ -94,6 +98,7 @@ class VisitRiskSerializer(serializers.Serializer[Any]):
 class EstimateSerializer(serializers.Serializer[Any]):
     model = serializers.IntegerField(source="model.pk")
     outcome = serializers.CharField(source="model.title")
+    stage = serializers.CharField(help_text='The stage that the model is for, or "any".')
     outside = serializers.CharField(
         help_text="Why the model gives this patient no risk; empty if it gives one."
     )
@@ -101,6 +106,8 @@ class EstimateSerializer(serializers.Serializer[Any]):
     low = serializers.FloatField(source="now.low", allow_null=True)
     high = serializers.FloatField(source="now.high", allow_null=True)
     when = serializers.CharField(source="now.when", allow_null=True)
+    data_from = serializers.CharField(allow_null=True, help_text="The newest data behind the risk.")
+    is_stale = serializers.BooleanField()
     baseline = serializers.FloatField(allow_null=True)
     baseline_log_odds = serializers.FloatField(allow_null=True)
     contributions = ContributionSerializer(many=True)
@@ -114,12 +121,19 @@ class ScoreSerializer(serializers.Serializer[Any]):
     key = serializers.CharField()
     name = serializers.CharField()
     outcome = serializers.CharField()
+    stage = serializers.CharField()
     risk = serializers.FloatField(allow_null=True)
+    points = serializers.IntegerField(allow_null=True)
     note = serializers.CharField()
+    assumed = serializers.ListField(
+        child=serializers.CharField(), help_text="What nobody recorded, and the score took to be absent."
+    )
+    disagreement = serializers.CharField(help_text="Why it is far from the model's risk, if it is.")
 
 
 class AssessmentSerializer(serializers.Serializer[Any]):
     patient = serializers.IntegerField(source="patient.pk")
+    stage = serializers.ChoiceField(list(STAGES), allow_null=True, help_text="Null for a patient who died.")
     estimates = EstimateSerializer(many=True)
     scores = ScoreSerializer(many=True)
     intended_use = serializers.CharField(default=INTENDED_USE, read_only=True)
@@ -137,20 +151,28 @@ class ScoringSerializer(serializers.Serializer[Any]):
 
 class WorkListSerializer(serializers.ModelSerializer[WorkList]):
     outcome = serializers.CharField(source="model.title")
+    stage = serializers.SerializerMethodField()
     intended_use = serializers.CharField(default=INTENDED_USE, read_only=True)
 
     class Meta:
         model = WorkList
         fields = [
             *("id", "hospital", "model", "outcome"),
-            *("scored_at", "scored", "left_out", "bands", "intended_use"),
+            *("scored_at", "scored", "left_out", "bands", "stage", "stale", "intended_use"),
         ]
+
+    def get_stage(self, work_list: WorkList) -> str:
+        return stage_of(work_list.model.outcome)
 
 
 class WorkListEntrySerializer(serializers.ModelSerializer[WorkListEntry]):
     record_number = serializers.CharField(source="patient.record_number")
     when = serializers.CharField()
+    data_from = serializers.CharField()
 
     class Meta:
         model = WorkListEntry
-        fields = ["rank", "patient", "record_number", "when", "age", "risk", "low", "high", "reasons"]
+        fields = [
+            *("rank", "patient", "record_number", "when", "age", "risk", "low", "high", "reasons"),
+            *("data_from", "is_stale"),
+        ]

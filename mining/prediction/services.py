@@ -4,11 +4,12 @@ Pages, the API and commands call these. Only the jobs import the numerical libra
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from core.errors import UserError
@@ -22,9 +23,11 @@ from jobs.run import Run
 from mining.analyses.forms import StudyForm
 from mining.analyses.services import store_once
 from mining.models import RiskModel, WorkList, WorkListEntry
+from mining.prediction.stages import ARRIVAL, RISKS, TrainingForm, stage_of
 from mining.prediction.wording import title_of
 from patients.catalogue.current import catalogue_for
-from patients.models import Patient
+from patients.models import Ledger, Patient
+from patients.warehouse.cohorts import EVERYBODY
 from patients.warehouse.outcomes import ANY_ATTACK, FIRST_ATTACK, FIRST_VISIT, Outcome
 
 USUAL_LIST_SIZE = 1000
@@ -54,17 +57,22 @@ def train_here(
 
 
 def _training_job(gate: Gate, hospital_id: int | None, fields: Mapping[str, Any]) -> dict[str, Any]:
-    form = StudyForm(gate.scope(hospital_id, Use.ANALYSES), fields)
+    form = StudyForm(gate.scope(hospital_id, Use.ANALYSES), fields, TrainingForm)
     job_fields = form.job_fields(gate)
-    return {
-        "title": f"Train a model: {title_of(_outcome_to_learn(form), catalogue_for(form.scope))}",
-        **job_fields,
-    }
+    title = title_of(_outcome_to_learn(form), EVERYBODY, catalogue_for(form.scope))
+    return {"title": f"Train a model: {title}", **job_fields}
 
 
 def _outcome_to_learn(form: StudyForm) -> Outcome:
     assert form.outcome_form is not None
     outcome = form.outcome_form.outcome
+    if risk := form.settings_form.cleaned_data["risk"]:
+        if outcome != Outcome():
+            raise UserError(
+                "A stage's risk has its own event, horizon and index. Leave those as they are, "
+                "or choose another outcome in place of the risk."
+            )
+        outcome = RISKS[risk].outcome.in_cohort(form.cohort_form.cohort, catalogue_for(form.scope))
     is_an_attack = outcome.event in (FIRST_ATTACK, ANY_ATTACK) and outcome.index == FIRST_VISIT
     if is_an_attack and form.cohort_form.cohort.had_attack is not None:
         raise UserError(
@@ -78,7 +86,7 @@ def train_model(run: Run, parameters: dict[str, Any], activate: bool) -> dict[st
     from mining.prediction.training import train
 
     gate = Gate.of_job(run.job)
-    form = StudyForm(gate.scope(run.job.hospital_id, Use.ANALYSES), parameters)
+    form = StudyForm(gate.scope(run.job.hospital_id, Use.ANALYSES), parameters, TrainingForm)
     form.check()
 
     def on_saved(model: RiskModel) -> None:
@@ -163,6 +171,19 @@ def score_patients(run: Run, model: int, size: int) -> dict[str, Any]:
     work_list = score_hospital(run, gate, scope, _scoring_model(gate, scope.hospitals[0], model), size)
     audit(gate, "patients.scored", work_list.hospital_id, model=model, patients=work_list.scored)
     return {"work_list": work_list.pk, "url": work_list.get_absolute_url()}
+
+
+@job_kind()
+def refresh_arrival_lists(run: Run) -> None:
+    """Hourly. Who is in hospital changes too fast for these lists to wait for somebody to score again."""
+    gate = Gate.operator()
+    later = Ledger.objects.filter(hospital=OuterRef("hospital"), version__gt=OuterRef("ledger_version"))
+    for found in work_lists(gate).filter(Exists(later), hospital__is_active=True):
+        if stage_of(found.model.outcome) == ARRIVAL and found.model in RiskModel.objects.in_use_at(
+            found.hospital
+        ):
+            with suppress(UserError):  # Its queue is full, and the next hour will try again.
+                start_scoring(gate, found.hospital_id, found.model_id)
 
 
 def work_lists(gate: Gate) -> QuerySet[WorkList]:

@@ -16,14 +16,16 @@ from mining.analyses.study import open_study
 from mining.models import RiskModel
 from mining.prediction.eligibility import population_of
 from mining.prediction.evaluation import FITS, describe_data, describe_predictors, evaluate
-from mining.prediction.features import IndexVisits
-from mining.prediction.published_scores import score_inputs
+from mining.prediction.features import IndexVisits, is_treatment
+from mining.prediction.score_inputs import arrival_inputs, score_inputs
+from mining.prediction.stages import ARRIVAL, RISKS, risk_of, stage_of
 from mining.prediction.wording import title_of
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
 from patients.models import Variable
 from patients.warehouse.labels import Labels, label
 from patients.warehouse.outcomes import FIRST_VISIT, Outcome
+from patients.warehouse.snapshot import Snapshot
 
 FEWEST_EVENTS = 30
 OLDER_FROM = 65
@@ -36,14 +38,19 @@ def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:
     scope = form.scope
     with open_study(run, form) as study:
         run.progress(0.2, "Finding what was known at the index visit")
+        outcome = _as_recorded(outcome, study.snapshot)
         # Not `study.labels`, which would shorten a horizon that follow-up cannot support.
         snapshot, catalogue, labels = study.snapshot, study.catalogue, label(study.snapshot, outcome)
         _require_enough_events(labels, catalogue)
         visits = IndexVisits(snapshot, labels.rows, outcome.event)
-        features = visits.features.drop(columns=NOT_PREDICTORS, errors="ignore")
+        # The treated are iller, so a model that read a treatment would raise the risk for taking it.
+        treatments = [key for key in visits.features if is_treatment(key, catalogue)]
+        features = visits.features.drop(columns=NOT_PREDICTORS + treatments, errors="ignore")
         data = describe_data(labels, visits)
         forecasts = outcome.index == FIRST_VISIT and outcome.horizon_days > 0
         published = score_inputs(visits, as_of_now=False) if forecasts else None
+        if risk_of(outcome) and stage_of(outcome) == ARRIVAL:
+            published = arrival_inputs(visits)
     run.progress(0.25, "Fitting the model")
     classifier = NaiveBayes(list(pattern_findings(features, catalogue)), shareable=scope.verified_only)
     scorecard = classifier.fit(features, labels.rows["event"], labels.rows["weight"]).scorecard_
@@ -60,7 +67,7 @@ def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:
     ]
     card = data | evaluate(classifier, trial, published, {hospital.pk: hospital.name for hospital in sources})
     return RiskModel(
-        title=title_of(outcome, catalogue)[:300],
+        title=title_of(outcome, form.cohort_form.cohort, catalogue)[:300],
         hospital=scope.hospital,
         verified_only=scope.verified_only,
         author=run.job.owner,
@@ -75,6 +82,12 @@ def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:
         card=card | {"predictors": describe_predictors(scorecard, features)},
         auroc=card["overall"]["auroc"]["value"],
     )
+
+
+def _as_recorded(outcome: Outcome, snapshot: Snapshot) -> Outcome:
+    """Where no heart attack has a date, death at 30 days is an answer of the admission."""
+    undated = next((risk.undated for risk in RISKS.values() if risk.outcome == outcome), None)
+    return undated if undated and not snapshot.value("SELECT count(day) FROM attacks") else outcome
 
 
 def _require_enough_events(labels: Labels, catalogue: Catalogue) -> None:

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from mining.prediction import views
+from mining.prediction import patient_views, views, work_list_views
 
 urlpatterns = [
     path("models/", views.model_list, name="risk-models"),
@@ -10,7 +10,23 @@ urlpatterns = [
     path("models/<int:model_id>/", views.model_card, name="risk-model"),
     path("models/<int:model_id>/activate/", views.activate, name="risk-model-activate"),
     path("models/<int:model_id>/withdraw/", views.withdraw, name="risk-model-withdraw"),
-    path("patients/<int:patient_id>/risk/", views.patient_risk, name="patient-risk"),
-    path("patients/<int:patient_id>/risk/<int:model_id>/what-if/", views.what_if, name="patient-what-if"),
-    path("work-list/", views.work_list, name="work-list"),
+    path("patients/<int:patient_id>/risk/", patient_views.patient_risk, name="patient-risk"),
+    path(
+        "patients/<int:patient_id>/risk/<int:model_id>/what-if/",
+        patient_views.what_if,
+        name="patient-what-if",
+    ),
+    path("patients/<int:patient_id>/handout/", patient_views.handout, name="patient-handout"),
+    path(
+        "patients/<int:patient_id>/handout/pdf/",
+        patient_views.handout,
+        {"as_pdf": True},
+        "patient-handout-pdf",
+    ),
+    path("work-list/", work_list_views.work_list, name="work-list"),
+    path(
+        "work-list/<int:work_list_id>/download/",
+        work_list_views.download_work_list,
+        name="work-list-download",
+    ),
 ]

@@ -1,6 +1,4 @@
-"""The pages of prediction: models and their cards, a patient's risk panel, and the work list."""
-
-from typing import Any
+"""The pages of the risk models: their list, training, and each one's card."""
 
 import django_tables2 as tables
 from django.contrib import messages
@@ -8,28 +6,21 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from core.errors import NotFound, UserError
-from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
+from core.lists import DAY, WIDE_ONLY, Listing
 from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
-from hospitals.workplace import gate_of, hospital_of, scope_of
+from hospitals.workplace import gate_of, scope_of
 from mining.analyses.forms import StudyForm
 from mining.models import RiskModel
 from mining.prediction import services
 from mining.prediction.card import card_for
-from mining.prediction.charts import card_charts, history_chart
+from mining.prediction.charts import card_charts
+from mining.prediction.stages import RISKS, STAGES, TrainingForm
 from patients.catalogue.current import current_catalogue
-from patients.models import Ledger
+from patients.forms.cohort import OutcomeForm
 
-MOST_RAISING, MOST_LOWERING = 5, 3
 FEW_EVENTS = 100
-WORK_LIST_ORDERS = {
-    "risk": ("Highest risk first", "rank"),
-    "name": ("By family name", "patient__family_name"),
-    "visit": ("Longest unseen first", "day"),
-    "age": ("Youngest first", "age"),
-}
 
 
 class ModelTable(Listing):
@@ -56,11 +47,18 @@ def model_list(request: HttpRequest) -> HttpResponse:
 @form_page
 def train(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request, Use.ANALYSES)
-    form = StudyForm(scope, posted(request) or request.GET)
+    fields = (posted(request) or request.GET).copy()
+    if fields.get("risk"):  # The fields of another outcome are then hidden, but still sent.
+        for name in OutcomeForm.base_fields:
+            fields.pop(name, None)
+    form = StudyForm(scope, fields, TrainingForm)
     if request.method == "POST" and form.is_valid():
         with refusal_on(form.settings_form):
-            return redirect(services.start_training(gate_of(request), scope.hospital_id, request.POST))
-    return render(request, "prediction/train.html", {"scope": scope, "form": form})
+            return redirect(services.start_training(gate_of(request), scope.hospital_id, fields))
+    chosen = fields.get("risk", "" if "event" in fields else "first_attack")
+    risks = [(key, risk, STAGES[risk.stage]) for key, risk in RISKS.items()]
+    context = {"scope": scope, "form": form, "risks": risks, "chosen": chosen}
+    return render(request, "prediction/train.html", context)
 
 
 @require_safe
@@ -95,7 +93,7 @@ def activate(request: HttpRequest, model_id: int) -> HttpResponse:
 def withdraw(request: HttpRequest, model_id: int) -> HttpResponse:
     model = services.withdraw_model(gate_of(request), model_id)
     in_use = RiskModel.objects.in_use_at(None if model.is_shared else model.hospital)
-    earlier = next((other for other in in_use if other.outcome == model.outcome), None)
+    earlier = next((other for other in in_use if other.question == model.question), None)
     sequel = (
         f"Model {earlier.pk} is in use for this outcome."
         if earlier
@@ -103,73 +101,3 @@ def withdraw(request: HttpRequest, model_id: int) -> HttpResponse:
     )
     messages.success(request, f"Model {model.pk} is withdrawn. {sequel}")
     return redirect(earlier or model)
-
-
-@require_safe
-def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
-    from mining.prediction.assessment import assess
-
-    assessment = assess(gate_of(request), patient_id)
-    # A starter model that does not apply is no reason to hide one that does, nor to head the panel.
-    leading = sorted(
-        assessment.estimates, key=lambda one: (str(one.model.pk) != request.GET.get("model"), not one.now)
-    )
-    shown = next((one for one in leading if one.now or not one.model.starter), None)
-    context: dict[str, Any] = {"assessment": assessment, "patient": assessment.patient, "shown": shown}
-    context["others"] = [one for one in assessment.estimates if one is not shown]
-    if shown:
-        main = [one for one in shown.contributions if round(one.points, 1) > 0][:MOST_RAISING]
-        main += [one for one in shown.contributions if round(one.points, 1) < 0][:MOST_LOWERING]
-        rest = [one for one in shown.contributions if one not in main]
-        context |= {
-            "main": main,
-            "rest": rest,
-            "rest_points": sum(one.points for one in rest),
-            "longest": max((abs(one.points) for one in main), default=0),
-            "history": history_chart(shown.history),
-        }
-    part = "estimate" if "estimate" in request.GET else "panel"
-    return render(request, f"prediction/{part if 'HX-Request' in request.headers else 'risk'}.html", context)
-
-
-@require_POST
-def what_if(request: HttpRequest, patient_id: int, model_id: int) -> HttpResponse:
-    from mining.prediction.assessment import try_values
-
-    typed = {key: text for key, text in request.POST.dict().items() if key != "csrfmiddlewaretoken"}
-    try:
-        context: dict[str, Any] = {"scenario": try_values(gate_of(request), patient_id, model_id, typed)}
-    except UserError as refusal:
-        context = {"refusal": refusal}
-    return render(request, "prediction/what_if.html", context)
-
-
-@form_page
-def work_list(request: HttpRequest) -> HttpResponse:
-    gate, hospital = gate_of(request), hospital_of(request, Use.RISKS)
-    lists = {found.model_id: found for found in services.work_lists(gate).filter(hospital=hospital)}
-    in_use = RiskModel.objects.in_use_at(hospital)
-    models = {str(model.pk): model for model in [*in_use, *(found.model for found in lists.values())]}
-    chosen = request.GET.get("model") or next(iter(models), "")
-    if chosen and chosen not in models:
-        raise NotFound
-    model = models.get(chosen)
-    if request.method == "POST":
-        try:
-            return redirect(services.start_scoring(gate, hospital.pk, model.pk if model else None))
-        except UserError as refusal:
-            messages.error(request, str(refusal))
-    context = {"hospital": hospital, "models": models.values(), "model": model, "in_use": in_use}
-    if model and (found := lists.get(model.pk)):
-        names = ("patient__family_name", "patient__given_name", "patient__record_number")
-        entries = search(services.read_work_list(gate, found), request.GET.get("q", ""), *names)
-        if "mine" in request.GET:
-            entries = entries.filter(patient__doctor=gate.user)
-        _, order = WORK_LIST_ORDERS.get(request.GET.get("sort", ""), WORK_LIST_ORDERS["risk"])
-        context |= {
-            "work_list": found,
-            "orders": {key: label for key, (label, _) in WORK_LIST_ORDERS.items()},
-            "page": paginate(request, entries.order_by(order, "rank")),
-            "is_stale": Ledger.objects.filter(hospital=hospital, version__gt=found.ledger_version).exists(),
-        }
-    return render(request, "prediction/work_list.html", context)

@@ -1,11 +1,14 @@
 """Outcomes, findings and risks in a clinician's words."""
 
+from dataclasses import replace
 from typing import Any
 
+from mining.prediction.stages import RISKS
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.display import usual_unit
+from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.outcomes import FIRST_VISIT, Outcome
 
 INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."
@@ -17,13 +20,19 @@ INTENDED_USE_IN_FULL = (
 _PERSON = {"age": "Age", "sex": "Sex"}
 
 
-def title_of(outcome: Outcome, catalogue: Catalogue) -> str:
-    """A model learns from first visits and is applied at any visit, so its title names neither."""
-    if outcome.index != FIRST_VISIT:
-        text = outcome.describe(catalogue)
-    else:
-        timing = f"within {outcome.span}" if outcome.horizon_days else "at the same visit"
+def title_of(outcome: Outcome, cohort: Cohort, catalogue: Catalogue) -> str:
+    """What a model predicts, and for whom if that is not everybody.
+
+    It learns from first visits or first heart attacks and is applied at any, so its title says no "first".
+    """
+    timing = f"within {outcome.span}" if outcome.horizon_days else "at the same visit"
+    text = outcome.describe(catalogue).replace("the first heart attack", "a heart attack")
+    if outcome.index == FIRST_VISIT:
         text = f"{outcome.event_name(catalogue)} {timing}"
+    text = next((risk.title for risk in RISKS.values() if outcome in (risk.outcome, risk.undated)), text)
+    if (chosen := replace(cohort, hospitals=())) != EVERYBODY:
+        who = chosen.describe(catalogue)
+        text += f" ({who[0].lower()}{who[1:]})"
     return text[0].upper() + text[1:]
 
 

@@ -1,8 +1,5 @@
 """Scores all of a hospital's patients, and stores those at highest risk as a work list."""
 
-from collections import Counter
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from django.db import transaction
@@ -12,15 +9,16 @@ from hospitals.gate import Gate, Scope
 from jobs.run import Run
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.models import RiskModel, WorkList, WorkListEntry
-from mining.prediction.eligibility import no_visit_reason, reasons_outside
-from mining.prediction.features import IndexVisits, scoring_rows
+from mining.prediction.explanation import reads_treatment
+from mining.prediction.features import IndexVisits
 from mining.prediction.predictions import predict, store
+from mining.prediction.scoring import data_ages, risks_or_reasons
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
 from patients.models import Patient
-from patients.warehouse.snapshot import Snapshot, open_snapshot
+from patients.records.dates import today_in
+from patients.warehouse.snapshot import open_snapshot
 
-PATIENTS_AT_ONCE = 200_000
 BANDS = {
     "Under 5%": 0,
     "5% to under 10%": 0.05,
@@ -33,13 +31,19 @@ SMALLEST_REASON = 0.05  # In log-odds.
 
 
 def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: int) -> WorkList:
+    """Keeps the `size` highest risks, and after them as many of those that rest on stale data."""
     hospital = scope.hospitals[0]
     with open_snapshot(
         scope, progress=lambda share: run.progress(0.2 * share, "Reading the records")
     ) as snapshot:
-        rows, left_out = _score_all(snapshot, model, lambda share: run.progress(0.2 + 0.6 * share, "Scoring"))
+        everybody = risks_or_reasons(
+            model, snapshot, progress=lambda share: run.progress(0.2 + 0.6 * share, "Scoring")
+        )
         run.progress(0.8, "Listing the highest risks")
-        top = IndexVisits(snapshot, rows.sort_values("risk", ascending=False, kind="stable").head(size))
+        scored = IndexVisits(snapshot, everybody[everybody["reason"] == ""])
+        rows = scored.rows.join(data_ages(model, scored, today_in(hospital.time_zone)))
+        ranked = rows.sort_values(["is_stale", "risk"], ascending=[True, False])
+        top = IndexVisits(snapshot, ranked.groupby("is_stale").head(size))
         predictions = predict(gate, model, top.rows, top.features)
         reasons = _main_reasons(model, top.features, snapshot.catalogue, hospital.usual_units)
     counts = np.histogram(rows["risk"], [*BANDS.values(), 1])[0].tolist()
@@ -47,7 +51,8 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
         "scored_at": timezone.now(),
         "ledger_version": snapshot.versions.get(hospital.pk, 0),
         "scored": len(rows),
-        "left_out": left_out,
+        "stale": int(rows["is_stale"].sum()),
+        "left_out": everybody["reason"].value_counts().drop("", errors="ignore").to_dict(),
         "bands": [{"risk": band, "patients": count} for band, count in zip(BANDS, counts, strict=True)],
     }
     with transaction.atomic():
@@ -58,37 +63,24 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
         present = Patient.objects.only("pk").in_bulk(top.rows["patient"].tolist())
         store([prediction for prediction in predictions if prediction.patient_id in present])
         entries = []
-        for rank, (one, age, words) in enumerate(zip(predictions, top.rows["age"], reasons, strict=True), 1):
+        for rank, (one, row, words) in enumerate(
+            zip(predictions, top.rows.itertuples(), reasons, strict=True), 1
+        ):
             entry = WorkListEntry(work_list=work_list, rank=rank, patient_id=one.patient_id, day=one.day)
             entry.risk, entry.low, entry.high = one.risk, one.low, one.high
-            entry.age, entry.reasons = None if pd.isna(age) else age, words
+            entry.age, entry.reasons = None if pd.isna(row.age) else row.age, words
+            entry.data_day, entry.is_stale = None if pd.isna(row.data_day) else row.data_day, row.is_stale
             if one.patient_id in present:
                 entries.append(entry)
         WorkListEntry.objects.bulk_create(entries, batch_size=500)
     return work_list
 
 
-def _score_all(
-    snapshot: Snapshot, model: RiskModel, progress: Callable[[float], None]
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The patients that the model applies to, with their `risk`; and how many it does not, by reason."""
-    rows = scoring_rows(snapshot, model.outcome.index, latest_only=True)
-    left_out = Counter({no_visit_reason(model): snapshot.value("SELECT count(*) FROM patients") - len(rows)})
-    risks = np.full(len(rows), np.nan)
-    for start in range(0, len(rows), PATIENTS_AT_ONCE):
-        progress(start / len(rows))
-        visits = IndexVisits(snapshot, rows[start : start + PATIENTS_AT_ONCE])
-        reasons = reasons_outside(model, visits, as_of_now=True)
-        left_out.update(reasons[reasons != ""])
-        inside = start + np.flatnonzero(reasons == "")
-        risks[inside] = model.scorecard.risk(IndexVisits(snapshot, rows.iloc[inside]).features)
-    return rows.assign(risk=risks).dropna(subset="risk"), dict(+left_out)  # The plus drops counts of 0.
-
-
 def _main_reasons(
     model: RiskModel, features: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]
 ) -> list[list[str]]:
     terms, contributions = model.scorecard.terms, model.scorecard.explain(features).contributions.to_numpy()
+    contributions = np.where([reads_treatment(term, catalogue) for term in terms], 0, contributions)
     values = {key: column.tolist() for key, column in features.items()}
 
     def words(row: int, position: int) -> str:

@@ -4,6 +4,7 @@ from django import template
 from django.utils.html import format_html
 
 from mining.prediction import wording
+from patients.records.dates import When
 
 register = template.Library()
 register.filter("risk", wording.as_percent)
@@ -35,6 +36,21 @@ def with_limits(estimate: dict[str, float] | None, style: str = ".2f") -> str:
 @register.filter
 def signed(points: float) -> str:
     return f"{points:+.1f}".replace("-", "−") if round(points, 1) else "0.0"
+
+
+@register.filter
+def span_of_days(days: int) -> str:
+    count, unit = (
+        (days // 365, "year") if days >= 365 else (days // 30, "month") if days > 60 else (days, "day")
+    )
+    return f"{count} {unit}{'' if count == 1 else 's'}"
+
+
+@register.filter
+def ago(when: When, today: int) -> str:
+    if when.day is None or not when.date:
+        return ""
+    return f"{span_of_days(today - when.day)} ago" if when.day < today else "today"
 
 
 @register.filter

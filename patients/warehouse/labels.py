@@ -9,8 +9,20 @@ import pandas as pd
 from core.errors import UserError
 from core.statistics.survival import survival
 from patients.records.dates import DAYS_PER_YEAR
-from patients.warehouse.outcomes import ANY_ATTACK, AT_FIRST_ATTACK, DEATH, FIRST_ATTACK, LEFT_OUT, Outcome
+from patients.warehouse.outcomes import (
+    ANY_ATTACK,
+    AT_DISCHARGE,
+    AT_FIRST_ATTACK,
+    DEATH,
+    DEATH_IN_HOSPITAL,
+    DEATH_OR_ATTACK,
+    FIRST_ATTACK,
+    LEFT_OUT,
+    YEAR_ON,
+    Outcome,
+)
 from patients.warehouse.snapshot import Snapshot
+from patients.warehouse.stays import DISCHARGES, YEARS_ON, age_on
 
 # With less of a hospital still followed at the horizon, a few patients would stand in for too many.
 LEAST_SHARE_FOLLOWED = 0.1
@@ -76,6 +88,8 @@ def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
     if rows.empty:
         raise _nobody(left_out)
     columns = ["patient", "hospital", "sex", "age", "index_day", "event", "weight"]
+    if outcome.index == AT_DISCHARGE:
+        columns.append("arrival_day")
     return Labels(outcome, rows[columns].reset_index(drop=True), left_out)
 
 
@@ -135,6 +149,13 @@ def _timeline_query(outcome: Outcome) -> str:
     elif outcome.event == DEATH:
         happenings = "SELECT patient, death_day AS day, true AS is_yes FROM patients WHERE is_dead"
         followed_to, answered = "last_day", "is_dead IS NOT NULL"
+    elif outcome.event == DEATH_OR_ATTACK:
+        happenings = """SELECT patient, day, true AS is_yes FROM attacks
+            UNION ALL SELECT patient, death_day, true FROM patients WHERE is_dead"""
+        followed_to, answered = "last_day", "false"
+    elif outcome.event == DEATH_IN_HOSPITAL:
+        happenings = "SELECT patient, day, died_in_hospital AS is_yes FROM attacks WHERE is_yes NOT NULL"
+        followed_to, answered = "last_day", "answered_at_index"
     else:
         happenings = "SELECT patient, day, value = 1 AS is_yes FROM facts WHERE variable = $event"
         followed_to = "if(last_answer IS NULL, NULL, coalesce(death_day, last_answer))"
@@ -150,7 +171,13 @@ def _timeline_query(outcome: Outcome) -> str:
             a.patient IS NOT NULL AS has_index,
             coalesce(p.index_day > a.day, false) AS was_chosen_later
             FROM patients p LEFT JOIN (FROM attacks WHERE ordinal = 1) a USING (patient)"""
-    counts_earlier = outcome.event != ANY_ATTACK
+    elif moments := {AT_DISCHARGE: DISCHARGES, YEAR_ON: YEARS_ON}.get(outcome.index):
+        age = f"coalesce(m.age, {age_on('m.day')})"
+        indexed = f"""SELECT DISTINCT ON (p.patient) p.* REPLACE (m.day AS index_day, {age} AS index_age),
+            arrival_day, m.patient IS NOT NULL AS has_index, false AS was_chosen_later
+            FROM patients p LEFT JOIN ({moments}) m ON m.patient = p.patient AND m.day >= p.index_day
+            ORDER BY m.day"""
+    counts_earlier = outcome.event not in (ANY_ATTACK, DEATH_OR_ATTACK, DEATH_IN_HOSPITAL)
     # A death on the day of the index is the event, at once; any other event of that day was already there.
     same_day_counts = outcome.event == DEATH and outcome.horizon_days > 0
     at_index_counts = not same_day_counts and (counts_earlier or outcome.horizon_days == 0)
@@ -165,7 +192,7 @@ def _timeline_query(outcome: Outcome) -> str:
                    min(day) FILTER (is_yes AND day {">=" if same_day_counts else ">"} index_day) AS event_day
             FROM ({happenings}) JOIN indexed USING (patient) GROUP BY patient)
         SELECT patient, hospital, sex, index_age AS age, index_day, has_index, was_chosen_later,
-               $event AS event_key,
+               $event AS event_key, {"arrival_day," if outcome.index == AT_DISCHARGE else ""}
                ({counts_earlier} AND coalesce(was_before, false))
                    {history if outcome.event == FIRST_ATTACK else ""} AS had_before,
                {at_index_counts} AND coalesce(was_at_index, false) AS at_index,

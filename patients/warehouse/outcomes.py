@@ -17,6 +17,11 @@ FIRST_VISIT, AT_FIRST_ATTACK = "first_visit", "first_attack"
 INDEXES = {FIRST_VISIT: "the first visit", AT_FIRST_ATTACK: "the first heart attack"}
 # A cohort of events, or one with a landmark, sets the index itself.
 COHORT_INDEXES = {"attack": "the heart attack", "admission": "the admission", "landmark": "the landmark"}
+# The risk models of the stages after a heart attack have these. No form offers them one by one.
+DEATH_IN_HOSPITAL, DEATH_OR_ATTACK = "death_in_hospital", "death_or_attack"
+STAGE_EVENTS = {DEATH_IN_HOSPITAL: "death in hospital", DEATH_OR_ATTACK: "death or another heart attack"}
+AT_DISCHARGE, YEAR_ON = "discharge", "year_on"
+STAGE_INDEXES = {AT_DISCHARGE: "discharge", YEAR_ON: "the first anniversary of discharge"}
 LONGEST_HORIZON_YEARS = 50
 # Why patients have no label. Results store the codes.
 LEFT_OUT = {
@@ -74,7 +79,8 @@ class Outcome:
 
     def check(self, catalogue: Catalogue) -> None:
         variable = catalogue.get(self.event)
-        if self.event not in EVENTS and not (variable and variable.kind == Variable.Kind.YES_NO):
+        is_an_answer = variable and variable.kind == Variable.Kind.YES_NO
+        if self.event not in EVENTS | STAGE_EVENTS and not is_an_answer:
             raise UserError(f'The outcome "{self.event}" is not {", ".join(EVENTS)} or a yes/no variable.')
         if self.index in (AT_FIRST_ATTACK, "attack") and self.event == FIRST_ATTACK:
             raise UserError(
@@ -84,7 +90,7 @@ class Outcome:
     def in_cohort(self, cohort: Cohort, catalogue: Catalogue) -> "Outcome":
         """Counted from the cohort's own index, if it has one. Refuses a cohort that knows the future."""
         outcome = self
-        if cohort.has_own_index:
+        if cohort.has_own_index and self.index not in STAGE_INDEXES:
             outcome = replace(self, index="landmark" if cohort.landmark_days else cohort.unit)
         outcome.check(catalogue)
         if outcome.index != AT_FIRST_ATTACK or outcome.event != ANY_ATTACK or cohort.had_attack is False:
@@ -102,8 +108,8 @@ class Outcome:
         """For the middle of a sentence: "a first heart attack", "coronary disease at angiography"."""
         if self.event == ANY_ATTACK:
             return "another heart attack" if self.index in (AT_FIRST_ATTACK, "attack") else "a heart attack"
-        if self.event in EVENTS:
-            return EVENTS[self.event]
+        if name := (EVENTS | STAGE_EVENTS).get(self.event):
+            return name
         name = catalogue[self.event].name
         return name[0].lower() + name[1:] if name[1:2].islower() else name
 
@@ -115,4 +121,6 @@ class Outcome:
 
     def describe(self, catalogue: Catalogue) -> str:
         timing = f"within {self.span} of" if self.horizon_days else "at"
-        return f"{self.event_name(catalogue)} {timing} {(INDEXES | COHORT_INDEXES)[self.index]}"
+        return (
+            f"{self.event_name(catalogue)} {timing} {(INDEXES | COHORT_INDEXES | STAGE_INDEXES)[self.index]}"
+        )

@@ -90,14 +90,10 @@ def test_past_visits_use_only_what_was_known_then(cast):
     assert {one.key: one.note for one in found.contributions}["sbp"] == "the reported limit"
 
 
-def test_an_unseen_answer_is_named_and_a_blank_patient_gets_the_baseline(cast):
+def test_an_unseen_answer_is_named(cast):
     model = add_model()
     former = estimate(cast, add_smoker(cast.hospital, visits={"2020-06-01": {"smoking": "former"}}), model)
     assert former.unseen == ["Smoking: former"]
-    blank = estimate(
-        cast, add_smoker(cast.hospital, "2", {"2020-06-01": {}}, sex="unknown", birth_date=None), model
-    )
-    assert 0 < blank.now.risk == blank.baseline < 1
 
 
 @pytest.mark.parametrize(
@@ -125,7 +121,7 @@ def test_an_unseen_answer_is_named_and_a_blank_patient_gets_the_baseline(cast):
         ),
         (
             {"outcome_data": Outcome("death", "first_attack", 1).to_json()},
-            {"visits": {"2020-06-01": {"heart_attack": "yes"}, "2021-06-01": {}}},
+            {"visits": {"2020-06-01": VISIT | {"heart_attack": "yes"}, "2021-06-01": {}}},
             "",
         ),
         (
@@ -163,7 +159,7 @@ def test_what_if_changes_only_what_can_change(cast):
     [
         ({}, 0.054, ""),
         ({"ethnicity": "asian"}, 0.054, "too high or too low"),
-        ({"diabetes": "unknown"}, None, "Needs: Diabetes"),
+        ({"diabetes": "unknown"}, None, "Needs: diabetes"),
         ({"hdl": "<50 mg/dL"}, None, "not a limit"),
         ({"sbp": "210 mmHg"}, None, "90 to 200 mmHg"),
         ({"pci": "yes"}, None, "first event only"),
@@ -192,7 +188,7 @@ def test_a_published_score_that_is_shown_is_stored_once_with_its_inputs(cast, cl
 
 
 def test_the_work_list_holds_the_highest_risks_as_each_patients_page_gives_them(cast, monkeypatch):
-    monkeypatch.setattr("mining.prediction.work_list.PATIENTS_AT_ONCE", 25)
+    monkeypatch.setattr("mining.prediction.scoring.PATIENTS_AT_ONCE", 25)
     gate, model, had_attack = Gate(cast.doctor), add_model(), fill(cast.hospital, 60)
     everyone = list(read_work_list(gate, score_here(gate, cast.hospital.pk)))
     work_list = score_here(gate, cast.hospital.pk, size=5)

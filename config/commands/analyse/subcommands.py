@@ -26,6 +26,7 @@ from mining.analyses.uploads import receive_files
 from mining.prediction.card import card_for
 from mining.prediction.serializers import ModelCardSerializer
 from mining.prediction.services import train_here
+from mining.prediction.stages import TrainingForm
 from patients.forms.cohort import CohortForm, OutcomeForm
 
 MODEL_FIGURES = {
@@ -84,7 +85,7 @@ def command_for(kind: Kind) -> click.Command:
     return run
 
 
-@click.command(params=parameters_of(CohortForm, OutcomeForm))
+@click.command(params=parameters_of(TrainingForm, CohortForm, OutcomeForm))
 @hospital_option
 @click.option("--activate", is_flag=True, help="Use the model on patients' pages, if it beats guessing.")
 @json_option

@@ -18,6 +18,12 @@ def rows(cast):
         Url("patient-risk", patient.pk, get=DOCTOR),
         Url("patient-what-if", (patient.pk, own.pk), post=DOCTOR, data={"sbp": "120"}),
         Url("work-list", get=DOCTOR, post=DOCTOR, query=here, shows={"Varnek": DOCTOR}),
+        Url("work-list-download", work_list.pk, get=DOCTOR),
+        Url("api:work-list-download", work_list.pk, get=DOCTOR),
+        *(
+            Url(name, patient.pk, get=DOCTOR)
+            for name in ("patient-handout", "patient-handout-pdf", "api:risk-handout")
+        ),
         Url("api:risk-model-list", get=analysts, post=analysts, shows=titles),
         Url("api:risk-detail", patient.pk, get=DOCTOR),
         Url("api:risk-shown", patient.pk, get=DOCTOR),
