@@ -13,7 +13,7 @@ from core.small_counts import FEWEST_PATIENTS
 from mining.algorithms.bayes.columns import column_of
 from mining.models import RiskModel
 from mining.prediction.explanation import keys_of
-from mining.prediction.features import IndexVisits, is_treatment
+from mining.prediction.features import IndexVisits
 from mining.prediction.stages import ARRIVAL, DISCHARGED
 from patients.warehouse.inputs import is_at_chosen_event
 from patients.warehouse.outcomes import AT_DISCHARGE, AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK, YEAR_ON
@@ -85,7 +85,7 @@ def _blanks(model: RiskModel, visits: IndexVisits) -> Iterator[tuple[str, np.nda
     for key in person:
         if key in keys:
             yield f"The patient's {key} is not recorded.", column_of(visits.features, key).isna().to_numpy()
-    if findings := {key for key in keys if key not in person and not is_treatment(key, visits.catalogue)}:
+    if findings := keys.difference(person, visits.catalogue.treatments):
         recorded = visits.features[[key for key in visits.features if key in findings]].notna()
         yield "None of the model's findings is recorded.", ~recorded.to_numpy(bool).any(axis=1)
 

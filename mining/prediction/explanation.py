@@ -9,7 +9,6 @@ from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.bayes.counting import sigmoid
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm, Term
-from mining.prediction.features import is_treatment
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
 
@@ -47,7 +46,7 @@ def keys_of(term: Term) -> list[str]:
 
 
 def reads_treatment(term: Term, catalogue: Catalogue) -> bool:
-    return any(is_treatment(key, catalogue) for key in keys_of(term))
+    return not catalogue.treatments.isdisjoint(keys_of(term))
 
 
 class Explanation:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from mining.algorithms.bayes.columns import HOSPITAL, column_of
 from mining.prediction.stages import ARRIVAL, BEFORE, DISCHARGED, LONG_TERM
-from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.warehouse.inputs import features_at
@@ -68,10 +67,6 @@ def scoring_rows(snapshot: Snapshot, index: str, *, latest_only: bool) -> pd.Dat
         ORDER BY patient, index_day""",
         latest_only=latest_only,
     )
-
-
-def is_treatment(key: str, catalogue: Catalogue) -> bool:
-    return key in catalogue and any(above.key == "treatments" for above in catalogue.ancestors(key))
 
 
 def _answers(features: pd.DataFrame, key: str) -> pd.Series:
@@ -149,7 +144,7 @@ class IndexVisits:
             variable.key
             for variable in self.catalogue.recordable
             if variable.kind in (Variable.Kind.YES_NO, Variable.Kind.CHOICE)
-            and not (variable.is_lasting or is_treatment(variable.key, self.catalogue))
+            and not (variable.is_lasting or variable.key in self.catalogue.treatments)
         ]
         found = self.query(
             """SELECT row, variable, arg_max(level, (distance, level)) AS level

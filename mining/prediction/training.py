@@ -16,7 +16,7 @@ from mining.analyses.study import open_study
 from mining.models import RiskModel
 from mining.prediction.eligibility import population_of
 from mining.prediction.evaluation import FITS, describe_data, describe_predictors, evaluate
-from mining.prediction.features import IndexVisits, is_treatment
+from mining.prediction.features import IndexVisits
 from mining.prediction.score_inputs import arrival_inputs, score_inputs
 from mining.prediction.stages import ARRIVAL, RISKS, risk_of, stage_of
 from mining.prediction.wording import title_of
@@ -44,8 +44,7 @@ def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:
         _require_enough_events(labels, catalogue)
         visits = IndexVisits(snapshot, labels.rows, outcome.event)
         # The treated are iller, so a model that read a treatment would raise the risk for taking it.
-        treatments = [key for key in visits.features if is_treatment(key, catalogue)]
-        features = visits.features.drop(columns=NOT_PREDICTORS + treatments, errors="ignore")
+        features = visits.features.drop(columns=[*NOT_PREDICTORS, *catalogue.treatments], errors="ignore")
         data = describe_data(labels, visits)
         forecasts = outcome.index == FIRST_VISIT and outcome.horizon_days > 0
         published = score_inputs(visits, as_of_now=False) if forecasts else None

@@ -41,6 +41,7 @@ _TOLD_BY = {
     FIRST_ATTACK: ["heart_attack"],
     ANY_ATTACK: ["heart_attack"],
     DEATH: ["discharge_status", "dead_at_30_days", "mode_of_death"],
+    DEATH_IN_HOSPITAL: ["discharge_status", "dead_at_30_days", "mode_of_death"],
 }
 
 

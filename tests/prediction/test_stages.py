@@ -45,7 +45,9 @@ def life(visits, left=None, **fields):
     """A record's entries. `left` is the day of discharge from the first visit."""
     made = entries(visits, **{"record_number": "1", "sex": "male", "birth_date": "1950-01-01"} | fields)
     if left:
-        made.append(time_entry("discharged_at", Instant(when(left).day), when(next(iter(visits)))))
+        came = when(next(iter(visits)))
+        times = {"arrived_at": came.day, "discharged_at": when(left).day}
+        made += [time_entry(key, Instant(day), came) for key, day in times.items()]
     return made
 
 
