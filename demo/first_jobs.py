@@ -1,16 +1,15 @@
 """What the demo sets going once its records are in, so that every page has something to show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from demo.first_release import train_and_release
-from demo.risk_models import train_and_score
+from demo.risk_models import start_training
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.services import start_analysis
-from mining.prediction.stages import RISKS
 from patients.models import Patient
 from patients.records.verification import submit, verify, waiting_submissions
 
@@ -21,6 +20,10 @@ class DemoUsers(NamedTuple):
     site_admin: Gate
     doctors: dict[Hospital, Gate]  # Those who can sign in; the largest hospital comes first.
     practice: Hospital
+
+    @property
+    def doctor_ids(self) -> list[tuple[int, int]]:
+        return [(hospital.pk, gate.user.pk) for hospital, gate in self.doctors.items() if gate.user]
 
 
 def verify_most_of_the_practice(cast: DemoUsers) -> None:
@@ -35,15 +38,8 @@ def verify_most_of_the_practice(cast: DemoUsers) -> None:
         )
 
 
-def risk_models(cast: DemoUsers, risks: Sequence[str] = ("first_attack",)) -> None:
-    doctors = [(hospital.pk, gate.user.pk) for hospital, gate in cast.doctors.items() if gate.user]
-    for risk in risks:
-        title = f"Train a shared model: {RISKS[risk].title}"
-        train_and_score.submit(title, owner=cast.site_admin.user, doctors=doctors, risk=risk)
-
-
-def risk_models_after_an_attack(cast: DemoUsers) -> None:
-    risk_models(cast, ["after_discharge", "long_term", "death_in_hospital", "death_at_30_days"])
+def risk_models(cast: DemoUsers) -> None:
+    start_training(cast.site_admin.user, "first_attack", cast.doctor_ids)
 
 
 def first_patterns(cast: DemoUsers) -> None:
@@ -61,7 +57,7 @@ def other_analyses(cast: DemoUsers) -> None:
 
 
 def first_release(cast: DemoUsers) -> None:
-    train_and_release.submit("Compare the hospitals", owner=cast.site_admin.user)
+    train_and_release.submit("Compare the hospitals", owner=cast.site_admin.user, doctors=cast.doctor_ids)
 
 
 # Each is quick, and leaves long work to the worker. They run in this order, on the first start only.
@@ -71,5 +67,4 @@ FIRST_JOBS: list[Callable[[DemoUsers], object]] = [
     first_release,
     first_patterns,
     other_analyses,
-    risk_models_after_an_attack,
 ]

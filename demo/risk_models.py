@@ -10,7 +10,7 @@ from jobs.kinds import job_kind
 from jobs.run import Run
 from mining.models import RiskModel
 from mining.prediction.services import activate_model, start_scoring, train_here
-from mining.prediction.stages import risk_of
+from mining.prediction.stages import RISKS, risk_of
 
 
 def shared_model(run: Run, risk: str) -> RiskModel | None:
@@ -25,6 +25,12 @@ def shared_model(run: Run, risk: str) -> RiskModel | None:
         )
         return activate_model(gate, model.pk)
     return None
+
+
+def start_training(site_admin: User | None, risk: str, doctors: list[tuple[int, int]]) -> None:
+    """`doctors` are the ids of each hospital that gets a work list, and of its doctor."""
+    title = f"Train a shared model: {RISKS[risk].title}"
+    train_and_score.submit(title, owner=site_admin, doctors=doctors, risk=risk)
 
 
 @job_kind()
