@@ -26,7 +26,7 @@ class ImputedClassifier(FrameClassifier):
         recorded = [name for name in frame if frame[name].notna().any()]
         self.numbers_ = [name for name in recorded if holds_numbers(frame[name])]
         self.levels_ = {name: find_levels(frame[name])[1] for name in recorded if name not in self.numbers_}
-        numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
+        numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), self._scaling())
         categories = make_pipeline(
             SimpleImputer(missing_values=UNKNOWN, strategy="most_frequent"),
             OneHotEncoder(handle_unknown="ignore", sparse_output=False),
@@ -42,6 +42,9 @@ class ImputedClassifier(FrameClassifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         coded = self._coded(self._rows(X))
         return self.model_.predict_proba(self.preparation_.transform(coded))
+
+    def _scaling(self) -> Any:
+        return StandardScaler()
 
     def _fit_model(self, design: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> Any:
         raise NotImplementedError

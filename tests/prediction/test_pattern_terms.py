@@ -39,7 +39,7 @@ def test_a_planted_interaction_comes_first_and_improves_held_out_log_loss(plante
     rows, outcomes, model = planted
     assert [term.name for term in patterns(model)] == ["smoker + diabetes + LDL high"]
     fresh, later = patients(10_000, 1, interaction=2.5)
-    without = NaiveBayes(shareable=True).fit(rows, outcomes)
+    without = NaiveBayes(FINDINGS[:1], shareable=True).fit(rows, outcomes)
     assert log_loss(later, model.predict_proba(fresh)) < log_loss(later, without.predict_proba(fresh)) - 0.01
 
 
@@ -58,6 +58,15 @@ def test_no_pattern_is_kept_where_findings_merely_add_up_or_mean_nothing(shuffle
         rows, outcomes = patients(2000, seed, interaction=0)
         outcomes = np.random.default_rng(seed).permutation(outcomes) if shuffle else outcomes
         assert not patterns(NaiveBayes(FINDINGS).fit(rows, outcomes))
+
+
+def test_findings_that_overlap_count_for_less_together_without_being_named():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"shock": random.random(6000) < 0.4, "arrest": random.random(6000) < 0.4})
+    model = NaiveBayes().fit(rows, random.random(6000) < np.where(rows.any(axis=1), 0.5, 0.1))
+    asked = pd.DataFrame({"shock": [False, True, True], "arrest": [False, False, True]})
+    assert model.predict_proba(asked)[:, 1] == pytest.approx([0.1, 0.5, 0.5], abs=0.04)
+    assert model.explain(asked).contributions[patterns(model)[0].name][2] < 0
 
 
 def test_findings_that_nobody_has_are_harmless():

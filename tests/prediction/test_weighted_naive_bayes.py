@@ -14,6 +14,7 @@ from sklearn.model_selection import cross_val_predict
 from benchmarks.heart_tables import TASKS, measure
 from mining.algorithms.bayes import NaiveBayes, weights
 from mining.algorithms.bayes.scorecard import Scorecard
+from mining.algorithms.bayes.suspect_values import suspect_values
 from mining.algorithms.folds import assign_folds
 
 from .samples import patients
@@ -117,6 +118,69 @@ def test_a_small_separated_sample_gives_no_certainty_and_no_jump(n):
     found = risks(NaiveBayes().fit(rows, rows.age >= n / 2), pd.DataFrame({"age": np.arange(-5, n + 5)}))
     assert 1 / (n / 2 + 2) < found.min() <= found.max() < 1 - 1 / (n / 2 + 2)
     assert 0 <= np.diff(found).min() <= np.diff(found).max() < 0.25
+
+
+@pytest.mark.parametrize("levels", [(1, 3), ("1", "3"), (1.0, 3.0)])
+def test_a_category_is_the_same_as_a_number_and_as_text(levels):
+    rows = pd.DataFrame({"killip": pd.Categorical([levels[0]] * 100 + [levels[1]] * 100)})
+    model = NaiveBayes().fit(rows, [1] * 10 + [0] * 90 + [1] * 60 + [0] * 40)
+    found = [risks(model, pd.DataFrame({"killip": [three]}))[0] for three in (3, 3.0, "3", " 3.0")]
+    assert found == [found[0]] * 4
+    assert found[0] > 0.5
+    assert not model.explain(pd.DataFrame({"killip": ["2"]})).known["killip"][0]
+
+
+def test_a_column_of_joined_files_has_one_level_for_both_spellings():
+    rows = pd.DataFrame({"killip": [1, "1", 3, "3", None] * 20})
+    assert NaiveBayes().fit(rows, [0, 0, 1, 1, 0] * 20).scorecard_.terms[0].points == [1, 3]
+
+
+@pytest.mark.parametrize(("typed", "is_with_events"), [(30, True), (18, True), (300, False)])
+def test_a_typed_default_makes_no_cliff_and_is_named(typed, is_with_events):
+    outcomes = np.arange(330) < 30
+    glucose = np.random.default_rng(0).uniform(4, 8, 330).round(1)
+    glucose[np.flatnonzero(outcomes == is_with_events)[:typed]] = 6.0
+    rows = pd.DataFrame({"glucose": glucose})
+    found = risks(NaiveBayes().fit(rows, outcomes), pd.DataFrame({"glucose": [5.9, 6.0, 6.1]}))
+    assert np.ptp(found) < 0.01
+    assert suspect_values(rows, outcomes) == [("glucose", 6.0, (glucose == 6).sum(), is_with_events)]
+
+
+def test_rounding_a_threshold_and_a_heap_at_zero_are_not_suspect():
+    rows, outcomes, _ = patients(20_000)
+    rows["sbp"] = np.where(np.arange(20_000) % 2, rows.sbp.round(-1), rows.sbp.round())
+    rows["troponin"] = (np.where(outcomes, 14, 0) + np.arange(20_000) % 14).astype(float)
+    rows["cigarettes"] = np.where(outcomes, np.arange(20_000) % 40, 0)
+    assert not suspect_values(rows, outcomes)
+
+
+def overlapping(n, seed):
+    """Creatinine harms, while the muscle that also raises it means nothing alone."""
+    random = np.random.default_rng(seed)
+    muscle, kidney = random.normal(size=(2, n))
+    rows, risk = pd.DataFrame({"muscle": muscle, "creatinine": muscle + kidney}), expit(kidney - 1)
+    return rows, random.random(n) < risk, risk
+
+
+@pytest.mark.parametrize("shareable", [False, True])
+def test_ratios_are_adjusted_for_each_other_and_still_add_up(shareable):
+    model = NaiveBayes(shareable=shareable).fit(*overlapping(4000, 0)[:2])
+    fresh, _, truth = overlapping(1000, 1)
+    assert np.abs(risks(model, fresh) - truth).mean() < 0.025  # Weights alone leave 0.10.
+    why = model.explain(fresh)
+    total = why.baseline + why.contributions.sum(axis=1) + why.restraint
+    assert expit(total.to_numpy()) == pytest.approx(risks(model, fresh), abs=1e-12)
+    limits = model.predict_interval(fresh)
+    assert ((limits[:, 0] < truth) & (truth < limits[:, 1])).mean() > 0.9
+
+
+def test_being_recorded_is_no_finding_even_after_adjustment():
+    rows, outcomes, _ = overlapping(4000, 0)
+    random = np.random.default_rng(1)
+    rows["noise"] = np.where(
+        random.random(4000) < np.where(outcomes, 0.9, 0.2), random.normal(size=4000), np.nan
+    )
+    assert abs(NaiveBayes().fit(rows, outcomes).explain(rows.dropna()).contributions["noise"].mean()) < 0.05
 
 
 def test_shuffled_outcomes_are_not_predicted():

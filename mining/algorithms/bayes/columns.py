@@ -1,5 +1,6 @@
 """Reads a frame's columns as numbers, bands or coded categories. Missing stays missing."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 
 HOSPITAL = "hospital"
 UNKNOWN = -1  # The code of a blank or unseen value. As an index it picks a table's spare last cell.
+_NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d*)?", re.ASCII)
+_TRUTHS = {"true": True, "false": False}
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
@@ -39,17 +42,32 @@ def numbers_of(column: pd.Series) -> np.ndarray:
 
 def find_levels(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Each row's code, and the distinct values that the codes stand for."""
-    codes, levels = pd.factorize(column)
-    return codes, [level.item() if isinstance(level, np.generic) else level for level in levels]
+    codes, found = pd.factorize(column)
+    levels = [level.item() if isinstance(level, np.generic) else level for level in found]
+    if len({isinstance(level, str) for level in levels}) == 2:  # Joined files may hold both 3 and "3".
+        same, _ = pd.factorize(np.array([_meaning(level) for level in levels], dtype=object))
+        return np.r_[same, UNKNOWN][codes], [levels[first] for first in np.unique(same, return_index=True)[1]]
+    return codes, levels
+
+
+def _meaning(level: Any) -> Any:
+    """What stays the same however a file or a library typed it: 3, 3.0 and "3"; "Yes " and "yes"."""
+    if not isinstance(level, str):
+        return level
+    text = level.strip().casefold()
+    return float(text) if _NUMBER.fullmatch(text) else _TRUTHS.get(text, text)
 
 
 def look_up(column: pd.Series, table: dict[Any, Any], default: Any) -> np.ndarray:
-    """Each row's entry in `table`; `default` where the value is blank or not in it."""
+    """Each row's entry in `table`; `default` where the value is blank, or not in it in any spelling."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, levels = column.array.codes, column.array.categories
     else:
         codes, levels = pd.factorize(column)
-    return np.array([*(table.get(level, default) for level in levels), default]).take(codes)
+    if any(level not in table for level in levels):
+        meanings = {_meaning(level): entry for level, entry in table.items()}
+        table = {level: meanings.get(_meaning(level), default) for level in levels} | table
+    return np.array([*(table[level] for level in levels), default]).take(codes)
 
 
 def codes_of(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:

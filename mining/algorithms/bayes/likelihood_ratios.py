@@ -44,6 +44,10 @@ class Sample:
 class Learnt:
     term: Term
     cross_fitted: np.ndarray  # Each row's ratio, learnt from the folds that the row is not in.
+    # Each row's level or, for a number, its cell among normal scores; and the rows and value of each cell.
+    cells: np.ndarray
+    rows: np.ndarray
+    centres: np.ndarray | None = None
 
 
 class Counts:
@@ -111,7 +115,8 @@ def learn_levels(name: Any, codes: np.ndarray, levels: list[Any], sample: Sample
         counts.strength(ratios),
         [float(ratios[-1].min()), float(ratios[-1].max())],
     )
-    return Learnt(term, counts.cross_fitted(ratios))
+    cells = codes.astype(np.min_scalar_type(-len(levels) - 1))
+    return Learnt(term, counts.cross_fitted(ratios), cells, counts.rows[-1])
 
 
 @dataclass(frozen=True)
@@ -133,7 +138,8 @@ def _learn_number(name: Any, values: np.ndarray, known: np.ndarray, sample: Samp
     line = _straight_line(values, known, sample)
     if not line.counts.enough[-1]:
         return None
-    shape = min([line, *_curves(values, known, sample)], key=_Shape.cost)
+    curves = _curves(values, known, sample)
+    shape, ranks = min([line, *curves], key=_Shape.cost), curves[0]
     ends = shape.scores[[0, -1]].clip(GRID[0], GRID[-1])
     # A line needs knots only to follow its variance, and where its bound flattens it.
     inner = GRID[::10] if shape is line else GRID
@@ -148,7 +154,9 @@ def _learn_number(name: Any, values: np.ndarray, known: np.ndarray, sample: Samp
         shape.counts.strength(shape.ratios),
         np.quantile(final, [0.05, 0.95], weights=rows, method="inverted_cdf").tolist(),
     )
-    return Learnt(term, shape.counts.cross_fitted(shape.ratios))
+    ratios = shape.counts.cross_fitted(shape.ratios)
+    centres = np.interp(GRID, ranks.scores, ranks.values)
+    return Learnt(term, ratios, ranks.counts.cells, ranks.counts.rows[-1], centres)
 
 
 def _discriminant(counts: Counts) -> tuple[np.ndarray, np.ndarray]:

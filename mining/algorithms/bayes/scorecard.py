@@ -3,8 +3,8 @@
 log-odds = baseline of the hospital + sum of weight × ratio over the known findings + restraint
 """
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -98,6 +98,14 @@ class Scorecard:
             excess = (restrained[beyond] / limit - KNEE) / (1 - KNEE)
             restrained[beyond] = limit * (KNEE + (1 - KNEE) * excess / (1 + excess))
         return restrained
+
+    def with_narrower_levels(self, broader: Mapping[Any, Mapping[Any, Any]]) -> Self:
+        """Counts a level that training never saw as the one that includes it. `broader` is by column."""
+        terms = [
+            term.with_narrower(broader.get(term.name, {})) if isinstance(term, CategoryTerm) else term
+            for term in self.terms
+        ]
+        return replace(self, terms=terms)
 
     def to_json(self) -> dict[str, Any]:
         kinds = {kind: name for name, kind in TERM_KINDS.items()}

@@ -17,9 +17,18 @@ def make_shareable(scorecard: Scorecard, frame: pd.DataFrame, groups: Any = None
     patients = np.arange(len(frame)) if groups is None else pd.factorize(np.asarray(groups))[0]
     terms = [_shareable_term(term, frame, patients) for term in scorecard.terms]
     kept = [position for position, term in enumerate(terms) if term]
+    shared = share_blends(scorecard, frame, patients, kept)
+    return replace(shared, terms=[term for term in terms if term])
+
+
+def share_blends(
+    scorecard: Scorecard, frame: pd.DataFrame, patients: np.ndarray, kept: list[int] | None = None
+) -> Scorecard:
+    """Rounds the weights and baselines, and drops small hospitals. `kept` narrows the terms."""
+    kept = list(range(len(scorecard.terms))) if kept is None else kept
     sites = _common(codes_of(column_of(frame, HOSPITAL), scorecard.hospitals), patients)
     return Scorecard(
-        [term for term in terms if term],
+        [scorecard.terms[position] for position in kept],
         _part_of(scorecard.anywhere, kept, [0]),
         [scorecard.hospitals[site] for site in sites],
         _part_of(scorecard.at_hospitals, kept, sites) if scorecard.at_hospitals and sites else None,

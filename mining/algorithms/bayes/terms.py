@@ -1,7 +1,8 @@
 """The terms of a scorecard: each turns a finding into a log-likelihood ratio, 0 when it is missing."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -60,6 +61,16 @@ class Term:
 class CategoryTerm(Term):
     def read(self, frame: pd.DataFrame, table: list[float]) -> np.ndarray:
         return look_up(column_of(frame, self.name), dict(zip(self.points, table, strict=True)), np.nan)
+
+    def with_narrower(self, broader: Mapping[Any, Any]) -> Self:
+        places = {level: place for place, level in enumerate(self.points)}
+        places |= {
+            new: places[known] for new, known in broader.items() if known in places and new not in places
+        }
+        ratios, variances = (
+            [table[place] for place in places.values()] for table in (self.ratios, self.variances)
+        )
+        return replace(self, points=list(places), ratios=ratios, variances=variances)
 
 
 @dataclass(frozen=True)
