@@ -90,11 +90,17 @@ def suggested_name(transfer: Transfer, mapping: Mapping) -> str:
     return mapping.title if saved.exists() else f"Mapping of {transfer.created_at:%d %b %Y, %H:%M}"
 
 
-def upload(gate: Gate, hospital: Hospital, files: Sequence["File[Any]"], mapping: Mapping) -> Transfer:
+def upload(
+    gate: Gate,
+    hospital: Hospital,
+    files: Sequence["File[Any]"],
+    mapping: Mapping,
+    kind: str = Transfer.Kind.IMPORT,
+) -> Transfer:
     if not 0 < len(files) <= limits.FILES or sum(file.size for file in files) > limits.FILE_BYTES:
         megabytes = limits.FILE_BYTES // limits.MEGABYTE
         raise UserError(f"Send 1 to {limits.FILES:,} files, of at most {megabytes:,} MB together.")
-    transfer = _create(gate, hospital, mapping, [file.name or "upload" for file in files])
+    transfer = _create(gate, hospital, mapping, [file.name or "upload" for file in files], kind)
     for file in files:
         storage.store(transfer, StoredFile.Role.UPLOAD, file.name or "upload", file)
     return transfer
@@ -193,10 +199,12 @@ def _keep_answers(transfer: Transfer, answers: dict[str, str] | None) -> None:
         transfer.save(update_fields=["details"])
 
 
-def _create(gate: Gate, hospital: Hospital, mapping: Mapping, file_names: list[str]) -> Transfer:
+def _create(
+    gate: Gate, hospital: Hospital, mapping: Mapping, file_names: list[str], kind: str = Transfer.Kind.IMPORT
+) -> Transfer:
     gate.hospital(hospital.pk, Use.RECORDS)
     return Transfer.objects.create(
-        kind=Transfer.Kind.IMPORT,
+        kind=kind,
         hospital=hospital,
         author=gate.user,
         options=mapping.to_json(),
@@ -243,7 +251,7 @@ def run_import(
     transfer.files.filter(role=StoredFile.Role.REFUSED).delete()
     hospital = transfer.hospital
     with (
-        _sources(transfer, paths) as sources,
+        sources_of(transfer, paths) as sources,
         nullcontext(BulkBatch(gate, hospital)) if dry_run else bulk_batch(gate, hospital) as bulk,
         closing(
             ImportPipeline(
@@ -309,7 +317,7 @@ def run_undo(run: Run, import_id: int, dry_run: bool = False, previewed: str = "
 
 
 @contextmanager
-def _sources(transfer: Transfer, paths: list[str] | None) -> Iterator[list[Source]]:
+def sources_of(transfer: Transfer, paths: list[str] | None = None) -> Iterator[list[Source]]:
     if paths:
         yield [Source(Path(path).name, Path(path)) for path in paths]
         return

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
-from patients.catalogue.current import current_catalogue
+from patients.catalogue.current import Catalogue, current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import columns, limits
 from patients.exchange.identity import (
@@ -62,9 +62,15 @@ def _rare_collections() -> Iterator[None]:
 
 class ImportPipeline:
     def __init__(
-        self, bulk: BulkBatch, mapping: Mapping, progress: Progress, answers: dict[str, str]
+        self,
+        bulk: BulkBatch,
+        mapping: Mapping,
+        progress: Progress,
+        answers: dict[str, str],
+        report: Report | None = None,
+        catalogue: Catalogue | None = None,
     ) -> None:
-        self.report = Report(answers=answers)
+        self.report = report or Report(answers=answers)
         self.report.vouch_for(json.dumps(mapping.to_json(), sort_keys=True))
         self.numbers: dict[
             str, list[Number]
@@ -73,7 +79,7 @@ class ImportPipeline:
         self._newcomers = Newcomers()
         self.refused = RefusedRows()
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
-        self._catalogue = current_catalogue(bulk.hospital.pk)
+        self._catalogue = catalogue or current_catalogue(bulk.hospital.pk)
         # Rows are gathered under one number for each patient, whichever number they came under.
         merged = merged_record_numbers(bulk.hospital)
         leads = other_numbers(bulk.hospital) | {sent: stored for sent, stored in answers.items() if stored}

@@ -4,10 +4,13 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from core.csv_files import ENCODINGS
 from patients.exchange import limits
+
+if TYPE_CHECKING:
+    from patients.records.record import Record
 
 MOST_CODES_LISTED = 1_000
 MOST_TIMES_LISTED = 100
@@ -85,10 +88,13 @@ class Report:
         shown.update(ascii((self.patients, self.new_patients, self.observations, self.error_count)).encode())
         return shown.hexdigest()[:32]
 
-    def refuse(self, fault: Fault) -> None:
+    def refuse(self, fault: Fault, record_number: str = "") -> None:
         self.error_count += 1
         if len(self.errors) < limits.ERRORS_LISTED:
             self.errors.append(fault)
+
+    def note_patient(self, record_number: str, file: str, row: int, record: "Record | None") -> None:
+        """Hears of each patient's first row and planned record, after their refusals. Imports ignore it."""
 
     def stop(self, fault: Fault) -> None:
         self.is_stopped = True

@@ -41,7 +41,7 @@ def count_rows(
         if line.faults:
             rows["refused"] += 1
             for column, message in dict.fromkeys(line.faults):
-                report.refuse(Fault(line.layout.sheet.name, line.number, column, message))
+                report.refuse(Fault(line.layout.sheet.name, line.number, column, message), number)
             continue
         for reason, code in line.left_out:
             report.leave_out(reason, code)
@@ -52,6 +52,7 @@ def count_rows(
         else:
             rows["unchanged" if line.entries else "left_out"] += 1
     report.rows.update(rows)
+    report.note_patient(number, lines[0].layout.sheet.name, lines[0].number, plan.after if plan else None)
 
 
 def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[Reference]:

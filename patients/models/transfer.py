@@ -13,12 +13,14 @@ from patients.models.revision import Batch
 
 class TransferQuerySet(models.QuerySet["Transfer"]):
     def visible_to(self, gate: Gate) -> "TransferQuerySet":
-        """A hospital's doctors share its imports. An export is for the one who asked for it."""
-        own = self.filter(kind="export") if gate.is_operator else self.filter(kind="export", author=gate.user)
+        """A hospital's doctors share its imports. An export or a scoring is for the one who asked for it."""
+        asked = self if gate.is_operator else self.filter(author=gate.user)
+        own = asked.filter(kind="export")
         return (
             gate.narrow(self.filter(kind="import"), Use.RECORDS)  # type: ignore[return-value]
             | gate.narrow(own, Use.EXPORTS)
             | gate.narrow(own.filter(options__format="research"), Use.RESEARCH_TABLE)
+            | gate.narrow(asked.filter(kind="scoring"), Use.RISKS)
         )
 
     def drop_contents(self) -> None:
@@ -30,11 +32,12 @@ class TransferQuerySet(models.QuerySet["Transfer"]):
 
 
 class Transfer(models.Model):
-    """One import or export."""
+    """One import, one export, or one scoring of files whose patients do not join the registry."""
 
     class Kind(models.TextChoices):
         IMPORT = "import"
         EXPORT = "export"
+        SCORING = "scoring"
 
     kind = models.CharField(max_length=10, choices=Kind)
     hospital = models.ForeignKey(Hospital, on_delete=models.PROTECT, related_name="+")
@@ -83,8 +86,8 @@ class Transfer(models.Model):
             return "expired"
         if not self.counts:
             return "failed"
-        if self.kind == self.Kind.EXPORT:
-            return "ready"
+        if self.kind != self.Kind.IMPORT:
+            return "failed" if self.counts.get("stopped") else "ready"
         return "needs attention" if self.counts["error_count"] else "checked"
 
 

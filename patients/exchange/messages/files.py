@@ -90,7 +90,7 @@ class MessageImport:
             planned = []
             for number, items in group:
                 done += len(items)
-                items = self._without_doubts(items, doubts)
+                items = self._without_doubts(number, items, doubts)
                 found = Identified(number, stored.get(number) or Record())
                 items = [item._replace(statement=statement_for(item, found)) for item in items]
                 history = log.get(found.stored.patient_id, []) if found.stored.entries else []
@@ -202,11 +202,11 @@ class MessageImport:
         if group:
             yield group
 
-    def _without_doubts(self, items: list[Item], doubts: dict[Person, str]) -> list[Item]:
+    def _without_doubts(self, number: str, items: list[Item], doubts: dict[Person, str]) -> list[Item]:
         for file, row, doubt in dict.fromkeys(
             (i.file, i.row, doubts[i.person]) for i in items if i.person in doubts
         ):
-            self._report.refuse(Fault(file, row, None, doubt))
+            self._report.refuse(Fault(file, row, None, doubt), number)
             self._report.rows["refused"] += 1
         return [item for item in items if item.person not in doubts]
 
@@ -222,7 +222,7 @@ class MessageImport:
             refusals = [outcome.refused[each] for each in statements if each in outcome.refused]
             left_out = [each for each in statements if each in outcome.left_out]
             for why in dict.fromkeys(refusals):
-                report.refuse(Fault(file, row, None, why))
+                report.refuse(Fault(file, row, None, why), number)
             if row == _NO_ROW:
                 continue
             for statement in left_out:
@@ -234,6 +234,8 @@ class MessageImport:
                 report.rows["added" if own.isdisjoint(plan.before.entries) else "updated"] += 1
             elif (file, row) not in self._noted and any(each.entries for each in statements):
                 report.rows["left_out" if left_out else "unchanged"] += 1
+        if items:
+            report.note_patient(number, items[0].file, items[0].row, plan.after if plan else None)
 
 
 def _may_have_moved(item: Item) -> bool:
