@@ -10,6 +10,7 @@ from mining.analyses.api import AnalysisViewSet, UploadViewSet
 from mining.analyses.rules.views import RuleMarkViewSet
 from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
+from mining.prediction.file_scoring_views import FileScoringViewSet
 from patients.api.admissions import AdmissionViewSet
 from patients.api.catalogue import (
     FormLayoutViewSet,
@@ -69,6 +70,7 @@ router.register(r"analyses/(?P<analysis_id>[0-9]{1,18})/marks", RuleMarkViewSet,
 router.register("models", RiskModelViewSet, basename="risk-model")
 router.register("risks", RiskViewSet, basename="risk")
 router.register("work-lists", WorkListViewSet, basename="work-list")
+router.register("scorings", FileScoringViewSet, basename="scoring")
 router.register("reports", ReportViewSet, basename="report")
 router.register("care-audit", CareAuditViewSet, basename="care-audit")
 router.register("audit-reports", AuditReportViewSet, basename="audit-report")

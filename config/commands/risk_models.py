@@ -1,11 +1,21 @@
-"""Commands for trained models: choosing which are in use, and scoring a hospital."""
+"""Commands for trained models: choosing and checking those in use, and scoring files or a hospital."""
 
 import json
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from config.commands.base import hospital_named, json_option, open_database, print_json, progress_bar
+from config.commands.base import (
+    hospital_named,
+    json_option,
+    open_database,
+    print_json,
+    progress_bar,
+    terminal_bar,
+)
+from config.commands.importing import LINES_SHOWN
+from config.commands.mapping_options import mapping_of, mapping_options
 from core.errors import UserError
 
 if TYPE_CHECKING:
@@ -26,7 +36,7 @@ def _operator(model_id: int | None = None) -> "Gate":
 
 @click.group()
 def models() -> None:
-    """List, activate and withdraw risk models."""
+    """List, activate, withdraw and check risk models."""
 
 
 @models.command("list")
@@ -65,6 +75,30 @@ def withdraw(model_id: int) -> None:
     click.echo(f"Withdrawn. {withdraw_model(gate, model_id)}")
 
 
+@models.command()
+@click.argument("model_id", type=MODEL_ID)
+@json_option
+def check(model_id: int, as_json: bool) -> None:
+    """Check now whether a model's risks still come true, wherever it is in use."""
+    gate = _operator(model_id)
+    from mining.prediction.monitoring import check_here
+    from mining.prediction.monitoring_views import CalibrationCheckSerializer
+
+    with progress_bar() as watch:
+        checks = check_here(gate, model_id, watch)
+    if as_json:
+        print_json(CalibrationCheckSerializer(checks, many=True).data)
+        return
+    for one in checks:
+        found = one.figures
+        click.echo(
+            f"{one}. {found['observed']['value']:.1%} of {found['patients']:,} patients had the event, "
+            f"against {found['expected']:.1%} predicted."
+            if "patients" in found
+            else f"{one}."
+        )
+
+
 @models.command("export-starter")
 @click.argument("name")
 @click.argument("model_id", type=MODEL_ID)
@@ -79,13 +113,83 @@ def export_starter(name: str, model_id: int) -> None:
 
 
 @click.command()
-@click.option("--hospital", required=True, metavar="NAME")
+@click.argument(
+    "files", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@click.option("--hospital", metavar="NAME", help="For files, the default is the model's own, if it has one.")
 @click.option("--model", "model_id", type=MODEL_ID, help="The default is the hospital's leading model.")
 @click.option("--top", default=1000, show_default=True, help="How many patients the work list keeps.")
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Where the risks of the files go."
+)
+@click.option(
+    "--at-the-time", is_flag=True, help="Also score those who have since gone home, had the event or died."
+)
+@mapping_options
 @json_option
-def score(hospital: str, model_id: int | None, top: int, as_json: bool) -> None:
-    """Score a hospital's patients, and write those at highest risk as CSV."""
+def score(
+    files: tuple[Path, ...],
+    hospital: str | None,
+    model_id: int | None,
+    top: int,
+    as_json: bool,
+    **for_files: Any,
+) -> None:
+    """Score the patients of files without importing them, or list a hospital's highest risks, as CSV."""
     gate = _operator(model_id)
+    if files:
+        _score_files(gate, files, hospital, model_id, as_json, **for_files)
+    elif hospital and not any(for_files.values()):
+        _score_hospital(gate, hospital, model_id, top, as_json)
+    else:
+        raise UserError(
+            "Name a FILE to score, or list the highest risks with --hospital NAME and no file options."
+        )
+
+
+def _score_files(
+    gate: "Gate",
+    files: tuple[Path, ...],
+    hospital: str | None,
+    model_id: int | None,
+    as_json: bool,
+    output: Path | None,
+    at_the_time: bool,
+    **stated: Any,
+) -> None:
+    from mining.prediction.file_scoring import score_files_here
+    from mining.prediction.services import managed_by, scoring_model
+    from mining.prediction.wording import INTENDED_USE
+
+    if as_json and not output:
+        raise UserError("With --json, name a file for the risks with -o.")
+    if output and output.exists() and any(map(output.samefile, files)):
+        raise UserError(f"{output} is a file to score. Name another for the risks.")
+    place = hospital_named(hospital) if hospital else None
+    if place:
+        model = scoring_model(gate, place, model_id)
+    elif model_id:
+        model = managed_by(gate).get(pk=model_id)
+        place = None if model.is_shared else model.hospital
+    else:
+        raise UserError("Name the model with --model ID. See: cardiomine models list")
+    with terminal_bar("Reading") as move:
+        found = score_files_here(model, place, files, mapping_of(place, **stated), at_the_time, move)
+    if output:
+        output.write_bytes(found.csv)
+    else:
+        click.echo(found.csv, nl=False)
+    counts = found.counts
+    if as_json:
+        print_json({"model": model.pk, **counts, "warnings": found.warnings, "intended_use": INTENDED_USE})
+        return
+    lines = [f"{model}. {counts['scored']:,} of {found.patients:,} patients have a risk."]
+    lines += [f"{count:>9,}  {reason}" for reason, count in found.reasons.items()]
+    for line in [*lines, *found.warnings[:LINES_SHOWN], INTENDED_USE]:
+        click.echo("".join(filter(str.isprintable, line)), err=True)
+
+
+def _score_hospital(gate: "Gate", hospital: str, model_id: int | None, top: int, as_json: bool) -> None:
     from core.csv_files import csv_text
     from mining.prediction.serializers import WorkListEntrySerializer, WorkListSerializer
     from mining.prediction.services import read_work_list, score_here

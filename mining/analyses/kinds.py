@@ -4,6 +4,7 @@ from mining.analyses.baseline.definition import BASELINE
 from mining.analyses.classes.definition import CLASSES
 from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
+from mining.analyses.model_test import VALIDATION
 from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES, STAR
 from mining.analyses.series.definition import SERIES
 from mining.analyses.survival.definition import SURVIVAL
@@ -25,5 +26,6 @@ KINDS: dict[str, Kind] = {
         SURVIVAL,
         CLASSES,
         SERIES,
+        VALIDATION,
     ]
 }

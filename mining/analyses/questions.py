@@ -144,6 +144,14 @@ QUESTIONS = {
             "trees",
             {"had_attack": "true"},
         ),
+        Question(
+            "Does a risk model hold in these patients?",
+            "Test a stored model on a later year or another hospital, and recalibrate it there.",
+            "speedometer2",
+            "validation",
+            url_name="analysis-new",
+            url_arguments=("validation",),
+        ),
     ],
     "From files": [
         Question(

@@ -20,6 +20,8 @@ from patients.warehouse.outcomes import AT_FIRST_ATTACK, DEATH, DEATH_IN_HOSPITA
 if TYPE_CHECKING:
     from mining.algorithms.bayes.scorecard import Scorecard
 
+# A model that learnt only "not now" counts these answers as that one.
+BROADER_ANSWERS = {"smoking": {"never": "not_current", "former": "not_current"}}
 # Event, index and days. Records without dates put two questions in other words.
 Question = tuple[str, str, int]
 _SAME_QUESTIONS = {
@@ -80,6 +82,7 @@ class RiskModel(models.Model):
     verified_only = models.BooleanField(help_text="Made by a site admin, in the form that may be shared.")
     is_synthetic = models.BooleanField()
     starter = models.CharField(max_length=40, blank=True, help_text="Set if it came with the installation.")
+    recalibrated_from = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="+")
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, on_delete=models.PROTECT, related_name="+"
     )
@@ -112,6 +115,11 @@ class RiskModel(models.Model):
     @property
     def is_shared(self) -> bool:
         return self.verified_only
+
+    @property
+    def lineage(self) -> list["RiskModel"]:
+        """This model, then the one that it was recalibrated from, and so on to the one that was trained."""
+        return [self, *(self.recalibrated_from.lineage if self.recalibrated_from else [])]
 
     @property
     def beats_guessing(self) -> bool:
@@ -153,7 +161,7 @@ class RiskModel(models.Model):
     def scorecard(self) -> "Scorecard":
         from mining.algorithms.bayes.scorecard import Scorecard
 
-        return Scorecard.from_json(self.scorecard_data)
+        return Scorecard.from_json(self.scorecard_data).with_narrower_levels(BROADER_ANSWERS)
 
 
 class Prediction(models.Model):

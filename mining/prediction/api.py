@@ -19,6 +19,7 @@ from hospitals.workplace import gate_of, hospital_of, scope_of
 from jobs.api import JobSerializer
 from mining.models import Prediction, RiskModel, WorkList
 from mining.prediction import serializers, services
+from mining.prediction.monitoring_views import MonitoringActions
 from mining.prediction.work_list_file import work_list_file
 from patients.models import Patient
 
@@ -33,7 +34,7 @@ def _page_of(view: viewsets.GenericViewSet[Any], rows: QuerySet[Any], serializer
     return view.get_paginated_response(serializer(view.paginate_queryset(rows), many=True).data)
 
 
-class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
+class RiskModelViewSet(MonitoringActions, viewsets.ReadOnlyModelViewSet[RiskModel]):
     """Risk models and their cards. Posting starts a job that trains one."""
 
     queryset = RiskModel.objects.none()

@@ -9,13 +9,14 @@ from core.small_counts import rounded_or_hidden, rows_to_hide
 from hospitals.gate import Gate
 from mining.models import RiskModel
 from mining.prediction.starters import STARTERS
-from mining.prediction.wording import name_of
+from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue, current_catalogue
 
 GROUP_TABLES = ("by_sex", "by_age")
 GROUP_NAMES = {"0-49": "Under 50", "70-": "70 or over"}
 RIVAL_NAMES = {
     "model": "This model",
+    "before": "Before it was recalibrated",
     "logistic": "Logistic regression",
     "gaussian": "Naive Bayes, Gaussian",
     "kernel": "Naive Bayes, kernel density",
@@ -27,26 +28,39 @@ RATES = ("observed", "observed_over_expected", "sensitivity", "precision")
 
 
 def card_for(gate: Gate, model: RiskModel) -> dict[str, Any]:
-    card = _worded(model.card, current_catalogue(model.hospital_id))
+    card = _worded(
+        model.card, current_catalogue(model.hospital_id), model.hospital.usual_units if model.hospital else {}
+    )
     if starter := STARTERS.get(model.starter):  # Its patients are those of a public table.
         return card | {"credit": starter.credit, "caution": starter.caution}
+    if starter := STARTERS.get(model.lineage[-1].starter):
+        card["origin_credit"] = starter.credit
     if gate.is_site_admin or not model.is_shared:
         return card
-    groups = {table: _without_small_groups(card[table]) for table in GROUP_TABLES}
+    groups = {table: without_small_groups(card[table]) for table in GROUP_TABLES}
     return _rounded(card | groups | {"by_hospital": [], "is_rounded": True})
 
 
-def _worded(card: dict[str, Any], catalogue: Catalogue) -> dict[str, Any]:
-    worded = {
-        table: [row | {"name": GROUP_NAMES.get(row["name"], row["name"].capitalize())} for row in card[table]]
-        for table in GROUP_TABLES
-    }
+def _worded(card: dict[str, Any], catalogue: Catalogue, units: dict[str, str]) -> dict[str, Any]:
+    worded = {table: named_groups(card[table]) for table in GROUP_TABLES}
     worded["rivals"] = [row | {"name": RIVAL_NAMES[row["name"]]} for row in card["rivals"]]
     worded["predictors"] = [row | {"name": name_of(row["key"], catalogue)} for row in card["predictors"]]
+    worded["suspect_values"] = [
+        row
+        | {
+            "name": name_of(row["key"], catalogue),
+            "text": value_of(row["key"], row["value"], catalogue, units),
+        }
+        for row in card.get("suspect_values", [])
+    ]
     return card | worded
 
 
-def _without_small_groups(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def named_groups(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [row | {"name": GROUP_NAMES.get(row["name"], row["name"].capitalize())} for row in rows]
+
+
+def without_small_groups(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     hidden = rows_to_hide([(row["events"], row["patients"] - row["events"]) for row in rows])
     return [{"name": row["name"], "is_hidden": True} if n in hidden else row for n, row in enumerate(rows)]
 

@@ -21,11 +21,14 @@ def _guide(name: str, x: list[float], values: list[float]) -> Series:
 
 def card_charts(card: dict[str, Any]) -> list[Chart]:
     tested = f"{card['overall']['patients']:,} patients, each scored by a model that had not seen them."
+    return [*risk_charts(card, tested), _influence(card["predictors"])]
+
+
+def risk_charts(figures: dict[str, Any], tested: str) -> list[Chart]:
     return [
-        _calibration(card["calibration"], tested),
-        _roc(card["roc"], tested),
-        _decision(card["decision"], tested),
-        _influence(card["predictors"]),
+        _calibration(figures["calibration"], tested),
+        _roc(figures["roc"], tested),
+        _decision(figures["decision"], tested),
     ]
 
 
@@ -88,7 +91,7 @@ def _influence(predictors: list[dict[str, Any]]) -> Chart:
     shown = [predictor for predictor in predictors if predictor["influence"]][:MOST_PREDICTORS]
     return Chart(
         "What moves the risk most",
-        f"The table lists all {len(predictors)} predictors. One that repeats others gets a small weight.",
+        f"The table lists all {len(predictors)} predictors. One that repeats others gets little influence.",
         ["Finding", "Influence", "Weight", "Recorded for"],
         [[one["name"], one["influence"], one["weight"], f"{one['recorded']:.0%}"] for one in predictors],
         Plot(

@@ -9,7 +9,9 @@ import pandas as pd
 from core.small_counts import FEWEST_PATIENTS
 from core.statistics.estimate import Estimate
 from mining.algorithms.bayes import NaiveBayes
+from mining.algorithms.bayes.recalibration import Recalibrated
 from mining.algorithms.bayes.scorecard import Scorecard
+from mining.algorithms.bayes.suspect_values import suspect_values
 from mining.algorithms.bayes.terms import PatternTerm
 from mining.algorithms.evaluation import Predictions
 from mining.algorithms.published_scores import published_scores
@@ -60,7 +62,40 @@ def evaluate(
     found = trial.judge(trial.out_of_fold(classifier))
     contest = trial.at_most(MOST_COMPARED)
     ours = found if contest is trial else contest.judge(contest.out_of_fold(classifier))
-    age, sex = trial.rows["age"].to_numpy(), trial.rows["sex"]
+    figures = {
+        "by_hospital": rows_of(
+            {hospitals[key]: part for key, part in trial.held_out_hospitals(classifier).items()}
+        ),
+        "rivals": rows_of({"model": ours} | contest.rivals()),
+        "credal": contest.credal_verdicts(),
+        "suspect_values": [
+            {
+                "key": one.column,
+                "value": one.value,
+                "patients": one.rows,
+                "is_with_events": one.is_with_events,
+            }
+            for one in suspect_values(whole.rows, whole.outcomes)
+            if one.rows >= FEWEST_PATIENTS or not classifier.shareable
+        ],
+        "scores": [] if published is None else _beside_scores(found, published.loc[trial.rows.index]),
+    }
+    return describe_risks(found, trial.rows) | as_json(figures)
+
+
+def evaluate_recalibration(classifier: Recalibrated, whole: CrossValidation) -> dict[str, Any]:
+    trial = whole.at_most(MOST_VALIDATED)
+    found, before = (
+        trial.judge(trial.out_of_fold(classifier)),
+        trial.judge(classifier.scorecard.risk(trial.rows)),
+    )
+    figures = {"rivals": rows_of({"model": found, "before": before}), "by_hospital": [], "scores": []}
+    return describe_risks(found, trial.rows) | as_json(figures)
+
+
+def describe_risks(found: Predictions, rows: pd.DataFrame) -> dict[str, Any]:
+    """How good the risks are: overall, as curves, and by the `sex` and `age` of their rows."""
+    age, sex = rows["age"].to_numpy(), rows["sex"]
     highest_threshold = np.quantile(found.risks, 0.98).clip(0.02, 0.9)
     figures = {
         "overall": found.summary(),
@@ -68,21 +103,19 @@ def evaluate(
         "calibration": found.calibration_curve(),
         "decision": found.decision_curve(np.linspace(0, highest_threshold, 26)[1:].round(4)),
         "thresholds": [found.at_threshold(cut) for cut in THRESHOLDS if _divides(found, cut)],
-        "by_sex": _rows({name: found.among((sex == name).to_numpy()) for name in sex.cat.categories}),
-        "by_age": _rows(
+        "by_sex": rows_of({name: found.among((sex == name).to_numpy()) for name in sex.cat.categories}),
+        "by_age": rows_of(
             {name: found.among((age >= low) & (age < high)) for name, (low, high) in AGE_BANDS.items()}
         ),
-        "by_hospital": _rows(
-            {hospitals[key]: part for key, part in trial.held_out_hospitals(classifier).items()}
-        ),
-        "rivals": _rows({"model": ours} | contest.rivals()),
-        "credal": contest.credal_verdicts(),
-        "scores": [] if published is None else _beside_scores(found, published.loc[trial.rows.index]),
     }
+    return as_json(figures)
+
+
+def as_json(figures: Any) -> Any:
     return json.loads(json.dumps(figures, default=Estimate.as_dict, allow_nan=False))
 
 
-def _rows(groups: dict[str, Predictions]) -> list[dict[str, Any]]:
+def rows_of(groups: dict[str, Predictions]) -> list[dict[str, Any]]:
     return [{"name": name, **group.summary()} for name, group in groups.items() if group.outcomes.size]
 
 

@@ -21,6 +21,7 @@ class RiskModelSerializer(serializers.ModelSerializer[RiskModel]):
         fields = [
             *("id", "title", "hospital", "is_shared", "is_synthetic", "starter", "cohort", "outcome"),
             *("population", "auroc", "created_at", "activated_at", "data_version", "program_version"),
+            "recalibrated_from",
         ]
 
 

@@ -142,14 +142,14 @@ def score_here(
 
 
 def _scoring_job(gate: Gate, hospital_id: int, model_id: int | None, size: int) -> dict[str, Any]:
-    model = _scoring_model(gate, gate.hospital(hospital_id, Use.RISKS), model_id)
+    model = scoring_model(gate, gate.hospital(hospital_id, Use.RISKS), model_id)
     if not 1 <= size <= LARGEST_LIST_SIZE:
         raise UserError(f"A work list holds from 1 to {LARGEST_LIST_SIZE:,} patients.")
     title = f"Score patients: {model.title}"
     return {"title": title, "owner": gate.user, "hospital_id": hospital_id, "model": model.pk, "size": size}
 
 
-def _scoring_model(gate: Gate, hospital: Hospital, model_id: int | None) -> RiskModel:
+def scoring_model(gate: Gate, hospital: Hospital, model_id: int | None) -> RiskModel:
     if model_id is None:
         if in_use := RiskModel.objects.in_use_at(hospital):
             return in_use[0]
@@ -168,7 +168,7 @@ def score_patients(run: Run, model: int, size: int) -> dict[str, Any]:
 
     gate = Gate.of_job(run.job)
     scope = gate.scope(run.job.hospital_id, Use.RISKS)
-    work_list = score_hospital(run, gate, scope, _scoring_model(gate, scope.hospitals[0], model), size)
+    work_list = score_hospital(run, gate, scope, scoring_model(gate, scope.hospitals[0], model), size)
     audit(gate, "patients.scored", work_list.hospital_id, model=model, patients=work_list.scored)
     return {"work_list": work_list.pk, "url": work_list.get_absolute_url()}
 

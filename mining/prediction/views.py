@@ -13,7 +13,7 @@ from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from mining.analyses.forms import StudyForm
 from mining.models import RiskModel
-from mining.prediction import services
+from mining.prediction import monitoring, services
 from mining.prediction.card import card_for
 from mining.prediction.charts import card_charts
 from mining.prediction.stages import RISKS, STAGES, TrainingForm
@@ -21,6 +21,7 @@ from patients.catalogue.current import current_catalogue
 from patients.forms.cohort import OutcomeForm
 
 FEW_EVENTS = 100
+CHECKS_SHOWN = 12
 
 
 class ModelTable(Listing):
@@ -41,7 +42,10 @@ def model_list(request: HttpRequest) -> HttpResponse:
     models = RiskModel.objects.visible_to(gate_of(request)).able_to_score(scope.hospital)
     rows = models.select_related("hospital").defer("card", "scorecard_data")
     table, in_use = ModelTable.of(request, rows), RiskModel.objects.in_use_at(scope.hospital)
-    return render(request, "prediction/models.html", {"table": table, "scope": scope, "in_use": in_use})
+    alarms = [one for one in monitoring.alarms_of(gate_of(request), in_use) if one.hospital == scope.hospital]
+    context = {"table": table, "scope": scope, "in_use": in_use, "alarms": alarms}
+    context["may_score"] = scope.hospital in gate_of(request).workplaces(Use.RISKS)
+    return render(request, "prediction/models.html", context)
 
 
 @form_page
@@ -78,6 +82,9 @@ def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
         "may_manage": may_manage,
         "in_use": RiskModel.objects.in_use_at(None if model.is_shared else model.hospital),
         "may_score": model.hospital in gate.workplaces(Use.RISKS),
+        "alarms": monitoring.alarms_of(gate, [model]),
+        "checks": monitoring.checks_of(gate, model)[:CHECKS_SHOWN],
+        "is_watched": bool(monitoring.places_to_check(gate, model)),
     }
     return render(request, "prediction/card.html", context)
 

@@ -40,7 +40,9 @@ def fill():
         path = reverse("analysis-download", args=[Analysis.objects.get(kind="rules").pk, "csv"])
         return _client("doctor").get(path).getvalue()
 
+    model = train_here(doctor, hospital.pk)
     settings = {
+        "validation": lambda: {"model": model.pk},
         "utility": lambda: {"top": 20},
         "rules": lambda: {"max_conditions": 1},
         "sequences": lambda: {"max_conditions": 1},
@@ -52,7 +54,7 @@ def fill():
         run_analysis_here(
             doctor, AnalysisForm(kind, doctor.scope(hospital.pk, Use.ANALYSES), settings.get(key, dict)())
         )
-    activate_model(doctor, train_here(doctor, hospital.pk).pk)
+    activate_model(doctor, model.pk)
     score_here(doctor, hospital.pk, size=10)
     execute(prepare_release(site_admin, "Sample release", and_publish=True).pk)
 

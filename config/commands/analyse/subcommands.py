@@ -1,4 +1,4 @@
-"""The subcommands of `analyse`: one for each registered kind of analysis, and one that trains a model."""
+"""The subcommands of `analyse`: one for each registered kind of analysis, and two that make a model."""
 
 from pathlib import Path
 from typing import IO, Any
@@ -21,9 +21,12 @@ from hospitals.gate import Gate, Scope, Use
 from mining.analyses import export
 from mining.analyses.kind import AnalysisForm, Kind
 from mining.analyses.kinds import KINDS
+from mining.analyses.model_test import ModelForm
 from mining.analyses.services import run_analysis_here
 from mining.analyses.uploads import receive_files
+from mining.models import RiskModel
 from mining.prediction.card import card_for
+from mining.prediction.monitoring import recalibrate_here
 from mining.prediction.serializers import ModelCardSerializer
 from mining.prediction.services import train_here
 from mining.prediction.stages import TrainingForm
@@ -94,6 +97,21 @@ def prediction(hospital: str | None, activate: bool, as_json: bool, **options: A
     gate, scope, fields = _read_options(hospital, options)
     with progress_bar() as watch:
         model = train_here(gate, scope.hospital_id, fields, activate, watch)
+    _print_model(gate, model, as_json)
+
+
+@click.command(params=parameters_of(ModelForm, CohortForm))
+@hospital_option
+@json_option
+def recalibration(hospital: str | None, as_json: bool, **options: Any) -> None:
+    """Make a new risk model from a stored one, with risks that fit a cohort."""
+    gate, scope, fields = _read_options(hospital, options)
+    with progress_bar() as watch:
+        model = recalibrate_here(gate, scope.hospital_id, fields, watch)
+    _print_model(gate, model, as_json)
+
+
+def _print_model(gate: Gate, model: RiskModel, as_json: bool) -> None:
     if as_json:
         print_json(ModelCardSerializer(model, context={"gate": gate}).data)
         return
@@ -113,4 +131,7 @@ def prediction(hospital: str | None, activate: bool, as_json: bool, **options: A
         click.echo("It was no better than guessing, and is not in use.")
 
 
-SUBCOMMANDS = {key: command_for(kind) for key, kind in KINDS.items()} | {"prediction": prediction}
+SUBCOMMANDS = {key: command_for(kind) for key, kind in KINDS.items()} | {
+    "prediction": prediction,
+    "recalibration": recalibration,
+}

@@ -1,5 +1,11 @@
+from django.core.files.base import ContentFile
+
 from hospitals.gate import Gate
+from jobs.runner import execute
+from mining.prediction.file_scoring import start_file_scoring
+from mining.prediction.monitoring import check_here
 from mining.prediction.services import score_here
+from patients.exchange.mapping import Mapping
 from tests.access.table import ANALYST, ANY_ANALYST, ANY_DOCTOR, DOCTOR, SITE_ADMIN, Url
 from tests.prediction.registry import add_model, add_smoker
 
@@ -12,7 +18,23 @@ def rows(cast):
     analysts, here = ANY_ANALYST | SITE_ADMIN, {"hospital": cast.hospital.pk}
     titles = {"own model": ANALYST, "A draft model": SITE_ADMIN}
     what_if = {"model": own.pk, "values": {"sbp": "120"}}
+    file = ContentFile(b"record_number,sex,age,visit_date,sbp\n7,male,60,2020-01-01,140\n", "clinic-list.csv")
+    scoring = start_file_scoring(Gate(cast.doctor), cast.hospital.pk, own.pk, [file], Mapping())
+    execute(scoring.job_id)
+    check_here(Gate(cast.doctor), own.pk)
     return [
+        Url("score-file", get=ANY_DOCTOR, post=ANY_DOCTOR, shows={"clinic-list": DOCTOR}),
+        Url("scoring", scoring.pk, get=DOCTOR),
+        Url("scoring-discard", scoring.pk, post=DOCTOR),
+        Url("transfer-file", scoring.files.get().pk, get=DOCTOR),
+        Url("api:scoring-list", get=ANY_DOCTOR, post=ANY_DOCTOR, shows={"clinic-list": DOCTOR}),
+        Url("api:scoring-detail", scoring.pk, get=DOCTOR, delete=DOCTOR),
+        Url("api:risk-model-checks", own.pk, get=ANALYST, shows={"waiting": ANALYST}),
+        *(
+            Url(f"{prefix}risk-model-{verb}", own.pk, post=ANALYST)
+            for prefix in ("", "api:")
+            for verb in ("recalibrate", "check")
+        ),
         Url("risk-models", get=analysts, shows=titles),
         Url("risk-model-train", get=analysts, post=analysts),
         Url("patient-risk", patient.pk, get=DOCTOR),
