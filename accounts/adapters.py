@@ -9,6 +9,7 @@ from allauth.mfa.adapter import DefaultMFAAdapter
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
+from accounts import known_browsers
 from accounts.keys import cipher
 from accounts.mail import post
 from accounts.rate_limits import log_limit_reached
@@ -39,6 +40,10 @@ class AccountAdapter(DefaultAccountAdapter):
         except ValidationError:
             log_limit_reached("login_failed")
             raise
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        key = super()._get_login_attempts_cache_key(request, **credentials)
+        return f"known-{key}" if known_browsers.is_known(request, credentials.get("email") or "") else key
 
     def is_reauthentication_required(self, **asker: Any) -> bool:
         return time.time() - current.request.session.get(SIGNED_IN_AT, 0) > FRESH_SECONDS

@@ -3,13 +3,21 @@
 import base64
 import hashlib
 import secrets
+from collections.abc import Sequence
+from contextlib import suppress
 
 from allauth.mfa.models import Authenticator
+from cryptography.exceptions import InvalidTag
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
 from django.utils.crypto import salted_hmac
+from django.utils.encoding import force_bytes
 
 from core.errors import UserError
+
+_GCM = b"gcm_"  # Begins what is encrypted now. Release 0.1.0 wrote Fernet tokens.
+_NONCE_BYTES = 12
 
 
 def new_key() -> str:
@@ -22,12 +30,34 @@ def key_hash(key: str) -> str:
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
 
-def cipher() -> MultiFernet:
-    digests = [
-        salted_hmac("accounts.cipher", "", secret, algorithm="sha256").digest()
-        for secret in [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-    ]
-    return MultiFernet(Fernet(base64.urlsafe_b64encode(digest)) for digest in digests)
+class Cipher:
+    """AES-256-GCM, as text that fits in an address. The first secret encrypts, and any of them decrypts."""
+
+    def __init__(self, secret_keys: Sequence[str]) -> None:
+        self._secret_keys = secret_keys
+
+    def encrypt(self, content: bytes) -> bytes:
+        nonce, key = secrets.token_bytes(_NONCE_BYTES), self._keys("accounts.gcm")[0]
+        return _GCM + base64.urlsafe_b64encode(nonce + AESGCM(key).encrypt(nonce, content, None))
+
+    def decrypt(self, token: str | bytes) -> bytes:
+        """Raises `InvalidToken`."""
+        token = force_bytes(token, errors="replace")
+        if not token.startswith(_GCM):
+            earlier = map(base64.urlsafe_b64encode, self._keys("accounts.cipher"))
+            return MultiFernet(map(Fernet, earlier)).decrypt(token)
+        for key in self._keys("accounts.gcm"):
+            with suppress(InvalidTag, ValueError):
+                sealed = base64.urlsafe_b64decode(token.removeprefix(_GCM))
+                return AESGCM(key).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+        raise InvalidToken
+
+    def _keys(self, purpose: str) -> list[bytes]:
+        return [salted_hmac(purpose, "", secret, algorithm="sha256").digest() for secret in self._secret_keys]
+
+
+def cipher() -> Cipher:
+    return Cipher([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
 
 
 def check_secret_key() -> None:

@@ -1,5 +1,7 @@
 """Middleware that ends old sign-ins, and requires HTTPS, a sign-in and a second factor."""
 
+import logging
+import re
 import time
 from contextlib import suppress
 from typing import Any
@@ -14,11 +16,15 @@ from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 
+from accounts import known_browsers
 from accounts.models import SignIn
+from accounts.rate_limits import is_past_page_limit
 from accounts.sessions import ENDED_BECAUSE, LONGEST_SECONDS, SEEN_AT, SIGN_IN, SIGNED_IN_AT, end_this_sign_in
 from core.access import access_of
 
 OPEN_WITHOUT = {"mfa_activate_totp", "account_reauthenticate", "account_logout"}
+_REFUSAL = re.compile(rb'class="[^"]*(is-invalid|alert-block alert-danger)')
+log = logging.getLogger(__name__)
 
 
 class TokensNeedHttps(MiddlewareMixin):
@@ -52,8 +58,33 @@ class SignInClock(MiddlewareMixin):
                     sign_ins.update(seen_at=timezone.now())
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if hasattr(request, "has_just_signed_in") and request.user.is_authenticated:
+            known_browsers.remember(request, response, request.user)
         if "Cache-Control" not in response:
             add_never_cache_headers(response)
+        return response
+
+
+class GuardPages(MiddlewareMixin):
+    """Limits how quickly pages are asked for, and logs refused forms, which Django answers with a 200."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if request.path.startswith(("/api/", "/fhir/")) or not is_past_page_limit(request):
+            return None
+        words = "There have been too many requests. Try again in a minute."
+        return HttpResponse(words, "text/plain; charset=utf-8", 429, headers={"Retry-After": "60"})
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        is_page = (
+            response.status_code == 200 and not response.streaming and "HX-Request" not in request.headers
+        )
+        if request.method == "POST" and is_page and _REFUSAL.search(response.content):
+            facts = {
+                "view": request.resolver_match and request.resolver_match.view_name,
+                "user": request.user.pk,
+                "address": request.META.get("REMOTE_ADDR"),
+            }
+            log.warning("A form was refused", extra={"facts": facts})
         return response
 
 

@@ -1,9 +1,12 @@
 """How long a sign-in lasts, which ones a person has, and how to end them."""
 
 import time
+from collections.abc import Callable
 from datetime import timedelta
+from functools import wraps
 from typing import Any
 
+from allauth.account.authentication import get_authentication_records
 from allauth.account.signals import authentication_step_completed, password_changed
 from allauth.mfa.signals import authenticator_added, authenticator_removed
 from django.conf import settings
@@ -11,11 +14,14 @@ from django.contrib.auth import logout, update_session_auth_hash
 from django.contrib.auth.signals import user_logged_in, user_logged_out
 from django.db.models import F, QuerySet
 from django.dispatch import receiver
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import ApiToken, PasswordLink, SignIn, User
 from accounts.signals import audit_own_account
+from core.access import access_of
 from core.shortcuts import get_or_not_found
 
 # Keys of the session.
@@ -28,6 +34,25 @@ ENDED_BECAUSE = "ended_because"
 FRESH_SECONDS = 15 * 60  # Until then, a sensitive step does not ask for the password again.
 LONGEST_SECONDS = 12 * 60 * 60
 ENDED_ELSEWHERE = "You ended this sign-in from another browser."
+
+
+def every_factor_required(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For a page that changes how one signs in. After FRESH_SECONDS, it asks for password and code."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        user, since = access_of(request).user, time.time() - FRESH_SECONDS
+        steps = get_authentication_records(request, user)
+        given = {step["method"] for step in steps if step.get("reauthenticated") and step["at"] > since}
+        for method, is_held, page in [
+            ("password", user.has_usable_password(), "account_reauthenticate"),
+            ("mfa", user.has_second_factor, "mfa_reauthenticate"),
+        ]:
+            if is_held and method not in given and request.session[SIGNED_IN_AT] < since:
+                return redirect(reverse(page, query={"next": request.get_full_path()}))
+        return view(request, **arguments)
+
+    return guarded
 
 
 def live_sign_ins(user: User) -> QuerySet[SignIn]:
@@ -76,6 +101,7 @@ def end_access(users: QuerySet[User], because: str = "Your access was ended by a
 
 @receiver(user_logged_in)
 def start_sign_in(request: HttpRequest, user: User, **signal: Any) -> None:
+    request.has_just_signed_in = True  # type: ignore[attr-defined]
     request.session.pop(ENDED_BECAUSE, None)
     request.session.pop(SINGLE_SIGN_ON, None)
     request.session[SIGNED_IN_AT] = request.session[SEEN_AT] = time.time()

@@ -7,6 +7,7 @@ from allauth.mfa.totp import views as totp
 from django.urls import path
 
 from accounts import views
+from accounts.sessions import every_factor_required
 from core.views import form_page
 
 ALLAUTH_PAGES = {
@@ -19,9 +20,12 @@ ALLAUTH_PAGES = {
     "mfa_authenticate": ("2fa/authenticate/", second_factor.authenticate),
     "mfa_reauthenticate": ("2fa/reauthenticate/", second_factor.reauthenticate),
     "mfa_activate_totp": ("2fa/totp/activate/", totp.activate_totp),
-    "mfa_deactivate_totp": ("2fa/totp/deactivate/", totp.deactivate_totp),
+    "mfa_deactivate_totp": ("2fa/totp/deactivate/", every_factor_required(totp.deactivate_totp)),
     "mfa_view_recovery_codes": ("2fa/recovery-codes/", codes.view_recovery_codes),
-    "mfa_generate_recovery_codes": ("2fa/recovery-codes/generate/", codes.generate_recovery_codes),
+    "mfa_generate_recovery_codes": (
+        "2fa/recovery-codes/generate/",
+        every_factor_required(codes.generate_recovery_codes),
+    ),
 }
 
 urlpatterns = [

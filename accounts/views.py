@@ -70,6 +70,7 @@ def dismiss_notice(request: HttpRequest, notice_id: int) -> HttpResponse:
     return redirect(back if url_has_allowed_host_and_scheme(back, {request.get_host()}) else "home")
 
 
+@sessions.every_factor_required
 def change_password(request: HttpRequest) -> HttpResponse:
     """Somebody who has only single sign-on gets a first password by a link, not on the provider's word."""
     if not access_of(request).user.has_usable_password():

@@ -17,7 +17,7 @@ from config.commands.ontology import ontology
 from config.commands.report import report
 from config.commands.risk_models import models, score
 from config.commands.serve import scheduler, serve, worker
-from config.commands.site_admin import recover, setup
+from config.commands.site_admin import recover, reencrypt, setup
 from core.errors import UserError
 
 
@@ -30,6 +30,7 @@ def cardiomine() -> None:
 cardiomine.add_command(demo)
 cardiomine.add_command(setup)
 cardiomine.add_command(recover)
+cardiomine.add_command(reencrypt)
 cardiomine.add_command(serve)
 cardiomine.add_command(worker)
 cardiomine.add_command(scheduler)

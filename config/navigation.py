@@ -135,6 +135,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         workplaces[ALL_HOSPITALS] = "All hospitals"
     return {
         "is_demo": settings.IS_DEMO,
+        "idle_seconds": settings.SESSION_COOKIE_AGE,
         "menu": menu,
         "menu_url": max(above, key=len, default=""),
         "workplaces": workplaces,

@@ -25,8 +25,13 @@ def download(
     The type is guessed from the name unless it is given.
     """
     guess = _TYPES.get(name.rpartition(".")[2]) or mimetypes.guess_type(name)[0]
+    content_type = content_type or guess or "application/octet-stream"
+    if "charset" not in content_type and (
+        content_type.startswith("text/") or content_type.endswith(("/xml", "+xml"))
+    ):
+        content_type += "; charset=utf-8"
     headers = {
-        "Content-Type": content_type or guess or "application/octet-stream",
+        "Content-Type": content_type,
         "Content-Disposition": content_disposition_header(True, name),
         "Cache-Control": "no-store",
     }

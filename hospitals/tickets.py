@@ -1,10 +1,13 @@
 """The site admin's queue, and the conversation and documents on each of its tickets."""
 
+import logging
+import subprocess
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import PurePath
 from typing import Any
 
+from django.conf import settings
 from django.core.files import File
 from django.core.signing import BadSignature, Signer
 from django.db import transaction
@@ -24,6 +27,8 @@ from hospitals.models import Document, Ticket
 
 LONGEST_MESSAGE = 5000
 LARGEST_MB = 10
+log = logging.getLogger(__name__)
+
 MOST_DOCUMENTS = 10
 FIRST_BYTES = {
     ".pdf": b"%PDF-",
@@ -159,7 +164,19 @@ def attach(ticket: Ticket, uploads: Sequence["File[Any]"]) -> None:
         suffix = name.suffix.lower()
         if suffix not in FIRST_BYTES or not content.startswith(FIRST_BYTES[suffix]):
             raise UserError(f'"{name}" is not a PDF, PNG or JPEG file. Save it as one of those.')
+        if settings.VIRUS_SCANNER:
+            _scan(name, content)
         ticket.documents.create(name=name.stem[:190] + suffix, size=len(content), content=content)
+
+
+def _scan(name: PurePath, content: bytes) -> None:
+    try:
+        subprocess.run(settings.VIRUS_SCANNER, input=content, capture_output=True, timeout=20, check=True)
+    except (OSError, subprocess.SubprocessError) as fault:
+        log.warning("The virus scanner did not pass a document", exc_info=True)
+        if getattr(fault, "returncode", None) == 1:
+            raise UserError(f'The virus scanner refused "{name}". Make a new copy of it.') from None
+        raise UserError(f'"{name}" could not be checked for viruses. Try again later.') from None
 
 
 def open_document(gate: Gate, document_id: int) -> Document:

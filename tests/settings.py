@@ -27,4 +27,5 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # On disk, so that a real worker can open it.
     DATABASES["default"]["TEST"] = {"NAME": str(Path(_home, "test.sqlite3"))}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+PAGES_PER_MINUTE = 1_000_000  # Every test has the same few ids and one address.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,4 +1,4 @@
-"""The commands `setup` and `recover`."""
+"""The commands `setup`, `recover` and `reencrypt`."""
 
 import sys
 from collections.abc import Callable
@@ -44,6 +44,18 @@ def recover(email: str, password_stdin: bool) -> None:
     admin = site_admins.site_admin_at(email)
     site_admins.recover(admin, _new_password(admin.email, password_stdin))
     click.echo(f"{admin.email} can sign in with the new password, and will set up a new second factor.")
+
+
+@click.command()
+def reencrypt() -> None:
+    """Encrypt second factors and client secrets again, under the present secret key."""
+    open_database()
+    from operations.reencrypt import reencrypt
+
+    done = reencrypt()
+    click.echo(f"Secrets encrypted under the present key: {done.secrets:,}.")
+    if done.messages_left:
+        click.echo(f"Keep the earlier keys. Messages that feeds hold under them: {done.messages_left:,}.")
 
 
 def _new_password(email: str, from_stdin: bool) -> str:

@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "accounts.middleware.SignInClock",
+    "accounts.middleware.GuardPages",
     "hospitals.middleware.SingleSignOnCheck",
     "patients.middleware.UnsavedFormMiddleware",
     "accounts.middleware.SignInRequired",

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
@@ -100,7 +101,6 @@ AUTH_PASSWORD_VALIDATORS = [
         "OPTIONS": {"user_attributes": ["email", "name"]},
     },
     {"NAME": "accounts.password_validation.GuessablePasswordValidator"},
-    {"NAME": f"{_checks}.NumericPasswordValidator"},
 ]
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "account_login"
@@ -126,6 +126,11 @@ ACCOUNT_RATE_LIMITS = {
     "single_sign_on": "120/m/ip",
     "set_up_single_sign_on": "30/h/key",
 }
+PAGES_PER_MINUTE = 3_000
+# If there are any, single sign-on connects to no other host.
+SINGLE_SIGN_ON_HOSTS = os.environ.get("CARDIOMINE_SSO_HOSTS", "").lower().replace(",", " ").split()
+# A command that reads a document on standard input, and exits with 0 if it is clean and 1 if it is not.
+VIRUS_SCANNER = shlex.split(os.environ.get("CARDIOMINE_VIRUS_SCANNER", ""))
 SOCIALACCOUNT_ADAPTER = "hospitals.single_sign_on.outbound.SocialAccountAdapter"
 MFA_ADAPTER = "accounts.adapters.SecondFactorAdapter"
 MFA_FORMS = {"activate_totp": "accounts.forms.ActivateTOTPForm"}

@@ -37,6 +37,8 @@ def check_url(url: str) -> None:
     is_local_demo = settings.IS_DEMO and parts.hostname in ("127.0.0.1", "localhost")
     if "@" in parts.netloc or parts.fragment or not (is_standard or is_local_demo):
         raise UserError(_NOT_PUBLIC)
+    if settings.SINGLE_SIGN_ON_HOSTS and parts.hostname not in settings.SINGLE_SIGN_ON_HOSTS:
+        raise UserError(f"{parts.hostname} is not among the allowed providers. Ask the site admin to add it.")
 
 
 def public_address(url: str) -> str:

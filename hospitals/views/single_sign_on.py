@@ -17,6 +17,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from accounts.addresses import link_path
 from accounts.rate_limits import count_against_limit
+from accounts.sessions import every_factor_required
 from core.access import access_of
 from core.errors import UserError
 from core.views import form_page, posted, refusal_on, reporting
@@ -62,6 +63,7 @@ def settings_page(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
+@every_factor_required
 @reauthentication_required
 def own_link(request: HttpRequest) -> HttpResponse:
     user = access_of(request).user

@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 class FhirRenderer(JSONRenderer):
-    media_type = FHIR_JSON
+    media_type, charset = FHIR_JSON, "utf-8"
 
 
 class FhirParser(StorableJson):

@@ -67,7 +67,7 @@ def template(request: HttpRequest) -> HttpResponse:
     name = "cardiomine-admissions.csv" if is_admissions else "cardiomine-template.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     text = csv_text([template_headings(hospital_of(request, Use.RECORDS), is_admissions)])
-    return HttpResponse(text.encode("utf-8-sig"), content_type="text/csv", headers=headers)
+    return HttpResponse(text.encode("utf-8-sig"), content_type="text/csv; charset=utf-8", headers=headers)
 
 
 def _fitting_mapping(hospital: Hospital, headings: list[str]) -> tuple[str, str] | None:

@@ -70,6 +70,8 @@ async function openLink() {
 
 if (linkKey() && document.querySelector("[data-opens-link]")) {
   openLink().catch(() => (document.getElementById("request-failed").hidden = false));
+} else if (linkKey() && !document.querySelector("[name=key]")) {
+  history.replaceState(null, "", location.pathname + location.search); // A redirect carries a used key along.
 }
 // Pasting a second link into the same tab changes only that part of the address, which loads nothing.
 window.addEventListener("hashchange", () => {

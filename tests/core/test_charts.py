@@ -147,7 +147,7 @@ def test_the_reader_of_a_page_downloads_its_chart(cast, client_of, rf):
     )
     assert csv.content.decode("utf-8-sig").splitlines()[1] == "'=1+1,2.0,1.2,3.1"
     assert svg["Content-Disposition"] == 'attachment; filename="deaths-by-year.svg"'
-    assert svg["Content-Type"] == "image/svg+xml"
+    assert svg["Content-Type"] == "image/svg+xml; charset=utf-8"
 
 
 def test_a_download_is_refused_to_anybody_else_and_in_a_format_that_the_chart_lacks(cast, client_of, rf):

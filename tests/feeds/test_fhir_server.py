@@ -20,9 +20,10 @@ BEA = [patient("008", "Tarnwick", "1960-01-01"), encounter("008"), observation(7
 
 
 def valid(response, status=200):
-    assert (response.status_code, response["Content-Type"]) == (status, "application/fhir+json"), (
-        response.text
-    )
+    assert (response.status_code, response["Content-Type"]) == (
+        status,
+        "application/fhir+json; charset=utf-8",
+    ), response.text
     body = response.json()
     assert (body["resourceType"] == "OperationOutcome") == (status >= 400)
     get_fhir_model_class(body["resourceType"]).model_validate(body)

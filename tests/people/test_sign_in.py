@@ -60,7 +60,17 @@ def test_signing_up_makes_a_viewer_and_nothing_more(db, client, mail):
     assert (user.is_site_admin, user.memberships.count(), is_signed_in(client)) == (False, 0, True)
 
 
-@pytest.mark.parametrize("password", ["Password2027!", "CardioMine123", "xqzxqzxqzxqz", "sunshine1sunshine1"])
+@pytest.mark.parametrize(
+    "password",
+    [
+        "Password2027!",
+        "CardioMine123",
+        "xqzxqzxqzxqz",
+        "sunshine1sunshine1",
+        "123456789876",
+        "!!sunshine2024!!",
+    ],
+)
 def test_a_common_password_is_refused_however_it_is_stretched(db, client, mail, password):
     client.post("/accounts/signup/", {"email": "new@example.org"})
     link = link_in(mail("new@example.org")[0].body)

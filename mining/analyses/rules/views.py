@@ -24,7 +24,7 @@ def mark(request: HttpRequest, analysis_id: int, number: int) -> HttpResponse:
     try:
         pattern = mark_rule(gate_of(request), analysis, number, request.POST.get("mark", ""))
     except UserError as refusal:
-        return HttpResponseBadRequest(str(refusal), content_type="text/plain")
+        return HttpResponseBadRequest(str(refusal), content_type="text/plain; charset=utf-8")
     if "HX-Request" not in request.headers:
         return redirect(analysis)
     context = {"analysis": analysis, "pattern": pattern, "verdicts": RuleMark.Verdict.choices}

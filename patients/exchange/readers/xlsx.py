@@ -13,6 +13,7 @@ from defusedxml import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from core.csv_files import UnreadableFile
+from patients.exchange import limits
 from patients.exchange.cells import NOT_CALCULATED
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers import ods
@@ -50,6 +51,8 @@ def read_workbook(source: Source, mapping: Mapping, is_heading: IsHeading, repor
     mark = mapping.decimal_mark or "."
     try:
         with zipfile.ZipFile(source.path) as archive:
+            if len(archive.infolist()) > limits.WORKBOOK_PARTS:
+                raise UnreadableFile(f"It holds more than {limits.WORKBOOK_PARTS:,} files. Save it as CSV.")
             require_unpacked_size(sum(part.file_size for part in archive.infolist()))
             is_xlsx = "xl/workbook.xml" in archive.namelist()
             if is_xlsx:

@@ -21,7 +21,10 @@ def rows(cast):
     feed, doubt, ada = ward.feed.pk, HeldMessage.objects.get(reason="doubt").pk, ward.patient().pk
     own = CLINICIAN | HOSPITAL_ADMIN
     watchers = own | SITE_ADMIN
-    settings, code = {"enrol": "all", "silent_after_hours": 6}, {"code": "TNT", "variable": "hs_troponin_t"}
+    settings, code = (
+        {"enrol": "all", "others": "hold", "silent_after_hours": 6},
+        {"code": "TNT", "variable": "hs_troponin_t"},
+    )
     to_clinicians, to_nobody = {"Quillet": CLINICIAN}, {"Quillet": NOBODY}
     return [
         Url(
