@@ -125,7 +125,7 @@ CLEAN = "smoker,ldl\n" + "".join(f"yes,{5 + n % 5 / 10}\nno,{2 + n % 7 / 10}\n" 
     [
         CLEAN,
         "Ward 7, spring\n\n" + CLEAN.replace(",", ";").replace(".", ",").upper() + ";\n",
-        "Ward 7\t\n" + CLEAN.replace(",", "\t").replace("yes", " Yes", 3).replace("\n\t", "\nNA\t"),
+        "Ward 7\t\n" + CLEAN.replace(",", "\t").replace("yes", " Yes.", 3).replace("\n\t", "\nNA\t"),
     ],
 )
 def test_numbers_are_gaussian_however_the_file_was_saved(text, tmp_path):
@@ -145,6 +145,7 @@ def test_numbers_are_gaussian_however_the_file_was_saved(text, tmp_path):
         ("a,b\n1,1\nhigh,2\n", ["--number", "a"], "line 3: 'high' in 'a' is not a number"),
         ('a,b\n"1,200",1\n900,2\n', ["--number", "a"], "decimals or thousands"),
         ("a,b\n1,1\n2,2\n", ["--classes", 2], "2 rows cannot settle"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", [], "line 4: this is a total"),
         ("a,b\n", [], "'a' is empty"),
     ],
 )

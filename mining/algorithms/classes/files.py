@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from mining.algorithms.classes.model import BLANK, Rows
 from mining.algorithms.tables import Column, Table, read_table
 
 MOST_COLUMNS, MOST_LEVELS, MOST_CELLS = 200, 50, 2_000
-_BLANKS = {"", "na", "n/a", "nan", "null", "?", "."}
+_BLANKS = {"", "na", "n/a", "nan", "null", "?"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -69,7 +70,7 @@ def read_class_file(path: Path, numbers: Collection[str] = (), ignored: Collecti
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def _texts(table: Table, name: str) -> list[str]:
@@ -96,7 +97,10 @@ def _category(table: Table, name: str) -> Column:
             f"Add --number {name!r} for a measurement, or --ignore {name!r}."
         )
     codes = np.array([levels.index(text) if text else BLANK for text in texts], np.int16)
-    return Column(codes[table.columns[name].codes], levels)
+    column = Column(codes[table.columns[name].codes], levels)
+    if "total" in levels and len(totals := np.flatnonzero(column.codes == levels.index("total"))) == 1:
+        raise table.bad_row(totals[0], "this is a total, and not a case. Remove it.")
+    return column
 
 
 def _numbers(table: Table, name: str) -> np.ndarray:
