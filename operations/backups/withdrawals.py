@@ -105,7 +105,7 @@ def find_withdrawals(earlier: Withdrawals | None = None) -> Withdrawals:
     if earlier:
         for kind in ("erasures", "suspensions", "people", "feeds", "sign_ons"):
             known = set(map(repr, found[kind]))
-            found[kind].extend([each for each in earlier.get(kind, []) if repr(each) not in known])  # type: ignore[misc]
+            found[kind].extend([each for each in earlier.get(kind, []) if repr(each) not in known])  # type: ignore[attr-defined]
     return found
 
 

@@ -57,7 +57,7 @@ class Segment:
     def raw(self, number: int, component: int = 1, repeat: int = 1, part: int = 1) -> str:
         if number >= len(self._fields) or not (text := self._fields[number]):
             return ""
-        _, caret, tilde, escape, ampersand = self._marks
+        _, caret, tilde, escape, ampersand = tuple(self._marks)
         try:
             text = text.split(tilde)[repeat - 1].split(caret)[component - 1].split(ampersand)[part - 1]
         except IndexError:
