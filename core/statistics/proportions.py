@@ -50,6 +50,14 @@ def adjusted_relative_risk(
     return _ratio(above / below, _unless_all_had_it(variance * np.asarray(inflation), a.sum(-1), n1.sum(-1)))
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def lift(both: ArrayLike, left: ArrayLike, right: ArrayLike, everybody: ArrayLike) -> Estimate:
+    """The right side's share among those with the left, over its share of all. By the delta method."""
+    a, n1, m, n = _floats(both, left, right, everybody)
+    variance = 1 / a - 1 / n1 - 1 / m - 1 / n + 2 * a / (n1 * m)
+    return _ratio(a * n / (n1 * m), _unless_all_had_it(variance, a, n1))
+
+
 def _unless_all_had_it(variance: np.ndarray, events: np.ndarray, exposed: np.ndarray) -> np.ndarray:
     """The formulas take three events in three patients for a risk that is known exactly."""
     return np.where(np.isclose(events, exposed), np.nan, variance)

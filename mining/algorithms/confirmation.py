@@ -60,10 +60,12 @@ class Comparison:
         self.among = np.ones(len(patients), bool) if among is None else among
         self.weight = np.nan_to_num(self.numbers("weight"), nan=1)
         followed = self.numbers("followed")
+        known = followed[np.isfinite(followed)]
+        fifths = np.quantile(known, np.arange(1, FOLLOW_UP_BANDS) / FOLLOW_UP_BANDS) if len(known) else []
         bands = [
             self.numbers(AGE) // YEARS_PER_BAND,
             patients.get(SEX, np.zeros(len(patients))),
-            np.searchsorted(np.sort(followed), followed, "right") * FOLLOW_UP_BANDS // (len(patients) + 1),
+            np.searchsorted(fifths, followed, "right"),
         ]
         strata = [pd.factorize(band, use_na_sentinel=False)[0] for band in bands]
         self._shape = (2, 2, *(int(each.max(initial=0)) + 1 for each in strata))
@@ -73,6 +75,7 @@ class Comparison:
         self._cells = np.where(self.among, cells, np.prod(self._shape)).astype(np.int32)
         self._is_weighted = bool((self.weight != 1).any())
         self.everybody = self.tally(np.arange(len(patients)))
+        self.totals = self.everybody.sum((1, 3, 4, 5))  # Counts and weights, without the event and with it.
         weight, event = self.weight[self.among], self.event[self.among]
         spread = weight * np.square(event - weight[event].sum() / max(weight.sum(), 1))
         # By how many times the weights increase a variance.

@@ -39,13 +39,13 @@ MOST_OVERLAP = 0.75  # Two lines may share this much of the patients who have ei
 LEAST_LIFT, LEAST_ODDS_RATIO = 1.15, 1.2
 # Of the patients with the event, and of those without. Thinning either leaves odds ratios as they are.
 MOST_MODELLED = 15_000
-FEWEST_EVENTS_TO_JUDGE = 10
+FEWEST_EVENTS_TO_JUDGE, FEWEST_IN_A_STEP = 10, 11
 MORE, AS_PREDICTED, LESS = "more", "as_predicted", "less"
 
 
 class Line(NamedTuple):
     claim: int
-    steps: list[int]  # For a single finding: the claims about its variable, commonest first.
+    steps: list[int]  # For a single finding: the claims about its variable.
     synergy: str | None  # For a combination: how it compares with its parts' odds ratios, multiplied.
     adds_to_score: bool | None  # None where too few patients have a published score.
 
@@ -58,7 +58,7 @@ def short_list(
 ) -> list[Line]:
     """Best first, from all the claims or the `eligible` ones. No two lines have the same variables."""
     numbers = range(len(claims)) if eligible is None else eligible
-    worthy = [n for n in numbers if evidence[n].verdict is not False and _is_material(claims[n], evidence[n])]
+    worthy = [n for n in numbers if _is_worthy(claims[n], evidence[n])]
     if not worthy:
         return []
     worthy.sort(key=lambda n: (len(claims[n].parts) > 1, -evidence[n].strength))
@@ -87,9 +87,7 @@ def short_list(
             break
         best = max(passing, key=lambda n: gains[n] * WORTH_WITH_ANOTHER_PART ** len(claims[n].parts))
         claim, model = claims[best], model_of(claims[best].comparison)
-        steps = sorted(
-            (n for n in numbers if _is_step_of(claims[n], claim)), key=lambda n: -evidence[n].patients
-        )
+        steps = _steps(best, claims, evidence, column_of)
         lines.append(Line(best, steps, model.synergy(claim), model.adds_to_score(column_of(best))))
         model.above += map(column_of, steps or [best])
         used.update(_variables(claim) - common)
@@ -120,19 +118,34 @@ def _is_alike(one: np.ndarray, other: np.ndarray) -> bool:
     return bool((one & other).sum() > MOST_OVERLAP * (one | other).sum())
 
 
-def _is_step_of(other: Claim, claim: Claim) -> bool:
-    return (
-        len(claim.parts) == 1 and other.variables == claim.variables and other.comparison is claim.comparison
-    )
+def _steps(
+    line: int, claims: Sequence[Claim], evidence: Sequence[Evidence], column_of: Callable[[int], np.ndarray]
+) -> list[int]:
+    """The milder and the graver thresholds of a single finding, then other confirmed ones of its variable."""
+    comparison, parts, variables, _ = claims[line]
+    if len(parts) > 1:
+        return []
+    same = [
+        n for n, each in enumerate(claims) if each.comparison is comparison and each.variables == variables
+    ]
+    same = [n for n in same if evidence[n].patients >= FEWEST_IN_A_STEP or n == line]
+    same.sort(key=lambda n: -evidence[n].patients)
+    nested = [
+        n for n in same if (column_of(n) <= column_of(line)).all() or (column_of(n) >= column_of(line)).all()
+    ]
+    return nested + [n for n in same if n not in nested and evidence[n].verdict]
 
 
-def _is_material(claim: Claim, evidence: Evidence) -> bool:
-    """An event that most patients have cannot be made much commoner, but its absence can be halved."""
-    if not evidence.strength >= LEAST_GAIN:
+def _is_worthy(claim: Claim, evidence: Evidence) -> bool:
+    if evidence.verdict is False or not evidence.strength >= LEAST_GAIN:
         return False
-    weights = claim.comparison.everybody[1]
-    usual = weights[:, 1].sum() / weights.sum()
-    return bool(evidence.rate >= LEAST_LIFT * usual or 1 - evidence.rate <= (1 - usual) / 2)
+    weights = claim.comparison.totals[1]
+    return is_material(evidence.rate, weights[1] / weights.sum())
+
+
+def is_material(rate: float, usual: float) -> bool:
+    """An event that most patients have cannot be made much commoner, but its absence can be halved."""
+    return bool(rate >= LEAST_LIFT * usual or 1 - rate <= (1 - usual) / 2)
 
 
 class _Model:
@@ -148,10 +161,11 @@ class _Model:
         # Patterns were chosen for their luck in the searched patients, so the others judge them.
         self._is_judge = comparison.held_out[rows] | ~comparison.held_out.any()
         sexes = pd.get_dummies(comparison.patients.get(SEX, np.zeros(len(comparison.event))), drop_first=True)
+        followed = comparison.numbers("followed")[rows]
         self._background = {
             AGE: _curve(comparison.numbers(AGE)[rows]),
             SEX: list(sexes.to_numpy()[rows].T),
-            "followed": _curve(pd.Series(comparison.numbers("followed")[rows]).rank(method="max").to_numpy()),
+            "followed": _curve(np.minimum(followed, followed[np.isfinite(followed)].max(initial=0))),
         }
         self.above: list[np.ndarray] = []
 

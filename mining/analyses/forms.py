@@ -72,6 +72,11 @@ class SettingsForm(forms.Form):
         """Fills in the choices that depend on the scope or the catalogue."""
 
     @property
+    def uses_outcome(self) -> bool:
+        """False where these settings ask about something other than the event."""
+        return True
+
+    @property
     def has_more(self) -> bool:
         return any(each.name not in self.prominent for each in self.visible_fields())
 
@@ -119,6 +124,8 @@ class StudyForm:
             form for form in (self.outcome_form, self.cohort_form, self.settings_form) if form is not None
         ]
         names = {name for form in self.forms for name in form.fields}
+        if self.outcome_form and data is fields and not self.settings_form.uses_outcome:
+            names -= set(self.outcome_form.fields)  # The page hides them, but sends them all the same.
         self.parameters = {name: data.getlist(name) for name in sorted(names) if any(data.getlist(name))}
         self._sent = [] if data is fields else list(fields)
 

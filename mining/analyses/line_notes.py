@@ -5,6 +5,15 @@ from typing import Any
 
 from mining.analyses.blocks import Pattern
 
+# For a kind's `method`.
+CONFIRMATION = (
+    "A pattern is confirmed in the held-out patients by Fisher's exact test, and by a "
+    "Cochran-Mantel-Haenszel test that allows for age, sex and follow-up, at a false discovery rate of 5%."
+)
+SHORT_LIST = (
+    "Each line of the short list adds to a logistic model of age, sex and the lines above it. What a line's "
+    "parts predict is the product of their odds ratios."
+)
 SYNERGIES = {
     "more": "Together they do more than their parts predict.",
     "as_predicted": "Not shown to do more than its parts predict.",

@@ -25,3 +25,34 @@ NO_GRADED_RESULT = phrase("no_graded_result", "had no graded result")
 TREES_OF = phrase("trees_of", "What the trees of {files} have in common")
 LONE_OWL = phrase("lone_owl", "One OWL file is mined as XML. Add another to compare their terms.")
 SPLIT_AT = phrase("split_at", "Each part that starts at level {level} below the root is a tree.")
+
+# Utility patterns, rules and sequences.
+GOES_WITH = phrase("goes_with", "Findings that go with {outcome}")
+RULES_FOR = phrase("rules_for", "Rules for {outcome}")
+GO_TOGETHER = phrase("go_together", "Findings that go together")
+WHAT_FOLLOWS = phrase("what_follows", "What follows what")
+COMMON_SEQUENCES = phrase("common_sequences", "Common sequences of findings")
+EACH_STEP_WITHIN = phrase("each_step_within", "{title}, each step within {span}")
+TEST_OF = phrase("test_of", "Test of {file}")
+SHORTER_HORIZON = phrase(
+    "shorter_horizon", "Too few patients were followed for {span}, so this is about {outcome}."
+)
+FEW_EVENTS = phrase("few_events", "Few patients had the event, so these are the patterns of all patients.")
+WEIGHTIEST = phrase("weightiest", "Cut short: the {kept:,} weightiest of {found:,} patterns were tested.")
+CORONARY_DEATHS = phrase(
+    "coronary_deaths", "Heart attacks here include coronary deaths outside hospital: the source counts both."
+)
+UPDATED = phrase("updated", "Updated from an earlier search: {added:,} rows in, {removed:,} out.")
+SHARED_OUT = phrase("shared_out", "The search was split for {workers} workers.")
+STRONGEST_KEPT = phrase(
+    "strongest_kept",
+    "Cut short: only the strongest of very many are kept. Raise a threshold to see all that pass it.",
+)
+ONE_DAY_EACH = phrase(
+    "one_day_each", "No patient here has records on two days, so nothing can follow anything."
+)
+NO_DATED_VISIT = phrase("no_dated_visit", "had no dated visit")
+UNTESTABLE = phrase("untestable", "{count:,} of the {loaded:,} rules cannot be tested here. {reason}")
+FAIR_TEST = phrase(
+    "fair_test", "This is a fair test only if these patients had no part in finding the rules."
+)

@@ -114,7 +114,7 @@ QUESTIONS = {
         ),
         Question(
             "Which findings go together in our patients?",
-            "If–then rules between diseases, results, habits and treatments at the latest visit.",
+            "If–then rules between diseases, results and habits at the latest visit.",
             "link-45deg",
             "rules",
             {"then": "anything", "min_support": "3%", "min_confidence": "40%", "max_conditions": 2},

@@ -13,6 +13,7 @@ from core.errors import UserError
 from jobs.run import Run
 from mining.algorithms.confirmation import Comparison, is_held_out
 from mining.algorithms.control import Control
+from mining.analyses import phrases
 from mining.analyses.forms import StudyForm
 from mining.models import Analysis
 from patients.warehouse.labels import FollowUpTooShort, Labels, label
@@ -46,8 +47,7 @@ class Study:
                 raise
             shorter = Outcome(form.outcome.event, form.outcome.index, refusal.years)
             self.notes.append(
-                f"Too few patients were followed for {form.outcome.span}, "
-                f"so this is about {shorter.describe(self.catalogue)}."
+                phrases.SHORTER_HORIZON(span=form.outcome.span, outcome=shorter.describe(self.catalogue))
             )
             return label(self.snapshot, shorter)
 
@@ -57,10 +57,13 @@ class Study:
         return self.labels.outcome if "labels" in vars(self) else None
 
     @cached_property
+    def scored_rows(self) -> pd.DataFrame:
+        """The labelled patients, each with the `score` of the published equation that fits the outcome."""
+        return self.labels.rows
+
+    @cached_property
     def comparison(self) -> Comparison:
-        """The labelled patients, with the published score that fits them."""
-        rows = self.labels.rows
-        return Comparison(rows, rows.event, self.held_out(rows))
+        return Comparison(self.scored_rows, self.scored_rows.event, self.held_out(self.scored_rows))
 
     def held_out(self, rows: pd.DataFrame) -> np.ndarray:
         """Which rows (with `patient` and `hospital`) are kept from the search, to confirm its results."""

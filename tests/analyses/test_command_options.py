@@ -14,8 +14,8 @@ from tests.analyses.test_utility import fill
 
 COHORT = "--cohort --from --until --age-min --age-max --sex --finding*"
 OUTCOME = "--event --horizon --index"
-SUPPORT = "--min-support --max-conditions --leave-out* --search-all"
-RULES = f"{COHORT} {SUPPORT} --then --condition* --min-confidence --min-lift"
+SUPPORT = "--min-support --max-conditions --leave-out* --search-all --keep-all"
+RULES = f"{COHORT} {SUPPORT} --then --condition* --min-confidence --min-lift --treatments"
 SUBTREES = "--min-support --max-size --links --max-embedding --distance --order --support --min-occurrences"
 # What users' scripts rely on. A star marks an option that may be repeated.
 PROMISED = {

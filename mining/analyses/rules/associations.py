@@ -2,23 +2,26 @@
 
 import numpy as np
 
+from core.errors import UserError
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import SUPPORT
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import LEFT_SUPPORT, MEASURES, RIGHT_SUPPORT, mine_rules
 from mining.algorithms.patterns import Collector
+from mining.analyses import phrases
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import OUTCOME, Vocabulary
 from mining.analyses.rules.forms import ANYTHING, EVENT
-from mining.analyses.rules.population import Population
+from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.readings import Readings
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
+from patients.warehouse.findings import AGE_STEPS
 from patients.warehouse.inputs import known_inputs
 
-ABOUT_THE_PATIENT = ["sex=female", "sex=male", "age<50", "age>=50", "age>=60", "age>=70"]
+ABOUT_THE_PATIENT = ["sex=female", "sex=male", "age<50", *(f"age>={step}" for step in AGE_STEPS)]
 _VISITS = {
     "first": "SELECT patient, hospital, sex, index_day, index_age AS age FROM patients ORDER BY patient",
     "latest": """SELECT patient, hospital, sex, day AS index_day, age FROM patients
@@ -27,14 +30,14 @@ _VISITS = {
 }
 
 
-def prepare(study: Study) -> tuple[Population, Readings]:
+def prepare(study: Study) -> tuple[Matches, Readings]:
     snapshot, definition, event, left_out = study.snapshot, {"kind": "rules"}, "", {}
     sources = [
         "SELECT row, 'age' AS variable, age AS estimate FROM people WHERE age IS NOT NULL",
         "SELECT row, 'sex=' AS variable, sex AS level FROM people WHERE sex != 'unknown'",
     ]
     if study.settings["then"] == EVENT:
-        patients, outcome, left_out = study.labels.rows, study.labels.outcome, study.labels.left_out
+        patients, outcome, left_out = study.scored_rows, study.labels.outcome, study.labels.left_out
         known = known_inputs(snapshot, patients, outcome.event)
         timing = f"within {outcome.span}" if outcome.horizon_days else "at the same visit"
         event = f"{outcome.event_name(study.catalogue)} {timing}"
@@ -58,23 +61,27 @@ def prepare(study: Study) -> tuple[Population, Readings]:
     vocabulary = Vocabulary(study.catalogue, study.scope.usual_units, event)
     readings = Readings(snapshot, vocabulary, len(patients), sources)
     matcher = Matcher(readings.rows_with, np.arange(len(patients)))
-    population = Population(patients, matcher, vocabulary, definition, readings.rows_asked, left_out=left_out)
-    return population, readings
+    return Matches(study, patients, matcher, vocabulary, definition, readings.rows_asked, left_out), readings
 
 
 def search(study: Study) -> Result:
-    settings = study.settings
-    population, readings = prepare(study)
-    vocabulary, (searched, support) = population.vocabulary, split(study, population, are_rules=True)
+    settings, outcome_form = study.settings, study.form.outcome_form
+    if settings["then"] != EVENT and outcome_form and outcome_form.cleaned_data["horizon_years"]:
+        raise UserError(
+            "Rules that end in a finding look at one visit, so they take no horizon. Leave it blank, or "
+            "choose the finding as the event to see what comes before it."
+        )
+    matches, readings = prepare(study)
+    vocabulary, (searched, support) = matches.vocabulary, split(matches, are_rules=True)
     fixed = {EVENT: [OUTCOME], ANYTHING: []}.get(settings["then"], [settings["then"]])
-    items = readings.items([*fixed, *settings["conditions"]], ABOUT_THE_PATIENT, settings["leave_out"])
+    items = readings.items([*fixed, *settings["conditions"]], ABOUT_THE_PATIENT, settings)
     rights = fixed or [key for key in items.keys if not vocabulary[key].is_age_or_sex]
-    baskets, control, candidates = readings.baskets(items), study.control(), {}
+    baskets, control, candidates = readings.baskets(items), study.control(0.3, 0.7), {}
     # Weights for short follow-up move confidence and lift either way, so then they are tested afterwards.
-    is_weighted = population.is_weighted
+    is_weighted = "weight" in matches.patients and (matches.patients.weight != 1).any()
     for number, right in enumerate(rights):
         # Each right side is searched among those for whom it is known: a blank is not a "no".
-        rows = np.flatnonzero(population.around(right)[0] & searched)
+        rows = np.flatnonzero(matches.comparison(right).among & searched)
         found = Collector(MEASURES)
         mine_rules(
             baskets.take(rows),
@@ -91,14 +98,15 @@ def search(study: Study) -> Result:
         rules = found.patterns()
         counts = rules.measures.T
         strengths = strength(counts[SUPPORT], counts[LEFT_SUPPORT], counts[RIGHT_SUPPORT], len(rows))
-        chosen = strongest(study, strengths, MOST_EXAMINED // len(rights))
+        chosen = strongest(study, strengths, MOST_EXAMINED // len(rights), np.diff(rules.offsets) == 3)
         for (tokens, figures), score in zip(rules.take(chosen), strengths[chosen].tolist(), strict=True):
             rule = Rule.of([[items.keys[token] for token in tokens[:-2]]], right)
             candidates[rule] = Candidate(score, figures[SUPPORT], figures[LEFT_SUPPORT])
-    title = f"Rules for {mid_sentence(vocabulary[fixed[0]].label)}" if fixed else "Findings that go together"
-    if study.outcome:
-        title = f"Rules for {study.outcome.describe(study.catalogue)}"
-    return report(study, population, items, searched, candidates, title)
+    title = phrases.GO_TOGETHER()
+    if fixed:
+        ending = study.outcome.describe(study.catalogue) if study.outcome else vocabulary[fixed[0]].label
+        title = phrases.RULES_FOR(outcome=mid_sentence(ending))
+    return report(matches, items, candidates, title)
 
 
 def warm_up() -> None:

@@ -1,7 +1,7 @@
 """The conditions of rules. A key means the same in every run and hospital, so marks and files can use it.
 
 diabetes:yes   ldl:very_high     an answer, or exactly that grade
-ldl>=very_high                   that grade or beyond
+ldl>=very_high   killip_class>=2  that grade or class, or beyond
 ldl>4.9 mmol/L   age<55          a number, as somebody typed it
 ldl:older_than:365               last measured over so many days ago
 lipids:any                       anything abnormal in a group of the catalogue
@@ -17,13 +17,13 @@ from django.utils.text import capfirst
 from core.errors import UserError
 from mining.analyses.wording import days_in, in_words, mid_sentence
 from patients.catalogue.current import Catalogue
-from patients.catalogue.grades import GRADE_OF, grade_label
+from patients.catalogue.grades import GRADE_OF
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.models.variable import YES
-from patients.records.display import rounded, usual_unit
 from patients.records.entries import AGE, ATTACK_TYPES
 from patients.records.values import read_entry
+from patients.warehouse.findings import Finding, findings_of
 
 OUTCOME, HEART_ATTACK, DEATH = "outcome=yes", "heart_attack=yes", "death=yes"
 FINDINGS, GROUPS, BROAD_GROUPS = range(3)
@@ -42,6 +42,24 @@ _FIXED_LABELS = {
     **{f"attack_type={code}": label for code, label in ATTACK_TYPES.items()},
     "attack_type=unspecified": "Heart attack, type not specified",
 }
+# The variables of each set say much the same, so a rule from one to another is no news.
+_SAME_THING = [
+    {"sbp", "dbp", "ambulance_sbp", "ambulance_dbp", "hypertension", "hypertension_stage", "bp_medicine"},
+    {"sbp", "dbp", "ambulance_sbp", "ambulance_dbp", "shock_on_admission", "cardiogenic_shock"},
+    {"killip_class", "shock_on_admission", "cardiogenic_shock", "lung_oedema_on_admission", "lung_oedema"},
+    {"glucose", "hba1c", "raised_glucose", "fasting_glucose_over_120", "diabetes"},
+    {"total_cholesterol", "ldl", "high_cholesterol", "statin"},
+    {"bmi", "waist", "obesity"},
+    {"creatinine", "egfr", "urea", "bun", "kidney_disease"},
+    {"coronary_disease", "previous_mi", "previous_pci", "previous_cabg"},
+    {"coronary_disease", "angina", "angina_class", "recent_angina", "unstable_angina"},
+    {"hs_troponin_t", "hs_troponin_i", "ck", "ck_mb", "ck_mb_activity", "marker_raised"},
+    {"alt", "ast"},
+    {"haemoglobin", "haematocrit"},
+    {"heart_rate", "ecg_sinus_tachycardia", "ecg_sinus_bradycardia"},
+    {"atrial_fibrillation", "af_on_admission", "ecg_af", "ecg_paroxysmal_af", "ecg_persistent_af"}
+    | {"past_paroxysmal_af", "past_persistent_af"},
+]
 _NAMED_LABELS = {"year": "In {}", "aged": "Aged {}", "hospital": "At {}", "doctor": "Patient of {}"}
 
 
@@ -60,7 +78,14 @@ class Condition:
 
     @property
     def is_age_or_sex(self) -> bool:
-        return self.variables in ((AGE,), ("sex=",))
+        return self.subject in (AGE, "sex")
+
+    @property
+    def subject(self) -> str:
+        """The variable or group that it is about."""
+        if self.level != FINDINGS:
+            return self.key.removesuffix(":any")
+        return AGE if self.variables == ("aged=",) else self.variables[0].rstrip("=")
 
 
 class Vocabulary:
@@ -76,16 +101,22 @@ class Vocabulary:
 
     def usual(self, variable: Variable) -> list[Condition]:
         """What a search looks at unasked: each abnormal answer, each treatment, and each cut of concern."""
-        levels = [level for level in variable.levels if self.is_notable(variable, level)]
-        if variable.kind == Variable.Kind.NUMBER:
-            return [self[f"{variable.key}{'>=' if GRADE_OF[name] > 0 else '<='}{name}"] for name in levels]
-        return [self[f"{variable.key}:{level}"] for level in levels]
+        findings = [self[finding.code] for finding in findings_of(variable)]
+        is_given = variable.key in self.catalogue.treatments and YES in variable.levels
+        return [self[f"{variable.key}:{YES}"]] if is_given and not findings else findings
+
+    def restates(self, key: str, right: Condition) -> bool:
+        """Whether a condition is another name for a right side, or one of the ways to measure it."""
+        if self[key].subject == right.subject:
+            return False  # In a sequence, what happens again is news.
+        own = set(self[key].variables)
+        return any(own & same and same.intersection(right.variables) for same in _SAME_THING)
 
     def groups_above(self, findings: list[Condition]) -> list[Condition]:
         return [self[key] for key in dict.fromkeys(key for each in findings for key in each.groups)]
 
     def is_notable(self, variable: Variable, level: str) -> bool:
-        return variable.distance(level) > 0 or (level == YES and self.branch(variable) == "treatments")
+        return variable.distance(level) > 0 or (level == YES and variable.key in self.catalogue.treatments)
 
     def branch(self, variable: Variable) -> str:
         return [variable, *self.catalogue.ancestors(variable.key)][-1].key
@@ -127,7 +158,12 @@ class Vocabulary:
             return self._group(variable)
         if level in variable.levels:
             groups = self._groups(variable) if self.is_notable(variable, level) else ()
-            return Condition(key, variable.finding(level), (name,), operand=level, groups=groups)
+            # The worst class of a scale is its last step.
+            is_step = variable.kind == Variable.Kind.CHOICE and level == list(variable.levels)[-1]
+            direction = ">" if is_step and level.isdecimal() else ""
+            return Condition(
+                key, variable.finding(level), (name,), "level = $operand", level, groups, direction
+            )
         if stale := re.fullmatch(r"older_than:([0-9]{1,5})", level):
             label = f"{variable.label} last measured over {in_words(int(stale[1]))} ago"
             return Condition(key, label, (name,), "days_old > $operand", int(stale[1]), direction="older")
@@ -158,6 +194,11 @@ class Vocabulary:
         return variable
 
     def _bound(self, name: str, operator: str, amount: str) -> Condition:
+        scale, finding = self.catalogue.get(name), Finding(name, operator, amount)
+        if scale and scale.kind == Variable.Kind.CHOICE and finding in findings_of(scale):
+            label, levels = finding.label(self.catalogue, {}), finding.levels(self.catalogue)
+            test = "list_contains($operand, level)"
+            return Condition(finding.code, label, (name,), test, levels, self._groups(scale), ">")
         variable = None if name.casefold() == AGE else self._measurement(name)
         if variable and amount in variable.levels:
             return self._grade(variable, operator, amount)
@@ -178,17 +219,11 @@ class Vocabulary:
         )
 
     def _grade(self, variable: Variable, operator: str, level: str) -> Condition:
-        grade, cut = GRADE_OF[level], variable.cuts.get("any", {}).get(level)
+        grade, finding = GRADE_OF[level], Finding(variable.key, operator, level)
         if operator != (">=" if grade > 0 else "<=") or not grade:
             raise UserError(f"Write a grade of {variable.label} as >=high or <=low, or give a number.")
-        if cut is None or len(variable.cuts) > 1:
-            label = f"{variable.label} {grade_label(level)}{' or worse' if abs(grade) < 3 else ''}"
-        else:
-            unit = usual_unit(variable, self._units)
-            amount = f"{rounded(variable.in_unit(cut, unit))} {unit_label(unit)}".strip()
-            label = f"{variable.label} {'≥' if grade > 0 else '<'} {amount}"
         groups = self._groups(variable) if variable.distance(level) else ()
-        key = f"{variable.key}{operator}{level}"
+        key, label = finding.code, finding.label(self.catalogue, self._units)
         return Condition(
             key, label, (variable.key,), f"grade {operator} $operand", grade, groups, operator[0]
         )

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from core.csv_files import UnreadableFile, csv_text, decode, read_rows, unguard
 from core.errors import UserError
 from mining.analyses.blocks import Pattern
+from mining.analyses.line_notes import LINE_COLUMNS
 from mining.analyses.rules.marks import with_marks
 from mining.analyses.rules.pmml import read_pmml
 from mining.analyses.rules.rule import Rule, RuleFile
@@ -19,7 +20,15 @@ COLUMNS = {
     "facts": "Results",
     "support": "Support",
     "confidence": "Confidence",
+    "confidence_low": "Confidence, low",
+    "confidence_high": "Confidence, high",
     "lift": "Lift",
+    "lift_low": "Lift, low",
+    "lift_high": "Lift, high",
+    "adjusted_risk": "Adjusted relative risk",
+    "adjusted_risk_low": "Adjusted relative risk, low",
+    "adjusted_risk_high": "Adjusted relative risk, high",
+    **LINE_COLUMNS,
     "q": "q-value",
     "confirmed": "Confirmed",
     "folded": "Redundant",
@@ -40,7 +49,7 @@ def write_csv(analysis: Analysis, patterns: list[Pattern]) -> str:
     headings += [f"Share of {group['label']}" for group in summary["groups"]]
     rows = (
         [
-            *(pattern[key] for key in keys),
+            *(pattern.get(key) for key in keys),
             *(pattern["earlier"][key] for key in earlier),
             *(group["share"] for group in pattern.get("groups", [])),
             urlencode(summary["definition"]),

@@ -6,7 +6,13 @@ from django import forms
 
 from core.errors import UserError
 from mining.algorithms.thresholds import Support, exact, share
-from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, SettingsForm, VariablesField
+from mining.analyses.forms import (
+    ConfirmedSettingsForm,
+    ParsedField,
+    SettingsForm,
+    VariablesField,
+    treatments_field,
+)
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.uploads import UploadField
 from patients.models import Variable
@@ -46,6 +52,9 @@ class SupportForm(ConfirmedSettingsForm):
     search_all = forms.BooleanField(
         label="Search all the patients", help_text="Finds everything that passes, but can confirm nothing."
     )
+    keep_all = forms.BooleanField(
+        label="List all that are found", help_text="Also the redundant ones, and those under a threshold."
+    )
 
     def offer(self, fields: dict[str, Any]) -> None:
         super().offer(fields)
@@ -69,6 +78,7 @@ class IfThenForm(SupportForm):
         widget=LinesInput({"rows": 2}),
         help_text="One on each line, such as “LDL above 4.9 mmol/L”. The usual cut points are tried too.",
     )
+    treatments = treatments_field()
     min_confidence = ParsedField(
         share, label="Least confidence", initial="0", help_text="How often a rule must hold, such as 30%."
     )
@@ -80,6 +90,13 @@ class IfThenForm(SupportForm):
         super().offer(fields)
         findings = [each for variable in self.graded for each in self.vocabulary.usual(variable)]
         offered = {"A finding": findings, "A group of findings": self.vocabulary.groups_above(findings)}
+        # One class of a scale can be an ending too.
+        classes = [
+            f"{v.key}:{level}" for v in self.graded if v.choices for level in v.levels if v.distance(level)
+        ]
+        offered["A finding"] = list(
+            {each.key: each for each in [*findings, *map(self.vocabulary.__getitem__, classes)]}.values()
+        )
         fields["then"].choices = self.right_sides + [
             (heading, [(each.key, each.label) for each in sorted(listed, key=lambda c: c.label.casefold())])
             for heading, listed in offered.items()
@@ -114,6 +131,10 @@ class RulesForm(IfThenForm):
         ],
         initial="all",
     )
+
+    @property
+    def uses_outcome(self) -> bool:
+        return (self.data.get("then") or EVENT) == EVENT
 
 
 class SequencesForm(IfThenForm):

@@ -5,7 +5,6 @@ import numpy as np
 from mining.analyses.blocks import Pattern
 from mining.analyses.kind import AnalysisForm, Members
 from mining.analyses.kinds import KINDS
-from mining.analyses.rules.population import BOTH, LEFT
 from mining.analyses.rules.retest import KIND_MODULES
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
@@ -19,12 +18,12 @@ def members(study: Study, pattern: Pattern) -> Members:
         form = AnalysisForm(KINDS[kind], study.scope, settings)
         form.check()
         study = Study(study.run, form, study.snapshot, None)
-    population, rule = KIND_MODULES[kind].prepare(study)[0], Rule.read(pattern["rule"])
-    counted = population.members(rule)
-    has_event = bool(rule.right) and not population.groups
-    rows = counted[LEFT if has_event else BOTH]
+    matches, rule = KIND_MODULES[kind].prepare(study)[0], Rule.read(pattern["rule"])
+    left, both = matches.holders(rule)
+    has_event = bool(rule.right) and kind != "star"
+    rows = left if has_event else both
     return Members(
-        population.patients.patient.to_numpy()[rows].tolist(),
-        np.isin(rows, counted[BOTH]).tolist() if has_event else [],
+        matches.patients.patient.to_numpy()[rows].tolist(),
+        np.isin(rows, both).tolist() if has_event else [],
         looks_ahead="event" not in settings and settings.get("visit") != "first",
     )

@@ -15,6 +15,7 @@ from mining.models import Analysis
 NAMESPACE = "http://www.dmg.org/PMML-4_4"
 EXTENDER = "CardioMine"
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_LIMITS = ("confidence_low", "confidence_high", "lift_low", "lift_high")
 _LATER = {"delimiter": "acrossTimeWindows", "gap": "unknown"}
 
 
@@ -68,9 +69,11 @@ def _write_itemsets(
     return itemsets
 
 
-def _note_folding(element: Element, pattern: Pattern) -> None:
-    if pattern["folded"]:
-        element.insert(0, Element("Extension", extender=EXTENDER, name="redundant", value="true"))
+def _extend(element: Element, pattern: Pattern) -> None:
+    """With what PMML has no attribute for."""
+    values = {name: str(pattern[name]) for name in _LIMITS if pattern.get(name) is not None}
+    values |= {"redundant": "true"} if pattern["folded"] else {}
+    element[:0] = [Element("Extension", extender=EXTENDER, name=name, value=values[name]) for name in values]
 
 
 def _write_associations(model: Element, summary: dict[str, Any], rules: dict[Rule, Pattern]) -> None:
@@ -83,7 +86,7 @@ def _write_associations(model: Element, summary: dict[str, Any], rules: dict[Rul
             element = _add(model, "AssociationRule", **sides, **figures)
         else:
             element.set("support", str(pattern["support"]))
-        _note_folding(element, pattern)
+        _extend(element, pattern)
     totals = {
         "functionName": "associationRules",
         "numberOfTransactions": summary["patients"],
@@ -120,7 +123,7 @@ def _write_sequences(model: Element, summary: dict[str, Any], rules: dict[Rule, 
             _add(element, "Delimiter", **_LATER)
             _add(_add(element, "ConsequentSequence"), "SequenceReference", seqId=right)
         element.attrib |= {"occurrence": str(pattern["patients"]), "support": str(pattern["support"])}
-        _note_folding(element, pattern)
+        _extend(element, pattern)
 
 
 def read_pmml(name: str, content: bytes) -> RuleFile:

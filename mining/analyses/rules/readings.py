@@ -1,9 +1,10 @@
 """Reads what was recorded of each patient or visit, and turns it into the items that the miners see."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -122,18 +123,20 @@ class Readings:
         query = f"SELECT DISTINCT row FROM readings WHERE variable IN ({among}) AND ({test}) ORDER BY row"
         return np.asarray(self._snapshot.sql.execute(query, names | parameters).fetchnumpy()["row"])
 
-    def items(self, wanted: Sequence[str], usual: Sequence[str], leave_out: Collection[str]) -> Items:
+    def items(self, wanted: Sequence[str], usual: Sequence[str], settings: Mapping[str, Any]) -> Items:
         """The `wanted` conditions, and whichever of the usual ones and their groups tell rows apart."""
         vocabulary = self._vocabulary
+        leave_out = {
+            *settings["leave_out"],
+            *(() if settings["treatments"] else vocabulary.catalogue.treatments),
+        }
         present = {key for (key,) in self._snapshot.rows("SELECT DISTINCT variable FROM readings")}
         variables = [
             v for v in vocabulary.catalogue.recordable if v.key in present and v.key not in leave_out
         ]
         findings = [each for variable in variables for each in vocabulary.usual(variable)]
         groups = vocabulary.groups_above(findings)
-        whole_groups = [
-            group for group in groups if present.isdisjoint(set(group.variables) & set(leave_out))
-        ]
+        whole_groups = [group for group in groups if present.isdisjoint(set(group.variables) & leave_out)]
         # Narrowest first, so that a condition which adds no rows to a narrower one can be dropped.
         findings.sort(key=lambda each: -abs(each.operand) if isinstance(each.operand, int) else 0)
         whole_groups.sort(key=lambda group: -len(group.groups))

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from django.utils.text import capfirst
 
 from mining.analyses.blocks import Pattern
+from mining.analyses.line_notes import line_notes
 from mining.analyses.wording import mid_sentence
 
 AND, LATER, THEN = " & ", " ; ", " => "
@@ -57,7 +58,7 @@ def word_rule(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
     elif right:
         then = "then later" if summary["definition"]["kind"] == "sequences" else "then"
         text = f"If {text}, {then} {mid_sentence(right)}"
-    words = {"text": capfirst(text), "steps": steps, "right": right}
+    words = {"text": capfirst(text), "steps": steps, "right": right, "notes": line_notes(pattern, summary)}
     # "confirmed" is the verdict's name in the API and in files.
     return words if pattern.get("verdict") is None else words | {"confirmed": pattern["verdict"]}
 

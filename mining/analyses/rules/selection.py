@@ -1,16 +1,21 @@
 """Selects a readable list from all the rules that a miner found: strongest first, the redundant folded."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.statistics.proportions import stratified_z
+from mining.algorithms.short_list import is_material
 from mining.algorithms.thresholds import Support
-from mining.analyses.blocks import Pattern, Result
-from mining.analyses.rules.population import Population, measure, result_of
+from mining.analyses import phrases
+from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Pattern, PatternList, Result
+from mining.analyses.evidence import judge
+from mining.analyses.rules.marks import fingerprint_of
+from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.readings import Items
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
@@ -20,6 +25,16 @@ MOST_EXAMINED = 60_000
 MOST_KEPT = {False: 1000, True: 300}
 # To add something, a rule must beat each simpler one by this many standard deviations (p = 0.01).
 LEAST_GAIN = 2.33
+# What a rule keeps of its evidence. Its confidence and lift stand for the rest.
+JUDGED = [
+    "q",
+    "folded",
+    "synergy",
+    "adds_to_score",
+    "adjusted_risk",
+    "adjusted_risk_low",
+    "adjusted_risk_high",
+]
 
 
 class Candidate(NamedTuple):
@@ -30,11 +45,12 @@ class Candidate(NamedTuple):
     left: int
 
 
-def split(study: Study, population: Population, *, are_rules: bool) -> tuple[np.ndarray, Support]:
+def split(matches: Matches, *, are_rules: bool) -> tuple[np.ndarray, Support]:
     """Who is searched, and the least support among them. A plain pattern has nothing to confirm."""
-    searched, support = np.ones(len(population.patients), np.bool_), study.settings["min_support"]
+    study = matches.study
     if are_rules and not study.settings["search_all"]:
-        searched = ~study.held_out(population.patients)
+        matches.held_out = study.held_out(matches.patients)
+    searched, support = ~matches.held_out, study.settings["min_support"]
     scaled = max(1, support.amount * int(searched.sum()) // len(searched))
     return searched, support if support.is_share else Support(Fraction(scaled))
 
@@ -46,79 +62,135 @@ def strength(
     return stratified_z(*(np.asarray(count)[..., None] for count in (both, left, right, everybody)))
 
 
-def strongest(study: Study, strengths: np.ndarray, most: int) -> np.ndarray:
-    """A mask. Those tied at the cut go too, so that the order in which threads found them plays no part."""
+def strongest(
+    study: Study, strengths: np.ndarray, most: int, is_single: np.ndarray | bool = False
+) -> np.ndarray:
+    """A mask. Those tied at the cut go too, so that the order in which threads found them plays no part.
+
+    A single condition always stays, or the combinations of one strong finding would crowd it out.
+    """
     if len(strengths) <= most:
         return np.ones(len(strengths), np.bool_)
     _say_cut_short(study)
-    return strengths > np.partition(strengths, -most - 1)[-most - 1]
+    return (strengths > np.partition(strengths, -most - 1)[-most - 1]) | is_single
 
 
 def report(
-    study: Study,
-    population: Population,
+    matches: Matches,
     items: Items,
-    searched: np.ndarray,
     candidates: dict[Rule, Candidate],
     title: str,
     yardsticks: dict[Rule, Candidate] | None = None,
 ) -> Result:
     """`yardsticks` are never listed, but can show a candidate to be redundant."""
+    study, keeps_all = matches.study, matches.study.settings["keep_all"]
     rules = sorted(candidates, key=lambda rule: (-candidates[rule].strength, len(rule.left), rule))
-    folded = _redundant(study, population, items, candidates | (yardsticks or {})) & candidates.keys()
-    kept, taken = [], Counter[tuple[int, bool]]()
+    redundant = _redundant(matches, items, candidates | (yardsticks or {})) & candidates.keys()
+    kept, taken, dropped = [], Counter[tuple[int, bool]](), Counter[str]()
     for rule in rules:
-        taken[population.level(rule), rule in folded] += 1
-        if taken[population.level(rule), rule in folded] <= MOST_KEPT[rule in folded]:
+        taken[heap := (_level(matches, rule), rule in redundant)] += 1
+        has_room = len(kept) < MOST_PATTERNS_KEPT if keeps_all else taken[heap] <= MOST_KEPT[heap[1]]
+        if has_room or len(rule.left) == 1:
             kept.append(rule)
-        elif rule not in folded:
-            _say_cut_short(study)
-    measured = measure(study, population, kept, ~searched)
-    patterns = [
-        pattern | {"folded": rule in folded}
-        for rule, pattern in zip(kept, measured, strict=True)
-        if _passes(study, population, rule, pattern)
-    ]
-    patterns.sort(key=lambda pattern: (not pattern.get("verdict", True), pattern["folded"]))
-    counts = {"found": len(rules), "redundant": len(folded), "held_out": int((~searched).sum())}
-    return result_of(population, patterns, items.parents, title, **counts)
+        else:
+            dropped["redundant" if rule in redundant else "weaker"] += 1
+    if dropped["weaker"] or (keeps_all and dropped):
+        _say_cut_short(study)
+    progress = study.progress("Measuring the rules", 0.7, 0.8)
+    measured = {}
+    for rule in kept:
+        progress(len(measured) / len(kept))
+        measured[rule] = describe(matches, rule) | {"folded": rule in redundant}
+    failing = {rule for rule in kept if not matches.passes(rule, measured[rule])}
+    # A yardstick that is never listed is no rival on the short list, so what it shows redundant stays off.
+    unlisted = failing | (redundant if yardsticks else set())
+    if kept and kept[0].right:
+        measured = _judged(matches, measured, unlisted)
+    else:
+        measured = {rule: measured[rule] | {"folded": rule in redundant | failing} for rule in kept}
+        measured = dict(sorted(measured.items(), key=lambda each: each[1]["folded"]))
+    dropped["under_threshold"] = 0 if keeps_all else len(failing)
+    patterns = [pattern for rule, pattern in measured.items() if keeps_all or rule not in failing]
+    counts = {"found": len(rules), "redundant": len(redundant), "held_out": int(matches.held_out.sum())}
+    return result_of(matches, patterns, items.parents, title, **counts, dropped=dict(+dropped))
 
 
-def _passes(study: Study, population: Population, rule: Rule, pattern: Pattern) -> bool:
-    """Whether it meets the thresholds among all the patients, and not just the searched ones."""
-    settings, least = study.settings, study.settings["min_support"].count
-    if population.is_star:  # It has to be frequent in its group, and not in its rivals.
-        support, groups = population.support, population.groups
-        frequent = {group for group in groups if support([*rule.left, group]) >= least(support([group]))}
-        is_typical = rule.right in frequent and (len(frequent) == 1 or groups[0] not in frequent)
-        return is_typical or not rule.right
-    return pattern["patients"] >= least(pattern["among"]) and all(
-        # Both sides are rounded alike, so that a figure exactly at its threshold passes.
-        (pattern[name] or 0) >= float(f"{float(settings[f'min_{name}']):.12g}")
-        for name in ("confidence", "lift")
-        if name in pattern
-    )
+def describe(matches: Matches, rule: Rule) -> Pattern:
+    """A rule's codes and figures, as they are stored."""
+    vocabulary = matches.vocabulary
+    return {
+        "rule": rule.notation,
+        # Results read best before their circumstances, whose variable ends in "=".
+        "steps": [
+            sorted(step, key=lambda key: "=" in "".join(vocabulary[key].variables)) for step in rule.steps
+        ],
+        "right": rule.right,
+        "items": sorted({key for each in rule.keys for key in (each, *vocabulary[each].groups)}),
+        "level": _level(matches, rule),
+        "fingerprint": fingerprint_of(matches.study.scope, matches.definition, rule),
+    } | matches.figures(rule)
+
+
+def _level(matches: Matches, rule: Rule) -> int:
+    return max(matches.vocabulary[key].level for key in rule.keys)
+
+
+def _judged(matches: Matches, measured: dict[Rule, Pattern], unlisted: set[Rule]) -> dict[Rule, Pattern]:
+    """With their verdicts, the short list first. Each level of the hierarchy has a short list of its own."""
+
+    def is_news(rule: Rule) -> bool:
+        figures, right = measured[rule], matches.vocabulary[rule.right]
+        if rule in unlisted or any(matches.vocabulary.restates(key, right) for key in rule.left):
+            return False
+        return figures["confidence"] is not None and is_material(figures["confidence"], figures["usual"])
+
+    def step(key: str, right: str) -> Entry:
+        figures = measured[Rule.of([[key]], right)]
+        counts = {"patients": figures["left_patients"], "events": figures["patients"]}
+        return Entry({"item": key, "rate": figures["confidence"], **counts}, figures["patients"])
+
+    rules, judged = list(measured), {}
+    lists = [measured[rule]["level"] if is_news(rule) else None for rule in rules]
+    for number, evidence in judge(matches.study, list(map(matches.claim, rules)), lists):
+        rule = rules[number]
+        judged[rule] = measured[rule] | {name: evidence[name] for name in JUDGED}
+        judged[rule]["ladder"] = [step(each.value["item"], rule.right) for each in evidence["ladder"]]
+        if evidence["verdict"] is not None:
+            judged[rule]["verdict"] = evidence["verdict"]
+    return judged
+
+
+def result_of(
+    matches: Matches, patterns: Sequence[Pattern], parents: dict[str, list[str]], title: str, **facts: Any
+) -> Result:
+    vocabulary, keys = matches.vocabulary, {key for pattern in patterns for key in pattern["items"]}
+
+    def broader(key: str) -> set[str]:
+        above = ({parent} | broader(parent) for parent in parents.get(key, []))
+        return set(vocabulary[key].groups).union(*above)
+
+    labels = {key: vocabulary[key].label for key in keys}
+    listed = PatternList(list(patterns), labels, {key: sorted(broader(key)) for key in keys})
+    summary = matches.summary() | {"score": matches.study.score_name} | facts
+    return Result(len(matches.patients), [listed], title, summary)
 
 
 def _say_cut_short(study: Study) -> None:
-    note = "Cut short: only the strongest of very many are kept. Raise a threshold to see all that pass it."
-    if note not in study.notes:
-        study.notes.append(note)
+    if phrases.STRONGEST_KEPT() not in study.notes:
+        study.notes.append(phrases.STRONGEST_KEPT())
 
 
-def _redundant(
-    study: Study, population: Population, items: Items, candidates: dict[Rule, Candidate]
-) -> set[Rule]:
+def _redundant(matches: Matches, items: Items, candidates: dict[Rule, Candidate]) -> set[Rule]:
     """Rules that tell no more than a simpler one, and patterns that a longer one with as many patients holds.
 
     Nothing is hidden for the sake of a rule higher up the hierarchy, which is on another list.
     """
-    pairs, has_gap = [], "max_gap" in population.definition
+    pairs, has_gap = [], "max_gap" in matches.definition
     for rule in candidates:
-        study.run.check()
+        matches.study.run.check()
         pairs += [(rule, simpler) for simpler in _simpler(rule, items, has_gap) if simpler in candidates]
     counts = np.array([(*candidates[rule][1:], *candidates[simpler][1:]) for rule, simpler in pairs])
-    folded, level = set(), population.level
+    folded, level = set(), cache(partial(_level, matches))
     for (rule, simpler), gain in zip(pairs, strength(*counts.reshape(-1, 4).T).tolist(), strict=True):
         if rule.right:
             if gain < LEAST_GAIN and level(simpler) <= level(rule):

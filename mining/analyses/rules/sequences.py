@@ -10,15 +10,17 @@ from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
 from mining.algorithms.patterns import Collector, Patterns
 from mining.algorithms.thresholds import Support
+from mining.analyses import phrases
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.rules.forms import ANYTHING, NOTHING
-from mining.analyses.rules.population import Population
+from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.readings import Items, Readings, make_daily_results
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
 from mining.analyses.wording import in_words, mid_sentence
+from patients.warehouse.outcomes import ANY_ATTACK, refuse_selection_on
 
 _DAYS = """
     CREATE OR REPLACE TEMP TABLE days AS
@@ -50,14 +52,16 @@ _SOURCES = [
 ]
 
 
-def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
+def prepare(study: Study) -> tuple[Matches, Readings, np.ndarray]:
     """Also each visit's days since its patient's first."""
     snapshot, gap = study.snapshot, study.settings["max_gap"]
     make_daily_results(snapshot)
     snapshot.rows(_DAYS)
     days = snapshot.frame("SELECT owner, elapsed FROM days ORDER BY row")
     patients = snapshot.frame(
-        """SELECT patient, hospital, sex, index_age AS age
+        # The dead would have been followed for as long as their hospital's records go.
+        """SELECT patient, hospital, sex, index_age AS age,
+            if(is_dead, max(last_day) OVER (PARTITION BY hospital), last_day) - index_day AS followed
         FROM patients SEMI JOIN days USING (patient) ORDER BY patient"""
     )
     undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
@@ -73,39 +77,42 @@ def prepare(study: Study) -> tuple[Population, Readings, np.ndarray]:
         holding = readings.rows_with(key)
         return rows[~np.isin(owners[rows], owners[holding[elapsed[holding] == 0]])]
 
-    population = Population(
+    matches = Matches(
+        study,
         patients,
         Matcher(readings.rows_with, owners, elapsed, gap),
         vocabulary,
         {"kind": "sequences"} | ({"max_gap": str(gap)} if gap else {}),
         rows_at_risk,
-        left_out={"had no dated visit": undated} if undated else {},
+        left_out={phrases.NO_DATED_VISIT(): undated} if undated else {},
     )
-    return population, readings, elapsed
+    return matches, readings, elapsed
 
 
 def search(study: Study) -> Result:
     settings = study.settings
-    population, readings, times = prepare(study)
     then = settings["then"]
-    searched, support = split(study, population, are_rules=then != NOTHING)
+    if then == HEART_ATTACK:
+        refuse_selection_on(ANY_ATTACK, study.snapshot.cohort, study.catalogue)
+    matches, readings, times = prepare(study)
+    searched, support = split(matches, are_rules=then != NOTHING)
     fixed = [] if then in (ANYTHING, NOTHING) else [then]
-    items = readings.items([*fixed, *settings["conditions"]], [HEART_ATTACK, DEATH], settings["leave_out"])
-    offsets = np.searchsorted(population.matcher.owners, np.arange(len(population.patients) + 1))
+    items = readings.items([*fixed, *settings["conditions"]], [HEART_ATTACK, DEATH], settings)
+    offsets = np.searchsorted(matches.matcher.owners, np.arange(len(matches.patients) + 1))
     histories = Sequences(readings.baskets(items), offsets, times)
     if (np.diff(offsets) < 2).all():
-        study.notes.append("No patient here has records on two days, so nothing can follow anything.")
+        study.notes.append(phrases.ONE_DAY_EACH())
     if then == NOTHING:
-        title = "Common sequences of findings"
+        title = phrases.COMMON_SEQUENCES()
         candidates = _patterns(study, histories.take(searched), items, support)
     else:
-        title = "What follows what"
-        candidates = _rules(study, population, histories, items, searched, support)
+        title = phrases.WHAT_FOLLOWS()
+        candidates = _rules(study, matches, histories, items, searched, support)
     if fixed:
-        title = f"What comes before {mid_sentence(population.vocabulary[then].label)}"
+        title = phrases.BEFORE(event=mid_sentence(matches.vocabulary[then].label))
     if settings["max_gap"]:
-        title += f", each step within {in_words(settings['max_gap'])}"
-    return report(study, population, items, searched, candidates, title)
+        title = phrases.EACH_STEP_WITHIN(title=title, span=in_words(settings["max_gap"]))
+    return report(matches, items, candidates, title)
 
 
 def _mine(
@@ -122,7 +129,7 @@ def _mine(
             is_wanted &= batch.tokens[ends - 2] == items.keys.index(then)
         found(batch.take(is_wanted))
 
-    control = replace(study.control(), limit=LIMIT_IN_MEMORY).stage(start, start + 0.5)
+    control = replace(study.control(0.3, 0.7), limit=LIMIT_IN_MEMORY).stage(start, start + 0.5)
     mine_sequences(
         histories,
         least,
@@ -158,7 +165,7 @@ def _patterns(study: Study, histories: Sequences, items: Items, least: Support) 
 
 def _rules(
     study: Study,
-    population: Population,
+    matches: Matches,
     histories: Sequences,
     items: Items,
     searched: np.ndarray,
@@ -171,20 +178,18 @@ def _rules(
         lefts = found.measures[:, 2]
     else:
         # Only those who came to the right side can support a rule. The others need only shorter patterns.
-        is_asked, came_to_it = population.around(then)
-        searched = searched & is_asked
+        comparison = matches.comparison(then)
+        searched = searched & comparison.among
         least = Support.parse(least.count(int(searched.sum())))
-        found = _mine(
-            study, histories.take(came_to_it[searched[came_to_it]]), items, least, 0, min_confidence=0
-        )
+        found = _mine(study, histories.take(searched & comparison.event), items, least, 0, min_confidence=0)
         supports = dict(_mine(study, histories.take(searched), items, least, 0.5) if len(found) else ())
         lefts = np.array([supports[tokens[:-3]][0] for tokens, _ in found], np.int64)
     rights = found.tokens[found.offsets[1:] - 2]
     totals = np.zeros(len(items.keys), np.int64)
     for token in np.unique(rights):
-        totals[token] = searched[population.around(items.keys[token])[1]].sum()
+        totals[token] = (searched & matches.comparison(items.keys[token]).event).sum()
     strengths = strength(found.measures[:, 0], lefts, totals[rights], searched.sum())
-    chosen = strongest(study, strengths, MOST_EXAMINED)
+    chosen = strongest(study, strengths, MOST_EXAMINED, np.diff(found.offsets) == 5)
     return {
         Rule.of(_steps(tokens[:-3], items), items.keys[tokens[-2]]): Candidate(score, figures[0], left)
         for (tokens, figures), left, score in zip(

@@ -18,10 +18,10 @@ from mining.algorithms.patterns import Collector, Patterns, offsets_of
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import NO_ATTACK, Vocabulary
 from mining.analyses.rules.forms import GROUPINGS, NOTHING
-from mining.analyses.rules.population import SEARCHED, Population
 from mining.analyses.rules.readings import Items, make_daily_results
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
+from mining.analyses.star.groups import Groups
 from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
 
@@ -140,7 +140,7 @@ def _make_fact_table(study: Study, vocabulary: Vocabulary) -> None:
     )
 
 
-def prepare(study: Study) -> tuple[Population, Examinations]:
+def prepare(study: Study) -> tuple[Groups, Examinations]:
     settings, vocabulary = study.settings, Vocabulary(study.catalogue, study.scope.usual_units)
     exams = examinations(study, vocabulary)
     groups = [] if settings["group"] == NOTHING else _groups(study, vocabulary, exams)
@@ -153,7 +153,8 @@ def prepare(study: Study) -> tuple[Population, Examinations]:
     definition |= {"therapy": settings["therapy"]} if settings["therapy"] else {}
     definition |= {name: str(settings[name]) for name in ("stage", "stage_days") if settings["stage"]}
     untested = study.snapshot.value("SELECT count(*) FROM patients") - len(exams.patients)
-    population = Population(
+    matches = Groups(
+        study,
         exams.patients,
         Matcher(exams.facts_with, exams.owners),
         vocabulary,
@@ -161,7 +162,7 @@ def prepare(study: Study) -> tuple[Population, Examinations]:
         groups=groups,
         left_out={"had no graded result": untested} if untested else {},
     )
-    return population, exams
+    return matches, exams
 
 
 def _groups(study: Study, vocabulary: Vocabulary, exams: Examinations) -> list[str]:
@@ -194,10 +195,10 @@ def _groups(study: Study, vocabulary: Vocabulary, exams: Examinations) -> list[s
 
 
 def search(study: Study) -> Result:
-    population, exams = prepare(study)
-    searched, support = split(study, population, are_rules=bool(population.groups))
-    items = _items(study, population, exams)
-    star, control = _star(population, exams, items), study.control(0.3, 0.7)
+    matches, exams = prepare(study)
+    searched, support = split(matches, are_rules=bool(matches.groups))
+    items = _items(study, matches, exams)
+    star, control = _star(matches, exams, items), study.control(0.3, 0.6)
     is_searched, max_size = searched[exams.owners], study.settings["max_conditions"]
     results = {key for row in exams.dimensions[RESULT].rows for key in row}
     is_result = np.array([key in results for key in items.keys], np.bool_)
@@ -209,17 +210,23 @@ def search(study: Study) -> Result:
             (Rule.of([[items.keys[token] for token in tokens]], group), counts[0]) for tokens, counts in found
         ]
 
-    if population.groups:
-        facts = {group: population.matcher.rows([group]) for group in population.groups}
+    if matches.groups:
+        facts = {group: matches.matcher.rows([group]) for group in matches.groups}
         stars = {group: star.take(rows[is_searched[rows]]) for group, rows in facts.items()}
-        typical = discriminate(stars, population.groups[0], support, control, max_size=max_size)
+        typical = discriminate(stars, matches.groups[0], support, control, max_size=max_size)
         most = MOST_COMPARED // len(typical)
         rules = [rule for group, found in typical.items() for rule, _ in rules_of(found, most, group)]
         # A result has to add something to its circumstances alone, so these are counted too.
         circumstances = {Rule.of([set(rule.left) - results], rule.right) for rule in rules}
         counted = [*rules, *(rule for rule in circumstances if rule.left)]
-        progress = study.progress("Comparing the groups", 0.7, 0.8)
-        counts = population.tally(counted, ~searched, progress)[0][:, SEARCHED].sum(-1)
+        progress = study.progress("Comparing the groups", 0.6, 0.7)
+        counts = np.zeros((4, len(counted)))
+        for number, rule in enumerate(counted):
+            progress(number / len(counted))
+            (left, both), comparison = matches.holders(rule), matches.comparison(rule.right)
+            counts[:, number] = [
+                searched[each].sum() for each in (both, left, comparison.event, comparison.among)
+            ]
         yardsticks = dict(zip(counted, map(Candidate, strength(*counts), *counts[:2]), strict=True))
         candidates = {rule: yardsticks.pop(rule) for rule in rules}
         title = f"Test results by {mid_sentence(GROUPINGS[study.settings['group']])}"
@@ -228,16 +235,16 @@ def search(study: Study) -> Result:
         counted_rules = rules_of(frequent.patterns(), MOST_EXAMINED)
         candidates, yardsticks = {rule: Candidate(count, count, count) for rule, count in counted_rules}, {}
         title = "Common test results and their circumstances"
-    found = report(study, population, items, searched, candidates, title, yardsticks)
+    found = report(matches, items, candidates, title, yardsticks)
     return replace(found, summary=found.summary | {"facts": len(exams.owners)})
 
 
-def _items(study: Study, population: Population, exams: Examinations) -> Items:
+def _items(study: Study, matches: Groups, exams: Examinations) -> Items:
     """Not the groups' own dimension, nor what every fact has, nor a group of tests with one member here."""
-    vocabulary, settings = population.vocabulary, study.settings
+    vocabulary, settings = matches.vocabulary, study.settings
     counts: dict[str, int] = {}
     for name, dimension in exams.dimensions.items():
-        if population.groups and name == settings["group"]:
+        if matches.groups and name == settings["group"]:
             continue
         for row, size in zip(dimension.rows, np.bincount(dimension.links).tolist(), strict=True):
             is_normal = name == RESULT and len(row) == 1 and not settings["normal_results"]
@@ -249,12 +256,12 @@ def _items(study: Study, population: Population, exams: Examinations) -> Items:
     return Items.of([vocabulary[key] for key in counts], counts)
 
 
-def _star(population: Population, exams: Examinations, items: Items) -> Star:
+def _star(matches: Groups, exams: Examinations, items: Items) -> Star:
     token_of, sides = {key: token for token, key in enumerate(items.keys)}, []
     for dimension in exams.dimensions.values():
         rows = [[token_of[key] for key in row if key in token_of] for row in dimension.rows]
         if any(rows):
             sides.append((Baskets.join(rows, np.empty(0)), dimension.links))
     linked = link(sides, len(exams.owners), len(items.keys))
-    owners = None if population.counts_facts else exams.owners
+    owners = None if matches.counts_facts else exams.owners
     return Star(replace(linked, owners=owners, relatives=items.relatives()), items.keys)

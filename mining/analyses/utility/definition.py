@@ -8,7 +8,7 @@ from django import forms
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern
 from mining.analyses.forms import ConfirmedSettingsForm, treatments_field
 from mining.analyses.kind import Kind, word_items
-from mining.analyses.line_notes import LINE_COLUMNS, line_notes
+from mining.analyses.line_notes import CONFIRMATION, LINE_COLUMNS, SHORT_LIST, line_notes
 from mining.analyses.utility.charts import WEIGHTS, present
 from mining.analyses.utility.opening import headline
 from patients.forms.cohort import Picker
@@ -85,8 +85,8 @@ UTILITY = Kind(
     explanation="Finds the combinations of abnormal findings that weigh most in patients who had the event, "
     "and checks each on patients that the search never saw.",
     method="High-utility itemset mining (HUI-Miner). A transaction is a patient at the index visit, and a "
-    "finding's utility is its weight times its distance from normal. Confirmation takes Fisher's exact "
-    "and the Cochran-Mantel-Haenszel test on the held-out patients, at a false discovery rate of 5%.",
+    "finding's utility is its weight times its distance from normal. "
+    f"{CONFIRMATION} {SHORT_LIST}",
     form=UtilityForm,
     search="mining.analyses.utility.search.search",
     template="analyses/utility/result.html",

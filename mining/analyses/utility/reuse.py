@@ -14,6 +14,7 @@ from mining.algorithms.patterns import Patterns
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import UtilityResult, move_threshold, update_utility
 from mining.algorithms.utility.transactions import Transactions
+from mining.analyses import phrases
 from mining.analyses.study import Study
 from mining.analyses.utility.sharing import mine_on_workers
 from patients.warehouse.files import cache_folder
@@ -50,7 +51,7 @@ def mine_reusing(study: Study, searched: Searched, query: UtilityQuery) -> tuple
         if len(removed) or len(added):
             result = update_utility(result, now, removed=removed, added=added, control=control)
         result = move_threshold(result, now, min_utility=query.min_utility, top=query.top, control=control)
-        reuse = f"Updated from an earlier search: {len(added):,} rows in, {len(removed):,} out."
+        reuse = phrases.UPDATED(added=len(added), removed=len(removed))
     result, patterns, threshold = _one_step_each(result, searched, query, control)
     with suppress(OSError):  # The disk is full, or an erasure is clearing the folder.
         _save(_path(study, study.run.job.pk), searched, result)

@@ -9,6 +9,7 @@ from mining.algorithms.confirmation import Claim, Holders
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.result import RESERVE, mine_utility
 from mining.algorithms.utility.transactions import Transactions
+from mining.analyses import phrases
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Measure, Pattern, PatternList, Result
 from mining.analyses.evidence import judge
 from mining.analyses.study import Study
@@ -35,7 +36,7 @@ def search(study: Study) -> Result:
         if (searched & rows.event).sum() >= FEWEST_EVENTS:
             searched &= rows.event.to_numpy()
         else:
-            study.notes.append("Few patients had the event, so these are the patterns of all patients.")
+            study.notes.append(phrases.FEW_EVENTS())
 
     variables = [Finding.read(name).variable for name in findings.names]
     if settings["weights"] == "catalogue":
@@ -53,9 +54,7 @@ def search(study: Study) -> Result:
         query,
     )
     if len(mined) > MOST_PATTERNS_KEPT:
-        study.notes.append(
-            f"Cut short: the {MOST_PATTERNS_KEPT:,} weightiest of {len(mined):,} patterns were tested."
-        )
+        study.notes.append(phrases.WEIGHTIEST(kept=MOST_PATTERNS_KEPT, found=len(mined)))
     weight_of: dict[tuple[int, ...], int | None] = {
         items: utility for items, (utility,) in mined.head(min(len(mined), MOST_PATTERNS_KEPT))
     }
@@ -66,9 +65,7 @@ def search(study: Study) -> Result:
     if "heart_attack" in outcome.event and study.snapshot.value(
         "SELECT count(*) FROM attacks WHERE type = 'mi_or_coronary_death'"
     ):
-        study.notes.append(
-            "Heart attacks here include coronary deaths outside hospital: the source counts both."
-        )
+        study.notes.append(phrases.CORONARY_DEATHS())
 
     summary = {
         "event": outcome.event_name(catalogue),
@@ -86,7 +83,7 @@ def search(study: Study) -> Result:
     }
     names = {name: _label(study, name) for name in findings.names}
     patterns = PatternList(_tested(study, findings.names, holders, weight_of), names)
-    return Result(len(rows), [patterns], f"Findings that go with {outcome.describe(catalogue)}", summary)
+    return Result(len(rows), [patterns], phrases.GOES_WITH(outcome=outcome.describe(catalogue)), summary)
 
 
 def _label(study: Study, code: str) -> str:

@@ -22,6 +22,7 @@ from mining.algorithms.utility.result import (
     reached_by_top,
 )
 from mining.algorithms.utility.transactions import Transactions
+from mining.analyses import phrases
 
 
 def mine_on_workers(
@@ -38,7 +39,7 @@ def mine_on_workers(
     np.savez(payload, json.dumps([asdict(query), control.limit, reached]), *vars(transactions).values())
     results = share_out(run, mine_shard, payload.getvalue(), control.check)
     merged = merge_shards([UtilityResult.from_bytes(result) for result in results], control)
-    return merged, f"The search was split for {len(results) // SHARDS_PER_WORKER} workers."
+    return merged, phrases.SHARED_OUT(workers=len(results) // SHARDS_PER_WORKER)
 
 
 def mine_shard(payload: bytes, number: int, total: int, progress: Callable[[float], object]) -> bytes:

@@ -9,7 +9,7 @@ from tests.analyses.results import analyse
 from tests.fixtures.records import add_patients, entries
 
 # Every rule that holds in anybody, with nobody held out.
-EVERYTHING = {"min_support": 1, "min_lift": 0, "search_all": True}
+EVERYTHING = {"min_support": 1, "min_lift": 0, "search_all": True, "treatments": True}
 PLANTED = "diabetes:yes & hypertension:yes => outcome=yes"
 
 

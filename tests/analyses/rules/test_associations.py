@@ -21,14 +21,12 @@ DIABETES = {"then": "diabetes:yes", **EVERYTHING}
 def test_a_planted_rule_leads_and_its_echoes_are_hidden(cast):
     register_planted(cast.hospital)
     found = analyse(cast.doctor, cast.hospital, "rules")
-    singles = {"diabetes:yes => outcome=yes", "hypertension:yes => outcome=yes"}
-    assert short_list(found)[0] == PLANTED
-    assert set(short_list(found)[1:]) == singles
+    assert short_list(found) == [PLANTED]
     assert by_rule(found)[f"alcohol:yes & {PLANTED}"]["folded"]
     assert by_rule(found)[PLANTED]["text"] == (
         "If diabetes and hypertension, then a first heart attack within 10 years"
     )
-    assert "risk_conditions:any => outcome=yes" in short_list(found, level=1)
+    assert by_rule(found)[PLANTED]["synergy"] == "more"
     assert analyse(cast.doctor, cast.hospital, "rules").patterns == found.patterns
 
 
@@ -36,7 +34,7 @@ def test_searching_everybody_equals_the_brute_force_twin(cast):
     chance, keys = random.Random(3), ["alcohol", "angina", "chest_pain", "diabetes", "statin"]
     answers = [{key: chance.random() < 0.5 for key in keys} for _ in range(60)]
     register(cast.hospital, *((1, {0: each}) for each in answers))
-    limits = {"min_support": 4, "min_confidence": "0.5", "min_lift": 1}
+    limits = {"min_support": 4, "min_confidence": "0.5", "min_lift": 1, "treatments": True}
     found = analyse(cast.doctor, cast.hospital, "rules", then="anything", search_all=True, **limits)
     expected = twins.rules(
         [[f"{key}:yes" for key in keys if each[key]] for each in answers], 4, 0.5, 1, max_size=4
