@@ -20,6 +20,7 @@ SUITES: list[str] = [
     "trees",
     "episodes",
     "frequent",
+    "patterns",
     "classes",
     "notes",
     "series",

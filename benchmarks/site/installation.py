@@ -36,9 +36,9 @@ class Installation:
     def command(self, *arguments: object) -> str:
         return self._finish("config", *arguments)
 
-    def call(self, function: str, *arguments: Any) -> Any:
-        """Run a function of `registry` on this installation's database."""
-        return json.loads(self._finish("benchmarks.site.registry", function, json.dumps(arguments)))
+    def call(self, function: str, *arguments: Any, module: str = "benchmarks.site.registry") -> Any:
+        """Run a function of a module on this installation's database."""
+        return json.loads(self._finish(module, function, json.dumps(arguments)))
 
     @contextmanager
     def running(self, *arguments: object) -> "Iterator[subprocess.Popen[str]]":

@@ -7,7 +7,7 @@ age>=70
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
@@ -21,6 +21,24 @@ from patients.records.entries import AGE
 AGE_STEPS = {50: 1, 60: 1, 70: 2, 80: 3}
 IS, FROM, UP_TO = ":", ">=", "<="
 _SEXES = {"male": "men", "female": "women"}
+# The variables of each set say much the same, so a pattern with two of them is no news.
+_SAME_THING = [
+    {"sbp", "dbp", "ambulance_sbp", "ambulance_dbp", "hypertension", "hypertension_stage", "bp_medicine"},
+    {"sbp", "dbp", "ambulance_sbp", "ambulance_dbp", "shock_on_admission", "cardiogenic_shock"},
+    {"killip_class", "shock_on_admission", "cardiogenic_shock", "lung_oedema_on_admission", "lung_oedema"},
+    {"glucose", "hba1c", "raised_glucose", "fasting_glucose_over_120", "diabetes"},
+    {"total_cholesterol", "ldl", "high_cholesterol", "statin"},
+    {"bmi", "waist", "obesity"},
+    {"creatinine", "egfr", "urea", "bun", "kidney_disease"},
+    {"coronary_disease", "previous_mi", "previous_pci", "previous_cabg"},
+    {"coronary_disease", "angina", "angina_class", "recent_angina", "unstable_angina"},
+    {"hs_troponin_t", "hs_troponin_i", "ck", "ck_mb", "ck_mb_activity", "marker_raised"},
+    {"alt", "ast"},
+    {"haemoglobin", "haematocrit"},
+    {"heart_rate", "ecg_sinus_tachycardia", "ecg_sinus_bradycardia"},
+    {"atrial_fibrillation", "af_on_admission", "ecg_af", "ecg_paroxysmal_af", "ecg_persistent_af"}
+    | {"past_paroxysmal_af", "past_persistent_af"},
+]
 
 
 class Finding(NamedTuple):
@@ -86,6 +104,12 @@ def findings_of(variable: Variable) -> list[Finding]:
 def findings_met(variable: Variable, level: str) -> list[Finding]:
     """A pressure of 165 is both "≥ 140" and "≥ 160"."""
     return [finding for finding in findings_of(variable) if level in _levels(finding, variable)]
+
+
+def says_a_thing_twice(variables: Iterable[str]) -> bool:
+    """Whether two of the variables are names for one thing, or two ways to measure it."""
+    named = set(variables)
+    return any(len(named & same) > 1 for same in _SAME_THING)
 
 
 def _levels(finding: Finding, variable: Variable) -> list[str]:

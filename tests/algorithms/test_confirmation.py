@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from core.statistics.proportions import adjusted_relative_risk, proportion, relative_risk
+from core.statistics.proportions import adjusted_relative_risk, lift, proportion, relative_risk
 from mining.algorithms.confirmation import Claim, Comparison, confirm, is_held_out
 from mining.algorithms.short_list import short_list
 
@@ -105,3 +105,11 @@ def test_no_variable_is_in_more_than_four_lines():
     event = draw(random, -3 + 2.0 * has["male"] * sum(has[name] for name in "abcdefg"))
     lines = listed(claims_about(has, {}, event, 2))
     assert sum("male" in line for line in lines) == 4 < len(lines)
+
+
+def test_the_interval_of_lift_holds_the_true_one_19_times_in_20():
+    both, left_only, right_only, _ = (
+        np.random.default_rng(4).multinomial(1000, [0.06, 0.14, 0.09, 0.71], 4000).T
+    )
+    _, low, high = lift(both, both + left_only, both + right_only, 1000)
+    assert ((low < 2) & (high > 2)).mean() == pytest.approx(0.95, abs=0.012)

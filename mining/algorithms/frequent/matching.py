@@ -38,13 +38,29 @@ class Matcher:
         bits = reduce(np.bitwise_and, map(self._bits_of, items))
         return np.flatnonzero(np.unpackbits(bits, count=len(self.owners)).view(np.bool_))
 
-    def holders(self, *steps: Sequence[str]) -> np.ndarray:
-        """The owners, ascending, with a row for each step in turn, each later one within the gap."""
+    def ends(self, *steps: Sequence[str]) -> np.ndarray:
+        """The rows that end a run of a row for each step in turn, each later one within the gap."""
         matched = self.rows(steps[0])
         for step in steps[1:]:
             rows = self.rows(step)
-            earlier = np.r_[-4 * NO_GAP, self._moments[matched]]
+            earlier = np.concatenate([[-4 * NO_GAP], self._moments[matched]])
             latest = earlier[np.searchsorted(earlier, self._moments[rows]) - 1]
             matched = rows[self._moments[rows] - latest <= self._max_gap]
-        owners = self.owners[matched]
-        return owners[np.diff(owners, prepend=-1) != 0]
+        return matched
+
+    def holders(self, *steps: Sequence[str]) -> np.ndarray:
+        """The owners, ascending, who have the steps."""
+        return self._owners_of(self.ends(*steps))
+
+    def holders_before(self, times: np.ndarray, *steps: Sequence[str]) -> np.ndarray:
+        """The owners who have the steps before their own time in `times`, and within the gap of it."""
+        ends = self.ends(*steps)
+        ahead = times[self.owners[ends]] - self.times(ends)
+        return self._owners_of(ends[(ahead > 0) & (ahead <= self._max_gap)])
+
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        return self._moments[rows] % (4 * NO_GAP)
+
+    def _owners_of(self, rows: np.ndarray) -> np.ndarray:
+        owners = self.owners[rows]
+        return np.concatenate([owners[:1], owners[1:][owners[1:] != owners[:-1]]])

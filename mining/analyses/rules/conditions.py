@@ -42,24 +42,6 @@ _FIXED_LABELS = {
     **{f"attack_type={code}": label for code, label in ATTACK_TYPES.items()},
     "attack_type=unspecified": "Heart attack, type not specified",
 }
-# The variables of each set say much the same, so a rule from one to another is no news.
-_SAME_THING = [
-    {"sbp", "dbp", "ambulance_sbp", "ambulance_dbp", "hypertension", "hypertension_stage", "bp_medicine"},
-    {"sbp", "dbp", "ambulance_sbp", "ambulance_dbp", "shock_on_admission", "cardiogenic_shock"},
-    {"killip_class", "shock_on_admission", "cardiogenic_shock", "lung_oedema_on_admission", "lung_oedema"},
-    {"glucose", "hba1c", "raised_glucose", "fasting_glucose_over_120", "diabetes"},
-    {"total_cholesterol", "ldl", "high_cholesterol", "statin"},
-    {"bmi", "waist", "obesity"},
-    {"creatinine", "egfr", "urea", "bun", "kidney_disease"},
-    {"coronary_disease", "previous_mi", "previous_pci", "previous_cabg"},
-    {"coronary_disease", "angina", "angina_class", "recent_angina", "unstable_angina"},
-    {"hs_troponin_t", "hs_troponin_i", "ck", "ck_mb", "ck_mb_activity", "marker_raised"},
-    {"alt", "ast"},
-    {"haemoglobin", "haematocrit"},
-    {"heart_rate", "ecg_sinus_tachycardia", "ecg_sinus_bradycardia"},
-    {"atrial_fibrillation", "af_on_admission", "ecg_af", "ecg_paroxysmal_af", "ecg_persistent_af"}
-    | {"past_paroxysmal_af", "past_persistent_af"},
-]
 _NAMED_LABELS = {"year": "In {}", "aged": "Aged {}", "hospital": "At {}", "doctor": "Patient of {}"}
 
 
@@ -104,13 +86,6 @@ class Vocabulary:
         findings = [self[finding.code] for finding in findings_of(variable)]
         is_given = variable.key in self.catalogue.treatments and YES in variable.levels
         return [self[f"{variable.key}:{YES}"]] if is_given and not findings else findings
-
-    def restates(self, key: str, right: Condition) -> bool:
-        """Whether a condition is another name for a right side, or one of the ways to measure it."""
-        if self[key].subject == right.subject:
-            return False  # In a sequence, what happens again is news.
-        own = set(self[key].variables)
-        return any(own & same and same.intersection(right.variables) for same in _SAME_THING)
 
     def groups_above(self, findings: list[Condition]) -> list[Condition]:
         return [self[key] for key in dict.fromkeys(key for each in findings for key in each.groups)]

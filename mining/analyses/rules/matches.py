@@ -18,9 +18,6 @@ from mining.analyses.rules.conditions import Vocabulary
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
 
-# A part of a claim is a condition's key. After the first step of a sequence, it comes with its step.
-Part = str | tuple[int, str]
-
 
 @dataclass(eq=False)
 class Matches:
@@ -67,49 +64,37 @@ class Matches:
         return left, both[comparison.among[both]]
 
     def claim(self, rule: Rule) -> Claim:
-        parts = tuple(
-            (number, key) if number else key for number, step in enumerate(rule.steps) for key in step
-        )
         variables = tuple(self.vocabulary[key].subject for key in rule.left)
-        return Claim(self.comparison(rule.right), parts, variables, self._match_for(rule.right))
+        return Claim(self.comparison(rule.right), tuple(rule.left), variables, self._match_for(rule.right))
 
-    def _match(self, right: str, parts: Sequence[Part]) -> np.ndarray:
-        steps: dict[int, list[str]] = {}
-        for part in parts:
-            number, key = (0, part) if isinstance(part, str) else part
-            steps.setdefault(number, []).append(key)
-        left, both = self.holders(Rule.of(steps.values(), right))
-        if not self.is_sequential:
-            return left
-        # What came only after the event did not foretell it.
-        return left[self.mask(both)[left] | ~self.comparison(right).event[left]]
+    def _match(self, right: str, parts: tuple[Any, ...]) -> np.ndarray:
+        return self.holders(Rule((parts,), right))[0]
 
-    def figures(self, rule: Rule) -> Pattern:
-        """Counts are of real patients, and shares allow for censoring."""
-        left, both = self.holders(rule)
-        if not rule.right:
-            return {
-                "support": len(both) / len(self.patients),
-                "patients": len(both),
-                "among": len(self.patients),
-            }
-        comparison = self.comparison(rule.right)
-        (others, events), weights = comparison.totals
-        a, n1, m, n = (
-            weight / comparison.inflation
-            for weight in (
-                comparison.weight[both].sum(),
-                comparison.weight[left].sum(),
-                weights[1],
-                sum(weights),
-            )
-        )
+    def measure(self, rules: Sequence[Rule], progress: Callable[[float], object]) -> list[Pattern]:
+        """Each rule's figures. Counts are of real patients, and shares allow for censoring."""
+        counted, weights = [], np.zeros((4, len(rules)))
+        for number, rule in enumerate(rules):
+            progress(number / len(rules))
+            left, both = self.holders(rule)
+            counts = {"patients": len(both), "among": len(self.patients)}
+            weights[:, number] = len(both), len(both), len(both), len(self.patients)
+            if rule.right:
+                comparison = self.comparison(rule.right)
+                patients, (others, events) = comparison.totals
+                counts |= {"left_patients": len(left), "among": int(patients.sum())}
+                sums = comparison.weight[both].sum(), comparison.weight[left].sum(), events, others + events
+                weights[:, number] = np.divide(sums, comparison.inflation)
+            counted.append(counts)
+        a, n1, m, n = weights
         with np.errstate(divide="ignore", invalid="ignore"):
             shares: dict[str, Any] = {"support": a / n, "usual": m / n}
         for name, estimate in {"confidence": proportion(a, n1), "lift": lift(a, n1, m, n)}.items():
             shares |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-        counts = {"patients": len(both), "left_patients": len(left), "among": int(others + events)}
-        return {name: stored_number(float(share)) for name, share in shares.items()} | counts
+        stored = {name: list(map(stored_number, values.tolist())) for name, values in shares.items()}
+        return [
+            counted[number] | {name: stored[name][number] for name in (stored if rule.right else ["support"])}
+            for number, rule in enumerate(rules)
+        ]
 
     def passes(self, rule: Rule, figures: Pattern) -> bool:
         """Whether it meets the thresholds among all the patients, and not just the searched ones."""

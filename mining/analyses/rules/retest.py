@@ -5,7 +5,7 @@ import numpy as np
 from core.errors import UserError
 from mining.algorithms.confirmation import confirm
 from mining.analyses import phrases
-from mining.analyses.blocks import Pattern, Result
+from mining.analyses.blocks import Result
 from mining.analyses.evidence import stored_number
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
@@ -48,10 +48,9 @@ def search(study: Study) -> Result:
 
     # None of these patients was searched, so all of them can confirm.
     matches.held_out = np.ones(len(matches.patients), np.bool_)
-    progress, patterns = study.progress("Measuring the rules", 0.3, 0.6), dict[Rule, Pattern]()
+    patterns = describe(matches, list(usable), study.progress("Measuring the rules", 0.3, 0.6))
     for rule, earlier in usable.items():
-        progress(len(patterns) / len(usable))
-        patterns[rule] = describe(matches, rule) | {"folded": earlier["folded"], "earlier": earlier}
+        patterns[rule] |= {"folded": earlier["folded"], "earlier": earlier}
     rules = [rule for rule in usable if rule.right]
     evidence = confirm(list(map(matches.claim, rules)), study.progress("Checking the rules", 0.6, 1))
     for rule, each in zip(rules, evidence, strict=True):

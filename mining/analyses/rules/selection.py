@@ -1,7 +1,7 @@
 """Selects a readable list from all the rules that a miner found: strongest first, the redundant folded."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.readings import Items
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
+from patients.warehouse.findings import says_a_thing_twice
 
 MOST_EXAMINED = 60_000
 # At each level of the hierarchy: rules that add something, and rules that do not.
@@ -26,15 +27,7 @@ MOST_KEPT = {False: 1000, True: 300}
 # To add something, a rule must beat each simpler one by this many standard deviations (p = 0.01).
 LEAST_GAIN = 2.33
 # What a rule keeps of its evidence. Its confidence and lift stand for the rest.
-JUDGED = [
-    "q",
-    "folded",
-    "synergy",
-    "adds_to_score",
-    "adjusted_risk",
-    "adjusted_risk_low",
-    "adjusted_risk_high",
-]
+JUDGED = ["q", "folded", "synergy", "adds_to_score"]
 
 
 class Candidate(NamedTuple):
@@ -96,11 +89,7 @@ def report(
             dropped["redundant" if rule in redundant else "weaker"] += 1
     if dropped["weaker"] or (keeps_all and dropped):
         _say_cut_short(study)
-    progress = study.progress("Measuring the rules", 0.7, 0.8)
-    measured = {}
-    for rule in kept:
-        progress(len(measured) / len(kept))
-        measured[rule] = describe(matches, rule) | {"folded": rule in redundant}
+    measured = describe(matches, kept, study.progress("Measuring the rules", 0.7, 0.8))
     failing = {rule for rule in kept if not matches.passes(rule, measured[rule])}
     # A yardstick that is never listed is no rival on the short list, so what it shows redundant stays off.
     unlisted = failing | (redundant if yardsticks else set())
@@ -115,8 +104,15 @@ def report(
     return result_of(matches, patterns, items.parents, title, **counts, dropped=dict(+dropped))
 
 
-def describe(matches: Matches, rule: Rule) -> Pattern:
-    """A rule's codes and figures, as they are stored."""
+def describe(
+    matches: Matches, rules: Sequence[Rule], progress: Callable[[float], object]
+) -> dict[Rule, Pattern]:
+    """Each rule's codes and figures, as they are stored."""
+    measured = zip(rules, matches.measure(rules, progress), strict=True)
+    return {rule: _codes(matches, rule) | figures for rule, figures in measured}
+
+
+def _codes(matches: Matches, rule: Rule) -> Pattern:
     vocabulary = matches.vocabulary
     return {
         "rule": rule.notation,
@@ -128,7 +124,7 @@ def describe(matches: Matches, rule: Rule) -> Pattern:
         "items": sorted({key for each in rule.keys for key in (each, *vocabulary[each].groups)}),
         "level": _level(matches, rule),
         "fingerprint": fingerprint_of(matches.study.scope, matches.definition, rule),
-    } | matches.figures(rule)
+    }
 
 
 def _level(matches: Matches, rule: Rule) -> int:
@@ -139,8 +135,8 @@ def _judged(matches: Matches, measured: dict[Rule, Pattern], unlisted: set[Rule]
     """With their verdicts, the short list first. Each level of the hierarchy has a short list of its own."""
 
     def is_news(rule: Rule) -> bool:
-        figures, right = measured[rule], matches.vocabulary[rule.right]
-        if rule in unlisted or any(matches.vocabulary.restates(key, right) for key in rule.left):
+        figures = measured[rule]
+        if rule in unlisted or says_a_thing_twice(matches.vocabulary[key].subject for key in rule.keys):
             return False
         return figures["confidence"] is not None and is_material(figures["confidence"], figures["usual"])
 

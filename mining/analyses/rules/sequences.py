@@ -14,6 +14,7 @@ from mining.analyses import phrases
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.rules.forms import ANYTHING, NOTHING
+from mining.analyses.rules.histories import Histories
 from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.readings import Items, Readings, make_daily_results
 from mining.analyses.rules.rule import Rule
@@ -59,9 +60,7 @@ def prepare(study: Study) -> tuple[Matches, Readings, np.ndarray]:
     snapshot.rows(_DAYS)
     days = snapshot.frame("SELECT owner, elapsed FROM days ORDER BY row")
     patients = snapshot.frame(
-        # The dead would have been followed for as long as their hospital's records go.
-        """SELECT patient, hospital, sex, index_age AS age,
-            if(is_dead, max(last_day) OVER (PARTITION BY hospital), last_day) - index_day AS followed
+        """SELECT patient, hospital, sex, index_age AS age, last_day - index_day AS followed
         FROM patients SEMI JOIN days USING (patient) ORDER BY patient"""
     )
     undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
@@ -77,7 +76,7 @@ def prepare(study: Study) -> tuple[Matches, Readings, np.ndarray]:
         holding = readings.rows_with(key)
         return rows[~np.isin(owners[rows], owners[holding[elapsed[holding] == 0]])]
 
-    matches = Matches(
+    matches = Histories(
         study,
         patients,
         Matcher(readings.rows_with, owners, elapsed, gap),

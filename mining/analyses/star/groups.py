@@ -1,6 +1,6 @@
 """Says which patients have a star pattern, and sets its groups side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from core.errors import UserError
 from mining.algorithms.confirmation import Comparison
 from mining.analyses.blocks import Measure, Pattern
-from mining.analyses.rules.matches import Matches, Part
+from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.rule import Rule
 
 
@@ -46,16 +46,15 @@ class Groups(Matches):
         # A patient with results in both groups counts in the pattern's own.
         return np.flatnonzero(own | (in_rivals & ~self.comparison(rule.right).event)), np.flatnonzero(own)
 
-    def _match(self, right: str, parts: Sequence[Part]) -> np.ndarray:
-        return self.holders(Rule.of([map(str, parts)], right))[0]
-
-    def figures(self, rule: Rule) -> Pattern:
-        figures = super().figures(rule)
-        if self.counts_facts:
-            figures["facts"] = self.support(rule.keys)
-        if self.groups:
-            figures["groups"] = [self._group(rule.left, group) for group in self.groups]
-        return figures
+    def measure(self, rules: Sequence[Rule], progress: Callable[[float], object]) -> list[Pattern]:
+        measured = super().measure(rules, progress)
+        for rule, figures in zip(rules, measured, strict=True):
+            self.study.run.check()
+            if self.counts_facts:
+                figures["facts"] = self.support(rule.keys)
+            if self.groups:
+                figures["groups"] = [self._group(rule.left, group) for group in self.groups]
+        return measured
 
     def _group(self, keys: list[str], group: str) -> dict[str, Any]:
         patients = len(self.matcher.holders([*keys, group]))

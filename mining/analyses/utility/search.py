@@ -14,7 +14,7 @@ from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Measure, Pattern, 
 from mining.analyses.evidence import judge
 from mining.analyses.study import Study
 from mining.analyses.utility.reuse import Searched, mine_reusing
-from patients.warehouse.findings import Finding
+from patients.warehouse.findings import Finding, says_a_thing_twice
 from patients.warehouse.inputs import Findings, features_at, findings_at
 
 # With fewer events than this in the part that is searched, all its patients are searched.
@@ -127,9 +127,10 @@ def _tested(
         Claim(study.comparison, tuple(names[i] for i in items), tuple(variables[i] for i in items), match)
         for items in itemsets
     ]
+    lists = [None if says_a_thing_twice(claim.variables) else 0 for claim in claims]
     return [
         {"items": list(claims[number].parts), "utility": weight_of[itemsets[number]], **figures}
-        for number, figures in judge(study, claims)
+        for number, figures in judge(study, claims, lists)
     ]
 
 
