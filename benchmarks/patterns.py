@@ -10,6 +10,9 @@ KINDS: dict[str, tuple[dict[str, object], bool]] = {
     "utility": ({}, False),
     "rules": ({}, False),
     "sequences": ({}, True),
+    "episodes": ({"consequent": "first_heart_attack"}, True),
+    "star": ({}, True),
+    "trees": ({}, False),
 }
 PATIENTS, SIZES, STRENGTHS = 4000, (1, 2, 3), (1.5, 2, 3)
 

@@ -10,10 +10,12 @@ from django.utils.safestring import SafeString
 from core.charts import Chart
 from core.charts.downloads import formats_of, sign_chart
 from core.charts.plotly_json import figure_of
+from core.charts.tree import tree_html
 from core.lists import tag
 
 register = template.Library()
 register.filter("state_tag", tag)
+register.filter(tree_html)
 
 
 @register.simple_tag

@@ -40,6 +40,8 @@ SYMPTOMS = ["chest_pain", "arm_jaw_pain", "breathlessness", "sweating", "nausea"
 # Unit, mean and standard deviation.
 MEASUREMENTS = {"sbp": ("mmHg", 135, 18), "total_cholesterol": ("mg/dL", 215, 40)}
 VISIT_DAYS = np.array([0, 700, 1400, 2100])
+# An episode's size counts the outcome, and a star pattern holds one result.
+LONGEST = {"episodes": 2, "star": 1}
 PREVALENCE, YEARLY_HAZARD = 0.3, 0.012
 
 
@@ -107,7 +109,7 @@ def measure(
         registry.store(hospital)
     form = AnalysisForm(KINDS[kind], Gate.operator().scope(hospital.pk, Use.ANALYSES), settings)
     form.check()
-    longest = form.settings_form.cleaned_data.get("max_conditions", max(SIZES))
+    longest = LONGEST.get(kind) or form.settings_form.cleaned_data.get("max_conditions", max(SIZES))
     with open_snapshot(form.scope) as snapshot:
         gc.freeze()  # Or the collector walks all of Django in every run.
         snapshot.rows("SET threads = 1; CREATE TEMP TABLE unharmed AS FROM stored_patients")
@@ -123,7 +125,9 @@ def measure(
         for strength in STRENGTHS:
             found, false_lines = np.zeros(len(SIZES), int), 0
             for _ in range(plantings):
-                keys = random.permutation(SYMPTOMS if is_ordered else SYMPTOMS + HISTORY).tolist()
+                # To a tree, that a symptom goes with a heart attack is no news.
+                pool = SYMPTOMS if is_ordered else HISTORY if kind == "trees" else SYMPTOMS + HISTORY
+                keys = random.permutation(pool).tolist()
                 effects = [[keys.pop() for _ in range(size)] for size in SIZES if size <= longest]
                 onsets = [registry.onset(effect, is_ordered) for effect in effects]
                 lines = _lines(_search(form, snapshot, registry.attack_days(random, onsets, strength)))
@@ -161,7 +165,12 @@ def _lines(patterns: list[Pattern]) -> list[set[str]]:
     listed = (
         each for each in patterns if each.get("verdict") and not each["folded"] and not each.get("level")
     )
-    return [recorded & {re.split(r"\W", item)[0] for item in each["items"]} for each in listed]
+    named = (
+        each.get("variables", each["items"])
+        for each in listed
+        if HEART_ATTACK in each.get("variables", [HEART_ATTACK])
+    )
+    return [recorded & {re.split(r"\W", item)[0] for item in items} for items in named]
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ class Chart:
     is_wide: bool = False  # On a page, it takes a whole row.
     interval_names: Sequence[str] = ("95% low", "95% high")
     is_flow: bool = False  # Drawn as boxes. Each row is a step, who remained, and who left before it.
+    is_tree: bool = False  # Drawn as a tree. Each row is a node's level, label and note, in pre-order.
     source: str = ""  # Whose figures, and under which filter. Downloads carry it, also in their names.
 
     @classmethod
@@ -50,7 +51,7 @@ class Chart:
 
     @property
     def has_picture(self) -> bool:
-        return self.is_flow or self.drawn_plot is not None
+        return self.is_flow or self.is_tree or self.drawn_plot is not None
 
     @property
     def full_note(self) -> str:

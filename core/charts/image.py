@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from core.charts.chart import Chart
 from core.charts.colours import GREY, GRID, HEATMAP_SCALE, INK, WEIGHT_SCALE
 from core.charts.flow import Flow
 from core.charts.plot import Axis, Plot, Series
+from core.charts.tree import draw_tree, tree_inches
 
 WIDTH_INCHES, PNG_DPI = 6.9, 290
 _MARKERS = {"circle": "o", "diamond": "D", "triangle-up": "^", "triangle-down": "v"}
@@ -42,6 +44,8 @@ def picture_of(chart: Chart, file_format: str, is_bare: bool = False) -> bytes |
     if chart.is_flow:
         flow = Flow(chart.text_rows)
         return _render(flow.draw, flow.inches, file_format, *words)
+    if chart.is_tree:
+        return _render(partial(draw_tree, chart.rows), tree_inches(chart.rows), file_format, *words)
     return image_of(plot, file_format, *words) if (plot := chart.drawn_plot) else None
 
 

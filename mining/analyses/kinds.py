@@ -5,8 +5,9 @@ from mining.analyses.classes.definition import CLASSES
 from mining.analyses.episodes.definition import EPISODES
 from mining.analyses.kind import Kind
 from mining.analyses.model_test import VALIDATION
-from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES, STAR
+from mining.analyses.rules.definition import RETEST, RULES, SEQUENCES
 from mining.analyses.series.definition import SERIES
+from mining.analyses.star.definition import STAR
 from mining.analyses.survival.definition import SURVIVAL
 from mining.analyses.trees.definition import DOCUMENTS, TREES
 from mining.analyses.utility.definition import UTILITY

@@ -22,15 +22,18 @@ class PatternFilter(forms.Form):
         self._rows = kind.narrow(analysis, data, analysis.pattern_rows.annotate(is_folded=F("folded")))
         self._is_short = Q(is_folded=False) & (~Q(verdict=False) if kind.lists_only_confirmed else Q())
         counts = self._rows.aggregate(
-            every=Count("pk"), short=Count("pk", filter=self._is_short), tested=Count("verdict")
+            every=Count("pk"),
+            short=Count("pk", filter=self._is_short),
+            tested=Count("verdict"),
+            confirmed=Count("pk", filter=Q(verdict=True)),
         )
         self.short_count, self.is_tested = counts["short"], kind.lists_only_confirmed and counts["tested"] > 0
-        self.nothing_confirmed = self.is_tested and not self.short_count
+        self.nothing_confirmed = self.is_tested and not counts["confirmed"]
 
         fields: dict[str, Any] = self.fields
         labels = analysis.summary.get("item_labels", {}).items()
         fields["item"].choices = [("", "Anything"), *sorted(labels, key=lambda choice: choice[1].casefold())]
-        short_list = ("", f"{'Confirmed' if self.is_tested else 'Short list'} ({self.short_count:,})")
+        short_list = ("", f"Short list ({self.short_count:,})")
         everything = ("all", f"All ({counts['every']:,})")
         fields["show"].choices = [short_list, everything] if self.short_count else [everything]
         sample = next(iter(self._rows[:1].as_dicts()), {})

@@ -36,10 +36,13 @@ def sentences_of(analysis: Analysis) -> list[str]:
             f"The first of the list may therefore be chance. {first.sentence}",
             "More patients or more events would tell.",
         ]
+    if not count:
+        reason = "restate what is known by definition, or differ too little from the usual"
+        return [f"{among}, no pattern is on the short list.", f"Those below {reason}.", first.sentence]
     found = f"{among}, {count:,} pattern{pluralize(count)}"
     if listing.is_tested:
-        found += " held up in those who were kept back from the search"
-        found += ", and each adds something to those above it." if count > 1 else "."
+        checked = "these records" if "file" in analysis.summary else "patients whom the search never saw"
+        found += f" made the short list, after a check on {checked}."
     else:
         found += f" {pluralize(count, 'is,are')} on the short list, which no test has confirmed."
     widest = max(others, key=lambda headline: headline.patients, default=None)

@@ -7,9 +7,20 @@ CUT_SHORT = phrase("cut_short", "Cut short: these are the first {kept:,} of {fou
 # Episodes.
 BEFORE = phrase("before", "What comes before {event}")
 BEFORE_ANY = phrase("before_any", "What comes before a heart attack or death")
-NEVER_FOLLOWED = phrase("never_followed", "No record shows {event} during dated follow-up.")
+FROM_VISIT = phrase("from_visit", "followed from their first visit")
+FROM_NO_ATTACK = phrase("from_no_attack", "with no heart attack at their first visit")
+FROM_FIRST_ATTACK = phrase("from_first_attack", "followed after a first heart attack")
+NEVER_FOLLOWED = phrase(
+    "never_followed",
+    "No record shows {event} during dated follow-up, so nothing can be said of what comes before it.",
+)
 SELDOM_FOLLOWED = phrase(
     "seldom_followed", "Fewer than {fewest} records show {event} during dated follow-up."
+)
+NO_FOLLOW_UP = phrase(
+    "no_follow_up",
+    "These records have no dated follow-up after the first visit, so nothing can be seen to come before an "
+    "event. To see what goes with one, run “Findings that go with an event” with a horizon of 0.",
 )
 NAMED_UNSEEN = phrase(
     "named_unseen", "The episode that you named was not seen, or too seldom to show, before {event}."
@@ -18,10 +29,17 @@ NAMED_UNSEEN = phrase(
 # Star patterns.
 RESULTS_BY = phrase("results_by", "Test results by {grouping}")
 COMMON_RESULTS = phrase("common_results", "Common test results and their circumstances")
-NO_GROUPS = phrase("no_groups", "These patients do not fall into two such groups, so nothing is compared.")
+NO_GROUPS = phrase(
+    "no_groups",
+    "These patients do not fall into two such groups, so nothing can be compared. Under Adjust, compare by "
+    "something else, such as sex or a staging result.",
+)
 NO_GRADED_RESULT = phrase("no_graded_result", "had no graded result")
 
 # Subtrees.
+SHARED_PICTURES = phrase("shared_pictures", "Shared pictures of illness")
+HELD_OUT_PATIENTS = phrase("held_out_patients", "Held-out patients")
+HELD_OUT_TREES = phrase("held_out_trees", "Held-out trees")
 TREES_OF = phrase("trees_of", "What the trees of {files} have in common")
 LONE_OWL = phrase("lone_owl", "One OWL file is mined as XML. Add another to compare their terms.")
 SPLIT_AT = phrase("split_at", "Each part that starts at level {level} below the root is a tree.")

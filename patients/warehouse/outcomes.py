@@ -37,11 +37,12 @@ LEFT_OUT = {
     }.items()
 }
 # The variables that tell whether each event happened.
+TELL_OF_DEATH = ["discharge_status", "dead_at_30_days", "mode_of_death"]
 _TOLD_BY = {
     FIRST_ATTACK: ["heart_attack"],
     ANY_ATTACK: ["heart_attack"],
-    DEATH: ["discharge_status", "dead_at_30_days", "mode_of_death"],
-    DEATH_IN_HOSPITAL: ["discharge_status", "dead_at_30_days", "mode_of_death"],
+    DEATH: TELL_OF_DEATH,
+    DEATH_IN_HOSPITAL: TELL_OF_DEATH,
 }
 
 

@@ -1,13 +1,16 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from core.errors import UserError
 from hospitals.gate import Gate, Use
+from mining.algorithms.confirmation import confirm, is_held_out
 from mining.algorithms.control import Control
 from mining.algorithms.episodes.histories import Histories
 from mining.algorithms.episodes.miner import Criteria
+from mining.analyses.episodes.controls import CaseControl
 from mining.analyses.episodes.follow_up import FollowUp, follow_up
 from mining.analyses.episodes.forerunners import Forerunners
 from mining.analyses.episodes.vocabulary import event_names
@@ -26,8 +29,7 @@ analyse = partial(results.analyse, kind="episodes")
 
 def history(cast, target, cohort=EVERYBODY):
     with open_snapshot(Gate(cast.doctor).scope(cast.hospital.pk, Use.ANALYSES), cohort) as snapshot:
-        followed = follow_up(snapshot, target, [variable.key for variable in snapshot.catalogue.recordable])
-        assert set(followed.histories.names) <= set(event_names(snapshot.catalogue))
+        followed = follow_up(snapshot, target, event_names(snapshot.catalogue, {}))
     events = followed.histories
     return [
         (time, events.names[event]) for time, event in zip(events.times.tolist(), events.events, strict=True)
@@ -68,7 +70,7 @@ def test_changes_are_events_and_repeats_are_not(cast):
     assert history(cast, "first_heart_attack") == [
         *((0, "chest_pain:yes"), (0, "sbp:high"), (0, "smoking:current")),
         *((10, "chest_pain:yes"), (10, "statin:yes")),
-        *((20, "diabetes:yes"), (20, "sbp:extremely_high"), (20, "smoking:former")),
+        *((20, "diabetes:yes"), (20, "sbp:extremely_high"), (20, "sbp:very_high"), (20, "smoking:former")),
         *((30, "sbp:normal"), (30, "statin:no"), (40, "first_heart_attack")),
     ]
 
@@ -120,6 +122,13 @@ def test_the_defaults_say_what_comes_before_a_second_attack_and_how_soon(cast):
     assert (best["base_rate"], best["median_days"], best["is_clear"]) == (pytest.approx(24 / 120), 50, True)
 
 
+def test_a_treatment_that_is_started_is_searched_only_if_asked_for(cast):
+    add_survivors(cast.hospital)
+    for settings, is_found in (({}, False), ({"treatments": True}, True)):
+        patterns = analyse(cast.doctor, cast.hospital, **settings).patterns
+        assert any("statin:yes" in each["items"] for each in patterns) == is_found
+
+
 def test_a_named_episode_gets_its_curve_first(cast):
     add_survivors(cast.hospital)
     settings = {"consequent": "second_heart_attack", "max_gap": "6 months", "variables": ["lipids"]}
@@ -148,7 +157,8 @@ def test_nothing_of_ten_patients_or_fewer_leaves_the_hospital(cast):
 def test_records_without_follow_up_say_so(cast):
     add_patient(cast.hospital, visits={None: ATTACK | {"diabetes": "yes"}})
     analysis = analyse(cast.doctor, cast.hospital)
-    assert (analysis.patterns, len(analysis.summary["notes"])) == ([], 3)
+    assert (analysis.patterns, len(analysis.summary["notes"])) == ([], 1)
+    assert "no dated follow-up" in analysis.summary["notes"][0]
 
 
 @pytest.mark.parametrize("gap", ["18", "0 days", "51 years", "soon"])
@@ -164,21 +174,26 @@ def test_a_span_reads_as_it_was_typed(span):
     assert in_words(days_in(span)) == span
 
 
-def test_unrelated_events_are_seldom_called_clear():
-    """Risk is highest at the start, where half of the events lie, and patients are lost along the way."""
+def test_what_only_goes_with_age_and_time_is_seldom_confirmed():
+    """The old have more of every event and more attacks. Risk is highest at the start, where half of the
+    events lie, and patients are lost along the way."""
     false_alarms = 0
     for seed in range(10):
         random, rows = np.random.default_rng(seed), []
-        lost, due = random.integers(200, 3000, 400), np.ceil(random.weibull(0.6, 400) * 5000).astype(int)
-        for patient, end in enumerate(np.minimum(lost, due).tolist()):
-            times = random.integers(3000, size=12) * (random.random(12) < 0.5)
-            rows += [(patient, time, str(random.integers(6))) for time in times.tolist() if time < end]
-            rows += [(patient, end, "attack")] * bool(due[patient] <= lost[patient])
-        followed = FollowUp(Histories.of(rows), np.sort(np.minimum(lost, due)), np.sort(due[due <= lost]))
-        forerunners = Forerunners(followed, "attack", Criteria(5, 0, 730, 0.1, 3, ["attack"]), Control(1))
-        false_alarms += any(
-            entry["verdict"] for entry in forerunners.single_events() + forerunners.rules()[0]
-        )
+        is_old, lost = random.random(600) < 0.5, random.integers(200, 3000, 600)
+        due = np.ceil(random.weibull(0.6, 600) * np.where(is_old, 2000, 20_000)).astype(int)
+        exits, had_it = np.minimum(lost, due), due <= lost
+        for row, end in enumerate(exits.tolist()):
+            times = random.integers(3000, size=(size := 2 + 10 * is_old[row])) * (random.random(size) < 0.5)
+            rows += [(row, time, random.integers(6)) for time in times.tolist() if time < end]
+            rows += [(row, end, 6)] * bool(had_it[row])
+        patients = pd.DataFrame({"exit": exits, "had_it": had_it, "age": 40 + 30 * is_old, "sex": "male"})
+        followed = FollowUp(Histories.from_columns(*np.array(rows).T, [*"abcdef", "attack"]), patients)
+        held_out, criteria = is_held_out(patients.index), Criteria(5, 0, 730, 0.1, 3, ["attack"])
+        candidates, _ = Forerunners(followed, "attack", 730, ~held_out).candidates(criteria, Control(1))
+        controls = CaseControl(followed, held_out, "attack", 730)
+        assert len(candidates) >= 6
+        false_alarms += any(each.verdict for each in confirm([controls.claim(*one) for one in candidates]))
     assert false_alarms <= 1
 
 
@@ -186,6 +201,6 @@ def test_the_page_draws_each_rule_with_its_curve(cast, new_page):
     add_survivors(cast.hospital)
     page = new_page(cast.doctor)
     page.goto(analyse(cast.doctor, cast.hospital).get_absolute_url())
-    assert "Statin stopped" in page.inner_text("section:has(h2:text('Before a second heart attack')) li")
+    assert "Statin stopped" in page.inner_text("#picture")
     assert_accessible(page)
     assert page.locator(".episode .scatterlayer .trace").count() >= 2

@@ -26,7 +26,7 @@ from tests.analyses.rules.studies import register, register_planted, retest
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.records import add_patients, entries
 
-KINDS = ["utility", "rules", "sequences"]
+KINDS = ["utility", "rules", "sequences", "star", "episodes", "trees"]
 
 
 def patients_in(cast, saved):
@@ -36,7 +36,7 @@ def patients_in(cast, saved):
 
 
 def test_every_kind_opens_in_plain_words_and_gives_the_patients_it_counted(cast, client_of):
-    register_planted(cast.hospital, 240)
+    register_planted(cast.hospital, 160)
     gate, client = Gate(cast.doctor), client_of(cast.doctor)
     results = {kind: analyse(cast.doctor, cast.hospital, kind) for kind in KINDS}
     exported = client.get(f"{results['rules'].get_absolute_url()}download.csv").content

@@ -1,18 +1,21 @@
 import json
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from config.cli import cardiomine
+from core.charts.downloads import file_of
+from core.charts.tree import tree_html
 from core.errors import UserError
 from hospitals.gate import Gate
 from jobs.models import Job
 from jobs.runner import execute
 from mining.analyses.services import repeat_analysis
-from mining.analyses.trees.drawing import draw
+from mining.analyses.trees.wording import subtree_chart
 from mining.analyses.uploads import forget_old_uploads, receive_files
 from mining.models import Analysis, Upload
 from mining.ontology.links import choose_term
@@ -37,8 +40,8 @@ def uploaded(cast, **files):
 
 
 def add_pairs(hospital, count, paired):
-    """The first `paired` patients have diabetes and chest pain, and the others take a statin."""
-    both, other = {"diabetes": "yes", "chest_pain": "yes"}, {"statin": "yes"}
+    """The first `paired` patients have diabetes and chest pain, and the others drink."""
+    both, other = {"diabetes": "yes", "chest_pain": "yes"}, {"alcohol": "yes"}
     add_patients(hospital, {f"t{n}": entries({0: both if n < paired else other}) for n in range(count)})
 
 
@@ -48,9 +51,10 @@ def test_a_patient_is_a_tree_under_the_four_branches(cast):
         9: {"heart_attack": "yes", "statin": "yes"},
     }
     add_patient(cast.hospital, visits=visits)
-    assert [pattern["text"] for pattern in analyse(cast.doctor, cast.hospital).patterns] == [
+    assert "Statin" not in analyse(cast.doctor, cast.hospital).patterns[0]["text"]
+    assert [pattern["text"] for pattern in analyse(cast.doctor, cast.hospital, treatments=True).patterns] == [
         "Patient (Causes (Risk conditions (Diabetes)); Disease types (Heart attack); Symptoms and findings "
-        "(Examination (Blood pressure (Systolic pressure high (Systolic pressure very high)))); "
+        "(Examination (Blood pressure (Systolic pressure ≥ 140 mmHg (Systolic pressure ≥ 160 mmHg)))); "
         "Treatments (Medicines (Statin)))"
     ]
 
@@ -60,7 +64,7 @@ def test_the_ontology_shows_what_different_diseases_have_in_common(cast):
     add_patient(cast.hospital, "a", {0: {"heart_attack": "yes"}})
     add_patient(cast.hospital, "b", {0: {"heart_failure": "yes"}})
     texts = [
-        analyse(cast.doctor, cast.hospital, hierarchy=by).patterns[0]["text"]
+        analyse(cast.doctor, cast.hospital, hierarchy=by, group_leaves=True).patterns[0]["text"]
         for by in ("ontology", "catalogue")
     ]
     assert texts == ["Patient (Disease types (Heart disease))", "Patient (Disease types)"]
@@ -77,9 +81,26 @@ def test_the_data_version_changes_with_the_links_to_the_ontology(cast):
 def test_held_out_patients_give_a_second_support_and_closed_subtrees_come_first(cast):
     add_pairs(cast.hospital, 80, 30)
     patterns = analyse(cast.doctor, cast.hospital, max_size=7, min_support=3).patterns
-    assert {"Diabetes", "Chest pain"} <= set(patterns[0]["items"])
-    assert patterns[0]["support"] + patterns[0]["test_support"] == 30
-    assert [pattern["is_closed"] for pattern in patterns] == [True] * 3 + [False] * (len(patterns) - 3)
+    (pair,) = (each for each in patterns if {"Diabetes", "Chest pain"} <= set(each["items"]))
+    assert pair["support"] + pair["test_support"] == pair["all_patients"] == 30
+    assert [pattern["is_closed"] for pattern in patterns] == [True] * 2 + [False] * (len(patterns) - 2)
+
+
+def test_the_short_list_has_findings_that_go_together_beyond_age_and_beyond_their_names(cast):
+    random, patients = np.random.default_rng(0), {}
+    for number in range(400):
+        is_old, is_ill, has_pressure = random.random(3) < 0.5
+        chances = {"stroke": is_old, "kidney_disease": is_old, "diabetes": is_ill, "asthma": is_ill}
+        visit = {key: random.random() < 0.1 + 0.6 * is_raised for key, is_raised in chances.items()}
+        visit |= {"sbp": f"{120 + 30 * has_pressure} mmHg", "hypertension": has_pressure}
+        patients[str(number)] = entries({0: visit | {"age": 42 + 30 * is_old}})
+    add_patients(cast.hospital, patients)
+    patterns = analyse(cast.doctor, cast.hospital).patterns
+    assert [set(each["leaves"]) for each in patterns if not each["folded"]] == [{"Diabetes", "Asthma"}]
+    chart = subtree_chart(patterns[0] | {"number": 0})
+    assert [label for _, label, _ in chart.rows].count("Asthma") == 1
+    assert b"Asthma" in file_of(chart, "svg")
+    assert [file_of(chart, each)[1:4] for each in ("png", "pdf")] == [b"PNG", b"PDF"]
 
 
 @pytest.mark.parametrize(("paired", "shown"), [(11, 11), (10, None)])
@@ -87,8 +108,8 @@ def test_a_site_admin_tests_at_another_hospital_without_its_small_counts(cast, p
     add_pairs(cast.hospital, 30, 25)
     add_pairs(cast.other_hospital, 40, paired)
     analysis = analyse(cast.site_admin, None, confirm_at=cast.other_hospital.pk, min_support=1)
-    assert [(each["support"], each["test_support"], each["differs"]) for each in analysis.patterns] == [
-        *((25, shown, bool(shown)), (30, 40, False))
+    assert [(each["support"], each["test_support"], each["all_patients"]) for each in analysis.patterns] == [
+        (25, shown, shown and 25 + shown)
     ]
     assert (analysis.summary["tested_on"], analysis.summary["matching"]["unordered"]) == (
         "Morwick Clinic",
@@ -160,7 +181,7 @@ def test_the_api_and_the_command_take_files(cast, client_of, tmp_path):
 
 def test_a_drawing_nests_as_the_tree_does_and_keeps_labels_text():
     nodes = [[0, "r", None], [1, "a", None], [2, "b", None], [3, "<c>", None], [3, "d", None], [1, "e", None]]
-    html = draw(nodes)
+    html = tree_html(nodes)
     for decoration in (
         '<span class="finding">',
         '<span class="subtree-fork">',

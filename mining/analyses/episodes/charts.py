@@ -1,29 +1,59 @@
-"""Confidence curves, and the short answer at the top of the page."""
+"""What the page shows of episodes: who was followed, each one's sentence, and its curve."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, VERMILION
-from mining.analyses.blocks import Pattern
+from mining.analyses.blocks import Pattern, Table
 from mining.analyses.episodes.vocabulary import event_names, word_episode
-from mining.analyses.kind import ResultPage
-from mining.analyses.wording import UNITS, unit_for
+from mining.analyses.kind import Headline, ResultPage
+from mining.analyses.wording import UNITS, mid_sentence, percent, unit_for
+from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 
-LEADING = 5
+
+def _sections(analysis: Analysis) -> list[dict[str, Any]]:
+    return [section for section in analysis.summary["sections"] if "events" in section]
 
 
 def present(page: ResultPage) -> dict[str, Any]:
-    for pattern in page.patterns:
-        pattern["chart"] = curve_chart(pattern)
-    leading = page.analysis.pattern_rows.filter(figures__sort="single").as_dicts()
-    singles = [pattern | word_episode(page.analysis.summary, pattern) for pattern in leading]
-    sections = [
-        section | {"leading": [each for each in singles if each["episode"][-1] == section["event"]][:LEADING]}
-        for section in page.analysis.summary["sections"]
-        if "events" in section
+    analysis = page.analysis
+    named = analysis.pattern_rows.filter(figures__sort="named").as_dicts()
+    named = [pattern | word_episode(analysis.summary, pattern) for pattern in named]
+    units = analysis.hospital.usual_units if analysis.hospital else {}
+    return {
+        "named": [pattern | {"chart": curve_chart(pattern)} for pattern in named],
+        "sections": _sections(analysis),
+        "events": event_names(current_catalogue(analysis.hospital_id), units),
+    }
+
+
+def overview(analysis: Analysis) -> list[Table]:
+    rows = [
+        [each["label"], each["patients"], each["who"], each["events"], each["median"]]
+        for each in _sections(analysis)
     ]
-    return {"sections": sections, "events": event_names(current_catalogue(page.analysis.hospital_id))}
+    columns = ["Event", "Patients", "Who they are", "Had it", "Half of them within"]
+    return [Table("Who was followed", columns, rows)] if rows else []
+
+
+def _steps(pattern: Pattern) -> str:
+    first, *later = pattern["labels"]
+    return ", then ".join([first, *map(mid_sentence, later)])
+
+
+def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline:
+    consequent, window = mid_sentence(pattern["consequent"]), pattern["window"]
+    return Headline(
+        f"{_steps(pattern)} → {consequent} within {window}",
+        pattern["cases"],
+        pattern["confidence"],
+        pattern["base_rate"],
+        f"After “{mid_sentence(_steps(pattern))}”, {consequent} came within {window} in "
+        f"{percent(pattern['confidence'])} of cases, against the usual {percent(pattern['base_rate'])}.",
+        ("How often the event followed", "After this", "Base rate"),
+    )
 
 
 def curve_chart(pattern: Pattern) -> Chart:
@@ -43,7 +73,7 @@ def curve_chart(pattern: Pattern) -> Chart:
         series.append(Series("Best window", [share], VERMILION, "points", [window], is_dashed=True))
     x = Axis(f"Window ({unit}s)", limits=[0, 1.03 * windows[-1]])
     return Chart(
-        "Share followed by the event",
+        f"{pattern['consequent']} after: {mid_sentence(_steps(pattern))}",
         "",
         [x.title, "Cases", "Out of", "Share (%)", "Base rate (%)"],
         rows,

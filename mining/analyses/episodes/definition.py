@@ -6,16 +6,16 @@ from django import forms
 
 from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
-from mining.analyses.episodes.charts import present
+from mining.analyses.episodes.charts import curve_chart, headline, overview, present
 from mining.analyses.episodes.vocabulary import event_names, followed_variables, word_episode
-from mining.analyses.forms import ParsedField, SettingsForm, VariablesField
+from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, VariablesField, treatments_field
 from mining.analyses.kind import Kind
 from mining.analyses.wording import days_in
 
 STEPS = ("first", "then", "then_also")
 
 
-class EpisodesForm(SettingsForm):
+class EpisodesForm(ConfirmedSettingsForm):
     prominent = ("consequent", "variables", "max_gap")
     command_line = {
         "consequent": "--consequent EVENT  VARIABLE:LEVEL, first_heart_attack, second_heart_attack or death.",
@@ -55,12 +55,14 @@ class EpisodesForm(SettingsForm):
     max_size = forms.IntegerField(
         label="Most events in a sequence, the last included", initial=3, min_value=2, max_value=8
     )
+    treatments = treatments_field()
     first = forms.ChoiceField(label="Also draw the curve of: first")
     then = forms.ChoiceField(label="then")
     then_also = forms.ChoiceField(label="and then")
 
     def offer(self, fields: dict[str, Any]) -> None:
-        events = list(event_names(self.catalogue).items())
+        super().offer(fields)
+        events = list(event_names(self.catalogue, self.scope.usual_units).items())
         fields["consequent"].choices = [("", "Each of: a first heart attack, a second, and death"), *events]
         fields["variables"].offer(self.catalogue, followed_variables(self.catalogue))
         for step in STEPS:
@@ -78,12 +80,18 @@ EPISODES = Kind(
     "sequences that are followed by a heart attack, or by any event that you choose, more often than usual.",
     method="Episode rules (after WinMiner): minimal occurrences under a largest gap, at the first local "
     "maximum of confidence over the window. The base rate is that of all patients still followed at the same "
-    "points in time. An entry is above it if a one-sided binomial test passes at 5%, Bonferroni-corrected.",
+    "points in time. What was found in one part of the patients is confirmed in the other, at a false "
+    "discovery rate of 5%: each case is compared with up to ten controls of the same sex and age who were "
+    "still free of the event as long after their own start.",
     form=EpisodesForm,
     search="mining.analyses.episodes.search.search",
     template="analyses/episodes/result.html",
     word=word_episode,
-    lists_only_confirmed=False,
+    headline=headline,
+    overview=overview,
+    chart=curve_chart,
+    members="mining.analyses.episodes.search.members",
+    marked=lambda pattern: pattern.get("left_patients"),
     describe=_describe,
     present=present,
     columns={
@@ -98,7 +106,7 @@ EPISODES = Kind(
         "base_rate": "Base rate",
         "ratio": "Times the base rate",
         "median_days": "Median time to the event (days)",
-        "is_clear": "Above the base rate beyond chance",
+        "is_clear": "Confirmed",
         "sort": "Kind",
     },
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,11 @@ from mining.analyses.episodes.vocabulary import (
     FIRST_ATTACK,
     OUTCOMES,
     SECOND_ATTACK,
-    events_of,
     followed_variables,
     lasts,
+    states_of,
 )
+from patients.records.dates import DAYS_PER_YEAR
 from patients.warehouse.snapshot import Snapshot
 
 # A treatment that goes on within so many days of its end has not stopped.
@@ -71,7 +73,8 @@ _VARIABLE_EVENTS = f"""
         FROM (SELECT patient, day, variable, level FROM chosen UNION ALL FROM endings)
         JOIN at_risk USING (patient) WHERE day > index_day AND day <= exit_day),
     daily AS (
-        SELECT patient, day, series, lasts, max(event) AS event, bool_or(is_abnormal) AS is_abnormal
+        SELECT patient, day, series, lasts, max((is_abnormal, event))[2] AS event,
+               bool_or(is_abnormal) AS is_abnormal
         FROM readings JOIN states USING (variable, level) GROUP BY ALL)
     SELECT patient, day, event FROM daily WINDOW history AS (PARTITION BY patient, series ORDER BY day)
     QUALIFY NOT lasts
@@ -81,11 +84,18 @@ _VARIABLE_EVENTS = f"""
 
 @dataclass(frozen=True, eq=False)
 class FollowUp:
-    """Times are days since each patient's start. `exits` has everybody; `onsets`, who had the event."""
+    """Times are days since each patient's start. A history's patient is a row of `patients`."""
 
     histories: Histories
-    exits: np.ndarray
-    onsets: np.ndarray
+    patients: pd.DataFrame  # With patient, hospital, age, sex, `exit` and whether each `had_it` then.
+
+    @cached_property
+    def exits(self) -> np.ndarray:
+        return np.sort(self.patients.exit.to_numpy())
+
+    @cached_property
+    def onsets(self) -> np.ndarray:
+        return np.sort(self.patients.exit[self.patients.had_it].to_numpy())
 
     def base_rates(self, prefix: Occurrences, windows: Sequence[int], max_gap: int) -> list[float]:
         """How often the event came in the time that these occurrences had, among all still followed then.
@@ -103,23 +113,26 @@ class FollowUp:
         return rates
 
 
-def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> FollowUp:
+def follow_up(snapshot: Snapshot, target: str, events: Collection[str]) -> FollowUp:
+    """The histories hold these `events`, and the outcomes."""
     snapshot.cohort.require_no_hindsight(snapshot.catalogue)
     names, key = _register_states(snapshot), target.partition(":")[0]
+    wanted = {*events, *OUTCOMES, target}
     variable, at_risk = snapshot.catalogue.get(key), _AT_RISK.get(target, _ANYBODY)
-    snapshot.rows(f"CREATE TEMP TABLE IF NOT EXISTS infarctions AS {_INFARCTIONS}")
+    snapshot.rows(f"CREATE OR REPLACE TEMP TABLE infarctions AS {_INFARCTIONS}")
     snapshot.rows(f"CREATE OR REPLACE TEMP TABLE at_risk AS FROM ({at_risk}) WHERE exit_day > index_day")
     snapshot.rows(
         f"""CREATE OR REPLACE TEMP TABLE events AS
         SELECT patient, day - index_day AS time, event
         FROM (FROM ({_VARIABLE_EVENTS}) UNION ALL {_OUTCOME_EVENTS})
-        JOIN at_risk USING (patient) WHERE day BETWEEN index_day AND exit_day""",
-        variables=[*variables, key],
+        JOIN at_risk USING (patient) WHERE day BETWEEN index_day AND exit_day AND event IN $events""",
+        variables=sorted({event.partition(":")[0] for event in wanted}),
+        events=[number for number, name in enumerate(names) if name in wanted],
     )
     # Whoever starts with a lasting state cannot come by it.
     snapshot.rows(
         """CREATE OR REPLACE TEMP TABLE followed AS
-        SELECT patient, row_number() OVER (ORDER BY patient) AS number, onset,
+        SELECT patient, row_number() OVER (ORDER BY patient) - 1 AS number, onset, index_day AS start,
                coalesce(onset, exit_day - index_day) AS exit
         FROM at_risk LEFT JOIN (
             SELECT patient, min(time) FILTER (time > 0) AS onset, bool_or(time = 0) AS had_at_start
@@ -133,23 +146,24 @@ def follow_up(snapshot: Snapshot, target: str, variables: Collection[str]) -> Fo
         WHERE if(event = $target, time = onset, time < exit)""",
         {"target": names.index(target)},
     ).fetchnumpy()
-    ends = snapshot.sql.execute("SELECT exit, onset IS NOT NULL FROM followed ORDER BY exit").fetchnumpy()
-    exits, had_it = map(np.asarray, ends.values())
-    patients, times, events = (np.asarray(column, np.int64) for column in columns.values())
-    return FollowUp(Histories.from_columns(patients, times, events, names), exits, exits[had_it])
+    rows = snapshot.frame(
+        f"""SELECT patient, hospital, sex, exit, onset IS NOT NULL AS had_it,
+               index_age + (start - index_day) / {DAYS_PER_YEAR} AS age
+        FROM followed JOIN patients USING (patient) ORDER BY number"""
+    )
+    patients, times, numbers = (np.asarray(column, np.int64) for column in columns.values())
+    return FollowUp(Histories.from_columns(patients, times, numbers, names), rows)
 
 
 def _register_states(snapshot: Snapshot) -> list[str]:
-    """Numbers the events, since numbers sort far faster than text. Of one variable's, the worst is last."""
-    states = [(outcome, 0, "", outcome, False) for outcome in OUTCOMES] + [
-        (variable.key, variable.distance(level), level, event, lasts(variable))
+    """Numbers the events, since numbers sort far faster than text. Of one series', the worst is last."""
+    states = [(outcome, outcome, 0, "", outcome, False, False) for outcome in OUTCOMES] + [
+        (variable.key, series, variable.distance(level), level, event, is_abnormal, lasts(variable))
         for variable in followed_variables(snapshot.catalogue)
-        for level, event in events_of(variable).items()
+        for series, level, event, is_abnormal in states_of(variable)
     ]
-    table = pd.DataFrame(sorted(states), columns=["variable", "distance", "level", "name", "lasts"])
-    events, names = table.name.factorize()
-    snapshot.sql.register(
-        "states",
-        table.assign(event=events, series=table.variable.factorize()[0], is_abnormal=table.distance > 0),
-    )
+    columns = ["variable", "series", "distance", "level", "name", "is_abnormal", "lasts"]
+    table = pd.DataFrame(sorted(states), columns=columns)
+    events, names = table.name.where(table.name != "").factorize()
+    snapshot.sql.register("states", table.assign(event=events, series=table.series.factorize()[0]))
     return list(names)

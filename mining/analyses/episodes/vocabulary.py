@@ -1,17 +1,20 @@
 """The events that the episode analysis follows, and their words.
 
-An event is an outcome, or "variable:level": the variable took that grade or answer.
+An event is an outcome, or "variable:level": the variable took that answer, or reached that grade or went
+beyond it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from django.template.defaultfilters import pluralize
 
 from mining.analyses.blocks import Pattern
-from mining.analyses.wording import in_words, mid_sentence
+from mining.analyses.wording import in_words, mid_sentence, percent
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
+from patients.warehouse.findings import Finding, findings_met, findings_of
+from patients.warehouse.outcomes import TELL_OF_DEATH
 
 FIRST_ATTACK, SECOND_ATTACK, DEATH = "first_heart_attack", "second_heart_attack", "death"
 OUTCOMES = {FIRST_ATTACK: "A first heart attack", SECOND_ATTACK: "A second heart attack", DEATH: "Death"}
@@ -22,13 +25,26 @@ def followed_variables(catalogue: Catalogue) -> list[Variable]:
     return [v for v in catalogue.recordable if any(map(v.distance, v.levels))]
 
 
-def event_names(catalogue: Catalogue) -> dict[str, str]:
-    """Every event that can occur, with its name."""
+def event_names(catalogue: Catalogue, units: Mapping[str, str]) -> dict[str, str]:
+    """Every event that can occur, with its name in the hospital's units."""
     return OUTCOMES | {
-        event: _name(catalogue, variable, event.partition(":")[2])
+        event: _name(catalogue, units, variable, event.partition(":")[2])
         for variable in followed_variables(catalogue)
-        for event in events_of(variable).values()
+        for event in _events_of(variable)
     }
+
+
+def searched_events(catalogue: Catalogue, chosen: Collection[str], treatments: bool) -> list[str]:
+    """The events of the `chosen` variables, or else of all but those that only record a death.
+
+    Of a treatment, only its stopping counts unless it is asked for: the ill are the ones who start one.
+    """
+    events = []
+    for variable in followed_variables(catalogue):
+        if variable.key in chosen if chosen else variable.key not in TELL_OF_DEATH:
+            is_care = variable.key in catalogue.treatments and not (treatments or chosen)
+            events += [event for event in _events_of(variable) if not is_care or event.endswith(":no")]
+    return events
 
 
 def lasts(variable: Variable) -> bool:
@@ -36,23 +52,32 @@ def lasts(variable: Variable) -> bool:
     return variable.is_lasting or variable.kind == Variable.Kind.NUMBER
 
 
-def events_of(variable: Variable) -> dict[str, str]:
-    """By level. All the harmless grades of a measurement are one state."""
-    is_number = variable.kind == Variable.Kind.NUMBER
-    return {
-        level: f"{variable.key}:{'normal' if is_number and not variable.distance(level) else level}"
-        for level in variable.levels
-        if lasts(variable) or variable.distance(level)
-    }
+def states_of(variable: Variable) -> Iterator[tuple[str, str, str, bool]]:
+    """A series, a level, the event of its coming in that series or "", and whether it is abnormal there.
+
+    Each cut point of a measurement is a series of its own, and so is being normal.
+    """
+    for level in variable.levels:
+        is_abnormal = variable.distance(level) > 0
+        if variable.kind == Variable.Kind.NUMBER:
+            yield variable.key, level, "" if is_abnormal else f"{variable.key}:normal", is_abnormal
+            met = findings_met(variable, level)
+            for cut in findings_of(variable):
+                yield cut.code, level, f"{variable.key}:{cut.level}" if cut in met else "", cut in met
+        elif lasts(variable) or is_abnormal:
+            yield variable.key, level, f"{variable.key}:{level}", is_abnormal
 
 
-def _name(catalogue: Catalogue, variable: Variable, level: str) -> str:
+def _events_of(variable: Variable) -> list[str]:
+    return list(dict.fromkeys(event for _, _, event, _ in states_of(variable) if event))
+
+
+def _name(catalogue: Catalogue, units: Mapping[str, str], variable: Variable, level: str) -> str:
     if variable.kind == Variable.Kind.NUMBER and level == "normal":
         return f"{variable.label} back to normal"
-    is_treatment = variable.is_lasting and any(
-        above.key == "treatments" for above in catalogue.ancestors(variable.key)
-    )
-    if is_treatment and level in ("yes", "no"):
+    if variable.kind == Variable.Kind.NUMBER:
+        return Finding.at(variable, level).label(catalogue, units)
+    if variable.is_lasting and variable.key in catalogue.treatments and level in ("yes", "no"):
         return f"{variable.label} {'started' if level == 'yes' else 'stopped'}"
     if level == "no" and not variable.distance(level):
         return f"{variable.label}: no longer"
@@ -64,7 +89,7 @@ def word_episode(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
     labels, window = [summary["item_labels"][step] for step in steps], in_words(pattern["window_days"])
     consequent = next(section["label"] for section in summary["sections"] if section["event"] == target)
     left = ", then ".join([labels[0], *map(mid_sentence, labels[1:])]) + ("," if steps[1:] else "")
-    share = f"{pattern['confidence']:.{0 if pattern['confidence'] >= 0.095 else 1}%}"
+    share = percent(pattern["confidence"])
     cases, patients = pattern["cases"], pattern["patients"]
     return {
         "text": f"{left} is followed by {mid_sentence(consequent)} within {window} in {share} of cases "

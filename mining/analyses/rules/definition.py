@@ -1,4 +1,4 @@
-"""The four kinds of analysis that list rules."""
+"""The kinds of analysis that list rules."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from mining.analyses.blocks import Pattern
 from mining.analyses.kind import Download, Kind
 from mining.analyses.line_notes import CONFIRMATION, SHORT_LIST
 from mining.analyses.rules.files import COLUMNS, write_csv
-from mining.analyses.rules.forms import RetestForm, RulesForm, SequencesForm, StarForm
+from mining.analyses.rules.forms import RetestForm, RulesForm, SequencesForm
 from mining.analyses.rules.opening import headline, marked
 from mining.analyses.rules.page import narrow, present
 from mining.analyses.rules.pmml import write_pmml
@@ -66,16 +66,6 @@ SEQUENCES = _list_of_rules(
     f"they go. {CONFIRMATION} {SHORT_LIST}",
     form=SequencesForm,
     search="mining.analyses.rules.sequences.search",
-)
-STAR = _list_of_rules(
-    key="star",
-    title="Test results in their circumstances",
-    explanation="Takes every test result with who had it, when, where, at what stage and on what treatment, "
-    "and shows what is common in one group of patients but not in another.",
-    method="Star-schema and discriminating patterns (Silva and Antunes). A fact is one test on one day, with "
-    f"that day's repeats averaged. {CONFIRMATION}",
-    form=StarForm,
-    search="mining.analyses.star.search.search",
 )
 RETEST = _list_of_rules(
     key="retest",

@@ -15,16 +15,8 @@ from mining.analyses.forms import (
 )
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.uploads import UploadField
-from patients.models import Variable
 
 EVENT, ANYTHING, NOTHING = "event", "anything", "none"
-GROUPINGS = {
-    "attack_type": "Type of heart attack",
-    "sex": "Sex",
-    "stage": "Staging result",
-    "therapy": "Therapy",
-    NOTHING: "Do not compare",
-}
 MOST_OWN_CONDITIONS = 50
 LONGEST_DAYS = 36_525
 
@@ -160,47 +152,6 @@ class SequencesForm(IfThenForm):
                 "A sequence holds what was recorded on each day, so not “last measured”."
             )
         return keys
-
-
-class StarForm(SupportForm):
-    prominent = ("group", "stage", "therapy")
-    defaults = {"min_support": "15%", "max_conditions": 3}
-    command_line = {"stage": "--stage VARIABLE", "therapy": "--therapy VARIABLE"}
-
-    group = forms.ChoiceField(label="Compare by", choices=list(GROUPINGS.items()), initial="attack_type")
-    stage = forms.ChoiceField(
-        label="Staging result", help_text="Such as an angiogram. It goes with the tests near it."
-    )
-    therapy = forms.ChoiceField(help_text="Each test then says whether it fell during this treatment.")
-    stage_days = forms.IntegerField(
-        label="Days either side for which a staging result holds",
-        initial=500,
-        min_value=0,
-        max_value=LONGEST_DAYS,
-    )
-    baseline = forms.CharField(
-        label="Group to compare the others with",
-        max_length=200,
-        help_text="Blank takes the group without the attack, stage or therapy, or else the largest.",
-    )
-    count = forms.ChoiceField(
-        choices=[("patients", "Patients, each once"), ("facts", "Test results")], initial="patients"
-    )
-    normal_results = forms.BooleanField(label="Include normal results")
-
-    def offer(self, fields: dict[str, Any]) -> None:
-        super().offer(fields)
-        fields["stage"].choices = fields["therapy"].choices = [("", "None")]
-        for variable in sorted(self.graded, key=lambda variable: variable.label.casefold()):
-            is_treatment = self.vocabulary.branch(variable) == "treatments"
-            if not is_treatment or variable.kind == Variable.Kind.YES_NO:
-                fields["therapy" if is_treatment else "stage"].choices += [(variable.key, variable.label)]
-
-    def clean(self) -> dict[str, Any]:
-        settings = super().clean()
-        if settings.get("group") in ("stage", "therapy") and settings.get(settings["group"]) == "":
-            self.add_error(settings["group"], "Choose the one to compare by.")
-        return settings
 
 
 class RetestForm(SettingsForm):

@@ -17,6 +17,7 @@ from mining.analyses.evidence import stored_number
 from mining.analyses.rules.conditions import Vocabulary
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
+from patients.warehouse.findings import says_a_thing_twice
 
 
 @dataclass(eq=False)
@@ -105,6 +106,10 @@ class Matches:
             for name in ("confidence", "lift")
             if name in figures
         )
+
+    def is_trite(self, rule: Rule) -> bool:
+        """Whether it stays off the short list, however well it holds."""
+        return says_a_thing_twice(self.vocabulary[key].subject for key in rule.keys)
 
     def check(self, rule: Rule) -> None:
         """Refuses a rule from a file that this kind of search could not have found."""

@@ -15,6 +15,25 @@ def marked(pattern: Pattern) -> int:
     return pattern["patients"] if "groups" in pattern else pattern.get("left_patients", pattern["patients"])
 
 
+def _of_groups(pattern: Pattern, left: str) -> Headline | None:
+    """A star pattern's own group, beside the one that it was tested against or else the nearest."""
+    shares = {each["label"]: each["share"] for each in pattern["groups"]}
+    own, unit = shares.pop(pattern["right"]), "results" if "facts" in pattern else "patients"
+    rival = pattern.get("rival") or max(shares, key=lambda label: shares[label] or 0)
+    if own is None:
+        return None
+    usual = "few" if shares[rival] is None else percent(shares[rival])
+    return Headline(
+        f"{capfirst(left)}: {mid_sentence(pattern['right'])}, against {mid_sentence(rival)}",
+        pattern["patients"],
+        own,
+        shares[rival],
+        f"{capfirst(left)} was seen in {percent(own)} of the tested {unit} in the group "
+        f"“{pattern['right']}”, against {usual} in the group “{rival}”.",
+        (f"The share of each group's tested {unit}", "Its own group", "The nearest other"),
+    )
+
+
 def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
     left = ", later ".join(" and ".join(map(mid_sentence, step)) for step in pattern["steps"])
     if not pattern["right"]:
@@ -22,7 +41,9 @@ def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
         sentence = f"{percent(share)} of the patients ({pattern['patients']:,}) fit “{left}”."
         legend = ("The share of the patients who have each", "Patients", "")
         return Headline(capfirst(left), pattern["patients"], share, None, sentence, legend)
-    if summary["groups"] or None in (pattern["confidence"], pattern["usual"]):
+    if summary["groups"]:
+        return _of_groups(pattern, left)
+    if None in (pattern["confidence"], pattern["usual"]):
         return None
     definition, right = summary["definition"], mid_sentence(pattern["right"])
     then = f"later {had(right)}" if definition["kind"] == "sequences" else had(right)

@@ -19,7 +19,6 @@ from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.readings import Items
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
-from patients.warehouse.findings import says_a_thing_twice
 
 MOST_EXAMINED = 60_000
 # At each level of the hierarchy: rules that add something, and rules that do not.
@@ -73,12 +72,10 @@ def report(
     items: Items,
     candidates: dict[Rule, Candidate],
     title: str,
-    yardsticks: dict[Rule, Candidate] | None = None,
 ) -> Result:
-    """`yardsticks` are never listed, but can show a candidate to be redundant."""
     study, keeps_all = matches.study, matches.study.settings["keep_all"]
     rules = sorted(candidates, key=lambda rule: (-candidates[rule].strength, len(rule.left), rule))
-    redundant = _redundant(matches, items, candidates | (yardsticks or {})) & candidates.keys()
+    redundant = _redundant(matches, items, candidates)
     kept, taken, dropped = [], Counter[tuple[int, bool]](), Counter[str]()
     for rule in rules:
         taken[heap := (_level(matches, rule), rule in redundant)] += 1
@@ -91,10 +88,8 @@ def report(
         _say_cut_short(study)
     measured = describe(matches, kept, study.progress("Measuring the rules", 0.7, 0.8))
     failing = {rule for rule in kept if not matches.passes(rule, measured[rule])}
-    # A yardstick that is never listed is no rival on the short list, so what it shows redundant stays off.
-    unlisted = failing | (redundant if yardsticks else set())
     if kept and kept[0].right:
-        measured = _judged(matches, measured, unlisted)
+        measured = _judged(matches, measured, failing)
     else:
         measured = {rule: measured[rule] | {"folded": rule in redundant | failing} for rule in kept}
         measured = dict(sorted(measured.items(), key=lambda each: each[1]["folded"]))
@@ -136,7 +131,7 @@ def _judged(matches: Matches, measured: dict[Rule, Pattern], unlisted: set[Rule]
 
     def is_news(rule: Rule) -> bool:
         figures = measured[rule]
-        if rule in unlisted or says_a_thing_twice(matches.vocabulary[key].subject for key in rule.keys):
+        if rule in unlisted or matches.is_trite(rule):
             return False
         return figures["confidence"] is not None and is_material(figures["confidence"], figures["usual"])
 

@@ -4,6 +4,7 @@ The records are read as a star schema, in which a fact is one test on one day.
 """
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,19 +12,24 @@ import pandas as pd
 
 from accounts.models import User
 from core.errors import UserError
+from mining.algorithms.control import Control
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.matching import Matcher
-from mining.algorithms.frequent.star import Star, discriminate, link, mine_star
-from mining.algorithms.patterns import Collector, Patterns, offsets_of
+from mining.algorithms.frequent.star import Star, link, mine_star
+from mining.algorithms.patterns import Collector, offsets_of
+from mining.analyses import phrases
 from mining.analyses.blocks import Result
 from mining.analyses.rules.conditions import NO_ATTACK, Vocabulary
-from mining.analyses.rules.forms import GROUPINGS, NOTHING
+from mining.analyses.rules.forms import NOTHING
 from mining.analyses.rules.readings import Items, make_daily_results
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
-from mining.analyses.star.groups import Groups
+from mining.analyses.star.definition import GROUPINGS
+from mining.analyses.star.groups import TESTED, Groups
 from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
+from patients.catalogue.current import Catalogue
+from patients.warehouse.findings import Finding, findings_met
 
 MOST_COMPARED = 10_000
 RESULT, STAGE, THERAPY = "result", "stage", "therapy"
@@ -51,8 +57,21 @@ class Examinations(NamedTuple):
     patients: pd.DataFrame
     owners: np.ndarray  # Of each fact, ascending: its row in `patients`.
     dimensions: dict[str, Dimension]
+    catalogue: Catalogue
+
+    def _facts_of_test(self, name: str) -> np.ndarray:
+        """Of a variable or a group. Where only abnormal results are recorded, every fact."""
+        rows, links = self.dimensions[RESULT]
+        tests = [row[0].partition(":")[0] for row in rows]
+        is_own = np.array(
+            [name in (key, *(up.key for up in self.catalogue.ancestors(key))) for key in tests], bool
+        )
+        has_normal = any(own and len(row) == 1 for own, row in zip(is_own, rows, strict=True))
+        return np.flatnonzero(is_own[links] | (not has_normal))
 
     def facts_with(self, key: str) -> np.ndarray:
+        if key.startswith(TESTED):
+            return self._facts_of_test(key.removeprefix(TESTED))
         for rows, links in self.dimensions.values():
             if any(holds := [key in row for row in rows]):
                 return np.flatnonzero(np.array(holds)[links])
@@ -63,10 +82,13 @@ def examinations(study: Study, vocabulary: Vocabulary) -> Examinations:
     snapshot, settings = study.snapshot, study.settings
     _make_fact_table(study, vocabulary)
     patients = snapshot.frame(
-        """SELECT patient, hospital, doctor, if(sex = 'unknown', '', 'sex=' || sex) AS sex,
+        """SELECT patient, hospital, doctor, sex, index_age AS age, last_day - index_day AS followed,
                coalesce('attack_type=' || type, if(attacks = 0, $none, '')) AS attack_type
         FROM patients SEMI JOIN exams USING (patient)
-        LEFT JOIN (SELECT patient, type FROM attacks WHERE ordinal = 1) USING (patient) ORDER BY patient""",
+        LEFT JOIN (
+            SELECT patient, if(type IN ('stemi', 'nstemi'), type, 'unspecified') AS type
+            FROM attacks WHERE ordinal = 1
+        ) USING (patient) ORDER BY patient""",
         none=NO_ATTACK,
     )
     owners = np.searchsorted(
@@ -85,14 +107,14 @@ def examinations(study: Study, vocabulary: Vocabulary) -> Examinations:
         return dimension(list(values), codes[owners])
 
     def dimension(keys: list[str], links: np.ndarray) -> Dimension:
-        return Dimension([[key, *vocabulary[key].groups] if key else [] for key in keys], links)
+        return Dimension([_with_broader(vocabulary, key) if key else [] for key in keys], links)
 
     doctors = User.objects.filter(pk__in=patients.doctor.dropna().unique().tolist()).exclude(name="")
     dimensions = {
         RESULT: of_facts("variable || ':' || level"),
         "year": of_facts("'year=' || year(date)"),
         "age": of_facts("'aged=' || (age // 10 * 10) || ' to ' || (age // 10 * 10 + 9)"),
-        "sex": of_patients(patients.sex),
+        "sex": of_patients(("sex=" + patients.sex).where(patients.sex != "unknown")),
         "attack_type": of_patients(patients.attack_type),
         "hospital": of_patients(
             patients.hospital.map({h.pk: f"hospital={h.name}" for h in study.scope.hospitals})
@@ -107,7 +129,14 @@ def examinations(study: Study, vocabulary: Vocabulary) -> Examinations:
         dimensions[THERAPY] = of_facts(
             "if(is_treated, 'during=', 'outside=') || $key", key=settings["therapy"]
         )
-    return Examinations(patients, owners, dimensions)
+    return Examinations(patients, owners, dimensions, study.catalogue)
+
+
+def _with_broader(vocabulary: Vocabulary, key: str) -> list[str]:
+    """A condition, the cut points that it is beyond, and its groups."""
+    variable = vocabulary.catalogue.get(key.partition(":")[0])
+    cuts = findings_met(variable, Finding.read(key).level) if variable else []
+    return list(dict.fromkeys([key, *(cut.code for cut in cuts), *vocabulary[key].groups]))
 
 
 def _make_fact_table(study: Study, vocabulary: Vocabulary) -> None:
@@ -160,7 +189,7 @@ def prepare(study: Study) -> tuple[Groups, Examinations]:
         vocabulary,
         definition,
         groups=groups,
-        left_out={"had no graded result": untested} if untested else {},
+        left_out={phrases.NO_GRADED_RESULT(): untested} if untested else {},
     )
     return matches, exams
 
@@ -172,7 +201,7 @@ def _groups(study: Study, vocabulary: Vocabulary, exams: Examinations) -> list[s
         row[0]: size for row, size in zip(dimension.rows, np.bincount(dimension.links), strict=True) if row
     }
     if len(sizes) < 2:
-        study.notes.append("These patients do not fall into two such groups, so nothing is compared.")
+        study.notes.append(phrases.NO_GROUPS())
         return []
     if wanted := settings["baseline"].casefold():
         spellings = {
@@ -203,40 +232,38 @@ def search(study: Study) -> Result:
     results = {key for row in exams.dimensions[RESULT].rows for key in row}
     is_result = np.array([key in results for key in items.keys], np.bool_)
 
-    def rules_of(found: Patterns, most: int, group: str = "") -> list[tuple[Rule, int]]:
+    def frequent_in(facts: Star, most: int, group: str, part: Control) -> dict[Rule, int]:
+        mine_star(facts, support, collector := Collector(2), part, max_size=max_size)
+        found = collector.patterns()
         found = found.take(np.diff(offsets_of(is_result[found.tokens])[found.offsets]) > 0)
         found = found.take(strongest(study, found.measures[:, 0], most))
-        return [
-            (Rule.of([[items.keys[token] for token in tokens]], group), counts[0]) for tokens, counts in found
-        ]
+        return {Rule.of([[items.keys[t] for t in tokens]], group): counts[0] for tokens, counts in found}
 
-    if matches.groups:
-        facts = {group: matches.matcher.rows([group]) for group in matches.groups}
-        stars = {group: star.take(rows[is_searched[rows]]) for group, rows in facts.items()}
-        typical = discriminate(stars, matches.groups[0], support, control, max_size=max_size)
-        most = MOST_COMPARED // len(typical)
-        rules = [rule for group, found in typical.items() for rule, _ in rules_of(found, most, group)]
-        # A result has to add something to its circumstances alone, so these are counted too.
-        circumstances = {Rule.of([set(rule.left) - results], rule.right) for rule in rules}
-        counted = [*rules, *(rule for rule in circumstances if rule.left)]
-        progress = study.progress("Comparing the groups", 0.6, 0.7)
-        counts = np.zeros((4, len(counted)))
-        for number, rule in enumerate(counted):
-            progress(number / len(counted))
-            (left, both), comparison = matches.holders(rule), matches.comparison(rule.right)
-            counts[:, number] = [
-                searched[each].sum() for each in (both, left, comparison.event, comparison.among)
-            ]
-        yardsticks = dict(zip(counted, map(Candidate, strength(*counts), *counts[:2]), strict=True))
-        candidates = {rule: yardsticks.pop(rule) for rule in rules}
-        title = f"Test results by {mid_sentence(GROUPINGS[study.settings['group']])}"
-    else:
-        mine_star(star, support, frequent := Collector(2), control, max_size=max_size)
-        counted_rules = rules_of(frequent.patterns(), MOST_EXAMINED)
-        candidates, yardsticks = {rule: Candidate(count, count, count) for rule, count in counted_rules}, {}
-        title = "Common test results and their circumstances"
-    found = report(matches, items, candidates, title, yardsticks)
-    return replace(found, summary=found.summary | {"facts": len(exams.owners)})
+    candidates, grouping = {}, study.settings["group"]
+    for number, group in enumerate(groups := matches.groups):
+        rows, part = (
+            matches.matcher.rows([group]),
+            control.stage(number / len(groups), (number + 1) / len(groups)),
+        )
+        for rule in frequent_in(
+            star.take(rows[is_searched[rows]]), MOST_COMPARED // len(groups), group, part
+        ):
+            study.run.check()
+            if matches.is_typical(rule, is_searched_only=True):
+                candidates[rule] = _candidate(matches, rule, searched)
+    title = phrases.RESULTS_BY(grouping=mid_sentence(GROUPINGS[grouping]))
+    if grouping == NOTHING:
+        counts, title = frequent_in(star, MOST_EXAMINED, "", control), phrases.COMMON_RESULTS()
+        candidates = {rule: Candidate(count, count, count) for rule, count in counts.items()}
+    found = report(matches, items, candidates, title)
+    facts = {"facts": len(exams.owners), "applies": bool(groups) or grouping == NOTHING}
+    return replace(found, summary=found.summary | facts)
+
+
+def _candidate(matches: Groups, rule: Rule, searched: np.ndarray) -> Candidate:
+    (left, both), comparison = matches.holders(rule), matches.claim(rule).comparison
+    counts = [searched[each].sum() for each in (both, left, comparison.event, comparison.among)]
+    return Candidate(float(strength(*counts)), *counts[:2])
 
 
 def _items(study: Study, matches: Groups, exams: Examinations) -> Items:
@@ -249,9 +276,20 @@ def _items(study: Study, matches: Groups, exams: Examinations) -> Items:
         for row, size in zip(dimension.rows, np.bincount(dimension.links).tolist(), strict=True):
             is_normal = name == RESULT and len(row) == 1 and not settings["normal_results"]
             if row and not is_normal and vocabulary[row[0]].variables[0] not in settings["leave_out"]:
-                counts |= {key: counts.get(key, 0) + size for key in row}
+                # An abnormal grade is searched for as the cut points that it is beyond.
+                is_grade = (
+                    len(row) > 1 and bool(vocabulary[row[1]].direction) and not vocabulary[row[0]].direction
+                )
+                counts |= {key: counts.get(key, 0) + size for key in row[is_grade:]}
     repeats = {group for key in counts for group in vocabulary[key].groups if counts[group] == counts[key]}
-    everywhere = {key for key in counts if counts[key] == len(exams.owners) and "=" in key}
+    # Of two cut points that mark the same results, the stricter says more.
+    for row in exams.dimensions[RESULT].rows:
+        cuts = [key for key in row if key in counts and vocabulary[key].direction]
+        cuts.sort(key=lambda key: -len(Finding.read(key).levels(study.catalogue)))
+        repeats |= {milder for milder, stricter in pairwise(cuts) if counts[milder] == counts[stricter]}
+    everywhere = {
+        key for key in counts if counts[key] == len(exams.owners) and "=" in vocabulary[key].variables[0]
+    }
     counts = {key: counts[key] for key in sorted(counts.keys() - repeats - everywhere)}
     return Items.of([vocabulary[key] for key in counts], counts)
 

@@ -8,9 +8,15 @@ from django import forms
 from mining.algorithms.documents.limits import MAX_DEPTH, MAX_MEGABYTES
 from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
-from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, SettingsForm, VariablesField
+from mining.analyses.forms import (
+    ConfirmedSettingsForm,
+    ParsedField,
+    SettingsForm,
+    VariablesField,
+    treatments_field,
+)
 from mining.analyses.kind import Kind
-from mining.analyses.trees.drawing import present, word_subtree
+from mining.analyses.trees.wording import headline, overview, subtree_chart, word_subtree
 from mining.analyses.uploads import UploadField
 
 COLUMNS = {
@@ -95,6 +101,10 @@ class PatientTreesForm(ConfirmedSettingsForm, SubtreesForm):
         choices=[("ontology", "The disease ontology, where one is loaded"), ("catalogue", "The catalogue")],
         initial="ontology",
     )
+    group_leaves = forms.BooleanField(
+        label="Let a branch end in a group", help_text="It then stands for any abnormal finding in the group."
+    )
+    treatments = treatments_field()
 
     def offer(self, fields: dict[str, Any]) -> None:
         super().offer(fields)
@@ -129,27 +139,37 @@ def _describe(pattern: Pattern) -> str:
     figures = f"support {pattern['support']:,} ({pattern['share']:.0%})"
     if pattern["test_share"] is not None:
         figures += f"; in the test {pattern['test_support']:,} ({pattern['test_share']:.0%})"
+    if pattern.get("expected") and pattern["together"]:
+        figures += f"; {pattern['together']:.1f} times as often as if unrelated"
     return figures
 
 
+_METHOD = (
+    "Frequent subtree mining by rightmost extension. A closed subtree is one that no larger one equals in "
+    "support. The second support is counted on trees that the search never saw."
+)
 _list_of_subtrees = partial(
     Kind,
-    method="Frequent subtree mining by rightmost extension. A closed subtree is one that no larger one "
-    "equals in support. The second support is counted on trees that the search never saw.",
     template="analyses/trees/result.html",
-    present=present,
+    headline=headline,
+    overview=overview,
+    chart=subtree_chart,
     word=word_subtree,
     describe=_describe,
-    lists_only_confirmed=False,
 )
 TREES = _list_of_subtrees(
     key="trees",
     title="Shared pictures of illness",
-    explanation="Draws each record as a tree of diseases, findings, causes and treatments, and finds "
-    "the branches that many patients share, at every level from a single finding to a whole group.",
+    explanation="Draws each record as a tree of diseases, findings and causes, finds the findings that "
+    "go together, and checks each on patients that the search never saw.",
+    method=f"{_METHOD} There, a subtree is confirmed if its other leaves raise the chance of one leaf, "
+    "within age, sex and length of follow-up, at a false discovery rate of 5%.",
+    members="mining.analyses.trees.patients.members",
+    marked=lambda pattern: pattern.get("all_patients"),
     form=PatientTreesForm,
     search="mining.analyses.trees.patients.search_patients",
-    columns=COLUMNS | {"together": "Times as often as if its branches were unrelated"},
+    columns=COLUMNS
+    | {"together": "Times as often as if its branches were unrelated", "all_patients": "Patients"},
 )
 DOCUMENTS = _list_of_subtrees(
     key="documents",
@@ -158,5 +178,7 @@ DOCUMENTS = _list_of_subtrees(
     form=DocumentTreesForm,
     search="mining.analyses.trees.documents.search_documents",
     columns=COLUMNS,
+    method=_METHOD,
+    lists_only_confirmed=False,
     has_cohort=False,
 )

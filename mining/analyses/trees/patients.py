@@ -1,110 +1,135 @@
-"""Draws each patient as a tree of all that is abnormal in their record, and finds shared subtrees."""
+"""The subtree analysis of patients: which findings go together, allowing for age, sex and follow-up."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from core.errors import UserError
-from mining.algorithms.patterns import offsets_of
-from mining.algorithms.subtrees.forest import Forest
-from mining.analyses.blocks import Result
+from mining.algorithms.confirmation import Claim, Comparison
+from mining.algorithms.subtrees.miner import Node
+from mining.analyses import phrases
+from mining.analyses.blocks import Measure, Pattern, PatternList, Result
+from mining.analyses.evidence import judge
+from mining.analyses.kind import Members
 from mining.analyses.study import Study
-from mining.analyses.trees.search import FEWEST_TO_SPLIT, search_forest
+from mining.analyses.trees.records import PatientTrees, linked_lineages
+from mining.analyses.trees.search import FEWEST_TO_SPLIT, MOST_KEPT, outline, search_forest
+from mining.analyses.trees.subjects import subject_of
 from mining.models import Ontology
-from mining.ontology.links import HEART_ATTACK, links
-from patients.catalogue.current import Catalogue
-from patients.catalogue.grades import GRADE_OF
-from patients.models import Variable
-from patients.warehouse.snapshot import Snapshot
+from patients.warehouse.findings import says_a_thing_twice
 
-ROOT = "Patient"
-DISEASES = "disease_types"
-
-Path = tuple[str, ...]
+MOST_EXAMINED = 5000
+LEAST_TOGETHER = 1.2  # For the short list: times as often as if the leaves were unrelated.
+MOST_COMPARED = 60_000_000  # Patients times comparisons, of which each takes 14 bytes.
 
 
-def search_patients(study: Study) -> Result:
+def _trees(study: Study) -> tuple[PatientTrees, Ontology | None]:
     ontology = Ontology.objects.first() if study.settings["hierarchy"] == "ontology" else None
-    study.run.progress(0.2, "Drawing each patient's tree")
     lineages = linked_lineages(study.catalogue) if ontology else {}
     if lineages:  # They shape the trees as much as the records do.
         study.data_version = hashlib.sha256(f"{study.data_version} {lineages}".encode()).hexdigest()[:12]
-    forest = patient_trees(study.snapshot, study.settings["variables"], lineages)
-    if not len(forest):
+    return PatientTrees(study, lineages), ontology
+
+
+def search_patients(study: Study) -> Result:
+    study.run.progress(0.2, "Drawing each patient's tree")
+    trees, ontology = _trees(study)
+    rows, hospital = trees.patients, study.settings.get("confirm_at")
+    if rows.empty:
         raise UserError("No patient matches this cohort.")
-    rows = study.snapshot.frame("SELECT patient, hospital FROM patients ORDER BY patient")
-    hospital = study.settings.get("confirm_at")
-    held_out = study.held_out(rows) & bool(hospital or len(forest) >= FEWEST_TO_SPLIT)
-    tested_on = next(
-        (each.name for each in study.scope.hospitals if each.pk == hospital), "Held-out patients"
-    )
-    patterns, summary = search_forest(
-        study, forest.take(~held_out), forest.take(held_out), rows.hospital.nunique(), of_patients=True
-    )
-    return Result(
-        len(forest), [patterns], summary=summary | {"tested_on": tested_on, "ontology": str(ontology or "")}
-    )
+    held_out = study.held_out(rows) & bool(hospital or len(rows) >= FEWEST_TO_SPLIT)
+    searched, fewest = trees.forest.take(~held_out), study.scope.fewest_patients
+    found = search_forest(study, searched, rows.hospital.nunique(), "patients", fewest)
+    best = found.best(found.subtrees.supports, MOST_EXAMINED)
+    patterns = []
+    for (nodes, _), is_closed in zip(found.subtrees.take(best), found.closed[best].tolist(), strict=True):
+        study.run.check()
+        if (pattern := _measure(study, trees, nodes, held_out))["leaves"] or len(rows) < FEWEST_TO_SPLIT:
+            patterns.append(pattern | {"is_closed": is_closed, "verdict": None, "folded": True})
+
+    claims = _claims(study, trees, patterns, held_out)
+    places = list(claims)
+    lists = [0 if patterns[place]["together"].value >= LEAST_TOGETHER else None for place in places]
+    judged = {
+        places[number]: {name: figures[name] for name in ("verdict", "q", "folded")}
+        for number, figures in judge(study, list(claims.values()), lists)
+    }
+    order = [*judged, *(place for place in range(len(patterns)) if place not in judged)]
+    kept = [patterns[place] | judged.get(place, {}) for place in order[:MOST_KEPT]]
+    names = (each.name for each in study.scope.hospitals if each.pk == hospital)
+    summary = found.summary | {
+        "tested": int(held_out.sum()),
+        "tested_on": next(names, phrases.HELD_OUT_PATIENTS()),
+        "ontology": str(ontology or ""),
+    }
+    labels = {item: item for pattern in kept for item in pattern["items"]}
+    return Result(len(rows), [PatternList(kept, labels)], phrases.SHARED_PICTURES(), summary)
 
 
-def linked_lineages(catalogue: Catalogue) -> dict[str, Path]:
-    """For each variable with a term, the way down to it. The top, "disease", says no more than the branch."""
-    lineages = {link.variable.key: link.term.lineage() for link in links(catalogue) if link.term}
-    return {
-        key: tuple(term.name[0].upper() + term.name[1:] for term in lineage[1:] or lineage)
-        for key, lineage in lineages.items()
+def _measure(study: Study, trees: PatientTrees, nodes: Sequence[Node], held_out: np.ndarray) -> Pattern:
+    """Its "leaves" are those that the others do not imply, so they mark the same patients as the whole."""
+    labels = [node.label for node in nodes]
+    members, leaves = trees.rows_with(labels), list(labels)
+    for label in sorted(labels, key=lambda label: len(trees.path_to(label))):
+        if len(trees.rows_with(others := [leaf for leaf in leaves if leaf != label])) == len(members):
+            leaves = others
+    is_asked = np.logical_and.reduce([np.ones_like(held_out), *map(trees.looked_for, leaves)])
+    asked, tested = int(is_asked.sum()), int(held_out[members].sum())
+    expected = float(np.prod([is_asked[trees.rows_with([leaf])].sum() / asked for leaf in leaves]))
+    support = len(members) - tested
+    # With the searched patients known, any figure of everybody would give away a few held-out ones.
+    of_everybody = {
+        "all_patients": len(members),
+        "recorded_share": len(members) / asked,
+        "together": len(members) / asked / expected,
+    }
+    if held_out.any():
+        of_everybody |= {"test_support": tested, "test_share": tested / int(held_out.sum())}
+    is_whole = study.settings["group_leaves"]
+    return outline([list(node) for node in nodes] if is_whole else trees.drawn(labels)) | {
+        "leaves": leaves,
+        "variables": [trees.variable_of[leaf] for leaf in leaves if leaf in trees.variable_of],
+        "patients": support,
+        "support": support,
+        "share": support / int((~held_out).sum()),
+        "expected": expected if len(leaves) > 1 else None,
+        "test_support": None,
+        "test_share": None,
+        **{name: Measure(value, tested) for name, value in of_everybody.items()},
     }
 
 
-def patient_trees(snapshot: Snapshot, variables: Collection[str], lineages: dict[str, Path]) -> Forest:
-    """In order of patient. No `variables` means all."""
-    paths = {
-        finding: path
-        for finding, path in _paths(snapshot.catalogue, lineages)
-        if not variables or finding[0] in (*variables, HEART_ATTACK.key)
-    }
-    # Every patient's tree is a part of this one, whose sorted paths are in pre-order.
-    nodes = sorted({path[:length] for path in paths.values() for length in range(1, len(path) + 1)})
-    numbers = {path: number for number, path in enumerate(nodes)}
-    rows = [
-        (*finding, numbers[path[: depth + 1]])
-        for finding, path in paths.items()
-        for depth in range(len(path))
-    ]
-    snapshot.sql.register("paths", pa.table(list(zip(*rows, strict=True)), ["variable", "level", "node"]))
-    found = snapshot.sql.execute(
-        """SELECT patient, node FROM paths JOIN (
-            SELECT DISTINCT patient, variable, level FROM facts WHERE distance > 0
-            UNION ALL SELECT patient, $attack, if(ordinal = 1, 'yes', 'again') FROM attacks
-        ) USING (variable, level)
-        UNION SELECT patient, 0 FROM patients ORDER BY patient, node""",
-        {"attack": HEART_ATTACK.key},
-    ).fetchnumpy()
-    _, sizes = np.unique(found["patient"], return_counts=True)
-    whole = Forest.of([[(len(path) - 1, path[-1]) for path in nodes]])
-    return Forest(whole.labels[found["node"]], whole.depths[found["node"]], offsets_of(sizes), whole.names)
+def _claims(
+    study: Study, trees: PatientTrees, patterns: list[Pattern], held_out: np.ndarray
+) -> dict[int, Claim]:
+    """By place: that a subtree's other leaves raise the chance of one, among those in whom it was looked for.
+
+    Leaves about one subject, such as the two blood pressures, go together as a matter of course.
+    """
+    comparisons, claims, match = dict[str, Comparison](), {}, trees.rows_with
+    for place, pattern in enumerate(patterns):
+        leaves = pattern["leaves"]
+        subjects = {
+            leaf: subject_of(study.catalogue, trees.variable_of[leaf]) if leaf in trees.variable_of else leaf
+            for leaf in leaves
+        }
+        restates = says_a_thing_twice(pattern["variables"])
+        if len(leaves) < 2 or len(set(subjects.values())) < len(leaves) or restates:
+            continue
+        event, *parts = sorted(leaves, key=lambda leaf: (trees.looked_for(leaf).sum(), len(match([leaf]))))
+        if event not in comparisons and len(comparisons) * len(held_out) < MOST_COMPARED:
+            had_it = np.isin(np.arange(len(held_out)), match([event]))
+            asked = trees.looked_for(event)
+            comparisons[event] = Comparison(trees.patients, had_it, held_out, asked, subjects[event])
+        if event in comparisons:
+            claims[place] = Claim(
+                comparisons[event], tuple(parts), tuple(map(subjects.__getitem__, parts)), match
+            )
+    return claims
 
 
-def _paths(catalogue: Catalogue, lineages: dict[str, Path]) -> Iterator[tuple[tuple[str, str], Path]]:
-    """The way down from the root to each (variable, level)."""
-
-    def above(variable: Variable) -> Path:
-        parent = variable.parent_id
-        return (*above(catalogue[parent]), catalogue[parent].label) if parent else (ROOT,)
-
-    def path_to(variable: Variable, level: str) -> Path:
-        if level == "yes" and variable.key in lineages:
-            return (ROOT, catalogue[DISEASES].label, *lineages[variable.key])
-        if variable.kind == Variable.Kind.NUMBER:
-            # Whoever is very high is also high, so the grades hang from each other.
-            grades = [name for name in variable.levels if 0 < GRADE_OF[name] / GRADE_OF[level] <= 1]
-            return (*above(variable), *map(variable.finding, sorted(grades, key=variable.distance)))
-        return (*above(variable), variable.finding(level))
-
-    for variable in catalogue.recordable:
-        for level in filter(variable.distance, variable.levels):
-            yield (variable.key, level), path_to(variable, level)
-    attack = path_to(HEART_ATTACK, "yes")
-    yield (HEART_ATTACK.key, "yes"), attack
-    yield (HEART_ATTACK.key, "again"), (*attack, "More than one heart attack")
+def members(study: Study, pattern: Pattern) -> Members:
+    trees, _ = _trees(study)
+    ids = trees.patients.patient.to_numpy()[trees.rows_with(pattern["leaves"])]
+    return Members(ids.tolist(), looks_ahead=True)
