@@ -152,7 +152,7 @@ class Plot:
             return self.fixed_height
         if self.is_sideways:
             return 100 + len(self.labels) * (46 if self.shows_values else 24 + 6 * len(self.series))
-        return (400 if self.has_strip else 340) + COUNTS_HEIGHT * len(self.counts)
+        return (400 if self.has_strip or self.counts else 340) + COUNTS_HEIGHT * len(self.counts)
 
     @property
     def counts(self) -> list[Series]:

@@ -18,7 +18,7 @@ _AXIS_HEIGHT = 46  # In pixels, with its title.
 _LOOK: Json = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
     "margin": {"l": 10, "r": 24, "t": 10, "b": 10},
-    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
 }
 
 

@@ -145,13 +145,17 @@ def fitted(*values, levels=None, days=DAYS, died=DIED, fewest=1):
         (lambda: fitted(RANDOM.random(300), 2 * AGE + 1), "age and other 1 say the same thing", []),
         (
             lambda: fitted(np.arange(300) > 250, levels=YES_NO),
-            "none of those patients had the event",
+            "none of those patients (n = 49) had",
             ["age"],
         ),
         (lambda: fitted(np.arange(300) % 20 == 0, levels=YES_NO), "stand behind Other 0: yes", ["age"]),
         (lambda: fitted(DIED + RANDOM.random(300), days=None), "did not converge, because other 0", []),
         (lambda: fitted(*RANDOM.random((8, 300))), "too few events for 9 terms", []),
-        (lambda: fitted(np.where(np.arange(300) > 35, AGE, np.nan)), "lost to blanks in other 0", []),
+        (
+            lambda: fitted(np.where(np.arange(300) > 35, AGE, np.nan)),
+            "36 of the patients, most often in other 0",
+            [],
+        ),
     ],
 )
 def test_what_cannot_be_estimated_gets_a_reason_and_no_number(model, reason, terms):

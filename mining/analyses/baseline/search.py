@@ -126,9 +126,10 @@ def _reading(baseline: Baseline, groups: Column | None) -> str:
             f"{reading} The groups are much alike: no standardised difference reaches {NOTABLE_DIFFERENCE}."
         )
     return (
-        f"{reading} Compared by {groups.name}, they differ most in {listed(notable[:3])}. Of {len(ranked)} "
-        f"characteristics, the standardised difference reaches {NOTABLE_DIFFERENCE} in {len(notable)}. "
-        "That is enough to matter when outcomes are compared."
+        f"{reading} Compared by {groups.name}, they differ most in {listed(notable[:3])}. The "
+        f"standardised difference is {NOTABLE_DIFFERENCE} or more in {len(notable)} of the {len(ranked)} "
+        "characteristics. Allow for these when you compare outcomes. In small groups, chance alone makes "
+        "such differences."
     )
 
 

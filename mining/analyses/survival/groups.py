@@ -1,5 +1,6 @@
 """Compares the groups before any adjustment: by their curves, or by their shares where there are no times."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,6 +75,13 @@ def compare(course: Course, groups: Column, fewest: int, has_early_marks: bool) 
     note = "With 95% intervals." + " Each share is rounded to what 5 patients make." * (fewest > 1)
     if test:
         note += f" Log-rank chi-square {test.statistic:,.2f} (df {len(names) - 1}), {p_phrase(test.p)}."
+    verdict = f" Log-rank {p_phrase(test.p)}." if test else ""
+    absent = (
+        " Some groups are withheld."
+        if any(n not in curves or not curves[n].days_to_draw() for n in names)
+        else ""
+    )
+    graph = replace(graph, note=f"{graph.note}{absent}{verdict}".strip())
     blocks = [*([graph] if graph.plot.series else []), Table(f"{title}, at set times", columns, rows, note)]
     sentences = [_follow_up(course, fewest), _at_a_time(course, groups, list(curves.values()), marks)]
     if test:

@@ -14,6 +14,7 @@ from core.statistics.regression import (
 )
 from mining.analyses.baseline.columns import Column
 from mining.analyses.baseline.search import listed
+from mining.analyses.baseline.table import published
 from mining.analyses.survival.course import Course
 
 FEWEST_EVENTS = 10
@@ -81,12 +82,12 @@ def fit(course: Course, columns: Sequence[Column], fewest: int, on_step: Callabl
     course, columns = course.among(is_in), [each.among(is_in) for each in columns]
     model.patients, model.events = len(course.rows), int(course.had_event.sum())
     if _rarer(course) < too_few:
-        model.reasons.append(_too_few_events(model, too_few, "any model", course))
+        model.reasons.append(_too_few_events(model, too_few, "any model", course, fewest))
         return model
     terms = [term for each in columns for term in _terms(course, each, model.reasons, fewest)]
     if _rarer(course) < EVENTS_PER_TERM * len(terms):
         model.reasons.append(
-            _too_few_events(model, EVENTS_PER_TERM * len(terms), f"{len(terms)} terms", course)
+            _too_few_events(model, EVENTS_PER_TERM * len(terms), f"{len(terms)} terms", course, fewest)
         )
     elif terms:
         model.terms = _estimated(course, terms, model.reasons, on_step)
@@ -104,13 +105,18 @@ def _rarer(course: Course) -> int:
     return min(events, len(course.rows) - events) if course.is_logistic else events
 
 
-def _too_few_events(model: Model, needed: int, what: str, course: Course) -> str:
+def _too_few_events(model: Model, needed: int, what: str, course: Course, fewest: int) -> str:
     both = " and as many patients without one" if course.is_logistic else ""
-    worst = max(model.blanks, key=model.blanks.__getitem__, default="")
+    reason = f"No model was fitted: there are too few events for {what}. That takes {needed} events{both}."
+    if model.lost_to_blanks < fewest:
+        return f"{reason} Adjust for fewer variables, or take more patients or a longer time."
+    lost, worst = (
+        published(model.lost_to_blanks, fewest).value,
+        max(model.blanks, key=model.blanks.__getitem__),
+    )
     return (
-        f"No model was fitted: there are too few events for {what}. That takes {needed} events{both}. Adjust "
-        "for fewer variables, or take more patients or a longer time."
-        + (f" Most patients are lost to blanks in {worst}." if worst else "")
+        f"{reason} Blanks left out {lost:,} of the patients, most often in {worst}. Leave that out, or take "
+        "more patients or a longer time."
     )
 
 
@@ -123,10 +129,11 @@ def _without_separated(
         is_separated = (patients > 0) & ((events == 0) | (course.is_logistic & (events == patients)))
         for position in np.flatnonzero(is_separated)[:1]:
             name = Term(column, list(column.levels)[position]).name
-            why = f"{'all' if events[position] else 'none'} of those patients had the event"
+            count = published(patients[position], fewest).shown(fewest)
+            why = f"{'all' if events[position] else 'none'} of those patients (n = {count}) had the event"
             reasons.append(
-                f"{name} has no ratio, because {why if patients[position] >= fewest else 'too few have it'}. "
-                f"They are left out of the model. To keep them, leave out {column.name}."
+                f"{name} has no ratio, because {why if count else 'too few patients have it'}. They are left "
+                f"out of the model. To keep them, leave out {column.name}."
             )
             return _without_separated(course, columns, is_in & (column.values != position), reasons, fewest)
     return is_in
