@@ -150,8 +150,10 @@ class Plot:
         """In pixels."""
         if self.fixed_height:
             return self.fixed_height
+        if self.shows_values:  # A row has room for the longest label, wrapped, and for its value.
+            return 100 + len(self.labels) * (24 + 15 * math.ceil(max(map(len, self.labels)) / 23))
         if self.is_sideways:
-            return 100 + len(self.labels) * (46 if self.shows_values else 24 + 6 * len(self.series))
+            return 100 + len(self.labels) * (24 + 6 * len(self.series))
         return (400 if self.has_strip or self.counts else 340) + COUNTS_HEIGHT * len(self.counts)
 
     @property

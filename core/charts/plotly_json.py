@@ -114,14 +114,6 @@ def _shape(plot: Plot, series: Series) -> Json:
             "shape": "hv" if series.shape == "steps" else "linear",
         },
     }
-    if plot.shows_values:  # Above its point, since a phone has no room for a column beside the plot.
-        values = [_plain(cell_text(value)) for value in series.values]
-        return shape | {
-            "mode": "markers+text",
-            "text": values,
-            "textposition": "top center",
-            "cliponaxis": False,
-        }
     if series.shape != "points" or not series.captions:
         return shape
     sides = ["middle left" if plot.is_in_right_half(x) else "middle right" for x in series.places]
@@ -197,6 +189,9 @@ def _layout(plot: Plot) -> Json:
     if ticks := plot.x_ticks(most=7):
         width = 26 if plot.is_sideways else 11
         texts = [_plain(textwrap.fill(text, width, break_long_words=False)) for text in ticks.values()]
+        if plot.shows_values:  # Under its label, since a phone has no room for a column beside the plot.
+            values = [_plain(cell_text(value)) for value in plot.series[0].values]
+            texts = [f"{text}<br><b>{value}</b>" for text, value in zip(texts, values, strict=True)]
         places |= _LABELLED | {"tickvals": list(ticks), "ticktext": texts}
     if plot.labels:
         places["range"] = sorted([-0.6, len(plot.labels) - 0.4], reverse=plot.is_sideways)
