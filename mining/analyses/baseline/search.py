@@ -34,7 +34,7 @@ def search(study: Study) -> Result:
     keys = settings["variables"] or [
         key for key in USUAL_ROWS if key in ("age", "sex", "attack_type", *study.catalogue)
     ]
-    columns, groups, left_out = read_columns(study.snapshot, study.scope, keys), None, {}
+    columns, groups, left_out = read_columns(study.snapshot, study.scope, keys), None, dict[str, Measure]()
     if not len(columns[0].values):
         raise UserError("No patient matches this cohort.")
     if settings["by"]:

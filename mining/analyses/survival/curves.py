@@ -92,7 +92,7 @@ class Curve:
         fixed_days: Sequence[int] | None,
     ) -> None:
         """`fixed_days` are those that may leave the hospital, best first. Inside it, None."""
-        self.name, self.size, self.start = name, len(days), Estimate(*[100.0 * is_survival] * 3)
+        self.name, self.size, self.start = name, len(days), Estimate.of([is_survival] * 3, 100)
         self._days, self._event_days = np.sort(days), np.sort(days[ends == EVENT])
         self.events, self.died_first = len(self._event_days), int((ends == COMPETING).sum())
         self._steps, self._estimates = (survival_by_day if is_survival else incidence_by_day)(days, ends)
@@ -127,7 +127,7 @@ class Curve:
         passed = np.searchsorted(self._steps, day, "right")
         found = Estimate.of(self._estimates[passed - 1] if passed else Estimate(self.start.value / 100), 100)
         grain = 1e-4 if self.safe_days is None else 100 * ROUND_TO / rounded(self.size)
-        ways = (round, math.floor, math.ceil)
+        ways: Any = (round, math.floor, math.ceil)
         return Estimate(*(n and round(way(n / grain) * grain, 4) for way, n in zip(ways, found, strict=True)))
 
     @property

@@ -184,7 +184,7 @@ def _estimated(
         assert course.days is not None
         fitted = cox_regression(course.days, course.had_event, design, on_step)
     except NoFit as failure:
-        culprit = terms[failure.column].column.name if failure.column in range(len(terms)) else ""
+        culprit = next((term.column.name for n, term in enumerate(terms) if n == failure.column), "")
         reasons.append(
             f"No model was fitted: it did not converge, because {culprit or 'some variable'}, alone or with "
             "the others, separates those who had the event from the rest. "
