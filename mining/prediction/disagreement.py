@@ -28,7 +28,7 @@ def explain_gap(
     low, high = sorted([risk, score.risk])
     if high - low < (SMALLEST_GAP if high >= WIDE_RATIO * low else ALWAYS_WIDE_GAP):
         return ""
-    said = [f"The model gives {as_percent(risk)}, where {score.name} gives {as_percent(score.risk)}."]
+    said = [f"The model gives {as_percent(risk)}, against {as_percent(score.risk)} by {score.name}."]
     alone = float(scorecard.risk(row[[key for key in row if key in score.variables | {HOSPITAL}]])[0])
     side = 1 if risk > score.risk else -1
     extra = [one for one in contributions if one.key not in score.variables and side * one.points > 0]
@@ -40,8 +40,5 @@ def explain_gap(
         )
     if score.stage == BEFORE and side < 0:
         said.append("The score also counts strokes and other events, and the model heart attacks alone.")
-    said.append(
-        "Any other difference comes from the patients that each learnt from, "
-        f"who for the score were in studies published by {score.year}."
-    )
+    said.append("Any other difference comes from the different patients that each learnt from.")
     return " ".join(said)

@@ -47,13 +47,18 @@ def reasons_outside(model: RiskModel, visits: IndexVisits, *, as_of_now: bool) -
     for reason, applies in _obstacles(model, visits, until):
         reasons[(reasons == "") & np.asarray(applies)] = reason
     if as_of_now:
-        reasons[_has_passed(model, visits.rows)] = (
-            "The time after the heart attack that the model covers has passed."
-        )
-        reasons[visits.rows["is_dead"]] = DIED
+        reasons = np.where((over := reasons_over(model, visits.rows)) == "", reasons, over)
     if (reasons == "").any():
         for reason, applies in _blanks(model, visits):
             reasons[(reasons == "") & applies] = reason
+    return reasons
+
+
+def reasons_over(model: RiskModel, rows: pd.DataFrame) -> np.ndarray:
+    """For each of `scoring_rows`, why its risk is a thing of the past, or "". It reads no findings."""
+    reasons = np.full(len(rows), "", dtype=object)
+    reasons[_has_passed(model, rows)] = "The time after the heart attack that the model covers has passed."
+    reasons[rows["is_dead"]] = DIED
     return reasons
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mining.models import RiskModel
-from mining.prediction.eligibility import DIED, no_visit_reason, reasons_outside, weighed_keys
+from mining.prediction.eligibility import DIED, no_visit_reason, reasons_outside, reasons_over, weighed_keys
 from mining.prediction.features import IndexVisits, scoring_rows
 from mining.prediction.stages import OF_A_STAY, days_until_stale, stage_of
 from patients.warehouse.snapshot import Snapshot
@@ -27,16 +27,18 @@ def risks_or_reasons(
     moment, such as a discharge or a death, is no reason.
     """
     rows = scoring_rows(snapshot, model.outcome.index, latest_only=True)
-    figures, reasons = np.full((len(rows), 3), np.nan), np.full(len(rows), "", dtype=object)
-    for start in range(0, len(rows), PATIENTS_AT_ONCE):
-        progress(start / len(rows))
-        part = slice(start, start + PATIENTS_AT_ONCE)
-        visits = IndexVisits(snapshot, rows[part])
+    figures = np.full((len(rows), 3), np.nan)
+    reasons = reasons_over(model, rows) if as_of_now else np.full(len(rows), "", dtype=object)
+    remaining = np.flatnonzero(reasons == "")
+    for start in range(0, len(remaining), PATIENTS_AT_ONCE):
+        progress(start / len(remaining))
+        part = remaining[start : start + PATIENTS_AT_ONCE]
+        visits = IndexVisits(snapshot, rows.iloc[part])
         reasons[part] = reasons_outside(model, visits, as_of_now=as_of_now)
         if (inside := reasons[part] == "").any():
             features = visits.features[inside]
             risks, limits = model.scorecard.risk(features), model.scorecard.interval(features)
-            figures[part][inside] = np.column_stack([risks, limits])
+            figures[part[inside]] = np.column_stack([risks, limits])
     rows = rows.assign(risk=figures[:, 0], low=figures[:, 1], high=figures[:, 2], reason=reasons)
     everybody = snapshot.frame(
         "SELECT patient, if(is_dead AND $now, $died, $absent) AS absence FROM patients ORDER BY patient",
