@@ -10,7 +10,7 @@ from hospitals.gate import Gate
 from mining.prediction.assessment import Assessment, assess
 from mining.prediction.published_scores import VARIABLE_OF, ScoreResult
 from mining.prediction.stages import BEFORE, risk_of
-from mining.prediction.wording import as_frequency, value_of
+from mining.prediction.wording import INTENDED_USE, as_frequency, value_of
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.catalogue.grades import GRADES
 from patients.models import Variable
@@ -54,7 +54,7 @@ FACTORS = {
     "ldl": Factor("Harmful (LDL) cholesterol of {}", _CHOLESTEROL),
     "total_cholesterol": Factor("Cholesterol of {}", _CHOLESTEROL),
     "high_cholesterol": Factor("A history of high cholesterol", _CHOLESTEROL),
-    "hdl": Factor("Little protective (HDL) cholesterol", _ACTIVITY),
+    "hdl": Factor("Little protective (HDL) cholesterol"),
     "triglycerides": Factor("High levels of fat in the blood", _CHOLESTEROL),
     "diabetes": Factor("Diabetes", _SUGAR),
     "hba1c": Factor("High blood sugar over the past months", _SUGAR),
@@ -116,7 +116,7 @@ def handout_for(gate: Gate, patient_id: int) -> Handout:
         )
     else:
         raise UserError("This patient has no risk to put in a handout. Their page says what is missing.")
-    factors = _abnormal(assessment, raising, values, current_catalogue(patient.hospital_id))
+    factors = _abnormal(assessment, ["smoking", *raising], values, current_catalogue(patient.hospital_id))
     advice = [factor.advice for factor in factors if factor.advice]
     advice += [ALWAYS] if assessment.stage == BEFORE else [AFTER_AN_ATTACK, ALWAYS]
     count = as_frequency(risk)
@@ -130,11 +130,11 @@ def handout_for(gate: Gate, patient_id: int) -> Handout:
         patient.name,
         patient.hospital.name,
         round(100 * risk),
-        f"{'About ' + count if count[0].isdigit() else count.capitalize()} people like you {event}.",
-        "The others do not. Nobody can tell which group you are in. It is an estimate, not a diagnosis.",
+        f"{'About ' + count if count[0].isdigit() else count.capitalize()} people like you will {event}.",
+        "The others will not. Nobody can tell which group you are in. It is an estimate, not a diagnosis.",
         [*(["Your age"] if "age" in raising else []), *(factor.words for factor in factors)],
         list(dict.fromkeys(advice)),
-        source,
+        f"{source} {INTENDED_USE}",
     )
 
 
@@ -155,7 +155,9 @@ def _as_recorded(score: ScoreResult) -> dict[str, Any]:
 def _abnormal(
     assessment: Assessment, keys: list[str], values: dict[str, Any], catalogue: Catalogue
 ) -> list[Factor]:
-    patient, found = assessment.patient, []
+    """One finding for each piece of advice, so that a pressure and its history are not both listed."""
+    patient = assessment.patient
+    found: dict[str, Factor] = {}
     for key in (key for key in keys if key in FACTORS and key in values):
         variable, level = catalogue[key], values[key]
         if variable.kind == Variable.Kind.NUMBER:
@@ -166,5 +168,5 @@ def _abnormal(
         if variable.distance(level):
             words, advice = FACTORS[key]
             amount = value_of(key, values[key], catalogue, patient.hospital.usual_units)
-            found.append(Factor(words.format(amount), advice))
-    return found[:MOST_FACTORS]
+            found.setdefault(advice or key, Factor(words.format(amount), advice))
+    return list(found.values())[:MOST_FACTORS]

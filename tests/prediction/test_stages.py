@@ -277,7 +277,8 @@ def test_the_handout_is_one_page_of_lay_words(cast, client_of):
     (sheet,) = PdfReader(io.BytesIO(client.get(f"/api/v1/risks/{patient.pk}/handout/").content)).pages
     for text in (client.get(address).text, " ".join(sheet.extract_text().split())):
         assert (
-            f"About {100 * risk:.0f} of 100 people like you have a heart attack in the next 10 years" in text
+            f"About {100 * risk:.0f} of 100 people like you will have a heart attack in the next 10 years"
+            in text
         )
         assert "Blood pressure of 160 mmHg" in text
         assert "stop smoking" in text
