@@ -9,8 +9,13 @@ from mining.algorithms.evaluation import Predictions
 
 WINDOW_MONTHS = 24
 # What happens to the true log-odds: a shift, and a factor on their distance from the mean.
-CHANGES = {"no change": (0, 1), "odds × 1.5": (np.log(1.5), 1), "odds × 2": (np.log(2), 1)}
-CHANGES |= {"odds × 0.5": (np.log(0.5), 1), "slope 0.5": (0, 0.5)}
+CHANGES = {
+    "no change": (0, 1),
+    "odds × 2": (np.log(2), 1),
+    "odds × 0.5": (np.log(0.5), 1),
+    "slope 0.5": (0, 0.5),
+}
+HOSPITALS = [(25, 0), (25, WINDOW_MONTHS), (100, 0), (100, WINDOW_MONTHS)]
 
 
 def alarms_in_a_year(patients_a_month, shift, factor, random, months_before=WINDOW_MONTHS, lost=0.0):
@@ -27,18 +32,18 @@ def alarms_in_a_year(patients_a_month, shift, factor, random, months_before=WIND
 
 
 def drift(bench: Bench) -> Table:
-    runs, random = 50 if bench.quick else 200, np.random.default_rng(bench.seed)
+    runs = 20 if bench.quick else 100
     table = Table(
         "Prediction: the watch for drift",
-        ["new patients a month", "model in use for", *CHANGES],
+        ["new patients a month", "months in use before", *CHANGES],
         f"The share of {runs} simulated years in which any of twelve monthly checks gave an alarm. "
         "The change begins with the year. The event rate is 7%, and a fifth of survivors are lost.",
     )
-    for patients in (25, 200):
-        for months, label in ((0, "0 months"), (WINDOW_MONTHS, "2 years")):
-            shares = (
-                np.mean([alarms_in_a_year(patients, *change, random, months, 0.2) for _ in range(runs)])
-                for change in CHANGES.values()
-            )
-            table.add(patients, label, *(f"{share:.1%}" for share in shares))
+    for patients, months in HOSPITALS:
+        random = np.random.default_rng([bench.seed, patients, months])
+        shares = (
+            np.mean([alarms_in_a_year(patients, *change, random, months, 0.2) for _ in range(runs)])
+            for change in CHANGES.values()
+        )
+        table.add(patients, months, *(f"{share:.0%}" for share in shares))
     return table

@@ -57,14 +57,17 @@ def search(study: Study) -> Result:
     outside = study.snapshot.value("SELECT count(*) FROM patients") - risks.members
     left_out = ({"were outside the model's cohort": outside} if outside > 0 else {}) | risks.labels.left_out
     card = card_for(gate, model)
-    blocks = [
+    headline = {
+        heading: Measure(replace(cell.value, low=None, high=None), patients)
+        for heading, cell in zip(_headings(), _cells(overall), strict=True)
+    }
+    calibration, *curves = (_graph(one, fewer) for one in risk_charts(figures, f"{patients:,} patients."))
+    blocks: list[Text | Figures | Graph | Table] = [
         Text(_verdict(overall, card["overall"]), fewer),
-        Figures(
-            {"Patients": patients, "Had the event": events}
-            | dict(zip(_headings(), _cells(overall), strict=True))
-        ),
-        *(_graph(chart, fewer) for chart in risk_charts(figures, f"{patients:,} patients.")),
+        Figures({"Patients": patients, "Had the event": events} | headline),
+        calibration,
         _groups(risks, figures, scope),
+        *curves,
     ]
     summary = {
         "model": model.pk,
@@ -179,8 +182,13 @@ def recalibrated(run: Run, source: RiskModel, scope: Scope, asked: Cohort) -> Ri
     card["predictors"] = describe_predictors(classifier.scorecard_, risks.features)
     card["factor"] = round(classifier.factor_, 2)
     used = set(risks.labels.rows["hospital"])
+    # It goes on to score later patients, so its title names no years.
+    whom, before = (
+        replace(one, hospitals=(), date_from=None, date_to=None) for one in (risks.cohort, source.cohort)
+    )
+    keeps_title = source.starter and whom == before
     return RiskModel(
-        title=title_of(source.outcome, risks.cohort, catalogue_for(scope))[:300],
+        title=source.title if keeps_title else title_of(source.outcome, whom, catalogue_for(scope))[:300],
         recalibrated_from=source,
         hospital=scope.hospital,
         verified_only=scope.verified_only,

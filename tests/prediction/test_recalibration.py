@@ -116,6 +116,7 @@ def test_a_model_drifts_is_tested_and_is_recalibrated(cast, client_of, settings)
     client.post(f"/models/{model.pk}/recalibrate/", {"date_from": "2006-01-01"})
     execute(Job.objects.get(kind="recalibrate_model").pk)
     new = RiskModel.objects.get(recalibrated_from=model)
+    assert new.title == model.title
     assert new.card["overall"]["observed_over_expected"]["value"] == pytest.approx(1, abs=0.05)
     assert RiskModel.objects.in_use_at(cast.hospital) == [model]
     assert f"model {model.pk}</a>" in client.get(new.get_absolute_url()).text
@@ -129,7 +130,7 @@ def test_a_model_drifts_is_tested_and_is_recalibrated(cast, client_of, settings)
     shared = add_model(cohort_data={"date_to": "2004-12-31"})
     pooled = validate(Gate(cast.site_admin), None, model=shared.pk)
     assert pooled.summary["overlap"] is None
-    hidden = {row[0] for row in pooled.blocks[-1]["rows"] if row[1] == "hidden"}
+    hidden = {row[0] for row in pooled.blocks[3]["rows"] if row[1] == "hidden"}
     assert hidden == {
         "New to the model",
         "In its training cohort",

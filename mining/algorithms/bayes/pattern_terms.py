@@ -94,7 +94,7 @@ def _learn_pattern(parts: list[Finding], excess: float, frame: pd.DataFrame, sam
         return None
     sign = 1 if excess * (one.term.ratios[1] - one.term.ratios[0]) > 0 else -1
     ratios = [sign * ratio for ratio in one.term.ratios]
-    term = PatternTerm(**vars(one.term) | {"ratios": ratios, "reach": sorted(ratios)}, findings=parts)
+    term = PatternTerm(**vars(replace(one.term, ratios=ratios, reach=sorted(ratios))), findings=parts)
     return replace(one, term=term, cross_fitted=sign * one.cross_fitted)
 
 

@@ -20,6 +20,7 @@ PULL_TO_ONE = (
 class Recalibrated(FrameClassifier):
     """The same findings, ratios and order of patients, at the level of risk of other patients.
 
+    >>> import pandas as pd
     >>> from mining.algorithms.bayes import NaiveBayes
     >>> rows = pd.DataFrame({"smoker": ["no", "yes"] * 500})
     >>> model = NaiveBayes().fit(rows, np.isin(np.arange(1000) % 20, [0, 1, 3]))
