@@ -14,16 +14,16 @@ from mining.algorithms.bayes.columns import column_of
 from mining.models import RiskModel
 from mining.prediction.explanation import keys_of
 from mining.prediction.features import IndexVisits
-from mining.prediction.stages import ARRIVAL, DISCHARGED
+from mining.prediction.stages import ARRIVAL, AT_AN_ATTACK, DISCHARGED
 from patients.warehouse.inputs import is_at_chosen_event
-from patients.warehouse.outcomes import AT_DISCHARGE, AT_FIRST_ATTACK, EVENTS, FIRST_ATTACK, YEAR_ON
+from patients.warehouse.outcomes import AT_DISCHARGE, EVENTS, FIRST_ATTACK, YEAR_ON
 
 SEXES = {"female": "women", "male": "men"}
 AGE_STEP = 5
 ARRIVAL_DAYS = 31  # A risk over no longer than this is of the stay, and is over at discharge.
 DIED = "The patient has died."
 _NO_MOMENT = {
-    AT_FIRST_ATTACK: "The model is for patients with a heart attack on record.",
+    **dict.fromkeys(AT_AN_ATTACK, "The model is for patients with a heart attack on record."),
     AT_DISCHARGE: "The model is for patients who were discharged, and not transferred, after a heart attack.",
     YEAR_ON: "The model is for patients whose last heart attack is over a year behind them.",
 }
@@ -77,7 +77,7 @@ def _has_passed(model: RiskModel, rows: pd.DataFrame) -> np.ndarray:
     outcome = model.outcome
     if outcome.index == AT_DISCHARGE:
         return (rows["stage"] != DISCHARGED).to_numpy()
-    if outcome.index != AT_FIRST_ATTACK:
+    if outcome.index not in AT_AN_ATTACK:
         return np.zeros(len(rows), bool)
     if outcome.horizon_days <= ARRIVAL_DAYS:
         return (rows["stage"] != ARRIVAL).to_numpy()

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from mining.algorithms.bayes.columns import HOSPITAL, column_of
-from mining.prediction.stages import ARRIVAL, BEFORE, DISCHARGED, LONG_TERM
+from mining.prediction.stages import ARRIVAL, AT_AN_ATTACK, BEFORE, DISCHARGED, LONG_TERM
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.warehouse.inputs import features_at
-from patients.warehouse.outcomes import AT_DISCHARGE, AT_FIRST_ATTACK, YEAR_ON
+from patients.warehouse.outcomes import AT_DISCHARGE, YEAR_ON
 from patients.warehouse.snapshot import Snapshot
 from patients.warehouse.stays import STATED_ATTACKS, STAYS, YEAR_DAYS, age_on
 
@@ -44,9 +44,10 @@ _VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is
         day IS NOT DISTINCT FROM max(day) OVER (PARTITION BY patient) AS is_latest
     FROM visits JOIN patients p USING (patient)"""
 _WHO = "patient, hospital, sex, is_dead, stage, true AS is_latest"
+_ARRIVALS = f"""SELECT {_WHO}, age, arrival_day AS index_day, last_day - arrival_day AS followed_for
+    FROM ({STAGED_PATIENTS}) WHERE has_attack"""
 _MOMENTS = {
-    AT_FIRST_ATTACK: f"""SELECT {_WHO}, age, arrival_day AS index_day, last_day - arrival_day AS followed_for
-        FROM ({STAGED_PATIENTS}) WHERE has_attack""",
+    **dict.fromkeys(AT_AN_ATTACK, _ARRIVALS),
     AT_DISCHARGE: f"""SELECT {_WHO}, age, left_on AS index_day, arrival_day FROM ({STAGED_PATIENTS})
         WHERE has_attack AND may_go_home AND stage != '{ARRIVAL}'""",
     YEAR_ON: f"""SELECT {_WHO}, greatest(seen_on, left_on + {YEAR_DAYS}) AS index_day,

@@ -27,8 +27,9 @@ STAGES = {
 }
 OF_A_STAY = (ARRIVAL, DISCHARGED)
 STALE_AFTER_DAYS, SHORTEST_WINDOW_DAYS = 1095, 30
+AT_AN_ATTACK = (AT_FIRST_ATTACK, "attack")
 _STAGE_OF_INDEX = {
-    **dict.fromkeys((AT_FIRST_ATTACK, "attack", "admission"), ARRIVAL),
+    **dict.fromkeys((*AT_AN_ATTACK, "admission"), ARRIVAL),
     AT_DISCHARGE: DISCHARGED,
     YEAR_ON: LONG_TERM,
 }

@@ -85,6 +85,12 @@ def test_a_patient_is_at_one_stage_and_only_its_models_answer(db):
             found = risks_or_reasons(model_of(key), snapshot)
             assert found["risk"].notna().tolist() == [*(stage == risk.stage for stage, _ in lives), False]
             assert (found["risk"].isna() == (found["reason"] != "")).all()
+        of_every_attack = add_model(
+            outcome_data=Outcome("death", "attack", 0.082).to_json(),
+            cohort_data=Cohort(index_event="every_attack").to_json(),
+        )
+        found = risks_or_reasons(of_every_attack, snapshot)
+        assert found["risk"].notna().tolist() == [stage == "arrival" for stage in stages]
         looking_back = risks_or_reasons(model_of("death_in_hospital"), snapshot, as_of_now=False)
     assert looking_back["risk"].notna().tolist() == [False, *[True] * 7, False, True]
 
