@@ -23,6 +23,7 @@ from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
 from patients.api.feeds import FeedViewSet
+from patients.api.notes import NoteViewSet
 from patients.api.patients import PatientViewSet
 from patients.api.today import TodayViewSet
 from patients.api.verification import SubmissionViewSet
@@ -50,6 +51,7 @@ router.register("patients", PatientViewSet, basename="patient")
 router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename="visit")
 router.register(f"patients/(?P<patient_id>{ID})/admissions", AdmissionViewSet, basename="admission")
 router.register(f"patients/(?P<patient_id>{ID})/observations", ObservationViewSet, basename="observation")
+router.register(f"patients/(?P<patient_id>{ID})/notes", NoteViewSet, basename="note")
 router.register("variables", VariableViewSet, basename="variable")
 router.register("own-variables", OwnVariableViewSet, basename="own-variable")
 router.register("forms", FormLayoutViewSet, basename="form-layout")

@@ -14,6 +14,7 @@ from patients.notes.tokens import Phrases, Text
 from patients.notes.vocabulary import NUMBER, TERM, TIME, Mention, data, phrases_of
 
 _LONGEST_LIST, _LONGEST_ITEM, _LONGEST_HEADING = 30, 4, 5
+_LONGEST_ENTRY = 9  # Words in a line of a list.
 _FILLERS = ("his", "her", "the", "their", "taking", "a", "an", "any", ":", "both", "all", "coronary")
 _BULLETS = ("-", "*", "#", "–", "\n")
 _REPLIES = dict.fromkeys(("no", "none", "nil", "n", "never", "denied", "denies", "absent"), "negated")
@@ -62,20 +63,23 @@ def mark(text: Text, mentions: Sequence[Mention]) -> None:
     by_sentence: dict[int, list[Mention]] = {}
     for mention in mentions:
         by_sentence.setdefault(text.sentence_of(mention.first)[0], []).append(mention)
-    section = _Section(text)
+    section, in_fluids = _Section(text), data("phrases")["also_in_other_fluids"]
     for first, last in pairwise(text.sentence_starts):
         body = section.enter(first, last)
-        if first in by_sentence or last in by_sentence or section.marks:
+        may_carry = any(each.finding.variable in in_fluids for each in by_sentence.get(last, ()))
+        if first in by_sentence or may_carry or section.marks:
             cues = [_Placed(*found) for found in _cues().longest(text.words, fences, range(body, last))]
             items: list[_Placed | Mention] = [*cues, *by_sentence.get(first, [])]
             _Sentence(text, last, section, fences).mark(sorted(items, key=attrgetter("first")))
+        else:
+            section.carried = frozenset()
 
 
 class _Section:
     """A heading alone on its line holds to the next heading or blank line, and any other for its own line."""
 
     def __init__(self, text: Text) -> None:
-        self._text, self._is_inline, self._has_content = text, False, False
+        self._text, self._is_inline, self._has_content, self._has_prose = text, False, False, False
         self.marks: frozenset[str] = frozenset()
         self.carried: frozenset[str] = frozenset()  # From the sentence before.
 
@@ -85,7 +89,13 @@ class _Section:
         is_new_line = text.word(first - 1) == "\n"
         is_blank = is_new_line and text.words[first] == "\n"
         is_listed = text.words[first] in _BULLETS or text.words[first].isdigit()
-        if (is_new_line and self._is_inline and not is_listed) or (is_blank and self._has_content):
+        # A PDF has no blank lines, so a full sentence also ends a list.
+        is_prose = text.words[last - 1] == "." and last - first > _LONGEST_ENTRY and not is_listed
+        is_past_list = is_prose and self._has_content and not self._has_prose
+        self._has_prose = self._has_prose or is_prose
+        if (is_new_line and (is_past_list or (self._is_inline and not is_listed))) or (
+            is_blank and self._has_content
+        ):
             self.marks = frozenset()
         while first < last - 1 and text.words[first] in _BULLETS:
             first += 1
@@ -94,6 +104,7 @@ class _Section:
         is_alone = text.word(end + (text.word(end) == ":")) == "\n"
         if found and (is_alone or text.word(end) in (":", "-", "–")):
             self.marks, self._is_inline, self._has_content = marks[0], not is_alone, not is_alone
+            self._has_prose = False
             return end + 1
         is_titled = is_alone and text.word(end) == ":" and 0 < end - first <= _LONGEST_HEADING
         if is_new_line and is_titled:
@@ -117,6 +128,8 @@ class _Sentence:
                 self._mention(item)
             elif item.first >= self._inside:
                 self._cue(item)
+                if carried and any(cue.name == "blood" for cue in item.cues):
+                    carried = frozenset()
             else:
                 continue
             self._seen.append(item)
@@ -143,22 +156,30 @@ class _Sentence:
             self._inside = following
 
     def _cue(self, placed: _Placed) -> None:
+        if self._active or self._section.marks:
+            self._end_cues(placed)
+        for cue in placed.cues:
+            is_before_name = cue.ahead and self._is_before_name(placed.last)
+            has_looked_back = cue.back and not is_before_name and self._look_back(cue, placed.first)
+            if cue.ahead and not has_looked_back:
+                self._active[cue] = placed.last
+
+    def _end_cues(self, placed: _Placed) -> None:
         names = {cue.name for cue in placed.cues}
-        if "comma" in names and self._active and not self._is_in_list(placed.last):
+        if (
+            "comma" in names
+            and any("end_of_list" in cue.ends for cue in self._active)
+            and not self._is_in_list(placed.last)
+        ):
             names.add("end_of_list")
         if "present" in names:
             self._section.marks -= {"history", "family"}
         if "blood" in names:
             self._section.marks -= {"specimen"}
         for cue, since in list(self._active.items()):
-            if cue.ends & names and (since < placed.first or names & {"comma", "witness"}):
+            if cue.ends & names and (since < placed.first or names & {"comma", "witness", "present"}):
                 del self._active[cue]
             elif cue.ends & names:  # "Did not have": the verb belongs to the cue.
-                self._active[cue] = placed.last
-        for cue in placed.cues:
-            is_before_name = cue.ahead and self._is_before_name(placed.last)
-            has_looked_back = cue.back and not is_before_name and self._look_back(cue, placed.first)
-            if cue.ahead and not has_looked_back:
                 self._active[cue] = placed.last
 
     def _look_back(self, cue: Cue, first: int) -> bool:

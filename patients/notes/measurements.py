@@ -1,6 +1,6 @@
 """Finds the value that belongs to a measurement's name, past reference ranges, doses and other numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 
 from patients.notes.findings import Finding
@@ -8,8 +8,8 @@ from patients.notes.quantities import Quantity, folded, quantity_at, unit_from
 from patients.notes.tokens import Text
 from patients.notes.vocabulary import BLOOD_PRESSURE, NUMBER, Mention, Vocabulary, data
 
-# How many words may stand between a name and its value, in a bracket, and in a list of names or values.
-_FURTHEST, _LONGEST_BRACKET, _LONGEST_LIST = 14, 24, 40
+# How many words may stand between a name and its value, and in a list of names or values.
+_FURTHEST, _LONGEST_LIST = 14, 40
 _MOST_IN_SERIES = 12
 _DASHES = ("-", "–", "—", "~")
 _SEPARATORS = (",", "and", "/", ";")
@@ -42,12 +42,12 @@ class Measurements:
         for _ in range(_FURTHEST):
             word = text.word(at)
             if word[:1].isdigit():
-                if (past := self._past_range(at)) is None or key in _words("given_as_range"):
+                if (upper := self._end_of_range(at)) is None or key in _words("given_as_range"):
                     break
-                at = past
-            elif word in ("(", "[") and (closed := self._past_bracket(at)) and not self._holds_value(key, at):
+                at = upper.last
+            elif word in ("(", "[") and (closed := text.past_bracket(at)) and not self._holds_value(key, at):
                 unit, at = unit or self._unit_in_bracket(at, closed), closed
-            elif word == "," and text.word(at + 1)[:1].isdigit():
+            elif self._is_harmless(at, last):
                 at += 1
             elif word in _words("never_between") or not word or at in self._name_starts:
                 return []
@@ -58,8 +58,13 @@ class Measurements:
                 )
                 at += 1
         quantity = quantity_at(text, at)
-        if quantity is None or not (is_plain or text.word(at - 1) in _words("last_links")):
+        is_change = "by" in text.words[max(at - 2, last) : at]
+        if quantity is None or is_change or not (is_plain or text.word(at - 1) in _words("last_links")):
             return []
+        is_glued = (
+            at == last and text.starts[at] == text.ends[at - 1] and text.words[at - 1].isalpha()
+        )  # "K2"
+        is_plain = is_plain and not is_glued and text.word(at - 1) != "on"
         if unit and not quantity.unit:
             quantity = quantity._replace(unit=unit, folded=folded(unit))
         found = self._mentions(key, quantity, first, is_bare_allowed=is_plain)
@@ -70,6 +75,8 @@ class Measurements:
 
     def before_name(self, key: str, first: int, last: int) -> list[Mention]:
         """Reads "172 cm tall". The name may be the unit itself, as in "88 bpm"."""
+        if self._text.words[first] == "kg" and "cm" not in self._text.words[max(first - 5, 0) : last + 3]:
+            return []  # With no height beside it, it may as well be a weight lost.
         for at in range(first - 1, max(first - 5, -1), -1):
             is_inches = self._text.word(at - 1) in ("ft", "feet", "foot", "'", "’")
             if not is_inches and (quantity := quantity_at(self._text, at)):
@@ -96,9 +103,7 @@ class Measurements:
                 return []  # A date.
         elif key == BLOOD_PRESSURE:
             parts = [("sbp", quantity)] if quantity.unit and text.word(quantity.last) != "diastolic" else []
-        upper = (
-            quantity_at(text, at + 2) if key in _words("given_as_range") and self._past_range(at) else None
-        )
+        upper = self._end_of_range(at) if key in _words("given_as_range") else None
         if upper:
             parts = [(key, upper._replace(value=quantity.value, first=at))]
         found = [self._mention(*part, first, is_bare_allowed) for part in parts]
@@ -118,14 +123,18 @@ class Measurements:
             key = other
         if (scale := self._scales.get(key)) is None:
             return None
-        if spelled in _words("flags_or_words") and spelled not in scale.spelling:
+        if unit.lower() in _words("flags_or_words") and spelled not in scale.spelling:
             unit, last = "", at + 1
         if not unit:
             unit, last = self._own_unit(key, last)
             spelled = folded(unit)
         units: tuple[str, ...] = ()
         if not unit:
-            units = scale.likely_units(value)
+            closed = text.past_bracket(last) if text.word(last) == "(" else None
+            of_range = scale.spelling.get(folded(self._unit_in_bracket(last, closed))) if closed else None
+            units = (
+                (of_range,) if of_range and scale.is_possible(value, of_range) else scale.likely_units(value)
+            )
             if not (units and is_bare_allowed) or (at not in self._listed and self._is_something_else(last)):
                 return None
         elif spelled in scale.spelling:
@@ -137,7 +146,7 @@ class Measurements:
         ):
             return None
         finding = Finding(key, text.starts[first], text.ends[last - 1], value=value, unit=unit, units=units)
-        sign = text.word(at - 1)
+        sign = "" if text.word(at - 2).isdigit() and text.word(at - 1) == "over" else text.word(at - 1)
         finding.comparator = _COMPARATORS.get(text.word(at - 2) if sign in ("=", "than") else sign, "")
         finding.comparator += "=" if finding.comparator and sign == "=" else ""
         return Mention(first, last, NUMBER, finding)
@@ -168,10 +177,12 @@ class Measurements:
             at, is_next = previous.last, False
             for _ in range(_FURTHEST):
                 word = text.word(at)
-                if word == "(" and (closed := self._past_bracket(at)):
+                if word == "(" and (closed := text.past_bracket(at)):
                     at = closed
                 elif text.word(at + 1) == ":" and word.isdigit():
                     at += 3
+                elif word == "at" and len(text.word(at + 1)) == 4 and text.word(at + 2) in ("and", ",", ";"):
+                    at += 2
                 elif word in _words("series_links") and at not in self._name_starts:
                     is_next = is_next or word in _words("series_verbs") or (is_from and word == "to")
                     at += 1
@@ -214,7 +225,7 @@ class Measurements:
             is_plural = (
                 is_plural or word in ("were", "are") or (word in ("of", "was") and "and" in separators)
             )
-            at = (word == "(" and self._past_bracket(at)) or at + 1
+            at = (word == "(" and text.past_bracket(at)) or at + 1
         is_slashed = separators == {"/"}
         is_last = not later and "and" in text.words[max(first - 3, 0) : first]
         if not (is_slashed or "and" in separators or is_last):
@@ -242,24 +253,28 @@ class Measurements:
             at = quantity.last
             if not is_slashed and text.word(at) == "/" and (lower := quantity_at(text, at + 1)):
                 at = lower.last
-            end = at = (text.word(at) == "(" and self._past_bracket(at)) or at
+            end = at = (text.word(at) == "(" and text.past_bracket(at)) or at
             while text.word(at) in _SEPARATORS and at < end + 2 and (text.word(at) == "/") == is_slashed:
                 at += 1
             if at == end:
                 break
         return values, end
 
-    def _past_range(self, at: int) -> int | None:
-        """The word after "135-145 mmol/L", if a range starts here."""
+    def _end_of_range(self, at: int) -> Quantity | None:
+        """The "145 mmol/L" of "135-145 mmol/L", if a range starts here."""
         text = self._text
-        if text.word(at + 1) not in (*_DASHES, "to") or text.word(at - 1) == "from":
+        dash = at + 1 + (text.word(at + 1) == "%")
+        if text.word(dash) not in (*_DASHES, "to") or text.word(at - 1) == "from":
             return None
-        upper = quantity_at(text, at + 2)
-        return upper.last if upper else None
+        return quantity_at(text, dash + 1)
 
-    def _past_bracket(self, at: int) -> int | None:
-        inside: Sequence[str] = self._text.words[at + 1 : at + _LONGEST_BRACKET]
-        return next((at + 2 + step for step, word in enumerate(inside) if word in (")", "]")), None)
+    def _is_harmless(self, at: int, name_end: int) -> bool:
+        """A word that usually ends the search, as in "sodium, 139" or "within the normal range at 139"."""
+        text, word = self._text, self._text.word(at)
+        if word == "range":
+            return bool({"within", "in"} & set(text.words[name_end:at]))
+        is_before_value = text.word(at + 1 + (text.word(at + 1) in ("<", ">")))[:1].isdigit()
+        return is_before_value and (word == "," or (word == ";" and at == name_end))
 
     def _unit_in_bracket(self, bracket: int, closed: int) -> str:
         """Of "(mmol/L)", or of "(135-145 mmol/L)"."""
@@ -272,9 +287,19 @@ class Measurements:
         """Tells "glucose was low (41 mg/dL)" from "glucose (70-110) 41"."""
         text = self._text
         at = bracket + 1
-        closed = self._past_bracket(bracket) or 0
+        while at < bracket + 4 and text.word(at) in (
+            "up",
+            "down",
+            "to",
+            "at",
+            "about",
+            "approximately",
+            "now",
+        ):
+            at += 1
+        closed = text.past_bracket(bracket) or 0
         is_followed = text.word(closed)[:1].isdigit() or text.word(closed) in (":", "was", "of", "is")
-        is_range = self._past_range(at) and key not in _words("given_as_range")
+        is_range = self._end_of_range(at) and key not in _words("given_as_range")
         return bool(quantity_at(text, at)) and not is_range and not is_followed
 
     def _ends_in_unit(self, first: int) -> bool:

@@ -14,6 +14,10 @@ _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3}(?:\.[0-9]+)?"
 _POWER = r"[x×*]? ?10 ?[\^*e]? ?(?:[3569³⁵⁶⁹]|12)(?![0-9])"
 # Between a result and its unit, a laboratory may print a flag or the normal range.
 _BEFORE_UNIT = r"[ \t|]{0,40}(?:(?:[HL]|\*|↑|↓|high|low|\([0-9.,<>–\- ]{1,20}\))[ \t|]{1,40})?-?"
+# Only a count of cells has its thousands set off by a space or a point: "24 500/mm3".
+_CELLS = re.compile(
+    r"([1-9][0-9]{0,2})(?:[ .](?=[0-9]{3} ?(?:cells)?/ ?(?:mm|[uµμ][lL]))| (?=000\b))([0-9]{3})"
+)
 _FEET = re.compile(
     r"([4-7]) ?(?:ft\.?|feet|foot|['’′]),? ?(1[01]|[0-9])(?![0-9])(?: ?(?:inches|in\b|[\"”″]))?"
 )
@@ -45,6 +49,9 @@ def quantity_at(text: Text, at: int) -> Quantity | None:
         value = number_of(f"0.{text.words[at]}") or value
     if feet := _FEET.match(text.raw, start):
         return Quantity(12.0 * int(feet[1]) + int(feet[2]), "in", "in", at, text.word_from(feet.end()))
+    if cells := _CELLS.match(text.raw, start):
+        unit, last = unit_from(text, cells.end())
+        return Quantity(float(cells[1] + cells[2]), unit, folded(unit), at, last)
     unit, last = unit_from(text, text.ends[at])
     return Quantity(value, unit, folded(unit), at, last)
 
@@ -79,6 +86,6 @@ def _words_pattern() -> re.Pattern[str]:
 @cache
 def _unit_pattern() -> re.Pattern[str]:
     word = _words_pattern().pattern
-    per = rf"(?:(?: ?/ ?| ?per )(?:1[.,]73 ?|24 ?|100 ?)?{word})"
+    per = rf"(?:(?: ?/ ?| ?per )(?:1[.,]73 ?(?=m)|24 ?(?=h)|100 ?(?=ml))?{word})"
     unit = rf"{_POWER} ?(?:cells)?{per}{{1,2}}|{word}{per}{{0,3}}|(?! ){per}{{1,2}}"
     return re.compile(rf"{_BEFORE_UNIT}(?P<unit>{unit})", re.IGNORECASE)

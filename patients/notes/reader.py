@@ -48,15 +48,23 @@ _YEAR = re.compile(
     r"[ (,]{1,2}(?:[^\W\d]+ ){0,5}?\(?(?<!at )(?<![0-9] [A-Z][a-z]{2} )(?:19|20)[0-9]{2}\b(?![-:/][0-9]| ?h)"
 )
 _AGE = re.compile(r"[^.;\n0-9]{0,25}?\b(?:at|aged?|age of)\s(?:age\s)?([1-9][0-9])\b", re.IGNORECASE)
+_NEW_DOSE = re.compile(r"[ a-z,]{0,25}?(?:increased|reduced|decreased|titrated|doubled|halved) to (?=[0-9])")
 _EARLY_AGE = {"father": 55, "brother": 55, "son": 55, "dad": 55, "mother": 65, "sister": 65, "daughter": 65}
 _CORONARY = (HEART_ATTACK, "previous_mi", "coronary_disease", "angina", "cabg", "previous_cabg", "pci")
 
 
-def read_findings(raw: str, vocabulary: Vocabulary | None = None, terms: Sequence[str] = ()) -> list[Finding]:
-    """The findings in the order of the text. Each of `terms` is looked for too, as a variable of its own."""
+def read_findings(
+    raw: str, vocabulary: Vocabulary | None = None, terms: Sequence[str] = (), date_order: str = ""
+) -> list[Finding]:
+    """The findings in the order of the text. Each of `terms` is looked for too, as a variable of its own.
+
+    `date_order` is "dmy" or "mdy", for a text whose own dates do not settle that.
+    """
     vocabulary, text = vocabulary or built_in_vocabulary(), Text(raw)
     mentions = list(_named(text, vocabulary))
-    mentions += list(timed_events(text, vocabulary, [each for each in mentions if each.kind == NUMBER]))
+    mentions += list(
+        timed_events(text, vocabulary, [each for each in mentions if each.kind == NUMBER], date_order)
+    )
     mentions += _terms(text, terms) if terms else []
     context.mark(text, mentions)
     findings = []
@@ -102,6 +110,8 @@ def _medicine(text: Text, sense: Sense, first: int, last: int) -> Mention:
         at += 1
     earlier = quantity_at(text, first - (3 if text.word(first - 1) == "of" else 2))
     dose = quantity_at(text, at) or (earlier if earlier and text.word(first - 1) == "of" else None)
+    change = _NEW_DOSE.match(text.raw, text.ends[dose.last - 1]) if dose else None
+    dose = quantity_at(text, text.word_from(change.end())) if change else dose
     if dose and (
         dose.folded in _DOSE_UNITS or (not dose.unit and text.word(dose.last) in data("units")["often"])
     ):
@@ -137,6 +147,10 @@ def _judged(text: Text, mention: Mention) -> list[Finding]:
     if kind == TIME:
         return [] if marks & {"hypothetical", "planned", "earlier", "history", "negated"} else [finding]
     finding.status = _status(kind, finding, marks)
+    if finding.status == ABSENT and marks & {"history", "earlier"} and kind == CONDITION:
+        finding.moment = BEFORE
+    if finding.variable == "smoking" and kind == CHOICE and finding.status not in (FAMILY, UNCERTAIN):
+        _judge_smoking(finding, marks, is_habit=text.words[mention.last - 1] in ("smoker", "smokes"))
     if finding.status == FAMILY:
         return [finding, *_family_history(text, mention)]
     if finding.status == HISTORY and finding.variable in (earlier := data("phrases")["if_earlier"]):
@@ -156,6 +170,18 @@ def _judge_measurement(finding: Finding, marks: set[str]) -> bool:
     elif marks & {"earlier", "baseline", "from"} and "further" not in marks:
         finding.status = HISTORY
     return True
+
+
+def _judge_smoking(finding: Finding, marks: set[str], is_habit: bool) -> None:
+    """The status agrees with the answer. Only "a history of smoking" leaves open whether it goes on."""
+    if finding.answer == "current" and finding.status == ABSENT:
+        finding.answer = "not_current"
+    elif finding.answer == "current" and "earlier" in marks:
+        finding.answer = "former"
+    if finding.answer != "current":
+        finding.status = HISTORY if finding.answer == "former" else ABSENT
+    elif is_habit:
+        finding.status = PRESENT
 
 
 def _status(kind: str, finding: Finding, marks: set[str]) -> str:

@@ -15,7 +15,8 @@ from patients.models import Batch, Citation, Patient
 from patients.notes.vocabulary import Vocabulary
 from patients.records import batches
 from patients.records.dates import When
-from patients.records.entries import LETTER, NOTE, TYPED_NOTE, Entry, Slot, in_time_order, key_of
+from patients.records.delete import require_active
+from patients.records.entries import LETTER, NOTE, TYPED_NOTE, VISIT, Entry, Slot, in_time_order, key_of
 from patients.records.read import read_records
 from patients.records.record import Record
 from patients.records.save import save_record
@@ -38,6 +39,10 @@ class Note(NamedTuple):
     def key(self) -> str:
         """Its id in addresses and the API."""
         return key_of(self.patient_id, self.entry.slot)
+
+    @property
+    def url(self) -> str:
+        return f"/patients/{self.patient_id}/notes/{self.key}/"
 
     @property
     def digest(self) -> str:
@@ -107,7 +112,7 @@ def accept(
     `spans` says where in the text each value stands. Add the `letter_entry` if the note is not stored yet.
     """
     with batches.locked(patient.hospital_id):
-        sourced = [entry._replace(source=NOTE) for entry in entries]
+        sourced = [entry if entry.variable == VISIT else entry._replace(source=NOTE) for entry in entries]
         batch = save_record(gate, patient, sourced, seen_version=seen_version, source=NOTE)
         digest = digest_of(text)
         Citation.objects.bulk_create(
@@ -115,6 +120,12 @@ def accept(
             for entry, (start, end) in (spans.items() if batch else ())
         )
     return batch
+
+
+def remove_note(gate: Gate, patient: Patient, record: Record, note: Note) -> None:
+    """The values that were accepted from it stay. History can bring it back."""
+    require_active(record)
+    save_record(gate, patient, [note.entry.removal()])
 
 
 def sources_in(record: Record, hospital_id: int) -> dict[Slot, Source]:
@@ -130,6 +141,13 @@ def sources_in(record: Record, hospital_id: int) -> dict[Slot, Source]:
         entry.slot: max(found, key=lambda source: source.note.entry.encounter == entry.encounter)
         for entry in cited
         if (found := by_value.get(_value(entry)))
+    }
+
+
+def links_in(record: Record, hospital_id: int) -> dict[Slot, str]:
+    """The address of each value's sentence."""
+    return {
+        slot: f"{note.url}#at-{span[0]}" for slot, (note, span) in sources_in(record, hospital_id).items()
     }
 
 

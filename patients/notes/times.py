@@ -3,11 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import compress, count, product
+from operator import itemgetter
+from string import digits
 from typing import NamedTuple
 
 from patients.notes.findings import Finding
 from patients.notes.tokens import Text
-from patients.notes.vocabulary import NUMBER, SAMPLED_AT, TIME, Mention, Vocabulary
+from patients.notes.vocabulary import SAMPLED_AT, TIME, Mention, Vocabulary
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -29,8 +32,13 @@ _CLOCK = re.compile(
     r"(?: ?(?P<half>[ap])\.?m\b| ?(?P<hours>h|hrs|hours)\b)?(?! ?(?:mg|ng|%|/|mm|units|ml|min|bpm|beats))",
     re.IGNORECASE | re.ASCII,
 )
+# The first three characters of a word with which a date or a time can begin.
+_STARTS_STAMP = frozenset(
+    [*_MONTHS, *("".join(each) for n in range(3) for each in product(digits, *[digits + "."] * n))]
+)
 _ABOUT = ("about", "around", "approximately", "approx", "~", "roughly", "circa")
 _JOINING = (",", "at", "on", "t", "(", "@", "-", "the", *_ABOUT)
+_ANNOUNCING = ("at", "@", "onset", "ecg", "arrived", "arrival", "call", "wire", "balloon", "door", *_ABOUT)
 _FURTHEST = 16
 
 
@@ -41,11 +49,11 @@ class Stamp(NamedTuple):
     clock: str = ""
 
 
-def stamps_in(text: Text) -> list[Stamp]:
+def stamps_in(text: Text, order: str = "") -> list[Stamp]:
     """A date and the time beside it are one stamp."""
     words, taken = text.words, 0
     found: list[tuple[int, int, re.Match[str]]] = []
-    for at in [at for at, word in enumerate(words) if word[0].isdigit() or word[:3] in _MONTHS]:
+    for at in compress(count(), map(_STARTS_STAMP.__contains__, map(itemgetter(slice(3)), words))):
         start = text.starts[at]
         if at < taken or (text.raw[start - 1 : start] in (":", "/", ".") and text.word(at - 2).isdigit()):
             continue
@@ -53,7 +61,7 @@ def stamps_in(text: Text) -> list[Stamp]:
         if match := DATE.match(text.raw, start) or _clock_at(text, at, follows_date):
             taken = text.word_from(match.end())
             found.append((at, taken, match))
-    order = order_of([match for _, _, match in found if match.re is DATE])
+    order = order or order_of([match for _, _, match in found if match.re is DATE])
     stamps: list[Stamp] = []
     for first, last, match in found:
         about = "~" if text.word(first - 1) in _ABOUT else ""
@@ -73,9 +81,11 @@ def _clock_at(text: Text, at: int, follows_date: bool) -> re.Match[str] | None:
         return None
     if match["half"] or match["mark"] in (":", "h"):
         return match
-    is_announced = follows_date or text.word(at - 1) in ("at", "@", *_ABOUT)
+    is_announced = follows_date or text.word(at - 1) in _ANNOUNCING or text.words[at][0] == "0"
     is_measured = text.word(at - 2) in ("peaked", "peaking", "raised", "elevated", "stable", "high", "low")
-    has_four_digits = match["minute"] and (match["mark"] or len(match["hour"]) == 2)
+    has_four_digits = match["minute"] and (
+        len(match["hour"]) == 2 or (match["mark"] and match["hour"] != "0")
+    )
     return match if has_four_digits and (match["hours"] or (is_announced and not is_measured)) else None
 
 
@@ -108,18 +118,28 @@ def date_of(match: re.Match[str], order: str = "") -> str:
     return f"{year}-{_MONTHS.index(name.lower()) + 1:02}-{day:02}" if year else f"{day} {name.title()}"
 
 
-def timed_events(text: Text, vocabulary: Vocabulary, results: Sequence[Mention]) -> Iterator[Mention]:
+def is_ambiguous(date: str) -> bool:
+    """Whether a finding's date could have its day and month either way round."""
+    return "/" in date
+
+
+def timed_events(
+    text: Text, vocabulary: Vocabulary, results: Sequence[Mention], order: str
+) -> Iterator[Mention]:
     """Yields the times of the admission. Results get the stamp that follows them, or else their report's."""
     values = {result.finding.end for result in results}
-    stamps = [stamp for stamp in stamps_in(text) if text.ends[stamp.last - 1] not in values]
+    stamps = [stamp for stamp in stamps_in(text, order) if text.ends[stamp.last - 1] not in values]
     if not stamps:
         return
     events = list(vocabulary.times.longest(text.words))
     event_starts = [first for first, _, _ in events]
     by_end: dict[int, list[Mention]] = {}
     for result in results:
-        by_end.setdefault(result.last, []).append(result)
-    defaults: list[tuple[int, int, Stamp]] = []  # The words for which a stamp holds.
+        closed = text.past_bracket(result.last) if text.word(result.last) == "(" else None
+        for end in filter(None, (result.last, closed)):
+            by_end.setdefault(end, []).append(result)
+    of_sentence: dict[int, Stamp] = {}
+    of_report: dict[int, Stamp] = {}  # By the word from which each holds.
     used: set[int] = set()
     day, day_sentence = "", -1
     for stamp in stamps:
@@ -138,8 +158,11 @@ def timed_events(text: Text, vocabulary: Vocabulary, results: Sequence[Mention])
         first, last, senses = events[number] if 0 <= number < len(events) else (-1, -1, [])
         is_near = opening <= first < closing and max(stamp.first - last, first - stamp.last) <= _FURTHEST
         key = senses[0].key if is_near and number not in used else ""
-        if key == SAMPLED_AT or (stamp.date and (is_leading or not key)):
-            defaults.append((opening, len(text.words) if key == SAMPLED_AT else closing, stamp))
+        if key == SAMPLED_AT:
+            of_report[opening] = stamp
+            used.add(number)
+        elif stamp.date and (is_leading or not is_near):
+            of_sentence.setdefault(opening, stamp)
         if key and key != SAMPLED_AT:
             if stamp.clock:
                 used.add(number)
@@ -152,14 +175,18 @@ def timed_events(text: Text, vocabulary: Vocabulary, results: Sequence[Mention])
             yield Mention(first, last, TIME, finding)
         if stamp.date and not stamp.clock and is_leading:
             day = stamp.date
-    _date_results(results, defaults)
+    _date_results(text, results, of_sentence, of_report)
 
 
-def _date_results(results: Sequence[Mention], defaults: list[tuple[int, int, Stamp]]) -> None:
-    starts = [first for first, _, _ in defaults]
+def _date_results(
+    text: Text, results: Sequence[Mention], of_sentence: dict[int, Stamp], of_report: dict[int, Stamp]
+) -> None:
+    """A date before a result in its sentence counts, and otherwise the time at which the sample was taken."""
+    starts = list(of_report)
     for result in results:
-        number = bisect_left(starts, result.first + 1) - 1
-        if result.kind == NUMBER and number >= 0 and not (result.finding.date or result.finding.clock):
-            _, last, stamp = defaults[number]
-            if result.first < last and (stamp.first < result.first or last == stamp.last + 1):
-                result.finding.date, result.finding.clock = stamp.date, stamp.clock
+        stamp = of_sentence.get(text.sentence_of(result.first)[0])
+        if not stamp or stamp.first > result.first:
+            number = bisect_left(starts, result.first + 1) - 1
+            stamp = of_report[starts[number]] if number >= 0 else None
+        if stamp and not (result.finding.date or result.finding.clock):
+            result.finding.date, result.finding.clock = stamp.date, stamp.clock

@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
-from itertools import compress, pairwise, product
+from itertools import accumulate, compress, count, pairwise, product
 from typing import Any, Generic, TypeVar
 
 Meaning = TypeVar("Meaning")
 
 # A hyphen or apostrophe inside a word is dropped, so "non-smoker" is "non smoker".
-_TOKEN = re.compile(r"[^\W\d_]+|\d+(?:[.,·]\d+)*|\n|[-–‐'’](?:(?<![^\W\d_].)|(?![^\W\d_]))|[^\w\s\-–‐'’]")
+_TOKEN = re.compile(r"([^\W\d_]+|\d+(?:[.,·]\d+)*|\n|[-–‐'’](?:(?<![^\W\d_].)|(?![^\W\d_]))|[^\w\s\-–‐'’])")
+_STOPS = frozenset(".\n?!•")
 _ABBREVIATIONS = frozenset({"dr", "mr", "mrs", "ms", "prof", "vs", "approx", "ca", "fig", "ref", "st", "tab"})
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:a|an|and|any|at|by|denies|for|from|in|is|no|not|of|on|or|the|to|was|were|with|without))$"
@@ -17,7 +18,7 @@ _UNFINISHED = re.compile(
 _CONTINUED = re.compile(r"[a-z(]|\d+(?![.)]\s|\d)")
 _ODD_SPACES = re.compile("[\xa0\u2002-\u200b\u202f\u205f\u3000\ufeff]")
 _ODD_LINE_ENDS = re.compile("[\r\v\f\x85\u2028\u2029]")
-_SHORTEST_WRAPPED_LINE = 55
+_SHORTEST_WRAPPED_LINE, _LONGEST_BRACKET = 55, 24
 _END = ""
 
 
@@ -26,14 +27,14 @@ class Text:
 
     def __init__(self, raw: str) -> None:
         self.raw = _unwrapped(raw)
-        found = list(_TOKEN.finditer(self.raw))
-        self.words = [each[0].lower() for each in found]
-        self.starts = [each.start() for each in found]
-        self.ends = [each.end() for each in found]
-        stops = [at + 1 for at, word in enumerate(self.words) if word in ".\n?!•" and self._is_stop(at)]
-        self.sentence_starts = [0, *stops]
-        if self.sentence_starts[-1] < len(found):
-            self.sentence_starts.append(len(found))
+        parts = _TOKEN.split(self.raw)  # Gaps and words by turns.
+        places = list(accumulate(map(len, parts)))
+        self.words = list(map(str.lower, parts[1::2]))
+        self.starts, self.ends = places[:-1:2], places[1::2]
+        marks = compress(count(), map(_STOPS.__contains__, self.words))
+        self.sentence_starts = [0, *(at + 1 for at in marks if self._is_stop(at))]
+        if self.sentence_starts[-1] < len(self.words):
+            self.sentence_starts.append(len(self.words))
 
     def word(self, at: int) -> str:
         """Empty beyond either end."""
@@ -45,6 +46,11 @@ class Text:
     def word_from(self, position: int) -> int:
         """The first word that starts at this character or later."""
         return bisect_left(self.starts, position)
+
+    def past_bracket(self, at: int) -> int | None:
+        """The word after the bracket that opens here, if that closes soon."""
+        inside = self.words[at + 1 : at + _LONGEST_BRACKET]
+        return next((at + 2 + step for step, word in enumerate(inside) if word in (")", "]")), None)
 
     def sentence_of(self, at: int) -> tuple[int, int]:
         """Its first word, and the one after its last."""

@@ -57,6 +57,7 @@ class Scale:
         self.spelling = {fold_unit(unit): unit for unit in reversed(units)}
         self._sizes = {unit: tuple(size) for unit, size in units.items()}
         by_size = {size: unit for unit, size in sorted(self._sizes.items(), key=_plainest_last)}
+        by_size[1, 0] = unit_label(own) or own
         self._distinct = sorted(by_size.values(), key=lambda unit: self._sizes[unit] != (1, 0))
         self._possible = _range(fields, "possible", (-inf, inf))
         self._likely = _range(fields, "likely", self._possible)
@@ -68,15 +69,18 @@ class Scale:
         """Those in which a bare number is likely or, with none, the catalogue's own if it is possible."""
         low, high = self._likely
         likely = tuple(unit for unit in self._distinct if low <= self.canonical(value, unit) <= high)
-        return likely or tuple(unit for unit in self._distinct[:1] if self.is_possible(value, unit))
+        common = tuple(
+            unit for unit in likely if unit in self._distinct[:1] or unit not in data("units")["rare"]
+        )
+        return common or likely or tuple(unit for unit in self._distinct[:1] if self.is_possible(value, unit))
 
     def canonical(self, value: float, unit: str) -> float:
         factor, offset = self._sizes[unit]
         return value * factor + offset
 
 
-def _plainest_last(item: tuple[str, object]) -> tuple[bool, str]:
-    return not set(item[0]) & set("[{"), item[0]
+def _plainest_last(item: tuple[str, object]) -> tuple[bool, int, str]:
+    return not set(item[0]) & set("[{"), -len(item[0]), item[0]
 
 
 def _range(fields: Mapping[str, Any], name: str, default: tuple[float, float]) -> tuple[float, float]:
@@ -89,7 +93,7 @@ class Vocabulary:
 
     def __init__(self, variables: Mapping[str, Mapping[str, Any]]) -> None:
         own = data("phrases")
-        self.keys = {*variables, HEART_ATTACK, BLOOD_PRESSURE, SAMPLED_AT, *own["medicines"]}
+        self.keys = {*variables, HEART_ATTACK, BLOOD_PRESSURE, SAMPLED_AT, "visit", *own["medicines"]}
         self.scales = {key: Scale(fields) for key, fields in variables.items() if fields["kind"] == NUMBER}
         self.names: Phrases[Sense] = Phrases()
         self.names_after_value: Phrases[Sense] = Phrases()
@@ -126,6 +130,8 @@ class Vocabulary:
         for phrase in phrases_of(own["look_alikes"]):
             for phrases in (self.names, self.answers, self.times, self.names_after_value):
                 phrases.add(phrase, Sense())
+        for phrase in phrases_of(own["other_times"]):
+            self.times.add(phrase, Sense())
         medicines = [(key, known["names"]) for key, known in ingredients().items() if key != "thrombolysis"]
         for key, names in [*medicines, *own["medicines"].items()]:
             for name in phrases_of(names) if key in self.keys else ():

@@ -82,7 +82,10 @@ def _stage(editor: RecordEditor, admission: Encounter | None, name: str) -> Http
         return _go_on(editor, saved) if saved else redirect(patient)
     today = today_in(patient.hospital.time_zone)
     still_open = [each for each in editor.current.admissions if is_in_hospital(editor.current, each, today)]
-    return _form_page(editor, admission, name, sheet, keys, still_open=[] if admission else still_open)
+    target = admission.key if admission else "admission"
+    return _form_page(
+        editor, admission, name, sheet, keys, still_open=[] if admission else still_open, text_target=target
+    )
 
 
 def _contact(editor: RecordEditor, admission: Encounter, name: str) -> HttpResponse:
@@ -108,7 +111,8 @@ def _contact(editor: RecordEditor, admission: Encounter, name: str) -> HttpRespo
         death = _death_in_words(editor.current, read_record(patient.pk))
         messages.success(request, f"The follow-up at {follow_up.label.lower()} is saved.{death}")
         return _go_on(editor, admission)
-    return _form_page(editor, admission, name, sheet, keys, is_contact=True)
+    target = sheet.contact.key if sheet.contact else "follow-up"
+    return _form_page(editor, admission, name, sheet, keys, is_contact=True, text_target=target)
 
 
 def _death_in_words(before: Record, after: Record) -> str:

@@ -12,13 +12,14 @@ from patients.forms.admission.sheet import ANOTHER_ATTACK, DIAGNOSIS
 from patients.forms.admission.times import short_day
 from patients.models import Variable
 from patients.models.variable import NO
+from patients.notes.stored import Note, links_in
 from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.admission_times import unusual_times
 from patients.records.dates import CALENDAR, today_in
 from patients.records.display import Grade, amount_in, grade_of, label_of, usual_unit, value_of
 from patients.records.encounters import DIED, DISCHARGE_STATUS, Encounter
-from patients.records.entries import HEART_ATTACK, SOURCES, Entry
+from patients.records.entries import HEART_ATTACK, LETTER, SOURCES, Entry, Slot
 from patients.records.follow_ups import FOLLOW_UPS, FollowUp
 from patients.records.record import Record
 from patients.records.times import instant_of
@@ -30,6 +31,7 @@ class Fact(NamedTuple):
     grade: Grade
     source: str
     note: str = ""
+    link: str = ""  # To the sentence that it was read from.
 
 
 class Card(NamedTuple):
@@ -113,6 +115,14 @@ class Overview:
         follow_ups = [each for each in FOLLOW_UPS.values() if each.applies(self._record, self._admission)]
         return [*map(self._stage, stages.STAGES), *map(self._follow_up, follow_ups)]
 
+    @property
+    def letters(self) -> list[Note]:
+        return [Note(self._record.patient_id, entry) for entry in self._admission.results(LETTER)]
+
+    @cached_property
+    def _links(self) -> dict[Slot, str]:
+        return links_in(self._record, self._hospital.pk)
+
     def _stage(self, stage: str) -> Card:
         admission, catalogue, keys = self._admission, self._catalogue, self._keys
         own = [e for e in admission.values if stages.stage_of(e, admission, catalogue, keys) == stage]
@@ -138,7 +148,8 @@ class Overview:
 
     def _facts(self, entries: Sequence[Entry], order: Sequence[str]) -> list[Fact]:
         ordered = sorted(
-            entries, key=lambda e: order.index(e.variable) if e.variable in order else len(order)
+            (entry for entry in entries if entry.variable != LETTER),
+            key=lambda e: order.index(e.variable) if e.variable in order else len(order),
         )
         return [
             Fact(
@@ -146,6 +157,7 @@ class Overview:
                 self._words(entry),
                 self._grade(entry),
                 SOURCES.get(entry.source, ""),
+                link=self._links.get(entry.slot, ""),
             )
             for entry in ordered
         ]
@@ -177,5 +189,10 @@ class Overview:
             note = f"{f'{on.day} {on:%b}' if on else entry.when} {entry.time}".strip()
         grade = grade_of(entry, self._record, self._catalogue)
         return Fact(
-            variable.label, amount_in(entry, variable, unit), grade, SOURCES.get(entry.source, ""), note
+            variable.label,
+            amount_in(entry, variable, unit),
+            grade,
+            SOURCES.get(entry.source, ""),
+            note,
+            self._links.get(entry.slot, ""),
         )

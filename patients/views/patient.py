@@ -10,6 +10,7 @@ from patients.catalogue.current import Catalogue, current_catalogue
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
 from patients.models import Variable
+from patients.notes.stored import links_in
 from patients.records.admission_course import is_in_hospital
 from patients.records.dates import EXACT, RELATIVE, When, today_in
 from patients.records.entries import MERGED_INTO
@@ -32,7 +33,11 @@ def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = Fal
     catalogue, hospital = current_catalogue(patient.hospital_id), patient.hospital
     summary, today = Summary(hospital, record, catalogue), today_in(hospital.time_zone)
     moments, earlier = timeline(
-        record, catalogue, today, None if is_for_print or "all" in request.GET else RECENT_DAYS
+        record,
+        catalogue,
+        today,
+        links_in(record, hospital.pk),
+        None if is_for_print or "all" in request.GET else RECENT_DAYS,
     )
     trend, followed_to = summary.first_trend, record.followed_for_attacks_to
     context = {

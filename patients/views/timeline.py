@@ -1,5 +1,6 @@
 """Prepares the timeline on a patient's page: visits, admissions and events, newest first."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,12 +9,13 @@ from django.utils.text import capfirst
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
+from patients.notes.stored import Note
 from patients.records import entries as fields
 from patients.records.admission_course import headline_delays, state_of
 from patients.records.dates import When
 from patients.records.display import Grade, grade_of, moment_of, value_of
 from patients.records.encounters import Encounter
-from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
+from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry, Slot
 from patients.records.record import Record
 
 _REPERFUSED = ("primary_pci", "lysis")
@@ -24,6 +26,7 @@ class Finding(NamedTuple):
     value: str  # Empty for a plain yes.
     time: str
     grade: Grade
+    link: str = ""  # To the sentence that it was read from.
 
 
 @dataclass
@@ -34,8 +37,9 @@ class TimelineDay:
     kind: str  # visit, attack or death.
     key: str = ""  # Of its day, if that can be edited.
     sections: dict[str, list[Finding]] = field(default_factory=dict)
-    absent: list[str] = field(default_factory=list)
+    absent: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    letters: list[Note] = field(default_factory=list)
     is_admission: bool = False
     course: list[str] = field(default_factory=list)  # Of an admission: its treatment, delay and end.
 
@@ -50,11 +54,11 @@ class TimelineDay:
 
 
 def timeline(
-    record: Record, catalogue: Catalogue, today: int, most: int | None = None
+    record: Record, catalogue: Catalogue, today: int, links: Mapping[Slot, str], most: int | None = None
 ) -> tuple[list[TimelineDay], int]:
     """The latest moments, and how many earlier ones there are."""
     days = record.encounters[::-1]
-    moments = [_moment(day, record, catalogue, today) for day in days[:most]]
+    moments = [_moment(day, record, catalogue, today, links) for day in days[:most]]
     if record.death:
         cause = DEATH_CAUSES.get(record.text(fields.DEATH_CAUSE), "cause not recorded").lower()
         title = f"Died: {'cause unknown' if cause == 'unknown' else cause} {record.text(fields.DEATH_CODE)}"
@@ -62,7 +66,9 @@ def timeline(
     return moments, len(days[most:]) if most else 0
 
 
-def _moment(day: Encounter, record: Record, catalogue: Catalogue, today: int) -> TimelineDay:
+def _moment(
+    day: Encounter, record: Record, catalogue: Catalogue, today: int, links: Mapping[Slot, str]
+) -> TimelineDay:
     moment = TimelineDay(day.when, record.age_on(day.when.day), day.label, "visit", day.key)
     if day.is_admission:
         moment.is_admission, moment.course = True, _course(day, record, catalogue, today)
@@ -74,18 +80,22 @@ def _moment(day: Encounter, record: Record, catalogue: Catalogue, today: int) ->
         if entry.variable == fields.HEART_ATTACK and entry.text in ATTACK_TYPES:
             moment.kind, moment.title = "attack", _attack_title(entry, record)
         elif entry.variable == fields.HEART_ATTACK and entry.text == NO:
-            moment.absent.append("Heart attack")
+            moment.absent.append(("Heart attack", links.get(entry.slot, "")))
         elif variable is None:
             continue
+        elif variable.key == fields.LETTER:
+            moment.letters.append(Note(record.patient_id, entry))
         elif catalogue.section(variable.key) == Variable.Section.NOTE:
             moment.notes.append(entry.text)
         elif variable.kind == Variable.Kind.YES_NO and entry.text == NO:
-            moment.absent.append(variable.label)
+            moment.absent.append((variable.label, links.get(entry.slot, "")))
         else:
             value, section = value_of(entry, catalogue), catalogue.section(variable.key)
             grade = Grade() if section == Variable.Section.TREATMENTS else grade_of(entry, record, catalogue)
             time = entry.time if entry.day == day.when.day else moment_of(entry)
-            finding = Finding(variable.label, "" if value == YES else value, time, grade)
+            finding = Finding(
+                variable.label, "" if value == YES else value, time, grade, links.get(entry.slot, "")
+            )
             sections.setdefault(section, []).append(finding)
     named = [*Variable.Section.choices, ("", "Other")]
     moment.sections = {label: sections[key] for key, label in named if key in sections}

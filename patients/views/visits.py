@@ -33,7 +33,16 @@ def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     elif is_saving(request) and not is_blank and sheet.draft.is_valid and editor.save(sheet.draft.entries):
         return editor.done(f"The {what} is saved.")
     is_deleting = "delete" in request.POST
-    return editor.page("visit", sheet=sheet, day=day, what=what, is_blank=is_blank, is_deleting=is_deleting)
+    target = day.key if day else "follow-up" if sheet.is_follow_up else "visit"
+    return editor.page(
+        "visit",
+        sheet=sheet,
+        day=day,
+        what=what,
+        is_blank=is_blank,
+        is_deleting=is_deleting,
+        text_target=target,
+    )
 
 
 @editing

@@ -39,6 +39,13 @@ MEASUREMENTS = {
     "hs-TnT <5 ng/L. Platelets 281,000/mm3, WBC 7.5 x10^9/L": (
         "hs_troponin_t <5 ng/L; platelets 281000 /mm3; wbc 7.5 x10^9/L"
     ),
+    "WBC 24 500/mm3, platelets 222.000/µL": "wbc 24500 /mm3; platelets 222000 /µL",
+    "BP 178/100 mm Hg.": "sbp 178 mm Hg; dbp 100 mm Hg",
+    "BP 150 over 95. HbA1c was within the normal range at 5.8%.": "sbp 150; dbp 95; hba1c 5.8 %",
+    "TnT 14 ng/L (<14) at 0900 and 52 ng/L at 1200": (
+        "hs_troponin_t 14 ng/L 09:00; hs_troponin_t 52 ng/L 12:00"
+    ),
+    "Creatinine rose by 0.4 mg/dL. LVEF by echo was 40%.": "lvef 40 %",
     "Glucose was low (41 mg/dL).": "glucose 41 mg/dL",
     "Sodium, chloride and potassium were 139, 101 and 4.1 mmol/L, respectively.": (
         "sodium 139 mmol/L; potassium 4.1 mmol/L"
@@ -60,6 +67,7 @@ MEASUREMENTS = {
     "The normal range for potassium is 3.5 to 5.0 mmol/L.": "",
     "Albumin/creatinine ratio 30 mg/g. Non-HDL cholesterol 4.1 mmol/L. Weight loss of 8 kg.": "",
     "Creatinine was normal and calcium 2.3 mg/dL. BP 12/03/2024. Glucose 2+.": "",
+    "CK7 was positive. Saturations on 15 L. Pulse, 36.3℃.": "",
     "Pulmonary artery pressure was 60/25 mmHg.": "",
 }
 CONTEXT = {
@@ -69,6 +77,8 @@ CONTEXT = {
     "No diabetes, current smoker.": "diabetes absent; smoking current",
     "Diabetes: no, Hypertension: yes": "diabetes absent; hypertension",
     "Non-diabetic with hypertension.": "diabetes absent; hypertension",
+    "No history of headache, sweating, or fatigue.": "sweating absent",
+    "She does not smoke, drink alcohol or use drugs.": "smoking not_current absent; alcohol absent",
     "No change in his angina.": "angina",
     "MI was ruled out. Chest pain free.": "heart_attack absent; chest_pain absent",
     "Rule out MI. ?AF. Stroke cannot be excluded.": (
@@ -90,7 +100,7 @@ CONTEXT = {
     ),
     "He was comfortable overnight on the coronary care unit and had no\nchest pain.": "chest_pain absent",
     "Pulmonary hypertension and diabetes insipidus. He got a pad.": "",
-    "Killip class II. Ex-smoker.": "killip_class 2; smoking former",
+    "Killip class II. Ex-smoker.": "killip_class 2; smoking former history",
 }
 MEDICINES = {
     "Stop aspirin. Start atorvastatin 80 mg.": "aspirin absent; statin 80 mg",
@@ -100,6 +110,8 @@ MEDICINES = {
     "Bisoprolol is contraindicated. She declined a statin.": (
         "beta_blocker contraindicated absent; statin declined absent"
     ),
+    "Aspirin was given, but this was stopped.": "aspirin absent",
+    "Atorvastatin 40 mg was increased to 80 mg.": "statin 80 mg",
     "Consider ramipril.": "ace_inhibitor_arb uncertain",
     "History of hypertension, on ramipril 5 mg.": "hypertension history; ace_inhibitor_arb 5 mg",
 }
@@ -112,7 +124,7 @@ TIMES = {
         "arrived_at 03/04/2025; discharged_at 07/04/2025 14:00"
     ),
     "Admitted: 11/28/25. Discharged: 12/02/25": "arrived_at 2025-11-28; discharged_at 2025-12-02",
-    "Previously admitted on 3 May 2019. Seen in clinic on 4 May 2025.": "",
+    "Previously admitted on 3 May 2019. Seen in clinic on 4 May 2025.": "visit 2025-05-04",
 }
 
 
@@ -144,7 +156,7 @@ def test_the_data_files_name_only_variables_and_cues_that_exist():
     phrases, cues = data("phrases"), data("cues")["cues"]
     tables = ("measurements", "named_after_value", "conditions", "answers", "times")
     for key, _, answer in (name.partition(":") for table in tables for name in phrases[table]):
-        if key not in ("heart_attack", "blood_pressure", "sampled_at"):
+        if key not in ("heart_attack", "blood_pressure", "sampled_at", "visit"):
             assert answer in [
                 "",
                 *(choice["code"] for choice in built_in_variables()[key].get("choices", [])),

@@ -69,7 +69,7 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
 DIAGNOSIS, ANOTHER_ATTACK = "Diagnosis", "Another heart attack"
 
 
-def _attack_variable(is_admission: bool, stored: Sequence[Entry]) -> Variable:
+def attack_variable(is_admission: bool, stored: Sequence[Entry]) -> Variable:
     """A contact cannot add an attack, which needs its own date. A stored answer is always offered."""
     kept = {entry.text for entry in stored if entry.variable == HEART_ATTACK}
     offered = kept | ADMITTED_ATTACKS if is_admission else kept
@@ -133,7 +133,7 @@ class StageRows(ValueRows):
     ) -> None:
         super().__init__(hospital, record, catalogue, keys, stored, data)
         self._stage, self._data, self._is_admission = stage, data, stage in stages.STAGES
-        self._variables[HEART_ATTACK] = _attack_variable(self._is_admission, stored)
+        self._variables[HEART_ATTACK] = attack_variable(self._is_admission, stored)
         counted: Counter[str] = Counter()
         shown = {}
         for entry in stored:
