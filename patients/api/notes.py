@@ -31,7 +31,7 @@ _KEY = OpenApiParameter("id", str, "path")
 
 class TextSerializer(StrictSerializer):
     text = serializers.CharField(required=False, trim_whitespace=False)
-    target = serializers.CharField(  # type: ignore[assignment]
+    target = serializers.CharField(
         help_text="The id of a visit or admission, or for a new one: visit, follow-up or admission."
     )
     date = serializers.CharField(required=False, default="", help_text="Of a new visit.")
@@ -108,7 +108,7 @@ class NoteViewSet(viewsets.GenericViewSet[Any]):
 
     def list(self, request: Request, patient_id: str) -> Response:
         patient, record = view_record(request, patient_id)
-        shown = self.paginate_queryset(notes_of(record)) or []  # type: ignore[arg-type]
+        shown = self.paginate_queryset(notes_of(record)) or []
         return self.get_paginated_response(_described(patient, record, shown))
 
     @extend_schema(parameters=[_KEY])
@@ -156,9 +156,8 @@ class NoteViewSet(viewsets.GenericViewSet[Any]):
             raise EditConflict(refusal, proposals=[_proposal(line) for line in review.overtaken])
         if not review.is_valid:
             refused = {line.name: [line.reading.refusal] for line in review.accepted if line.reading.refusal}
-            raise ValidationError(
-                {name: each for name, each in [("detail", review.errors), ("accept", refused)] if each}
-            )
+            errors: dict[str, Any] = {"detail": review.errors, "accept": refused}
+            raise ValidationError({name: each for name, each in errors.items() if each})
         _, note = review.save(gate_of(request), is_same_patient=body["same_patient"])
         return Response(_described(patient, read_record(patient.pk), [note])[0], 201)
 
@@ -190,7 +189,7 @@ def _proposal(line: Line) -> dict[str, Any]:
         "start": start,
         "end": end,
         "state": "ready" if line.is_accepted else state,
-        "recorded": line.recorded,
+        "recorded": line.recorded or line.differs_from,
         "remark": "" if line.is_known else line.remark,
     }
 

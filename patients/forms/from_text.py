@@ -18,6 +18,7 @@ from patients.forms.dates import counts_days, format_when
 from patients.forms.values import CheckedValue, TypedValue
 from patients.forms.visit import VisitDraft, values_of_the_day
 from patients.models import Patient, Variable
+from patients.models.variable import UNKNOWN
 from patients.notes.identity import strangers_in
 from patients.notes.proposals import Proposal, propose, visit_date
 from patients.notes.reader import read_findings
@@ -60,6 +61,7 @@ class Line:
     takes_time: bool
     stored: Entry | None = None
     recorded: str = ""  # `stored` in words.
+    differs_from: str = ""  # The answer of an earlier day, in words.
     is_accepted: bool = False
     reading: Reading = field(default_factory=lambda: Reading(TypedValue("")))
 
@@ -80,7 +82,7 @@ class Line:
 
     @property
     def is_conflict(self) -> bool:
-        return self.stored is not None and not self.is_known
+        return bool(self.differs_from) or (self.stored is not None and not self.is_known)
 
     @property
     def remark(self) -> str:
@@ -217,19 +219,37 @@ class TextReview:
 
     def _judge(self) -> None:
         """Reads every line, so that each has its message, and then those that are accepted."""
-        self._read(self.lines, with_stored=False)
+        self._read(self.lines)
+        if not self.encounter and (same_day := self._same_day()):
+            self.encounter = same_day
+            self._read(self.lines)
         for line in self.lines:
             line.stored = self._stored(line)
             line.recorded = value_of(line.stored, self.catalogue) if line.stored else ""
+            line.differs_from = "" if line.stored else self._other_answer(line)
         self._read(self.lines)
         self.overtaken: list[Line] = []  # The record has changed since their conflict was, or was not, shown.
         for line in (line for line in self.lines if line.text and not line.is_known):
             if self._choices is None:
-                line.is_accepted = not (line.proposal.doubt or line.reading.refusal or line.stored)
+                line.is_accepted = not (line.proposal.doubt or line.reading.refusal or line.is_conflict)
             elif (choice := self._choices.get(line.name)) and choice.is_accepted:
                 line.is_accepted = not line.stored or choice.replaces == line.recorded
                 self.overtaken += [] if line.is_accepted else [line]
         self._read(self.accepted)
+
+    def _same_day(self) -> Encounter | None:
+        day = self._draft.when.day
+        same = (each for each in self.record.encounters if (each.kind, each.when.day) == (self.kind, day))
+        return None if day is None else next(same, None)
+
+    def _other_answer(self, line: Line) -> str:
+        """A lasting answer that stands from an earlier day, and that this one would overturn."""
+        entry, day = line.reading.entry, self._draft.when.day
+        answers = self.record.by_variable.get(line.variable.key, []) if line.variable.is_lasting else []
+        earlier = [each for each in answers if day is None or (each.day or 0) <= day]
+        if not (entry and earlier) or earlier[-1].text in (entry.text, UNKNOWN):
+            return ""
+        return f"{value_of(earlier[-1], self.catalogue)} ({earlier[-1].when})"
 
     def _stored(self, line: Line) -> Entry | None:
         encounter, key = self.encounter, line.variable.key
@@ -247,9 +267,9 @@ class TextReview:
             (each for each in timed if taken and (each.day, each.time) == (taken.day, taken.clock)), None
         )
 
-    def _read(self, lines: Sequence[Line], *, with_stored: bool = True) -> None:
+    def _read(self, lines: Sequence[Line]) -> None:
         for line in lines:
-            stored = line.stored if with_stored else None
+            stored = line.stored
             typed = TypedValue(line.variable.key, line.text, line.proposal.unit)
             if stored:  # A correction keeps the stored value's time and sender's id.
                 typed = typed._replace(time="" if line.at else stored.time, source_id=stored.source_id)

@@ -177,7 +177,8 @@ class _Sentence:
         if "blood" in names:
             self._section.marks -= {"specimen"}
         for cue, since in list(self._active.items()):
-            if cue.ends & names and (since < placed.first or names & {"comma", "witness", "present"}):
+            is_firm = names & {"comma", "witness"} or (cue.name == "family" and "present" in names)
+            if cue.ends & names and (since < placed.first or is_firm):
                 del self._active[cue]
             elif cue.ends & names:  # "Did not have": the verb belongs to the cue.
                 self._active[cue] = placed.last

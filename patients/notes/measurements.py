@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 
 from patients.notes.findings import Finding
 from patients.notes.quantities import Quantity, folded, quantity_at, unit_from
@@ -53,9 +54,7 @@ class Measurements:
                 return []
             else:
                 is_earlier = is_earlier or word == "from"
-                is_plain = is_plain and (
-                    word in _words("links") or word in _COMPARATORS or word.endswith("ly")
-                )
+                is_plain = is_plain and _is_link(word)
                 at += 1
         quantity = quantity_at(text, at)
         is_change = "by" in text.words[max(at - 2, last) : at]
@@ -96,7 +95,8 @@ class Measurements:
         if at in self._taken:
             return []
         parts = [(key, quantity)]
-        lower = quantity_at(text, quantity.last + 1) if text.word(quantity.last) in ("/", "over") else None
+        joints = ("/", "over", "and") if key == BLOOD_PRESSURE and not quantity.unit else ("/", "over")
+        lower = quantity_at(text, quantity.last + 1) if text.word(quantity.last) in joints else None
         if key in (BLOOD_PRESSURE, "sbp") and lower and lower.value < quantity.value:
             parts = [("sbp", lower._replace(value=quantity.value, first=at)), ("dbp", lower)]
             if text.word(lower.last) == "/" and not lower.unit:
@@ -272,7 +272,11 @@ class Measurements:
         """A word that usually ends the search, as in "sodium, 139" or "within the normal range at 139"."""
         text, word = self._text, self._text.word(at)
         if word == "range":
-            return bool({"within", "in"} & set(text.words[name_end:at]))
+            return bool({"within", "in", "above", "below", "outside"} & set(text.words[name_end:at]))
+        if word in (",", "and", "but"):  # "Low, now at 129": only links follow, and so no other name.
+            links = list(takewhile(_is_link, text.words[at + 1 : at + 7]))
+            if links and links[-1] in _words("last_links") and text.word(at + 1 + len(links))[:1].isdigit():
+                return True
         is_before_value = text.word(at + 1 + (text.word(at + 1) in ("<", ">")))[:1].isdigit()
         return is_before_value and (word == "," or (word == ";" and at == name_end))
 
@@ -305,6 +309,10 @@ class Measurements:
     def _ends_in_unit(self, first: int) -> bool:
         """Whether the slash before a name parts it from an earlier result, as in "139 mmol/L / K 4.1"."""
         return self._text.starts[first] > self._text.ends[first - 1]
+
+
+def _is_link(word: str) -> bool:
+    return word in _words("links") or word in _COMPARATORS or word.endswith("ly")
 
 
 def _is_concentration(unit: str) -> bool:

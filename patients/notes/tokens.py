@@ -82,8 +82,8 @@ def _unwrapped(raw: str) -> str:
         is_wrapped = (
             _UNFINISHED.search(said[-10:]) and ":" not in rest[:30] and (is_prose or rest[:1].islower())
         )
-        is_wrapped = is_wrapped or (is_prose and said[-1] not in ".:" and _CONTINUED.match(rest))
-        joined += [line, " " if rest and is_wrapped else "\n"]
+        is_running_on = is_prose and said[-1] not in ".:" and _CONTINUED.match(rest)
+        joined += [line, " " if rest and (is_wrapped or is_running_on) else "\n"]
     return "".join([*joined, lines[-1]])
 
 

@@ -97,7 +97,7 @@ def from_text(editor: RecordEditor, target: str) -> HttpResponse:
         return editor.page("notes/paste", **context)
     return editor.page(
         "notes/review",
-        **context,
+        **context | {"encounter": review.encounter},
         review=review,
         pieces=pieces_of(review.text, review.findings, editor.catalogue),
         groups=_groups(review, editor.catalogue),

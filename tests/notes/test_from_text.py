@@ -83,7 +83,7 @@ def test_a_report_joins_a_stay_and_a_value_that_differs_is_a_conflict(desk, cast
 
     save_record(Gate(cast.colleague), desk.patient, [stay.last("lvef")._replace(text="38", value=38.0)])
     overtaken = desk.save(refused, {"p.lvef": "44", "p.ck.at": "21 Nov 0900"})
-    assert "another value meanwhile" in words_of(overtaken) and "The record has 38 %" in words_of(overtaken)
+    assert "were not shown" in words_of(overtaken) and "The record has 38 %" in words_of(overtaken)
     assert desk.save(overtaken, wanted).status_code == 302
     now = values_in(desk.record.admissions[0])
     assert [now[key] for key in ("lvef", "killip_class", "ck", "weight")] == [
@@ -113,6 +113,19 @@ def test_what_the_text_leaves_open_is_asked_and_never_guessed(desk):
     }
     assert "There is no text" in words_of(desk.read(" ", "visit"))
     assert "more than 32,000 characters" in words_of(desk.read("word " * 7000, "visit"))
+
+
+def test_a_new_visit_joins_that_of_its_day_and_an_earlier_answer_is_not_overturned_unseen(desk, cast):
+    visits = {"2024-01-05": {"diabetes": "yes"}, "2025-03-03": {"weight": "70 kg"}}
+    save_record(Gate(cast.colleague), desk.patient, entries(visits))
+    review = desk.read(letters.CLINIC, "visit")
+    assert "The record has yes (5 Jan 2024)." in words_of(review) and "The record has 70 kg" in words_of(
+        review
+    )
+    desk.save(review)
+    _, visit = desk.record.encounters
+    assert values_in(visit) | {"diabetes": "no"} == letters.FROM_CLINIC | {"weight": "70 kg"}
+    assert not visit.results("diabetes")
 
 
 def test_a_letter_about_somebody_else_is_noticed(desk):

@@ -46,6 +46,7 @@ MEASUREMENTS = {
         "hs_troponin_t 14 ng/L 09:00; hs_troponin_t 52 ng/L 12:00"
     ),
     "Creatinine rose by 0.4 mg/dL. LVEF by echo was 40%.": "lvef 40 %",
+    "Hb was low, now at 9.1 g/dL. Sodium was normal, and 140 patients were seen.": "haemoglobin 9.1 g/dL",
     "Glucose was low (41 mg/dL).": "glucose 41 mg/dL",
     "Sodium, chloride and potassium were 139, 101 and 4.1 mmol/L, respectively.": (
         "sodium 139 mmol/L; potassium 4.1 mmol/L"
