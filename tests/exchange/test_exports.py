@@ -20,6 +20,7 @@ def filled(desk):
     first |= {"note": '@SUM(1,2)\n"second" line', "smoking": "former", "diabetes": "unknown", "inr": "1.250"}
     first["height"] = "93.1 cm"
     second = {"heart_attack": "nstemi", "hypertension": "yes", "aspirin": "contraindicated", "note": "NA"}
+    second |= {"letter_or_report": "Dear colleague,\n" + "She is well. " * 2000 + "Yours"}
     day = when("2021-11-23")
     extras = [
         Entry("potassium", *day, "4.2", 4.2, "", "mmol/L", "00:00", "lab-1"),

@@ -128,6 +128,17 @@ def test_a_new_visit_joins_that_of_its_day_and_an_earlier_answer_is_not_overturn
     assert not visit.results("diabetes")
 
 
+def test_a_follow_up_contact_is_filled_and_its_form_keeps_the_letter(desk, cast):
+    save_record(Gate(cast.colleague), desk.patient, entries({"2025-02-01": {"heart_attack": "stemi"}}))
+    path = f"/patients/{desk.patient.pk}/admissions/{desk.record.admissions[0].key}/stages/30-days/"
+    assert "/from-text/follow-up/" in desk.client.get(path).text
+    desk.save(desk.read(letters.CLINIC, "follow-up"))
+    form = form_of(desk.client.get(path))
+    assert (form["date"], form["v.sbp"]) == ("2025-03-03", "142")
+    assert desk.client.post(path, form | {"v.sbp": "144", "save": "overview"}).status_code == 302
+    assert desk.record.encounters[1].last("letter_or_report").text == letters.CLINIC.strip()
+
+
 def test_a_letter_about_somebody_else_is_noticed(desk):
     others = [
         "Re: Mr Anton Varnek",

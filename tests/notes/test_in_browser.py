@@ -49,7 +49,6 @@ def test_a_pasted_letter_fills_an_admission_in_under_a_quarter_of_the_keystrokes
     send("Control+Enter")
     recorded, pasting = values_in(read_record(pasted.pk).admissions[0]), len(pressed) - typing
     assert by_hand.items() <= letters.FROM_HEADED.items() and len(by_hand) >= 45
-    print("KEYS", pasting, typing, len(by_hand))
     assert pasting < typing / 4, (pasting, typing)
     assert recorded == letters.FROM_HEADED | {"lvef": "33 %"}
 

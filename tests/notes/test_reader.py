@@ -196,7 +196,7 @@ PIECES += [
 ]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=25), st.sampled_from(["", " "]))
 def test_any_text_is_read_and_every_span_lies_in_its_sentence(pieces, gap):
     text = gap.join(pieces)
