@@ -65,6 +65,8 @@ WORKER_WARM_UPS = [
     "mining.analyses.episodes.search.warm_up",
     "mining.analyses.trees.search.warm_up",
 ]
+# Analyses come before the risk models among the layers, and reach the published scores by this path.
+FITTING_SCORE = "mining.prediction.fitting_score.fitting_score"
 # Every module that declares a kind of job.
 JOB_MODULES = [
     "accounts.mail",

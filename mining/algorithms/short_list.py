@@ -32,7 +32,7 @@ MOST_LINES, MOST_PER_VARIABLE, MOST_CONSIDERED = 20, 4, 300
 # In standard deviations. There are far more combinations than single findings, so they have to show more.
 LEAST_GAIN, LEAST_GAIN_OF_COMBINATION = 2.6, 3.3
 # Of two lines that add about as much, the shorter is easier to use.
-WORTH_WITH_ANOTHER_PART = 0.9
+WORTH_WITH_ANOTHER_PART = 0.8
 LEAST_FOR_EACH_PART = {EVERYBODY: 2.33, HELD_OUT: 1.0}
 MOST_OVERLAP = 0.75  # Two lines may share this much of the patients who have either.
 # In a large registry even a trifle is significant.
@@ -82,10 +82,24 @@ def short_list(
             gains.update(
                 zip(alike, model_of(comparison).gains(list(map(column_of, alike)), unadjusted), strict=True)
             )
-        passing = [n for n in waiting if gains[n] >= _least_gain(claims[n])]
-        if not passing:
+        worth = {
+            n: gains[n] * WORTH_WITH_ANOTHER_PART ** len(claims[n].parts)
+            for n in waiting
+            if gains[n] >= _least_gain(claims[n])
+        }
+        if not worth:
             break
-        best = max(passing, key=lambda n: gains[n] * WORTH_WITH_ANOTHER_PART ** len(claims[n].parts))
+        best = max(worth, key=worth.__getitem__)
+        # A part that would still follow its combination goes before it, where it is no repeat.
+        while parts := [
+            n
+            for n in worth
+            if claims[n].comparison is claims[best].comparison
+            and _variables(claims[n]) < _variables(claims[best])
+            and model_of(claims[n].comparison).gains([column_of(n)], claims[n].unadjusted, column_of(best))[0]
+            >= _least_gain(claims[n])
+        ]:
+            best = max(parts, key=worth.__getitem__)
         claim, model = claims[best], model_of(claims[best].comparison)
         steps = _steps(best, claims, evidence, column_of)
         lines.append(Line(best, steps, model.synergy(claim), model.adds_to_score(column_of(best))))
@@ -174,10 +188,12 @@ class _Model:
         holds[members] = True
         return holds[self._rows]
 
-    def gains(self, columns: list[np.ndarray], unadjusted: Collection[str]) -> list[float]:
+    def gains(
+        self, columns: list[np.ndarray], unadjusted: Collection[str], *also_above: np.ndarray
+    ) -> list[float]:
         """What each adds to the lines above, in standard deviations. A trifling odds ratio counts as none."""
         z, log_odds = self._test(
-            columns, self._given(unadjusted) + self.above, np.ones(len(self._rows), bool)
+            columns, [*self._given(unadjusted), *self.above, *also_above], np.ones(len(self._rows), bool)
         )
         return np.where(log_odds >= np.log(LEAST_ODDS_RATIO), z, 0).tolist()
 

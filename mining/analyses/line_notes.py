@@ -34,5 +34,7 @@ def line_notes(pattern: Pattern, summary: Mapping[str, Any]) -> list[str]:
     if pattern.get("synergy"):
         notes.append(SYNERGIES[pattern["synergy"]])
     if pattern.get("adds_to_score") is not None:
-        notes.append(f"{'Adds' if pattern['adds_to_score'] else 'Not shown to add'} to {summary['score']}.")
+        notes.append(
+            f"{'Adds' if pattern['adds_to_score'] else 'Not shown to add'} to the score “{summary['score']}”."
+        )
     return notes

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from django.conf import settings as django_settings
+from django.utils.module_loading import import_string
 
 from core.errors import UserError
 from jobs.run import Run
@@ -59,7 +60,11 @@ class Study:
     @cached_property
     def scored_rows(self) -> pd.DataFrame:
         """The labelled patients, each with the `score` of the published equation that fits the outcome."""
-        return self.labels.rows
+        found = import_string(django_settings.FITTING_SCORE)(self.snapshot, self.labels)
+        if found is None:
+            return self.labels.rows
+        self.score_name, risks = found
+        return self.labels.rows.assign(score=risks)
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -87,8 +87,8 @@ class Finding(NamedTuple):
             for sex in sorted(variable.cuts, reverse=True)
             if (cut := variable.cuts_for(sex, unit).get(self.level)) is not None
         }
-        if not amounts:
-            return f"{variable.finding(self.level)} or worse"
+        if not amounts:  # A class, whose label may go on to describe it.
+            return f"{variable.label} ≥ {variable.levels[self.level].partition(',')[0]}"
         (_, first), *others = amounts.items()
         text = f"{variable.label} {'≥' if self.test == FROM else '<'} {first} {unit_label(unit)}".strip()
         if len(amounts) < len(variable.cuts):

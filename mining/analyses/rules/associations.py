@@ -20,6 +20,7 @@ from mining.analyses.study import Study
 from mining.analyses.wording import mid_sentence
 from patients.warehouse.findings import AGE_STEPS
 from patients.warehouse.inputs import known_inputs
+from patients.warehouse.outcomes import FIRST_VISIT
 
 ABOUT_THE_PATIENT = ["sex=female", "sex=male", "age<50", *(f"age>={step}" for step in AGE_STEPS)]
 _VISITS = {
@@ -39,8 +40,9 @@ def prepare(study: Study) -> tuple[Matches, Readings]:
     if study.settings["then"] == EVENT:
         patients, outcome, left_out = study.scored_rows, study.labels.outcome, study.labels.left_out
         known = known_inputs(snapshot, patients, outcome.event)
-        timing = f"within {outcome.span}" if outcome.horizon_days else "at the same visit"
-        event = f"{outcome.event_name(study.catalogue)} {timing}"
+        event = outcome.event_name(study.catalogue)
+        if outcome.horizon_days or outcome.index == FIRST_VISIT:
+            event += f" within {outcome.span}" if outcome.horizon_days else " at the same visit"
         definition |= {
             "event": outcome.event,
             "index": outcome.index,
