@@ -106,6 +106,11 @@ def findings_met(variable: Variable, level: str) -> list[Finding]:
     return [finding for finding in findings_of(variable) if level in _levels(finding, variable)]
 
 
+def topic_of(variable: str) -> str:
+    """One name for the variables that say much the same."""
+    return next((min(same) for same in _SAME_THING if variable in same), variable)
+
+
 def says_a_thing_twice(variables: Iterable[str]) -> bool:
     """Whether two of the variables are names for one thing, or two ways to measure it."""
     named = set(variables)

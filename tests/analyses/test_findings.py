@@ -116,3 +116,23 @@ def test_rules_say_what_they_dropped_and_take_a_horizon_only_for_an_event(cast, 
     assert Analysis.objects.first().parameters == {"then": ["diabetes:yes"]}
     with pytest.raises(UserError, match="gives the answer away"):
         analyse(cast.doctor, cast.hospital, "sequences", had_attack="true")
+
+
+def test_a_line_says_whether_it_adds_to_the_published_score(cast):
+    """The score knows of diabetes, and not of the family."""
+    usual = {"age": 55, "bmi": "23 kg/m2", "sbp": "120 mmHg", "smoking": "never", "bp_medicine": "no"}
+    kinds = []
+    for diabetes, family, attacks in [
+        (False, False, 3),
+        (True, False, 30),
+        (False, True, 30),
+        (True, True, 55),
+    ]:
+        first = {0: usual | {"diabetes": diabetes, "family_history": family}}
+        kinds += [(attacks, first | ATTACK), (60 - attacks, first | NONE)]
+    register(cast.hospital, *kinds, sex="male")
+    found = analyse(cast.doctor, cast.hospital, "utility")
+    assert {each["text"]: each["notes"] for each in found.patterns if not each["folded"]} == {
+        "Diabetes": ["Not shown to add to the score “Framingham 2008, with BMI”."],
+        current_catalogue()["family_history"].label: ["Adds to the score “Framingham 2008, with BMI”."],
+    }

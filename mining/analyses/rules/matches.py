@@ -17,7 +17,7 @@ from mining.analyses.evidence import stored_number
 from mining.analyses.rules.conditions import Vocabulary
 from mining.analyses.rules.rule import Rule
 from mining.analyses.study import Study
-from patients.warehouse.findings import says_a_thing_twice
+from patients.warehouse.findings import says_a_thing_twice, topic_of
 
 
 @dataclass(eq=False)
@@ -49,7 +49,7 @@ class Matches:
         is_asked = self.mask(self.matcher.owners[self.rows_asked(right)])
         # In a sequence, it has to come after some visit.
         had = self.matcher.holders((), [right]) if self.is_sequential else self.matcher.holders([right])
-        variable = self.vocabulary[right].subject
+        variable = topic_of(self.vocabulary[right].subject)
         return Comparison(self.patients, self.mask(had) & is_asked, self.held_out, is_asked, variable)
 
     def holders(self, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
