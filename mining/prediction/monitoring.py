@@ -177,7 +177,7 @@ def _check(model: RiskModel, scope: Scope) -> CalibrationCheck:
 
     today = timezone.now().date()
     verdict, figures = check_calibration(model, scope, today)
-    place = {"model": model, "hospital": scope.hospital, "verified_only": scope.verified_only}
+    place: dict[str, Any] = {"model": model, "hospital": scope.hospital, "verified_only": scope.verified_only}
     with transaction.atomic():
         RiskModel.objects.select_for_update().only("pk").get(pk=model.pk)  # Two checks may end together.
         before = CalibrationCheck.objects.filter(**place).first()

@@ -55,7 +55,7 @@ class RecalibrationSerializer(serializers.Serializer[Any]):
     cohort = serializers.DictField(default=dict, help_text="The filters of a cohort, or its saved_cohort.")
 
 
-class MonitoringActions(viewsets.GenericViewSet[RiskModel]):
+class MonitoringActions(viewsets.GenericViewSet[Any]):
     @post_action(RecalibrationSerializer, {202: JobSerializer})
     def recalibrate(self, request: Request, pk: str) -> Response:
         """Start a job that makes a new model, whose risks fit this cohort."""

@@ -18,7 +18,9 @@ def rows(cast):
     analysts, here = ANY_ANALYST | SITE_ADMIN, {"hospital": cast.hospital.pk}
     titles = {"own model": ANALYST, "A draft model": SITE_ADMIN}
     what_if = {"model": own.pk, "values": {"sbp": "120"}}
-    file = ContentFile(b"record_number,sex,age,visit_date,sbp\n7,male,60,2020-01-01,140\n", "clinic-list.csv")
+    file = ContentFile(
+        b"record_number,sex,age,visit_date,sbp (mmHg)\n7,male,60,2020-01-01,140\n", "clinic-list.csv"
+    )
     scoring = start_file_scoring(Gate(cast.doctor), cast.hospital.pk, own.pk, [file], Mapping())
     execute(scoring.job_id)
     check_here(Gate(cast.doctor), own.pk)
