@@ -23,11 +23,15 @@ ENTRIES_AT_ONCE = 200_000
 FAULTS_NAMED = 20
 
 
+def _in_words(fault: Fault) -> str:
+    return "".join(filter(str.isprintable, str(fault)))
+
+
 class UnreadableFiles(UserError):
     """Its words may quote the files, so they must not be stored with a job."""
 
     def __init__(self, faults: list[Fault]) -> None:
-        self.faults = ["".join(filter(str.isprintable, str(fault))) for fault in faults[:FAULTS_NAMED]]
+        self.faults = [_in_words(fault) for fault in faults[:FAULTS_NAMED]]
         if more := len(faults[FAULTS_NAMED:]):
             self.faults.append(f"There are {more:,} more faults.")
         super().__init__("\n".join(self.faults))
@@ -88,7 +92,7 @@ class _Collector(Report):
 
     def refuse(self, fault: Fault, record_number: str = "") -> None:
         super().refuse(fault)
-        words = str(fault._replace(file=fault.file if len(self.files) > 1 else ""))
+        words = _in_words(fault._replace(file=fault.file if len(self.files) > 1 else ""))
         refused = FilePatient(record_number, fault.file, fault.row, None, words[:1].upper() + words[1:])
         self.found.setdefault(record_number or (fault.file, fault.row), refused)
 
