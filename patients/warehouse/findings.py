@@ -4,6 +4,7 @@ diabetes:yes   ldl:very_high     an answer, or exactly that grade
 ldl>=very_high   sbp<=low        that grade or beyond
 killip_class>=3                  that class or worse
 age>=70
+sbp.slope:up                     the course of a measurement
 """
 
 import re
@@ -16,6 +17,7 @@ from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.display import rounded, usual_unit
 from patients.records.entries import AGE
+from patients.warehouse.course import Course
 
 # The ages from which a patient has a finding, each with its distance from normal.
 AGE_STEPS = {50: 1, 60: 1, 70: 2, 80: 3}
@@ -67,17 +69,21 @@ class Finding(NamedTuple):
 
     def levels(self, catalogue: Catalogue) -> list[str]:
         """The grades or answers that meet it. Not for age."""
+        if Course.named(self.variable, catalogue):
+            return [self.level]
         return _levels(self, catalogue[self.variable])
 
     def distance(self, catalogue: Catalogue) -> int:
         if self.variable == AGE:
             return AGE_STEPS[int(self.level)]
-        return catalogue[self.variable].distance(self.level)
+        return 1 if Course.named(self.variable, catalogue) else catalogue[self.variable].distance(self.level)
 
     def label(self, catalogue: Catalogue, units: Mapping[str, str]) -> str:
         """Such as "LDL cholesterol ≥ 4.9 mmol/L", given the hospital's usual units."""
         if self.variable == AGE:
             return f"Age ≥ {self.level}"
+        if course := Course.named(self.variable, catalogue):
+            return course.finding(self.level, units)
         variable = catalogue[self.variable]
         if self.test == IS:
             return variable.finding(self.level)

@@ -11,7 +11,8 @@ from duckdb import ConstantExpression
 from patients.models import Variable
 from patients.records.entries import AGE
 from patients.warehouse.cohorts import Cohort
-from patients.warehouse.findings import AGE_STEPS, FROM, Finding, findings_met
+from patients.warehouse.course import Course, courses_of, courses_sql
+from patients.warehouse.findings import AGE_STEPS, FROM, IS, Finding, findings_met
 from patients.warehouse.snapshot import Snapshot
 
 ROWS_AT_ONCE = 250_000
@@ -51,20 +52,41 @@ def known_inputs(
     only: Sequence[str] = (),
     *,
     treatments: bool = True,
+    courses: bool = False,
 ) -> str:
     """SQL for the inputs of each `row` of `index`, a frame with `patient` and `index_day`."""
+    _register(snapshot, index)
+    unwanted = [without, *(() if treatments else sorted(snapshot.catalogue.treatments))]
+    is_input = f"NOT is_known_later AND variable NOT IN {ConstantExpression(unwanted)}"
+    if only:
+        is_input += f" AND variable IN {ConstantExpression(list(only))}"
+    facts = f"(FROM facts SEMI JOIN (FROM variables WHERE {is_input}) USING (variable))"
+    known = snapshot.known_at("index_rows", facts, key="row, index_day")
+    followed = [each for each in courses_of(snapshot.catalogue) if courses and (each.key in only or not only)]
+    return f"({known}) UNION ALL BY NAME ({courses_sql('index_rows', followed)})" if followed else known
+
+
+def _register(snapshot: Snapshot, index: pd.DataFrame) -> None:
     positions = {
         "row": np.arange(len(index), dtype=np.int32),
         "patient": index["patient"].to_numpy(),
         "index_day": index["index_day"].astype("Int32").array,
     }
     snapshot.sql.register("index_rows", pd.DataFrame(positions))
-    unwanted = [without, *(() if treatments else sorted(snapshot.catalogue.treatments))]
-    is_input = f"NOT is_known_later AND variable NOT IN {ConstantExpression(unwanted)}"
-    if only:
-        is_input += f" AND variable IN {ConstantExpression(list(only))}"
-    facts = f"(FROM facts SEMI JOIN (FROM variables WHERE {is_input}) USING (variable))"
-    return snapshot.known_at("index_rows", facts, key="row, index_day")
+
+
+def courses_at(snapshot: Snapshot, index: pd.DataFrame) -> pd.DataFrame:
+    """More columns for `features_at`: each slope and change that some row of `index` has."""
+    _register(snapshot, index)
+    found = snapshot.sql.sql(
+        f"""SELECT variable, list(row), list(estimate)
+        FROM ({courses_sql("index_rows", courses_of(snapshot.catalogue))}) GROUP BY 1 ORDER BY 1"""
+    ).fetchnumpy()
+    columns = {}
+    for key, rows, values in zip(*found.values(), strict=True):
+        columns[key] = np.full(len(index), np.nan)
+        columns[key][rows] = values
+    return pd.DataFrame(columns, index=index.index)
 
 
 def features_at(
@@ -118,17 +140,18 @@ def findings_at(
 ) -> Findings:
     """Each row's abnormal answers and every threshold that it meets, of all variables or `only` some.
 
-    Age gives findings too, if `index` has it. Normal values give none.
+    Age gives findings too, if `index` has it, and so does the course of a measurement. Normal values give none.
     """
     catalogue = snapshot.catalogue
     found = snapshot.sql.sql(
         f"""SELECT variable, level, list(row) AS rows
-        FROM ({known_inputs(snapshot, index, without, only, treatments=treatments)})
+        FROM ({known_inputs(snapshot, index, without, only, treatments=treatments, courses=True)})
         WHERE distance > 0 GROUP BY ALL"""
     ).fetchnumpy()
     holders: dict[Finding, list[np.ndarray]] = {}
     for key, level, rows in zip(*found.values(), strict=True):
-        for finding in findings_met(catalogue[key], level):
+        is_course = Course.named(key, catalogue)
+        for finding in [Finding(key, IS, level)] if is_course else findings_met(catalogue[key], level):
             holders.setdefault(finding, []).append(np.asarray(rows, np.int64))
     if AGE in index and (AGE in only or not only):
         for step in AGE_STEPS:
@@ -147,14 +170,15 @@ def rows_by_finding(snapshot: Snapshot, index: pd.DataFrame, codes: Collection[s
     findings = {code: Finding.read(code) for code in codes}
     variables = [finding.variable for finding in findings.values()]
     known = snapshot.frame(
-        f"SELECT row, variable, level FROM ({known_inputs(snapshot, index, '', variables)})"
+        f"SELECT row, variable, level FROM ({known_inputs(snapshot, index, '', variables, courses=True)})"
     )
     met = {}
     for code, finding in findings.items():
         if finding.variable == AGE:
             met[code] = index[AGE].to_numpy("float64", na_value=np.nan) >= int(finding.level)
         else:
-            levels = finding.levels(snapshot.catalogue) if finding.variable in snapshot.catalogue else []
+            is_on_record = finding.variable.partition(".")[0] in snapshot.catalogue
+            levels = finding.levels(snapshot.catalogue) if is_on_record else []
             holds = (known.variable == finding.variable) & known.level.isin(levels)
             met[code] = np.isin(np.arange(len(index)), known.row[holds])
     return pd.DataFrame(met, index.index)
