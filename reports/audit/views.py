@@ -39,6 +39,8 @@ def _page(
         with open_audit(scope, selection_of(request.GET)) as opened:
             audit = pages.with_usual_period(opened, request.GET)
             context = pages.frame(audit, request.GET) | build(audit) | {"tab": tab}
+            gate = gate_of(request)
+            context["may_analyse"] = gate.is_site_admin or scope.hospital in gate.workplaces(Use.ANALYSES)
             return render(request, f"audit/{template}.html", context)
     except UserError as refusal:
         return render(request, "audit/refusal.html", {"refusal": refusal}, status=400)

@@ -18,14 +18,22 @@ from tests.fixtures.records import add_patient, add_patients, entries
 def test_only_results_before_the_index_count(db):
     random, catalogue = np.random.default_rng(0), current_catalogue()
     lives = [
-        dict(zip(np.sort(random.choice(1500, size, False)).tolist(), random.integers(100, 190, size), strict=True))
+        dict(
+            zip(
+                np.sort(random.choice(1500, size, False)).tolist(),
+                random.integers(100, 190, size),
+                strict=True,
+            )
+        )
         for size in random.integers(1, 6, 30)
     ]
     records = [
         Record(pk).after(entries({day: {"sbp": f"{sbp} mmHg"} for day, sbp in life.items()}, catalogue))
         for pk, life in enumerate(lives)
     ]
-    index = pd.DataFrame([(pk, day) for pk, life in enumerate(lives) for day in life], columns=["patient", "index_day"])
+    index = pd.DataFrame(
+        [(pk, day) for pk, life in enumerate(lives) for day in life], columns=["patient", "index_day"]
+    )
     expected = []
     for patient, index_day in index.itertuples(index=False):
         days = [day for day in lives[patient] if day < index_day]

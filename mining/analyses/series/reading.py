@@ -12,6 +12,8 @@ from mining.algorithms.series.periods import TimeSeries, period_name
 from mining.algorithms.series.regression import Fit
 from mining.analyses.series.subjects import Subject
 
+WORTH_MENTIONING = 1.2  # How much wider the cautious interval has to be.
+
 
 def day_name(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
@@ -74,18 +76,20 @@ class Reading:
             f"({self.ratio_name} {effect.ratio.short}, 95% interval {effect.ratio.range})."
         )
         since = f"Since {day_name(self.change)}"
-        if _is_clear(effect.cautious):
+        is_clear = _is_clear(effect.cautious)
+        widening = np.log(effect.cautious.high / effect.ratio.value) / np.log(
+            effect.ratio.high / effect.ratio.value
+        )
+        if widening > WORTH_MENTIONING or is_clear != _is_clear(effect.ratio):
+            figures += (
+                f" Allowing for runs of high or low {self.series.step}s, it is {effect.cautious.range}."
+            )
+        if is_clear:
             return (
                 f"There was a {'rise' if real > without else 'fall'} after the change. {since} {figures} "
                 "Anything else that changed at that time could also explain it."
             )
-        doubt = "That difference may be chance."
-        if _is_clear(effect.ratio):
-            doubt = (
-                f"But neighbouring {self.series.step}s resemble each other, and with that allowed for "
-                f"({effect.cautious.range}) the difference may be chance."
-            )
-        return f"The change made no clear difference. {since} {figures} {doubt}"
+        return f"There was no clear step at the change. {since} {figures} That difference may be chance."
 
     @property
     def of_trend(self) -> str:
