@@ -55,7 +55,7 @@ def _coverage(bench: Bench) -> Table:
 
 
 def _forecasts(bench: Bench) -> Table:
-    runs, random = 6 if bench.quick else 30, np.random.default_rng(bench.seed + 1)
+    runs, random = 5 if bench.quick else 20, np.random.default_rng(bench.seed + 1)
     table = Table(
         'Forecasts beside "the same month last year"',
         ["series", "forecasts", "our mean error", "last year's", "smaller by", "within the 95% limits"],

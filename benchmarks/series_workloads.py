@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import signal, special
-from statsmodels import datasets
+from statsmodels.datasets import co2, elec_equip, elnino
 
 from mining.algorithms.series.forecast import forecast
 from mining.algorithms.series.periods import PER_YEAR, Step, TimeSeries, days_in, period_of
@@ -92,15 +92,15 @@ def chicago(path: Path) -> TimeSeries:
 
 
 def _sea_temperatures() -> TimeSeries:
-    values = datasets.elnino.load_pandas().data.set_index("YEAR").to_numpy().ravel()
+    values = elnino.load_pandas().data.set_index("YEAR").to_numpy().ravel()
     return _monthly(pd.Series(values, pd.date_range("1950", periods=len(values), freq="MS")))
 
 
 # These come with statsmodels.
 REAL_SERIES: dict[str, Callable[[], TimeSeries]] = {
     "Mauna Loa carbon dioxide": lambda: _monthly(
-        datasets.co2.load_pandas().data["co2"]["1965":].resample("MS").mean()
+        co2.load_pandas().data["co2"]["1965":].resample("MS").mean()
     ),
     "Pacific sea temperature": _sea_temperatures,
-    "Euro area electrical equipment": lambda: _monthly(datasets.elec_equip.load_pandas().data.iloc[:, 0]),
+    "Euro area electrical equipment": lambda: _monthly(elec_equip.load_pandas().data.iloc[:, 0]),
 }

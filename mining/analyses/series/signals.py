@@ -34,7 +34,7 @@ def cusum_result(study: Study, subject: Subject) -> Result:
     if signals:
         verdict = (
             f"The CUSUM signalled {'once' if signals == 1 else f'{signals:,} times'}, where chance alone "
-            f"would give {by_chance:.1f}. A signal is a reason to review the cases, not proof of poor care."
+            f"would give {by_chance:.2g}. A signal is a reason to review the cases, not proof of poor care."
         )
     noticed = f"If the odds double, it signals after about {pooled.admissions_to_notice:,} admissions."
     figures = {
