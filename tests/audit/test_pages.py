@@ -168,7 +168,9 @@ def test_the_headline_counts_every_death_also_of_those_with_no_risk(cast, client
     admit_each(cast.hospital, died, died)
     assert headline().startswith("2 No admission has a GRACE risk")
     admit_each(cast.hospital, died | scored, start=2)
-    assert re.match(r"3 1 with a GRACE risk and 2 without one .{20} 1 for 0\.\d expected", headline())
+    assert re.match(
+        r"3 1 in patients with a GRACE risk \(0\.\d expected\), and 2 in patients without", headline()
+    )
 
 
 def test_a_list_of_cases_is_searched_within_its_own_state_and_hospital(cast, client_of):
