@@ -11,6 +11,7 @@ from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm, Term
 from mining.prediction.wording import name_of, value_of
 from patients.catalogue.current import Catalogue
+from patients.warehouse.course import Course
 
 RESTRAINT = "Held back: too few past patients to be surer"
 # The treated are iller than those who need no treatment, and a model that learnt from one weighs that.
@@ -97,6 +98,7 @@ class Explanation:
             for term in self.used
             if not (isinstance(term, PatternTerm) or self._is_recorded(term))
             and not reads_treatment(term, self._catalogue)
+            and not Course.named(term.name, self._catalogue)  # No test today can supply the past.
         ]
         raw = self._why.log_odds[0] - self._why.restraint[0]
         tests = []

@@ -13,7 +13,7 @@ from mining.algorithms.bayes.columns import HOSPITAL, column_of
 from mining.prediction.stages import ARRIVAL, AT_AN_ATTACK, BEFORE, DISCHARGED, LONG_TERM
 from patients.models import Variable
 from patients.models.variable import NO, YES
-from patients.warehouse.inputs import features_at
+from patients.warehouse.inputs import courses_at, features_at
 from patients.warehouse.outcomes import AT_DISCHARGE, YEAR_ON
 from patients.warehouse.snapshot import Snapshot
 from patients.warehouse.stays import STATED_ATTACKS, STAYS, YEAR_DAYS, age_on
@@ -101,7 +101,7 @@ class IndexVisits:
             for key, implied in IMPLIED_BY_KILLIP.items():
                 features[key] = _answers(features, key).fillna(features[KILLIP].astype(object).map(implied))
         features[HOSPITAL] = pd.Categorical(self.rows["hospital"])
-        return features
+        return features.join(courses_at(self.snapshot, self.rows))
 
     @cached_property
     def attack_days(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.records.display import usual_unit
 from patients.warehouse.cohorts import EVERYBODY, Cohort
+from patients.warehouse.course import Course
 from patients.warehouse.outcomes import FIRST_VISIT, Outcome
 
 INTENDED_USE = "CardioMine is a registry for audit and research. It is not a diagnostic device."
@@ -38,6 +39,8 @@ def title_of(outcome: Outcome, cohort: Cohort, catalogue: Catalogue) -> str:
 
 def name_of(key: str, catalogue: Catalogue) -> str:
     """A pattern's key is already its name."""
+    if course := Course.named(key, catalogue):
+        return course.name
     return catalogue[key].label if key in catalogue else _PERSON.get(key, key)
 
 
@@ -47,6 +50,8 @@ def amount_of(variable: Variable, canonical: float, usual_units: dict[str, str])
 
 
 def value_of(key: str, value: Any, catalogue: Catalogue, usual_units: dict[str, str]) -> str:
+    if course := Course.named(key, catalogue):
+        return ("+" if value > 0 else "") + course.amount(value, usual_units)
     if key not in catalogue:
         return f"{value:g}" if key == "age" else str(value)
     variable = catalogue[key]

@@ -64,7 +64,8 @@ class Course(NamedTuple):
 
     def finding(self, direction: str, units: Mapping[str, str]) -> str:
         rose, fell = ("rising", "falling") if self.measure == SLOPE else ("last rose", "last fell")
-        return f"{self.variable.label} {rose if direction == UP else fell} ≥ {self.amount(self.threshold, units)}"
+        amount = self.amount(self.threshold, units)
+        return f"{self.variable.label} {rose if direction == UP else fell} ≥ {amount}"
 
 
 def courses_of(catalogue: Catalogue) -> list[Course]:
@@ -99,10 +100,10 @@ def courses_sql(index: str, courses: Collection[Course]) -> str:
                 if(max(day) - min(day) >= {FEWEST_DAYS_FOR_SLOPE}, regr_slope(value, day), NULL) AS daily
             FROM days GROUP BY row, variable HAVING count(*) > 1)
         SELECT row, key AS variable,
-            round(if(key LIKE '%.{SLOPE}', daily * {DAYS_PER_YEAR}, latest[1] - latest[2]), 6) + 0 AS estimate,
+            round(if(key LIKE '%.{SLOPE}', daily * {DAYS_PER_YEAR}, latest[1] - latest[2]), 6) AS estimate,
             CASE WHEN abs(estimate) < round(threshold, 6) THEN 'steady'
                 WHEN estimate > 0 THEN '{UP}' ELSE '{DOWN}' END AS level,
             list_contains(codes, key || ':' || level)::TINYINT AS distance
-        FROM fitted JOIN (VALUES {", ".join(wanted) or "('', '', 0, [''])"}) c(measured, key, threshold, codes)
-            USING (measured)
+        FROM fitted JOIN (VALUES {", ".join(wanted) or "('', '', 0, [''])"})
+            c(measured, key, threshold, codes) USING (measured)
         WHERE estimate IS NOT NULL"""

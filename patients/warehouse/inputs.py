@@ -140,7 +140,7 @@ def findings_at(
 ) -> Findings:
     """Each row's abnormal answers and every threshold that it meets, of all variables or `only` some.
 
-    Age gives findings too, if `index` has it, and so does the course of a measurement. Normal values give none.
+    Age gives findings too, if `index` has it, and so does a measurement's course. Normal values give none.
     """
     catalogue = snapshot.catalogue
     found = snapshot.sql.sql(

@@ -39,7 +39,7 @@ def prepare(study: Study) -> tuple[Matches, Readings]:
     ]
     if study.settings["then"] == EVENT:
         patients, outcome, left_out = study.scored_rows, study.labels.outcome, study.labels.left_out
-        known = known_inputs(snapshot, patients, outcome.event)
+        known = known_inputs(snapshot, patients, outcome.event, courses=True)
         event = outcome.event_name(study.catalogue)
         if outcome.horizon_days or outcome.index == FIRST_VISIT:
             event += f" within {outcome.span}" if outcome.horizon_days else " at the same visit"

@@ -4,6 +4,7 @@ diabetes:yes   ldl:very_high     an answer, or exactly that grade
 ldl>=very_high   killip_class>=2  that grade or class, or beyond
 ldl>4.9 mmol/L   age<55          a number, as somebody typed it
 ldl:older_than:365               last measured over so many days ago
+sbp.slope:up                     the course of a measurement before the index
 lipids:any                       anything abnormal in a group of the catalogue
 sex=female   year=2021           the patient, the date, an event, and the like
 """
@@ -23,6 +24,7 @@ from patients.models import Variable
 from patients.models.variable import YES
 from patients.records.entries import AGE, ATTACK_TYPES
 from patients.records.values import read_entry
+from patients.warehouse.course import Course
 from patients.warehouse.findings import Finding, findings_of
 
 OUTCOME, HEART_ATTACK, DEATH = "outcome=yes", "heart_attack=yes", "death=yes"
@@ -127,6 +129,8 @@ class Vocabulary:
 
     def _keyed(self, key: str) -> Condition | None:
         name, _, level = key.partition(":")
+        if (course := Course.named(name, self.catalogue)) and key in course.codes:
+            return Condition(key, course.finding(level, self._units), (name,), operand=level)
         if (variable := self.catalogue.get(name)) is None:
             return None
         if variable.kind == Variable.Kind.GROUP and level == "any":

@@ -13,6 +13,7 @@ from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.taxonomy import Taxonomy
 from mining.analyses.rules.conditions import FINDINGS, Condition, Vocabulary
 from patients.catalogue.grades import GRADES
+from patients.warehouse.course import courses_of
 from patients.warehouse.snapshot import Snapshot
 
 
@@ -135,6 +136,9 @@ class Readings:
             v for v in vocabulary.catalogue.recordable if v.key in present and v.key not in leave_out
         ]
         findings = [each for variable in variables for each in vocabulary.usual(variable)]
+        for course in courses_of(vocabulary.catalogue):
+            if course.key in present and course.variable.key not in leave_out:
+                findings += [vocabulary[code] for code in course.codes]
         groups = vocabulary.groups_above(findings)
         whole_groups = [group for group in groups if present.isdisjoint(set(group.variables) & leave_out)]
         # Narrowest first, so that a condition which adds no rows to a narrower one can be dropped.

@@ -15,7 +15,7 @@ from mining.analyses.evidence import judge
 from mining.analyses.study import Study
 from mining.analyses.utility.reuse import Searched, mine_reusing
 from patients.warehouse.findings import Finding, says_a_thing_twice
-from patients.warehouse.inputs import Findings, features_at, findings_at
+from patients.warehouse.inputs import Findings, courses_at, features_at, findings_at
 
 # With fewer events than this in the part that is searched, all its patients are searched.
 FEWEST_EVENTS = 5
@@ -183,7 +183,7 @@ def _learned(study: Study, variables: list[str], holders: Holders, training: np.
     study.progress("Learning the weights", 0.2, 0.3)
     features = features_at(
         study.snapshot, rows, study.labels.outcome.event, treatments=study.settings["treatments"]
-    )
+    ).join(courses_at(study.snapshot, rows))
     model = NaiveBayes().fit(features[training], rows.event[training], sample_weight=rows.weight[training])
     contributions = model.scorecard_.explain(features).contributions
     utilities = np.zeros(len(variables), np.int64)
