@@ -107,7 +107,7 @@ def _readings(
 
 
 def _days(table: FileTable, column: Column, rows: np.ndarray, order: str) -> np.ndarray:
-    def read(text: str) -> list[np.datetime64 | None]:
+    def read(text: str) -> list[Any]:
         try:
             readings = readings_of(with_day(_CLOCK.sub("", text[:60])))
         except ValueError:

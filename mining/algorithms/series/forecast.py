@@ -118,7 +118,7 @@ def forecast(series: TimeSeries, ahead: int) -> Forecast:
     scaled = scale.forward(np.where(known, series.values, 0))
 
     # Each pair is the number of periods that a forecast may read, and the position that it is for.
-    origins = np.arange(max(min(FEWEST_YEARS * year, count - year), count - YEARS_TESTED * year), count)
+    origins = range(max(min(FEWEST_YEARS * year, count - year), count - YEARS_TESTED * year), count)
     repeated = _last_year(known, year, count + ahead)
     pairs = [(o, t) for o in origins for t in range(o, min(o + year, count)) if known[t] and repeated[t] >= 0]
     if not pairs:
