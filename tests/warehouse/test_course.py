@@ -28,7 +28,9 @@ def test_only_results_before_the_index_count(db):
         for size in random.integers(1, 6, 30)
     ]
     records = [
-        Record(pk).after(entries({day: {"sbp": f"{sbp} mmHg"} for day, sbp in life.items()}, catalogue))
+        Record(pk).after(
+            entries({day: {"sbp": f"{sbp} mmHg"} for day, sbp in life.items()}, catalogue, record_number="1")
+        )
         for pk, life in enumerate(lives)
     ]
     index = pd.DataFrame(
