@@ -4,7 +4,7 @@ The sum always runs over all years, so a signal does not depend on the period th
 """
 
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from core.charts import Chart
 from mining.analyses.series.drift import HOW_TO_READ, Drift, Run, cusum_plot, drifts_of
@@ -53,7 +53,7 @@ class Watch:
         if not (drift := self._own):
             return None
         step, days, peaks = drift.peaks(self._audit.selection.first, self._audit.selection.last)
-        table = {f"{step.capitalize()} from": days, "Highest sum": peaks}
+        table: dict[str, list[Any]] = {f"{step.capitalize()} from": days, "Highest sum": peaks}
         note = f"{HOW_TO_READ} {drift.false_alarms}"
         return Chart.of(f"{title}: CUSUM", note, table, cusum_plot(step, days, peaks), is_wide=True)
 

@@ -47,7 +47,8 @@ class Drift:
         spans = [slice(start, case + 1) for start, case in self.cusum.signals]
         return [
             Run(
-                *self.days[span][[0, -1]].tolist(),
+                self.days[span][0].item(),
+                self.days[span][-1].item(),
                 span.stop - span.start,
                 int(self.died[span].sum()),
                 float(self.risks[span].sum()),
