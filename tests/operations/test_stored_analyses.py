@@ -9,10 +9,22 @@ ARCHIVE = FOLDER / "0.1.0.zip"
 
 
 def documents():
+    from django.test import RequestFactory
+
+    from hospitals.gate import Gate
+    from hospitals.models import Membership
     from mining.analyses.export import as_json
+    from mining.analyses.views import result
     from mining.models import Analysis
 
-    return {analysis.kind: as_json(analysis) for analysis in Analysis.objects.all()}
+    def page_of(analysis):
+        request = RequestFactory().get(analysis.get_absolute_url())
+        readers = (each.user for each in Membership.objects.all())
+        can_see = (user for user in readers if analysis in Analysis.objects.visible_to(Gate(user)))
+        request.user, request.session = next(can_see), {}
+        return result(request, analysis.pk).content.decode()
+
+    return {each.kind: as_json(each) | {"page": page_of(each)} for each in Analysis.objects.all()}
 
 
 def holds(new, old):
@@ -35,4 +47,6 @@ def test_every_field_of_every_kind_of_result_survives_the_upgrade(new_installati
         new = upgraded[old["kind"]]
         old["summary"].pop("item_labels", None)  # It could name items that no pattern had.
         assert old["patterns"] and holds(new["patterns"], old["patterns"]), old["kind"]
+        assert len(new["opening"]) == 3, old["kind"]
+        assert "In short" in new["page"], old["kind"]
         assert holds(new["summary"], old["summary"]), old["kind"]
