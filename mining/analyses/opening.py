@@ -69,10 +69,11 @@ def picture_of(analysis: Analysis, listing: PatternFilter | None = None) -> Char
         Series(name, shares[name], colour) for name, colour in zip(shares, (BLUE, LIGHT_GREY), strict=False)
     ]
     labels = [textwrap.shorten(name, LONGEST_LABEL, placeholder=" …") for name in names]
+    row = 30 + max(map(len, labels)) * 2 // 3  # Pixels, for a label that wraps.
     return Chart.of(
         "The first that match the filters" if listing.is_filtered else "The leading patterns",
         f"{measure}.",
         {"Pattern": names, "Count": [each.patients for each in headlines]}
         | {f"{name} (%)": column for name, column in shares.items()},
-        Plot(series, labels, y=Axis(suffix="%"), is_sideways=True, fixed_height=100 + 48 * len(labels)),
+        Plot(series, labels, y=Axis(suffix="%"), is_sideways=True, fixed_height=130 + row * len(labels)),
     )

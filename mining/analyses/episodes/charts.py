@@ -31,10 +31,10 @@ def present(page: ResultPage) -> dict[str, Any]:
 
 def overview(analysis: Analysis) -> list[Table]:
     rows = [
-        [each["label"], each["patients"], each["who"], each["events"], each["median"]]
+        [f"{each['label']}, in patients {each['who']}", each["patients"], each["events"], each["median"]]
         for each in _sections(analysis)
     ]
-    columns = ["Event", "Patients", "Who they are", "Had it", "Half of them within"]
+    columns = ["Event", "Patients", "Had it", "Half of them within"]
     return [Table("Who was followed", columns, rows)] if rows else []
 
 
