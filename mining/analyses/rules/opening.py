@@ -10,7 +10,7 @@ from mining.analyses.kind import Headline
 from mining.analyses.wording import had, mid_sentence, percent
 
 
-def marked(pattern: Pattern) -> int:
+def marked(pattern: Pattern) -> int | None:
     """Those who meet a rule's "if"."""
     return pattern["patients"] if "groups" in pattern else pattern.get("left_patients", pattern["patients"])
 
@@ -20,6 +20,7 @@ def _of_groups(pattern: Pattern, left: str) -> Headline | None:
     shares = {each["label"]: each["share"] for each in pattern["groups"]}
     own, unit = shares.pop(pattern["right"]), "results" if "facts" in pattern else "patients"
     rival = pattern.get("rival") or max(shares, key=lambda label: shares[label] or 0)
+    unit = f"tested {unit}" if "rival" in pattern else unit  # Earlier results counted the whole group.
     if own is None:
         return None
     usual = "few" if shares[rival] is None else percent(shares[rival])
@@ -28,9 +29,9 @@ def _of_groups(pattern: Pattern, left: str) -> Headline | None:
         pattern["patients"],
         own,
         shares[rival],
-        f"{capfirst(left)} was seen in {percent(own)} of the tested {unit} in the group "
+        f"{capfirst(left)} was seen in {percent(own)} of the {unit} in the group "
         f"“{pattern['right']}”, against {usual} in the group “{rival}”.",
-        (f"The share of each group's tested {unit}", "Its own group", "The nearest other"),
+        (f"The share of each group's {unit}", "Its own group", "The nearest other"),
     )
 
 
