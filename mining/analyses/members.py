@@ -4,6 +4,7 @@ They are not stored with the result. They are found again in the records as thos
 """
 
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 from django.db import transaction
@@ -51,8 +52,7 @@ class Marked(NamedTuple):
     @property
     def had_event(self) -> dict[int, bool | None]:
         """By patient, those who had it first. None where the pattern is about no event."""
-        patients, events = self.members.patients, self.members.had_event
-        pairs = zip(patients, events or [None] * len(patients), strict=True)
+        pairs = zip_longest(self.members.patients, self.members.had_event)
         return dict(sorted(pairs, key=lambda pair: not pair[1]))
 
 

@@ -73,7 +73,10 @@ def picture_of(analysis: Analysis, listing: PatternFilter | None = None) -> Char
     return Chart.of(
         "The first that match the filters" if listing.is_filtered else "The leading patterns",
         f"{measure}.",
-        {"Pattern": names, "Count": [each.patients for each in headlines]}
-        | {f"{name} (%)": column for name, column in shares.items()},
+        {
+            "Pattern": names,
+            "Count": [each.patients for each in headlines],
+            **{f"{name} (%)": column for name, column in shares.items()},
+        },
         Plot(series, labels, y=Axis(suffix="%"), is_sideways=True, fixed_height=130 + row * len(labels)),
     )

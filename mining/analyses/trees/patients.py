@@ -42,7 +42,7 @@ def search_patients(study: Study) -> Result:
     searched, fewest = trees.forest.take(~held_out), study.scope.fewest_patients
     found = search_forest(study, searched, rows.hospital.nunique(), "patients", fewest)
     best = found.best(found.subtrees.supports, MOST_EXAMINED)
-    patterns = []
+    patterns: list[Pattern] = []
     for (nodes, _), is_closed in zip(found.subtrees.take(best), found.closed[best].tolist(), strict=True):
         study.run.check()
         if (pattern := _measure(study, trees, nodes, held_out))["leaves"] or len(rows) < FEWEST_TO_SPLIT:
