@@ -119,8 +119,9 @@ class AnalysisViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[An
         """A page of the short list, or with `show=all` of every pattern. It takes the page's filters."""
         analysis = self.get_object()
         rows = PatternFilter(analysis, request.query_params).rows()
-        numbers = self.paginate_queryset(rows.values_list("number", flat=True)) or []
-        patterns = KINDS[analysis.kind].patterns(analysis, rows.filter(number__in=numbers))
+        numbers: Any = rows.values_list("number", flat=True)
+        on_page: Any = self.paginate_queryset(numbers)
+        patterns = KINDS[analysis.kind].patterns(analysis, rows.filter(number__in=on_page))
         for pattern in patterns:
             del pattern["fingerprint"]
         return self.get_paginated_response(patterns)
