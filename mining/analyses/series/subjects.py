@@ -58,7 +58,10 @@ register(
     _count("admissions", "Admissions", "admissions, by day of arrival", "admissions", ADMISSION_DAYS),
     _count(
         "deaths", "Deaths", "deaths from any cause, by day of death",
-        _DEATHS.format("patients"), f"FROM {_DEATHS.format('stored_patients')}",
+        _DEATHS.format("patients"),
+        # Deaths alone are too sparse to show on which day the records stop.
+        f"SELECT hospital, date FROM {_DEATHS.format('stored_patients')} "
+        "UNION SELECT hospital, date FROM stored_visits",
     )._replace(is_outcome=True),
     _count("index_events", "The cohort's index events", "the cohort's index events", "index_events",
            "FROM stored_visits"),
