@@ -213,7 +213,7 @@ def _family_history(text: Text, mention: Mention) -> list[Finding]:
         return [replace(finding, variable="family_history", status=ABSENT, answer="")]
     before = text.words[max(text.sentence_of(mention.first)[0], mention.first - 10) : mention.first]
     limit = next((_EARLY_AGE[word] for word in reversed(before) if word in _EARLY_AGE), 0)
-    age = _AGE.match(text.raw, finding.end)
+    age = _AGE.match(text.raw, finding.end) or _AGE.search(" ".join(before[-6:]))
     is_early = (age and int(age[1]) < limit) or {"premature", "early"} & set(before[-3:])
     key = "family_history" if is_early else "coronary_disease_in_family"
     return [replace(finding, variable=key, status=PRESENT, answer="")]

@@ -87,6 +87,8 @@ CONTEXT = {
     ),
     "Come back if chest pain returns.": "chest_pain uncertain",
     "Father had an MI at 50.": "heart_attack family; family_history",
+    "His father died at 48 of an MI.": "heart_attack family; family_history",
+    "Angiogram showed a lesion. CT angiogram showed none.": "angiography",
     "Mother had an MI aged 80.": "heart_attack family; coronary_disease_in_family",
     "No family history of IHD.": "coronary_disease family; family_history absent",
     "Family history of diabetes.": "diabetes family",
