@@ -11,6 +11,7 @@ ANALYSTS = ANY_ANALYST | SITE_ADMIN
 def rows(cast):
     visits = {0: {"diabetes": "yes"}, 4000: {"heart_attack": "no"}}
     patient = add_patient(cast.hospital, "analysed", visits, family_name="Quillet")
+    add_patient(cast.hospital, "compared", visits | {0: {"diabetes": "no"}})
     gate = Gate(cast.doctor)
     analysis = run_analysis_here(
         gate, AnalysisForm(KINDS["utility"], gate.scope(cast.hospital.pk, Use.ANALYSES), {})
