@@ -92,8 +92,8 @@ def test_each_line_of_the_short_list_is_news_and_says_what_it_adds():
     event = draw(random, scored + 2 * (has["a"] & has["b"]))
     claims = claims_about(has, {"score": expit(scored)}, event, 2)
     lines = listed(claims)
-    assert list(lines) in (["a b", "known", "sbp>1"], ["a b", "known", "sbp>2"])
-    together, known, steps = lines.values()
+    together, known = lines.pop("a b"), lines.pop("known")
+    (steps,) = lines.values()
     assert (together.synergy, together.adds_to_score) == ("more", True)
     assert (known.synergy, known.adds_to_score) == (None, False)
     assert [claims[step].parts for step in steps.steps] == [("sbp>1",), ("sbp>2",)]

@@ -76,7 +76,7 @@ def report(
     study, keeps_all = matches.study, matches.study.settings["keep_all"]
     rules = sorted(candidates, key=lambda rule: (-candidates[rule].strength, len(rule.left), rule))
     redundant = _redundant(matches, items, candidates)
-    kept, taken, dropped = [], Counter[tuple[int, bool]](), Counter[str]()
+    kept, taken, dropped = list[Rule](), Counter[tuple[int, bool]](), Counter[str]()
     for rule in rules:
         taken[heap := (_level(matches, rule), rule in redundant)] += 1
         has_room = len(kept) < MOST_PATTERNS_KEPT if keeps_all else taken[heap] <= MOST_KEPT[heap[1]]
