@@ -1,4 +1,4 @@
-"""Names inside a sentence, and spans of time in words."""
+"""Events, shares and spans of time in words."""
 
 import math
 import re
@@ -8,13 +8,6 @@ from patients.records.dates import DAYS_PER_YEAR
 
 UNITS = {"day": 1, "week": 7, "month": DAYS_PER_YEAR / 12, "year": DAYS_PER_YEAR}
 LONGEST_GAP_YEARS = 50
-EPONYMS = {"Killip", "Dressler", "Mobitz"}
-
-
-def mid_sentence(name: str) -> str:
-    """Lowers the first letter, but not that of an abbreviation such as LDL or HbA1c."""
-    word = name.split()[0]
-    return name[0].lower() + name[1:] if word[1:] == word[1:].lower() and word not in EPONYMS else name
 
 
 def days_in(span: str) -> int:

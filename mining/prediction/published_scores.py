@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from core.words import mid_sentence
 from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.published_scores import Obstacle, PublishedScore, published_scores
 from mining.prediction.features import IndexVisits
@@ -89,7 +90,7 @@ def _words(name: str, visits: IndexVisits) -> str:
     if name in OTHER_NAMES:
         return OTHER_NAMES[name]
     label = visits.catalogue[VARIABLE_OF.get(name, name)].label
-    return label[0].lower() + label[1:] if label[1:2].islower() and name != "killip_class" else label
+    return mid_sentence(label)
 
 
 def _refusal(score: PublishedScore, obstacles: list[Obstacle], visits: IndexVisits) -> str:

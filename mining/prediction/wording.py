@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from core.words import capitalised, mid_sentence
 from mining.prediction.stages import RISKS
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
@@ -33,8 +34,8 @@ def title_of(outcome: Outcome, cohort: Cohort, catalogue: Catalogue) -> str:
     text = next((risk.title for risk in RISKS.values() if outcome in (risk.outcome, risk.undated)), text)
     if (chosen := replace(cohort, hospitals=())) != EVERYBODY:
         who = chosen.describe(catalogue)
-        text += f" ({who[0].lower()}{who[1:]})"
-    return text[0].upper() + text[1:]
+        text += f" ({mid_sentence(who)})"
+    return capitalised(text)
 
 
 def name_of(key: str, catalogue: Catalogue) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from core.errors import UserError
+from core.words import capitalised
 from hospitals.models import Hospital
 from patients.catalogue.current import current_catalogue
 from patients.exchange.identity import EVERYBODY, NEW_PATIENT
@@ -93,7 +94,7 @@ class _Collector(Report):
     def refuse(self, fault: Fault, record_number: str = "") -> None:
         super().refuse(fault)
         words = _in_words(fault._replace(file=fault.file if len(self.files) > 1 else ""))
-        refused = FilePatient(record_number, fault.file, fault.row, None, words[:1].upper() + words[1:])
+        refused = FilePatient(record_number, fault.file, fault.row, None, capitalised(words))
         self.found.setdefault(record_number or (fault.file, fault.row), refused)
 
     def note_patient(self, record_number: str, file: str, row: int, record: Record | None) -> None:

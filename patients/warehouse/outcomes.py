@@ -5,6 +5,7 @@ from typing import Any
 
 from core.errors import UserError
 from core.phrases import phrase
+from core.words import mid_sentence
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.records.dates import DAYS_PER_YEAR
@@ -113,7 +114,7 @@ class Outcome:
         if name := (EVENTS | STAGE_EVENTS).get(self.event):
             return name
         name = catalogue[self.event].name
-        return name[0].lower() + name[1:] if name[1:2].islower() else name
+        return mid_sentence(name)
 
     @property
     def span(self) -> str:

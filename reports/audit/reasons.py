@@ -4,6 +4,7 @@ A reason is an entry of its admission, so it has a history, and follows a merge,
 """
 
 from core.errors import NotFound, UserError
+from core.words import capitalised
 from hospitals.gate import Gate
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.records.delete import require_active
@@ -20,9 +21,7 @@ NO_REASON = "none"
 
 
 def reason_choices(catalogue: Catalogue) -> dict[str, str]:
-    return {
-        code: label[0].upper() + label[1:] for code, label in catalogue[MISSED_CARE_REASON].levels.items()
-    }
+    return {code: capitalised(label) for code, label in catalogue[MISSED_CARE_REASON].levels.items()}
 
 
 def reason_sql(indicator: Indicator) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from core.words import capitalised
 from patients.catalogue.current import Catalogue
 from patients.records.entries import DEATH_CAUSES, SEXES
 from patients.warehouse.snapshot import Snapshot
@@ -57,7 +58,7 @@ def dimensions(
     }
     variables = {
         variable.key: Dimension(
-            variable.label, "", {code: text[0].upper() + text[1:] for code, text in variable.levels.items()}
+            variable.label, "", {code: capitalised(text) for code, text in variable.levels.items()}
         )
         for variable in sorted(catalogue.recordable, key=lambda variable: variable.label.casefold())
         if variable.levels and variable.key not in own

@@ -1,5 +1,6 @@
 """Fits latent classes from many seeded starts, and chooses their number by BIC.
 
+>>> from mining.algorithms.classes.model import BLANK
 >>> codes = np.repeat([[0, 0, 0], [1, 1, 1], [1, BLANK, 1]], [60, 30, 10], axis=0)
 >>> best, tried = choose_classes(Rows.of(codes, [2, 2, 2]))
 >>> best.classes, best.shares.round(2).tolist()

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from core.words import capitalised, mid_sentence
 from hospitals.gate import Scope
 from mining.analyses.baseline.fields import OF_THE_PATIENT, OUTCOMES
 from patients.catalogue.spelling import fold_unit, unit_label
@@ -28,7 +29,6 @@ AGE_BANDS = {
     f"{AGE_EDGES[-1]}_or_over": f"{AGE_EDGES[-1]} or over",
 }
 YES_NO = {NO: NO, YES: YES}
-_EPONYMS = ("Killip", "Dressler", "Mobitz")
 _AT_DISCHARGE = {"discharge_medicines", "discharge_care", "hospital_stay"}
 
 _INDEX = """CREATE OR REPLACE TEMP TABLE first_index AS
@@ -88,13 +88,12 @@ class Column:
     @property
     def name(self) -> str:
         """For the middle of a sentence."""
-        is_plain = self.label[1:2].islower() and not self.label.startswith(_EPONYMS)
-        return self.label[0].lower() + self.label[1:] if is_plain else self.label
+        return mid_sentence(self.label)
 
     def level_name(self, code: str) -> str:
         """For a heading or a legend: "Female", "Very high", "Diabetes: yes"."""
         text = self.levels[code]
-        return f"{self.label}: {text}" if self.is_yes_no else text[:1].upper() + text[1:]
+        return f"{self.label}: {text}" if self.is_yes_no else capitalised(text)
 
     def among(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])

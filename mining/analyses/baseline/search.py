@@ -7,6 +7,7 @@ import numpy as np
 
 from core.charts import Axis, Plot, ReferenceLine, Series
 from core.errors import UserError
+from core.words import listed
 from mining.analyses.baseline.columns import Column, read_columns, read_groups
 from mining.analyses.baseline.fields import OUTCOMES, is_known_later
 from mining.analyses.baseline.table import AUTOMATIC, MEAN, MEDIAN, MOST_SKEW, Baseline, describe, published
@@ -131,10 +132,6 @@ def _reading(baseline: Baseline, groups: Column | None) -> str:
         "characteristics. Allow for these when you compare outcomes. In small groups, chance alone makes "
         "such differences."
     )
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _ranked(baseline: Baseline) -> list[Any]:

@@ -11,9 +11,10 @@ import numpy as np
 from scipy.stats.contingency import association, crosstab
 
 from core.errors import UserError
+from core.words import listed
 from mining.algorithms.classes.model import BLANK, Rows
 from mining.analyses.baseline.columns import Column, read_columns
-from mining.analyses.baseline.search import USUAL_ROWS, listed
+from mining.analyses.baseline.search import USUAL_ROWS
 from mining.analyses.study import Study
 from patients.models.variable import NO, YES
 from patients.records.display import rounded

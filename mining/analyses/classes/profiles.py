@@ -8,6 +8,7 @@ import numpy as np
 from core.charts import Plot, Series
 from core.small_counts import counts_to_hide
 from core.statistics.estimate import HIDDEN
+from core.words import capitalised
 from mining.algorithms.classes.model import BLANK, Rows
 from mining.analyses.blocks import Graph, Measure
 from mining.analyses.classes.indicators import Indicator
@@ -60,10 +61,6 @@ def name_of(traits: Sequence[Trait], position: int) -> str:
                 trait.key, f"{'' if trait.shares[position] >= 0.5 else 'more often '}{trait.text}"
             )
     return capitalised(", ".join(list(telling.values())[:TRAITS_IN_A_NAME]) or "nothing stands out")
-
-
-def capitalised(text: str) -> str:
-    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
 def profile_graph(traits: Sequence[Trait], labels: Sequence[str]) -> Graph:

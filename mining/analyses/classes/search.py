@@ -8,13 +8,14 @@ import numpy as np
 
 from core.errors import UserError
 from core.small_counts import FEWEST_PATIENTS
+from core.words import listed
 from mining.algorithms.classes import stability
 from mining.algorithms.classes.fitting import MOST_SEARCHED, Fit, choose_classes, fit_classes, refine
 from mining.algorithms.classes.model import BLANK, Rows
 from mining.algorithms.classes.stability import FAIRLY_STABLE, STABLE
 from mining.algorithms.control import Control
 from mining.analyses.baseline.columns import Column
-from mining.analyses.baseline.search import index_name, listed
+from mining.analyses.baseline.search import index_name
 from mining.analyses.baseline.table import describe, published
 from mining.analyses.blocks import Measure, Result, Table, Text
 from mining.analyses.classes.definition import MOST_CLASSES

@@ -5,10 +5,11 @@ from typing import Any
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, VERMILION
+from core.words import mid_sentence
 from mining.analyses.blocks import Pattern, Table
 from mining.analyses.episodes.vocabulary import event_names, word_episode
 from mining.analyses.kind import Headline, ResultPage
-from mining.analyses.wording import UNITS, mid_sentence, percent, unit_for
+from mining.analyses.wording import UNITS, percent, unit_for
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from core.words import mid_sentence
 from mining.algorithms.confirmation import Claim
 from mining.algorithms.episodes.curves import Curves
 from mining.algorithms.episodes.histories import Histories
@@ -26,7 +27,7 @@ from mining.analyses.episodes.vocabulary import (
 from mining.analyses.evidence import judge
 from mining.analyses.kind import Members
 from mining.analyses.study import Study
-from mining.analyses.wording import in_words, mid_sentence
+from mining.analyses.wording import in_words
 from patients.warehouse import outcomes
 from patients.warehouse.findings import says_a_thing_twice
 

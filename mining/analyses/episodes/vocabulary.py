@@ -9,8 +9,9 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
+from core.words import mid_sentence
 from mining.analyses.blocks import Pattern
-from mining.analyses.wording import in_words, mid_sentence, percent
+from mining.analyses.wording import in_words, percent
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.warehouse.findings import Finding, findings_met, findings_of

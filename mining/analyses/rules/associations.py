@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.errors import UserError
+from core.words import mid_sentence
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import SUPPORT
 from mining.algorithms.frequent.matching import Matcher
@@ -17,7 +18,6 @@ from mining.analyses.rules.readings import Readings
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
-from mining.analyses.wording import mid_sentence
 from patients.warehouse.findings import AGE_STEPS
 from patients.warehouse.inputs import known_inputs
 from patients.warehouse.outcomes import FIRST_VISIT

@@ -16,7 +16,8 @@ from functools import cache
 from django.utils.text import capfirst
 
 from core.errors import UserError
-from mining.analyses.wording import days_in, in_words, mid_sentence
+from core.words import mid_sentence
+from mining.analyses.wording import days_in, in_words
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
 from patients.catalogue.spelling import unit_label

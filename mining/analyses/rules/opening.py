@@ -5,9 +5,10 @@ from typing import Any
 
 from django.utils.text import capfirst
 
+from core.words import mid_sentence
 from mining.analyses.blocks import Pattern
 from mining.analyses.kind import Headline
-from mining.analyses.wording import had, mid_sentence, percent
+from mining.analyses.wording import had, percent
 
 
 def marked(pattern: Pattern) -> int | None:

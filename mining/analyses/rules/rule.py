@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 from django.utils.text import capfirst
 
+from core.words import mid_sentence
 from mining.analyses.blocks import Pattern
 from mining.analyses.line_notes import line_notes
-from mining.analyses.wording import mid_sentence
 
 AND, LATER, THEN = " & ", " ; ", " => "
 

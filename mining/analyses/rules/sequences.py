@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from core.words import mid_sentence
 from mining.algorithms.control import LIMIT_IN_MEMORY
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
@@ -20,7 +21,7 @@ from mining.analyses.rules.readings import Items, Readings, make_daily_results
 from mining.analyses.rules.rule import Rule
 from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, split, strength, strongest
 from mining.analyses.study import Study
-from mining.analyses.wording import in_words, mid_sentence
+from mining.analyses.wording import in_words
 from patients.warehouse.outcomes import ANY_ATTACK, refuse_selection_on
 
 _DAYS = """

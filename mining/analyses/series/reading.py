@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 
 from core.statistics.estimate import Estimate
+from core.words import listed
 from mining.algorithms.series.forecast import Forecast
 from mining.algorithms.series.periods import TimeSeries, period_name
 from mining.algorithms.series.regression import Fit
@@ -146,10 +147,9 @@ class Reading:
             terms.append("two pairs of yearly harmonics")
         if self.change:
             terms.append(f"a step on {day_name(self.change)} (an interrupted time series)")
-        listed = " and ".join(filter(None, [", ".join(terms[:-1]), terms[-1]]))
         sentences = [
             f"We followed {self.subject.definition}, over the {len(self.series)} whole {step}s {self.span}.",
-            f"We fitted {listed} by {model}.",
+            f"We fitted {listed(terms)} by {model}.",
             f"The lag-one autocorrelation of the residuals was {self.fit.autocorrelation:.2f}, and the "
             "trend's 95% interval allows for first-order autocorrelation.",
         ]

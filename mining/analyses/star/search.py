@@ -12,6 +12,7 @@ import pandas as pd
 
 from accounts.models import User
 from core.errors import UserError
+from core.words import mid_sentence
 from mining.algorithms.control import Control
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.matching import Matcher
@@ -27,7 +28,6 @@ from mining.analyses.rules.selection import MOST_EXAMINED, Candidate, report, sp
 from mining.analyses.star.definition import GROUPINGS
 from mining.analyses.star.groups import TESTED, Groups
 from mining.analyses.study import Study
-from mining.analyses.wording import mid_sentence
 from patients.catalogue.current import Catalogue
 from patients.warehouse.findings import Finding, findings_met
 

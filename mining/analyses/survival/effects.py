@@ -10,7 +10,7 @@ from core.charts import Axis, Plot, ReferenceLine, Series
 from core.small_counts import is_small
 from core.statistics.estimate import Estimate
 from core.statistics.regression import p_value, wald_p
-from mining.analyses.baseline.search import listed
+from core.words import listed
 from mining.analyses.baseline.table import published
 from mining.analyses.blocks import Graph, Measure, Table
 from mining.analyses.survival.course import Course

@@ -12,8 +12,8 @@ from core.statistics.regression import (
     cox_regression,
     logistic_regression,
 )
+from core.words import listed
 from mining.analyses.baseline.columns import Column
-from mining.analyses.baseline.search import listed
 from mining.analyses.baseline.table import published
 from mining.analyses.survival.course import Course
 

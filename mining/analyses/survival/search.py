@@ -7,9 +7,10 @@ import numpy as np
 
 from core.errors import UserError
 from core.statistics.regression import p_value
+from core.words import capitalised, listed
 from mining.analyses.baseline.columns import Column, read_columns, read_groups
 from mining.analyses.baseline.fields import is_known_later
-from mining.analyses.baseline.search import index_name, listed, usable_groups
+from mining.analyses.baseline.search import index_name, usable_groups
 from mining.analyses.baseline.table import published
 from mining.analyses.blocks import Measure, Result, Text
 from mining.analyses.study import Study
@@ -74,9 +75,7 @@ def search(study: Study) -> Result:
         "model": _model_summary(course, model, effects, fewest) if columns else None,
         "left_out": left_out,
     }
-    title = (
-        f"Survival after {course.origin}" if course.is_death else course.event[0].upper() + course.event[1:]
-    )
+    title = f"Survival after {course.origin}" if course.is_death else capitalised(course.event)
     title += f", by {groups.name}" if settings["by"] else ""
     return Result(
         published(patients, fewest).value,

@@ -6,9 +6,10 @@ from typing import Any
 from django.utils.text import capfirst
 
 from core.charts import Chart
+from core.words import mid_sentence
 from mining.analyses.blocks import Figures, Pattern
 from mining.analyses.kind import Headline
-from mining.analyses.wording import mid_sentence, percent
+from mining.analyses.wording import percent
 from mining.models import Analysis
 
 

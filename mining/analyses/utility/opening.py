@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from core.words import mid_sentence
 from mining.analyses.blocks import Pattern
 from mining.analyses.kind import Headline
-from mining.analyses.wording import had, mid_sentence, percent
+from mining.analyses.wording import had, percent
 
 
 def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
