@@ -25,6 +25,7 @@ SUITES: list[str] = [
     "notes",
     "series",
     "survival",
+    "studies",
     "importing",
     "records",
     "reports",

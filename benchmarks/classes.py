@@ -1,4 +1,4 @@
-"""Latent classes: speed beside StepMix from the same starts, recovery of planted classes, and scale."""
+"""Latent classes: speed beside StepMix from the same starts, and recovery of planted classes."""
 
 import time
 import warnings
@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.planted_classes import planted, planted_codes
+from benchmarks.planted_classes import planted
 from benchmarks.suite import Bench, Table
-from benchmarks.timing import time_call
 from mining.algorithms.classes.files import read_class_file
 from mining.algorithms.classes.fitting import choose_classes, fit_classes
 from mining.algorithms.classes.model import BLANK, Model, Rows
@@ -20,7 +19,7 @@ STARTS = 20
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    for make in (_beside_stepmix, _recovery, _scale):
+    for make in (_beside_stepmix, _recovery):
         if bench.wants(make.__name__):
             yield make(bench)
 
@@ -98,16 +97,3 @@ def _recovery(bench: Bench) -> Table:
                 agreements.append(adjusted_rand_score(truth, fit.model.memberships(rows).argmax(1)))
             table.add(patients, classes, contrast, f"{right} of {runs}", f"{np.mean(agreements):.2f}")
     return table
-
-
-def _scale(bench: Bench) -> Table:
-    table = Table("Choosing the number of classes", ["Patients", "Found, of 4", "Time", "Peak memory"])
-    for patients in [10_000] if bench.quick else [10_000, 100_000, 1_000_000]:
-        timing = time_call(choose, patients, bench.seed, warm=False)
-        table.add(patients, timing.value, timing, timing.memory)
-    return table
-
-
-def choose(patients: int, seed: int) -> int:
-    codes, levels, _ = planted_codes(np.random.default_rng(seed), patients, 4)
-    return choose_classes(Rows.of(codes, levels), starts=STARTS, tolerance=1e-7)[0].classes

@@ -5,10 +5,10 @@ import numpy as np
 from mining.algorithms.classes.model import BLANK, Rows
 
 
-def planted_codes(
-    random: np.random.Generator, patients: int, classes: int, variables: int = 16, contrast: float = 1.2
-) -> tuple[np.ndarray, list[int], np.ndarray]:
-    """Answers with a tenth blank, each variable's number of levels, and each patient's class.
+def planted(
+    random: np.random.Generator, patients: int, classes: int, contrast: float = 1.2, variables: int = 16
+) -> tuple[Rows, np.ndarray]:
+    """Answers with a tenth blank, and each patient's class.
 
     `contrast` is the standard deviation of an answer's log-odds between classes.
     """
@@ -20,11 +20,4 @@ def planted_codes(
         limits = np.cumsum(odds / odds.sum(1, keepdims=True), axis=1)[:, :-1]
         answers = (random.random((patients, 1)) > limits[truth]).sum(1)
         codes[:, column] = np.where(random.random(patients) < 0.1, BLANK, answers)
-    return codes, levels, truth
-
-
-def planted(
-    random: np.random.Generator, patients: int, classes: int, contrast: float = 1.2
-) -> tuple[Rows, np.ndarray]:
-    codes, levels, truth = planted_codes(random, patients, classes, contrast=contrast)
     return Rows.of(codes, levels), truth

@@ -4,30 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.audit import write_admissions
 from benchmarks.series_workloads import REAL_SERIES, SORTS, Errors, back_test, chicago, simulate
-from benchmarks.site.installation import Installation
-from benchmarks.site.meter import duration, metered
-from benchmarks.site.workloads import HOSPITAL
 from benchmarks.suite import Bench, Table
 from mining.algorithms.series.periods import PER_YEAR, first_day
 from mining.algorithms.series.regression import fit_series
 
 TRUE_RATIO = 0.85
 TARGET_GAIN = 0.1
-IMPORTED = 2_000
-MEMORY_LIMIT_MB = 4000
-ANALYSES = {
-    "heart attacks by month": {"measure": "attacks"},
-    "admissions of women by week": {"measure": "admissions", "step": "week", "sex": "female"},
-    "median door to wire, with a change": {"measure": "door_to_wire", "change": "2023-01"},
-    "the composite indicator": {"measure": "composite_opportunity"},
-    "CUSUM": {"measure": "cusum"},
-}
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    for name, measure in (("coverage", _coverage), ("forecasts", _forecasts), ("patients", _large_hospital)):
+    for name, measure in (("coverage", _coverage), ("forecasts", _forecasts)):
         if bench.wants(name):
             yield measure(bench)
 
@@ -87,25 +74,4 @@ def _forecasts(bench: Bench) -> Table:
         year = PER_YEAR[sort.step]
         made = (simulate(sort, 6, random)[0] for _ in range(runs if sort.step == "month" else runs // 5))
         add(f"simulated {name}", [back_test(each, [3 * year, 4 * year, 5 * year]) for each in made], True)
-    return table
-
-
-def _large_hospital(bench: Bench) -> Table:
-    table = Table(
-        "The analysis of a series in a large hospital",
-        ["patients", "analysis", "patients analysed", "CPU", "peak memory"],
-        f"Each patient has one admission. The snapshot holds copies of {IMPORTED:,} imported patients under "
-        f"new ids, and the job runs on it in a new process. A job may take {MEMORY_LIMIT_MB:,} MB.",
-    )
-    site = Installation(bench.scratch / "series")
-    file = write_admissions(bench.scratch / "admissions.csv", IMPORTED, bench.seed)
-    site.command("import", file, "--hospital", HOSPITAL, "--create-hospital", "--time-zone", "UTC")
-    for size in bench.patients or ([10_000] if bench.quick else [10_000, 1_000_000]):
-        copies = str(bench.scratch / f"copies-{size}")
-        site.call("copy_snapshot", copies, max(size // IMPORTED, 1))
-        for name, settings in ANALYSES.items():
-            with metered(None) as usage:
-                analysed = site.call("analyse_copies", copies, "series", settings)
-            bench.agree(f"memory of {name} at {size:,} patients", usage.megabytes <= MEMORY_LIMIT_MB)
-            table.add(size, name, analysed, duration(usage.cpu_seconds), f"{usage.megabytes:,.0f} MB")
     return table

@@ -1,6 +1,5 @@
-"""The baseline table and survival: whether their intervals keep their word, and their cost at scale."""
+"""Survival curves and regressions: whether their intervals keep their word."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,9 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.site.installation import Installation
-from benchmarks.site.meter import duration, metered
-from benchmarks.site.workloads import HOSPITAL
 from benchmarks.suite import Bench, Table
 from core.statistics.estimate import Estimate
 from core.statistics.regression import NoFit, cox_regression, logistic_regression, p_value
@@ -20,23 +16,10 @@ from core.statistics.survival import CENSORED, COMPETING, EVENT, incidence_by_da
 WEEKLY_EVENTS, WEEKLY_DEATHS, LAST_WEEK, READ_AT = 0.004, 0.003, 104, 52
 LOG_RATIOS = np.array([math.log(2), 0.3, 0])  # Of a yes/no, of a number, and of a yes/no with no effect.
 INTERVAL, FALSE_ALARM = 0.95, 0.05
-MEMORY_LIMIT_MB = 4000
-FILLED = 10_000
-ADJUSTED = [word for key in ("age", "sbp", "smoking", "diabetes") for word in ("--adjust", key)]
-COMMANDS = {
-    "baseline table by sex": ["baseline", "--by", "sex"],
-    "curves by sex, and Cox regression on 5 variables": ["survival", "--by", "sex", *ADJUSTED],
-    "cumulative incidence, and logistic regression on 5 variables": [
-        *("survival", "--event", "heart_attack", "--model", "logistic", "--by", "sex", *ADJUSTED)
-    ],
-}
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    if bench.wants("coverage"):
-        yield _coverage(bench)
-    if bench.wants("scale"):
-        yield _scale(bench)
+    yield _coverage(bench)
 
 
 def one_study(random: np.random.Generator, patients: int) -> dict[tuple[str, float], bool]:
@@ -111,34 +94,4 @@ def _coverage(bench: Bench) -> Table:
         shares = [each[name, stated] for each in found]
         is_near = all(abs(share - stated) <= allowed for share in shares)
         table.add(name, f"{stated:.0%}", *(f"{share:.1%}" for share in shares), bench.agree(name, is_near))
-    return table
-
-
-def _scale(bench: Bench) -> Table:
-    table = Table(
-        "The commands, from start to printed result",
-        [
-            "analysis",
-            "in the registry",
-            "analysed",
-            "CPU time",
-            "peak memory",
-            f"within {MEMORY_LIMIT_MB:,} MB",
-        ],
-        f"The registry has {FILLED:,} synthetic patients. For a larger size, its snapshot repeats them under "
-        "new ids.",
-    )
-    site = Installation(bench.scratch / "survival")
-    site.call("prepare", FILLED, bench.seed)
-    site.call("snapshot")
-    for size in sorted(bench.patients or ([FILLED] if bench.quick else [FILLED, 1_000_000])):
-        patients = site.call("repeat_snapshot", size)
-        for name, words in COMMANDS.items():
-            with metered(None) as usage:
-                result = json.loads(site.command("analyse", *words, "--hospital", HOSPITAL, "--json"))
-            fits = bench.agree(f"{name} on {size:,} patients", usage.megabytes <= MEMORY_LIMIT_MB)
-            if words[0] == "survival":
-                bench.agree(f"{name} has ratios", bool(result["effects"]))
-            cost = duration(usage.cpu_seconds), f"{usage.megabytes:,.0f} MB"
-            table.add(name, patients, result["summary"]["patients"], *cost, fits)
     return table

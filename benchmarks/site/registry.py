@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 import time
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -114,18 +113,6 @@ def audit() -> Any:
     from mining.algorithms.control import available_cores
 
     return compare(available_cores())
-
-
-def copy_snapshot(part: str, copies: int) -> None:
-    from benchmarks.site.copies import write_copies
-
-    write_copies(Path(part), copies)
-
-
-def analyse_copies(part: str, kind: str, parameters: dict[str, Any]) -> int:
-    from benchmarks.site import copies
-
-    return copies.analyse_copies(Path(part), kind, parameters)
 
 
 def snapshot(patient_to_save: int | None = None) -> float:
