@@ -1,4 +1,4 @@
-"""Time series: the coverage of intervals, forecasts beside last year's values, and a large hospital."""
+"""Time series: the coverage of intervals, and forecasts beside last year's values."""
 
 from collections.abc import Iterator
 
