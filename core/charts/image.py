@@ -141,6 +141,8 @@ def _draw_series(axes: Any, plot: Plot, series: Series) -> None:
         step = "post" if series.shape == "steps" else None
         fill(places, lows, highs, step=step, color=series.colour, alpha=0.15, linewidth=0)
     has_markers = series.shape in ("line", "points") and not (series.markers or series.weights)
+    # An empty pattern is not a solid line to Typst, which would leave it out of a PDF.
+    dashes = (0, plot.dashes(series)) if series.is_dashed else "solid"
     axes.errorbar(
         across,
         up,
@@ -148,7 +150,7 @@ def _draw_series(axes: Any, plot: Plot, series: Series) -> None:
         **errors,
         elinewidth=0.6,
         linewidth=0.7 if series.shape == "guide" else 1.3,
-        linestyle="none" if series.shape == "points" else (0, plot.dashes(series)),
+        linestyle="none" if series.shape == "points" else dashes,
         drawstyle="steps-post" if series.shape == "steps" else "default",
         marker=_MARKERS[series.marker] if has_markers else "",
         markersize=5 if series.shape == "points" else 3,

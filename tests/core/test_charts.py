@@ -12,6 +12,7 @@ import pytest
 from django.template import Context, Template
 from django.urls import reverse
 from matplotlib.image import imread
+from pypdf import PdfReader
 
 from core.charts import Axis, Band, Chart, Plot, ReferenceLine, Series
 from core.charts.colours import BLUE, GREY, VERMILION
@@ -81,6 +82,13 @@ PLOTS = {
 
 def chart_of(plot):
     return Chart("Deaths by year", "Of 90 patients.", ["Year", "Rate"], [["=1+1", RATES[0]]], plot)
+
+
+def test_a_solid_line_is_in_the_pdf():
+    zigzag = Series("Observed", [1, 9] * 40, shape="curve", x=range(80))
+    pdf = PdfReader(io.BytesIO(file_of(chart_of(Plot([zigzag])), "pdf")))
+    drawing = b"".join(operator for _, operator in pdf.pages[0].get_contents().operations)
+    assert b"m" + b"l" * 79 + b"S" in drawing
 
 
 @pytest.mark.parametrize("shape", PLOTS)
