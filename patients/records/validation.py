@@ -75,7 +75,9 @@ def _date_problems(record: Record, written: list[Entry], today: int) -> Iterator
                 moved_ends.setdefault(fields.DEATH, entry)
     by_day: dict[int | None, list[Entry]] = {}
     for entry in record.entries.values() if moved_ends else written:
-        by_day.setdefault(entry.day, []).append(entry)
+        # The letter that reports a death is written after it.
+        if not (entry.variable == fields.LETTER and death and (death.day or 0) < (entry.day or 0) <= today):
+            by_day.setdefault(entry.day, []).append(entry)
 
     for day, entries in by_day.items():
         fault = None if day is None else _fault_of_day(When(entries[0].basis, day), birth, death, today)

@@ -133,8 +133,12 @@ def test_hl7_messages(desk, public_data):
     assert '"g/mL" is not a unit' in desk.refusal(*real)["message"]
     report = desk.load(*real, skip_invalid=True)
     segments = sum(path.read_text("utf-8").count("\nOBX") for path in paths)
-    assert report["observations"] + report["rows"]["left_out"] + report["rows"]["refused"] == segments == 39
-    assert (counts(report), report["rows"]["refused"]) == ((3, 0, 6), 1)
+    # Three lines of text make one report.
+    (film,) = desk.values("PATID1234", "letter_or_report")
+    assert film.count(" morphology finding ") == 3
+    read = report["observations"] + 2
+    assert read + report["rows"]["left_out"] + report["rows"]["refused"] == segments == 39
+    assert (counts(report), report["rows"]["refused"]) == ((3, 0, 7), 1)
     assert desk.values("555-44-4444", "glucose") + desk.values("PATID1234", "wbc") == [182, 105.6]
 
 

@@ -25,6 +25,7 @@ from patients.exchange.messages.message import (
 )
 from patients.exchange.messages.vocabulary import Vocabulary, checked_id
 from patients.exchange.readers import fhir_clinical, fhir_encounter
+from patients.exchange.readers.attachments import read_document_reference
 from patients.exchange.readers.fhir_elements import MALFORMED, check_modifiers, codes_in, start_of, text
 from patients.exchange.readers.fhir_links import Links, keys_of, statement_key
 from patients.exchange.readers.fhir_patient import patient_entries, read_person
@@ -36,12 +37,13 @@ CANCELLED = "Cancelled or entered in error"
 _KINDS = {
     "Encounter": "",
     "Observation": RESULT,
+    "DocumentReference": RESULT,
     "Condition": DIAGNOSIS,
     "Procedure": PROCEDURE,
     **dict.fromkeys(("MedicationRequest", "MedicationStatement", "MedicationAdministration"), MEDICINE),
 }
 _STATUSES = {
-    **dict.fromkeys(("cancelled", "entered-in-error", "refuted"), Status.CANCELLED),
+    **dict.fromkeys(("cancelled", "entered-in-error", "refuted", "superseded"), Status.CANCELLED),
     **dict.fromkeys(("corrected", "amended", "appended"), Status.CORRECTED),
     **dict.fromkeys(
         ("registered", "partial", "preliminary", "planned", "draft", "preparation"), Status.PRELIMINARY
@@ -143,7 +145,7 @@ class FhirReader:
             statement = self._content(resource, report, statement, message)
         except NotLoaded as reason:
             message.left_out.append(LeftOut(resource.number, *reason.args))
-            if statement.status is Status.CANCELLED:
+            if statement.status is Status.CANCELLED and body["resourceType"] != "DocumentReference":
                 statement = self._withdrawal(resource, report, statement)
             with suppress(InvalidValue, NotLoaded):
                 message.items.append(Item(resource.number, self._person(resource, report), statement))
@@ -152,10 +154,19 @@ class FhirReader:
             is_revised = version.isdecimal() and version.lstrip("0") not in ("", "1")
             person = self._person(resource, report)
             message.items.append(Item(resource.number, person, statement, is_revised=is_revised))
+            message.items += [Item(resource.number, person, each) for each in self._replaced(resource)]
+
+    def _replaced(self, resource: Resource) -> list[Statement]:
+        """A document withdraws those that it says it replaces."""
+        links = (each for each in resource.body.get("relatesTo", []) if text(each, "code") == "replaces")
+        keys = {self._links.statement_key(id(self._file), resource, each.get("target")) for each in links}
+        return [
+            Statement(key, status=Status.CANCELLED) for key in sorted(keys - {"", statement_key(resource)})
+        ]
 
     def _outline(self, resource: Resource, report: Json) -> Statement:
         body, kind = resource.body, resource.body["resourceType"]
-        stated = {text(body, "status")} | codes_in(body.get("verificationStatus"))
+        stated = {text(body, "status"), text(body, "docStatus")} | codes_in(body.get("verificationStatus"))
         status = max((_STATUSES[each] for each in stated if each in _STATUSES), default=Status.FINAL)
         if (of_report := _STATUSES.get(text(report, "status"))) is Status.CANCELLED:
             status = of_report
@@ -209,6 +220,8 @@ class FhirReader:
             statement = fhir_clinical.read_observation(body, report, statement, self._vocabulary, notes)
             message.left_out += [LeftOut(resource.number, *note.args) for note in notes]
             return statement
+        if kind == "DocumentReference":
+            return read_document_reference(body, statement, self._vocabulary)
         if kind == "Condition":
             return fhir_clinical.read_condition(
                 body, statement, self._vocabulary, lambda: self._person(resource, {})

@@ -81,7 +81,7 @@ class Links:
             case "Medication":
                 for place in places(keys_of(resource)):
                     self._medications[place] = body
-            case "Encounter" | "Condition":
+            case "Encounter" | "Condition" | "DocumentReference":
                 if (key := statement_key(resource)) and (others := keys_of(resource) - {key}):
                     self._statement_keys |= dict.fromkeys(places(others), key)
             case "DiagnosticReport":

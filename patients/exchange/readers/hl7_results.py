@@ -8,9 +8,11 @@ from patients.exchange.codes import Concept
 from patients.exchange.messages.clock import Moment, posix_time
 from patients.exchange.messages.message import PART, RESULT, NotLoaded, Statement, Status
 from patients.exchange.messages.vocabulary import Coding, Vocabulary, checked_id, dated
+from patients.exchange.readers.attachments import dated_letter, leaving_out_unreadable
+from patients.exchange.readers.hl7_reports import reports_in, text_of_report
 from patients.exchange.readers.hl7_segments import DELETED, Segment
 from patients.models.variable import YES
-from patients.records.entries import Entry, Reference
+from patients.records.entries import LETTER, Entry, Reference
 from patients.records.errors import InvalidValue
 
 _STATUSES = {  # Of OBX-11, table 0085.
@@ -35,6 +37,9 @@ class Order:
         fallback_time: str,
     ) -> None:
         self.results = [segment for segment in segments if segment.name == "OBX"]
+        self.reports = reports_in(self.results, vocabulary)
+        written = {segment.row for report in self.reports for segment in report}
+        self.values = [segment for segment in self.results if segment.row not in written]
         self._request, self._vocabulary = request, vocabulary
         self._specimen = next((segment for segment in segments if segment.name == "SPM"), Segment(0))
         self._number = request.field(3) or request.field(2) or common.field(3) or common.field(2)
@@ -97,6 +102,44 @@ class Order:
                     segment, coding, concept, removal, self._moment(segment), Status.CANCELLED
                 )
         return None
+
+    def report(self, number: int) -> Statement:
+        """One of `reports`, as a letter."""
+        if self._specimen.field(11) in _NOT_PATIENTS:
+            raise NotLoaded("Not about a patient", "Control specimen")
+        standing = [each for each in self.reports[number] if self._status(each) is not Status.CANCELLED]
+        if not standing:
+            raise NotLoaded("Cancelled or entered in error", "Letter or report")
+        with leaving_out_unreadable():
+            written = text_of_report(standing)
+        status, moment = max(map(self._status, standing)), self._moment(standing[0])
+        letter = dated_letter(written, moment, self._report_id(number), status, self._vocabulary)
+        return self._of_letter(letter, status)
+
+    def report_withdrawal(self, number: int) -> Statement | None:
+        segments = self.reports[number]
+        if any(self._status(segment) is not Status.CANCELLED for segment in segments):
+            return None
+        removal = dated(Entry(LETTER), self._moment(segments[0]), self._report_id(number)).removal()
+        return self._of_letter(removal, Status.CANCELLED)
+
+    def _report_id(self, number: int) -> str:
+        """Without an order's number, its time tells the reports of one day apart."""
+        first = self.reports[number][0]
+        parts = [self._number or self._time, self._request.field(4), first.field(3)]
+        if first.field(2) == "ED":
+            parts.append(f"file {sum(each[0].field(2) == 'ED' for each in self.reports[: number + 1])}")
+        return checked_id(".".join(filter(None, parts)))
+
+    def _of_letter(self, letter: Entry, status: Status) -> Statement:
+        return self._outline._replace(
+            entries=(letter,),
+            status=self._status_of_report() if self.is_complete else status,
+            scope=PART,
+            kind=RESULT,
+            code=LETTER,
+            source_id=letter.source_id,
+        )
 
     def _concept(self, segment: Segment) -> tuple[Coding, Concept]:
         coding, concepts = self._vocabulary.concepts(segment.codings(3), RESULT)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 import hl7
 
@@ -75,6 +76,15 @@ class Segment:
     def field(self, number: int, component: int = 1, repeat: int = 1, part: int = 1) -> str:
         text = self.raw(number, component, repeat, part)
         return "" if text == DELETED else text
+
+    def text(self, number: int) -> str:
+        """Free text, with a line for each repeat. A separator that its sender did not escape stays text."""
+        written = self._fields[number] if number < len(self._fields) else ""
+        mark = re.escape(self._marks[3])
+        escape = rf"{mark}(?:[FSTRE]|X(?:[0-9A-Fa-f]{{2}})+|\.[a-z]{{2}}[\d +-]*|([HN])){mark}"
+        unescaped = cache(self._unescaped)
+        lines = "" if written == DELETED else written.replace(self._marks[2], "\n")
+        return re.sub(escape, lambda found: "" if found[1] else unescaped(found[0]), lines)
 
     def repeats(self, number: int) -> range:
         return range(1, self._fields[number].count(self._marks[2]) + 2 if number < len(self._fields) else 1)

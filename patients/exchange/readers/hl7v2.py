@@ -126,7 +126,9 @@ class _PatientReader:
             common = _first(group[::-1], "ORC")
             if order.is_complete:
                 self._add(request, order.whole)
-            for segment in order.results:
+            for number, report in enumerate(order.reports):
+                self._add(report[0], partial(order.report, number), partial(order.report_withdrawal, number))
+            for segment in order.values:
                 self._add(segment, partial(order.result, segment), partial(order.withdrawal, segment))
 
     def _fallback_time(self) -> str:

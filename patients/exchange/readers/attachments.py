@@ -1,0 +1,87 @@
+"""Reads the letters and reports that FHIR and HL7 messages carry. Nothing is fetched from an address."""
+
+import base64
+import html
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from email.message import EmailMessage
+from hashlib import blake2b
+
+from core.csv_files import UnreadableFile, decode
+from patients.exchange.messages.clock import Moment
+from patients.exchange.messages.message import NotLoaded, Statement, Status
+from patients.exchange.messages.vocabulary import Vocabulary, dated
+from patients.exchange.readers.documents import plain_text, text_of
+from patients.exchange.readers.fhir_elements import text
+from patients.exchange.readers.fhir_stream import Json
+from patients.records.entries import LETTER, Entry
+from patients.records.values import read_entry
+
+UNREADABLE = "A document whose text cannot be read"
+_FILE_TYPES = re.compile("pdf|word|docx|octet")
+_HIDDEN_HTML = re.compile(r"<(head|style|script)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
+_LINE_END_HTML = re.compile(r"<(?:br|/p|/div|/li|/tr|/h\d)\b[^<>]*>", re.I)
+
+
+@contextmanager
+def leaving_out_unreadable() -> Iterator[None]:
+    """A scan is listed with its reason, and does not hold up the results that came with it."""
+    try:
+        yield
+    except UnreadableFile as refusal:
+        raise NotLoaded(UNREADABLE, str(refusal).partition(". ")[0].rstrip(".")) from None
+
+
+def from_base64(data: str) -> bytes:
+    try:
+        return base64.b64decode("".join(data.split()) + "==")
+    except ValueError:
+        raise UnreadableFile("It is not valid Base64.") from None
+
+
+def attached_text(content: bytes, media_type: str) -> str:
+    header = EmailMessage()
+    header["Content-Type"] = " ".join(media_type[:200].split())
+    kind, charset = media_type.lower().partition(";")[0], header.get_content_charset()
+    if not kind or _FILE_TYPES.search(kind):
+        return text_of(content)
+    if not re.search("plain|html|^text/?$", kind):
+        raise UnreadableFile(f"It is {kind[:60]}, and not text, PDF or Word.")
+    try:
+        written = content.decode(charset) if charset else decode(content)
+    except (LookupError, ValueError):
+        raise UnreadableFile("It is not in the character set that it states.") from None
+    if "html" in kind:
+        lines = _LINE_END_HTML.sub("\n", " ".join(_HIDDEN_HTML.sub("", written).split()))
+        written = html.unescape(re.sub(r"<[/!?a-zA-Z][^<>]*>", "", re.sub(r"(?i)</t[dh]>", "\t", lines)))
+    return plain_text(written)
+
+
+def dated_letter(
+    written: str, moment: Moment, source_id: str, status: Status, vocabulary: Vocabulary
+) -> Entry:
+    """It has no time of day, so that two letters of one minute are never taken for versions of one."""
+    if moment.when.day is None:
+        raise NotLoaded("No date", "Letter or report")
+    entry = read_entry(vocabulary.catalogue, LETTER, written)
+    source_id = source_id or blake2b(written.encode(), digest_size=8).hexdigest()
+    return dated(entry._replace(is_correction=status is Status.CORRECTED), moment, source_id)
+
+
+def read_document_reference(body: Json, statement: Statement, vocabulary: Vocabulary) -> Statement:
+    """Its attachments are one document in several formats, so the first that can be read stands for all."""
+    attachments = [each["attachment"] for each in body.get("content", []) if text(each, "attachment", "data")]
+    reason = NotLoaded("A document that is only linked to", "DocumentReference")
+    for attachment in sorted(attachments, key=lambda each: "text/plain" not in text(each, "contentType")):
+        try:
+            with leaving_out_unreadable():
+                written = attached_text(from_base64(attachment["data"]), text(attachment, "contentType"))
+        except NotLoaded as unreadable:
+            reason = unreadable
+            continue
+        period = (text(body, "context", "period", end) for end in ("end", "start"))
+        moment = vocabulary.moment(text(attachment, "creation") or text(body, "date") or max(period))
+        letter = dated_letter(written, moment, statement.source_id, statement.status, vocabulary)
+        return statement._replace(entries=(letter,))
+    raise reason
