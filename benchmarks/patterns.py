@@ -10,6 +10,7 @@ KINDS: dict[str, tuple[dict[str, object], bool]] = {
     "utility": ({}, False),
     "rules": ({}, False),
     "sequences": ({}, True),
+    "words": ({}, False),
     "episodes": ({"consequent": "first_heart_attack"}, True),
     "star": ({}, True),
     "trees": ({}, False),

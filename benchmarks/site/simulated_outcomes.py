@@ -29,9 +29,11 @@ from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.study import Study
 from patients.catalogue.current import current_catalogue
+from patients.notes.terms import Terms
+from patients.notes.vocabulary import data
 from patients.records.bulk import bulk_batch
 from patients.records.dates import RELATIVE, When
-from patients.records.entries import AGE, HEART_ATTACK, VISIT, Entry
+from patients.records.entries import AGE, HEART_ATTACK, LETTER, VISIT, Entry
 from patients.records.values import read_entry
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 
@@ -39,9 +41,16 @@ HISTORY = ["diabetes", "hypertension", "alcohol", "family_history", "kidney_dise
 SYMPTOMS = ["chest_pain", "arm_jaw_pain", "breathlessness", "sweating", "nausea", "fainting"]
 # Unit, mean and standard deviation.
 MEASUREMENTS = {"sbp": ("mmHg", 135, 18), "total_cholesterol": ("mg/dL", 215, 40)}
+WRITTEN = {key: key.replace("_", " ") for key in HISTORY + SYMPTOMS} | {"family_history": "gout"}
+CHAFF = [
+    word
+    for group in ("symptoms", "signs", "diseases")
+    for word in data("words")["groups"][group].split()
+    if not any(word in each for each in WRITTEN.values())
+]
 VISIT_DAYS = np.array([0, 700, 1400, 2100])
 # An episode's size counts the outcome, and a star pattern holds one result.
-LONGEST = {"episodes": 2, "star": 1}
+LONGEST = {"words": 1, "episodes": 2, "star": 1}
 PREVALENCE, YEARLY_HAZARD = 0.3, 0.012
 
 
@@ -61,7 +70,7 @@ class Registry:
             for key, (_, mean, spread) in MEASUREMENTS.items()
         }
 
-    def store(self, hospital: Hospital) -> None:
+    def store(self, hospital: Hospital, has_letters: bool) -> None:
         catalogue, records = current_catalogue(), {}
         for row in range(PATIENTS):
             visits: dict[int, dict[str, object]] = {
@@ -77,10 +86,18 @@ class Registry:
                 entries += [
                     read_entry(catalogue, key, str(values[key]), When(RELATIVE, day)) for key in values
                 ]
+            if has_letters:
+                entries.append(read_entry(catalogue, LETTER, self.letter(row), When(RELATIVE, -7)))
             records[str(row)] = entries
         with bulk_batch(Gate.operator(), hospital) as bulk:
             bulk.write(list(bulk.plan(records).values()))
             bulk.commit()
+
+    def letter(self, row: int) -> str:
+        """It names or denies each finding of the first visit, among up to 40 complaints that mean nothing."""
+        random = np.random.default_rng([row, 2])
+        said = [f"{'Has' if has[row, 0] else 'No'} {WRITTEN[key]}." for key, has in self.has.items()]
+        return " ".join([*said, *(f"Has {word}." for word in random.choice(CHAFF, random.integers(40)))])
 
     def attack_days(
         self, random: np.random.Generator, onsets: list[np.ndarray], strength: float = 1
@@ -104,9 +121,13 @@ def measure(
     kind: str, settings: dict[str, Any], is_ordered: bool, seed: int, shuffles: int, plantings: int
 ) -> dict[str, Any]:
     registry, random = Registry(seed), np.random.default_rng([seed, 1])
-    hospital, is_new = Hospital.objects.get_or_create(name="Simulated", defaults={"is_synthetic": True})
+    has_letters = kind == "words"
+    name = "Simulated, with letters" if has_letters else "Simulated"
+    hospital, is_new = Hospital.objects.get_or_create(name=name, defaults={"is_synthetic": True})
     if is_new:
-        registry.store(hospital)
+        registry.store(hospital, has_letters)
+    if has_letters:  # They are the same in every run, so each is read once.
+        Terms.of = _remembered(Terms.of)  # type: ignore[method-assign]
     form = AnalysisForm(KINDS[kind], Gate.operator().scope(hospital.pk, Use.ANALYSES), settings)
     form.check()
     longest = LONGEST.get(kind) or form.settings_form.cleaned_data.get("max_conditions", max(SIZES))
@@ -133,13 +154,19 @@ def measure(
                 lines = _lines(_search(form, snapshot, registry.attack_days(random, onsets, strength)))
                 found[: len(effects)] += [set(effect) in lines for effect in effects]
                 false_lines += sum(
-                    not line.isdisjoint({*registry.has, *MEASUREMENTS}.difference(*effects)) for line in lines
+                    not line.isdisjoint({*registry.has, *MEASUREMENTS, *CHAFF}.difference(*effects))
+                    for line in lines
                 )
             counts = [
                 int(count) if size <= longest else None for size, count in zip(SIZES, found, strict=True)
             ]
             planted.append([counts, false_lines])
     return {"confirming": confirming, "seconds": seconds, "planted": planted}
+
+
+def _remembered(read: Any) -> Any:
+    terms: dict[str, object] = {}
+    return lambda self, text, names: terms.get(text) or terms.setdefault(text, read(self, text, names))
 
 
 def _search(form: AnalysisForm, snapshot: Snapshot, attack_days: np.ndarray) -> list[Pattern]:
@@ -161,7 +188,7 @@ def _search(form: AnalysisForm, snapshot: Snapshot, attack_days: np.ndarray) -> 
 
 def _lines(patterns: list[Pattern]) -> list[set[str]]:
     """The variables that each line of the short list names, of those that the registry records."""
-    recorded = {*HISTORY, *SYMPTOMS, *MEASUREMENTS, AGE, "sex"}
+    recorded = {*HISTORY, *SYMPTOMS, *MEASUREMENTS, *CHAFF, AGE, "sex"}
     listed = (
         each for each in patterns if each.get("verdict") and not each["folded"] and not each.get("level")
     )
@@ -170,7 +197,8 @@ def _lines(patterns: list[Pattern]) -> list[set[str]]:
         for each in listed
         if HEART_ATTACK in each.get("variables", [HEART_ATTACK])
     )
-    return [recorded & {re.split(r"\W", item)[0] for item in items} for items in named]
+    keys = {f"present:{words}": key for key, words in (WRITTEN | {word: word for word in CHAFF}).items()}
+    return [recorded & {keys.get(item) or re.split(r"\W", item)[0] for item in items} for items in named]
 
 
 if __name__ == "__main__":

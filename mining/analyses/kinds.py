@@ -11,6 +11,7 @@ from mining.analyses.star.definition import STAR
 from mining.analyses.survival.definition import SURVIVAL
 from mining.analyses.trees.definition import DOCUMENTS, TREES
 from mining.analyses.utility.definition import UTILITY
+from mining.analyses.words.definition import WORDS
 
 KINDS: dict[str, Kind] = {
     kind.key: kind
@@ -23,6 +24,7 @@ KINDS: dict[str, Kind] = {
         EPISODES,
         TREES,
         DOCUMENTS,
+        WORDS,
         BASELINE,
         SURVIVAL,
         CLASSES,

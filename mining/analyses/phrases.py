@@ -36,6 +36,13 @@ NO_GROUPS = phrase(
 )
 NO_GRADED_RESULT = phrase("no_graded_result", "had no graded result")
 
+# Words.
+WORDS_WITH = phrase("words_with", "Words that go with {outcome}")
+NO_EARLIER_NOTE = phrase("no_earlier_note", "had no note from before the index")
+COMMONEST_TERMS = phrase(
+    "commonest_terms", "Cut short: the {kept:,} commonest of {found:,} terms were tested."
+)
+
 # Subtrees.
 SHARED_PICTURES = phrase("shared_pictures", "Shared pictures of illness")
 HELD_OUT_PATIENTS = phrase("held_out_patients", "Held-out patients")

@@ -145,6 +145,13 @@ QUESTIONS = {
             {"had_attack": "true"},
         ),
         Question(
+            "Which words in earlier letters go with a heart attack?",
+            "Terms and phrases of this hospital's notes, each checked again on other patients.",
+            "file-earmark-text",
+            "words",
+            use=Use.RESEARCH_TABLE,  # A hospital's own analysts, and no site admin.
+        ),
+        Question(
             "Does a risk model hold in these patients?",
             "Test a stored model on a later year or another hospital, and recalibrate it there.",
             "speedometer2",

@@ -1,0 +1,1 @@
+"""Words and phrases of earlier notes that go with an outcome."""
