@@ -23,6 +23,7 @@ from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
 from patients.api.feeds import FeedViewSet
+from patients.api.hospital_notes import NoteProposalViewSet, NoteSearchViewSet
 from patients.api.notes import NoteViewSet
 from patients.api.patients import PatientViewSet
 from patients.api.today import TodayViewSet
@@ -52,6 +53,8 @@ router.register(f"patients/(?P<patient_id>{ID})/visits", VisitViewSet, basename=
 router.register(f"patients/(?P<patient_id>{ID})/admissions", AdmissionViewSet, basename="admission")
 router.register(f"patients/(?P<patient_id>{ID})/observations", ObservationViewSet, basename="observation")
 router.register(f"patients/(?P<patient_id>{ID})/notes", NoteViewSet, basename="note")
+router.register("notes", NoteSearchViewSet, basename="note-search")
+router.register("note-proposals", NoteProposalViewSet, basename="note-proposal")
 router.register("variables", VariableViewSet, basename="variable")
 router.register("own-variables", OwnVariableViewSet, basename="own-variable")
 router.register("forms", FormLayoutViewSet, basename="form-layout")

@@ -15,6 +15,7 @@ from config.commands.listen import listen
 from config.commands.mine import mine
 from config.commands.ontology import ontology
 from config.commands.report import report
+from config.commands.review_notes import review_notes
 from config.commands.risk_models import models, score
 from config.commands.serve import scheduler, serve, worker
 from config.commands.site_admin import recover, reencrypt, setup
@@ -40,6 +41,7 @@ cardiomine.add_command(models)
 cardiomine.add_command(score)
 cardiomine.add_command(import_files)
 cardiomine.add_command(listen)
+cardiomine.add_command(review_notes)
 cardiomine.add_command(report)
 cardiomine.add_command(audit)
 cardiomine.add_command(export_records)

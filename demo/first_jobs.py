@@ -11,6 +11,7 @@ from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.analyses.services import start_analysis
 from patients.models import Patient
+from patients.notes.review import start_reading
 from patients.records.verification import submit, verify, waiting_submissions
 
 LEFT_WAITING = 4
@@ -56,6 +57,12 @@ def other_analyses(cast: DemoUsers) -> None:
         start_analysis(gate, AnalysisForm(KINDS[kind], gate.scope(hospital.pk, Use.ANALYSES), {}))
 
 
+def notes(cast: DemoUsers) -> None:
+    hospital, gate = next(iter(cast.doctors.items()))
+    start_reading(gate, hospital)
+    start_analysis(gate, AnalysisForm(KINDS["words"], gate.scope(hospital.pk, Use.ANALYSES), {}))
+
+
 def first_release(cast: DemoUsers) -> None:
     train_and_release.submit("Compare the hospitals", owner=cast.site_admin.user, doctors=cast.doctor_ids)
 
@@ -67,4 +74,5 @@ FIRST_JOBS: list[Callable[[DemoUsers], object]] = [
     first_release,
     first_patterns,
     other_analyses,
+    notes,
 ]

@@ -9,6 +9,7 @@ from django.db import transaction
 from accounts.models import User
 from demo.data_errors import add_data_errors
 from demo.first_jobs import FIRST_JOBS, DemoUsers
+from demo.letters import add_letters
 from demo.patients import fill_hospital
 from demo.populations import SI_UNITS, Population
 from hospitals.applications import apply
@@ -139,6 +140,7 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
             hospitals[seed], count, seed, population=site.population, transferred_in=sent.get(site.name, [])
         )
     add_account("viewer", "viewer", "Tobias Lindgren")
+    add_letters(hospitals[0])
     add_data_errors(doctors[hospitals[0]], hospitals[0])
     _leave_requests(doctors[hospitals[0]])
     for queue in FIRST_JOBS:

@@ -82,6 +82,7 @@ JOB_MODULES = [
     "patients.exchange.feeds.health",
     "patients.exchange.feeds.waiting",
     "patients.exchange.importing",
+    "patients.notes.review",
     "patients.tasks",
     "patients.warehouse.tasks",
     "reports.export.files",

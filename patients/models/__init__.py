@@ -5,6 +5,7 @@ from patients.models.cohort import ListedPatient, PatientList, SavedCohort
 from patients.models.feed import Feed, HeldCode, HeldMessage, HeldNumber
 from patients.models.form_layout import FormLayout, Occasion
 from patients.models.patient import DistinctPair, Patient, PatientNumber, Reminder, SearchTerm
+from patients.models.proposal import NoteProposal
 from patients.models.revision import Batch, Change, Ledger, Repeat, Revision
 from patients.models.submission import Submission
 from patients.models.transfer import Delivery, FhirIdentity, SavedMapping, StoredFile, Transfer
@@ -24,6 +25,7 @@ __all__ = [
     "HeldNumber",
     "Ledger",
     "ListedPatient",
+    "NoteProposal",
     "Occasion",
     "Patient",
     "PatientList",

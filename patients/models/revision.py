@@ -101,5 +101,14 @@ class Revision(models.Model):
     has_own_date = models.BooleanField(default=False)
     source = models.CharField(max_length=10, blank=True, default="")
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["day", "id"],
+                condition=models.Q(variable__in=["note", "letter_or_report"]),
+                name="revision_notes",
+            )
+        ]
+
     def __str__(self) -> str:
         return f"Revision {self.pk}"

@@ -11,7 +11,17 @@ from core.shortcuts import get_or_not_found
 from hospitals.gate import Gate, Use
 from jobs.scratch import remove_abandoned_scratch
 from patients.catalogue.current import current_catalogue
-from patients.models import Batch, Change, Delivery, HeldMessage, Patient, PatientNumber, Revision, Transfer
+from patients.models import (
+    Batch,
+    Change,
+    Delivery,
+    HeldMessage,
+    NoteProposal,
+    Patient,
+    PatientNumber,
+    Revision,
+    Transfer,
+)
 from patients.records import batches
 from patients.records.entries import MERGED_INTO, RECORD_NUMBER
 
@@ -40,6 +50,7 @@ def erase_patient(gate: Gate, patient_id: int) -> None:
         if former_hosts := _remove_copies_in_other_records(ids):
             # A verified version of theirs may have held the copies.
             batches.touch(gate, ledger, Batch.Kind.VERIFICATION, "patient.merged_copy_erased", former_hosts)
+            NoteProposal.objects.filter(patient_id__in=former_hosts).delete()
         HeldMessage.objects.about(patient.hospital_id, _numbers_of(ids)).delete()
         Patient.objects.filter(pk__in=ids).delete()
         Transfer.objects.filter(hospital_id=patient.hospital_id).drop_contents()

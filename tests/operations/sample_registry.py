@@ -8,6 +8,7 @@ from django.test import Client
 from django.urls import reverse
 
 from accounts.models import User
+from demo.letters import add_letters
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from hospitals.models import Document, Hospital
@@ -32,6 +33,7 @@ def fill():
     hospital = Hospital.objects.get()
     doctor, site_admin = (Gate(_person(name)) for name in ("doctor", "site_admin"))
     fill_hospital(hospital, PATIENTS, lean=True)
+    add_letters(hospital)
 
     def upload(name, *files):
         return receive_files(doctor, [ContentFile(file, f"{n}-{name}") for n, file in enumerate(files)])
