@@ -42,7 +42,7 @@ class Indicator:
             levels = [code for code, count in zip(column.levels, column.counts, strict=True) if count]
             return cls(column.key, [_trait(column, code) for code in levels], levels=levels)
         known = column.shown[column.is_known].round(9)
-        thirds = np.percentile(known, [100 / 3, 200 / 3]) if len(known) else []
+        thirds: list[float] = np.percentile(known, [100 / 3, 200 / 3]).tolist() if len(known) else []
         digits = 3 if len(known) and thirds[0] >= 100 else 2
         edges = sorted(
             {edge for each in thirds if known.min() <= (edge := float(f"{each:.{digits}g}")) < known.max()}

@@ -71,7 +71,8 @@ def _outcomes(study: Study) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.nd
         with suppress(UserError):
             labels = _labels(study, Outcome(event, horizon_years=years))
             name = f"{labels.outcome.event_name(study.catalogue)} within {labels.outcome.span}"
-            yield name, *(labels.rows[each].to_numpy() for each in ("patient", "event", "weight"))
+            rows = labels.rows
+            yield name, rows.patient.to_numpy(), rows.event.to_numpy(), rows.weight.to_numpy()
 
 
 def _labels(study: Study, outcome: Outcome) -> Labels:
