@@ -13,6 +13,7 @@ from django.urls import reverse
 from core.bulk_sql import in_chunks
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
+from core.words import mid_sentence
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
@@ -48,8 +49,7 @@ class Line(NamedTuple):
 
     @property
     def finding(self) -> str:
-        label = self.variable.label
-        label = label[0].lower() + label[1:] if label[1:2].islower() else label
+        label = mid_sentence(self.variable.label)
         if self.answer in ("", YES):
             return label if self.answer else f"a value for {label}"
         return f"“{label}: {self.variable.levels.get(self.answer, self.answer)}”"

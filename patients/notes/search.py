@@ -104,8 +104,10 @@ def _holding(patients: QuerySet[Patient], words: list[str]) -> Iterator[tuple[in
         batch__number__gt=OuterRef("batch__number"), **{name: OuterRef(name) for name in ("patient", *slot)}
     )
     rows = rows.filter(~Exists(later)).order_by("-day", "-pk")
-    spelled = r"[\s'’‐–-]*".join(map(re.escape, words))
-    pattern = re.compile(rf"(?<![^\W\d_]){spelled}(?:e?s)?(?![^\W\d_])", re.IGNORECASE)
+    # A pattern that opens with plain letters is several times faster, so the look behind follows them.
+    first, *rest = map(re.escape, words)
+    spelled = r"[\s'’‐–-]*".join([rf"{first}(?<![^\W\d_]{first})", *rest])
+    pattern = re.compile(rf"{spelled}(?:e?s)?(?![^\W\d_])")
     for patient_id, text, *found in rows.values_list("patient_id", "text", *slot).iterator(100):
-        if pattern.search(text):
+        if pattern.search(text.lower()):
             yield patient_id, (found[0], found[1], found[2])

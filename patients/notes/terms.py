@@ -46,7 +46,8 @@ class Terms:
             *(name for each in ingredients().values() for name in each["names"]),
             *(name for names in data("phrases")["medicines"].values() for name in names),
         ]
-        named = {word for word in _words_in([*variables, *phrases_of(medicines)]) if len(word) > 2}
+        drugs = [f"{name}{ending}" for name in phrases_of(medicines) for ending in ("", "e")]
+        named = {word for word in _words_in([*variables, *drugs]) if len(word) > 2}
         known = _words_in(own["groups"].values()) | named - set(own["ignored"].split())
         self.known = (known | {f"{word}s" for word in known if len(word) > 2}) - self._titles
         self.known -= _words_in(people)
@@ -70,12 +71,18 @@ class Terms:
     def _runs(self, text: Text, own_names: Collection[str]) -> Iterator[list[int]]:
         """The places of known words that follow each other. A run has one status."""
         words = text.words
-        hidden = {at for first, last, _ in _cues().longest(words) for at in range(first, last)}
+        cues = {at for first, last, _ in _cues().longest(words) for at in range(first, last)}
+        hidden = set(cues)
         for at in (at for at, word in enumerate(words) if word in self._titles):
             first = at + 1 + (text.word(at + 1) == ".")
             # After the first, only a capital tells a surname from the rest of the sentence.
             rest = range(first + 1, min(first + _WORDS_IN_A_NAME, len(words)))
             hidden |= {first, *(each for each in rest if text.raw[text.starts[each]].isupper())}
+        # In "Jo Sharp", the known word is a surname.
+        capitals = {
+            at for at, word in enumerate(words) if word.isalpha() and text.written(at, at + 1).istitle()
+        }
+        hidden |= {at + 1 for at in capitals - cues if at + 1 in capitals and words[at] not in self.known}
 
         def is_known(at: int) -> bool:
             return text.word(at) in self.known and at not in hidden and words[at] not in own_names

@@ -24,6 +24,7 @@ from tests.fixtures.records import add_patients, entries, when
     [
         ("SEEN BY OKAFOR, LEEDS, 3 MAY 2021. MRN AG00417. wife margaret rang", ""),
         ("Dr. Stent and Mrs Jo Stair saw Gout, and so did Heavy.", ""),
+        ("Jo Sharp rang. No Diabetes. On amlodipine.", "absent:diabetes, present:amlodipine"),
         ("Chest pain: no", "absent:chest, absent:chest pain, absent:pain"),
         ("No evidence of ischaemia but snoring.", "absent:ischaemia, present:snoring"),
         ("Pain on walking", "present:pain, present:pain on walking, present:walking"),
