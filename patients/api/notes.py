@@ -65,6 +65,7 @@ class ProposalSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     variable = serializers.CharField()
     value = serializers.CharField()
+    dose = serializers.CharField()
     at = serializers.CharField(allow_null=True)
     start = serializers.IntegerField(allow_null=True)
     end = serializers.IntegerField(allow_null=True)
@@ -86,6 +87,7 @@ class TextReadingSerializer(serializers.Serializer[Any]):
 class CitationSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(help_text="The observation's id.")
     variable = serializers.CharField()
+    dose = serializers.CharField(help_text='Of a medicine, such as "atorvastatin 80 mg". Otherwise empty.')
     start = serializers.IntegerField()
     end = serializers.IntegerField()
 
@@ -185,6 +187,7 @@ def _proposal(line: Line) -> dict[str, Any]:
         "id": line.name,
         "variable": line.variable.key,
         "value": line.text,
+        "dose": line.proposal.dose,
         "at": line.at,
         "start": start,
         "end": end,
@@ -203,9 +206,15 @@ def _described(patient: Patient, record: Record, notes: Sequence[Note]) -> list[
             "encounter": home.key if (home := record.encounter_of(note.entry)) else "",
             "text": note.text,
             "values": [
-                {"id": key_of(patient.pk, slot), "variable": slot[0], "start": span[0], "end": span[1]}
-                for slot, (source, span) in sources.items()
-                if source == note
+                {
+                    "id": key_of(patient.pk, slot),
+                    "variable": slot[0],
+                    "dose": source.dose_of(record.entries[slot]),
+                    "start": source.span[0],
+                    "end": source.span[1],
+                }
+                for slot, source in sources.items()
+                if source.note == note
             ],
         }
         for note in notes

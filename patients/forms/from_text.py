@@ -24,6 +24,7 @@ from patients.notes.proposals import Proposal, propose, visit_date
 from patients.notes.reader import read_findings
 from patients.notes.stored import Note, accept, letter_entry, notes_of, vocabulary_of
 from patients.notes.times import is_ambiguous
+from patients.notes.vocabulary import ASSAYS
 from patients.records import stages
 from patients.records.dates import date_of, today_in
 from patients.records.delete import require_active
@@ -192,6 +193,7 @@ class TextReview:
             self.patient.hospital.usual_units,
             is_admission=self.is_admission,
             is_on_arrival=is_new_stay,
+            assays=self._assays(),
         )
         if counts_days(self.record):  # Such a record has no calendar to put a time on.
             proposals = [each for each in proposals if each.at is None and not self._is_time(each.variable)]
@@ -213,6 +215,12 @@ class TextReview:
             at = None if at == "" and proposal.at != "" else at
             lines.append(Line(name, variable, proposal, text, at, takes_time))
         return lines
+
+    def _assays(self) -> Sequence[str]:
+        """The one troponin that the hospital's form asks for, or that the patient has had, or else both."""
+        asked = stages.asked_keys(self.patient.hospital_id, self.catalogue)[stages.STAY]
+        usual = ([key for key in ASSAYS if key in known] for known in (asked, self.record.by_variable))
+        return next((keys for keys in usual if len(keys) == 1), ASSAYS)
 
     def _is_time(self, key: str) -> bool:
         return key in self.catalogue and self.catalogue[key].kind == Variable.Kind.TIME

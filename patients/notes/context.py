@@ -4,6 +4,7 @@ The method is that of ConText (Harkema, Dowling, Thornblade and Chapman, 2009): 
 until a word that ends it. Headings hold for their section. The cues are in `data/cues.toml`.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -11,12 +12,14 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from patients.notes.tokens import Phrases, Text
-from patients.notes.vocabulary import NUMBER, TERM, TIME, Mention, data, phrases_of
+from patients.notes.vocabulary import MEDICINE, NUMBER, TERM, TIME, Mention, data, phrases_of
 
 _LONGEST_LIST, _LONGEST_ITEM, _LONGEST_HEADING = 30, 4, 5
 _LONGEST_ENTRY = 9  # Words in a line of a list.
 _FILLERS = ("his", "her", "the", "their", "taking", "a", "an", "any", ":", "both", "all", "coronary")
+_NOT_TAKING = ("being", "been", "or", "currently", "started")
 _BULLETS = ("-", "*", "#", "–", "\n")
+_SHORTHAND_NO = re.compile(r"[^0-9]?[°∅]")  # "°SOB", but not "1°PCI".
 _REPLIES = dict.fromkeys(("no", "none", "nil", "n", "never", "denied", "denies", "absent"), "negated")
 _REPLIES |= {"yes": "", "y": "", "unknown": "doubt", "unsure": "doubt"}
 
@@ -82,6 +85,7 @@ class _Section:
         self._text, self._is_inline, self._has_content, self._has_prose = text, False, False, False
         self.marks: frozenset[str] = frozenset()
         self.carried: frozenset[str] = frozenset()  # From the sentence before.
+        self._is_column = False  # A list of one item to a line, which starts beside its heading.
 
     def enter(self, first: int, last: int) -> int:
         """Returns the first word of the sentence after any heading."""
@@ -89,6 +93,7 @@ class _Section:
         is_new_line = text.word(first - 1) == "\n"
         is_blank = is_new_line and text.words[first] == "\n"
         is_listed = text.words[first] in _BULLETS or text.words[first].isdigit()
+        is_listed = is_listed or (self._is_column and _is_item(text.words[first:last]))
         # A PDF has no blank lines, so a full sentence also ends a list.
         is_prose = text.words[last - 1] == "." and last - first > _LONGEST_ENTRY and not is_listed
         is_past_list = is_prose and self._has_content and not self._has_prose
@@ -105,12 +110,19 @@ class _Section:
         if found and (is_alone or text.word(end) in (":", "-", "–")):
             self.marks, self._is_inline, self._has_content = marks[0], not is_alone, not is_alone
             self._has_prose = False
+            self._is_column = self.marks == {"history"} and _is_item(text.words[end + 1 : last])
+            if "contraindicated" in self.marks and text.word(end + 1) in ("none", "nil", "nkda", "nka"):
+                self.marks = frozenset()
             return end + 1
         is_titled = is_alone and text.word(end) == ":" and 0 < end - first <= _LONGEST_HEADING
         if is_new_line and is_titled:
             self.marks = frozenset()
         self._has_content = self._has_content or text.words[first] != "\n"
         return first
+
+
+def _is_item(line: Sequence[str]) -> bool:
+    return len(line) <= _LONGEST_ITEM + 1 and not {".", ",", ":"}.intersection(line)
 
 
 class _Sentence:
@@ -138,13 +150,27 @@ class _Sentence:
 
     def _mention(self, mention: Mention) -> None:
         text = self._text
+        is_on = mention.kind == MEDICINE and text.word(mention.first - 1) in ("on", "despite")
+        is_on = is_on and text.word(mention.first - 2) not in _NOT_TAKING
         for cue, since in self._active.items():
             # A cue that opens a name, as in "previous MI", speaks of it only if it is about the past.
             is_own = since > mention.first and cue.mark not in ("history", "earlier", "specimen")
-            if mention.first - since < cue.ahead and not is_own:
+            # "No angina on bisoprolol" denies the angina alone.
+            is_taken = is_on and cue.name == "negation" and since < mention.first - 1
+            if mention.first - since < cue.ahead and not is_own and not is_taken:
                 mention.marks.add(cue.mark)
         if mention.kind in (NUMBER, TIME):
             return
+        if text.word(mention.first - 1) == "for" and text.word(mention.first - 2) in (
+            "",
+            ".",
+            ":",
+            "-",
+            "\n",
+        ):
+            mention.marks.add("planned")  # "For CABG."
+        if _SHORTHAND_NO.fullmatch(text.raw[max((start := mention.finding.start) - 2, 0) : start]):
+            mention.marks.add("negated")
         if mention.kind != TERM:
             self._inside = max(self._inside, mention.last)
         reply, following = text.word(mention.last + 1), mention.last + 2
@@ -159,7 +185,7 @@ class _Sentence:
         if self._active or self._section.marks:
             self._end_cues(placed)
         for cue in placed.cues:
-            is_before_name = cue.ahead and self._is_before_name(placed.last)
+            is_before_name = cue.ahead and (self._is_before_name(placed.last) or self._has_object(placed))
             has_looked_back = cue.back and not is_before_name and self._look_back(cue, placed.first)
             if cue.ahead and not has_looked_back:
                 self._active[cue] = placed.last
@@ -174,6 +200,8 @@ class _Sentence:
             names.add("end_of_list")
         if "present" in names:
             self._section.marks -= {"history", "family"}
+        if "taking" in names:
+            self._section.marks -= {"contraindicated"}
         if "blood" in names:
             self._section.marks -= {"specimen"}
         for cue, since in list(self._active.items()):
@@ -184,19 +212,32 @@ class _Sentence:
                 self._active[cue] = placed.last
 
     def _look_back(self, cue: Cue, first: int) -> bool:
-        is_used = False
+        is_used, cue_start = False, first
         for item in self._seen[: -cue.back - 1 : -1]:
             if isinstance(item, _Placed):
                 if item.last < first and any(other.name in cue.ends for other in item.cues):
                     break
                 first = item.first if item.last == first and item.cues[0].name == "verb" else first
             elif first - item.last < cue.back and item.kind != TIME:
+                between = self._text.words[item.last : cue_start]
+                if is_used and between.count("(") > between.count(")"):
+                    break  # "Atorvastatin (simvastatin stopped)"
                 item.marks.add(cue.mark)
                 is_used = True
         return is_used
 
     def _is_before_name(self, at: int) -> bool:
         return at in self._fences or (self._text.word(at) in _FILLERS and at + 1 in self._fences)
+
+    def _has_object(self, placed: _Placed) -> bool:
+        """Tells "ramipril, hold metformin" from "ramipril, held for now", whatever the second drug is."""
+        following = self._text.word(placed.last)
+        return (
+            self._text.word(placed.first - 1) in (",", ";", "and")
+            and following.isalpha()
+            and not following.endswith("ly")
+            and following not in data("cues")["not_objects"]
+        )
 
     def _is_in_list(self, at: int) -> bool:
         """After a comma: "no fever, chills or pain" goes on, and "no arrest, ST elevation in V2" does not."""

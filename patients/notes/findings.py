@@ -26,3 +26,8 @@ class Finding:
     clock: str = ""  # "23:10", or "~23:10" if approximate.
     moment: str = ""
     sentence: tuple[int, int] = (0, 0)
+
+    @property
+    def dose(self) -> str:
+        """Such as "atorvastatin 80 mg". Empty for anything but a medicine that is given with its dose."""
+        return f"{self.drug} {self.value:.10g} {self.unit}".strip() if self.drug and self.value else ""

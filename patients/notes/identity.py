@@ -18,11 +18,12 @@ _LABELLED_NAME = re.compile(
     re.MULTILINE,
 )
 _TITLED_NAME = re.compile(rf"(?<!Dear )\b(?=M[rsix])(?={_TITLE} )({_NAME})")
+_NEXT_LABEL = re.compile(r"[,.]? (?:D\.? ?O\.? ?B|MRN|NHS|Hosp(?:ital)?|Date|Born|Aged?)\b.*", re.IGNORECASE)
 _BIRTH_LABEL = re.compile(
     r"\b(?:d\.?o\.?b\.?|date of birth|birth date|born(?: on)?)[:\s]{1,40}", re.IGNORECASE
 )
 _NUMBER = re.compile(
-    r"\b(?:mrn|(?:hospital|record|unit|patient) (?:number|no\.?|id))"
+    r"\b(?:mrn|(?:hosp(?:ital|\.)?|record|unit|patient) (?:number|no\.?|id))"
     r"[:#\s]{1,40}([a-z-]{0,6}[0-9][\w/-]{0,30})",
     re.IGNORECASE,
 )
@@ -54,7 +55,7 @@ def _other_name(text: str, record: Record) -> str:
         # An initial or a short form, such as "Chris", fits. A husband or a sister does not.
         is_given = any(own.startswith(part) or part.startswith(own) for own in given for part in others)
         if parts and (family.isdisjoint(parts) or (given and others and not is_given)):
-            return f"It names {name}."
+            return f"It names {_NEXT_LABEL.sub('', name)}."
     titled = _TITLED_NAME.findall(text)
     if titled and family.isdisjoint(_parts(re.sub(r"['’]s\b|[^\w'’]", " ", text))):
         return f"It names {titled[0].split('. ' if '. ' in titled[0][5:] else ',')[0]}."

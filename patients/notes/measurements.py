@@ -4,10 +4,19 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
 
-from patients.notes.findings import Finding
+from patients.notes.findings import PEAK, Finding
 from patients.notes.quantities import Quantity, folded, quantity_at, unit_from
-from patients.notes.tokens import Text
-from patients.notes.vocabulary import BLOOD_PRESSURE, NUMBER, Mention, Vocabulary, data
+from patients.notes.tokens import Phrases, Text
+from patients.notes.vocabulary import (
+    ASSAYS,
+    BLOOD_PRESSURE,
+    NUMBER,
+    TROPONIN,
+    Mention,
+    Vocabulary,
+    data,
+    phrases_of,
+)
 
 # How many words may stand between a name and its value, and in a list of names or values.
 _FURTHEST, _LONGEST_LIST = 14, 40
@@ -23,6 +32,14 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(data("units")[name].split())
 
 
+@cache
+def _now_phrases() -> Phrases[None]:
+    phrases: Phrases[None] = Phrases()
+    for phrase in phrases_of(data("units")["present_value"]):
+        phrases.add(phrase, None)
+    return phrases
+
+
 class Measurements:
     """Reads the measurements of one text. Each name looks only a fixed number of words ahead."""
 
@@ -30,6 +47,7 @@ class Measurements:
         self._text, self._scales, self._name_starts = text, vocabulary.scales, name_starts
         self._taken: set[int] = set()
         self._listed: set[int] = set()
+        self._second_of_pair = -1
 
     def after_name(self, key: str, first: int, last: int) -> list[Mention]:
         """Reads "creatinine was 98 µmol/L", and any values that go on from it: ", rising to 140"."""
@@ -66,8 +84,10 @@ class Measurements:
         is_plain = is_plain and not is_glued and text.word(at - 1) != "on"
         if unit and not quantity.unit:
             quantity = quantity._replace(unit=unit, folded=folded(unit))
-        found = self._mentions(key, quantity, first, is_bare_allowed=is_plain)
+        found = self._mentions(key, quantity, first, is_bare_allowed=is_plain or key == BLOOD_PRESSURE)
         later = list(self._series(key, found[-1], is_earlier)) if found else []
+        if found and not later and (later := self._present_value(key, found[-1])):
+            is_earlier = True
         for mention in found if is_earlier else ():
             mention.marks.add("from")
         return found + later
@@ -125,6 +145,8 @@ class Measurements:
             return None
         if unit.lower() in _words("flags_or_words") and spelled not in scale.spelling:
             unit, last = "", at + 1
+        elif unit and spelled not in scale.spelling and last - 1 in self._name_starts:
+            unit, last = "", last - 1  # The "HR" of "BP 118/72 HR 64" is not hours.
         if not unit:
             unit, last = self._own_unit(key, last)
             spelled = folded(unit)
@@ -147,6 +169,7 @@ class Measurements:
             return None
         finding = Finding(key, text.starts[first], text.ends[last - 1], value=value, unit=unit, units=units)
         sign = "" if text.word(at - 2).isdigit() and text.word(at - 1) == "over" else text.word(at - 1)
+        sign = "" if text.raw.endswith(("->", "-> "), 0, text.starts[at]) else sign
         finding.comparator = _COMPARATORS.get(text.word(at - 2) if sign in ("=", "than") else sign, "")
         finding.comparator += "=" if finding.comparator and sign == "=" else ""
         return Mention(first, last, NUMBER, finding)
@@ -177,8 +200,14 @@ class Measurements:
             at, is_next = previous.last, False
             for _ in range(_FURTHEST):
                 word = text.word(at)
-                if word == "(" and (closed := text.past_bracket(at)):
+                if word == "(" and text.word(at + 1) in _words("series_verbs"):
+                    at += 1
+                elif word == "(" and (closed := text.past_bracket(at)):
                     at = closed
+                elif word == ">" and not self._is_arrow(at, previous):
+                    at += 1
+                elif word == "day" and text.word(at + 1).isdigit():
+                    at += 2
                 elif text.word(at + 1) == ":" and word.isdigit():
                     at += 3
                 elif word == "at" and len(text.word(at + 1)) == 4 and text.word(at + 2) in ("and", ",", ";"):
@@ -191,12 +220,21 @@ class Measurements:
             quantity = quantity_at(text, at)
             unit = previous.finding.unit
             is_same_unit = quantity and unit and quantity.folded == folded(unit)
+            if quantity and text.word(quantity.last) in ("at", "on", "by"):
+                is_next = is_next or (at > previous.last and text.word(quantity.last + 1) == "discharge")
+            if quantity and at == previous.last and not unit and not self._end_of_range(at):
+                # A row of several results, or a normal limit and then the result. A person has to choose.
+                is_next = text.gap_before(at) != " " or bool(previous.finding.comparator)
             if not quantity or not (is_next or (is_same_unit and "and" in text.words[previous.last : at])):
                 return
             if text.word(quantity.last) in ("of", "for") or quantity.last in self._name_starts:
                 return
             found = self._mentions(key, quantity, at, is_bare_allowed=True)
             for mention in found:
+                if text.word(at - 1) == ">" and self._is_arrow(at - 1, previous):
+                    mention.finding.comparator = ""
+                if key in (TROPONIN, *ASSAYS):  # Each is kept, and so needs its own time.
+                    mention.marks.add(PEAK)
                 if unit and not mention.finding.unit:
                     mention.finding.unit, mention.finding.units = unit, previous.finding.units
                 elif is_from and not unit:
@@ -209,6 +247,26 @@ class Measurements:
                 return
             yield from found
             previous, is_from = found[-1], False
+
+    def _is_arrow(self, at: int, previous: Mention) -> bool:
+        """Tells "56 -> 412" and "56>412" from a result and its normal limit, as in "49 mL/min >60"."""
+        text = self._text
+        is_even = text.gap_before(at) == text.gap_before(at + 1) and text.gap_before(at) in ("", " ")
+        is_drawn = text.word(at - 1) == "-" and not text.gap_before(at)
+        return is_drawn or (is_even and at == previous.last and not previous.finding.unit)
+
+    def _present_value(self, key: str, previous: Mention) -> list[Mention]:
+        """The 2.1 of "LDL was 4.2 last spring and is now 2.1"."""
+        text = self._text
+        for at in range(previous.last, previous.last + _FURTHEST):
+            if (now := _now_phrases().at(text.words, at)) and (quantity := quantity_at(text, now[-1][0])):
+                found = self._mentions(key, quantity, quantity.first, is_bare_allowed=True)
+                for mention in found:
+                    mention.marks.add("further")
+                return found
+            if at in self._name_starts or not text.word(at).isalpha() or text.word(at) in ("and", "but"):
+                break
+        return []
 
     def _in_list(self, first: int, last: int) -> Quantity | None:
         """As in "height and weight were 153 cm and 53 kg". Names and values align at their ends."""
@@ -231,8 +289,11 @@ class Measurements:
         if not (is_slashed or "and" in separators or is_last):
             return None
         values, end = self._values_from(at, is_slashed)
+        if text.word(last) == "and" and last + 1 in self._name_starts and (later, len(values)) == (1, 2):
+            self._second_of_pair = last + 1  # "AST and ALT of 45 and 60"
         is_paired = (
             is_slashed
+            or self._second_of_pair in (first, last + 1)
             or "respectively" in text.words[end : end + 3]
             or {"were", "are"} & set(text.words[last:at])
         )
@@ -271,6 +332,8 @@ class Measurements:
     def _is_harmless(self, at: int, name_end: int) -> bool:
         """A word that usually ends the search, as in "sodium, 139" or "within the normal range at 139"."""
         text, word = self._text, self._text.word(at)
+        if word == ".":
+            return text.word(at - 1) == "approx"
         if word == "range":
             return bool({"within", "in", "above", "below", "outside"} & set(text.words[name_end:at]))
         if word in (",", "and", "but"):  # "Low, now at 129": only links follow, and so no other name.

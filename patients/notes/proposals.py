@@ -14,7 +14,7 @@ from patients.catalogue.spelling import fold_unit, unit_label
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.notes.findings import ABSENT, ARRIVAL, BEFORE, DISCHARGE, HISTORY, PEAK, PRESENT, Finding
-from patients.notes.vocabulary import data
+from patients.notes.vocabulary import ASSAYS, TROPONIN, data
 from patients.records import stages
 from patients.records.display import usual_unit
 from patients.records.encounters import ARRIVED_AT, DIED, DISCHARGE_STATUS, DISCHARGED_AT
@@ -32,6 +32,7 @@ class Proposal:
     doubt: str = ""
     unit: str = ""  # For a correction that is typed without one.
     weight: int = 0  # Among proposals for one value, a heavier one silently wins.
+    dose: str = ""  # "atorvastatin 80 mg"
 
 
 def propose(
@@ -41,13 +42,27 @@ def propose(
     *,
     is_admission: bool = False,
     is_on_arrival: bool = False,
+    assays: Sequence[str] = (),
 ) -> list[Proposal]:
-    """One for each value. `is_on_arrival` says that a result with no stated moment is an arrival's."""
+    """One for each value. `is_on_arrival` says that a result with no stated moment is an arrival's.
+
+    A troponin is offered as each of `assays`, unless the text names its assay somewhere.
+    """
+    named = {each.variable for each in findings}.intersection(ASSAYS)
+    unsure = {each.start for each in findings if each.variable == TROPONIN and len(named) != 1}
+    findings = [
+        replace(each, variable=key) if each.variable == TROPONIN else each
+        for each in findings
+        for key in ((sorted(named) or assays) if each.variable == TROPONIN else [each.variable])
+    ]
     given = (findings, catalogue, usual_units)
     occasion = _Admission(*given, is_on_arrival) if is_admission else _Visit(*given)
     rivals: dict[tuple[str, object], list[Proposal]] = {}
     for proposal in occasion.proposals():
         if proposal.variable in catalogue or proposal.variable == HEART_ATTACK:
+            if proposal.variable in ASSAYS and proposal.span and proposal.span[0] in unsure:
+                doubt = f"The text does not say whether this is troponin T or I. {proposal.doubt}".strip()
+                proposal = replace(proposal, doubt=doubt)
             place = proposal.text if proposal.at == "" else proposal.at
             rivals.setdefault((proposal.variable, place), []).append(proposal)
     return [_chosen(each, catalogue) for each in rivals.values()]
@@ -61,7 +76,7 @@ def visit_date(findings: Sequence[Finding]) -> str:
 
 
 def _chosen(rivals: list[Proposal], catalogue: Catalogue) -> Proposal:
-    best = max(rivals, key=lambda each: (each.weight, not each.doubt))
+    best = max(rivals, key=lambda each: (each.weight, not each.doubt, bool(each.dose)))
     equals = [each for each in rivals if (each.weight, bool(each.doubt)) == (best.weight, bool(best.doubt))]
     other = next((each for each in equals if each.text != best.text), None)
     if other is None:
@@ -73,7 +88,8 @@ def _chosen(rivals: list[Proposal], catalogue: Catalogue) -> Proposal:
 
 
 def _proposal(finding: Finding, text: str, key: str = "", doubt: str = "", weight: int = 0) -> Proposal:
-    return Proposal(key or finding.variable, text, (finding.start, finding.end), None, doubt, weight=weight)
+    span, dose = (finding.start, finding.end), finding.dose if text == YES else ""
+    return Proposal(key or finding.variable, text, span, None, doubt, weight=weight, dose=dose)
 
 
 class _Visit:

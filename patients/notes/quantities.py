@@ -11,7 +11,7 @@ from patients.notes.vocabulary import data, phrases_of
 _LONGEST_NUMBER = 15
 _PLAIN = re.compile(r"[0-9]+(?:[.,·][0-9]+)?")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3}(?:\.[0-9]+)?")
-_POWER = r"[x×*]? ?10 ?[\^*e]? ?(?:[3569³⁵⁶⁹]|12)(?![0-9])"
+_POWER = r"[x×*]? ?10 ?(?:[\^*e]? ?(?:[3569³⁵⁶⁹]|12)(?![0-9])|\([369]\))"
 # Between a result and its unit, a laboratory may print a flag or the normal range.
 _BEFORE_UNIT = r"[ \t|]{0,40}(?:(?:[HL]|\*|↑|↓|high|low|\([0-9.,<>–\- ]{1,20}\))[ \t|]{1,40})?-?"
 # Only a count of cells has its thousands set off by a space or a point: "24 500/mm3".
@@ -64,7 +64,8 @@ def unit_from(text: Text, position: int) -> tuple[str, int]:
 
 @lru_cache(maxsize=4096)
 def folded(unit: str) -> str:
-    plain = re.sub(r"^[x×*]? ?10 ?[\^*e]? ?(?=[0-9])", "10*", " ".join(unit.lower().split()))
+    plain = " ".join(data("units")["by_case"].get(unit, unit).lower().split())
+    plain = re.sub(r"^[x×*]? ?10 ?[\^*e(]? ?([0-9]+)\)?", r"10*\1", plain)
     plain = _words_pattern().sub(lambda word: _spellings()[word[0]], plain)
     plain = fold_unit(re.sub(r"\bper\b", "/", plain)).replace("cells", "").replace("beats", "")
     return fold_unit(data("units")["same"].get(plain, plain))

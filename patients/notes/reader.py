@@ -24,7 +24,7 @@ from patients.notes.findings import (
     Finding,
 )
 from patients.notes.measurements import Measurements
-from patients.notes.quantities import quantity_at
+from patients.notes.quantities import Quantity, quantity_at
 from patients.notes.times import timed_events
 from patients.notes.tokens import Phrases, Text, words_of
 from patients.notes.vocabulary import (
@@ -45,10 +45,29 @@ from patients.notes.vocabulary import (
 MOST_TERMS, MOST_WORDS_IN_TERM = 10_000, 50
 _DOSE_UNITS = ("mg", "g", "ug", "u", "iu", "mg/d")
 _YEAR = re.compile(
-    r"[ (,]{1,2}(?:[^\W\d]+ ){0,5}?\(?(?<!at )(?<![0-9] [A-Z][a-z]{2} )(?:19|20)[0-9]{2}\b(?![-:/][0-9]| ?h)"
+    r"[ (,]{1,2}(?:[^\W\d]+ ){0,5}?\(?(?<!at )(?<![0-9] [A-Z][a-z]{2} )(?:(?:19|20)[0-9]{2}|['’][0-9]{2})\b"
+    r"(?![-:/][0-9]| ?h)"
 )
+_YEAR_OF_RESULT = re.compile(
+    r" (?:\(?(?:on )?(?:echo )?in |\((?:echo )?)(?:[A-Z][a-z]{2,8} )?(?:19|20)[0-9]{2}\b(?![-:/])"
+)
+# A sentence that opens in the past stays there until it comes to the present.
+_OPENS_IN_THE_PAST = re.compile(
+    r"\s*(?:(?:back )?in (?:[a-z]{3,9} (?:of )?)?(?:19|20)[0-9]{2}\b|last year"
+    r"|in the past(?=,| s?he| the patient)"
+    r"|(?:[\w-]{1,13} ){1,3}(?:years?|months?) (?:ago|earlier|previously|before|prior)\b)",
+    re.IGNORECASE,
+)
+_IN_THE_PRESENT = frozenset(
+    {"now", "today", "currently", "since", "this", "presents", "presented", "admitted", "but"}
+)
+_PROCEDURES = ("pci", "cabg", "thrombolysis", "reperfusion", "culprit_vessel", "angiography")
+_FURTHEST_PAST, _FURTHEST_PROCEDURE = 30, 8
 _AGE = re.compile(r"[^.;\n0-9]{0,25}?\b(?:at|aged?|age of)\s(?:age\s)?([1-9][0-9])\b", re.IGNORECASE)
-_NEW_DOSE = re.compile(r"[ a-z,]{0,25}?(?:increased|reduced|decreased|titrated|doubled|halved) to (?=[0-9])")
+_NEW_DOSE = re.compile(
+    r"(?:[ a-z,]{0,25}?(?:increased|reduced|decreased|titrated|doubled|halved) to "
+    r"| to | ?(?:->|→) ?)(?=[0-9])"
+)
 _EARLY_AGE = {"father": 55, "brother": 55, "son": 55, "dad": 55, "mother": 65, "sister": 65, "daughter": 65}
 _CORONARY = (HEART_ATTACK, "previous_mi", "coronary_disease", "angina", "cabg", "previous_cabg", "pci")
 
@@ -67,8 +86,10 @@ def read_findings(
     )
     mentions += _terms(text, terms) if terms else []
     context.mark(text, mentions)
+    mentions.sort(key=lambda mention: mention.first)
+    _mark_dated(text, mentions)
     findings = []
-    for mention in sorted(mentions, key=lambda mention: mention.first):
+    for mention in mentions:
         first, last = text.sentence_of(mention.first)
         mention.finding.sentence = (text.starts[first], max(text.ends[last - 1], mention.finding.end))
         findings += [
@@ -112,14 +133,19 @@ def _medicine(text: Text, sense: Sense, first: int, last: int) -> Mention:
     dose = quantity_at(text, at) or (earlier if earlier and text.word(first - 1) == "of" else None)
     change = _NEW_DOSE.match(text.raw, text.ends[dose.last - 1]) if dose else None
     dose = quantity_at(text, text.word_from(change.end())) if change else dose
-    if dose and (
-        dose.folded in _DOSE_UNITS or (not dose.unit and text.word(dose.last) in data("units")["often"])
-    ):
+    if dose and (dose.folded in _DOSE_UNITS or (not dose.unit and _is_bare_dose(text, dose, last))):
         finding.value, finding.unit = dose.value, dose.unit
         finding.start = min(finding.start, text.starts[dose.first])
         last = max(last, dose.last)
         finding.end = text.ends[last - 1]
     return Mention(first, last, MEDICINE, finding)
+
+
+def _is_bare_dose(text: Text, dose: Quantity, name_end: int) -> bool:
+    """As in "ramipril 5 od" and "atorvastatin 80,"."""
+    following = text.word(dose.last)
+    is_alone = dose.first == name_end and following in ("", ",", ".", ";", "\n") and dose.value < 1000
+    return is_alone or following in data("units")["often"]
 
 
 def _terms(text: Text, terms: Sequence[str]) -> list[Mention]:
@@ -136,11 +162,35 @@ def _terms(text: Text, terms: Sequence[str]) -> list[Mention]:
     ]
 
 
+def _mark_dated(text: Text, mentions: Sequence[Mention]) -> None:
+    """What has a year and no day lies in the past, and so does its treatment: "STEMI 2019, PCI to RCA"."""
+    dated = -1
+    for mention in mentions:
+        finding, opening = mention.finding, text.sentence_of(mention.first)[0]
+        if mention.kind == NUMBER:
+            is_past = bool(_YEAR_OF_RESULT.match(text.raw, finding.end))
+        elif is_past := mention.kind in (CONDITION, CHOICE, TERM) and bool(
+            _YEAR.match(text.raw, finding.end)
+        ):
+            dated = mention.first
+        elif finding.variable in _PROCEDURES and max(opening, mention.first - _FURTHEST_PROCEDURE) <= dated:
+            is_past = _IN_THE_PRESENT.isdisjoint(text.words[dated : mention.last + 3])
+        if is_past:
+            mention.marks.add("earlier")
+        elif (
+            mention.kind not in (MEDICINE, TIME)
+            and mention.first - opening < _FURTHEST_PAST
+            and _OPENS_IN_THE_PAST.match(text.raw, text.starts[opening])
+            and _IN_THE_PRESENT.isdisjoint(text.words[opening : mention.first])
+        ):  # A habit that began then may go on.
+            mention.marks.add("earlier" if mention.kind == NUMBER else "history")
+
+
 def _judged(text: Text, mention: Mention) -> list[Finding]:
     """The finding with its status, or none if it is no statement about the patient."""
     finding, marks, kind = mention.finding, mention.marks, mention.kind
-    if kind in (CONDITION, CHOICE, TERM) and _YEAR.match(text.raw, finding.end):
-        marks.add("earlier")
+    if {"described", "then_presents"} <= marks and finding.variable != HEART_ATTACK:
+        marks.add("history")
     finding.moment = next((each for each in (PEAK, DISCHARGE, ARRIVAL, BEFORE) if each in marks), "")
     if kind == NUMBER:
         return [finding] if _judge_measurement(finding, marks) else []
@@ -163,11 +213,15 @@ def _judged(text: Text, mention: Mention) -> list[Finding]:
 def _judge_measurement(finding: Finding, marks: set[str]) -> bool:
     if marks & {"hypothetical", "target", "specimen", "reference"} or {"unnamed", "other_site"} <= marks:
         return False
+    if "explained" in marks and finding.comparator:
+        return False
     if "after_other_test" in marks and finding.variable in data("phrases")["also_in_other_fluids"]:
         return False
     if "relative" in marks or "family" in marks:
         finding.status = FAMILY
-    elif marks & {"earlier", "baseline", "from"} and "further" not in marks:
+    elif "further" not in marks and (
+        marks & {"earlier", "baseline"} or ("from" in marks and ARRIVAL not in marks)
+    ):
         finding.status = HISTORY
     return True
 
@@ -195,7 +249,7 @@ def _status(kind: str, finding: Finding, marks: set[str]) -> str:
     ):
         finding.answer = reason if kind != CHOICE else finding.answer
         return ABSENT
-    if "negated" in marks or ("stopped" in marks and kind in (MEDICINE, TERM)):
+    if "negated" in marks or ("stopped" in marks and "resumed" not in marks and kind in (MEDICINE, TERM)):
         return ABSENT
     if "doubt" in marks:
         return UNCERTAIN

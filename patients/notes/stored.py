@@ -12,6 +12,8 @@ from core.errors import NotFound
 from hospitals.gate import Gate
 from patients.catalogue.current import Catalogue
 from patients.models import Batch, Citation, Patient
+from patients.models.variable import YES
+from patients.notes.reader import read_findings
 from patients.notes.vocabulary import Vocabulary
 from patients.records import batches
 from patients.records.dates import When
@@ -25,6 +27,7 @@ from patients.records.values import read_entry
 Span = tuple[int, int]
 _VOCABULARIES: dict[tuple[object, ...], Vocabulary] = {}
 _MOST_VOCABULARIES = 8
+_AFTER_DOSE = 12  # Characters. A dose with no unit is known by what follows it: "ramipril 5 od".
 
 
 class Note(NamedTuple):
@@ -54,6 +57,23 @@ class Source(NamedTuple):
 
     note: Note
     span: Span
+
+    @property
+    def url(self) -> str:
+        return f"{self.note.url}#at-{self.span[0]}"
+
+    def dose_of(self, entry: Entry) -> str:
+        """The medicine and dose for which a "yes" was accepted, such as "atorvastatin 80 mg"."""
+        start, end = self.span
+        cited = self.note.text[start : end + _AFTER_DOSE] if entry.text == YES else ""
+        return next((each.dose for each in read_findings(cited) if each.start == 0), "")
+
+
+class Link(NamedTuple):
+    """What a page shows of a value's source."""
+
+    url: str  # Of its sentence.
+    dose: str
 
 
 def digest_of(text: str) -> str:
@@ -144,10 +164,10 @@ def sources_in(record: Record, hospital_id: int) -> dict[Slot, Source]:
     }
 
 
-def links_in(record: Record, hospital_id: int) -> dict[Slot, str]:
-    """The address of each value's sentence."""
+def links_in(record: Record, hospital_id: int) -> dict[Slot, Link]:
     return {
-        slot: f"{note.url}#at-{span[0]}" for slot, (note, span) in sources_in(record, hospital_id).items()
+        slot: Link(source.url, source.dose_of(record.entries[slot]))
+        for slot, source in sources_in(record, hospital_id).items()
     }
 
 

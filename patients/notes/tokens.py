@@ -17,6 +17,7 @@ _UNFINISHED = re.compile(
 )
 _CONTINUED = re.compile(r"[a-z(]|\d+(?![.)]\s|\d)")
 _ODD_SPACES = re.compile("[\xa0\u2002-\u200b\u202f\u205f\u3000\ufeff]")
+_COLOUR_CODE = re.compile("\x1b\\[[0-9;]{0,20}[mK]")
 _ODD_LINE_ENDS = re.compile("[\r\v\f\x85\u2028\u2029]")
 _SHORTEST_WRAPPED_LINE, _LONGEST_BRACKET = 55, 24
 _END = ""
@@ -26,7 +27,7 @@ class Text:
     """`words` are in lower case, and `starts` and `ends` say where each stands in `raw`."""
 
     def __init__(self, raw: str) -> None:
-        self.raw = _unwrapped(raw)
+        self.raw = _unwrapped(_COLOUR_CODE.sub(lambda code: " " * len(code[0]), raw))
         parts = _TOKEN.split(self.raw)  # Gaps and words by turns.
         places = list(accumulate(map(len, parts)))
         self.words = list(map(str.lower, parts[1::2]))
@@ -42,6 +43,9 @@ class Text:
 
     def written(self, first: int, last: int) -> str:
         return self.raw[self.starts[first] : self.ends[last - 1]]
+
+    def gap_before(self, at: int) -> str:
+        return self.raw[self.ends[at - 1] : self.starts[at]] if 0 < at < len(self.words) else ""
 
     def word_from(self, position: int) -> int:
         """The first word that starts at this character or later."""

@@ -17,6 +17,8 @@ from patients.notes.tokens import Phrases, spellings, words_of
 NUMBER, CONDITION, MEDICINE, CHOICE, TIME, TERM = "number", "yes_no", "medicine", "choice", "time", "term"
 # What the data files name beside the catalogue's keys.
 HEART_ATTACK, BLOOD_PRESSURE, SAMPLED_AT = "heart_attack", "blood_pressure", "sampled_at"
+TROPONIN = "troponin"  # Of an assay that the text does not name.
+ASSAYS = ("hs_troponin_t", "hs_troponin_i")
 _BEFORE_AN_ANSWER = ("", ":", "-", "was", "is")
 
 
@@ -95,6 +97,9 @@ class Vocabulary:
         own = data("phrases")
         self.keys = {*variables, HEART_ATTACK, BLOOD_PRESSURE, SAMPLED_AT, "visit", *own["medicines"]}
         self.scales = {key: Scale(fields) for key, fields in variables.items() if fields["kind"] == NUMBER}
+        if scale := self.scales.get(ASSAYS[1]):  # It has the same units as T, and the wider range.
+            self.keys.add(TROPONIN)
+            self.scales[TROPONIN] = scale
         self.names: Phrases[Sense] = Phrases()
         self.names_after_value: Phrases[Sense] = Phrases()
         self.answers: Phrases[Sense] = Phrases()

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from django.utils.text import Truncator
+
 from accounts.models import User
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADES, grade_label
@@ -57,11 +59,13 @@ def value_of(entry: Entry, catalogue: Catalogue) -> str:
 
 
 def words_for(entry: Entry | None, catalogue: Catalogue) -> str:
-    """As `value_of`, but also for no entry, and with a doctor's name in place of their id."""
+    """As `value_of`, but also for no entry, with a doctor's name for their id, and only a letter's start."""
     if entry is None or entry.is_removal:
         return ""
     if entry.variable == fields.DOCTOR:
         return str(User.objects.filter(pk=entry.text).first())
+    if entry.variable == fields.LETTER:
+        return Truncator(" ".join(entry.text.split())).chars(80)
     return value_of(entry, catalogue)
 
 

@@ -12,7 +12,7 @@ from patients.forms.admission.sheet import ANOTHER_ATTACK, DIAGNOSIS
 from patients.forms.admission.times import short_day
 from patients.models import Variable
 from patients.models.variable import NO
-from patients.notes.stored import Note, links_in
+from patients.notes.stored import Link, Note, links_in
 from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.admission_times import unusual_times
@@ -31,7 +31,7 @@ class Fact(NamedTuple):
     grade: Grade
     source: str
     note: str = ""
-    link: str = ""  # To the sentence that it was read from.
+    link: Link | None = None  # To the sentence that it was read from.
 
 
 class Card(NamedTuple):
@@ -120,7 +120,7 @@ class Overview:
         return [Note(self._record.patient_id, entry) for entry in self._admission.results(LETTER)]
 
     @cached_property
-    def _links(self) -> dict[Slot, str]:
+    def _links(self) -> dict[Slot, Link]:
         return links_in(self._record, self._hospital.pk)
 
     def _stage(self, stage: str) -> Card:
@@ -157,7 +157,7 @@ class Overview:
                 self._words(entry),
                 self._grade(entry),
                 SOURCES.get(entry.source, ""),
-                link=self._links.get(entry.slot, ""),
+                link=self._links.get(entry.slot),
             )
             for entry in ordered
         ]
@@ -194,5 +194,5 @@ class Overview:
             grade,
             SOURCES.get(entry.source, ""),
             note,
-            self._links.get(entry.slot, ""),
+            self._links.get(entry.slot),
         )

@@ -179,20 +179,23 @@ def note(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
             request, "The text is removed, and its values stay. You can bring it back under History."
         )
         return redirect(patient)
-    cited: list[tuple[tuple[int, int], Entry]] = sorted(
-        (source.span, record.entries[slot])
+    cited: list[tuple[tuple[int, int], Entry, str]] = sorted(
+        (source.span, record.entries[slot], source.dose_of(record.entries[slot]))
         for slot, source in sources_in(record, patient.hospital_id).items()
         if source.note == shown
     )
     findings = read_findings(shown.text, vocabulary_of(catalogue))
     starts = {each.start for each in findings}
     # The vocabulary may have changed since a value was accepted.
-    findings += [Finding(entry.variable, *span) for span, entry in cited if span[0] not in starts]
+    findings += [Finding(entry.variable, *span) for span, entry, _ in cited if span[0] not in starts]
     context = {
         "note": shown,
         "label": label_of(shown.entry.variable, catalogue),
         "encounter": record.encounter_of(shown.entry),
         "pieces": pieces_of(shown.text, findings, catalogue),
-        "values": [(span[0], label_of(e.variable, catalogue), value_of(e, catalogue)) for span, e in cited],
+        "values": [
+            (span[0], label_of(e.variable, catalogue), value_of(e, catalogue), dose)
+            for span, e, dose in cited
+        ],
     }
     return show_patient(request, "notes/note", patient, context)

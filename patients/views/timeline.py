@@ -9,7 +9,7 @@ from django.utils.text import capfirst
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
-from patients.notes.stored import Note
+from patients.notes.stored import Link, Note
 from patients.records import entries as fields
 from patients.records.admission_course import headline_delays, state_of
 from patients.records.dates import When
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
     value: str  # Empty for a plain yes.
     time: str
     grade: Grade
-    link: str = ""  # To the sentence that it was read from.
+    link: Link | None = None  # To the sentence that it was read from.
 
 
 @dataclass
@@ -37,7 +37,7 @@ class TimelineDay:
     kind: str  # visit, attack or death.
     key: str = ""  # Of its day, if that can be edited.
     sections: dict[str, list[Finding]] = field(default_factory=dict)
-    absent: list[tuple[str, str]] = field(default_factory=list)
+    absent: list[tuple[str, Link | None]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     letters: list[Note] = field(default_factory=list)
     is_admission: bool = False
@@ -54,7 +54,7 @@ class TimelineDay:
 
 
 def timeline(
-    record: Record, catalogue: Catalogue, today: int, links: Mapping[Slot, str], most: int | None = None
+    record: Record, catalogue: Catalogue, today: int, links: Mapping[Slot, Link], most: int | None = None
 ) -> tuple[list[TimelineDay], int]:
     """The latest moments, and how many earlier ones there are."""
     days = record.encounters[::-1]
@@ -67,7 +67,7 @@ def timeline(
 
 
 def _moment(
-    day: Encounter, record: Record, catalogue: Catalogue, today: int, links: Mapping[Slot, str]
+    day: Encounter, record: Record, catalogue: Catalogue, today: int, links: Mapping[Slot, Link]
 ) -> TimelineDay:
     moment = TimelineDay(day.when, record.age_on(day.when.day), day.label, "visit", day.key)
     if day.is_admission:
@@ -80,7 +80,7 @@ def _moment(
         if entry.variable == fields.HEART_ATTACK and entry.text in ATTACK_TYPES:
             moment.kind, moment.title = "attack", _attack_title(entry, record)
         elif entry.variable == fields.HEART_ATTACK and entry.text == NO:
-            moment.absent.append(("Heart attack", links.get(entry.slot, "")))
+            moment.absent.append(("Heart attack", links.get(entry.slot)))
         elif variable is None:
             continue
         elif variable.key == fields.LETTER:
@@ -88,13 +88,13 @@ def _moment(
         elif catalogue.section(variable.key) == Variable.Section.NOTE:
             moment.notes.append(entry.text)
         elif variable.kind == Variable.Kind.YES_NO and entry.text == NO:
-            moment.absent.append((variable.label, links.get(entry.slot, "")))
+            moment.absent.append((variable.label, links.get(entry.slot)))
         else:
             value, section = value_of(entry, catalogue), catalogue.section(variable.key)
             grade = Grade() if section == Variable.Section.TREATMENTS else grade_of(entry, record, catalogue)
             time = entry.time if entry.day == day.when.day else moment_of(entry)
             finding = Finding(
-                variable.label, "" if value == YES else value, time, grade, links.get(entry.slot, "")
+                variable.label, "" if value == YES else value, time, grade, links.get(entry.slot)
             )
             sections.setdefault(section, []).append(finding)
     named = [*Variable.Section.choices, ("", "Other")]

@@ -181,3 +181,35 @@ def test_the_api_proposes_and_accepts_as_the_page_does(desk, cast):
     assert desk.client.delete(f"{path}{note['id']}/").status_code == 204
     assert [each["text"] for each in desk.client.get(path).json()["results"]] == ["Well."]
     assert values_in(desk.record.encounters[0]) == recorded
+
+
+def test_a_troponin_with_no_assay_is_left_to_the_doctor_and_a_dose_stays_with_its_value(desk):
+    text = (
+        "Arrived 20/11/2025 07:05. Troponin 840 ng/L (peak 2,100).\n"
+        "Medications on discharge:\nAtorvastatin 80mg ON (simvastatin stopped)\nThe very last words."
+    )
+
+    def troponins(text):
+        proposals = desk.api("read/", text=text, target="admission").json()["proposals"]
+        return [(each["id"], each["value"], each["state"]) for each in proposals if "troponin" in each["id"]]
+
+    assert troponins(text) == [
+        ("hs_troponin_t", "840 ng/L", "to_decide"),
+        ("hs_troponin_i", "840 ng/L", "to_decide"),
+        ("hs_troponin_t~2", "2100 ng/L", "to_decide"),
+        ("hs_troponin_i~2", "2100 ng/L", "to_decide"),
+    ]
+    assert troponins("Troponin 840 ng/L. TnT 900 ng/L at 12:00.")[0] == ("hs_troponin_t", "840 ng/L", "ready")
+
+    review = desk.read(text, "admission")
+    assert "troponin T or I" in words_of(review) and "atorvastatin 80 mg" in words_of(review)
+    saved = desk.save(review, {"p.hs_troponin_i.accept": "on"})
+    (stay,) = desk.record.admissions
+    assert (stay.last("hs_troponin_i").value, stay.last("hs_troponin_t")) == (840, None)
+    assert troponins("Troponin 50 ng/L.") == [("hs_troponin_i", "50 ng/L", "to_decide")]
+    assert "yes atorvastatin 80 mg" in words_of(desk.client.get(saved.url))
+    (note,) = desk.client.get(f"/api/v1/patients/{desk.patient.pk}/notes/").json()["results"]
+    doses = {each["variable"]: each["dose"] for each in note["values"] if each["dose"]}
+    assert doses == {"statin_at_discharge": "atorvastatin 80 mg"}
+    history = words_of(desk.client.get(f"/patients/{desk.patient.pk}/history/"))
+    assert "Arrived 20/11/2025" in history and "The very last words" not in history

@@ -70,6 +70,19 @@ MEASUREMENTS = {
     "Creatinine was normal and calcium 2.3 mg/dL. BP 12/03/2024. Glucose 2+.": "",
     "CK7 was positive. Saturations on 15 L. Pulse, 36.3℃.": "",
     "Pulmonary artery pressure was 60/25 mmHg.": "",
+    "BP 118/72 HR 64 reg. P 104. EF approx. 45%": "sbp 118; dbp 72; heart_rate 64; heart_rate 104; lvef 45 %",
+    "EF 30% in 2021": "lvef 30 % history",
+    "LDL was 4.2 at the time of her infarct and is now 2.1 mmol/L.": "ldl 4.2 history; ldl 2.1 mmol/L",
+    "Cr 112 on admission, 118 at discharge.": "creatinine 112; creatinine 118",
+    "Troponin 840 ng/L (peak 2,100)": "troponin 840 ng/L; troponin 2100 ng/L",
+    "trop 56 -> 412>388. eGFR 45 rising to >60": "troponin 56; troponin 412; troponin 388; egfr 45; egfr >60",
+    "eGFR\t49\tL\tmL/min\t>60": "egfr 49 mL/min",
+    "Creatinine\t98\t141\nSodium  134  133 - 146": "creatinine 98; creatinine 141; sodium 134",
+    "HbA1c of 48 or more is diagnostic of diabetes. TnT >14 ng/L suggests injury.": "diabetes uncertain",
+    "AST and ALT of 45 and 60 U/L.": "ast 45 U/L; alt 60 U/L",
+    "Hypotensive to 80/40, with hyponatraemia (128 mM).": "sbp 80; dbp 40; sodium 128 mM",
+    "BMI 31 kg/m 2, platelets 150 × 10(9)/L": "bmi 31 kg/m 2; platelets 150 × 10(9)/L",
+    "\x1b[1;31mLDL\x1b[0m 3.9 mmol/L, \x1b[32mno\x1b[0m diabetes": "ldl 3.9 mmol/L; diabetes absent",
 }
 CONTEXT = {
     "No chest pain but breathless.": "chest_pain absent; breathlessness",
@@ -104,6 +117,16 @@ CONTEXT = {
     "He was comfortable overnight on the coronary care unit and had no\nchest pain.": "chest_pain absent",
     "Pulmonary hypertension and diabetes insipidus. He got a pad.": "",
     "Killip class II. Ex-smoker.": "killip_class 2; smoking former history",
+    "°SOB. CP -ve. (-) syncope. 1°PCI.": "breathlessness absent; chest_pain absent; fainting absent; pci",
+    "Review of systems was negative for headache, chest pain or nausea.": "chest_pain absent; nausea absent",
+    "B/G: HTN\nprev MI. CVA '09": "hypertension history; previous_mi history; stroke history",
+    "PMH: Diabetes\nMI\nPlan: aspirin": "diabetes history; previous_mi history; aspirin",
+    "NSTEMI March 2024, PCI. For CABG.": "previous_mi history; previous_pci history; cabg uncertain",
+    "In 2015 he had an MI, and now has angina.": "previous_mi history; angina",
+    "MI at the age of 45. Asthma for ten years.": "previous_mi history; asthma history",
+    "A man with diabetes presents with chest pain.": "diabetes history; chest_pain",
+    "A man with NSTEMI admitted with chest pain.": "heart_attack nstemi; chest_pain",
+    "Risks of bleeding, stroke and MI were explained.": "stroke uncertain; heart_attack uncertain",
 }
 MEDICINES = {
     "Stop aspirin. Start atorvastatin 80 mg.": "aspirin absent; statin 80 mg",
@@ -117,6 +140,16 @@ MEDICINES = {
     "Atorvastatin 40 mg was increased to 80 mg.": "statin 80 mg",
     "Consider ramipril.": "ace_inhibitor_arb uncertain",
     "History of hypertension, on ramipril 5 mg.": "hypertension history; ace_inhibitor_arb 5 mg",
+    "Atorvastatin 80mg ON (simvastatin stopped)": "statin 80 mg; statin absent",
+    "Start ramipril 2.5, hold metformin. Aspirin, held for now.": "ace_inhibitor_arb 2.5; aspirin absent",
+    "She has completed a year of prasugrel.": "second_antiplatelet absent",
+    "No angina on bisoprolol. No longer on aspirin.": "angina absent; beta_blocker; aspirin absent",
+    "Ezetimibe (myalgia with atorvastatin)": "statin contraindicated absent",
+    "Bisoprolol was held and restarted on day 2.": "beta_blocker",
+    "Not allergic to aspirin.": "aspirin uncertain",
+    "Allergies: none. On aspirin.": "aspirin",
+    "Allergies: penicillin. Takes aspirin.": "aspirin",
+    "Increase atorvastatin from 40 mg to 80 mg.": "statin 80 mg",
 }
 TIMES = {
     "Pain began at about 9.40 pm and he arrived at 2310 on 20 November 2025.": (
@@ -159,7 +192,7 @@ def test_the_data_files_name_only_variables_and_cues_that_exist():
     phrases, cues = data("phrases"), data("cues")["cues"]
     tables = ("measurements", "named_after_value", "conditions", "answers", "times")
     for key, _, answer in (name.partition(":") for table in tables for name in phrases[table]):
-        if key not in ("heart_attack", "blood_pressure", "sampled_at", "visit"):
+        if key not in ("heart_attack", "blood_pressure", "sampled_at", "visit", "troponin"):
             assert answer in [
                 "",
                 *(choice["code"] for choice in built_in_variables()[key].get("choices", [])),
