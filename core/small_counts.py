@@ -47,14 +47,22 @@ def rounded_or_hidden(count: int) -> int | None:
 def rows_to_hide(rows: Sequence[Sequence[int]]) -> set[int]:
     """The positions of a table's rows that hold a small count.
 
-    One hidden row could be worked out from the total, so it takes the next smallest with it.
+    The hidden rows' sum can be worked out from the totals, so they take the next smallest with them until
+    there are two, and no column's sum is small.
 
     >>> sorted(rows_to_hide([(10, 80), (61, 107), (23, 119)]))
     [0, 2]
+    >>> sorted(rows_to_hide([(2, 95), (0, 9), (20, 261), (27, 422)]))
+    [0, 1, 2]
     """
     smallest = [min(count for count in row if count) for row in rows]
-    small = sum(count <= FEW for count in smallest)
-    return set(sorted(range(len(rows)), key=lambda row: smallest[row])[: 2 if small == 1 else small])
+    hidden: set[int] = set()
+    for row in sorted(range(len(rows)), key=smallest.__getitem__):
+        sums = map(sum, zip(*(rows[each] for each in hidden), strict=True))
+        if smallest[row] > FEW and len(hidden) != 1 and not any(map(is_small, sums)):
+            break
+        hidden.add(row)
+    return hidden
 
 
 def counts_to_hide(counts: Sequence[int], spare: int | None = None) -> set[int]:

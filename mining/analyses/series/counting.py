@@ -60,9 +60,7 @@ def count_series(study: Study, subject: Subject) -> Counted:
     else:
         assert subject.unit != "cusum"
         series = TimeSeries(periods.start, step, values, sizes, subject.unit)
-    if (
-        study.scope.verified_only
-    ):  # One hidden period could be worked out from the total, so it takes another.
+    if study.scope.verified_only:
         filled = np.flatnonzero(behind)
         behind[filled[sorted(rows_to_hide([[count] for count in behind[filled]]))]] = 1
     patients, left_out = who_is_in(study, rows, is_within, "amount IS NOT NULL")

@@ -87,7 +87,7 @@ def cusum_result(study: Study, subject: Subject) -> Result:
 def _by_hospital(study: Study, drifts: dict[int, Drift]) -> Table:
     names = {hospital.pk: hospital.name for hospital in study.scope.hospitals}
     counts = {pk: (len(drift.days), int(drift.died.sum())) for pk, drift in drifts.items()}
-    hidden = rows_to_hide(list(counts.values()))
+    hidden = rows_to_hide([(deaths, admissions - deaths) for admissions, deaths in counts.values()])
     rows = [
         [
             names[pk],
