@@ -68,6 +68,7 @@ def follow_up(snapshot: Snapshot, outcome: Outcome) -> tuple[pd.DataFrame, dict[
         rows = _without(rows, rows.was_chosen_later, "attack_first", left_out)
     had_it = rows.had_before | (rows.at_index & (outcome.horizon_days > 0))
     rows = _without(rows, had_it, "had_event", left_out)
+    rows = _without(rows, rows.had_undated, "undated_event", left_out)
     if outcome.horizon_days == 0:
         is_blank = ~(rows.at_index | rows.is_answered)
         return _without(rows, is_blank, "no_answer", left_out), left_out
@@ -185,8 +186,8 @@ def _timeline_query(outcome: Outcome) -> str:
         WITH indexed AS ({indexed}),
         seen AS (
             SELECT patient, max(day) AS last_answer,
-                   bool_or(is_yes AND (day < index_day OR (day IS NULL AND index_day IS NOT NULL)))
-                       AS was_before,
+                   bool_or(is_yes AND day < index_day) AS was_before,
+                   bool_or(is_yes AND day IS NULL AND index_day IS NOT NULL) AS was_undated,
                    bool_or(is_yes AND day IS NOT DISTINCT FROM index_day) AS was_at_index,
                    bool_or(day IS NOT DISTINCT FROM index_day) AS answered_at_index,
                    min(day) FILTER (is_yes AND day {">=" if same_day_counts else ">"} index_day) AS event_day
@@ -195,6 +196,7 @@ def _timeline_query(outcome: Outcome) -> str:
                $event AS event_key, {"arrival_day," if outcome.index == AT_DISCHARGE else ""}
                ({counts_earlier} AND coalesce(was_before, false))
                    {history if outcome.event == FIRST_ATTACK else ""} AS had_before,
+               {counts_earlier} AND coalesce(was_undated, false) AS had_undated,
                {at_index_counts} AND coalesce(was_at_index, false) AS at_index,
                coalesce({answered}, false) AS is_answered,
                event_day - index_day AS event_after,

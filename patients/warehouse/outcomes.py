@@ -31,6 +31,7 @@ LEFT_OUT = {
         "no_index": "had no index visit",
         "attack_first": "had the heart attack before the visit that chose them",
         "had_event": "had already had the event",
+        "undated_event": "had the event on an unknown date",
         "no_answer": "had no recorded answer for the event",
         "not_followed": "were not followed up for the event",
         "hospital_too_short": "were at a hospital whose follow-up is too short",

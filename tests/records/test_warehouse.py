@@ -126,6 +126,13 @@ def test_labels_and_inputs_use_only_what_was_known_at_the_index(cast):
     assert same_visit.rows.event.tolist() == [False, False, False, True]
 
 
+def test_a_death_without_a_date_is_not_said_to_have_come_before_the_index(cast):
+    records = {"undated": entries({0: {}}, death_date=None), "dated": entries({0: {}}, death_date=100)}
+    add_patients(cast.hospital, records)
+    with snapshot_at(cast.hospital) as snapshot:
+        assert label(snapshot, Outcome("death")).left_out == {"had the event on an unknown date": 1}
+
+
 def test_weights_undo_the_bias_of_follow_up_that_ends_early(cast):
     random, catalogue = np.random.default_rng(1), current_catalogue()
     onsets, lost = random.exponential(15_000, 3000).astype(int) + 1, random.integers(1, 5500, 3000)
