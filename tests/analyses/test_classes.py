@@ -67,6 +67,17 @@ def test_planted_classes_are_named_compared_and_shown_on_a_patients_page(cast, c
     assert "commonest" not in as_text(pooled)
 
 
+def test_a_class_that_does_not_return_in_held_out_patients_is_not_to_be_relied_on(cast, monkeypatch):
+    register_classes(cast.hospital, 0.33, 120)
+    monkeypatch.setattr(
+        "mining.algorithms.classes.stability.first_that_holds",
+        lambda _rows, fits, *_: (fits[0], (np.array([0.9, 0.9]), np.array([0.9, 0.5]))),
+    )
+    analysis = analyse(cast.doctor, cast.hospital, "classes", classes=2)
+    assert "Do not rely on class 2," in as_text(analysis)
+    assert analysis.summary["model"]["is_stable"] == [True, False]
+
+
 def test_patients_with_no_structure_are_one_class_and_refusals_give_a_way_on(cast):
     register_classes(cast.hospital, 0, 120)
     assert "120 patients form one class" in as_text(analyse(cast.doctor, cast.hospital, "classes"))

@@ -1,6 +1,7 @@
 """Survival: Framingham's figures, reasons in place of numbers, and what may leave a hospital."""
 
 import json
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +18,7 @@ from core.statistics.survival import EVENT
 from mining.analyses.baseline.columns import YES_NO, Column
 from mining.analyses.export import as_json
 from mining.analyses.survival.course import Course
-from mining.analyses.survival.effects import effects_of, who_is_in
+from mining.analyses.survival.effects import check_of, effects_of, who_is_in
 from mining.analyses.survival.groups import compare
 from mining.analyses.survival.model import fit
 from mining.models import Analysis
@@ -173,6 +174,22 @@ def test_blanks_are_counted_and_few_of_them_or_a_ratio_of_few_events_stay_inside
     )
     assert not any(map(str.isdigit, who_is_in(outside, 11)))
     assert [len(effects_of(each)) for each in (inside, outside)] == [2, 1]
+
+
+def test_the_words_on_a_model_agree_with_its_table():
+    killip = {"1": "I, no heart failure", "4": "IV, shock"}
+    age, shock = effects_of(fitted(np.arange(300) % 2, levels=killip))
+    assert shock.label == "Other 0: IV vs I"
+
+    def check(drift):
+        return check_of(
+            [each._replace(term=replace(each.term, drift=z)) for each, z in ((age, 0), (shock, drift))]
+        )
+
+    assert "no sign" in check(1.9) and "hints at a change" in check(2) and "not proportional" in check(2.3)
+    lost_early = replace(course_of(None, DIED), weights=1.2 * (np.arange(300) < 250))
+    model = fit(lost_early, [Column("age", "Age", AGE)], 1, lambda: None)
+    assert "250 patients and 40 events. They stand in for 50 whose" in who_is_in(model, 1)
 
 
 @pytest.mark.parametrize("seed", range(6))

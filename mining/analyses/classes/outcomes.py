@@ -91,7 +91,7 @@ def main_outcome(found: Sequence[Rates]) -> Rates:
 def outcome_blocks(found: Sequence[Rates], labels: Sequence[str]) -> list[Graph | Table]:
     note = "Percentages with 95% intervals. They allow for loss to follow-up, and not for age or treatment."
     main = main_outcome(found)
-    plot = Plot([Series(main.name.capitalize(), main.cells)], labels, y=Axis("Patients", "%"))
+    plot = Plot([Series(main.name.capitalize(), main.cells, shape="points")], labels, y=Axis("Patients", "%"))
     rows = [[each.name.capitalize(), *each.cells] for each in found]
     table = [Table("Outcomes of each class", ["Outcome", *labels], rows, note)] if len(found) > 1 else []
     return [Graph(f"{main.name.capitalize()}, by class", plot, note), *table]

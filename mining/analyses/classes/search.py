@@ -72,6 +72,7 @@ def search(study: Study) -> Result:
     )
     study.progress("Comparing their outcomes", 0.9, 1)
     outcomes = outcome_rates(study, patients, members, fit.classes)
+    holds = np.minimum(overlaps, returns) >= FAIRLY_STABLE
     lines = [
         [
             f"{labels[n]}: {names[n]}",
@@ -91,7 +92,7 @@ def search(study: Study) -> Result:
         "mean chance of belonging to it. In brackets is the overlap, from 0 to 1, with the class that is "
         "found again.",
     )
-    blocks: list[Any] = [Text(_reading(total.value, names, overlaps, outcomes), len(rows)), overview]
+    blocks: list[Any] = [Text(_reading(total.value, names, holds, outcomes), len(rows)), overview]
     blocks += [profile_graph(traits, labels), *(outcome_blocks(outcomes, labels) if outcomes else [])]
     blocks += [baseline.table("Characteristics of each class"), choice]
     summary["names"] = names
@@ -100,7 +101,7 @@ def search(study: Study) -> Result:
             "indicators": list(map(asdict, indicators)),
             "shares": fit.shares.tolist(),
             "chances": fit.model.chances[..., 0].tolist(),
-            "is_stable": (overlaps >= FAIRLY_STABLE).tolist(),
+            "is_stable": holds.tolist(),
         }
     return Result(total.value, blocks, f"{fit.classes} classes of patients", summary, methods)
 
@@ -151,7 +152,7 @@ def _verdict(overlap: float) -> str:
     return "Stable" if overlap >= STABLE else "Fairly stable" if overlap >= FAIRLY_STABLE else "Unstable"
 
 
-def _reading(patients: int, names: Sequence[str], overlaps: np.ndarray, outcomes: Sequence[Rates]) -> str:
+def _reading(patients: int, names: Sequence[str], holds: np.ndarray, outcomes: Sequence[Rates]) -> str:
     sentences = [f"These {patients:,} patients fall into {len(names)} classes."]
     if outcomes and not any(
         (main := main_outcome(outcomes)).by_class[n].value is None for n in range(len(names))
@@ -163,11 +164,12 @@ def _reading(patients: int, names: Sequence[str], overlaps: np.ndarray, outcomes
             f"rarest in class {low + 1} ({rates[low].short}%)"
             + ("." if rates[high].low > rates[low].high else ", but that could be chance.")
         )
-    unstable = [str(n + 1) for n in np.flatnonzero(overlaps < FAIRLY_STABLE)]
+    unstable = [str(n + 1) for n in np.flatnonzero(~holds)]
     sentences.append(
-        f"Do not rely on class{'es' * (len(unstable) > 1)} {listed(unstable)}, which changed on resampling."
+        f"Do not rely on class{'es' * (len(unstable) > 1)} {listed(unstable)}, which changed on resampling "
+        "or in held-out patients."
         if unstable
-        else "Every class was found again when the patients were resampled."
+        else "Every class was found again on resampling, and in held-out patients."
     )
     return " ".join(sentences)
 
@@ -186,7 +188,8 @@ def _choice_table(tried: Sequence[Fit], chosen: Fit) -> Table:
         "The choice of a number of classes",
         columns,
         rows,
-        "A lower BIC is better. Fewer classes are chosen where more do not hold up.",
+        "A lower BIC is better. Fewer classes are chosen where more do not hold up. A share here is the "
+        "model's, and can differ from the share of patients for whom that class is the likeliest.",
     )
 
 

@@ -1,7 +1,7 @@
 """Shows a fitted model: its forest plot, its table, its check of proportional hazards, and its reading."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from core.small_counts import is_small
 from core.statistics.estimate import Estimate
 from core.statistics.regression import p_value, wald_p
 from core.words import listed
+from mining.analyses.baseline.columns import Column
 from mining.analyses.baseline.table import published
 from mining.analyses.blocks import Graph, Measure, Table
 from mining.analyses.survival.course import Course
@@ -19,7 +20,8 @@ from mining.analyses.survival.model import Model, Term
 SIGNIFICANT = 0.05
 MOST_READ = 4
 _LONGEST_LOG = 700  # The exponential of more is no float.
-_TICKS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 0.8, 1, 1.25, 2, 5, 10, 20, 100, 1000)
+_TICKS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 2, 5, 10, 20, 100, 1000)
+_FINER_TICKS = (0.8, 1.25, 0.6, 3)
 
 
 class Effect(NamedTuple):
@@ -50,8 +52,15 @@ def _effect(term: Term) -> Effect:
     elif (term.level, term.reference) == ("yes", "no"):
         label = column.label
     else:
-        label = f"{term.name} vs {column.levels[term.reference]}"
+        levels = _short_levels(column)
+        label = f"{column.label}: {levels[term.level]} vs {levels[term.reference]}"
     return Effect(term, label, ratio_of(term, amount), wald_p(term.log_ratio))
+
+
+def _short_levels(column: Column) -> Mapping[str, str]:
+    """Such as "IV" for "IV, shock", if that still tells them apart."""
+    short = {code: name.partition(", ")[0] for code, name in column.levels.items()}
+    return short if len(set(short.values())) == len(short) else column.levels
 
 
 def p_text(p: float) -> str:
@@ -72,6 +81,8 @@ def who_is_in(model: Model, fewest: int) -> str:
         return "a few" if shown is None else f"{shown:,}"
 
     text = f"The model has {count(model.patients)} patients and {count(model.events)} events."
+    if model.lost_early:
+        text += f" They stand in for {count(model.lost_early)} whose follow-up ended early."
     if not model.blanks:
         return f"{text} Nobody was lost to blanks."
     blanks = ", ".join(f"{name} {count(patients)}" for name, patients in model.blanks.items())
@@ -111,7 +122,7 @@ def blocks_of(course: Course, model: Model, effects: Sequence[Effect], fewest: i
 def _ticks(low: float, high: float) -> list[tuple[float, str]]:
     """From 1 outwards, as many as have room."""
     room, kept = math.log(high / low) / 7, [1.0]
-    for tick in sorted(_TICKS, key=lambda each: (each in (0.8, 1.25), abs(math.log(each)))):
+    for tick in [*sorted(_TICKS, key=lambda each: abs(math.log(each))), *_FINER_TICKS]:
         if low <= tick <= high and all(abs(math.log(tick / other)) > room for other in kept):
             kept.append(tick)
     return [(tick, f"{tick:g}") for tick in sorted(kept)]
@@ -152,7 +163,7 @@ def _with(effect: Effect) -> str:
         return f"{'with' if term.level == 'yes' else 'without'} {column.name}"
     level, reference = column.levels[term.level], column.levels[term.reference]
     if (term.key, term.reference) == ("sex:male", "female"):
-        return "in men than in women"
+        return f"in men {'as' if effect.ratio.value >= 2 else 'than'} in women"
     return f'where {column.name} was "{level}", against "{reference}"'
 
 
@@ -163,7 +174,13 @@ def drifting(effects: Sequence[Effect]) -> list[Effect]:
 
 def check_of(effects: Sequence[Effect]) -> str:
     if not (changing := drifting(effects)):
-        return "The check of proportional hazards found no sign that a ratio changes over time."
+        hints = [f'"{each.label}"' for each in effects if p_value(each.term.drift or 0) < SIGNIFICANT]
+        if not hints:
+            return "The check of proportional hazards found no sign that a ratio changes over time."
+        return (
+            f"The check of proportional hazards hints at a change over time for {listed(hints)}. Among "
+            f"{len(effects)} checks, that could be chance."
+        )
     parts = [f'"{each.label}" {"rises" if (each.term.drift or 0) > 0 else "falls"}' for each in changing]
     return (
         f"The hazards are not proportional: as time passes, the ratio for {listed(parts)}. Read such a "

@@ -58,6 +58,7 @@ class Model:
     events: int = 0
     blanks: dict[str, int] = field(default_factory=dict)  # The patients who lack each variable, by its name.
     lost_to_blanks: int = 0
+    lost_early: int = 0  # Before the horizon of a logistic model.
     terms: list[Term] = field(default_factory=list)  # Empty if the model could not be fitted.
     reasons: list[str] = field(default_factory=list)  # For whatever has no estimate, each with a way on.
 
@@ -73,6 +74,7 @@ def fit(course: Course, columns: Sequence[Column], fewest: int, on_step: Callabl
             )
     columns = [each for each in columns if each.is_known.any()]
     is_in = np.ones(len(course.rows), bool) if course.weights is None else course.weights > 0
+    model.lost_early = int((~is_in).sum())
     model.blanks = {each.name: count for each in columns if (count := int((is_in & ~each.is_known).sum()))}
     is_complete = np.logical_and.reduce([is_in, *(each.is_known for each in columns)])
     model.lost_to_blanks = int(is_in.sum() - is_complete.sum())
