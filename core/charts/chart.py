@@ -9,6 +9,8 @@ from core.charts.plot import Axis, Band, Plot, ReferenceLine, Series
 from core.csv_files import csv_text
 from core.statistics.estimate import Estimate
 
+MOST_POINTS_PRINTED = 100
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -52,6 +54,14 @@ class Chart:
     @property
     def has_picture(self) -> bool:
         return self.is_flow or self.is_tree or self.drawn_plot is not None
+
+    @property
+    def is_long_curve(self) -> bool:
+        """Whether its table is the points of a curve, and too many for anybody to read in print."""
+        curves = [
+            each for each in (self.plot.series if self.plot else ()) if each.shape in ("steps", "curve")
+        ]
+        return bool(curves) and len(self.rows) > MOST_POINTS_PRINTED
 
     @property
     def full_note(self) -> str:

@@ -93,7 +93,8 @@
   }
   for section in report.sections {
     for chart in section.charts.filter(chart => chart.plot != none) {
-      block(breakable: chart.rows.len() > 40, above: 7mm, heading(level: 2, chart.title) + figures(chart))
+      let points = if chart.is_long_curve [Its #chart.rows.len() points are too many to print. They download as CSV or Excel.] else { figures(chart) }
+      block(breakable: chart.rows.len() > 40, above: 7mm, heading(level: 2, chart.title) + points)
     }
   }
 }

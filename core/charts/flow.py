@@ -19,7 +19,8 @@ class Flow:
         self.steps = [
             (
                 [*textwrap.wrap(step, 56), f"n = {patients}"],
-                [line for reason in left_out.split("; ") for line in textwrap.wrap(reason, 46)],
+                ["Left out:"] * bool(left_out)
+                + [line for reason in left_out.split("; ") for line in textwrap.wrap(reason, 46)],
             )
             for step, patients, left_out in rows
         ]

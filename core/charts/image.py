@@ -52,7 +52,7 @@ def picture_of(chart: Chart, file_format: str, is_bare: bool = False) -> bytes |
 def image_of(plot: Plot, file_format: str, title: str = "", note: str = "") -> bytes:
     """The plot as "png" or "svg", with the title above it and the note below."""
     draw = _draw_heatmap if plot.is_heatmap else _draw_plot
-    inches = max(plot.height / (165 if plot.is_sideways else 150), 2)
+    inches = max(plot.height / (165 if plot.is_sideways else 120), 2)
     return _render(lambda figure: draw(figure, plot), inches, file_format, title, note)
 
 
@@ -176,11 +176,9 @@ def _draw_heatmap(figure: Any, plot: Plot) -> None:
     axes = figure.add_subplot()
     values = np.array([[estimate.value for estimate in row.estimates] for row in plot.series], float)
     colours = LinearSegmentedColormap.from_list("", HEATMAP_SCALE)
-    mesh = axes.pcolormesh(values, cmap=colours, edgecolors="white")
+    axes.pcolormesh(values, cmap=colours, edgecolors="white")
     for row, column in np.argwhere(np.isfinite(values)):
-        value = values[row, column]
-        colour = "white" if mesh.norm(value) > 0.6 else INK
-        axes.text(column + 0.5, row + 0.5, f"{value:.0f}", ha="center", va="center", color=colour)
+        axes.text(column + 0.5, row + 0.5, f"{values[row, column]:.0f}", ha="center", va="center", color="k")
     axes.set_xticks(np.arange(len(plot.labels)) + 0.5, plot.labels)
     axes.set_yticks(np.arange(len(plot.series)) + 0.5, [textwrap.fill(row.name, 50) for row in plot.series])
     axes.invert_yaxis()
@@ -202,6 +200,7 @@ def _set_axis(axes: Any, side: str, axis: Axis) -> Any:
         drawn.set_major_formatter(lambda number, _: f"{number:,.10g}{axis.suffix}")
     if axis.ticks:
         drawn.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks])
+        drawn.set_ticks([], minor=True)
     if axis.limits:
         axes.set(**{f"{side}lim": axis.limits})
     return drawn

@@ -46,6 +46,7 @@ def _chart_data(chart: Chart) -> dict[str, Any]:
         "note": chart.note_with_source,
         "columns": chart.columns,
         "rows": chart.text_rows,
+        "is_long_curve": chart.is_long_curve,
         "plot": (picture := picture_of(chart, "svg", is_bare=True)) and picture.decode(),
     }
 

@@ -147,6 +147,7 @@ def _heatmap(plot: Plot) -> Json:
         "hovertext": [[_plain(text) for text in row.tooltips or _tooltips(plot, row)] for row in plot.series],
         "hoverinfo": "text",
         "texttemplate": "%{z:.0f}",
+        "textfont": {"color": "black"},
         "colorscale": _scale(HEATMAP_SCALE),
         "showscale": False,
         "xgap": 2,

@@ -105,6 +105,8 @@ def as_text(analysis: Analysis) -> str:
 
 
 def _text_table(chart: Chart) -> str:
+    if chart.is_long_curve:
+        return f"{chart.title}\nAdd --json or -o for its {len(chart.rows):,} points."
     rows = [[cell_text(cell) for cell in row] for row in (chart.columns, *chart.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -24,7 +24,11 @@ def flow_of(analysis: Analysis) -> Chart | None:
     for text, patients in steps:
         gone = before - patients if before and patients is not None and not analysis.verified_only else 0
         rows.append(
-            [text, HIDDEN if patients is None else patients, f"{gone:,} did not meet this" * bool(gone)]
+            [
+                text,
+                HIDDEN if patients is None else patients,
+                f"{gone:,} did not meet the next step" * bool(gone),
+            ]
         )
         before = patients
     left_out = analysis.summary.get("left_out", {})

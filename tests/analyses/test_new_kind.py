@@ -121,7 +121,7 @@ def test_it_gives_a_paper_its_methods_its_diagram_and_its_files(cast, tmp_path):
     assert f"We analysed 10 patients from the records of {cast.hospital.name}" in methods
     assert "Age is taken at the index visit." in methods
     flow = flow_of(Analysis.objects.get())
-    assert [row[1:] for row in flow.rows] == [[21, ""], [10, "11 did not meet this"], [10, ""]]
+    assert [row[1:] for row in flow.rows] == [[21, ""], [10, "11 did not meet the next step"], [10, ""]]
     with zipfile.ZipFile(tmp_path / "paper.zip") as bundle:
         assert "n = 21" in bundle.read("figure-1.svg").decode()
         (page,) = pypdf.PdfReader(bundle.open("figure-2.pdf")).pages

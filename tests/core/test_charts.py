@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 from django.template import Context, Template
 from django.urls import reverse
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 from pypdf import PdfReader
 
 from core.charts import Axis, Band, Chart, Plot, ReferenceLine, Series
-from core.charts.colours import BLUE, GREY, VERMILION
-from core.charts.downloads import file_of
+from core.charts.colours import BLUE, GREY, SKY, VERMILION
+from core.charts.document import Document, Section
+from core.charts.downloads import file_of, file_of_document
 from core.charts.plotly_json import figure_of
 from core.statistics.estimate import HIDDEN, WITHHELD, Estimate
 from tests.fixtures.records import add_patient
@@ -84,6 +86,13 @@ def chart_of(plot):
     return Chart("Deaths by year", "Of 90 patients.", ["Year", "Rate"], [["=1+1", RATES[0]]], plot)
 
 
+def test_a_document_does_not_print_each_point_of_a_long_curve():
+    curve = Plot([Series("Alive", range(300), shape="steps", x=range(300))])
+    chart = Chart("Survival", "", ["Day", "Alive"], [[n, n] for n in range(300)], curve)
+    pdf = file_of_document(Document("Study", {}, [], [], {"Figure 1": Section([chart])}), "pdf")
+    assert "Its 300 points are too many" in PdfReader(io.BytesIO(pdf)).pages[-1].extract_text()
+
+
 def test_a_solid_line_is_in_the_pdf():
     zigzag = Series("Observed", [1, 9] * 40, shape="curve", x=range(80))
     pdf = PdfReader(io.BytesIO(file_of(chart_of(Plot([zigzag])), "pdf")))
@@ -95,7 +104,8 @@ def test_a_solid_line_is_in_the_pdf():
 def test_every_shape_is_drawn_in_every_format_with_its_names_as_text(shape):
     chart = chart_of(PLOTS[shape])
     pixels = imread(io.BytesIO(file_of(chart, "png")))
-    assert np.isclose(pixels[..., :3], [0, 0x72 / 255, 0xB2 / 255], atol=0.21).all(axis=-1).sum() > 100
+    colour = to_rgb(SKY if shape == "heatmap" else BLUE)
+    assert np.isclose(pixels[..., :3], colour, atol=0.21).all(axis=-1).sum() > 100
     words = "".join("".join(ElementTree.fromstring(file_of(chart, "svg")).itertext()).split())
     assert all("".join(text.split()) in words for text in (chart.title, chart.note, NAME))
     assert file_of(chart, "pdf").startswith(b"%PDF")
