@@ -23,7 +23,7 @@ def _coverage(bench: Bench) -> Table:
     runs, random = 100 if bench.quick else 600, np.random.default_rng(bench.seed)
     table = Table(
         "How often the 95% intervals hold the truth",
-        ["simulated series", "step", "step, allowing for autocorrelation", "trend"],
+        ["simulated series", "step", "step, cautious", "trend"],
         f"{runs} series of five years each, with a trend, a season and a step of {TRUE_RATIO} after three. "
         "A wandering level breaks the model's straight trend.",
     )
@@ -36,7 +36,7 @@ def _coverage(bench: Bench) -> Table:
             pairs = (fit.change.ratio, TRUE_RATIO), (fit.change.cautious, TRUE_RATIO), (fit.yearly, yearly)
             hits.append([ratio.low <= truth <= ratio.high for ratio, truth in pairs])
         shares = np.mean(hits, axis=0)
-        bench.agree(f"coverage on {name}", bool(sort.wander or shares[1:].min() >= 0.9))
+        bench.agree(f"coverage on {name}", bool(shares[1:].min() >= (0.78 if sort.wander else 0.9)))
         table.add(name, *(f"{share:.1%}" for share in shares))
     return table
 

@@ -125,6 +125,16 @@ def test_intervals_cover_on_simulated_series(sort):
     assert is_within.mean() > 0.85 and (ours / last_year.mean()).mean() < 1
 
 
+def test_a_wandering_level_is_seldom_taken_for_a_step():
+    random, steps = np.random.default_rng(7), []
+    for _ in range(80):
+        series, _ = simulate(SORTS["counts with a wandering level"], 5, random)
+        change = fit_series(series, first_day(series.periods[36], "month").item()).change
+        steps.append([not ratio.low < 1 < ratio.high for ratio in (change.ratio, change.cautious)])
+    usual, cautious = np.mean(steps, axis=0)
+    assert cautious < 0.15 < 0.25 < usual
+
+
 def test_the_back_test_reads_only_the_past():
     series = monthly(np.random.default_rng(3).poisson(80, 36))
     errors = [

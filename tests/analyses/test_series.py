@@ -32,7 +32,7 @@ def admit_for_three_years(hospital):
         for day in ((0, 13, 27) if number == 7 else (*range(0, 27, 3), 1, 26, 27))
     ]
     made, random = pd.DataFrame({"day": sorted([*days, months[-1]])}), np.random.default_rng(0)
-    made["minutes"] = (np.where(made.day >= months[24], 48, 68) * random.lognormal(0, 0.3, len(made))).round()
+    made["minutes"] = (np.where(made.day >= months[24], 42, 68) * random.lognormal(0, 0.3, len(made))).round()
     made["died"] = made.index >= len(made) - 8
     catalogue, records = current_catalogue(), {}
     for row in made.itertuples():
@@ -86,6 +86,8 @@ def test_a_study_of_change_by_page_api_and_command(cast, client_of, run_jobs):
     assert "There was a fall after the change" in page and "an interrupted time series" in page
     answer = client.get(f"/api/v1/analyses/{delay.pk}/").json()
     assert 0.6 < answer["change"]["ratio"] < answer["change"]["high"] < 1
+    assert "95% interval {low:.2f} to {high:.2f})".format(**answer["change"]["cautious"]) in page
+    assert "cut in two" not in page
     options = [
         "--hospital",
         cast.hospital.name,

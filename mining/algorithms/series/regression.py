@@ -17,6 +17,7 @@ from statsmodels.tools.sm_exceptions import ModelWarning
 
 from core.errors import UserError
 from core.statistics.estimate import Z_95, Estimate
+from mining.algorithms.series.noise import Noise, noise_of
 from mining.algorithms.series.periods import TimeSeries, first_day, period_name, period_of
 
 LARGEST_ERROR = 5  # Of a log ratio. Beyond it, the fit has run off towards zero or infinity.
@@ -33,7 +34,7 @@ class Season:
 @dataclass(frozen=True, eq=False)
 class Change:
     ratio: Estimate  # After the change against what the trend and the season would have given.
-    cautious: Estimate  # The same, widened where neighbouring periods are alike.
+    cautious: Estimate  # The same, allowing for swings and for a wandering level.
     is_after: np.ndarray  # For each period.
     without: np.ndarray  # The fitted values, had there been no change.
 
@@ -67,25 +68,21 @@ def fit_series(series: TimeSeries, change: date | None = None, *, has_season: bo
     fit = _regress(series, design, known)
     exposure = series.sizes if series.unit == "count" else 1
 
-    # Fitting k terms biases the residuals' autocorrelation down by about k/n.
-    residuals, terms = fit.resid_pearson, design.shape[1]
+    residuals = fit.resid_pearson
     autocorrelation = residuals[1:] @ residuals[:-1] / (residuals @ residuals)
-    alike = float(np.clip(autocorrelation + terms * (1 + 2 * autocorrelation) / known.sum(), 0, 0.9))
-    widening = (1 + alike) / (1 - alike)
-    reach = special.stdtrit(max(fit.df_resid / widening, 3), 0.975) * math.sqrt(widening)
+    noise = noise_of(design[known], series.sizes[known] * fit.family.weights(fit.mu), residuals, years[known])
 
-    def ratio(term: int, errors: float) -> Estimate:
-        return Estimate.of(
-            np.exp(fit.params[term] + errors * fit.bse[term] * np.array([0, -1, 1])), decimals=2
-        )
+    def ratio(term: int, reach: float) -> Estimate:
+        return Estimate.of(np.exp(fit.params[term] + reach * np.array([0, -1, 1])), decimals=2)
 
     effect = None
     if change:
         without = fit.predict(np.column_stack([design[:, :-1], np.zeros(len(series))])) * exposure
-        effect = Change(ratio(-1, Z_95), ratio(-1, reach), is_after, without)
-    season = _season(fit, widening) if has_season else None
+        usual = Z_95 * fit.bse[-1]
+        effect = Change(ratio(-1, usual), ratio(-1, max(usual, noise.reach(-1))), is_after, without)
+    season = _season(fit, noise) if has_season else None
     fitted = fit.predict(design) * exposure
-    return Fit(ratio(1, reach), season, effect, fitted, float(fit.scale), float(autocorrelation))
+    return Fit(ratio(1, noise.reach(1)), season, effect, fitted, float(fit.scale), float(autocorrelation))
 
 
 def _harmonics(years: np.ndarray) -> np.ndarray:
@@ -135,9 +132,9 @@ def _regress(series: TimeSeries, design: np.ndarray, known: np.ndarray) -> GLMRe
     return fit
 
 
-def _season(fit: GLMResults, widening: float) -> Season:
-    waves, covariance = fit.params[2:6], fit.cov_params()[2:6, 2:6]
-    statistic = waves @ np.linalg.solve(covariance, waves) / 4 / widening
+def _season(fit: GLMResults, noise: Noise) -> Season:
+    waves, covariance = fit.params[2:6], noise.covariance[2:6, 2:6]
+    statistic = waves @ np.linalg.solve(covariance, waves) / 4
     months = waves @ _harmonics((np.arange(12) + 0.5) / 12)
     p = float(special.fdtrc(4, fit.df_resid, statistic))
     return Season(p, int(months.argmax()) + 1, int(months.argmin()) + 1, float(np.exp(np.ptp(months))))

@@ -9,11 +9,9 @@ import numpy as np
 from core.statistics.estimate import Estimate
 from core.words import listed
 from mining.algorithms.series.forecast import Forecast
-from mining.algorithms.series.periods import TimeSeries, period_name
+from mining.algorithms.series.periods import TimeSeries, first_day, period_name, period_of
 from mining.algorithms.series.regression import Fit
 from mining.analyses.series.subjects import Subject
-
-WORTH_MENTIONING = 1.2  # How much wider the cautious interval has to be.
 
 
 def day_name(day: date) -> str:
@@ -74,18 +72,10 @@ class Reading:
         figures = (
             f"{self._what} has been about {self.amount(real)}, where the trend"
             f"{' and the season' if self.fit.season else ''} alone would have given {self.amount(without)} "
-            f"({self.ratio_name} {effect.ratio.short}, 95% interval {effect.ratio.range})."
+            f"({self.ratio_name} {effect.ratio.short}, 95% interval {effect.cautious.range})."
         )
         since = f"Since {day_name(self.change)}"
-        is_clear = _is_clear(effect.cautious)
-        widening = np.log(effect.cautious.high / effect.ratio.value) / np.log(
-            effect.ratio.high / effect.ratio.value
-        )
-        if widening > WORTH_MENTIONING or is_clear != _is_clear(effect.ratio):
-            figures += (
-                f" Allowing for runs of high or low {self.series.step}s, it is {effect.cautious.range}."
-            )
-        if is_clear:
+        if _is_clear(effect.cautious):
             return (
                 f"There was a {'rise' if real > without else 'fall'} after the change. {since} {figures} "
                 "Anything else that changed at that time could also explain it."
@@ -150,14 +140,14 @@ class Reading:
         sentences = [
             f"We followed {self.subject.definition}, over the {len(self.series)} whole {step}s {self.span}.",
             f"We fitted {listed(terms)} by {model}.",
-            f"The lag-one autocorrelation of the residuals was {self.fit.autocorrelation:.2f}, and the "
-            "trend's 95% interval allows for first-order autocorrelation.",
+            f"The lag-one autocorrelation of the residuals was {self.fit.autocorrelation:.2f}. The "
+            "95% intervals allow for first-order autocorrelation and for a wandering level, each weighted by "
+            "its restricted likelihood.",
         ]
         if self.change:
-            sentences.append(
-                "The step's interval is given with and without that allowance, and a "
-                f"{step} that the step cut in two was left out."
-            )
+            sentences.append("The step's interval is also given without that allowance.")
+            if first_day(period_of(self.change, step), step) != np.datetime64(self.change):
+                sentences.append(f"The {step} that the step cut in two was left out.")
         if made:
             used = "the model" if made.repeats is None else self.rival
             sentences.append(

@@ -118,8 +118,8 @@ class _Layout:
     def effects(self) -> Table:
         ratios = {"Each year against the one before": self.fit.yearly}
         if effect := self.fit.change:
-            ratios["After the change"] = effect.ratio
-            ratios["After the change, allowing for autocorrelation"] = effect.cautious
+            ratios["After the change"] = effect.cautious
+            ratios[f"After the change, if {self.series.step}s were independent"] = effect.ratio
         rows = [
             [name, Measure(Estimate.of(np.round(list(r), 3), decimals=3), self.patients)]
             for name, r in ratios.items()
