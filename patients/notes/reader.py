@@ -24,6 +24,7 @@ from patients.notes.findings import (
     Finding,
 )
 from patients.notes.measurements import Measurements
+from patients.notes.past import mark_past
 from patients.notes.quantities import Quantity, quantity_at
 from patients.notes.times import timed_events
 from patients.notes.tokens import Phrases, Text, words_of
@@ -44,25 +45,6 @@ from patients.notes.vocabulary import (
 
 MOST_TERMS, MOST_WORDS_IN_TERM = 10_000, 50
 _DOSE_UNITS = ("mg", "g", "ug", "u", "iu", "mg/d")
-_YEAR = re.compile(
-    r"[ (,]{1,2}(?:[^\W\d]+ ){0,5}?\(?(?<!at )(?<![0-9] [A-Z][a-z]{2} )(?:(?:19|20)[0-9]{2}|['’][0-9]{2})\b"
-    r"(?![-:/][0-9]| ?h)"
-)
-_YEAR_OF_RESULT = re.compile(
-    r" (?:\(?(?:on )?(?:echo )?in |\((?:echo )?)(?:[A-Z][a-z]{2,8} )?(?:19|20)[0-9]{2}\b(?![-:/])"
-)
-# A sentence that opens in the past stays there until it comes to the present.
-_OPENS_IN_THE_PAST = re.compile(
-    r"\s*(?:(?:back )?in (?:[a-z]{3,9} (?:of )?)?(?:19|20)[0-9]{2}\b|last year"
-    r"|in the past(?=,| s?he| the patient)"
-    r"|(?:[\w-]{1,13} ){1,3}(?:years?|months?) (?:ago|earlier|previously|before|prior)\b)",
-    re.IGNORECASE,
-)
-_IN_THE_PRESENT = frozenset(
-    {"now", "today", "currently", "since", "this", "presents", "presented", "admitted", "but"}
-)
-_PROCEDURES = ("pci", "cabg", "thrombolysis", "reperfusion", "culprit_vessel", "angiography")
-_FURTHEST_PAST, _FURTHEST_PROCEDURE = 30, 8
 _AGE = re.compile(r"[^.;\n0-9]{0,25}?\b(?:at|aged?|age of)\s(?:age\s)?([1-9][0-9])\b", re.IGNORECASE)
 _NEW_DOSE = re.compile(
     r"(?:[ a-z,]{0,25}?(?:increased|reduced|decreased|titrated|doubled|halved) to "
@@ -87,7 +69,8 @@ def read_findings(
     mentions += _terms(text, terms) if terms else []
     context.mark(text, mentions)
     mentions.sort(key=lambda mention: mention.first)
-    _mark_dated(text, mentions)
+    mark_past(text, mentions)
+    _mark_stopped_lists(text, [each for each in mentions if each.kind == MEDICINE])
     findings = []
     for mention in mentions:
         first, last = text.sentence_of(mention.first)
@@ -162,34 +145,29 @@ def _terms(text: Text, terms: Sequence[str]) -> list[Mention]:
     ]
 
 
-def _mark_dated(text: Text, mentions: Sequence[Mention]) -> None:
-    """What has a year and no day lies in the past, and so does its treatment: "STEMI 2019, PCI to RCA"."""
-    dated = -1
-    for mention in mentions:
-        finding, opening = mention.finding, text.sentence_of(mention.first)[0]
-        if mention.kind == NUMBER:
-            is_past = bool(_YEAR_OF_RESULT.match(text.raw, finding.end))
-        elif is_past := mention.kind in (CONDITION, CHOICE, TERM) and bool(
-            _YEAR.match(text.raw, finding.end)
+def _mark_stopped_lists(text: Text, medicines: Sequence[Mention]) -> None:
+    """A comma usually ends "stop", but not in "stop A, B and C." or "A, B and C were stopped"."""
+    lists: list[list[Mention]] = []
+    for each in medicines:
+        if lists and text.word(lists[-1][-1].last) in (",", "and") and lists[-1][-1].last + 1 == each.first:
+            lists[-1].append(each)
+        else:
+            lists.append([each])
+    for listed in (each for each in lists if text.word(each[-1].first - 1) == "and"):
+        following = text.word(listed[-1].last)
+        if (
+            following in ("were", "", ".", "\n")
+            and "stopped" in listed[-1 if following == "were" else 0].marks
         ):
-            dated = mention.first
-        elif finding.variable in _PROCEDURES and max(opening, mention.first - _FURTHEST_PROCEDURE) <= dated:
-            is_past = _IN_THE_PRESENT.isdisjoint(text.words[dated : mention.last + 3])
-        if is_past:
-            mention.marks.add("earlier")
-        elif (
-            mention.kind not in (MEDICINE, TIME)
-            and mention.first - opening < _FURTHEST_PAST
-            and _OPENS_IN_THE_PAST.match(text.raw, text.starts[opening])
-            and _IN_THE_PRESENT.isdisjoint(text.words[opening : mention.first])
-        ):  # A habit that began then may go on.
-            mention.marks.add("earlier" if mention.kind == NUMBER else "history")
+            for each in listed:
+                each.marks.add("stopped")
 
 
 def _judged(text: Text, mention: Mention) -> list[Finding]:
     """The finding with its status, or none if it is no statement about the patient."""
     finding, marks, kind = mention.finding, mention.marks, mention.kind
-    if {"described", "then_presents"} <= marks and finding.variable != HEART_ATTACK:
+    is_described = {"described", "then_presents"} <= marks and finding.variable != HEART_ATTACK
+    if (is_described or "longstanding" in marks) and finding.variable not in data("phrases")["symptoms"]:
         marks.add("history")
     finding.moment = next((each for each in (PEAK, DISCHARGE, ARRIVAL, BEFORE) if each in marks), "")
     if kind == NUMBER:

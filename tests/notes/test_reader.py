@@ -123,6 +123,9 @@ CONTEXT = {
     "PMH: Diabetes\nMI\nPlan: aspirin": "diabetes history; previous_mi history; aspirin",
     "NSTEMI March 2024, PCI. For CABG.": "previous_mi history; previous_pci history; cabg uncertain",
     "In 2015 he had an MI, and now has angina.": "previous_mi history; angina",
+    "His wife smokes. Smoker - ex. STEMI call stood down.": "smoking former history",
+    "Breathless for two years. No insulin for her diabetes.": "breathlessness; diabetes",
+    "No abnormalities on coronary angiography.": "angiography",
     "MI at the age of 45. Asthma for ten years.": "previous_mi history; asthma history",
     "A man with diabetes presents with chest pain.": "diabetes history; chest_pain",
     "A man with NSTEMI admitted with chest pain.": "heart_attack nstemi; chest_pain",
@@ -146,6 +149,17 @@ MEDICINES = {
     "No angina on bisoprolol. No longer on aspirin.": "angina absent; beta_blocker; aspirin absent",
     "Ezetimibe (myalgia with atorvastatin)": "statin contraindicated absent",
     "Bisoprolol was held and restarted on day 2.": "beta_blocker",
+    "Stop aspirin, ramipril and atenolol.": "aspirin absent; ace_inhibitor_arb absent; beta_blocker absent",
+    "Aspirin, statin and atenolol were stopped.": "aspirin absent; statin absent; beta_blocker absent",
+    "Stop aspirin, statin and atenolol to continue.": "aspirin absent; statin; beta_blocker",
+    "Stop: aspirin, simvastatin\nStart: ramipril": "aspirin absent; statin absent; ace_inhibitor_arb",
+    "STOP taking these medications\natenolol\nSTART taking these medications\naspirin": (
+        "beta_blocker absent; aspirin"
+    ),
+    "We have not started ramipril. Unable to tolerate statins.": (
+        "ace_inhibitor_arb absent; statin contraindicated absent"
+    ),
+    "Suggest adding aspirin. He should be on a statin.": "aspirin uncertain; statin uncertain",
     "Not allergic to aspirin.": "aspirin uncertain",
     "Allergies: none. On aspirin.": "aspirin",
     "Allergies: penicillin. Takes aspirin.": "aspirin",
