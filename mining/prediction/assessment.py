@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import pandas as pd
 from django.db import transaction
@@ -12,12 +13,13 @@ from core.errors import NotFound, UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
-from mining.models import Prediction, RiskModel
+from mining.models import CalibrationCheck, Prediction, RiskModel
 from mining.models.prediction import when_of
 from mining.prediction.disagreement import explain_gap, risk_beside
 from mining.prediction.eligibility import no_visit_reason, reasons_outside
 from mining.prediction.explanation import Contribution, Explanation, MissingTest
-from mining.prediction.features import STAGED_PATIENTS, IndexVisits, scoring_rows
+from mining.prediction.features import STAGED_PATIENTS, SUSPECTED, IndexVisits, scoring_rows
+from mining.prediction.monitoring import drift_at
 from mining.prediction.predictions import predict, predictions_of, store
 from mining.prediction.published_scores import ScoreResult, latest_scores
 from mining.prediction.scoring import data_ages
@@ -42,10 +44,12 @@ class ModelRisk:
     now: Prediction | None = None
     data_from: When | None = None
     is_stale: bool = False
+    drift: CalibrationCheck | None = None
     history: list[Prediction] = field(default_factory=list)
     baseline: float | None = None
     baseline_log_odds: float | None = None
     contributions: list[Contribution] = field(default_factory=list)
+    findings: dict[str, Any] = field(default_factory=dict)  # All that was known, weighed or not.
     findings_used: int = 0
     findings_known: int = 0
     unseen: list[str] = field(default_factory=list)
@@ -64,6 +68,7 @@ class Assessment:
     stage: str | None  # None for a patient who has died.
     estimates: list[ModelRisk]
     scores: list[ScoreResult]
+    is_suspected: bool  # On arrival, with unstable angina or no diagnosis yet.
 
     @property
     def answers(self) -> list[ModelRisk]:
@@ -84,6 +89,8 @@ class Assessment:
     @property
     def for_handout(self) -> tuple[ModelRisk | None, ScoreResult | None]:
         """The first estimate and the first score that answer one of the stage's own questions."""
+        if self.is_suspected:  # Its words and advice would tell of a heart attack that nobody has diagnosed.
+            return None, None
         scores = [one for one in self.stage_scores if one.risk is not None and risk_beside(one)]
         estimates = [one for one in self.answers if risk_of(one.model.outcome)]
         return next(iter(estimates), None), next(iter(scores), None)
@@ -94,12 +101,15 @@ def assess(gate: Gate, patient_id: int) -> Assessment:
     with _open(gate, patient_id) as case:
         estimates = case.estimates(RiskModel.objects.in_use_at(case.patient.hospital))
         scores = case.scores(estimates)
+    drifted = drift_at(case.patient.hospital, [estimate.model for estimate in estimates])
+    for estimate in estimates:
+        estimate.drift = drifted.get(estimate.model.pk)
     by_models = [prediction for estimate in estimates for prediction in estimate.history]
     with transaction.atomic():
         store(by_models + predictions_of(gate, patient_id, scores))
         models = [estimate.model.pk for estimate in estimates if estimate.history]
         audit(gate, "patient.risk_viewed", case.patient.hospital_id, patient_id=patient_id, models=models)
-    return Assessment(case.patient, case.stage, estimates, scores)
+    return Assessment(case.patient, case.stage, estimates, scores, case.is_suspected)
 
 
 def try_values(gate: Gate, patient_id: int, model_id: int, typed: dict[str, str]) -> Scenario:
@@ -130,7 +140,8 @@ def _open(gate: Gate, patient_id: int) -> Iterator["_PatientRisks"]:
             return IndexVisits(snapshot, scoring_rows(snapshot, index, latest_only=False))
 
         stage = snapshot.value(f"SELECT any_value(stage) FROM ({STAGED_PATIENTS}) WHERE NOT is_dead")
-        yield _PatientRisks(gate, patient, stage, visits)
+        is_suspected = not visits(SUSPECTED).rows.empty
+        yield _PatientRisks(gate, patient, ARRIVAL if is_suspected else stage, is_suspected, visits)
 
 
 @dataclass(frozen=True)
@@ -138,6 +149,7 @@ class _PatientRisks:
     gate: Gate
     patient: Patient
     stage: str | None
+    is_suspected: bool
     visits: Callable[[str], IndexVisits]
 
     def outside(self, model: RiskModel) -> str:
@@ -169,7 +181,7 @@ class _PatientRisks:
     def scores(self, estimates: list[ModelRisk]) -> list[ScoreResult]:
         scores = latest_scores(self.visits(FIRST_VISIT), BEFORE)
         if self.stage == ARRIVAL:
-            scores += latest_scores(self.visits(AT_FIRST_ATTACK), ARRIVAL)
+            scores += latest_scores(self.visits(SUSPECTED if self.is_suspected else AT_FIRST_ATTACK), ARRIVAL)
         answers = {risk_of(one.model.outcome): one for one in estimates if one.now}
         for score in scores:
             if (
@@ -205,6 +217,7 @@ class _PatientRisks:
         estimate.contributions = reasons.contributions(dict(self._notes(visits)))
         estimate.findings_used, estimate.unseen = len(reasons.used), reasons.unseen()
         estimate.findings_known = len(reasons.known)
+        estimate.findings = {str(key): value for key, value in visits.features.iloc[-1].dropna().items()}
         estimate.missing_tests = reasons.missing_tests()
         day, is_stale = data_ages(estimate.model, visits, today_in(self.patient.hospital.time_zone)).iloc[-1]
         estimate.data_from = when_of(self.patient, None if pd.isna(day) else int(day))

@@ -14,7 +14,7 @@ from mining.algorithms.bayes.columns import column_of
 from mining.models import RiskModel
 from mining.prediction.explanation import keys_of
 from mining.prediction.features import IndexVisits
-from mining.prediction.stages import ARRIVAL, AT_AN_ATTACK, DISCHARGED
+from mining.prediction.stages import ANY_STAGE, ARRIVAL, AT_AN_ATTACK, DISCHARGED, stage_of
 from patients.warehouse.inputs import is_at_chosen_event
 from patients.warehouse.outcomes import AT_DISCHARGE, EVENTS, FIRST_ATTACK, YEAR_ON
 
@@ -55,9 +55,11 @@ def reasons_outside(model: RiskModel, visits: IndexVisits, *, as_of_now: bool) -
 
 
 def reasons_over(model: RiskModel, rows: pd.DataFrame) -> np.ndarray:
-    """For each of `scoring_rows`, why its risk is a thing of the past, or "". It reads no findings."""
+    """For each of `scoring_rows`, why its risk is not the one to ask now, or "". It reads no findings."""
     reasons = np.full(len(rows), "", dtype=object)
     reasons[_has_passed(model, rows)] = "The time after the heart attack that the model covers has passed."
+    if stage_of(model.outcome) != ANY_STAGE:
+        reasons[rows["is_suspected"]] = "The patient is in hospital, with no heart attack diagnosed."
     reasons[rows["is_dead"]] = DIED
     return reasons
 

@@ -13,6 +13,7 @@ from mining.algorithms.bayes.columns import HOSPITAL, column_of
 from mining.prediction.stages import ARRIVAL, AT_AN_ATTACK, BEFORE, DISCHARGED, LONG_TERM
 from patients.models import Variable
 from patients.models.variable import NO, YES
+from patients.records.encounters import LONGEST_OPEN_DAYS
 from patients.warehouse.inputs import courses_at, features_at
 from patients.warehouse.outcomes import AT_DISCHARGE, YEAR_ON
 from patients.warehouse.snapshot import Snapshot
@@ -31,11 +32,12 @@ IMPLIED_BY_KILLIP = {
 _UNDATED = "'-inf'::DOUBLE"  # What has no date is taken to come before all that has one.
 
 # A stage goes by the last day of the record and not by today, so an old record keeps its last known stage.
+# In a record that has dates, a heart attack without one is history.
 STAGED_PATIENTS = f"""SELECT patient, hospital, sex, birth_day, last_day, coalesce(is_dead, false) AS is_dead,
         s.age, arrival_day, left_on, may_go_home,
         CASE WHEN s.patient IS NULL THEN if(h.patient IS NULL, '{BEFORE}', '{LONG_TERM}')
-            WHEN NOT is_discharged AND coalesce(last_day <= left_on, true) THEN '{ARRIVAL}'
-            WHEN coalesce(last_day <= left_on + {YEAR_DAYS}, true) THEN '{DISCHARGED}'
+            WHEN NOT is_discharged AND coalesce(last_day <= left_on, last_day IS NULL) THEN '{ARRIVAL}'
+            WHEN coalesce(last_day <= left_on + {YEAR_DAYS}, last_day IS NULL) THEN '{DISCHARGED}'
             ELSE '{LONG_TERM}' END AS stage,
         s.patient NOT NULL AS has_attack
     FROM patients LEFT JOIN (FROM ({STAYS}) WHERE is_last) s USING (patient)
@@ -46,7 +48,17 @@ _VISITS = """SELECT patient, p.hospital, sex, age, day AS index_day, coalesce(is
 _WHO = "patient, hospital, sex, is_dead, stage, true AS is_latest"
 _ARRIVALS = f"""SELECT {_WHO}, age, arrival_day AS index_day, last_day - arrival_day AS followed_for
     FROM ({STAGED_PATIENTS}) WHERE has_attack"""
+# In hospital with unstable angina or no diagnosis yet. Their `stage` is the one that they return to.
+SUSPECTED = "suspected"
+_SUSPECTED = f"""SELECT {_WHO}, a.age, a.day AS index_day
+    FROM ({STAGED_PATIENTS}) JOIN (
+        SELECT DISTINCT ON (patient) patient, day, age, is_open, attack, is_ruled_out
+        FROM stored_admissions ORDER BY day DESC, arrived_at DESC
+    ) a USING (patient)
+    WHERE is_open AND attack IS NULL AND NOT is_ruled_out AND last_day <= a.day + {LONGEST_OPEN_DAYS}
+        AND stage != '{ARRIVAL}' AND coalesce(arrival_day < a.day, true)"""
 _MOMENTS = {
+    SUSPECTED: _SUSPECTED,
     **dict.fromkeys(AT_AN_ATTACK, _ARRIVALS),
     AT_DISCHARGE: f"""SELECT {_WHO}, age, left_on AS index_day, arrival_day FROM ({STAGED_PATIENTS})
         WHERE has_attack AND may_go_home AND stage != '{ARRIVAL}'""",
@@ -64,7 +76,8 @@ def scoring_rows(snapshot: Snapshot, index: str, *, latest_only: bool) -> pd.Dat
     A model that counts from a heart attack, or from its discharge, scores the latest one.
     """
     return snapshot.frame(
-        f"""FROM ({_MOMENTS.get(index, _VISITS)}) WHERE is_latest OR NOT $latest_only
+        f"""SELECT *, patient IN (SELECT patient FROM ({_SUSPECTED})) AS is_suspected
+        FROM ({_MOMENTS.get(index, _VISITS)}) WHERE is_latest OR NOT $latest_only
         ORDER BY patient, index_day""",
         latest_only=latest_only,
     )

@@ -106,7 +106,7 @@ def handout_for(gate: Gate, patient_id: int) -> Handout:
         outcome = estimate.model.outcome
         risk, event = estimate.now.risk, EVENTS[risk_of(outcome)].format(span=outcome.span)
         raising = [one.key for one in estimate.contributions if one.points > 0]
-        values, when, origin = estimate.now.inputs, estimate.data_from, "what happened to earlier patients"
+        values, when, origin = estimate.findings, estimate.data_from, "what happened to earlier patients"
     elif score and score.risk is not None:
         risk, event, values = score.risk, SCORE_EVENTS[score.key], _as_recorded(score)
         raising, when, origin = (
@@ -116,8 +116,11 @@ def handout_for(gate: Gate, patient_id: int) -> Handout:
         )
     else:
         raise UserError("This patient has no risk to put in a handout. Their page says what is missing.")
-    factors = _abnormal(assessment, ["smoking", *raising], values, current_catalogue(patient.hospital_id))
-    advice = [factor.advice for factor in factors if factor.advice]
+    catalogue, raising = current_catalogue(patient.hospital_id), ["smoking", *raising]
+    factors = _abnormal(assessment, raising, values, catalogue)
+    # Diabetes needs care even where this model gives it no weight.
+    advised = [key for key in [*raising, *FACTORS] if key in FACTORS and FACTORS[key].advice]
+    advice = [factor.advice for factor in _abnormal(assessment, advised, values, catalogue)]
     advice += [ALWAYS] if assessment.stage == BEFORE else [AFTER_AN_ATTACK, ALWAYS]
     count = as_frequency(risk)
     source = f"This estimate comes from your record and from {origin}."
@@ -133,7 +136,7 @@ def handout_for(gate: Gate, patient_id: int) -> Handout:
         f"{'About ' + count if count[0].isdigit() else count.capitalize()} people like you will {event}.",
         "The others will not. Nobody can tell which group you are in. It is an estimate, not a diagnosis.",
         [*(["Your age"] if "age" in raising else []), *(factor.words for factor in factors)],
-        list(dict.fromkeys(advice)),
+        advice,
         f"{source} {INTENDED_USE}",
     )
 

@@ -108,6 +108,13 @@ def alarms_of(gate: Gate, models: list[RiskModel]) -> list[CalibrationCheck]:
     ]
 
 
+def drift_at(hospital: Hospital, models: list[RiskModel]) -> dict[int, CalibrationCheck]:
+    """By model, the hospital's latest check where it found drift. It goes with every risk that is shown."""
+    checks = CalibrationCheck.objects.filter(hospital=hospital, model__in=models).select_related("hospital")
+    latest = {one.model_id: one for one in checks.reverse()}
+    return {model_id: one for model_id, one in latest.items() if one.has_drifted}
+
+
 def places_to_check(gate: Gate, model: RiskModel) -> list[Hospital | None]:
     """Where the model is in use, of the places whose checks the user sees. None is across hospitals."""
     hospitals = _hospitals_with_records() if gate.is_operator else gate.workplaces(Use.ANALYSES)

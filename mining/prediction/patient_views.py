@@ -36,6 +36,7 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
     context: dict[str, Any] = {
         "patient": assessment.patient,
         "stage": STAGES.get(assessment.stage or ""),
+        "is_suspected": assessment.is_suspected,
         "shown": shown,
         "others": [one for one in answers if one is not shown],
         "scores": given,

@@ -18,7 +18,7 @@ OTHER_NAMES = {
     "sex": "sex",
     "heart_attack": "earlier heart attack",
     "ldl_from_190": "LDL from 4.9 mmol/L (190 mg/dL)",
-    "diagnosis": "type of heart attack",
+    "diagnosis": "the diagnosis (STEMI, NSTEMI or unstable angina)",
     "anterior_or_lbbb": "anterior infarct or LBBB",
     "treated_after_4h": "over 4 hours to treatment",
     "known_stenosis": "known stenosis",

@@ -72,7 +72,7 @@ def score_inputs(visits: IndexVisits, *, as_of_now: bool) -> pd.DataFrame:
 
 
 def arrival_inputs(visits: IndexVisits) -> pd.DataFrame:
-    """For GRACE and TIMI, at rows that are heart attacks. An earlier visit's pulse is no arrival value."""
+    """For GRACE and TIMI, at rows that are arrivals. An earlier visit's pulse is no arrival value."""
     features = visits.features
     stay = visits.query(
         """SELECT DISTINCT ON (row) coalesce(diagnosis, type) AS diagnosis,

@@ -109,6 +109,11 @@ class EstimateSerializer(serializers.Serializer[Any]):
     when = serializers.CharField(source="now.when", allow_null=True)
     data_from = serializers.CharField(allow_null=True, help_text="The newest data behind the risk.")
     is_stale = serializers.BooleanField()
+    drift = serializers.CharField(
+        source="drift.verdict",
+        allow_null=True,
+        help_text="How the model has drifted at this hospital, or null.",
+    )
     baseline = serializers.FloatField(allow_null=True)
     baseline_log_odds = serializers.FloatField(allow_null=True)
     contributions = ContributionSerializer(many=True)

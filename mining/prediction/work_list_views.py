@@ -14,6 +14,7 @@ from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from mining.models import RiskModel
 from mining.prediction import services
+from mining.prediction.monitoring import drift_at
 from mining.prediction.stages import ANY_STAGE, BEFORE, RISKS, STAGES, days_until_stale, page_order, stage_of
 from mining.prediction.work_list_file import work_list_file
 from patients.models import Ledger
@@ -56,6 +57,7 @@ def work_list(request: HttpRequest) -> HttpResponse:
         "models": offered,
         "model": model,
         "in_use": in_use,
+        "alarms": drift_at(hospital, [model] if model else []).values(),
     }
     if model and (found := lists.get(model.pk)):
         entries = services.read_work_list(gate, found)

@@ -23,6 +23,7 @@ from hospitals.models import AuditEvent, Document, Hospital, Invitation, Members
 from hospitals.staff import remove
 from hospitals.suspension import suspend_hospital, suspend_person
 from jobs.models import Job
+from mining.models import RiskModel, WorkListEntry
 from operations.backups.archive import to_json
 from operations.backups.restore import restore_backup
 from patients.models import Patient
@@ -157,3 +158,10 @@ def give_the_doctor_every_role_and_some_rows():
     for number in "123":
         visits = {"2020-01-31": {"sbp": "150 mmHg"}}
         add_patient(hospital, number, visits, sex="female", birth_date="1951-03-14")
+
+
+def models_and_work_list():
+    return {
+        "models": list(RiskModel.objects.order_by("pk").values_list("pk", "starter", "auroc")),
+        "entries": list(WorkListEntry.objects.order_by("pk").values_list("pk", "data_day", "is_stale")),
+    }

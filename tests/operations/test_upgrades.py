@@ -62,6 +62,23 @@ def test_saved_reports_of_the_first_release_keep_their_schedule(new_installation
     assert new_installation.run("inside:scheduled_reports") == ["Monthly PDF: Due", "Monthly Workbook: Due"]
 
 
+@pytest.mark.database
+def test_the_first_release_keeps_its_starters_and_its_work_list_is_dated_by_visit(new_installation):
+    with ZipFile(FOLDER / "0.1.0.zip") as sample:
+        tables = json.loads(sample.read("manifest.json"))["tables"]
+
+        def stored(table, *columns):
+            rows = map(json.loads, sample.read(f"tables/{table}.jsonl").splitlines())
+            return [[row[tables[table]["columns"].index(name)] for name in columns] for row in rows]
+
+        expected = {
+            "models": stored("mining.riskmodel", "id", "starter", "auroc"),
+            "entries": [[*row, False] for row in stored("mining.worklistentry", "id", "day")],
+        }
+    new_installation.command("restore", FOLDER / "0.1.0.zip")
+    assert new_installation.run("inside:models_and_work_list") == expected
+
+
 def test_processes_that_start_together_migrate_once(new_installation):
     with ThreadPoolExecutor() as pool:
         listed = list(pool.map(lambda _: new_installation.command("models", "list"), range(2)))

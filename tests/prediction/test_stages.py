@@ -12,7 +12,7 @@ from pypdf import PdfReader
 from hospitals.gate import Gate
 from jobs.models import Job
 from mining.algorithms.bayes import NaiveBayes
-from mining.models import RiskModel, WorkList
+from mining.models import CalibrationCheck, RiskModel, WorkList
 from mining.prediction.assessment import assess
 from mining.prediction.features import STAGED_PATIENTS, IndexVisits
 from mining.prediction.scoring import risks_or_reasons
@@ -76,6 +76,7 @@ def test_a_patient_is_at_one_stage_and_only_its_models_answer(db):
         ("discharged", life({"2020-06-01": ARRIVAL, "2020-09-01": {}})),
         ("long_term", life(home, "2020-06-05", last_known_alive="2021-06-06")),
         ("long_term", life({"2020-06-01": CLINIC | {"previous_mi": "yes"}})),
+        ("long_term", life({None: {"heart_attack": "yes"}, "2020-06-01": CLINIC})),
     ]
     transferred = life({"2020-06-01": ARRIVAL | {"discharge_status": "transferred"}})
     with snapshot_with(*(made for _, made in lives), transferred) as snapshot:
@@ -92,7 +93,7 @@ def test_a_patient_is_at_one_stage_and_only_its_models_answer(db):
         found = risks_or_reasons(of_every_attack, snapshot)
         assert found["risk"].notna().tolist() == [stage == "arrival" for stage in stages]
         looking_back = risks_or_reasons(model_of("death_in_hospital"), snapshot, as_of_now=False)
-    assert looking_back["risk"].notna().tolist() == [False, *[True] * 7, False, True]
+    assert looking_back["risk"].notna().tolist() == [False, *[True] * 7, False, False, True]
 
 
 def test_each_outcome_counts_from_its_moment_and_reads_nothing_later(db):
@@ -149,6 +150,59 @@ def test_on_arrival_the_page_has_both_deaths_beside_grace_and_timi_and_nothing_e
     without = {key: value for key, value in ARRIVAL.items() if key != "sbp"}
     unmeasured = add_smoker(cast.hospital, "2", visits | {"2020-06-01": without})
     assert "Needs: systolic pressure measured on arrival" in panel(client, unmeasured)
+
+
+def test_an_admission_without_a_heart_attack_gets_grace_and_no_other_stages_risk(cast, client_of):
+    models = [model_of(risk) for risk in RISKS]
+    client, gate = client_of(cast.doctor), Gate(cast.doctor)
+    state = {"heart_rate": 105, "sbp": "95 mmHg", "creatinine": "1.5 mg/dL", "killip_class": "2"}
+    state |= {"cardiac_arrest": "no", "st_deviation": "yes", "marker_raised": "yes"}
+    earlier = {"before": CLINIC, "long_term": ARRIVAL | {"discharge_status": "home"}}
+
+    def send(method, address, values, **more):
+        typed = {key: str(text).partition(" ") for key, text in values.items()}
+        cells = [{"variable": key, "value": value, "unit": unit} for key, (value, _, unit) in typed.items()]
+        answer = method(address, {"values": cells, **more}, "application/json")
+        assert answer.status_code in (200, 201), answer.text
+        return answer.json()
+
+    def scores():
+        return {one.key: one.risk for one in assess(gate, patient.pk).stage_scores if one.risk}
+
+    for stage, visit in earlier.items():
+        patient = add_smoker(cast.hospital, stage, {"2015-01-01": visit}, birth_date="1944-01-01")
+        stays = f"/api/v1/patients/{patient.pk}/admissions/"
+        stay = send(client.post, stays, state, times={"arrived_at": "2020-06-01 08:00"})["id"]
+        later = {"variable": "sbp", "value": 150, "unit": "mmHg", "at": "2020-06-01 15:00"}
+        assert client.patch(f"{stays}{stay}/", {"values": [later]}, "application/json").status_code == 200
+        page = panel(client, patient)
+        for shown in ("On arrival", "20.7%", "215 points", "No heart attack is diagnosed"):
+            assert shown in page
+        for other in ("10 years", "5 years", "Handout"):
+            assert other not in page
+        assert list(scores()) == ["grace"]
+        assert [score_here(gate, cast.hospital.pk, model.pk).scored for model in models[1:]] == [0] * 4
+
+        send(client.patch, f"{stays}{stay}/", {"unstable_angina": "yes"})
+        assert list(scores()) == ["grace", "timi_nstemi"]
+        send(client.patch, f"{stays}{stay}/", {"discharge_status": "home"})
+        found = assess(gate, patient.pk)
+        assert (found.stage, [one.stage for one in found.answers]) == (stage, [stage])
+
+
+def test_drift_is_marked_beside_the_risk_at_the_hospital_where_it_was_found(cast, client_of):
+    model, patient, client = add_model(), add_smoker(cast.hospital), client_of(cast.doctor)
+
+    def marks_after(verdict, month, hospital=cast.hospital):
+        place = {"model": model, "hospital": hospital, "verified_only": False}
+        CalibrationCheck.objects.create(**place, month=date(2024, month, 1), verdict=verdict, figures={})
+        estimate = client.get(f"/api/v1/risks/{patient.pk}/").json()["estimates"][0]
+        pages = [panel(client, patient), client.get("/work-list/").text]
+        return [estimate["drift"], *("Its risks are too low" in page for page in pages)]
+
+    assert marks_after("too_low", 1, None) == [None, False, False]
+    assert marks_after("too_low", 2) == ["too_low", True, True]
+    assert marks_after("steady", 3) == [None, False, False]
 
 
 def test_before_an_attack_the_scores_reproduce_their_patient_and_say_what_they_assumed(cast, client_of):
@@ -290,6 +344,10 @@ def test_the_handout_is_one_page_of_lay_words(cast, client_of):
         assert "stop smoking" in text
         assert "Systolic" not in text
     assert '#panic("x") <b>' in text
+
+    young = add_smoker(cast.hospital, "3", {"2020-06-01": {"sbp": "120 mmHg", "diabetes": "yes"}})
+    text = client.get(f"/patients/{young.pk}/handout/").text
+    assert ("keep your diabetes checks" in text, "Diabetes" in text) == (True, False)
 
     blank = add_smoker(cast.hospital, "2", {"2020-06-01": {}})
     assert "no risk to put in a handout" in client.get(f"/patients/{blank.pk}/handout/", follow=True).text
