@@ -176,6 +176,14 @@ def test_blanks_are_counted_and_few_of_them_or_a_ratio_of_few_events_stay_inside
     assert [len(effects_of(each)) for each in (inside, outside)] == [2, 1]
 
 
+def test_one_patient_who_was_followed_for_long_does_not_stretch_the_curves():
+    days = np.r_[np.linspace(10, 2000, 299).astype(int), 7000]
+    everybody = Column("", "", np.zeros(300), {"all": "All patients"})
+    graph, table = compare(course_of(days, np.arange(300) % 3 == 2), everybody, 1, False).blocks
+    assert graph.plot.series[0].x[-1] == round(days[-10] / 365.25, 3)
+    assert table.columns[-1] == "Alive at 5 years, %" and "fewer than 10 patients" in graph.note
+
+
 def test_the_words_on_a_model_agree_with_its_table():
     killip = {"1": "I, no heart failure", "4": "IV, shock"}
     age, shock = effects_of(fitted(np.arange(300) % 2, levels=killip))

@@ -138,23 +138,23 @@ class Curve:
         )
         return next(halved, None)
 
-    def days_to_draw(self) -> list[int]:
+    def days_to_draw(self, end: int) -> list[int]:
         if self.safe_days is not None:
             return self.safe_days[1:]
-        days, last = np.unique(self._event_days), self._days[-1]
+        days, last = np.unique(self._event_days), min(self._days[-1], end)
         if len(days) > MOST_STEPS:
             # Evenly in time and evenly in events, so that a steep start keeps its shape too.
             shares = np.linspace(0, 1, MOST_STEPS // 2)
             days = np.append(shares * last, np.quantile(self._event_days, shares, method="lower"))
-        return np.unique(np.append(days, last).astype(int)).tolist()
+        return np.unique(np.append(days[days < last], last).astype(int)).tolist()
 
 
 def graph_of(curves: Sequence[Curve], clock: Clock, title: str, origin: str, axis: str, fewest: int) -> Graph:
-    drawn = [each for each in curves if each.days_to_draw()]
+    drawn = [each for each in curves if each.days_to_draw(clock.end)]
     largest = sorted(drawn, key=lambda each: -each.size)[: len(COLOURS)]
     lines, counts, heights = [], [], list[Any]()
     for n, (curve, colour) in enumerate(zip(filter(largest.__contains__, drawn), cycle(COLOURS))):
-        days = curve.days_to_draw()
+        days = curve.days_to_draw(clock.end)
         estimates = [curve.start, *map(curve.on, days)]
         heights += [end for each in estimates for end in each[: 3 if len(largest) <= MOST_BANDS else 1]]
         lines.append(

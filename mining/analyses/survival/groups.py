@@ -18,6 +18,7 @@ from mining.analyses.survival.curves import Clock, Curve, graph_of, span_of
 from mining.analyses.survival.effects import SIGNIFICANT, p_phrase
 from mining.analyses.wording import had
 
+FEWEST_AT_THE_END = 10
 FEWEST_TO_READ = 10  # Patients still at risk in each group, at the time that the reading speaks of.
 
 
@@ -42,8 +43,9 @@ def compare(course: Course, groups: Column, fewest: int, has_early_marks: bool) 
     ]
     if course.days is None:
         return _by_shares(course, groups, rows)
-    # Outside a hospital, the longest follow-up would be one patient's own.
-    clock = Clock.until(int(np.sort(course.days)[-fewest]))
+    # The last few patients would set the whole axis. Outside a hospital, its end would be one patient's own.
+    last = max(fewest, 1 if course.horizon_days else min(FEWEST_AT_THE_END, len(course.days) // 20))
+    clock = Clock.until(int(np.sort(course.days)[-last]))
     marks = clock.marks(has_early_marks, course.span if clock.end == course.horizon_days else "")
     fixed_days = None if fewest == 1 else [*reversed(marks), *clock.fixed_days]
     curves = {
@@ -78,9 +80,11 @@ def compare(course: Course, groups: Column, fewest: int, has_early_marks: bool) 
     verdict = f" Log-rank {p_phrase(test.p)}." if test else ""
     absent = (
         " Some groups are withheld."
-        if any(n not in curves or not curves[n].days_to_draw() for n in names)
+        if any(n not in curves or not curves[n].days_to_draw(clock.end) for n in names)
         else ""
     )
+    if fewest == 1 and clock.end < course.days.max():
+        absent += f" The curves stop where fewer than {last} patients are still followed."
     graph = replace(graph, note=f"{graph.note}{absent}{verdict}".strip())
     blocks = [*([graph] if graph.plot.series else []), Table(f"{title}, at set times", columns, rows, note)]
     sentences = [_follow_up(course, fewest), _at_a_time(course, groups, list(curves.values()), marks)]
