@@ -58,6 +58,41 @@ class Matcher:
         ahead = times[self.owners[ends]] - self.times(ends)
         return self._owners_of(ends[(ahead > 0) & (ahead <= self._max_gap)])
 
+    def usual_share(self, item: str, among: np.ndarray, followed: np.ndarray) -> Callable[..., float]:
+        """Gives, for some steps, the share of their holders in whom `item` would follow if they told nothing.
+
+        Each time that an owner ends the steps, they get the chance of everybody who is `followed` until then.
+        Only the owners that `among` marks are counted.
+        """
+        rows = self.rows([item])
+        rows = rows[among[self.owners[rows]]]
+        # An occurrence is the next one for this long before its time.
+        stops = self.times(rows)
+        starts, stops = np.sort(stops - self._since_last(rows)), np.sort(stops)
+        times = self.times(np.arange(len(self.owners)))
+        last = np.nan_to_num(followed)
+        np.maximum.at(last, self.owners, times)
+        remaining = among.sum() - np.searchsorted(np.sort(last[among]), times)
+        coming = np.searchsorted(starts, times, "right") - np.searchsorted(stops, times, "right")
+        spared = 1 - coming / remaining.clip(1)
+
+        def share(*steps: Sequence[str]) -> float:
+            ends = self.ends(*steps)
+            ends = ends[among[self.owners[ends]]]
+            if not len(ends):
+                return np.nan
+            # A repeat adds only the part of its gap that the one before does not cover.
+            fresh = self._since_last(ends) / self._max_gap
+            chances = spared[ends] ** (fresh if self._max_gap < NO_GAP else fresh == 1)
+            firsts = np.flatnonzero(np.diff(self.owners[ends], prepend=-1))
+            return float(1 - np.multiply.reduceat(chances, firsts).mean())
+
+        return share
+
+    def _since_last(self, rows: np.ndarray) -> np.ndarray:
+        """The time since the owner's previous one of these rows, up to the gap."""
+        return np.diff(self._moments[rows], prepend=-4 * NO_GAP).clip(max=self._max_gap)
+
     def times(self, rows: np.ndarray) -> np.ndarray:
         return self._moments[rows] % (4 * NO_GAP)
 

@@ -4,6 +4,7 @@ Whoever is followed longer has more findings, and more chance of a recorded even
 is read up to its day, and every other patient up to a day drawn from those, if they were followed that long.
 """
 
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from mining.algorithms.confirmation import Claim, Comparison
+from mining.analyses.blocks import Pattern
+from mining.analyses.evidence import stored_number
 from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.rule import Rule
 
@@ -21,6 +24,23 @@ class Histories(Matches):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._cut_short = cache(self._cut)
+
+    def measure(self, rules: Sequence[Rule], progress: Callable[[float], object]) -> list[Pattern]:
+        """A late "if" leaves little time for the "then", so a rule's usual rate starts on the same days."""
+
+        @cache
+        def usual_after(right: str) -> Callable[..., float]:
+            comparison = self.comparison(right)
+            return self.matcher.usual_share(right, comparison.among, comparison.numbers("followed"))
+
+        measured = super().measure(rules, progress)
+        for rule, figures in zip(rules, measured, strict=True):
+            if rule.right:
+                self.study.run.check()
+                usual = figures["usual"] = stored_number(usual_after(rule.right)(*rule.steps))
+                for end in ("", "_low", "_high"):
+                    figures[f"lift{end}"] = stored_number(figures[f"confidence{end}"] / usual) if usual else None
+        return measured
 
     def _cut(self, right: str) -> tuple[Comparison, np.ndarray]:
         """The comparison, and the day up to which it reads each patient."""
@@ -39,6 +59,9 @@ class Histories(Matches):
             (number, key) if number else key for number, step in enumerate(rule.steps) for key in step
         )
         return super().claim(rule)._replace(comparison=self._cut_short(rule.right)[0], parts=parts)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"is_usual_timed": True}  # Earlier results have one usual rate for all rules.
 
     def _match(self, right: str, parts: tuple[Any, ...]) -> np.ndarray:
         numbered = ((0, part) if isinstance(part, str) else part for part in parts)

@@ -49,13 +49,14 @@ def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
         return None
     definition, right = summary["definition"], mid_sentence(pattern["right"])
     then = f"later {had(right)}" if definition["kind"] == "sequences" else had(right)
+    all_ = "all who were followed from the same days" if summary.get("is_usual_timed") else "all"
     return Headline(
         capfirst(left) + ("" if "event" in definition else f" → {right}"),
         pattern["left_patients"],
         pattern["confidence"],
         pattern["usual"],
         f"Of the {pattern['left_patients']:,} who fit “{left}”, {percent(pattern['confidence'])} {then}, "
-        f"against {percent(pattern['usual'])} of all.",
+        f"against {percent(pattern['usual'])} of {all_}.",
         (
             f"The share who {then}" if "event" in definition else "How often each holds",
             "With the “if”",

@@ -28,6 +28,7 @@ def test_a_doctor_asks_marks_a_rule_and_a_colleague_elsewhere_tests_it(cast, wor
     first.get_by_role("button", name="Useful", pressed=True).wait_for()
     assert RuleMark.objects.get().verdict == "useful"
     assert_accessible(page)
+    page.get_by_role("button", name="Download").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="PMML").click()
     download.value.save_as(file := tmp_path / "larkfen.xml")
