@@ -98,9 +98,14 @@ def as_text(analysis: Analysis) -> str:
         kind, listing = KINDS[analysis.kind], PatternFilter(analysis, {})
         if listing.nothing_confirmed:
             heading.append("No pattern was confirmed.")
+        if listing.short_count and analysis.summary.get("no_score"):
+            heading.append(analysis.summary["no_score"])
         shown, total = kind.patterns(analysis, listing.rows()[:PATTERNS_PRINTED]), analysis.pattern_count
-        parts.append("\n".join(f"{pattern['text']}\n    {kind.describe(pattern)}" for pattern in shown))
-        parts.append(f"{len(shown)} of {total:,} patterns. All are at {analysis.get_absolute_url()}")
+        # A patient's subtree has a heading of its findings, which reads better than its brackets.
+        lines = (f"{each.get('heading') or each['text']}\n    {kind.describe(each)}" for each in shown)
+        parts.append("\n".join(lines))
+        if analysis.summary.get("applies") is not False:
+            parts.append(f"{len(shown)} of {total:,} patterns. All are at {analysis.get_absolute_url()}")
     return "\n\n".join(["\n".join(heading), *filter(None, parts)])
 
 

@@ -30,11 +30,14 @@ def line_notes(pattern: Pattern, summary: Mapping[str, Any]) -> list[str]:
         for step in pattern.get("ladder", [])
         if step["item"] in labels and step["rate"] is not None
     ]
-    notes = [f"Steps: {'; '.join(steps)}."] if len(steps) > 1 else []
+    # A star pattern's rate is no risk, and depends on the sizes of its groups.
+    notes = [f"Steps: {'; '.join(steps)}."] if len(steps) > 1 and not summary.get("groups") else []
     if pattern.get("synergy"):
         notes.append(SYNERGIES[pattern["synergy"]])
     if pattern.get("adds_to_score") is not None:
         notes.append(
             f"{'Adds' if pattern['adds_to_score'] else 'Not shown to add'} to the score “{summary['score']}”."
         )
+    elif summary.get("score") and not pattern.get("folded", True):
+        notes.append(f"Too few have the score “{summary['score']}” to tell whether it adds to that.")
     return notes

@@ -28,7 +28,8 @@ class PatternFilter(forms.Form):
             confirmed=Count("pk", filter=Q(verdict=True)),
         )
         self.short_count, self.is_tested = counts["short"], kind.lists_only_confirmed and counts["tested"] > 0
-        self.nothing_confirmed = self.is_tested and not counts["confirmed"]
+        self.confirmed_count = counts["confirmed"]
+        self.nothing_confirmed = self.is_tested and not self.confirmed_count
 
         fields: dict[str, Any] = self.fields
         labels = analysis.summary.get("item_labels", {}).items()

@@ -38,7 +38,9 @@ def sentences_of(analysis: Analysis) -> list[str]:
         ]
     if not count:
         reason = "restate what is known by definition, or differ too little from the usual"
-        return [f"{among}, no pattern is on the short list.", f"Those below {reason}.", first.sentence]
+        held = listing.confirmed_count
+        none = f"{held:,} pattern{pluralize(held)} held up, but none" if held else "no pattern"
+        return [f"{among}, {none} is on the short list.", f"Those below {reason}.", first.sentence]
     found = f"{among}, {count:,} pattern{pluralize(count)}"
     if listing.is_tested:
         checked = "these records" if "file" in analysis.summary else "patients whom the search never saw"

@@ -4,7 +4,61 @@ from core.phrases import phrase
 
 CUT_SHORT = phrase("cut_short", "Cut short: these are the first {kept:,} of {found:,} patterns.")
 
+# Why no line of a short list is set beside a published score.
+NO_SCORE_FITS = phrase(
+    "no_score_fits",
+    "No line is set beside a published score, as the scores answer other questions: the risk, at one visit, "
+    "of a first heart attack in the years ahead, or of death from the present one.",
+)
+TOO_FEW_SCORED = phrase(
+    "too_few_scored",
+    "No line is set beside a published score, as none can be worked out for half of these patients.",
+)
+SCORE_LACKS = phrase(
+    "score_lacks",
+    "No line is set beside a published score. The nearest, “{score}”, needs what most of these records lack: "
+    "{inputs}.",
+)
+
+# The labels of items. A variable's name and its cut stay as they were when the patients were counted.
+LABELS = {
+    key: phrase(key, words)()
+    for key, words in {
+        "sex=female": "Female",
+        "sex=male": "Male",
+        "sex=other": "Other sex",
+        "heart_attack=yes": "A heart attack",
+        "death=yes": "Death",
+        "attack_type=none": "No heart attack",
+        "attack_type=unspecified": "Heart attack, type not specified",
+    }.items()
+}
+CIRCUMSTANCES = {
+    subject: phrase(f"{subject}=", words)
+    for subject, words in {
+        "year": "In {name}",
+        "aged": "Aged {name}",
+        "hospital": "At {name}",
+        "doctor": "Patient of {name}",
+    }.items()
+}
+AT_THE_TIME = phrase("at_the_time", "{finding} at the time")
+ON_THERAPY = phrase("on_therapy", "On {name}")
+OFF_THERAPY = phrase("off_therapy", "Not recorded as on {name}")
+STALE = phrase("stale", "{name} last measured over {span} ago")
+ANY_ABNORMAL = phrase("any_abnormal", "{name}: anything abnormal")
+ANY_OF = phrase("any_of", "{name}: any")
+BACK_TO_NORMAL = phrase("back_to_normal", "{name} back to normal")
+STARTED = phrase("started", "{name} started")
+STOPPED = phrase("stopped", "{name} stopped")
+NO_LONGER = phrase("no_longer", "{name}: no longer")
+
 # Episodes.
+OUTCOMES = {
+    "first_heart_attack": phrase("first_heart_attack", "A first heart attack")(),
+    "second_heart_attack": phrase("second_heart_attack", "A second heart attack")(),
+    "death": LABELS["death=yes"],
+}
 BEFORE = phrase("before", "What comes before {event}")
 BEFORE_ANY = phrase("before_any", "What comes before a heart attack or death")
 FROM_VISIT = phrase("from_visit", "followed from their first visit")
@@ -63,6 +117,11 @@ SHORTER_HORIZON = phrase(
     "shorter_horizon", "Too few patients were followed for {span}, so this is about {outcome}."
 )
 FEW_EVENTS = phrase("few_events", "Few patients had the event, so these are the patterns of all patients.")
+ALL_HAD_IT = phrase(
+    "all_had_it",
+    "Every patient here had the event, so there is nobody to compare them with, and a pattern can say only "
+    "what is common. Under Adjust, choose another event, such as death at the first heart attack.",
+)
 WEIGHTIEST = phrase("weightiest", "Cut short: the {kept:,} weightiest of {found:,} patterns were tested.")
 CORONARY_DEATHS = phrase(
     "coronary_deaths", "Heart attacks here include coronary deaths outside hospital: the source counts both."

@@ -143,6 +143,7 @@ def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> tuple[Ana
             study.notes.append(phrases.CUT_SHORT(kept=MOST_PATTERNS_KEPT, found=len(patterns)))
             del patterns[MOST_PATTERNS_KEPT:]
         summary |= listed.item_summary(patterns)
+        summary["no_score"] = study.no_score if form.kind.has_cohort else ""
         summary["record_versions"] = sorted(study.snapshot.versions.items())
     return Analysis(
         kind=form.kind.key,

@@ -34,6 +34,7 @@ class Study:
         self.settings = self.form.settings_form.cleaned_data
         self.notes: list[str] = []  # Sentences for the top of the result page.
         self.score_name = ""  # Of the published score that `comparison` has, if any.
+        self.no_score: str = phrases.NO_SCORE_FITS()  # Or else, why it has none.
         self.data_version = self.snapshot.data_version  # A search that reads more than the records renews it.
 
     @cached_property
@@ -60,15 +61,20 @@ class Study:
     @cached_property
     def scored_rows(self) -> pd.DataFrame:
         """The labelled patients, each with the `score` of the published equation that fits the outcome."""
+        if self.labels.rows.event.all():
+            self.notes.append(phrases.ALL_HAD_IT())
         found = import_string(django_settings.FITTING_SCORE)(self.snapshot, self.labels)
-        if found is None:
+        if isinstance(found, str):
+            self.no_score = found
             return self.labels.rows
-        self.score_name, risks = found
+        (self.score_name, risks), self.no_score = found, ""
         return self.labels.rows.assign(score=risks)
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison(self.scored_rows, self.scored_rows.event, self.held_out(self.scored_rows))
+        """Where everybody had the event, nothing can be confirmed, so nobody is held out."""
+        rows = self.scored_rows
+        return Comparison(rows, rows.event, self.held_out(rows) & (not rows.event.all()))
 
     def held_out(self, rows: pd.DataFrame) -> np.ndarray:
         """Which rows (with `patient` and `hospital`) are kept from the search, to confirm its results."""

@@ -76,7 +76,7 @@ def _result(score: PublishedScore, inputs: pd.DataFrame, visits: IndexVisits) ->
     result.risk, points = float(score.calculate(inputs)[0]) / 100, score.points(inputs)
     result.points = None if points is None else int(points[0])
     blank = [name for name in [*score.optional, *score.exclusions] if name not in known and name != "region"]
-    result.assumed = tuple(ASSUMED_NAMES.get(name) or _words(name, visits) for name in blank)
+    result.assumed = tuple(ASSUMED_NAMES.get(name) or input_name(name, visits) for name in blank)
     if used.get("race") == "other":
         result.note = "Made for white and black Americans. For others it may be too high or too low."
     if "region" in used:
@@ -86,7 +86,7 @@ def _result(score: PublishedScore, inputs: pd.DataFrame, visits: IndexVisits) ->
     return result
 
 
-def _words(name: str, visits: IndexVisits) -> str:
+def input_name(name: str, visits: IndexVisits) -> str:
     if name in OTHER_NAMES:
         return OTHER_NAMES[name]
     label = visits.catalogue[VARIABLE_OF.get(name, name)].label
@@ -95,7 +95,7 @@ def _words(name: str, visits: IndexVisits) -> str:
 
 def _refusal(score: PublishedScore, obstacles: list[Obstacle], visits: IndexVisits) -> str:
     def words(name: str) -> str:
-        return _words(name, visits)
+        return input_name(name, visits)
 
     def needed(name: str) -> str:
         if pd.isna(column_of(visits.features, name).iloc[-1]):

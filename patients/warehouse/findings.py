@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from core.phrases import phrase
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
 from patients.catalogue.spelling import unit_label
@@ -22,6 +23,10 @@ from patients.warehouse.course import Course
 # The ages from which a patient has a finding, each with its distance from normal.
 AGE_STEPS = {50: 1, 60: 1, 70: 2, 80: 3}
 IS, FROM, UP_TO = ":", ">=", "<="
+# Results store a label's code, with the name and the cut by which their patients were counted.
+THRESHOLD = phrase("threshold", "{name} {sign} {amount}")
+_ONLY_IN = phrase("only_in", "{finding} in {sexes}")
+_BUT_IN = phrase("but_in", "{finding} ({sex}: {amount})")
 _SEXES = {"male": "men", "female": "women"}
 # The variables of each set say much the same, so a pattern with two of them is no news.
 _SAME_THING = [
@@ -81,7 +86,7 @@ class Finding(NamedTuple):
     def label(self, catalogue: Catalogue, units: Mapping[str, str]) -> str:
         """Such as "LDL cholesterol ≥ 4.9 mmol/L", given the hospital's usual units."""
         if self.variable == AGE:
-            return f"Age ≥ {self.level}"
+            return THRESHOLD(name="Age", sign="≥", amount=self.level)
         if course := Course.named(self.variable, catalogue):
             return course.finding(self.level, units)
         variable = catalogue[self.variable]
@@ -94,12 +99,18 @@ class Finding(NamedTuple):
             if (cut := variable.cuts_for(sex, unit).get(self.level)) is not None
         }
         if not amounts:  # A class, whose label may go on to describe it.
-            return f"{variable.label} ≥ {variable.levels[self.level].partition(',')[0]}"
+            return THRESHOLD(
+                name=variable.label, sign="≥", amount=variable.levels[self.level].partition(",")[0]
+            )
         (_, first), *others = amounts.items()
-        text = f"{variable.label} {'≥' if self.test == FROM else '<'} {first} {unit_label(unit)}".strip()
+        sign, amount = "≥" if self.test == FROM else "<", f"{first} {unit_label(unit)}".strip()
+        text = THRESHOLD(name=variable.label, sign=sign, amount=amount)
         if len(amounts) < len(variable.cuts):
-            return f"{text} in {' and '.join(_SEXES.get(sex, 'others') for sex in amounts)}"
-        return text + "".join(f" ({_SEXES.get(sex, 'others')}: {cut})" for sex, cut in others if cut != first)
+            return _ONLY_IN(finding=text, sexes=" and ".join(_SEXES.get(sex, "others") for sex in amounts))
+        for sex, cut in others:
+            if cut != first:
+                text = _BUT_IN(finding=text, sex=_SEXES.get(sex, "others"), amount=str(cut))
+        return text
 
 
 def findings_of(variable: Variable) -> list[Finding]:

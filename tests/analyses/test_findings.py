@@ -7,6 +7,7 @@ import pytest
 
 from core.errors import UserError
 from hospitals.gate import Gate
+from mining.analyses.opening import sentences_of
 from mining.analyses.utility.matches import latest_confirmed
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
@@ -136,3 +137,36 @@ def test_a_line_says_whether_it_adds_to_the_published_score(cast):
         "Diabetes": ["Not shown to add to the score “Framingham 2008, with BMI”."],
         current_catalogue()["family_history"].label: ["Adds to the score “Framingham 2008, with BMI”."],
     }
+    assert not found.summary["no_score"]
+
+
+def test_a_short_list_without_a_score_says_what_the_records_lack(cast, client_of):
+    first = {"age": 55, "sbp": "120 mmHg", "smoking": "never", "bp_medicine": "no"}
+    ill, well = ({0: first | {"diabetes": has}} for has in (True, False))
+    register(cast.hospital, (30, ill | ATTACK), (10, ill | NONE), (40, well | NONE), sex="male")
+    found = analyse(cast.doctor, cast.hospital, "utility")
+    assert (
+        "needs what most of these records lack: BMI."
+        in client_of(cast.doctor).get(found.get_absolute_url()).text
+    )
+
+
+def test_where_everybody_had_the_event_nothing_is_compared(cast, client_of):
+    both = {"diabetes": "yes", "hypertension": "yes"}
+    register(cast.hospital, (20, {0: both} | ATTACK), (4, {0: {"alcohol": "yes"}} | ATTACK))
+    found = analyse(cast.doctor, cast.hospital, "utility")
+    page = client_of(cast.doctor).get(found.get_absolute_url())
+    assert "nobody to compare them with" in page.text
+    assert "held up" not in page.text
+    assert not page.context["sentences"]
+    assert (found.patterns[0]["text"], found.patterns[0]["verdict"]) == ("Diabetes + Hypertension", None)
+
+
+def test_confirmed_patterns_that_are_all_trivial_are_not_said_to_have_failed(cast):
+    high, normal = (
+        {0: {"sbp": "150 mmHg", "hypertension": "yes"}},
+        {0: {"sbp": "120 mmHg", "hypertension": "no"}},
+    )
+    register(cast.hospital, (30, high), (30, normal))
+    found = analyse(cast.doctor, cast.hospital, "rules", then="hypertension:yes")
+    assert sentences_of(found)[0] == "Among 60 patients, 1 pattern held up, but none is on the short list."

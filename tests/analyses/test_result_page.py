@@ -101,13 +101,15 @@ def test_the_words_and_the_pages_of_the_api(cast, client_of, deaths, monkeypatch
 
 
 def test_a_result_stores_codes_and_is_worded_when_it_is_read(cast, deaths, monkeypatch):
-    add_patients(cast.hospital, {"unseen": entries({})})
+    add_patients(cast.hospital, {"unseen": entries({}), "high": entries({0: {"sbp": "150 mmHg"}, 4000: {}})})
     analyse(cast.doctor, cast.hospital, "utility", event="death")
     with connection.cursor() as cursor:
         cursor.execute("SELECT summary FROM mining_analysis")
         assert "had no index visit" not in json.dumps(cursor.fetchall())
     monkeypatch.setitem(phrases._TEMPLATES, "no_index", "were never seen")
     assert Analysis.objects.get().summary["left_out"] == {"were never seen": 1}
+    monkeypatch.setitem(phrases._TEMPLATES, "threshold", "{name} from {amount}")
+    assert Analysis.objects.get().summary["item_labels"]["sbp>=high"] == "Systolic pressure from 140 mmHg"
 
 
 def test_only_its_author_deletes_a_result_until_they_leave(cast, client_of, deaths):

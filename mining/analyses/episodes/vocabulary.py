@@ -10,6 +10,7 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from core.words import mid_sentence
+from mining.analyses import phrases
 from mining.analyses.blocks import Pattern
 from mining.analyses.wording import in_words, percent
 from patients.catalogue.current import Catalogue
@@ -18,7 +19,7 @@ from patients.warehouse.findings import Finding, findings_met, findings_of
 from patients.warehouse.outcomes import TELL_OF_DEATH
 
 FIRST_ATTACK, SECOND_ATTACK, DEATH = "first_heart_attack", "second_heart_attack", "death"
-OUTCOMES = {FIRST_ATTACK: "A first heart attack", SECOND_ATTACK: "A second heart attack", DEATH: "Death"}
+OUTCOMES = phrases.OUTCOMES
 
 
 def followed_variables(catalogue: Catalogue) -> list[Variable]:
@@ -75,13 +76,13 @@ def _events_of(variable: Variable) -> list[str]:
 
 def _name(catalogue: Catalogue, units: Mapping[str, str], variable: Variable, level: str) -> str:
     if variable.kind == Variable.Kind.NUMBER and level == "normal":
-        return f"{variable.label} back to normal"
+        return phrases.BACK_TO_NORMAL(name=variable.label)
     if variable.kind == Variable.Kind.NUMBER:
         return Finding.at(variable, level).label(catalogue, units)
     if variable.is_lasting and variable.key in catalogue.treatments and level in ("yes", "no"):
-        return f"{variable.label} {'started' if level == 'yes' else 'stopped'}"
+        return (phrases.STARTED if level == "yes" else phrases.STOPPED)(name=variable.label)
     if level == "no" and not variable.distance(level):
-        return f"{variable.label}: no longer"
+        return phrases.NO_LONGER(name=variable.label)
     return variable.finding(level)
 
 

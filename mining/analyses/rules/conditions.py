@@ -17,6 +17,7 @@ from django.utils.text import capfirst
 
 from core.errors import UserError
 from core.words import mid_sentence
+from mining.analyses import phrases
 from mining.analyses.wording import days_in, in_words
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
@@ -26,7 +27,7 @@ from patients.models.variable import YES
 from patients.records.entries import AGE, ATTACK_TYPES
 from patients.records.values import read_entry
 from patients.warehouse.course import Course
-from patients.warehouse.findings import Finding, findings_of
+from patients.warehouse.findings import THRESHOLD, Finding, findings_of
 
 OUTCOME, HEART_ATTACK, DEATH = "outcome=yes", "heart_attack=yes", "death=yes"
 FINDINGS, GROUPS, BROAD_GROUPS = range(3)
@@ -39,13 +40,7 @@ _OPERATORS = {sign: operator for operator, sign in _SIGNS.items()} | {
 }
 _BOUND = re.compile(r"(.+?) ?(>=|<=|[<>≥≤]| above | over | at least | below | under | at most ) ?(.+)", re.I)
 _STALE = re.compile(r"(.+?) (?:last )?measured (?:over|more than) (?:an? |one )?(.+) ago", re.I)
-_FIXED_LABELS = {
-    **{"sex=female": "Female", "sex=male": "Male", "sex=other": "Other sex"},
-    **{HEART_ATTACK: "A heart attack", DEATH: "Death", NO_ATTACK: "No heart attack"},
-    **{f"attack_type={code}": label for code, label in ATTACK_TYPES.items()},
-    "attack_type=unspecified": "Heart attack, type not specified",
-}
-_NAMED_LABELS = {"year": "In {}", "aged": "Aged {}", "hospital": "At {}", "doctor": "Patient of {}"}
+_FIXED_LABELS = {f"attack_type={code}": label for code, label in ATTACK_TYPES.items()} | phrases.LABELS
 
 
 @dataclass(frozen=True)
@@ -118,12 +113,13 @@ class Vocabulary:
         variable = self.catalogue.get(value.partition(":")[0])
         if key in self._labels:
             label = self._labels[key]
-        elif subject in _NAMED_LABELS:
-            label = _NAMED_LABELS[subject].format(value)
+        elif subject in phrases.CIRCUMSTANCES:
+            label = phrases.CIRCUMSTANCES[subject](name=value)
         elif subject == "stage" and ":" in value and variable:
-            label = f"{self[value].label} at the time"
+            label = phrases.AT_THE_TIME(finding=self[value].label)
         elif subject in ("during", "outside") and variable:
-            label = f"{'On' if subject == 'during' else 'Not recorded as on'} {mid_sentence(variable.label)}"
+            word = phrases.ON_THERAPY if subject == "during" else phrases.OFF_THERAPY
+            label = word(name=mid_sentence(variable.label))
         else:
             return None
         return Condition(key, label, (f"{subject}=",), operand=value)
@@ -145,7 +141,7 @@ class Vocabulary:
                 key, variable.finding(level), (name,), "level = $operand", level, groups, direction
             )
         if stale := re.fullmatch(r"older_than:([0-9]{1,5})", level):
-            label = f"{variable.label} last measured over {in_words(int(stale[1]))} ago"
+            label = phrases.STALE(name=variable.label, span=in_words(int(stale[1])))
             return Condition(key, label, (name,), "days_old > $operand", int(stale[1]), direction="older")
         return None
 
@@ -155,7 +151,7 @@ class Vocabulary:
         is_measured = any(self.catalogue[key].kind == Variable.Kind.NUMBER for key in depths)
         return Condition(
             name,
-            f"{group.label}: {'anything abnormal' if is_measured else 'any'}",
+            (phrases.ANY_ABNORMAL if is_measured else phrases.ANY_OF)(name=group.label),
             tuple(depths),
             "distance > 0 OR level = $operand",
             YES if self.branch(group) == "treatments" else "",
@@ -191,7 +187,7 @@ class Vocabulary:
         test = f"comparator IN ('', '{operator[0]}', '{operator[0]}=') AND {limit} {operator} $operand"
         return Condition(
             f"{key}{operator}{amount}",
-            f"{label} {_SIGNS[operator]} {amount}",
+            THRESHOLD(name=label, sign=_SIGNS[operator], amount=amount),
             (key,),
             f"({test}) OR ({is_open})",
             entry.value,

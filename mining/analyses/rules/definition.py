@@ -19,8 +19,8 @@ def _describe(pattern: Pattern) -> str:
         shares = (
             f"{each['label']} {each['share']:.0%}" for each in pattern["groups"] if each["share"] is not None
         )
-        return f"{figures}; {', '.join(shares)}"
-    if pattern.get("lift") is not None:
+        figures += f"; {', '.join(shares)}"
+    elif pattern.get("lift") is not None:
         figures += f" of {pattern['left_patients']:,}"
         for name, style in (("confidence", ".1%"), ("lift", ".2f")):
             low, high = pattern.get(f"{name}_low"), pattern.get(f"{name}_high")

@@ -39,7 +39,9 @@ class Histories(Matches):
                 self.study.run.check()
                 usual = figures["usual"] = stored_number(usual_after(rule.right)(*rule.steps))
                 for end in ("", "_low", "_high"):
-                    figures[f"lift{end}"] = stored_number(figures[f"confidence{end}"] / usual) if usual else None
+                    figures[f"lift{end}"] = (
+                        stored_number(figures[f"confidence{end}"] / usual) if usual else None
+                    )
         return measured
 
     def _cut(self, right: str) -> tuple[Comparison, np.ndarray]:
@@ -61,7 +63,9 @@ class Histories(Matches):
         return super().claim(rule)._replace(comparison=self._cut_short(rule.right)[0], parts=parts)
 
     def summary(self) -> dict[str, Any]:
-        return super().summary() | {"is_usual_timed": True}  # Earlier results have one usual rate for all rules.
+        return super().summary() | {
+            "is_usual_timed": True
+        }  # Earlier results have one usual rate for all rules.
 
     def _match(self, right: str, parts: tuple[Any, ...]) -> np.ndarray:
         numbered = ((0, part) if isinstance(part, str) else part for part in parts)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from core.errors import UserError
 from core.words import mid_sentence
 from mining.algorithms.control import LIMIT_IN_MEMORY
 from mining.algorithms.frequent.matching import Matcher
@@ -65,6 +66,8 @@ def prepare(study: Study) -> tuple[Matches, Readings, np.ndarray]:
         FROM patients SEMI JOIN days USING (patient) ORDER BY patient"""
     )
     undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
+    if undated and patients.empty:
+        raise UserError(phrases.NO_FOLLOW_UP())
     vocabulary = Vocabulary(study.catalogue, study.scope.usual_units)
     readings = Readings(snapshot, vocabulary, len(days), _SOURCES)
     owners, elapsed = days.owner.to_numpy(), days.elapsed.to_numpy()

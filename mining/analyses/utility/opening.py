@@ -10,7 +10,7 @@ from mining.analyses.wording import had, percent
 
 
 def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
-    if pattern["rate"] is None or pattern["rest_rate"] is None:
+    if pattern["rate"] is None or pattern["rest_rate"] is None or summary["events"] == summary["patients"]:
         return None
     findings, event = " and ".join(map(mid_sentence, pattern["labels"])), had(summary["event"])
     return Headline(

@@ -128,10 +128,13 @@ def _tested(
         for items in itemsets
     ]
     lists = [None if says_a_thing_twice(claim.variables) else 0 for claim in claims]
-    return [
+    patterns = [
         {"items": list(claims[number].parts), "utility": weight_of[itemsets[number]], **figures}
         for number, figures in judge(study, claims, lists)
     ]
+    if study.comparison.event.all():  # No pattern is stronger than another, so the weightiest lead.
+        patterns.sort(key=lambda pattern: -(pattern["utility"] or 0))
+    return patterns
 
 
 def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict[str, Any]:

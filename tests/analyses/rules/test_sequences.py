@@ -1,5 +1,6 @@
 import pytest
 
+from core.errors import UserError
 from tests.analyses.rules.studies import EVERYTHING, analyse, by_rule, counts, register
 
 PAIN, HIGH, ATTACK = {"chest_pain": "yes"}, {"sbp": "150 mmHg"}, {"heart_attack": "yes"}
@@ -34,9 +35,35 @@ def test_rules_follow_the_order_of_visits_and_a_finding_may_repeat(found):
     }
     rule = by_rule(analysis)[f"sbp>=high ; chest_pain:yes{THEN_ATTACK}"]
     assert rule["text"].endswith("≥ 140 mmHg, later chest pain, then later a heart attack")
-    assert rule["lift"] == pytest.approx(1 / (3 / 15))
+    assert rule["usual"] == 1  # Only the three with an attack were still followed on day 30.
+    assert by_rule(analysis)[f"sbp>=high{THEN_ATTACK}"]["lift"] == pytest.approx((3 / 7) / (3 / 15))
     assert counts(analysis)[f"symptoms_findings:any{THEN_ATTACK}"] == (3, 15)
     assert analysis.summary["left_out"] == {"had no dated visit": 1}
+
+
+def test_a_late_finding_is_measured_against_those_followed_as_late(cast):
+    """Chest pain on day 1,000 triples the risk from then on, and yet 30% of everybody have an attack."""
+    quiet, well = {0: {"alcohol": "no"}}, {2000: {"heart_attack": "no"}}
+    register(
+        cast.hospital,
+        (24, quiet | {500: ATTACK}),
+        (12, quiet | {1000: PAIN, 1500: ATTACK}),
+        (28, quiet | {1000: PAIN} | well),
+        (6, quiet | {1500: ATTACK}),
+        (70, quiet | well),
+    )
+    rule = by_rule(analyse(cast.doctor, cast.hospital, "sequences", search_all=True))[
+        f"chest_pain:yes{THEN_ATTACK}"
+    ]
+    assert (rule["confidence"], rule["usual"]) == pytest.approx((12 / 40, 18 / 116))
+    assert rule["lift_low"] < rule["lift"] == pytest.approx(0.3 * 116 / 18)
+    assert not rule["folded"]
+
+
+def test_undated_records_are_refused_with_the_reason(cast):
+    register(cast.hospital, (2, {None: HIGH}))
+    with pytest.raises(UserError, match="no dated follow-up"):
+        analyse(cast.doctor, cast.hospital, "sequences")
 
 
 def test_the_gap_is_in_days_inclusive_and_any_occurrence_may_meet_it(found):
@@ -44,7 +71,10 @@ def test_the_gap_is_in_days_inclusive_and_any_occurrence_may_meet_it(found):
         f"chest_pain:yes{THEN_ATTACK}": (1, 13),
         f"sbp>=high ; chest_pain:yes{THEN_ATTACK}": (1, 1),
     }
-    assert counts(found(max_gap=31))[f"sbp>=high{THEN_ATTACK}"] == (2, 7)
+    rule = by_rule(found(max_gap=31))[f"sbp>=high{THEN_ATTACK}"]
+    assert (rule["patients"], rule["left_patients"]) == (2, 7)
+    # Nobody has an attack within 31 days of day 0, and both who reach day 400 do.
+    assert rule["usual"] == pytest.approx(2 / 7)
 
 
 def test_rules_may_end_in_anything_or_be_plain_patterns(found):
