@@ -14,6 +14,7 @@ import numpy as np
 from mining.algorithms.confirmation import Claim, Comparison
 from mining.analyses.blocks import Pattern
 from mining.analyses.evidence import stored_number
+from mining.analyses.rules.conditions import HEART_ATTACK
 from mining.analyses.rules.matches import Matches
 from mining.analyses.rules.rule import Rule
 
@@ -61,6 +62,14 @@ class Histories(Matches):
             (number, key) if number else key for number, step in enumerate(rule.steps) for key in step
         )
         return super().claim(rule)._replace(comparison=self._cut_short(rule.right)[0], parts=parts)
+
+    def is_trite(self, rule: Rule) -> bool:
+        """That a finding lasts or comes back is no news, but that a heart attack does is."""
+        subject = self.vocabulary[rule.right].subject
+        recurs = rule.right != HEART_ATTACK and any(
+            self.vocabulary[key].subject == subject for key in rule.left
+        )
+        return recurs or super().is_trite(rule)
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {

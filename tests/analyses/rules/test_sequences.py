@@ -60,6 +60,14 @@ def test_a_late_finding_is_measured_against_those_followed_as_late(cast):
     assert not rule["folded"]
 
 
+def test_that_a_finding_lasts_is_off_the_short_list(cast):
+    normal = {"sbp": "120 mmHg"}
+    register(cast.hospital, (30, {0: HIGH, 400: HIGH}), (60, {0: normal, 400: normal}))
+    found = analyse(cast.doctor, cast.hospital, "sequences", then="anything", search_all=True)
+    rule = by_rule(found)["sbp>=high => sbp>=high"]
+    assert (rule["lift"], rule["folded"]) == (pytest.approx(3), True)
+
+
 def test_undated_records_are_refused_with_the_reason(cast):
     register(cast.hospital, (2, {None: HIGH}))
     with pytest.raises(UserError, match="no dated follow-up"):
