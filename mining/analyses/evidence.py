@@ -51,10 +51,12 @@ def _figures(evidence: Evidence) -> Pattern:
 
 def _notes(line: Line | None, claims: Sequence[Claim], evidence: Sequence[Evidence]) -> Pattern:
     if line is None:
-        return {"folded": True, "synergy": None, "adds_to_score": None, "ladder": []}
+        return {"folded": True, "is_chosen": False, "synergy": None, "adds_to_score": None, "ladder": []}
     ladder = []
     for step in line.steps if len(line.steps) > 1 else []:
         patients, events, rate, *_ = evidence[step]
         figures = {"item": claims[step].parts[0], "patients": patients, "events": events}
         ladder.append(Entry(figures | {"rate": stored_number(rate)}, events or patients))
-    return {"folded": False, "synergy": line.synergy, "adds_to_score": line.adds_to_score, "ladder": ladder}
+    notes = {"synergy": line.synergy, "adds_to_score": line.adds_to_score, "ladder": ladder}
+    # A reader's mark can unfold a pattern, but only a chosen line was set beside the score.
+    return {"folded": False, "is_chosen": True, **notes}

@@ -38,6 +38,6 @@ def line_notes(pattern: Pattern, summary: Mapping[str, Any]) -> list[str]:
         notes.append(
             f"{'Adds' if pattern['adds_to_score'] else 'Not shown to add'} to the score “{summary['score']}”."
         )
-    elif summary.get("score") and not pattern.get("folded", True):
+    elif summary.get("score") and pattern.get("is_chosen"):
         notes.append(f"Too few have the score “{summary['score']}” to tell whether it adds to that.")
     return notes

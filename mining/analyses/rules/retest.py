@@ -55,6 +55,7 @@ def search(study: Study) -> Result:
     evidence = confirm(list(map(matches.claim, rules)), study.progress("Checking the rules", 0.6, 1))
     for rule, each in zip(rules, evidence, strict=True):
         patterns[rule] |= {"q": stored_number(each.q), "verdict": each.verdict}
+    study.no_score = ""  # No lines are chosen here.
     study.notes += [phrases.FAIR_TEST(), *original.notes]
     return result_of(matches, list(patterns.values()), {}, phrases.TEST_OF(file=name), file=name)
 

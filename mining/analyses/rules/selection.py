@@ -26,7 +26,7 @@ MOST_KEPT = {False: 1000, True: 300}
 # To add something, a rule must beat each simpler one by this many standard deviations (p = 0.01).
 LEAST_GAIN = 2.33
 # What a rule keeps of its evidence. Its confidence and lift stand for the rest.
-JUDGED = ["q", "folded", "synergy", "adds_to_score"]
+JUDGED = ["q", "folded", "is_chosen", "synergy", "adds_to_score"]
 
 
 class Candidate(NamedTuple):
