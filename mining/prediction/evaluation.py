@@ -116,7 +116,17 @@ def as_json(figures: Any) -> Any:
 
 
 def rows_of(groups: dict[str, Predictions]) -> list[dict[str, Any]]:
-    return [{"name": name, **group.summary()} for name, group in groups.items() if group.outcomes.size]
+    """A group with few of either outcome lacks the figures whose intervals would be far too narrow."""
+    blanks = dict.fromkeys(("auroc", "slope", "observed_over_expected"))
+    return [
+        {"name": name, **group.summary(), **({} if _has_enough(group) else blanks)}
+        for name, group in groups.items()
+        if group.outcomes.size
+    ]
+
+
+def _has_enough(group: Predictions) -> bool:
+    return np.bincount(group.outcomes, minlength=2).min() >= FEWEST_PATIENTS
 
 
 def _divides(found: Predictions, threshold: float) -> bool:
@@ -130,7 +140,7 @@ def _beside_scores(found: Predictions, inputs: pd.DataFrame) -> list[dict[str, A
     for score in published_scores().values():
         risks = score.calculate(inputs) / 100
         ours = found.among(applies := ~np.isnan(risks))
-        if np.bincount(ours.outcomes, minlength=2).min() >= FEWEST_PATIENTS:
+        if _has_enough(ours):
             theirs = Predictions(ours.outcomes, risks[applies], ours.weights).summary()
             rows.append({"name": score.name, "outcome": score.outcome, **theirs, "model_auroc": ours.auroc()})
     return rows

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib.metadata import version
+from math import isclose
 from typing import Any
 
 from core.charts import Chart
@@ -106,10 +107,12 @@ def _cautions(seen: int | None, patients: int, fewer: int) -> list[str]:
 
 def _verdict(overall: dict[str, Any], on_card: dict[str, Any]) -> str:
     ratio, slope = overall["observed_over_expected"], overall["slope"]
+    is_weighted = not isclose(overall["observed"]["value"], overall["events"] / overall["patients"])
     level = "too low" if ratio["low"] > 1 else "too high" if ratio["high"] < 1 else ""
     sentences = [
         f"The model predicted the event in {overall['expected']:.1%} of these patients, and "
-        f"{overall['observed']['value']:.1%} had it.",
+        f"{overall['observed']['value']:.1%} had it"
+        f"{', allowing for those who were lost to follow-up' if is_weighted else ''}.",
         f"Its risks are {level} here." if level else "That difference could be chance.",
     ]
     if slope and slope["high"] < 1:

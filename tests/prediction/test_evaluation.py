@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from mining.algorithms.evaluation import Predictions, weighted_share
 from mining.algorithms.validation import CrossValidation
+from mining.prediction.evaluation import rows_of
 
 from .samples import patients
 
@@ -74,3 +75,11 @@ def test_every_rival_copes_with_only_numbers_or_only_categories(columns):
     rows, outcomes, _ = patients(600)
     rivals = CrossValidation.of(rows[columns], outcomes, np.ones(600)).rivals()
     assert all(found.brier().value < outcomes.var() + 0.002 for found in rivals.values())
+
+
+def test_a_group_with_few_events_claims_no_precision():
+    risks = np.linspace(0.01, 0.4, 60)
+    few, enough = rows_of({f"{n}": Predictions(np.arange(60) % n == 1, risks) for n in (30, 5)})
+    for figure in ("auroc", "slope", "observed_over_expected"):
+        assert few[figure] is None is not enough[figure]
+    assert (few["events"], enough["events"]) == (2, 12)
