@@ -247,8 +247,12 @@ class Record:
 
     @cached_property
     def contact_days(self) -> list[int | None]:
-        """The days of visits or, for a patient known only from results, the days of those."""
-        contacts = self.visits or sorted(self.observations, key=in_time_order)
+        """The days of visits or, for a patient known only from results, the days of those.
+
+        A letter counts only where there is nothing else, so that an old one does not move the baseline.
+        """
+        results = (entry for entry in self.observations if entry.variable != fields.LETTER)
+        contacts = self.visits or sorted(list(results) or self.observations, key=in_time_order)
         days = list(dict.fromkeys(entry.day for entry in contacts))
         return [day for day in days if day is not None] or days
 

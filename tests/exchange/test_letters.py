@@ -1,4 +1,4 @@
-"""Letters and reports that come as FHIR DocumentReference or HL7 text results."""
+"""Letters and reports that come in FHIR resources and HL7 messages."""
 
 import io
 import json
@@ -9,7 +9,9 @@ import pytest
 
 from patients.exchange.feeds.parts import FHIR, HL7
 from patients.exchange.readers.attachments import UNREADABLE, attached_text
+from patients.models import Patient
 from patients.records.entries import LETTER
+from patients.records.read import read_records
 from tests.exchange.conftest import left_out, send
 from tests.exchange.samples import PATIENT, bundle, observation, oru
 
@@ -98,3 +100,44 @@ def test_lines_of_text_are_one_report_that_replaces_itself(desk):
 )
 def test_attached_text_reads_the_same_however_it_is_encoded(content, media_type):
     assert attached_text(content, media_type) == "Zoë\nK <5"
+
+
+def mdm(event, number, *lines, parent="", hour=10, completion="AU"):
+    header = f"MSH|^~\\&|EPR||||20220502{hour}00||MDM^{event}|1|P|2.5"
+    txa = f"TXA|1|DS|TX|202205010800||||||||{number}|{parent}||||{completion}"
+    results = (f"OBX|1|{'ED' if line[:1] == '^' else 'ST'}|BODY||{line}||||||F" for line in lines)
+    return "\r".join([header, "PID|1||007^^^^MR||Neil^Pat||19540203|F", txa, *results])
+
+
+def test_a_document_message_is_edited_added_to_replaced_and_cancelled(desk):
+    def after(message):
+        send(desk.hospital, HL7, message.encode())
+        return sorted(desk.values("007", LETTER))
+
+    first = mdm("T02", "L1", "Dear colleague,", "", "No angina.")
+    desk.load(first)
+    assert after(mdm("T03", "L1", hour=11)) == ["Dear colleague,\n\nNo angina."]
+    assert after(mdm("T08", "L1", "Angina.", hour=12)) == after(first) == ["Angina."]
+    assert after(mdm("T08", "L1", "Draft.", hour=13, completion="IP")) == ["Angina."]
+    assert after(mdm("T06", "L1", "Also gout.", hour=14)) == ["Also gout.", "Angina."]
+    word = f"^AP^octet-stream^Base64^{word_file('Asthma.')}"
+    assert after(mdm("T10", "^^L2", word, parent="L1", hour=15)) == ["Asthma."]
+    assert after(mdm("T11", "^^L2", hour=16)) == []
+
+
+def test_a_reports_presented_form_is_a_letter_that_does_not_move_the_baseline(desk):
+    def presented(text, **elements):
+        base = document(text, resourceType="DiagnosticReport", status="final")
+        form = {"presentedForm": [base.pop("content")[0]["attachment"]], "issued": base.pop("date")}
+        return base | form | elements
+
+    echo = presented("LVEF 35%.", id="r1", effectiveDateTime="2019-01-01")
+    desk.load(bundle(PATIENT, observation(), echo, presented("Known diabetes.", id="r2"), document()))
+    assert desk.values("007", LETTER) == ["LVEF 35%.", "Known diabetes."]
+    (record,) = read_records(list(Patient.objects.values_list("pk", flat=True)))
+    assert record.contact_days == [record.by_variable["potassium"][0].day]
+
+    desk.load(bundle(presented("LVEF 45%.", id="r1", effectiveDateTime="2019-01-01", status="amended")))
+    assert desk.values("007", LETTER) == ["LVEF 45%.", "Known diabetes."]
+    desk.load(bundle(echo | {"status": "entered-in-error", "presentedForm": []}))
+    assert desk.values("007", LETTER) == ["Known diabetes."]

@@ -13,7 +13,7 @@ from patients.exchange.messages.clock import Moment
 from patients.exchange.messages.message import NotLoaded, Statement, Status
 from patients.exchange.messages.vocabulary import Vocabulary, dated
 from patients.exchange.readers.documents import plain_text, text_of
-from patients.exchange.readers.fhir_elements import text
+from patients.exchange.readers.fhir_elements import start_of, text
 from patients.exchange.readers.fhir_stream import Json
 from patients.records.entries import LETTER, Entry
 from patients.records.values import read_entry
@@ -69,11 +69,18 @@ def dated_letter(
     return dated(entry._replace(is_correction=status is Status.CORRECTED), moment, source_id)
 
 
-def read_document_reference(body: Json, statement: Statement, vocabulary: Vocabulary) -> Statement:
+def attachments_of(body: Json) -> list[Json]:
+    """Those of a DocumentReference or DiagnosticReport that hold their content."""
+    listed = body.get("presentedForm") or [each.get("attachment") for each in body.get("content", [])]
+    return [each for each in listed if text(each, "data")]
+
+
+def read_attached_letter(body: Json, statement: Statement, vocabulary: Vocabulary) -> Statement:
     """Its attachments are one document in several formats, so the first that can be read stands for all."""
-    attachments = [each["attachment"] for each in body.get("content", []) if text(each, "attachment", "data")]
-    reason = NotLoaded("A document that is only linked to", "DocumentReference")
-    for attachment in sorted(attachments, key=lambda each: "text/plain" not in text(each, "contentType")):
+    reason = NotLoaded("A document that is only linked to", body["resourceType"])
+    for attachment in sorted(
+        attachments_of(body), key=lambda each: "text/plain" not in text(each, "contentType")
+    ):
         try:
             with leaving_out_unreadable():
                 written = attached_text(from_base64(attachment["data"]), text(attachment, "contentType"))
@@ -81,7 +88,8 @@ def read_document_reference(body: Json, statement: Statement, vocabulary: Vocabu
             reason = unreadable
             continue
         period = (text(body, "context", "period", end) for end in ("end", "start"))
-        moment = vocabulary.moment(text(attachment, "creation") or text(body, "date") or max(period))
+        day = text(body, "date") or max(period) or start_of(body, "effective") or text(body, "issued")
+        moment = vocabulary.moment(text(attachment, "creation") or day)
         letter = dated_letter(written, moment, statement.source_id, statement.status, vocabulary)
         return statement._replace(entries=(letter,))
     raise reason

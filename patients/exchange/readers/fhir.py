@@ -25,7 +25,7 @@ from patients.exchange.messages.message import (
 )
 from patients.exchange.messages.vocabulary import Vocabulary, checked_id
 from patients.exchange.readers import fhir_clinical, fhir_encounter
-from patients.exchange.readers.attachments import read_document_reference
+from patients.exchange.readers.attachments import read_attached_letter
 from patients.exchange.readers.fhir_elements import MALFORMED, check_modifiers, codes_in, start_of, text
 from patients.exchange.readers.fhir_links import Links, keys_of, statement_key
 from patients.exchange.readers.fhir_patient import patient_entries, read_person
@@ -34,10 +34,11 @@ from patients.records.entries import Entry
 from patients.records.errors import InvalidValue
 
 CANCELLED = "Cancelled or entered in error"
+_DOCUMENTS = ("DocumentReference", "DiagnosticReport")
 _KINDS = {
     "Encounter": "",
     "Observation": RESULT,
-    "DocumentReference": RESULT,
+    **dict.fromkeys(_DOCUMENTS, RESULT),
     "Condition": DIAGNOSIS,
     "Procedure": PROCEDURE,
     **dict.fromkeys(("MedicationRequest", "MedicationStatement", "MedicationAdministration"), MEDICINE),
@@ -95,6 +96,7 @@ class FhirReader:
             message.references = {key: person for key in keys_of(resource) if "#" not in key}
         elif kind == "DiagnosticReport":
             self._report(resource, message)
+            self._presented_form(resource, message)
         elif kind in _KINDS:
             self._clinical(resource, message)
         elif kind == "request":
@@ -136,6 +138,16 @@ class FhirReader:
                 Item(resource.number, person, self._stamped(s, body)) for s in statements if person
             ]
 
+    def _presented_form(self, resource: Resource, message: Message) -> None:
+        """A report that is revised without its text, or whose text is now a document, withdraws that text."""
+        body = resource.body
+        if body.get("presentedForm") and not self._links.is_also_a_document(body):
+            self._clinical(resource, message)
+        elif _STATUSES.get(text(body, "status"), Status.FINAL) > Status.FINAL:
+            with suppress(InvalidValue, NotLoaded):
+                withdrawal = self._outline(resource, {})
+                message.items.append(Item(resource.number, self._person(resource, {}), withdrawal))
+
     def _clinical(self, resource: Resource, message: Message) -> None:
         """One that is left out still replaces what its id said before."""
         body, file = resource.body, id(self._file)
@@ -145,7 +157,7 @@ class FhirReader:
             statement = self._content(resource, report, statement, message)
         except NotLoaded as reason:
             message.left_out.append(LeftOut(resource.number, *reason.args))
-            if statement.status is Status.CANCELLED and body["resourceType"] != "DocumentReference":
+            if statement.status is Status.CANCELLED and body["resourceType"] not in _DOCUMENTS:
                 statement = self._withdrawal(resource, report, statement)
             with suppress(InvalidValue, NotLoaded):
                 message.items.append(Item(resource.number, self._person(resource, report), statement))
@@ -183,6 +195,8 @@ class FhirReader:
             key += f"/{code}" * (
                 kind != "Encounter" and kind != "Condition"
             )  # A sample's results may share one.
+        if kind == "DiagnosticReport":  # The results that it contains have its own key.
+            key += "/presentedForm"
         within = self._links.statement_key(
             id(self._file), resource, body.get("encounter") or body.get("context")
         )
@@ -220,8 +234,8 @@ class FhirReader:
             statement = fhir_clinical.read_observation(body, report, statement, self._vocabulary, notes)
             message.left_out += [LeftOut(resource.number, *note.args) for note in notes]
             return statement
-        if kind == "DocumentReference":
-            return read_document_reference(body, statement, self._vocabulary)
+        if kind in _DOCUMENTS:
+            return read_attached_letter(body, statement, self._vocabulary)
         if kind == "Condition":
             return fhir_clinical.read_condition(
                 body, statement, self._vocabulary, lambda: self._person(resource, {})

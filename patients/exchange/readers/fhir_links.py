@@ -10,7 +10,8 @@ from hospitals.models import Hospital
 from patients.exchange.identity import Number, Person
 from patients.exchange.messages.message import NotLoaded
 from patients.exchange.messages.vocabulary import Vocabulary
-from patients.exchange.readers.fhir_elements import MALFORMED, text
+from patients.exchange.readers.attachments import attachments_of
+from patients.exchange.readers.fhir_elements import MALFORMED, start_of, text
 from patients.exchange.readers.fhir_patient import read_person
 from patients.exchange.readers.fhir_stream import Json, Resource
 from patients.models import FhirIdentity, Patient
@@ -53,6 +54,7 @@ class Links:
         # Each by reference, and by file and reference.
         self._people: dict[object, dict[object, Person | Exception]] = defaultdict(dict)
         self._medications: dict[object, Json] = {}
+        self._documents: set[int] = set()
         self._reports: dict[object, Json] = {}
         self._statement_keys: dict[object, str] = {}
         self._known_before = lru_cache(maxsize=10_000)(self._stored_people)
@@ -84,6 +86,7 @@ class Links:
             case "Encounter" | "Condition" | "DocumentReference":
                 if (key := statement_key(resource)) and (others := keys_of(resource) - {key}):
                     self._statement_keys |= dict.fromkeys(places(others), key)
+                self._documents |= _attached(body)
             case "DiagnosticReport":
                 wanted = ("effective", "subject", "status", "issued", "modifierExtension", "implicitRules")
                 shared = {name: body[name] for name in body if name.startswith(wanted)}
@@ -124,6 +127,10 @@ class Links:
         key = key_of(text(link, "reference"), resource)
         return self._statement_keys.get((file, key)) or self._statement_keys.get(key, key)
 
+    def is_also_a_document(self, report: Json) -> bool:
+        """Many senders give one letter both as a report and as a DocumentReference."""
+        return not self._documents.isdisjoint(_attached(report))
+
     def report_of(self, file: int, resource: Resource) -> Json:
         """The status, subject and time of the DiagnosticReport that lists this result."""
         keys = keys_of(resource)
@@ -146,3 +153,10 @@ class Links:
             )
             for number, born, is_exact, is_calendar in rows
         ]
+
+
+def _attached(body: Json) -> set[int]:
+    """Each attachment with its patient and day, hashed so that a file's documents are not all held."""
+    day = (text(body, "date") or start_of(body, "effective") or text(body, "issued"))[:10]
+    whose = text(body, "subject", "reference") or text(body, "subject", "identifier", "value")
+    return {hash((whose, day, each["data"])) for each in attachments_of(body)}

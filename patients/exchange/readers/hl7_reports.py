@@ -18,20 +18,25 @@ _FILE_STARTS = ("JVBER", "UEsDB")  # Of a PDF and a Word file, in Base64.
 
 def reports_in(results: Sequence[Segment], vocabulary: Vocabulary) -> list[list[Segment]]:
     """All the lines of text are one report. Each document is another, and may come in several pieces."""
+    lines, documents = lines_and_documents(
+        [each for each in results if each.field(2) in ("TX", "FT", "ED") and _is_free_text(each, vocabulary)]
+    )
+    words = sum(len(segment.text(5).split()) for segment in lines)
+    is_withdrawn = any(segment.field(11) in ("D", "W", "X") for segment in lines)
+    return [lines, *documents] if words >= FEWEST_WORDS or is_withdrawn else documents
+
+
+def lines_and_documents(written: Sequence[Segment]) -> tuple[list[Segment], list[list[Segment]]]:
     lines: list[Segment] = []
     documents: list[list[Segment]] = []
-    for segment in results:
-        if segment.field(2) not in ("TX", "FT", "ED") or not _is_free_text(segment, vocabulary):
-            continue
+    for segment in written:
         if segment.field(2) != "ED":
             lines.append(segment)
         elif documents and _continues(documents[-1][-1], segment):
             documents[-1].append(segment)
         else:
             documents.append([segment])
-    words = sum(len(segment.text(5).split()) for segment in lines)
-    is_withdrawn = any(segment.field(11) in ("D", "W", "X") for segment in lines)
-    return [lines, *documents] if words >= FEWEST_WORDS or is_withdrawn else documents
+    return lines, documents
 
 
 def text_of_report(segments: Sequence[Segment]) -> str:

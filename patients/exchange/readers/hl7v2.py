@@ -1,4 +1,4 @@
-"""Reads HL7 v2 messages as statements: ORU for results, ADT for stays. A row is a segment's line."""
+"""Reads HL7 v2 messages as statements: results (ORU), stays (ADT) and letters (MDM). A row is a line."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,6 +20,7 @@ from patients.exchange.messages.message import (
 )
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.readers import hl7_segments
+from patients.exchange.readers.hl7_documents import DOCUMENT_EVENTS, Document
 from patients.exchange.readers.hl7_results import Order
 from patients.exchange.readers.hl7_segments import DELETED, Lines, Segment
 from patients.exchange.readers.hl7_visits import EVENTS, PERSON_EVENTS, Visit
@@ -44,17 +45,19 @@ def read_lines(lines: Lines, vocabulary: Vocabulary, merges: tuple[str, ...] = (
     message = Message(control_id=header.field(10))
     kind = header.field(9)
     event = header.field(9, 2) or _first(segments, "EVN").field(1)
+    events = {"ADT": (*EVENTS, *PERSON_EVENTS, *merges), "MDM": DOCUMENT_EVENTS}
     if header.field(11) in ("T", "D"):
         message.left_out.append(LeftOut(header.row, "A training or debugging message", kind))
-    elif kind != "ORU" and not (kind == "ADT" and event in (*EVENTS, *PERSON_EVENTS, *merges)):
-        name = f"{kind}^{event}" if kind == "ADT" else kind
+    elif kind != "ORU" and event not in events.get(kind, ()):
+        name = f"{kind}^{event}" if kind in events else kind
         message.left_out.append(LeftOut(header.row, "Kind of message not imported", name))
     elif header.field(14) or any(segment.name in ("ADD", "DSC") for segment in segments):
         message.refusals.append(Refusal(header.row, "It is one piece of a longer message. Send it whole."))
     else:
         happened = _first(segments, "EVN")
         for group in _groups(segments, "PID"):
-            _PatientReader(header, happened, event if kind == "ADT" else "", vocabulary, message).read(group)
+            reader = _PatientReader(header, happened, event if kind == "ADT" else "", vocabulary, message)
+            reader.read(group, event if kind == "MDM" else "")
     return message
 
 
@@ -78,7 +81,7 @@ class _PatientReader:
         self._sent_at = posix_time(header.time(7), vocabulary.zone)
         self._person: Person | None = None
 
-    def read(self, segments: list[Segment]) -> None:
+    def read(self, segments: list[Segment], document_event: str) -> None:
         pid = segments[0]
         if pid.name != "PID":
             if orphan := _first(segments, "OBX") or _first(segments, "PV1"):
@@ -100,7 +103,10 @@ class _PatientReader:
         elif self._event in _MERGES:
             self._merge(self._person, _first(segments, "MRG") or Segment(pid.row))
             read.add("MRG")
-        self._orders(segments)
+        if document_event:
+            self._document(document_event, segments)
+        else:
+            self._orders(segments)
         self._message.left_out += [
             LeftOut(segment.row, "Kind of segment not imported", segment.name)
             for segment in segments
@@ -117,6 +123,19 @@ class _PatientReader:
             )
         except InvalidValue as refusal:
             self._message.refusals.append(Refusal(mrg.row, f"In MRG-1: {refusal}"))
+
+    def _document(self, event: str, segments: list[Segment]) -> None:
+        if not (txa := _first(segments, "TXA")):
+            self._message.refusals.append(Refusal(segments[0].row, "No TXA segment describes the document."))
+            return
+        document = Document(event, txa, segments, self._header.time(7), self._vocabulary)
+        self._add(txa, document.whole)
+        self._add(txa, document.replaced)
+        for number, part in enumerate(document.parts):
+            self._add(part[0], partial(document.letter, number))
+        self._message.left_out += [
+            LeftOut(each.row, "Not the text of its document", each.field(3)) for each in document.others
+        ]
 
     def _orders(self, segments: list[Segment]) -> None:
         common = Segment(0)  # An ORC stands before its OBR.
