@@ -42,7 +42,8 @@ class Quote(NamedTuple):
     @classmethod
     def of(cls, note: Note, span: Span) -> "Quote":
         text, (start, end) = Text(note.text), span
-        first, last = text.sentence_of(text.word_from(start))
+        first = text.sentence_of(text.word_from(start))[0]
+        last = text.sentence_of(text.word_from(end) - 1)[1]
         opens, closes = text.starts[first], max(text.ends[last - 1], end)
         before, after = note.text[opens:start], note.text[end:closes].rstrip()
         return cls(
@@ -76,10 +77,13 @@ def search_notes(gate: Gate, hospital: Hospital, phrase: str, number: int = 1) -
     records = {record.patient_id: record for record in read_records(list(found))}
     vocabulary, hits = vocabulary_of(current_catalogue(hospital.pk)), []
     term = f" {phrase}"  # The space keeps it apart from the catalogue's keys.
+    pattern = re.compile(_spelled(words), re.IGNORECASE)
     for patient_id, slot in page:
         if patient_id in records and (entry := records[patient_id].entries.get(slot)):
             note = Note(patient_id, entry)
-            said = [each for each in read_findings(note.text, vocabulary, [term]) if each.variable == term]
+            # To the reader, a line that ends inside the phrase could end its sentence.
+            text = pattern.sub(lambda found: re.sub(r"\s", " ", found[0]), note.text)
+            said = [each for each in read_findings(text, vocabulary, [term]) if each.variable == term]
             if best := min(said, key=lambda each: STATUSES.index(each.status), default=None):
                 hits.append(Hit(found[patient_id], note, best.status, Quote.of(note, (best.start, best.end))))
     audit(gate, "notes.searched", hospital.pk, shown=len(hits))
@@ -93,6 +97,13 @@ def note_revisions(patients: QuerySet[Patient]) -> QuerySet[Revision]:
     return Revision.objects.filter(is_note, Exists(patients.filter(pk=OuterRef("patient_id"))))
 
 
+def _spelled(words: list[str]) -> str:
+    # A pattern that opens with plain letters is several times faster, so the look behind follows them.
+    first, *rest = map(re.escape, words)
+    phrase = r"[\s'’‐–-]*".join([rf"{first}(?<![^\W\d_]{first})", *rest])
+    return rf"{phrase}(?:e?s)?(?![^\W\d_])"
+
+
 def _holding(patients: QuerySet[Patient], words: list[str]) -> Iterator[tuple[int, Slot]]:
     """The notes that now hold the words, newest first."""
     rows = note_revisions(patients).filter(batch__number__isnull=False)
@@ -104,10 +115,7 @@ def _holding(patients: QuerySet[Patient], words: list[str]) -> Iterator[tuple[in
         batch__number__gt=OuterRef("batch__number"), **{name: OuterRef(name) for name in ("patient", *slot)}
     )
     rows = rows.filter(~Exists(later)).order_by("-day", "-pk")
-    # A pattern that opens with plain letters is several times faster, so the look behind follows them.
-    first, *rest = map(re.escape, words)
-    spelled = r"[\s'’‐–-]*".join([rf"{first}(?<![^\W\d_]{first})", *rest])
-    pattern = re.compile(rf"{spelled}(?:e?s)?(?![^\W\d_])")
+    pattern = re.compile(_spelled(words))
     for patient_id, text, *found in rows.values_list("patient_id", "text", *slot).iterator(100):
         if pattern.search(text.lower()):
             yield patient_id, (found[0], found[1], found[2])

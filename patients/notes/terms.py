@@ -83,6 +83,9 @@ class Terms:
             at for at, word in enumerate(words) if word.isalpha() and text.written(at, at + 1).istitle()
         }
         hidden |= {at + 1 for at in capitals - cues if at + 1 in capitals and words[at] not in self.known}
+        # So it is in "J. Sharp", though not in "hepatitis C. Cough".
+        initials = (at for at in capitals if len(words[at]) == 1 and text.word(at - 1) not in self.known)
+        hidden |= {at + 2 for at in initials if text.word(at + 1) == "." and at + 2 in capitals}
 
         def is_known(at: int) -> bool:
             return text.word(at) in self.known and at not in hidden and words[at] not in own_names

@@ -7,7 +7,10 @@ for (const list of document.querySelectorAll("[data-cases]")) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-    const buttons = [...(target.closest(".quoted")?.querySelectorAll("button") ?? [])];
+    const at = stops.indexOf(target.closest(".quoted, [data-onward]"));
+    // A dismissal moves the focus on, so its undoing also looks at the row above.
+    const rows = key.toLowerCase() === "u" ? [stops[at], stops[at - 1]] : [stops[at]];
+    const buttons = rows.flatMap((row) => [...(row?.querySelectorAll("button") ?? [])]);
     const button = buttons.find((each) => each.ariaKeyShortcuts === key.toLowerCase());
     if (step || button) event.preventDefault();
     if (step) move(target, step);

@@ -25,6 +25,7 @@ from tests.fixtures.records import add_patients, entries, when
         ("SEEN BY OKAFOR, LEEDS, 3 MAY 2021. MRN AG00417. wife margaret rang", ""),
         ("Dr. Stent and Mrs Jo Stair saw Gout, and so did Heavy.", ""),
         ("Jo Sharp rang. No Diabetes. On amlodipine.", "absent:diabetes, present:amlodipine"),
+        ("Hepatitis C. Cough.\nYours sincerely,\nP. Back", "present:cough, present:hepatitis"),
         ("Chest pain: no", "absent:chest, absent:chest pain, absent:pain"),
         ("No evidence of ischaemia but snoring.", "absent:ischaemia, present:snoring"),
         ("Pain on walking", "present:pain, present:pain on walking, present:walking"),
@@ -58,6 +59,8 @@ def test_only_earlier_words_are_confirmed_and_they_stay_in_their_hospital(cast):
         ]
     add_patients(cast.hospital, records)
 
+    with pytest.raises(UserError, match="None of the patients with an earlier note"):
+        analyse(cast.researcher, cast.hospital, "words", horizon_years=1)
     result = analyse(cast.researcher, cast.hospital, "words")
     confirmed = [each for each in result.patterns if each["confirmed"]]
     assert [each["text"] for each in confirmed] == ["“calf pain”"]

@@ -33,7 +33,7 @@ def noted(hospital, number, text, sex="female", **values):
 
 def test_search_sets_denials_apart_and_finds_only_current_notes(cast, client, monkeypatch):
     doctor = Gate(cast.doctor)
-    texts = ["Well. Some ANKLE-swelling today.", "No ankle swelling.", "Mother had ankle swellings."]
+    texts = ["Well. Some ANKLE-swelling today.", "No ankle\nswelling.", "Mother had ankle swellings."]
     texts += ["No ankle swelling in May. Ankle swelling now.", "Rankle swelling.", "Ödem and MI."]
     patients = [noted(cast.hospital, str(number), text) for number, text in enumerate(texts)]
     noted(cast.other_hospital, "1", texts[0])
@@ -140,7 +140,6 @@ def test_searching_and_reviewing_by_keyboard(new_page, cast):
     page.keyboard.type("add")
     for row, said in enumerate(["Recorded", "Dismissed", "Dismissed"]):
         expect(rows.nth(row)).to_contain_text(said, timeout=60_000)
-    page.keyboard.press("ArrowUp")
     page.keyboard.press("u")
     expect(rows.last).to_contain_text("Accept", timeout=60_000)
     assert_accessible(page)

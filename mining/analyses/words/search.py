@@ -36,6 +36,12 @@ def search(study: Study) -> Result:
             f"Fewer than {fewest} of these patients have a note from before their index. Count from a later "
             "one, such as the first heart attack or a cohort's landmark, or import earlier letters."
         )
+    if rows.event.nunique() == 1:
+        raise UserError(
+            f"{'All' if rows.event.all() else 'None'} of the patients with an earlier note and a known "
+            "outcome had the event, so there is nobody to compare. A patient whose record never says "
+            "whether the event happened is left out."
+        )
     # What nearly everybody has is the letterhead, and says as much of the few who lack it.
     common = {code: each for code, each in holders.items() if fewest <= len(each) <= len(rows) - fewest}
     codes = sorted(set(common) - set(_inside_longer(common)), key=lambda code: (-len(common[code]), code))
