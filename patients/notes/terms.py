@@ -18,7 +18,8 @@ from patients.notes.vocabulary import data, phrases_of
 
 Term = tuple[str, str]  # A status, and the words.
 LONGEST_PHRASE = 3
-_WORDS_IN_A_NAME = 2
+_WORDS_IN_A_NAME, _WORDS_IN_A_SIGNATURE = 2, 16
+_CLOSINGS = {"sincerely", "faithfully", "regards", "signed", "cc"}
 _JUDGING = {"negated", "doubt", "hypothetical", "family", "relative", "stopped", "history", "earlier"}
 
 
@@ -50,6 +51,7 @@ class Terms:
         named = {word for word in _words_in([*variables, *drugs]) if len(word) > 2}
         known = _words_in(own["groups"].values()) | named - set(own["ignored"].split())
         self.known = (known | {f"{word}s" for word in known if len(word) > 2}) - self._titles
+        self._everyday = _words_in(own["groups"][group] for group in ("body", "living", "qualities"))
         self.known -= _words_in(people)
 
     def of(self, raw: str, patient_names: Iterable[str] = ()) -> set[Term]:
@@ -86,6 +88,15 @@ class Terms:
         # So it is in "J. Sharp", though not in "hepatitis C. Cough".
         initials = (at for at in capitals if len(words[at]) == 1 and text.word(at - 1) not in self.known)
         hidden |= {at + 2 for at in initials if text.word(at + 1) == "." and at + 2 in capitals}
+        # A lone everyday word with a capital inside a sentence is a name, and so are those of a signature.
+        hidden |= {
+            at
+            for at in capitals
+            if words[at] in self._everyday and text.word(at + 1) not in self.known
+            if at and text.written(at - 1, at).islower()
+        }
+        for at in (at for at, word in enumerate(words) if word in _CLOSINGS):
+            hidden |= capitals.intersection(range(at, at + _WORDS_IN_A_SIGNATURE))
 
         def is_known(at: int) -> bool:
             return text.word(at) in self.known and at not in hidden and words[at] not in own_names

@@ -26,6 +26,7 @@ from tests.fixtures.records import add_patients, entries, when
         ("Dr. Stent and Mrs Jo Stair saw Gout, and so did Heavy.", ""),
         ("Jo Sharp rang. No Diabetes. On amlodipine.", "absent:diabetes, present:amlodipine"),
         ("Hepatitis C. Cough.\nYours sincerely,\nP. Back", "present:cough, present:hepatitis"),
+        ("Discussed with Fall (registrar). He has Gallstones.\nKind regards\nHead", "present:gallstones"),
         ("Chest pain: no", "absent:chest, absent:chest pain, absent:pain"),
         ("No evidence of ischaemia but snoring.", "absent:ischaemia, present:snoring"),
         ("Pain on walking", "present:pain, present:pain on walking, present:walking"),
