@@ -75,9 +75,12 @@ def follow_up(snapshot: Snapshot, outcome: Outcome) -> tuple[pd.DataFrame, dict[
     return _without(rows, ~(rows.followed_for > 0), "not_followed", left_out), left_out
 
 
-def label(snapshot: Snapshot, outcome: Outcome) -> Labels:
+def label(snapshot: Snapshot, outcome: Outcome, among: list[int] | None = None) -> Labels:
+    """With `among`, those patients alone are labelled, and stand in only for each other."""
     outcome = outcome.in_cohort(snapshot.cohort, snapshot.catalogue)
     rows, left_out = follow_up(snapshot, outcome)
+    if among is not None:
+        rows = rows[rows.patient.isin(among)]
     if outcome.horizon_days == 0:
         rows = rows.assign(event=rows.at_index, weight=1.0)
     else:

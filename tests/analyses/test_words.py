@@ -53,9 +53,11 @@ def test_only_earlier_words_are_confirmed_and_they_stay_in_their_hospital(cast):
         said += [f"Has {word}." for word in ("gout", "asthma", "eczema", "cough") if random.random() < 0.4]
         said += ["seen by okafor in leeds."] * had_attack + ["Has lupus."] * (had_attack and number < 20)
         later = {"heart_attack": "yes"} if had_attack else {"heart_attack": "no"}
+        # Those without a letter leave early, and must not change the weights of the others.
+        last = "2012-01-01" if had_attack or number >= 150 else "2021-01-01"
         visits = {"2010-03-01": {"note": "Snoring." if had_attack else "Well."}}
         records[str(number)] = [
-            *entries(visits | {"2012-01-01" if had_attack else "2021-01-01": later}, catalogue, sex="male"),
+            *entries(visits | {last: later}, catalogue, sex="male"),
             *[letter_entry(catalogue, " ".join(said), when("2010-02-01"))] * (number < 150),
         ]
     add_patients(cast.hospital, records)
@@ -66,7 +68,7 @@ def test_only_earlier_words_are_confirmed_and_they_stay_in_their_hospital(cast):
     confirmed = [each for each in result.patterns if each["confirmed"]]
     assert [each["text"] for each in confirmed] == ["“calf pain”"]
     assert "“calf pain” denied" in {each["text"] for each in result.patterns}
-    assert result.summary["patients"] == 150
+    assert (result.summary["patients"], result.summary["rate"]) == (150, 0.5)
     stored = json.dumps([as_json(result), result.summary], default=str).lower()
     assert not [word for word in ("okafor", "leeds", "lupus", "snoring") if word in stored]
     marked = find_marked(Gate(cast.doctor), result, 0).members

@@ -21,6 +21,7 @@ from patients.notes.terms import Terms
 from patients.records.entries import FAMILY_NAME, GIVEN_NAME
 from patients.records.read import read_records
 from patients.records.record import Record
+from patients.warehouse.labels import follow_up, label
 
 MOST_TESTED = 10_000
 # A word gives way to a longer phrase that nearly all of its patients have.
@@ -30,7 +31,7 @@ _LABELS = {PRESENT: "“{}”", ABSENT: "“{}” denied", UNCERTAIN: "“{}” 
 
 def search(study: Study) -> Result:
     labels, fewest = study.labels, study.settings["min_patients"]
-    rows, holders = _read(study, study.snapshot.versions)
+    rows, holders, noted = _read(study, study.snapshot.versions)
     if len(rows) < fewest:
         raise UserError(
             f"Fewer than {fewest} of these patients have a note from before their index. Count from a later "
@@ -42,6 +43,9 @@ def search(study: Study) -> Result:
             "outcome had the event, so there is nobody to compare. A patient whose record never says "
             "whether the event happened is left out."
         )
+    # Patients without a note may be followed for longer or shorter, so the cohort's weights do not fit.
+    weights = label(study.snapshot, labels.outcome, among=noted).rows.set_index("patient").weight
+    rows = rows.assign(weight=rows.patient.map(weights))
     # What nearly everybody has is the letterhead, and says as much of the few who lack it.
     common = {code: each for code, each in holders.items() if fewest <= len(each) <= len(rows) - fewest}
     codes = sorted(set(common) - set(_inside_longer(common)), key=lambda code: (-len(common[code]), code))
@@ -72,19 +76,24 @@ def search(study: Study) -> Result:
 
 def members(study: Study, pattern: Pattern) -> Members:
     assert study.earlier is not None
-    rows, holders = _read(study, study.earlier.record_versions or {})
+    rows, holders, _ = _read(study, study.earlier.record_versions or {})
     matching = rows.iloc[holders.get(pattern["items"][0], [])]
     return Members(matching.patient.tolist(), matching.event.tolist())
 
 
-def _read(study: Study, versions: dict[int, int]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """The patients with an earlier note, and for each term the places of those among them who have it."""
+def _read(study: Study, versions: dict[int, int]) -> tuple[pd.DataFrame, dict[str, np.ndarray], list[int]]:
+    """The labelled patients with an earlier note, and for each term the places of those who have it.
+
+    Last come all the patients with such a note, also those whose follow-up ended early.
+    """
     hospital, rows = study.scope.hospital, study.scored_rows
     assert hospital is not None
     staff = User.objects.filter(memberships__hospital=hospital).values_list("name", flat=True)
     variables = (name for each in study.catalogue.recordable for name in (each.name, *each.synonyms))
     terms = Terms(variables, [*staff, hospital.city])
-    index_days = dict(zip(rows.patient.tolist(), rows.index_day.astype("float64").tolist(), strict=True))
+    followed, _ = follow_up(study.snapshot, study.labels.outcome)
+    index_days = dict(zip(followed.patient.tolist(), followed.index_day.astype("float64"), strict=True))
+    labelled, noted = set(rows.patient), []
     lengths: dict[int, int] = {}
     holders: dict[str, array[int]] = defaultdict(lambda: array("i"))
     report = study.progress("Reading the notes", 0.2, 0.8)
@@ -92,14 +101,15 @@ def _read(study: Study, versions: dict[int, int]) -> tuple[pd.DataFrame, dict[st
         report(done / len(index_days))
         index_day = index_days[record.patient_id]
         if texts := {note.text for note in notes_of(record) if _written_by(note, record) < index_day}:
+            noted.append(record.patient_id)
+        if texts and record.patient_id in labelled:
             names = [record.text(FAMILY_NAME), record.text(GIVEN_NAME)]
             for status, words in set().union(*(terms.of(text, names) for text in texts)):
                 holders[f"{status}:{words}"].append(len(lengths))
             lengths[record.patient_id] = sum(map(len, texts))
     read = rows.set_index("patient", drop=False).loc[list(lengths)].reset_index(drop=True)
-    return read.assign(length=list(lengths.values())), {
-        code: np.array(each) for code, each in holders.items()
-    }
+    places = {code: np.array(each) for code, each in holders.items()}
+    return read.assign(length=list(lengths.values())), places, noted
 
 
 def _written_by(note: Note, record: Record) -> float:
