@@ -107,9 +107,9 @@ class Finding(NamedTuple):
         text = THRESHOLD(name=variable.label, sign=sign, amount=amount)
         if len(amounts) < len(variable.cuts):
             return _ONLY_IN(finding=text, sexes=" and ".join(_SEXES.get(sex, "others") for sex in amounts))
-        for sex, cut in others:
-            if cut != first:
-                text = _BUT_IN(finding=text, sex=_SEXES.get(sex, "others"), amount=str(cut))
+        for sex, other in others:
+            if other != first:
+                text = _BUT_IN(finding=text, sex=_SEXES.get(sex, "others"), amount=str(other))
         return text
 
 
