@@ -32,6 +32,7 @@ class Marked(NamedTuple):
     analysis: Analysis
     pattern: Pattern
     members: Members
+    keeps_lost: bool
 
     @property
     def label(self) -> str:
@@ -44,6 +45,8 @@ class Marked(NamedTuple):
         found, counted = len(self.members.patients), self.pattern["marked"]
         if found == counted:
             return ""
+        if self.keeps_lost and found > counted:
+            return f"Of these, {found - counted:,} were followed too briefly to count in the pattern's rate."
         return (
             f"The result counted {counted:,}, and {found:,} can be found now. Patients were erased, "
             "or the catalogue or the program has changed. Update the analysis to count them again."
@@ -56,7 +59,7 @@ class Marked(NamedTuple):
         return dict(sorted(pairs, key=lambda pair: not pair[1]))
 
 
-def find_marked(gate: Gate, analysis: Analysis, number: int) -> Marked:
+def find_marked(gate: Gate, analysis: Analysis, number: int, *, keeps_lost: bool = False) -> Marked:
     from mining.analyses.study import Study  # These load pandas, which pages do without.
     from patients.warehouse.snapshot import open_snapshot
 
@@ -73,11 +76,11 @@ def find_marked(gate: Gate, analysis: Analysis, number: int) -> Marked:
     form = AnalysisForm(kind, scope, settings | analysis.cohort_filters | horizon)
     form.check()
     with open_snapshot(scope, analysis.cohort, versions=analysis.record_versions) as snapshot:
-        study = Study(Run(Job()), form, snapshot, analysis)
+        study = Study(Run(Job()), form, snapshot, analysis, keeps_lost)
         members: Members = import_string(kind.members)(study, rows.as_dicts()[0])
     if len(members.patients) < scope.fewest_patients:
         raise UserError("Too few of these patients can still be found. Update the analysis.")
-    return Marked(analysis, patterns[0], members)
+    return Marked(analysis, patterns[0], members, keeps_lost)
 
 
 def may_name(gate: Gate, analysis: Analysis, use: Use = Use.RECORDS) -> bool:
@@ -117,8 +120,11 @@ def download_marked(gate: Gate, analysis: Analysis, number: int) -> tuple[str, s
 
 
 def save_as_cohort(gate: Gate, analysis: Analysis, number: int, name: str = "") -> tuple[SavedCohort, Marked]:
-    """The cohort keeps the result's index. Saving the same pattern again gives the same cohort."""
-    marked, scope = find_marked(gate, analysis, number), scope_of_result(gate, analysis)
+    """The cohort keeps the result's index. Saving the same pattern again gives the same cohort.
+
+    It holds those who were lost early too. Without them, the event would seem commoner than it is.
+    """
+    marked, scope = find_marked(gate, analysis, number, keeps_lost=True), scope_of_result(gate, analysis)
     source, members = f"result {analysis.pk}, line {number + 1}", marked.members
     with transaction.atomic():
         listed = list_patients(scope, source, marked.label, members.patients, looks_ahead=members.looks_ahead)

@@ -28,6 +28,7 @@ class Study:
     form: StudyForm
     snapshot: Snapshot  # Already narrowed to the cohort.
     earlier: Analysis | None  # The result that this one updates, if any.
+    keeps_lost: bool = False  # Its labels hold those who were lost early too, to list them.
 
     def __post_init__(self) -> None:
         self.scope, self.catalogue = self.form.scope, self.snapshot.catalogue
@@ -43,7 +44,7 @@ class Study:
         form = self.form.outcome_form
         assert form is not None
         try:
-            return label(self.snapshot, form.outcome)
+            return label(self.snapshot, form.outcome, keeps_lost=self.keeps_lost)
         except FollowUpTooShort as refusal:
             if form.cleaned_data["horizon_years"] is not None:
                 raise

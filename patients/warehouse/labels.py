@@ -75,8 +75,13 @@ def follow_up(snapshot: Snapshot, outcome: Outcome) -> tuple[pd.DataFrame, dict[
     return _without(rows, ~(rows.followed_for > 0), "not_followed", left_out), left_out
 
 
-def label(snapshot: Snapshot, outcome: Outcome, among: list[int] | None = None) -> Labels:
-    """With `among`, those patients alone are labelled, and stand in only for each other."""
+def label(
+    snapshot: Snapshot, outcome: Outcome, among: list[int] | None = None, *, keeps_lost: bool = False
+) -> Labels:
+    """With `among`, those patients alone are labelled, and stand in only for each other.
+
+    With `keeps_lost`, those whose follow-up ended early have a row too, of weight 0.
+    """
     outcome = outcome.in_cohort(snapshot.cohort, snapshot.catalogue)
     rows, left_out = follow_up(snapshot, outcome)
     if among is not None:
@@ -88,7 +93,7 @@ def label(snapshot: Snapshot, outcome: Outcome, among: list[int] | None = None) 
         rows = _without(rows, ~rows.is_supported, "hospital_too_short", left_out)
         if rows.empty:
             raise FollowUpTooShort(outcome, longest_days) if left_out else _nobody(left_out)
-        rows = _without(rows, rows.weight == 0, "lost_early", left_out)
+        rows = _without(rows, (rows.weight == 0) & (not keeps_lost), "lost_early", left_out)
     if rows.empty:
         raise _nobody(left_out)
     columns = ["patient", "hospital", "sex", "age", "index_day", "event", "weight"]

@@ -159,3 +159,18 @@ def test_in_a_browser_a_failed_poll_is_repeated_and_filters_outlive_back(cast, n
     page.go_back()
     assert page.input_value("[name=item]") == "angina:yes"
     assert "item=angina" in page.url
+
+
+@pytest.mark.parametrize("kind", ["utility", "rules"])
+def test_a_patterns_cohort_holds_those_who_were_lost_early(cast, kind):
+    ill, well = {"diabetes": "yes"}, {"diabetes": "no"}
+    attack, spared = {2000: {"heart_attack": "stemi"}}, {4000: {"heart_attack": "no"}}
+    lost = {300: {"heart_attack": "no"}}
+    groups = [(30, ill, attack), (10, ill, spared), (20, ill, lost), (4, well, attack), (56, well, spared)]
+    register(cast.hospital, *((count, {0: first} | later) for count, first, later in groups))
+    analysis = analyse(cast.doctor, cast.hospital, kind)
+    assert len(find_marked(Gate(cast.doctor), analysis, 0).members.patients) == 40
+    saved, marked = save_as_cohort(Gate(cast.doctor), analysis, 0)
+    assert marked.difference == "Of these, 20 were followed too briefly to count in the pattern's rate."
+    again = analyse(cast.doctor, cast.hospital, "utility", saved_cohort=saved.pk)
+    assert again.summary["included"][-1][1] == 60

@@ -17,7 +17,7 @@ def members(study: Study, pattern: Pattern) -> Members:
     if study.earlier.kind != kind:  # A test of exported rules takes its settings from their file.
         form = AnalysisForm(KINDS[kind], study.scope, settings)
         form.check()
-        study = Study(study.run, form, study.snapshot, None)
+        study = Study(study.run, form, study.snapshot, None, study.keeps_lost)
     matches, rule = KIND_MODULES[kind].prepare(study)[0], Rule.read(pattern["rule"])
     left, both = matches.holders(rule)
     has_event = bool(rule.right) and kind != "star"
