@@ -83,7 +83,9 @@ def test_the_pages_lead_from_a_pattern_to_its_patients_and_back(cast, client_of)
     analysis, client = analyse(cast.doctor, cast.hospital), client_of(cast.doctor)
     listed = client.get(f"/analyses/{analysis.pk}/patterns/0/").context
     assert listed["page"].paginator.count == analysis.patterns[0]["patients"]
-    panel = client.get(f"/patients/{listed['rows'][0][0].pk}/patterns/").context
+    assert not client.get(f"/patients/{listed['rows'][0][0].pk}/patterns/").text  # They had the attack.
+    last = client.get(f"/analyses/{analysis.pk}/patterns/0/", {"page": listed["page"].paginator.num_pages})
+    panel = client.get(f"/patients/{last.context['rows'][-1][0].pk}/patterns/").context
     assert [pattern["items"] for pattern in panel["patterns"]] == [PLANTED]
     filtered = client.get(analysis.get_absolute_url(), {"show": "all", "item": "stroke:yes"}).context["page"]
     assert filtered and all("stroke:yes" in pattern["items"] for pattern in filtered)

@@ -114,8 +114,8 @@ def test_an_own_variable_is_imported_and_exported_only_at_its_hospital(cast, fra
 
 def test_an_own_variable_is_analysed_at_its_hospital_and_never_pooled(cast, frailty):
     catalogue = current_catalogue(cast.hospital.pk)
-    visits = {"2020-01-01": {frailty: "yes", "diabetes": "yes"}}
-    add_patients(cast.hospital, {str(number): entries(visits, catalogue) for number in range(40)})
+    visits = [{"2020-01-01": {frailty: answer, "diabetes": answer}} for answer in ["yes"] * 40 + ["no"] * 20]
+    add_patients(cast.hospital, {str(n): entries(each, catalogue) for n, each in enumerate(visits)})
 
     def variables(user, hospital_id):
         with open_snapshot(Gate(user).scope(hospital_id, Use.ANALYSES)) as snapshot:
