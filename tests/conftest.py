@@ -26,14 +26,23 @@ SLOW_FIXTURES = {
     *("browser", "worker", "cardiomine", "postgres", "redis"),
     *("embedded", "site", "new_installation", "public_data"),
 }
-FAST_CASES = 2
+# These run whole jobs, commands or simulations.
+SLOW_FILES = """
+    access/* demo/* analyses/rules/* */test_command.py */test_commands.py */test_series.py
+    */test_against_a_model.py
+    analyses/test_classes.py analyses/test_result_page.py audit/test_comparison.py audit/test_pages.py
+    audit/test_quarterly_report.py core/test_charts.py exchange/test_tables.py prediction/test_stages.py
+    prediction/test_recalibration.py reports/test_export.py reports/test_recovery.py reports/test_releases.py
+"""
+FAST_DATABASE_TESTS = 3
 
 
 def pytest_addoption(parser):
     parser.addoption(
         "--fast",
         action="store_true",
-        help=f"Leave out slow and Hypothesis tests, and run the first {FAST_CASES} cases of the others.",
+        help=f"Leave out slow tests, and run one case of each other test: in a file, {FAST_DATABASE_TESTS} "
+        "at most of those with a database.",
     )
 
 
@@ -72,12 +81,17 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("browser")
         if SLOW_FIXTURES & set(item.fixturenames) or hasattr(getattr(item, "obj", None), "hypothesis"):
             item.add_marker("slow")
+        if any(item.path.match(pattern) for pattern in SLOW_FILES.split()):
+            item.add_marker("slow")
     if config.getoption("--fast"):
         cases, kept, left_out = Counter(), [], []
         for item in items:
             test = item.nodeid.partition("[")[0]
             cases[test] += 1
-            is_fast = cases[test] <= FAST_CASES and not item.get_closest_marker("slow")
+            is_fast = cases[test] == 1 and not item.get_closest_marker("slow")
+            if is_fast and item.get_closest_marker("database"):
+                cases[item.path] += 1
+                is_fast = cases[item.path] <= FAST_DATABASE_TESTS
             (kept if is_fast else left_out).append(item)
         config.hook.pytest_deselected(items=left_out)
         items[:] = kept
