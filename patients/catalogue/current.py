@@ -30,6 +30,9 @@ class Catalogue(dict[str, Variable]):
     def recordable(self) -> list[Variable]:
         return [variable for variable in self.values() if variable.kind != Variable.Kind.GROUP]
 
+    def is_time(self, key: str) -> bool:
+        return key in self and self[key].kind == Variable.Kind.TIME
+
     @cached_property
     def treatments(self) -> frozenset[str]:
         """What is done for a patient. It goes with bad outcomes because the ill are the ones who get it."""

@@ -119,7 +119,11 @@ class InferredFormat:
                 self._see_numbers(column, cells, code, concept.key, not (unit or concept.unit))
                 summary = self._summary(code, concept.key, column)
                 summary.see([cells[column.index] for _, cells in rows], unit[:30] or concept.unit)
-            elif concept and layout.is_time(concept.key) and (column := layout.parts.get(columns.VALUE)):
+            elif (
+                concept
+                and layout.catalogue.is_time(concept.key)
+                and (column := layout.parts.get(columns.VALUE))
+            ):
                 self._see_dates(column.index, {cells[column.index] for _, cells in rows})
 
     def _summary(self, name: str, key: str, column: Column) -> ColumnSummary:

@@ -88,9 +88,9 @@ class Layout:
         self.values = [
             column
             for column in mapped
-            if not (column.rule.to in columns.ROW_PARTS or self.is_time(column.rule.to))
+            if not (column.rule.to in columns.ROW_PARTS or self.catalogue.is_time(column.rule.to))
         ]
-        times = (column for column in mapped if self.is_time(column.rule.to))
+        times = (column for column in mapped if self.catalogue.is_time(column.rule.to))
         self.times = sorted(times, key=lambda column: column.rule.to != ARRIVED_AT)
         self.only_rows = self._conditions(self.mapping.only_rows)
         self.parts: dict[str, Column] = {}
@@ -113,9 +113,6 @@ class Layout:
         return key == fields.AGE or (
             key in self.catalogue and self.catalogue[key].kind == Variable.Kind.NUMBER
         )
-
-    def is_time(self, key: str) -> bool:
-        return key in self.catalogue and self.catalogue[key].kind == Variable.Kind.TIME
 
     def patient_rows(self, rows: list[Row], report: Report) -> list[Row]:
         """Leaves out totals, notes and rows that were not chosen. A malformed row is kept, to be refused."""

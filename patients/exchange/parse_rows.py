@@ -267,7 +267,7 @@ class RowParser:
         typed = bare_number(key, typed) if self._layout.is_number(key) else typed
         if key == fields.AGE and (per_year := AGE_UNITS.get(fold_unit(unit), 1)) != 1:
             typed, mark = f"{math.floor(float(read_number(typed, mark)[1]) / per_year * 100) / 100}", "."
-        elif self._layout.is_time(key):
+        elif self._layout.catalogue.is_time(key):
             typed = spelled.in_full() if (spelled := iso_time(typed, self._inferred.date_style)) else UNKNOWN
         return read_entry(
             self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark, zone=self._time_zone

@@ -188,7 +188,7 @@ def _blame(plan: Plan, lines: Sequence[ParsedRow]) -> None:
         }
         for message, entry in blamed.items():
             is_about_the_day = entry.variable not in fields.ONCE_PER_PATIENT and str(entry.when) in message
-            is_about_the_day = is_about_the_day and not line.layout.is_time(entry.variable)
+            is_about_the_day = is_about_the_day and not line.layout.catalogue.is_time(entry.variable)
             line.faults.append(
                 (line.layout.heading_of(fields.VISIT if is_about_the_day else entry.variable), message)
             )

@@ -196,7 +196,9 @@ class TextReview:
             assays=self._assays(),
         )
         if counts_days(self.record):  # Such a record has no calendar to put a time on.
-            proposals = [each for each in proposals if each.at is None and not self._is_time(each.variable)]
+            proposals = [
+                each for each in proposals if each.at is None and not self.catalogue.is_time(each.variable)
+            ]
         elif is_new_stay and all(each.variable != ARRIVED_AT for each in proposals):
             proposals.insert(0, Proposal(ARRIVED_AT, "", None, doubt="The text gives no time of arrival."))
         if len(proposals) > MOST_PROPOSALS:
@@ -221,9 +223,6 @@ class TextReview:
         asked = stages.asked_keys(self.patient.hospital_id, self.catalogue)[stages.STAY]
         usual = ([key for key in ASSAYS if key in known] for known in (asked, self.record.by_variable))
         return next((keys for keys in usual if len(keys) == 1), ASSAYS)
-
-    def _is_time(self, key: str) -> bool:
-        return key in self.catalogue and self.catalogue[key].kind == Variable.Kind.TIME
 
     def _judge(self) -> None:
         """Reads every line, so that each has its message, and then those that are accepted."""
