@@ -17,7 +17,7 @@ from mining.algorithms.control import Control
 from mining.analyses import phrases
 from mining.analyses.forms import StudyForm
 from mining.models import Analysis
-from patients.warehouse.labels import FollowUpTooShort, Labels, label
+from patients.warehouse.labels import Labels, label, label_as_far_as_followed
 from patients.warehouse.outcomes import Outcome
 from patients.warehouse.snapshot import Snapshot, open_snapshot
 
@@ -43,16 +43,13 @@ class Study:
         """For a kind with an outcome. A horizon that nobody stated shrinks to what follow-up supports."""
         form = self.form.outcome_form
         assert form is not None
-        try:
+        if form.cleaned_data["horizon_years"] is not None:
             return label(self.snapshot, form.outcome, keeps_lost=self.keeps_lost)
-        except FollowUpTooShort as refusal:
-            if form.cleaned_data["horizon_years"] is not None:
-                raise
-            shorter = Outcome(form.outcome.event, form.outcome.index, refusal.years)
-            self.notes.append(
-                phrases.SHORTER_HORIZON(span=form.outcome.span, outcome=shorter.describe(self.catalogue))
-            )
-            return label(self.snapshot, shorter)
+        labels = label_as_far_as_followed(self.snapshot, form.outcome)
+        if labels.outcome.horizon_years != form.outcome.horizon_years:
+            shorter = labels.outcome.describe(self.catalogue)
+            self.notes.append(phrases.SHORTER_HORIZON(span=form.outcome.span, outcome=shorter))
+        return labels
 
     @property
     def outcome(self) -> Outcome | None:

@@ -1,7 +1,7 @@
 """Labels who had an outcome and who did not, with weights that allow for censoring."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -100,6 +100,16 @@ def label(
     if outcome.index == AT_DISCHARGE:
         columns.append("arrival_day")
     return Labels(outcome, rows[columns].reset_index(drop=True), left_out)
+
+
+def label_as_far_as_followed(snapshot: Snapshot, outcome: Outcome, least_years: float = 0) -> Labels:
+    """At the outcome's horizon or else the longest that follow-up supports, from `least_years` up."""
+    try:
+        return label(snapshot, outcome)
+    except FollowUpTooShort as refusal:
+        if refusal.years < least_years:
+            raise
+        return label(snapshot, replace(outcome, horizon_years=refusal.years))
 
 
 def _without(

@@ -15,7 +15,7 @@ from mining.analyses.baseline.columns import read_columns
 from mining.analyses.blocks import Graph, Measure, Table
 from mining.analyses.classes.indicators import patients_read
 from mining.analyses.study import Study
-from patients.warehouse.labels import FollowUpTooShort, Labels, label
+from patients.warehouse.labels import label_as_far_as_followed
 from patients.warehouse.outcomes import ANY_ATTACK, DEATH, Outcome
 
 _OF_THE_ATTACK = {"died_in_hospital": "death in hospital", "died_in_30_days": "death within 30 days"}
@@ -69,19 +69,10 @@ def _outcomes(study: Study) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.nd
             yield _OF_THE_ATTACK[column.key], ids, column.values[known] == 1, np.ones(len(ids))
     for event, years in _FOLLOWED:
         with suppress(UserError):
-            labels = _labels(study, Outcome(event, horizon_years=years))
+            labels = label_as_far_as_followed(study.snapshot, Outcome(event, horizon_years=years), 1)
             name = f"{labels.outcome.event_name(study.catalogue)} within {labels.outcome.span}"
             rows = labels.rows
             yield name, rows.patient.to_numpy(), rows.event.to_numpy(), rows.weight.to_numpy()
-
-
-def _labels(study: Study, outcome: Outcome) -> Labels:
-    try:
-        return label(study.snapshot, outcome)
-    except FollowUpTooShort as refusal:
-        if refusal.years < 1:
-            raise
-        return label(study.snapshot, Outcome(outcome.event, horizon_years=refusal.years))
 
 
 def main_outcome(found: Sequence[Rates]) -> Rates:

@@ -12,7 +12,7 @@ from mining.analyses.baseline.fields import DIED_IN_HOSPITAL, is_known_later
 from mining.analyses.study import Study
 from mining.analyses.survival.curves import span_of
 from mining.analyses.survival.definition import LOGISTIC
-from patients.warehouse.labels import FollowUpTooShort, Labels, follow_up, label
+from patients.warehouse.labels import Labels, follow_up, label, label_as_far_as_followed
 from patients.warehouse.outcomes import (
     COHORT_INDEXES,
     DEATH,
@@ -138,9 +138,5 @@ def _labels(study: Study, outcome: Outcome) -> Labels:
     """Odds need a horizon. By default it is the usual one, or the longest that follow-up supports."""
     if study.settings["horizon_years"]:
         return label(study.snapshot, outcome)
-    try:
-        return label(study.snapshot, replace(outcome, horizon_years=Outcome().horizon_years))
-    except FollowUpTooShort as refusal:
-        if not refusal.years:
-            raise
-        return label(study.snapshot, replace(outcome, horizon_years=refusal.years))
+    usual = replace(outcome, horizon_years=Outcome().horizon_years)
+    return label_as_far_as_followed(study.snapshot, usual, least_years=0.01)
