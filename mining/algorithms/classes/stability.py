@@ -1,6 +1,7 @@
 """How well each latent class stands up: under resampling, and in patients who did not help to find it."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +27,13 @@ class Stability(NamedTuple):
 
 def first_that_holds(rows: Rows, fits: Sequence[Fit], seed: int, control: Control) -> tuple[Fit, Stability]:
     """The first fit whose classes are all fairly stable by both tests, or else the first of all."""
-    for fit in fits:
-        if min(held_out := in_held_out_half(rows, fit, seed, control)) >= FAIRLY_STABLE:
-            resampled = under_resampling(rows, fit, seed, control)
-            if min(resampled) >= FAIRLY_STABLE:
-                return fit, Stability(resampled, held_out)
-    tests = (under_resampling, in_held_out_half)
-    return fits[0], Stability(*(test(rows, fits[0], seed, control) for test in tests))
+    held_out = cache(lambda n: in_held_out_half(rows, fits[n], seed, control))
+    resampled = cache(lambda n: under_resampling(rows, fits[n], seed, control))
+    holding = (
+        n for n in range(len(fits)) if all(min(test(n)) >= FAIRLY_STABLE for test in (held_out, resampled))
+    )
+    chosen = next(holding, 0)
+    return fits[chosen], Stability(resampled(chosen), held_out(chosen))
 
 
 def under_resampling(rows: Rows, fit: Fit, seed: int, control: Control) -> np.ndarray:
