@@ -21,12 +21,12 @@ from filelock import FileLock
 
 from core.bulk_sql import in_chunks
 from core.errors import UserError
+from core.processes import Mapper
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.read import read_records
 from patients.warehouse.manifest import FILE_NAME, Manifest, checksum_of
 from patients.warehouse.readers import earliest_reader
-from patients.warehouse.refresh import Mapper
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
 PATIENTS_PER_PART, PATIENTS_PER_PIECE = 10_000, 2_000

@@ -1,61 +1,21 @@
-"""Decides where a snapshot is refreshed: in this process, in a process per core, or in the background.
+"""Decides where a snapshot is refreshed: in this process, in a process per core, or in the background."""
 
-New processes import this module before Django is set up, so it must import no model.
-"""
-
-import gc
-import multiprocessing
-import os
-import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any
 
-import django
-from django.conf import settings
 from django.db import connection
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+from core.processes import Mapper, process_map
+
 FEWEST_PATIENTS = 30_000  # Fewer are done before other processes would have paid for their start.
 # Interactive callers share one interpreter lock, and SQLite queues for it again at every row.
 FEWEST_WHEN_INTERACTIVE = 5_000
-MOST_PROCESSES = 8  # Each takes a database connection.
 
 
-@contextmanager
-def parallel_map(patients: int) -> Iterator[Mapper]:
-    """Gives a `map`. Other processes would not see an open transaction's rows."""
-    fewest = FEWEST_WHEN_INTERACTIVE if _is_interactive.get() else FEWEST_PATIENTS
-    if patients < fewest or settings.MINING_THREADS == 1 or connection.in_atomic_block:
-        yield map
-        return
-    pool = ProcessPoolExecutor(
-        min(settings.MINING_THREADS, MOST_PROCESSES),
-        multiprocessing.get_context("spawn"),
-        _start,
-        (connection.settings_dict,),
-    )
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start(database: dict[str, Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    gc.set_threshold(100_000)  # Records hold no cycles, and looking for them takes a fifth of the time.
-    settings.DATABASES["default"].update(database)
-    django.setup()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
+def parallel_map(patients: int) -> AbstractContextManager[Mapper]:
+    return process_map(patients >= (FEWEST_WHEN_INTERACTIVE if _is_interactive.get() else FEWEST_PATIENTS))
 
 
 MOST_PATIENTS_AWAITED = 20_000

@@ -1,0 +1,86 @@
+"""Runs a function over chunks of work on every core, and gives the results in order.
+
+    with process_map(len(ids) >= 30_000) as each:
+        for table in each(partial(read_table, version), in_chunks(ids, 2_000)):
+            ...
+
+The function, the chunks and the results must pickle. The function may query the database. A fault in it is
+raised where its result is taken. New processes import this module before Django is set up, so it must import
+no model.
+"""
+
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import Any
+
+import django
+from django.conf import settings
+from django.db import connection
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+MOST_PROCESSES = 8  # Each may take a database connection.
+_AHEAD_PER_PROCESS = 2
+
+
+@contextmanager
+def process_map(is_worthwhile: bool = True) -> Iterator[Mapper]:
+    """Gives a `map` that takes only a few chunks ahead of its reader, so that memory stays flat.
+
+    Processes start at the first chunk, which takes about a second. The work stays in this process if it is
+    not worth that, and inside a transaction, whose rows no other process would see.
+    """
+    processes = min(settings.MINING_THREADS, MOST_PROCESSES)
+    if not is_worthwhile or processes == 1 or connection.in_atomic_block:
+        yield map
+        return
+    # Workers and the web server have threads, whose locks a forked process would inherit.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(processes, context, _start, (connection.settings_dict,))
+    try:
+        yield partial(_in_order, pool, processes * _AHEAD_PER_PROCESS)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_order(
+    pool: ProcessPoolExecutor, ahead: int, function: Callable[[Any], Any], chunks: Iterable[Any]
+) -> Iterator[Any]:
+    pickled = pickle.dumps(function)
+    waiting: deque[Future[Any]] = deque()
+    for chunk in chunks:
+        waiting.append(pool.submit(_call, pickled, chunk))
+        if len(waiting) > ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+# A process unpickles the function once, so what it was given keeps its caches from chunk to chunk.
+_unpickled = lru_cache(maxsize=1)(pickle.loads)
+
+
+def _call(function: bytes, chunk: Any) -> Any:
+    return _unpickled(function)(chunk)
+
+
+def _start(database: dict[str, Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(100_000)  # Records hold no cycles, and looking for them takes a fifth of the time.
+    settings.DATABASES["default"].update(database)
+    django.setup()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
