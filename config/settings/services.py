@@ -17,6 +17,7 @@ if _url := service_url(
 else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / EMBEDDED_DATABASE}
 if _database["ENGINE"].endswith("sqlite3"):
+    _database["ENGINE"] = "core.sqlite3"
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,

@@ -1,6 +1,5 @@
 """The steps of every write: open a batch, add revisions, commit."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -97,7 +96,6 @@ def catch_up_lists(hospital_id: int) -> None:
         with locked(hospital_id):
             relist(list(read_records(list(set(changes.values())))))
             Change.objects.filter(pk__in=changes).update(is_listed=True)
-        _give_way(len(changes))
 
 
 def discard(batch: Batch) -> None:
@@ -111,13 +109,6 @@ def discard(batch: Batch) -> None:
             Change.objects.filter(patient_id__in=ids, batch=batch).delete()
             still_wanted = Change.objects.filter(patient_id__in=ids).values("patient_id")
             Patient.objects.filter(pk__in=ids).exclude(pk__in=still_wanted).delete()
-        _give_way(len(ids))
-
-
-def _give_way(patients_written: int) -> None:
-    """SQLite keeps no queue of writers. Each tries again within 0.1 s, so they need a gap that long."""
-    if patients_written == PATIENTS_PER_QUERY and connection.vendor == "sqlite":
-        time.sleep(0.11)
 
 
 def tidy_batches() -> None:
