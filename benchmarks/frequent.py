@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import pyfim_peer
-from benchmarks.frequent_workloads import write_baskets, write_star, write_visits
+from benchmarks.frequent_workloads import write_baskets, write_courses, write_star, write_visits
 from benchmarks.results import digest
 from benchmarks.suite import Bench, Table
 from benchmarks.timing import Timing, fastest_spmf, time_call, time_miner
@@ -16,12 +16,18 @@ COLUMNS = [
     *("one thread", "ratio", "peer's memory", "our memory", "same result"),
 ]
 TARGETS = {"all": "s", "closed": "c", "maximal": "m"}
+# The patients, the items, the most visits and the most items at a visit; and the support.
+COURSES = {
+    "short, of few items": ((3_000, 12, 10, 3), "0.25%"),
+    "long, of few items": ((500, 20, 80, 3), "92%"),
+    "clicks": ((30_000, 500, 15, 1), "0.02%"),
+}
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    yield _itemsets(bench)
-    yield _stars(bench)
-    yield _sequences(bench)
+    for name, measure in {"itemsets": _itemsets, "stars": _stars, "sequences": _sequences}.items():
+        if bench.wants(name):
+            yield measure(bench)
 
 
 def _sizes(bench: Bench, small: int, usual: int, large: int) -> list[int]:
@@ -51,7 +57,7 @@ def _itemsets(bench: Bench) -> Table:
     table = Table(
         "Frequent itemsets, beside pyfim's FP-growth",
         COLUMNS,
-        "The target is 2x. pyfim is timed to its returned list; ours includes writing the file.",
+        "The target is 4x. pyfim is timed to its returned list; ours includes writing the file.",
     )
 
     def compare(name: str, file: Path, support: str, kind: str = "all") -> None:
@@ -71,7 +77,7 @@ def _itemsets(bench: Bench) -> Table:
 
 def _stars(bench: Bench) -> Table:
     table = Table(
-        "Star patterns, beside a pandas join and pyfim", COLUMNS, "The target is 2x, in less memory."
+        "Star patterns, beside a pandas join and pyfim", COLUMNS, "The target is 4x, in less memory."
     )
     facts, support = bench.scratch / "facts.csv", "0.5%"
     for count in _sizes(bench, 100_000, 400_000, 2_000_000):
@@ -83,7 +89,7 @@ def _stars(bench: Bench) -> Table:
 
 
 def _sequences(bench: Bench) -> Table:
-    table = Table("Sequential patterns, beside the faster of SPMF's two", COLUMNS, "The target is 10x.")
+    table = Table("Sequential patterns, beside the faster of SPMF's two", COLUMNS, "The target is 15x.")
 
     def compare(name: str, file: Path, support: str, *algorithms: str) -> None:
         """The likelier winner goes first, since the other is then stopped once it has lost."""
@@ -100,4 +106,7 @@ def _sequences(bench: Bench) -> Table:
     for count in [10_000, 100_000] if bench.long else [10_000]:
         write_visits(diagnoses, count, bench.seed, file := bench.scratch / "visits")
         compare(f"diagnoses, {count:,} patients", file, "2%", "PrefixSpan", "CM-SPADE")
+    for name, ((count, *shape), support) in [] if bench.quick else COURSES.items():
+        write_courses(count, bench.seed, file := bench.scratch / "courses", *shape)
+        compare(name, file, support, "PrefixSpan", "CM-SPADE")
     return table

@@ -29,6 +29,20 @@ def write_visits(shape: Shape, patients: int, seed: int, path: Path) -> None:
             file.write(" -1 ".join(islice(visits, count)) + " -1 -2\n")
 
 
+def write_courses(
+    patients: int, seed: int, path: Path, items: int, most_visits: int, most_items: int
+) -> None:
+    """Visits that draw on few items, of which some are far commoner than others."""
+    random = np.random.default_rng(seed)
+    shares = 1 / np.arange(2, items + 2)
+    with path.open("w") as file:
+        for count in random.integers(most_visits // 3, most_visits + 1, patients).tolist():
+            drawn = random.choice(items, (count, most_items), p=shares / shares.sum()) + 1
+            sizes = random.integers(1, most_items + 1, count).tolist()
+            visits = (sorted(set(row[:size])) for row, size in zip(drawn.tolist(), sizes, strict=True))
+            file.write("".join(f"{' '.join(map(str, visit))} -1 " for visit in visits) + "-2\n")
+
+
 def write_star(facts: int, seed: int, folder: Path) -> dict[str, Path]:
     """Writes facts.csv, about 20 results for each patient, and returns the file of each dimension."""
     random = np.random.default_rng(seed)

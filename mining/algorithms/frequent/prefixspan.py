@@ -3,6 +3,8 @@
 A sequence is a run of entries, each an item and the time of its visit, closed by an entry at
 END_OF_TIME. A pattern's occurrences are the entries at which a match of it ends: all of them, because
 with a gap, or to grow the last visit, a later match may serve where the first does not.
+
+Where items are few, the same search counts and projects on `visit_masks`.
 """
 
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, Record, inlined, kernel, pointer, product_at_least, record
+from mining.algorithms.frequent.visit_masks import LANES, Masks, count_block, join
 from mining.algorithms.runner import NO_TASK, Buffer, Tasks, claim, commit, has_room, must_pause, next_token
 from mining.algorithms.writing import millionths
 
@@ -38,6 +41,7 @@ Source = tuple[Pointer, Pointer, Pointer]
 class Database(NamedTuple):
     items: np.ndarray
     times: np.ndarray
+    masks: Masks
     occurrences: np.ndarray
     firsts: np.ndarray  # the extensions of the empty pattern, which are the tasks
     relative_offsets: np.ndarray
@@ -59,6 +63,7 @@ class Workspace(NamedTuple):
     levels: np.ndarray
     place: np.ndarray
     pattern: np.ndarray
+    block_counts: np.ndarray
     tallies: np.ndarray  # these three have a cell for each item and standing
     stamps: np.ndarray
     slots: np.ndarray
@@ -78,6 +83,7 @@ def new_workspace(data: Database, item_count: int) -> Workspace:
         levels=levels,
         place=np.zeros(1, PLACE),
         pattern=np.empty(2 * data.max_size + 2, np.int32),
+        block_counts=np.zeros(2 * LANES, np.int32),
         tallies=np.zeros(3 * item_count, np.int64),
         stamps=np.zeros(3 * item_count, np.int64),
         slots=np.zeros(3 * item_count, np.int64),
@@ -154,22 +160,36 @@ def _project(data: Database, work: Workspace, parent: Record, child: Record, ext
     alive_count = parent.alive_end - parent.alive_at
     if not (
         has_room(work.extensions, parent.end + 2 * alive_count, work.wanted, EXTENSIONS_ARENA)
-        and has_room(work.alive, parent.alive_end + alive_count, work.wanted, ALIVE_ARENA)
+        and has_room(work.alive, parent.alive_end + alive_count + 1, work.wanted, ALIVE_ARENA)
     ):
         return False
     source = (pointer(work.items), pointer(work.times), pointer(work.occurrences))
     if work.place[0].depth == 0:
         source = (pointer(data.items), pointer(data.times), pointer(data.occurrences))
-    entry_count = _tally(data, work, source, extension)
-    _choose_extensions(data, work, parent, child)
+    has_masks, entry_count = data.masks.row_count > 0, 0
+    if has_masks:
+        _tally_masks(data, work, source[2], parent, extension)
+    else:
+        entry_count = _tally(data, work, source, extension)
+    first, last = parent.alive_at, parent.alive_end
+    if 0 < entry_count < alive_count:
+        first, last = last, _list_items(work, source, extension, last)
+    _choose_extensions(data, work, parent, child, first, last)
     if child.end == child.cursor or work.place[0].depth + 2 == data.max_size:
         return True
     if not (
         has_room(work.items, parent.entries_end + entry_count, work.wanted, ITEMS_ARENA)
         and has_room(work.times, parent.entries_end + entry_count, work.wanted, TIMES_ARENA)
-        and has_room(work.occurrences, child.occurrences_end, work.wanted, OCCURRENCES_ARENA)
+        and has_room(work.occurrences, child.occurrences_end + 1, work.wanted, OCCURRENCES_ARENA)
     ):
         return False
+    if has_masks:
+        for number in range(child.cursor, child.end):
+            longer = work.extensions[number]
+            join(
+                data.masks, source[2], extension, longer, longer.standing == AFTER, pointer(work.occurrences)
+            )
+        return True
     child.entries_end = _deliver(data, work, source, extension, parent.entries_end)
     for number in range(child.cursor, child.end):
         following = work.extensions[number]
@@ -216,12 +236,47 @@ def _tally(data: Database, work: Workspace, source: Source, extension: Record) -
 
 
 @inlined
-def _choose_extensions(data: Database, work: Workspace, parent: Record, child: Record) -> None:
-    """Turn the tallies into extensions and living items, and clear them for the next count."""
+def _tally_masks(
+    data: Database, work: Workspace, occurrences: Pointer, parent: Record, extension: Record
+) -> None:
+    tallies, counts, counted_block = pointer(work.tallies), pointer(work.block_counts), -1
+    each = ONE_SEQUENCE + data.masks.most_rows
+    for position in range(parent.alive_at, parent.alive_end):
+        item = work.alive[position]
+        block, lane = divmod(data.masks.columns[item], LANES)
+        if block != counted_block:
+            count_block(data.masks, block, occurrences, extension, counts)
+            counted_block = block
+        tallies[3 * item + AFTER] = counts[lane] * each
+        # A visit's items ascend, so that each set is reached once.
+        tallies[3 * item + BESIDE] = counts[LANES + lane] * each * (item > extension.item)
+
+
+@inlined
+def _list_items(work: Workspace, source: Source, extension: Record, filled: int) -> int:
+    """Put the items that follow the occurrences into `alive`, for a rare pattern among many living items."""
+    items, times, occurrences = source
+    alive, stamps, stamp = pointer(work.alive), pointer(work.stamps), work.place[0].stamp + 1
+    for number in range(extension.start, extension.end):
+        at = (occurrences[number] & LOW_HALF) + 1
+        while times[at] != END_OF_TIME:
+            alive[filled] = items[at]
+            filled += stamps[3 * items[at] + LATER] != stamp
+            stamps[3 * items[at] + LATER] = stamp
+            at += 1
+    work.place[0].stamp = stamp
+    return filled
+
+
+@inlined
+def _choose_extensions(
+    data: Database, work: Workspace, parent: Record, child: Record, first: int, last: int
+) -> None:
+    """Turn the tallies of `alive[first:last]` into extensions and living items, and clear them."""
     tallies, slots, least = pointer(work.tallies), pointer(work.slots), data.min_support * ONE_SEQUENCE
     child.alive_at = child.alive_end = parent.alive_end
     child.occurrences_end = parent.occurrences_end
-    for position in range(parent.alive_at, parent.alive_end):
+    for position in range(first, last):
         item = work.alive[position]
         cell = 3 * item
         is_alive = max(tallies[cell + AFTER], tallies[cell + BESIDE], tallies[cell + LATER]) >= least

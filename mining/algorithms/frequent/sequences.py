@@ -16,6 +16,7 @@ from mining.algorithms.frequent.itemsets import SUPPORT_FIELD
 from mining.algorithms.frequent.prefixspan import END_OF_TIME, EXTENSION, NO_GAP
 from mining.algorithms.frequent.rules import CONFIDENCE_FIELD
 from mining.algorithms.frequent.taxonomy import Taxonomy
+from mining.algorithms.frequent.visit_masks import NO_MASKS, Masks, mask_items, masks_pay
 from mining.algorithms.patterns import (
     Ragged,
     Sink,
@@ -110,12 +111,13 @@ def mine_sequences(
     """
     least = min(Support.parse(min_support).count(len(sequences)), len(sequences) + 1)
     items = sequences.visits.items
-    entries, times, occurrences, firsts = _lay_out(sequences, least)
+    entries, times, masks, occurrences, firsts = _lay_out(sequences, least, has_gap=max_gap is not None)
     longest = int(np.diff(np.flatnonzero(times == END_OF_TIME), prepend=-1).max(initial=0))
     relatives = relatives or Baskets.unrelated(items)
     data = prefixspan.Database(
         entries,
         times,
+        masks,
         occurrences,
         firsts,
         relatives.offsets,
@@ -142,8 +144,10 @@ def sequence_format(sequences: Sequences, *, rules: bool) -> TextFormat:
     return TextFormat(fields, [*sequences.visits.words, "==>", str(END_OF_VISIT)])
 
 
-def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, ...]:
-    """The entries of the frequent items, their times, their occurrences, and a task for each item."""
+def _lay_out(
+    sequences: Sequences, min_support: int, has_gap: bool
+) -> tuple[np.ndarray, np.ndarray, Masks, np.ndarray, np.ndarray]:
+    """The entries of the frequent items, their times, masks and occurrences, and a task for each item."""
     visits, owners = sequences.visits, sequences.owners
     supports = Baskets(visits.tokens, visits.offsets[sequences.offsets], visits.items).holders().sizes
     # Turning the visits over twice sorts each one, and drops its repeats and its rare items.
@@ -155,13 +159,20 @@ def _lay_out(sequences: Sequences, min_support: int) -> tuple[np.ndarray, ...]:
     times[positions] = np.repeat(sequences.elapsed(), kept.sizes)
     entries[positions] = kept.tokens
 
-    by_item = Baskets(kept.tokens, np.arange(len(kept.tokens) + 1), visits.items).holders()
-    occurrences = (owner_of_entry.astype(np.int64) << 32 | positions)[by_item.tokens]
     frequent = commonest_first(supports, min_support)
     firsts = np.zeros(len(frequent), EXTENSION)
     firsts["item"], firsts["support"] = frequent, supports[frequent]
+    if not has_gap and masks_pay(sequences.sizes, len(kept.tokens), len(frequent)):
+        ranks = np.repeat(np.arange(len(visits)) - sequences.offsets[owners], kept.sizes)
+        masks, occurrences, offsets = mask_items(
+            kept.tokens, owner_of_entry, ranks, sequences.sizes, frequent
+        )
+        firsts["start"], firsts["end"] = offsets[:-1], offsets[1:]
+        return entries, times, masks, occurrences, firsts
+    by_item = Baskets(kept.tokens, np.arange(len(kept.tokens) + 1), visits.items).holders()
+    occurrences = (owner_of_entry.astype(np.int64) << 32 | positions)[by_item.tokens]
     firsts["start"], firsts["end"] = by_item.offsets[frequent], by_item.offsets[frequent + 1]
-    return entries, times, occurrences, firsts
+    return entries, times, NO_MASKS, occurrences, firsts
 
 
 def read_sequences(path: Path, control: Control | None = None) -> Sequences:

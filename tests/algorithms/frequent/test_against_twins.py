@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mining.algorithms.control import Control, Shard
+from mining.algorithms.frequent import visit_masks
 from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import mine_itemsets
 from mining.algorithms.frequent.matching import Matcher
@@ -151,6 +152,18 @@ def test_sequential_patterns_of_longer_histories(max_gap):
     chance = random.Random(2)
     rows = [[chance.sample(range(5), chance.randint(1, 2)) for _ in range(6)] for _ in range(25)]
     assert sequential(rows, 3, max_gap=max_gap) == twins.sequential_patterns(rows, 3, max_gap=max_gap)
+
+
+@pytest.mark.parametrize("masks_per_entry", [0, 1000])
+@pytest.mark.parametrize(("item_count", "visit_count"), [(3, 31), (11, 32), (11, 100), (60, 6)])
+def test_masks_and_entries_find_the_same_sequences(monkeypatch, masks_per_entry, item_count, visit_count):
+    monkeypatch.setattr(visit_masks, "MASKS_PER_ENTRY", masks_per_entry)
+    chance = random.Random(item_count + visit_count)
+    rows = [[[] for _ in range(chance.choice([5, visit_count]))] for _ in range(30)]
+    for visits in rows:
+        for visit in [visits[-1], *chance.sample(visits[:-1], 4)]:
+            visit += chance.sample(range(item_count), chance.randint(1, 3))
+    assert sequential(rows, 2, max_size=4) == twins.sequential_patterns(rows, 2, 4)
 
 
 @given(sequences, supports, shares, st.none() | st.integers(1, 2))
