@@ -57,7 +57,7 @@ class Figures(ABC):
 
     @property
     def is_slice(self) -> bool:
-        """A narrowed release, which has only the counts by year, age, gender and grade."""
+        """A narrowed release, which has only the counts by year, age, sex and grade."""
         return self.is_release and bool(self.narrowing)
 
     @property

@@ -1,4 +1,4 @@
-"""What a reader has clicked on the charts: a period, an age band, a gender and grades of measurements."""
+"""What a reader has clicked on the charts: a period, an age band, a sex and grades of measurements."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -115,7 +115,7 @@ class Narrowing:
                 level = level.parent if with_parents else None
             chips += reversed(levels)
         if self.gender:
-            label = "Gender unknown" if self.gender == "unknown" else SEXES[self.gender]
+            label = "Sex unknown" if self.gender == "unknown" else SEXES[self.gender]
             chips.append(Chip(label, replace(self, gender="")))
         for chosen in self.grades:
             others = tuple(each for each in self.grades if each != chosen)

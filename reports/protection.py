@@ -229,7 +229,7 @@ class Freezer(Figures):
 
 
 def _narrowings(figures: Figures) -> Iterator[Narrowing]:
-    """Only the front page's measurement combines with year, age and gender. More would be mostly hidden."""
+    """Only the front page's measurement combines with year, age and sex. More would be mostly hidden."""
     yield EVERYTHING
     variable = biochemistry.usual_variable(figures)
     for (grade,), cell in figures.cells(by_grade(variable)).items():

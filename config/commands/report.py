@@ -19,7 +19,7 @@ from config.commands.base import (
 @click.option("--cohort", metavar="NAME", help="A saved cohort. The default is every patient.")
 @json_option
 def report(name: str, hospital: str | None, variable: str, cohort: str | None, as_json: bool) -> None:
-    """Count patients, heart attacks and deaths by year, age, gender or a measurement's grade."""
+    """Count patients, heart attacks and deaths by year, age, sex ("gender") or a measurement's grade."""
     if variable and name != "biochemistry":
         raise click.UsageError("--variable goes with the biochemistry report only.")
     open_database()
@@ -27,6 +27,7 @@ def report(name: str, hospital: str | None, variable: str, cohort: str | None, a
     from patients.warehouse.cohorts import Cohort
     from reports.figures import live_figures
     from reports.summary import summarise
+    from reports.topics import TOPICS
 
     scope = Gate.operator().scope(hospital_named(hospital).pk if hospital else None, Use.CHARTS)
     chosen = Cohort.from_json(saved_cohort_named(cohort, scope.hospital).filters if cohort else {})
@@ -37,7 +38,7 @@ def report(name: str, hospital: str | None, variable: str, cohort: str | None, a
         return
     click.echo(f"{scope}: {summary['patients']:,} patients\n")
     line = "{:<20}{:>12}{:>16}{:>12}".format
-    click.echo(line(summary.get("variable", name.capitalize()), "Patients", "Heart attacks", "Deaths"))
+    click.echo(line(summary.get("variable", TOPICS[name]), "Patients", "Heart attacks", "Deaths"))
     for row in summary["rows"]:
         click.echo(line(row["label"], *(f"{row[key]:,}" for key in ("patients", "heart_attacks", "deaths"))))
     if summary.get("not_measured"):

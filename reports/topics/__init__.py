@@ -13,7 +13,7 @@ TOPICS = {
     "overview": "Overview",
     "year": "Year",
     "age": "Age",
-    "gender": "Gender",
+    "gender": "Sex",
     "biochemistry": "Biochemistry",
     "deaths": "Deaths and causes",
     "risk-factors": "Risk factors",

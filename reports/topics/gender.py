@@ -1,4 +1,4 @@
-"""The Gender page: outcomes, death rates and risk factors of women and men."""
+"""The Sex page: outcomes, death rates and risk factors of women and men."""
 
 from dataclasses import replace
 from typing import Any
@@ -24,7 +24,7 @@ def counts(figures: Figures, focus: Focus) -> Chart:
         for sex, cell in by_sex.items()
     ]
     return Chart.of(
-        "Heart attacks and deaths by gender",
+        "Heart attacks and deaths by sex",
         outcomes.denominator(figures, (cells["unknown",]["patients"], "sex")),
         {"Sex": labels} | outcomes.columns(by_sex.values()),
         outcomes.outcome_plot(labels, by_sex.values(), links),
@@ -58,7 +58,7 @@ def _factors(figures: Figures) -> Chart:
             table |= {f"{name}, recorded": column(own, "patients"), f"{name}, with it (%)": shares}
             series.append(Series(name, shares, outcomes.SEX_COLOURS[sex]))
     return Chart.of(
-        "Risk factors by gender",
+        "Risk factors by sex",
         f"At {outcomes.first_visit(figures)}, of the patients in whom each was recorded. "
         "The table gives those numbers.",
         table,

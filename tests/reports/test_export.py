@@ -36,7 +36,7 @@ def test_a_workbook_has_the_filtered_figures_as_numbers_and_no_formula(cast, cli
     Hospital.objects.filter(pk=cast.hospital.pk).update(name="{=2+3}")
     content = made(client_of(cast.doctor), "/reports/order/?sex=female", "xlsx", run_jobs)
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    assert book.get_sheet_by_name("Gender", load_merged_cells=False).to_python()[3][:5] == [
+    assert book.get_sheet_by_name("Sex", load_merged_cells=False).to_python()[3][:5] == [
         "Female",
         1,
         1,

@@ -29,7 +29,7 @@ def test_clicking_down_to_a_patient_and_back_up(cast, new_page):
         page.click("[data-download-image]")
     assert image.value.suggested_filename.endswith(".png")
 
-    for title in ("deaths by year", "death rate by age", "deaths by gender"):
+    for title in ("deaths by year", "death rate by age", "deaths by sex"):
         click_bar(page, f"Heart attacks and {title}")
     assert chips(page) == ["2019", "Aged 50-59", "Female"]
     assert page.url.endswith("sex=female&period=2019&band=50&gender=female")

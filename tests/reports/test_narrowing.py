@@ -117,7 +117,7 @@ def test_time_that_had_to_be_survived_to_be_chosen_is_in_no_rate(cast):
         "date_from=2010-01-01": 2,
         "grade=ldl:very_high": 2,
     }.items():
-        row = tables(cast.hospital, "gender", query)["Heart attacks and deaths by gender"]["Unknown"]
+        row = tables(cast.hospital, "gender", query)["Heart attacks and deaths by sex"]["Unknown"]
         assert (row["Person-years"], row["Deaths"]) == (years, 1), query
     assert "Deaths after a heart attack" not in tables(
         cast.hospital, "deaths", "had_attack=true&landmark_days=30"

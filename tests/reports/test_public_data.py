@@ -51,11 +51,11 @@ def test_framingham(cast, public_data):
 
 def check_gender(hospital, people):
     page = tables(hospital, "gender")
-    table = page["Heart attacks and deaths by gender"]
+    table = page["Heart attacks and deaths by sex"]
     assert counts(table) == counted(people, "sex") == {"Male": (1944, 425, 843), "Female": (2490, 226, 707)}
     for sex, group in people.groupby("sex"):
         assert table[sex][RATE] == close(1000 * group.died.sum() / (group.TIMEDTH.sum() / 365.25))
-        smokers = page["Risk factors by gender"]["Smoking: former or current"]
+        smokers = page["Risk factors by sex"]["Smoking: former or current"]
         assert smokers[f"{sex}, with it (%)"] == close(100 * group.CURSMOKE.mean())
 
 
@@ -174,7 +174,7 @@ def test_mi_complications(cast, public_data):
     people = raw[["AGE", "K_BLOOD"]].assign(
         sex=raw.SEX.map({1: "Male", 0: "Female"}), attack=True, died=raw.LET_IS > 0
     )
-    gender = tables(cast.hospital, "gender")["Heart attacks and deaths by gender"]
+    gender = tables(cast.hospital, "gender")["Heart attacks and deaths by sex"]
     assert counts(gender) == counted(people, "sex")
     assert gender["Male"][RATE] is None  # Undated deaths have no person-time.
     bands = people.AGE.map(
@@ -216,7 +216,7 @@ def test_synthea(cast, public_data):
     people = people.assign(
         attack=attack.notna(), died=death.notna(), sex=people.GENDER.map({"M": "Male", "F": "Female"})
     )
-    assert counts(tables(cast.hospital, "gender")["Heart attacks and deaths by gender"]) == counted(
+    assert counts(tables(cast.hospital, "gender")["Heart attacks and deaths by sex"]) == counted(
         people, "sex"
     )
 
