@@ -5,11 +5,16 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from config.api import router
 from config.navigation import home
+from config.search import search
+from core import manual
 from core.charts.downloads import download_chart
 from operations.first_run import checklist
 
 urlpatterns = [
     path("", home, name="home"),
+    path("search/", search, name="search"),
+    path("manual/", manual.contents, name="manual"),
+    path("manual/<slug:name>/", manual.chapter, name="manual-chapter"),
     path("first-run/", checklist, name="first-run"),
     path("charts/download/", download_chart, name="chart-download"),
     path("jobs/", include("jobs.urls")),

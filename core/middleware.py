@@ -9,7 +9,7 @@ from django.views.defaults import page_not_found
 
 from core.errors import NotFound
 
-SEARCH_PARAMETERS = {"q", "record_number"}  # static/js/cardiomine.js has the same.
+SEARCH_PARAMETERS = {"q", "record_number", "find"}  # static/js/cardiomine.js has the same.
 
 
 class NotFoundMiddleware(MiddlewareMixin):

@@ -101,7 +101,13 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [SOURCE / "static", ("plotly", str(files("plotly") / "package_data"))]
+MANUAL_ROOT = SOURCE / "docs"
+STATICFILES_DIRS = [
+    SOURCE / "static",
+    ("fonts", str(files("fontpkg_inter") / "files")),
+    ("manual/images", MANUAL_ROOT / "images"),
+    ("plotly", str(files("plotly") / "package_data")),
+]
 # Files are served from where they were installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 600

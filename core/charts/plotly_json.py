@@ -16,7 +16,7 @@ _AXIS = {"gridcolor": GRID, "zerolinecolor": LIGHT_GREY, "automargin": True, "fi
 _LABELLED = {"ticklabelstandoff": 3, "ticklabeloverflow": "allow"}
 _AXIS_HEIGHT = 46  # In pixels, with its title.
 _LOOK: Json = {
-    "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
+    "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": INK},
     "margin": {"l": 10, "r": 24, "t": 10, "b": 10},
     "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
 }

@@ -46,7 +46,7 @@ def analysis_of(request: HttpRequest, analysis_id: int) -> Analysis:
     return get_or_not_found(Analysis.objects.visible_to(gate_of(request)), pk=analysis_id)
 
 
-def _answer_url(question: Question, hospital_id: int | None) -> str:
+def answer_url(question: Question, hospital_id: int | None) -> str:
     if not question.url_name:
         return form_url(question.kind, hospital_id, question.settings)
     return reverse(question.url_name, args=question.url_arguments)
@@ -60,7 +60,7 @@ def questions(request: HttpRequest) -> HttpResponse:
     context = {
         "scope": scope,
         "groups": {
-            heading: [(each, _answer_url(each, scope.hospital_id)) for each in group if gate.allows(each.use)]
+            heading: [(each, answer_url(each, scope.hospital_id)) for each in group if gate.allows(each.use)]
             for heading, group in all_questions().items()
         },
         "lacks_patients": scope.may_name_patients

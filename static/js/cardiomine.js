@@ -12,7 +12,7 @@ document.addEventListener("change", (event) => {
 });
 
 // Search text can name a patient, so it travels in a header and never in an address, which proxies log.
-const SEARCH_PARAMETERS = ["q", "record_number"];
+const SEARCH_PARAMETERS = ["q", "record_number", "find"];
 
 function takeSearch(parameters, into = new URLSearchParams()) {
   for (const name of SEARCH_PARAMETERS) {

@@ -56,7 +56,7 @@
     const figure = JSON.parse(card.querySelector("script").textContent);
     const plot = card.querySelector(".chart-plot");
     followClicks(plot);
-    await loadPlotly();
+    await Promise.all([loadPlotly(), document.fonts.ready]); // Plotly measures its labels once.
     await Plotly.newPlot(plot, figure.data, figure.layout, options);
     card.dataset.chart = "drawn";
   }

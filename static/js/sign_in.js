@@ -28,7 +28,7 @@
   };
   document.addEventListener("input", ({ target }) => {
     activeAt = Date.now();
-    hasTyped ||= target.form?.getAttribute("method") === "post";
+    hasTyped ||= target.form?.getAttribute("method") === "post" && target.id !== "find";
   });
   document.addEventListener("htmx:afterRequest", ({ detail }) => {
     if (!detail.successful) return;

@@ -36,9 +36,11 @@ def new_viewer(visitor, admin):
     return viewer
 
 
-def menu(page, entry):
-    with page.expect_navigation():
-        page.locator("#menu").get_by_role("link", name=entry, exact=True).click()
+def menu(page, section, tab=None):
+    for place, entry in (("#menu", section), (".section-tabs", tab)):
+        if entry:
+            with page.expect_navigation():
+                page.locator(place).get_by_role("link", name=entry, exact=True).click()
 
 
 def test_from_an_application_to_patterns_risk_charts_and_a_release(install, public_data):
@@ -46,7 +48,7 @@ def test_from_an_application_to_patterns_risk_charts_and_a_release(install, publ
     admin = signed_in_site_admin(visitor())
     doctor = doctor_of_new_hospital(visitor, admin, "Larkfen")
 
-    menu(doctor, "Import")
+    menu(doctor, "Data")
     doctor.set_input_files("input[type=file]", public_data / "framingham" / "frmgham2.csv")
     doctor.select_option("[name=profile]", "framingham")
     press(doctor, "Upload and check")
@@ -67,7 +69,7 @@ def test_from_an_application_to_patterns_risk_charts_and_a_release(install, publ
     doctor.get_by_role("button", name="Find out").first.click()
     expect(doctor.locator("#results tbody tr").first).to_contain_text("Confirmed")
 
-    menu(doctor, "Risk models")
+    menu(doctor, "Risks", "Risk models")
     doctor.click("text=Train a model")
     doctor.click("text=Train and test")
     press(doctor, "Activate for Larkfen Hospital")
@@ -79,7 +81,7 @@ def test_from_an_application_to_patterns_risk_charts_and_a_release(install, publ
     expect(doctor.locator(".stats").first).to_contain_text("4,435")
     expect(doctor.locator("[data-chart=drawn]")).to_have_count(4)
 
-    menu(admin, "Published figures")
+    menu(admin, "Dashboard", "Published figures")
     press(admin, "Prepare a draft")
     press(admin, "Publish")
     viewer = new_viewer(visitor, admin)
