@@ -1,21 +1,15 @@
 """The child process of `timing.time_call`."""
 
-import gc
 import importlib
 import json
 import sys
 import time
 from pathlib import Path
 
+from mining.algorithms.machine_code import COMPILING_WATCHERS
 
-def has_compiled() -> bool:
-    if "numba" not in sys.modules:
-        return False
-    from numba.core.dispatcher import Dispatcher
-
-    return any(issubclass(type(each), Dispatcher) and each.stats.cache_misses for each in gc.get_objects())
-
-
+compiled = []
+COMPILING_WATCHERS.append(lambda: compiled.append(True))
 module, name, arguments, warm, output = json.loads(sys.argv[1])
 function = getattr(importlib.import_module(module), name)
 if warm:
@@ -26,4 +20,4 @@ if warm:
 started = time.perf_counter()
 value = function(*arguments)
 seconds = time.perf_counter() - started
-print(json.dumps([seconds, value, has_compiled()]))
+print(json.dumps([seconds, value, bool(compiled)]))

@@ -1,61 +1,63 @@
-"""The `cardiomine` command. Its subcommands import their work when called, so that help is instant."""
+"""The `cardiomine` command. A subcommand is imported when it is named, and its work when it is called."""
 
+import atexit
 import gc
+from pkgutil import resolve_name
 
 import click
 
-from config.commands.analyse import analyse
-from config.commands.audit import audit
-from config.commands.backups import backup, backup_key, move_to_postgres, restore
-from config.commands.cohort import cohort
-from config.commands.demo import demo
-from config.commands.exporting import export_records
-from config.commands.importing import import_files
-from config.commands.listen import listen
-from config.commands.mine import mine
-from config.commands.ontology import ontology
-from config.commands.report import report
-from config.commands.review_notes import review_notes
-from config.commands.risk_models import models, score
-from config.commands.serve import scheduler, serve, worker
-from config.commands.site_admin import recover, reencrypt, setup
 from core.errors import UserError
 
+# Where each is in `config.commands`.
+COMMANDS = {
+    "analyse": "analyse:analyse",
+    "audit": "audit:audit",
+    "backup": "backups:backup",
+    "backup-key": "backups:backup_key",
+    "cohort": "cohort:cohort",
+    "demo": "demo:demo",
+    "export": "exporting:export_records",
+    "import": "importing:import_files",
+    "listen": "listen:listen",
+    "mine": "mine:mine",
+    "models": "risk_models:models",
+    "move-to-postgres": "backups:move_to_postgres",
+    "ontology": "ontology:ontology",
+    "recover": "site_admin:recover",
+    "reencrypt": "site_admin:reencrypt",
+    "report": "report:report",
+    "restore": "backups:restore",
+    "review-notes": "review_notes:review_notes",
+    "scheduler": "serve:scheduler",
+    "score": "risk_models:score",
+    "serve": "serve:serve",
+    "setup": "site_admin:setup",
+    "worker": "serve:worker",
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+
+class Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        for wanted in (
+            [name] if name in COMMANDS else COMMANDS
+        ):  # Click suggests names from those that it has.
+            self.add_command(resolve_name(f"config.commands.{COMMANDS[wanted]}"), wanted)
+        return super().get_command(context, name)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="cardiomine")
 def cardiomine() -> None:
     """A heart-attack registry that hospitals share. CARDIOMINE_HOME names the data folder."""
 
 
-cardiomine.add_command(demo)
-cardiomine.add_command(setup)
-cardiomine.add_command(recover)
-cardiomine.add_command(reencrypt)
-cardiomine.add_command(serve)
-cardiomine.add_command(worker)
-cardiomine.add_command(scheduler)
-cardiomine.add_command(cohort)
-cardiomine.add_command(analyse)
-cardiomine.add_command(models)
-cardiomine.add_command(score)
-cardiomine.add_command(import_files)
-cardiomine.add_command(listen)
-cardiomine.add_command(review_notes)
-cardiomine.add_command(report)
-cardiomine.add_command(audit)
-cardiomine.add_command(export_records)
-cardiomine.add_command(mine)
-cardiomine.add_command(ontology)
-cardiomine.add_command(backup)
-cardiomine.add_command(backup_key)
-cardiomine.add_command(restore)
-cardiomine.add_command(move_to_postgres)
-
-
 def main() -> None:
     # At Python's default of 700, looking for cycles takes a sixth of the time of start-up and of bulk work.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # The last search for cycles, in memory that is about to go, is the longest.
     try:
         cardiomine(prog_name="cardiomine")
     except (UserError, OSError) as error:

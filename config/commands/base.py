@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from core.errors import UserError
+from mining.algorithms.machine_code import COMPILING_WATCHERS
 
 if TYPE_CHECKING:
     from hospitals.models import Hospital
@@ -66,15 +68,29 @@ def print_json(document: Any) -> None:
 
 
 @contextmanager
+def _explaining_the_compiler() -> Iterator[None]:
+    @cache
+    def explain() -> None:
+        print("Compiling for this machine, which takes some seconds and is done only once.", file=sys.stderr)
+
+    COMPILING_WATCHERS.append(explain)
+    try:
+        yield
+    finally:
+        COMPILING_WATCHERS.remove(explain)
+
+
+@contextmanager
 def terminal_bar(title: str) -> Iterator[Callable[..., None]]:
     """Gives the function that moves a bar to a share from 0 to 1. Only a terminal shows the bar."""
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        with _explaining_the_compiler():
+            yield lambda *_: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with _explaining_the_compiler(), Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share, stage=title: bar.update(task, completed=share, description=stage)
 

@@ -4,47 +4,38 @@
 `step`       called only from compiled code; allocates nothing and returns no array
 `inlined`    a small `step` that is merged into its callers
 `operation`  a few LLVM instructions, called only from compiled code
+
+These only declare. `machine_code` does the work.
 """
 
-import hashlib
-import sys
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
-from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
-from numba.core.types import boolean, int64, uint64, void
+
+from mining.algorithms.machine_code.kernels import Kernel
+from mining.algorithms.machine_code.source import POINTER, Operation, Step
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # What compiled code takes: an array, what `pointer` makes of one, and one cell of an array of `record`s.
 Array = np.ndarray
 Pointer = Any
 Record = Any
-# Untyped, because callers do not pass an intrinsic's first argument.
-intrinsic: Any = extending.intrinsic
-# Untyped, because Numba's stubs lack these low-level options.
-_compile: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+# Numba's types by name, so that declaring an operation does not load it.
+boolean, int32, int64, uint64, void = "boolean", "int32", "int64", "uint64", "void"
 
 
 def kernel(function: Function) -> Function:
-    dispatcher = _compile(function, cache=True)
-    # Numba stamps its cache with the kernel's own file alone, and so would keep running the old
-    # code of a callee in another file after an upgrade.
-    dispatcher._cache._cache_file._source_stamp = _fingerprint(function.__module__)
-    return dispatcher
+    return cast(Function, Kernel(Step(function, {})))
 
 
 def step(function: Function) -> Function:
-    return _compile(function, no_cpython_wrapper=True)
+    return cast(Function, Step(function, {}))
 
 
 def inlined(function: Function) -> Function:
-    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+    return cast(Function, Step(function, {"forceinline": True}))
 
 
 def record(fields: str, kind: type = np.int64) -> np.dtype:
@@ -52,63 +43,19 @@ def record(fields: str, kind: type = np.int64) -> np.dtype:
     return np.dtype([(field, kind) for field in fields.split()])
 
 
-@cache
-def _fingerprint(module_name: str) -> str:
-    """A hash of the module's source, and of every module of its package that it draws on."""
-    package = module_name.partition(".")[0] + "."
-    reached, waiting = {module_name, __name__}, [module_name]
-    while waiting:
-        for value in list(vars(sys.modules[waiting.pop()]).values()):
-            home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-            if isinstance(home, str) and home.startswith(package) and home not in reached:
-                reached.add(home)
-                waiting.append(home)
-    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(reached))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
-
-
-def _address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
-    return context.make_array(array_type)(context, builder, array).data
-
-
-@intrinsic
-def pointer(_typing: Any, array: Any) -> Any:
-    """`pointer(array)[i]` is `array[i]` without the test for a negative index, for the hottest loops."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _address(context, builder, array, arguments[0])
-
-    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
-
-
 def operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
     """Makes `build(builder, *values)`, which emits LLVM, callable from compiled code.
 
-    The arguments are Numba's types. A parameter of None takes any pointer, or an array as its pointer.
+    The arguments are the names of Numba's types, or LLVM's vectors of integers. A parameter of None takes
+    any pointer, or an array as its pointer.
     """
+    return lambda build: Operation(build, result, parameters)
 
-    def define(build: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            values = [
-                _address(context, builder, kind, value) if isinstance(kind, types.Array) else value
-                for kind, value in zip(signature.args, arguments, strict=True)
-            ]
-            return build(builder, *values)
 
-        def typed(*given: Any) -> Any:
-            kinds = (wanted or actual for wanted, actual in zip(parameters, given, strict=True))
-            return result(*kinds), generate
-
-        # Numba counts the parameters, so they must be spelt out.
-        by_count = {
-            1: lambda _, a: typed(a),
-            2: lambda _, a, b: typed(a, b),
-            3: lambda _, a, b, c: typed(a, b, c),
-            4: lambda _, a, b, c, d: typed(a, b, c, d),
-        }
-        return intrinsic(by_count[len(parameters)])
-
-    return define
+@operation(POINTER, None)
+def pointer(builder: Any, address: Any) -> Any:
+    """`pointer(array)[i]` is `array[i]` without the test for a negative index, for the hottest loops."""
+    return address
 
 
 @operation(int64, None, int64, int64)

@@ -3,34 +3,17 @@
 `+`, `-`, `*` and `&` act lane by lane.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import lower_builtin, models, register_model, type_callable
 
-from mining.algorithms.compiled import operation
+from mining.algorithms.compiled import int32, int64, operation, uint64, void
 
 LANES = 8
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(_INT, LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
-
-
-class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("lanes")
-
-
-_LANES = LanesType()
-
-
-@register_model(LanesType)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: LanesType) -> None:
-        super().__init__(manager, lanes_type, _VECTOR)
 
 
 def _at(builder: Any, values: Any, index: Any) -> Any:
@@ -55,38 +38,38 @@ def _running(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> An
     return lanes
 
 
-@operation(_LANES, None, types.int64)
+@operation(_VECTOR, None, int64)
 def load(builder: Any, values: Any, index: Any) -> Any:
     return builder.load(_at(builder, values, index), align=4)
 
 
-@operation(types.void, None, types.int64, _LANES)
+@operation(void, None, int64, _VECTOR)
 def store(builder: Any, values: Any, index: Any, lanes: Any) -> None:
     builder.store(lanes, _at(builder, values, index), align=4)
 
 
-@operation(_LANES, types.int32)
+@operation(_VECTOR, int32)
 def spread(builder: Any, value: Any) -> Any:
     return _pick(builder, builder.insert_element(_ZEROS, value, _INT(0)), [0] * LANES)
 
 
-@operation(_LANES, _LANES, _LANES)
+@operation(_VECTOR, _VECTOR, _VECTOR)
 def above(builder: Any, one: Any, other: Any) -> Any:
     """All ones in the lanes where the first is the greater, and zero in the others."""
     return builder.sext(builder.icmp_signed(">", one, other), _VECTOR)
 
 
-@operation(_LANES, _LANES, _LANES)
+@operation(_VECTOR, _VECTOR, _VECTOR)
 def equal(builder: Any, one: Any, other: Any) -> Any:
     return builder.sext(builder.icmp_signed("==", one, other), _VECTOR)
 
 
-@operation(types.int64, types.int64)
+@operation(int64, int64)
 def bit_length(builder: Any, mask: Any) -> Any:
     return builder.sub(mask.type(64), builder.ctlz(mask, ir.IntType(1)(0)))
 
 
-@operation(types.uint64, _LANES)
+@operation(uint64, _VECTOR)
 def to_bits(builder: Any, lanes: Any) -> Any:
     """A bit for each lane that is negative."""
     return builder.zext(
@@ -94,40 +77,26 @@ def to_bits(builder: Any, lanes: Any) -> Any:
     )
 
 
-@operation(_LANES, _LANES)
+@operation(_VECTOR, _VECTOR)
 def running_sum(builder: Any, lanes: Any) -> Any:
     return _running(builder, lanes, builder.add)
 
 
-@operation(_LANES, _LANES)
+@operation(_VECTOR, _VECTOR)
 def largest_before(builder: Any, lanes: Any) -> Any:
     """In each lane, the largest of the lanes before it. No lane may be negative."""
     before = _pick(builder, lanes, list(range(-1, LANES - 1)))
     return _running(builder, before, lambda one, other: _larger(builder, one, other))
 
 
-@operation(_LANES, _LANES)
+@operation(_VECTOR, _VECTOR)
 def spread_last(builder: Any, lanes: Any) -> Any:
     return _pick(builder, lanes, [LANES - 1] * LANES)
 
 
-larger = operation(_LANES, _LANES, _LANES)(_larger)
+larger = operation(_VECTOR, _VECTOR, _VECTOR)(_larger)
 
 
-@operation(_LANES, _LANES, _LANES)
+@operation(_VECTOR, _VECTOR, _VECTOR)
 def smaller(builder: Any, one: Any, other: Any) -> Any:
     return builder.select(builder.icmp_signed("<", one, other), one, other)
-
-
-def _define_operator(symbol: Any, instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda one, other: _LANES if one == other == _LANES else None)
-    lower_builtin(symbol, LanesType, LanesType)(
-        lambda _context, builder, _signature, both: getattr(builder, instruction)(*both)
-    )
-
-
-_define_operator(operator.add, "add")
-_define_operator(operator.iadd, "add")
-_define_operator(operator.sub, "sub")
-_define_operator(operator.mul, "mul")
-_define_operator(operator.and_, "and_")
