@@ -24,6 +24,7 @@ BRANCHES, GROUPS, FINDINGS = 4, 4, 5
 def run(bench: Bench) -> Iterator[Table]:
     patients = patient_trees(bench, 10_000)
     workloads = [(patients, 300, "ordered induced"), (patients, 900, "ordered embedded")]
+    workloads += [(patients, 1500, kind) for kind in KINDS]
     if logs := bench.public_file("mining/cslogs.trees.txt"):
         workloads = [(logs, 12, kind) for kind in KINDS] + workloads
     yield beside_sleuth(bench, workloads[:1] if bench.quick else workloads)
@@ -36,7 +37,7 @@ def beside_sleuth(bench: Bench, workloads: list[tuple[Path, int, str]]) -> Table
         "Frequent subtrees",
         [
             *("trees", "support", "kind", "subtrees", "all cores", "one thread", "memory"),
-            *("SLEUTH", "its memory", "ratio (target 2x)", "one thread", "same"),
+            *("SLEUTH", "its memory", "ratio (target 3x)", "one thread", "same"),
         ],
         "SLEUTH's time is the one that it reports."
         if sleuth

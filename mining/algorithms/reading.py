@@ -15,7 +15,7 @@ from core.csv_files import UnreadableFile, read_rows
 from core.errors import UserError
 from mining.algorithms.compiled import Array, kernel, pointer
 from mining.algorithms.control import Control
-from mining.algorithms.patterns import Ragged, join_arrays, join_offsets
+from mining.algorithms.patterns import Ragged
 
 LARGEST_ITEM = 2**31 - 1
 LARGEST_INTEGER = 2**63 - 1
@@ -88,16 +88,6 @@ def read_item_names(path: Path) -> dict[str, str]:
             elif line.lstrip()[:1] not in "#%@":
                 break
     return names
-
-
-def read_integers(path: Path, control: Control | None = None) -> IntegerLines:
-    blocks = read_blocks(path, lambda block: block, control or Control())
-    return IntegerLines(
-        path,
-        join_arrays(block.values for block in blocks),
-        join_offsets([block.offsets for block in blocks]),
-        join_arrays(block.line_numbers for block in blocks),
-    )
 
 
 def read_blocks(

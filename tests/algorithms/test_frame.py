@@ -15,7 +15,7 @@ from mining.algorithms import reading
 from mining.algorithms.compiled import kernel, product_at_least
 from mining.algorithms.control import Control, Shard, TooManyPatterns
 from mining.algorithms.patterns import Collector, Patterns
-from mining.algorithms.reading import read_integers
+from mining.algorithms.reading import read_blocks
 from mining.algorithms.runner import NO_TASK, claim, emit, must_pause, run
 from mining.algorithms.thresholds import Support, exact
 from mining.algorithms.writing import Field, TextFormat, millionths, text_file
@@ -49,10 +49,9 @@ def search(task_count, steps, sink, control, emitting=True):
 
 def rows_of(tmp_path, content):
     (path := tmp_path / "in.txt").write_bytes(content)
-    lines = read_integers(path)
-    return [
-        row.tolist() for row in np.split(lines.values, lines.offsets[1:])[:-1]
-    ], lines.line_numbers.tolist()
+    blocks = read_blocks(path, lambda block: block, Control())
+    rows = [row.tolist() for block in blocks for row in np.split(block.values, block.offsets[1:])[:-1]]
+    return rows, [line for block in blocks for line in block.line_numbers.tolist()]
 
 
 def test_shards_and_threads_give_each_pattern_once():

@@ -12,8 +12,9 @@ from core.errors import UserError
 from mining.algorithms.control import LIMIT_IN_MEMORY, Control
 from mining.algorithms.documents.formats import format_of, read_outline
 from mining.algorithms.documents.limits import MAX_DEPTH
-from mining.algorithms.patterns import offsets_of
-from mining.algorithms.reading import LARGEST_ITEM, not_an_item, read_integers
+from mining.algorithms.frequent.baskets import Baskets
+from mining.algorithms.patterns import join_arrays, join_offsets, offsets_of
+from mining.algorithms.reading import LARGEST_ITEM, IntegerLines, not_an_item, read_blocks
 from mining.algorithms.subtrees.forest import Forest, depths_of
 from mining.algorithms.subtrees.matching import Matching
 from mining.algorithms.subtrees.miner import mine_subtrees, run_search
@@ -64,7 +65,15 @@ def forest_of_uploads(files: Sequence[tuple[str, bytes]], file_format: str | Non
 
 def read_zaki(path: Path, control: Control | None = None) -> Forest:
     """Lines of `id id length tokens`: the labels in pre-order, with -1 for each step back to a parent."""
-    lines = read_integers(path, control)
+    blocks = read_blocks(path, _nodes_of, control or Control())
+    labels = join_arrays((block[0] for block in blocks), np.int32)
+    trees = Baskets.numbered(labels, join_offsets(block[2] for block in blocks))
+    depths = join_arrays((block[1] for block in blocks), np.int32)
+    return Forest(trees.tokens, depths, trees.offsets, trees.items.tolist())
+
+
+def _nodes_of(lines: IntegerLines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The labels, the depths, and the offsets of the trees among them."""
     starts, lengths = lines.offsets[:-1], lines.sizes - HEADER
     if (lengths < 0).any():
         raise lines.bad_row(int(np.argmax(lengths < 0)), "a tree is written as: id id length tokens.")
@@ -72,10 +81,11 @@ def read_zaki(path: Path, control: Control | None = None) -> Forest:
     if (stated != lengths).any():
         row = int(np.argmax(stated != lengths))
         raise lines.bad_row(row, f"the length is given as {stated[row]}, but {lengths[row]} tokens follow.")
-    positions = np.delete(np.arange(len(lines.values)), starts[:, None] + np.arange(HEADER))
-    tokens, firsts = lines.values[positions], offsets_of(lengths)
+    is_token = np.ones(len(lines.values), np.bool_)
+    is_token[starts[:, None] + np.arange(HEADER)] = False
+    tokens, firsts = lines.values.compress(is_token), offsets_of(lengths)
     is_node = tokens != -1
-    depths = depths_of(np.where(is_node, 1, -1), firsts)
+    depths = depths_of(2 * is_node.view(np.int8) - 1, firsts)
     for faulty, problem in (
         ((tokens < -1) | (tokens > LARGEST_ITEM), ""),
         (depths < 0, "a -1 steps above the root. The root has no -1 of its own."),
@@ -83,9 +93,9 @@ def read_zaki(path: Path, control: Control | None = None) -> Forest:
     ):
         if faulty.any():
             first = np.argmax(faulty)
-            raise lines.bad_value(positions[first], problem or not_an_item(tokens[first]))
-    names, labels = np.unique(tokens[is_node], return_inverse=True)
-    return Forest(labels.astype(np.int32), depths[is_node], offsets_of(is_node)[firsts], names.tolist())
+            raise lines.bad_value(np.flatnonzero(is_token)[first], problem or not_an_item(tokens[first]))
+    nodes = np.flatnonzero(is_node)
+    return tokens[nodes].astype(np.int32), depths[nodes], np.searchsorted(nodes, firsts)
 
 
 def write_subtrees(

@@ -39,19 +39,22 @@ def prepare(
 ) -> Nodes:
     """`wanted` marks the labels that patterns may have."""
     trees = np.repeat(np.arange(len(forest), dtype=np.int32), forest.sizes)
-    worth = _worth(forest, trees, matching.needed_per_tree, max_size)
+    worth = _worth(forest, trees, len(wanted), matching.needed_per_tree, max_size)
     potentials, last_trees = np.zeros(len(wanted), np.int64), np.full(len(wanted), NONE)
     ends = np.full(len(trees), len(trees), np.int32)
-    _find_ends(forest.labels, forest.depths, trees, worth, potentials, last_trees, ends, np.empty_like(ends))
+    labels, depths, is_repeated = forest.labels, forest.depths, np.zeros(len(wanted), np.bool_)
+    _find_ends(labels, depths, trees, worth, potentials, last_trees, is_repeated, ends, np.empty_like(ends))
 
-    kept = (wanted & (potentials >= min_support))[forest.labels] & (worth > 0)[trees]
-    labels, depths = forest.labels[kept], forest.depths[kept]
-    ends = offsets_of(kept)[ends[kept]].astype(np.int32)
+    is_frequent = wanted & (potentials >= min_support)
+    if not (is_frequent.all() and worth.all()):
+        is_kept = is_frequent.take(labels) & np.repeat(worth > 0, forest.sizes)
+        kept = np.flatnonzero(is_kept)
+        labels, depths, trees = labels[kept], depths[kept], trees[kept]
+        ends = offsets_of(is_kept).take(ends[kept]).astype(np.int32)
     # NumPy sorts 16-bit keys by radix, in linear time.
     by_label = np.argsort(labels.astype(np.min_scalar_type(len(wanted))), kind="stable").astype(np.int32)
     label_starts = offsets_of(np.bincount(labels, minlength=len(wanted)))
-    trees = trees[kept]
-    repeats = bool(((np.diff(trees[by_label]) == 0) & (np.diff(labels[by_label]) == 0)).any())
+    repeats = bool((is_repeated & is_frequent).any())
     parents = twins = np.empty(0, np.int32)
     if closed or (repeats and matching.unordered and matching.needed_per_tree == 1):
         parents, twins = _relatives(labels, depths, ends)
@@ -75,14 +78,14 @@ def _relatives(labels: np.ndarray, depths: np.ndarray, ends: np.ndarray) -> tupl
     return parents, twins if alike.any() else twins[:0]
 
 
-def _worth(forest: Forest, trees: np.ndarray, needed_per_tree: int, max_size: int) -> np.ndarray:
+def _worth(forest: Forest, trees: np.ndarray, labels: int, needed_per_tree: int, max_size: int) -> np.ndarray:
     """An occurrence picks k of the n nodes with each label, so there are at most Π C(n, k) in a tree."""
     if needed_per_tree == 1 or not len(trees):
         return np.ones(len(forest), np.int64)
-    pairs, repeats = np.unique(trees.astype(np.int64) * len(forest.names) + forest.labels, return_counts=True)
+    pairs, repeats = np.unique(trees.astype(np.int64) * labels + forest.labels, return_counts=True)
     sizes, size_of = np.unique(repeats, return_inverse=True)
     log_ways = np.array([math.log(math.comb(n, min(n // 2, max_size, 64))) for n in sizes.tolist()])
-    log_most = np.bincount(pairs // len(forest.names), log_ways[size_of], len(forest))
+    log_most = np.bincount(pairs // labels, log_ways[size_of], len(forest))
     most = np.minimum(np.exp(np.minimum(log_most + 1e-9, 43)).astype(np.int64), COUNTLESS)
     return (most >= min(needed_per_tree, COUNTLESS)).astype(np.int64) if needed_per_tree else most
 
@@ -95,10 +98,11 @@ def _find_ends(
     worth: Array,
     potentials: Array,
     last_trees: Array,
+    is_repeated: Array,
     ends: Array,
     open_nodes: Array,
 ) -> None:
-    """Find where each subtree ends, and the most support that a pattern with each label can have."""
+    """Find where each subtree ends, and for each label its most support and whether a tree repeats it."""
     height = 0
     for node, label in enumerate(labels):
         while height > depths[node]:
@@ -106,6 +110,7 @@ def _find_ends(
             ends[open_nodes[height]] = node
         open_nodes[height] = node
         height += 1
+        is_repeated[label] |= last_trees[label] == trees[node]
         if last_trees[label] != trees[node]:
             last_trees[label] = trees[node]
             potentials[label] = capped_sum(potentials[label], worth[trees[node]])
