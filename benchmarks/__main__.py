@@ -30,6 +30,7 @@ SUITES: list[str] = [
     "records",
     "reports",
     "audit",
+    "bulk",
     "scale",
     "load",
     "feeds",
@@ -42,7 +43,9 @@ SUITES: list[str] = [
 @click.option("--quick", is_flag=True, help="Small workloads only.")
 @click.option("--long", is_flag=True, help="Add the largest workloads, and give the peers more time.")
 @click.option("--seed", type=int, help="Repeat the generated workloads of an earlier run.")
-@click.option("--patients", type=int, multiple=True, help="A size for scale, load or workers. Repeatable.")
+@click.option(
+    "--patients", type=int, multiple=True, help="A size for bulk, scale, load or workers. Repeatable."
+)
 @click.option(
     "--folder",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),

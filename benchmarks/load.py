@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from functools import partial
 from http.client import HTTPException
 from itertools import count
 from random import Random
@@ -24,7 +25,7 @@ from benchmarks.suite import Bench, Table
 PAUSE_SECONDS = (1, 4)  # Between two steps of one doctor.
 PATIENTS_PER_IMPORT = 10_000
 SHARED_PATIENTS = 100  # So few that doctors meet in the same records.
-SAVE, IMPORT, ANALYSIS = "save a visit", "import", "analysis"
+SAVE, IMPORT, ANALYSIS, EVERY_REQUEST = "save a visit", "import", "analysis", "every request"
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -35,10 +36,18 @@ def run(bench: Bench) -> Iterator[Table]:
             yield Shift(bench, services.installation("load")).measure("PostgreSQL")
 
 
+def _slow(times: list[float]) -> float:
+    """The 95th percentile."""
+    return sorted(times)[int(0.95 * len(times))]
+
+
 class Shift:
     def __init__(self, bench: Bench, site: Installation) -> None:
         self.bench, self.site = bench, site
-        self.size, self.seconds = max(bench.patients, default=10_000), 20 if bench.quick else 120
+        self.size, self.seconds = (
+            max(bench.patients, default=10_000),
+            20 if bench.quick else 120 if bench.long else 45,
+        )
         self.cast = site.call("prepare", self.size, bench.seed)
         self.patients = self.cast["patients"][:SHARED_PATIENTS]
         self.days_ago = {patient["id"]: count(1) for patient in self.patients}
@@ -48,35 +57,50 @@ class Shift:
         self.is_over = threading.Event()
 
     def measure(self, database: str) -> Table:
-        with self.site.serving() as port, ThreadPoolExecutor(DOCTORS + 2) as people:
+        with self.site.serving() as port:
             doctors = [Person(port, session) for session in self.cast["doctors"]]
             self._analyse(doctors[0])  # Loads or compiles the miner.
             doctors[0].get("/reports/gender/")
-            work = [people.submit(self._see_patients, doctor, seed) for seed, doctor in enumerate(doctors)]
-            work += [people.submit(self._keep_importing), people.submit(self._keep_analysing, doctors[0])]
-            try:
-                time.sleep(self.seconds)
-            finally:
-                self.is_over.set()
-            for each in work:
-                each.result()
+            analysing = partial(self._keep_analysing, doctors[0])
+            quiet = self._work(doctors, analysing)
+            busy = self._work(doctors, analysing, self._keep_importing)
         stored = set(map(tuple, self.site.call("pressures", list(self.days_ago))))
         lost = sum(save not in stored for save in self.acknowledged)
         if lost or self.errors:
             self.bench.faults.append(f"{len(self.errors)} errors and {lost} lost writes on {database}")
         table = Table(
             f"{DOCTORS} doctors for {self.seconds} s on {database}",
-            ["step", "done", "errors", "median", "95th percentile", "slowest"],
+            [
+                *("step", "done", "errors", "median", "95th percentile", "slowest"),
+                *("95th percentile with no import", "ratio (target 2x)"),
+            ],
             f"Lost writes: {lost} of {len(self.acknowledged):,}. The hospital began with "
             f"{self.size:,} patients, and imports in turn added and updated {PATIENTS_PER_IMPORT:,}. "
             + conditions(),
         )
-        requests = [each for step in self.times.keys() - {IMPORT, ANALYSIS} for each in self.times[step]]
-        for step, times in [*sorted(self.times.items()), ("every request", requests)]:
-            errors = sum(step in (failed, "every request") for failed in self.errors)
-            figures = statistics.median(times), sorted(times)[int(0.95 * len(times))], max(times)
-            table.add(step, len(times), errors, *map(duration, figures))
+        for step, times in busy.items():
+            errors = sum(step in (failed, EVERY_REQUEST) for failed in self.errors)
+            slow, usual = _slow(times), _slow(quiet[step]) if step in quiet else 0
+            comparison = (duration(usual), f"{slow / usual:.1f}x") if usual else ("", "")
+            figures = map(duration, (statistics.median(times), slow, max(times)))
+            table.add(step, len(times), errors, *figures, *comparison)
         return table
+
+    def _work(self, doctors: list[Person], *beside: Callable[[], None]) -> dict[str, list[float]]:
+        """The times of each step, while the doctors work and these run beside them."""
+        self.times.clear()
+        self.is_over.clear()
+        with ThreadPoolExecutor(DOCTORS + len(beside)) as people:
+            work = [people.submit(self._see_patients, doctor, seed) for seed, doctor in enumerate(doctors)]
+            work += map(people.submit, beside)
+            try:
+                time.sleep(self.seconds)
+            finally:
+                self.is_over.set()
+            for each in work:
+                each.result()
+        requests = [each for step in self.times.keys() - {IMPORT, ANALYSIS} for each in self.times[step]]
+        return dict(sorted(self.times.items())) | {EVERY_REQUEST: requests}
 
     def _see_patients(self, doctor: Person, seed: int) -> None:
         random = Random(self.bench.seed + seed)

@@ -1,4 +1,4 @@
-"""One hospital of 10,000 to 1,000,000 patients on PostgreSQL: every page, job and command."""
+"""One hospital of 10,000 to 1,000,000 full records on PostgreSQL: every page, job and command."""
 
 import statistics
 import time
@@ -14,9 +14,8 @@ from urllib.parse import quote
 
 from benchmarks.site.installation import Failed, Services, production_services
 from benchmarks.site.meter import conditions, duration, metered
-from benchmarks.site.operations import COMMANDS, JOBS, PAGES, STEADY_PAGES, STEADY_RATIO
+from benchmarks.site.operations import AFTER_A_SAVE, COMMANDS, JOBS, PAGES, STEADY_PAGES, STEADY_RATIO
 from benchmarks.site.person import Person
-from benchmarks.site.workloads import HOSPITAL, write_import_file
 from benchmarks.suite import Bench, Table
 
 MEMORY_LIMIT_MB = 4096
@@ -44,14 +43,12 @@ class Size:
     def __init__(self, bench: Bench, services: Services, size: int) -> None:
         self.bench, self.services, self.size = bench, services, size
         self.site = services.installation(size)
-        self.cast = self.site.call("prepare", size, bench.seed)
+        self.cast = self.site.call("prepare", size, bench.seed, "full")
         self.patients = cycle(self.cast["patients"])
         self.typical: dict[str, Typical] = {}
         self.table = Table(f"{size:,} patients", ["operation", "time", "first call", "CPU", "peak memory"])
 
     def measure(self) -> Table:
-        self.once("import", self._import, prepare=self._prepare_import)
-        self.services.remove("imported")
         self.once("snapshot: full", lambda: self.site.call("snapshot"))
         self._snapshot_after_save()
         with self.site.serving() as port:
@@ -70,10 +67,9 @@ class Size:
         )
         return self.table
 
-    def once(self, name: str, work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None) -> None:
+    def once(self, name: str, work: Callable[[], Any]) -> None:
         if not self.bench.wants(name):
             return
-        prepare()
         try:
             with metered(self.services.postgres.pid) as usage:
                 work()
@@ -110,16 +106,6 @@ class Size:
     def _failed(self, name: str, failure: Failed) -> None:
         self.bench.faults.append(f"{name} failed at {self.size:,} patients")
         self.table.add(name, f"**failed**: {failure.message.splitlines()[-1]}", "", "", "")
-
-    def _prepare_import(self) -> None:
-        write_import_file(self.bench.scratch / "import.csv", self.size, self.bench.seed)
-        self.services.remove("imported")
-        self.empty = self.services.installation("imported")
-        self.empty.command("models", "list")  # Creates the tables.
-
-    def _import(self) -> None:
-        file = self.bench.scratch / "import.csv"
-        self.empty.command("import", file, "--hospital", HOSPITAL, "--create-hospital")
 
     def _snapshot_after_save(self) -> None:
         if self.bench.wants(name := "snapshot: after one save"):
@@ -164,7 +150,7 @@ class Size:
         for name, path in PAGES.items():
             self.often(f"page: {name}", partial(read, path))
         self.often("page: save a visit", save)
-        for name in ("chart: overview", "list by finding", "quality: duplicates"):
+        for name in AFTER_A_SAVE:
             self.often(f"page: a save, then {name}", partial(after_save, PAGES[name]))
 
 

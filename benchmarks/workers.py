@@ -39,7 +39,7 @@ def run(bench: Bench) -> Iterator[Table]:
 def _two_workers(bench: Bench, services: Services) -> Table:
     size = max(bench.patients, default=5_000 if bench.quick else 40_000)
     site = services.installation(f"findings_{size}")
-    cast = site.call("prepare", size, bench.seed, True)
+    cast = site.call("prepare", size, bench.seed, "findings")
     table = Table(
         f"A long search of {size:,} patients with {FINDINGS_EACH} findings each, on one-thread workers",
         ["workers", "time", "CPU", "peak memory", "speed-up", "same result"],

@@ -27,6 +27,7 @@ class Failed(click.ClickException):
 class Installation:
     home: Path
     settings: dict[str, str] = field(default_factory=dict)
+    project: Path = PROJECT
 
     def elsewhere(self, home: Path, **settings: str) -> "Installation":
         """Another machine: the same database, broker and key, and no file in common."""
@@ -67,8 +68,8 @@ class Installation:
         # Nothing may lead to an installation that the caller really uses.
         theirs = ("CARDIOMINE_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "SECRET_KEY")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
-        environment |= self.settings | {"CARDIOMINE_HOME": str(self.home), "PYTHONPATH": str(PROJECT)}
-        command = [sys.executable, "-m", module, *map(str, arguments)]
+        environment |= self.settings | {"CARDIOMINE_HOME": str(self.home), "PYTHONPATH": str(self.project)}
+        command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
         return subprocess.Popen(command, env=environment, text=True, **streams)
 
 

@@ -17,9 +17,12 @@ JOBS: dict[str, tuple[str, dict[str, Any]]] = {
     "analysis: utility": (ANALYSES, {"kind": "utility"}),
     "analysis: baseline": (ANALYSES, {"kind": "baseline", "parameters": {"by": "sex"}}),
     "analysis: survival": (ANALYSES, {"kind": "survival", "parameters": {"by": "sex", "adjust": ["age"]}}),
+    "analysis: classes": (ANALYSES, {"kind": "classes"}),
+    "analysis: series": (ANALYSES, {"kind": "series"}),
     "training": ("/api/v1/models/", {"activate": True}),
     "scoring": ("/api/v1/work-lists/", {}),
     "report as PDF": ("/api/v1/reports/overview/order/", {"format": "pdf"}),
+    "research table": ("/api/v1/exports/", {"format": "research"}),
     "release": ("/api/v1/releases/?hospital=all", {}),
 }
 
@@ -60,15 +63,29 @@ PAGES = STEADY_PAGES | {
     **{f"chart: {topic}": f"/reports/{topic}/" for topic in TOPICS},
     "chart: a cohort": "/reports/year/?age_min=50&age_max=69&findings=diabetes:yes",
     "chart: API": "/api/v1/reports/age/",
+    "audit": "/care/",
+    "audit: delays": "/care/delays/",
+    "audit: deaths": "/care/deaths/",
+    "audit: signals": "/care/signals/",
+    "audit: cases": "/care/cases/",
+    "audit: API": "/api/v1/care-audit/",
+    "search in notes": "/patients/notes/?q=chest+pain",
+    "notes to review": "/patients/notes/review/",
     "analysis page": "/analyses/{analysis}/",
     "analysis page: a pattern's patients": "/analyses/{analysis}/patterns/0/",
     "analysis page: API": "/api/v1/analyses/{analysis}/",
 }
 
+AFTER_A_SAVE = [
+    *("today", "audit", "list by finding", "quality: duplicates"),
+    *(f"chart: {name}" for name in ("overview", "gender", "risk-factors", "a cohort")),
+]
+
 # Start-up is part of their time.
 COMMANDS: dict[str, list[str]] = {
     "--help": ["--help"],
     "report gender": ["report", "gender", "--hospital", HOSPITAL],
+    "audit": ["audit", "--hospital", HOSPITAL],
     "analyse utility": ["analyse", "utility", "--hospital", HOSPITAL],
     "export": ["export", "--hospital", HOSPITAL, "--format", "csv", "-o", "{scratch}/export.csv"],
     "backup": ["backup", "{scratch}/backup.zip"],

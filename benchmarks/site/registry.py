@@ -20,7 +20,8 @@ from django.test import Client
 from pyarrow import compute, parquet
 
 from accounts.models import User
-from benchmarks.site.workloads import DOCTORS, FINDINGS, FINDINGS_EACH, HOSPITAL
+from benchmarks.site.copies import copy_patients
+from benchmarks.site.workloads import DOCTORS, FINDINGS, FINDINGS_EACH, HOSPITAL, MOST_FULL_LIVES
 from core.bulk_sql import in_chunks
 from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
@@ -42,16 +43,20 @@ from patients.warehouse.manifest import Manifest, checksum_of
 from patients.warehouse.tables import SCHEMAS
 
 
-def prepare(patients: int, seed: int, with_many_findings: bool = False) -> dict[str, Any]:
-    """Fill the hospital unless it is full, and sign its people in."""
+def prepare(patients: int, seed: int, records: str = "lean") -> dict[str, Any]:
+    """Fill the hospital unless it is full, and sign its people in. `records` is lean, full or findings."""
     hospital, _ = Hospital.objects.get_or_create(name=HOSPITAL, defaults={"is_synthetic": True})
     doctors = [_person(f"doctor{number}") for number in range(DOCTORS)]
     for doctor in doctors:
         Membership.objects.get_or_create(user=doctor, hospital=hospital, role=Role.DOCTOR)
     registered = Patient.objects.visible_to(Gate(doctors[0]))
     if not registered.exists():
-        if with_many_findings:
+        if records == "findings":
             _fill_with_findings(hospital, patients, seed)
+        elif records == "full":
+            simulated = min(patients, MOST_FULL_LIVES)
+            fill_hospital(hospital, simulated, seed)
+            copy_patients(simulated, patients // simulated - 1)
         else:
             fill_hospital(hospital, patients, seed, lean=True)
         with connection.cursor() as cursor:
@@ -66,11 +71,11 @@ def prepare(patients: int, seed: int, with_many_findings: bool = False) -> dict[
         last_visit_day__lt=today_in(hospital.time_zone) - 400,
     )
     admitted = list(registered.filter(attacks__gt=0).values_list("pk", flat=True))
-    records = read_records(Random(seed).sample(admitted, min(len(admitted), 200)))
+    read = read_records(Random(seed).sample(admitted, min(len(admitted), 200)))
     return {
         "admissions": [
             {"admitted": record.patient_id, "admission": admission.key}
-            for record in records
+            for record in read
             for admission in record.admissions
         ],
         "hospital": hospital.pk,

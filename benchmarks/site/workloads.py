@@ -4,6 +4,7 @@ from pathlib import Path
 
 HOSPITAL = "Benchmark Hospital"
 DOCTORS = 50
+MOST_FULL_LIVES = 10_000  # A larger hospital repeats them.
 FINDINGS, FINDINGS_EACH = 120, 45  # Of the patients who are made for a long search.
 
 
