@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from pkgutil import resolve_name
 
 import click
@@ -54,10 +55,15 @@ def cardiomine() -> None:
     """A heart-attack registry that hospitals share. CARDIOMINE_HOME names the data folder."""
 
 
+def _skip_last_collection() -> None:
+    if "duckdb" not in sys.modules:  # It would report its objects as leaked.
+        gc.freeze()
+
+
 def main() -> None:
     # At Python's default of 700, looking for cycles takes a sixth of the time of start-up and of bulk work.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # The last search for cycles, in memory that is about to go, is the longest.
+    atexit.register(_skip_last_collection)
     try:
         cardiomine(prog_name="cardiomine")
     except (UserError, OSError) as error:

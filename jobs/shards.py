@@ -10,7 +10,6 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from core.errors import Cancelled, UserError
-from jobs import broker
 from jobs.models import Job, Shard, SharedSearch
 from jobs.presence import other_long_workers, own_queue
 from jobs.run import HEARTBEAT_SECONDS, Run
@@ -29,6 +28,8 @@ def can_share(run: Run) -> bool:
 
 def share_out(run: Run, function: ShardFunction, payload: bytes, progress: Progress) -> list[bytes]:
     """Each shard's result, in order. This worker takes shards too, and any whose worker fell silent."""
+    from jobs import broker  # Celery loads only in processes that send.
+
     helpers = other_long_workers()
     total = SHARDS_PER_WORKER * (len(helpers) + 1)
     SharedSearch.objects.filter(job=run.job).delete()

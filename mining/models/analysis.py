@@ -65,7 +65,8 @@ class Analysis(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return reverse("analysis", args=[self.pk])
+        # Only these addresses, because a command would take a second to load every view of the site.
+        return reverse("analysis", "mining.analyses.urls", args=[self.pk])
 
     @classmethod
     def from_db(cls, *arguments: Any, **options: Any) -> Self:

@@ -110,7 +110,7 @@ class RiskModel(models.Model):
         return f"Model {self.pk}: {self.title}"
 
     def get_absolute_url(self) -> str:
-        return reverse("risk-model", args=[self.pk])
+        return reverse("risk-model", "mining.prediction.urls", args=[self.pk])  # As for an Analysis.
 
     @property
     def is_shared(self) -> bool:

@@ -9,6 +9,7 @@ import shutil
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from django.conf import settings
@@ -16,8 +17,10 @@ from django.db import connection, transaction
 
 from operations.backups.archive import SECRET_KEY
 from operations.backups.durable import replacing
-from operations.backups.withdrawals import Withdrawals, withdraw_again
 from operations.database import migrate
+
+if TYPE_CHECKING:
+    from operations.backups.withdrawals import Withdrawals
 
 TABLE = "restore_journal"
 
@@ -25,7 +28,7 @@ TABLE = "restore_journal"
 @dataclass(frozen=True)
 class Journal:
     taken_at: str  # Of the backup.
-    withdrawals: Withdrawals | None
+    withdrawals: "Withdrawals | None"
     id: str = field(default_factory=lambda: uuid4().hex)
     is_finished: bool = False
 
@@ -61,6 +64,8 @@ def finish_restore() -> None:
     _remove_leftovers()
     if journal is None or journal.is_finished:
         return
+    from operations.backups.withdrawals import withdraw_again  # Slow to load, and every command comes here.
+
     shutil.rmtree(settings.SNAPSHOT_ROOT, ignore_errors=True)
     migrate(even_if_current=True)
     if connection.vendor == "postgresql":  # Its planner knows nothing of the new rows yet.

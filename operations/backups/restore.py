@@ -41,6 +41,7 @@ from operations.database import (
     migrate,
     schema_lock,
 )
+from operations.stored_tables import start_from_stored_tables
 
 
 def restore_backup(
@@ -139,10 +140,12 @@ def _empty_database() -> Iterator[None]:
 
 def _build_tables(manifest: Manifest) -> Any:
     """Gives the models as they were when the backup was taken."""
-    executor = MigrationExecutor(connection)
     applied = {(app, name) for app, name in manifest.migrations}
+    start_from_stored_tables(only_within=applied)
+    executor = MigrationExecutor(connection)
+    wanted = applied - set(executor.loader.applied_migrations)
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
-    plan = [step for step in everything if (step[0].app_label, step[0].name) in applied]
+    plan = [step for step in everything if (step[0].app_label, step[0].name) in wanted]
     models = executor.migrate([], plan).apps
     if connection.vendor == "postgresql":
         # A migration may have changed this for the transaction, and the tables are filled in any order.
