@@ -71,8 +71,7 @@ class CellPatients(Sequence[int]):
             return []
         tally, cell = self._tally, {f"cell_{n}": value for n, value in enumerate(self._key)}
         tests = [f"{key} IS NOT DISTINCT FROM ${name}" for key, name in zip(tally.keys, cell, strict=True)]
-        self._figures.define_views()
-        rows = self._figures.snapshot.rows(
+        rows = self._figures.totals.snapshot.rows(
             f"""SELECT DISTINCT patient FROM ({tally.members}) WHERE {" AND ".join([self._who, *tests])}
             ORDER BY patient DESC LIMIT {page.stop - page.start} OFFSET {page.start}""",
             **tally.parameters | cell,

@@ -1,13 +1,11 @@
 """Where a report's numbers come from: the records as they are now, or a release."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 
-from django.core.cache import caches
 from django.utils import dateformat, timezone
 
 from hospitals.gate import Scope
@@ -16,15 +14,13 @@ from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import Progress
-from patients.warehouse.snapshot import Snapshot, open_snapshot
+from patients.warehouse.running_totals import RunningTotals, running_totals
 from reports.models import Release
 from reports.narrowing import EVERYTHING, MOST_GRADES, UNGRADED, Narrowing
-from reports.tallies import cube
+from reports.tallies import cube, live
 from reports.tallies.followed import narrow
-from reports.tallies.tally import Cell, Cells, ProtectedCells, Tally
+from reports.tallies.tally import PERSON_YEARS, Cell, Cells, ProtectedCells, Tally
 from reports.tallies.totals import TOTALS
-
-CACHE_SECONDS = 3600
 
 
 class Figures(ABC):
@@ -83,50 +79,28 @@ class LiveFigures(Figures):
     """Exact, and as fresh as the last save."""
 
     def __init__(
-        self, snapshot: Snapshot, scope: Scope, cohort: Cohort, narrowing: Narrowing = EVERYTHING
+        self, totals: RunningTotals, scope: Scope, cohort: Cohort, narrowing: Narrowing = EVERYTHING
     ) -> None:
-        self.snapshot, self.scope, self.cohort, self.narrowing = snapshot, scope, cohort, narrowing
-        self._has_views = False
-        self.catalogue = snapshot.catalogue
+        self.totals, self.scope, self.cohort, self.narrowing = totals, scope, cohort, narrowing
+        totals.prepare(partial(narrow, narrowing=narrowing), about=str(narrowing))
+        self.catalogue = totals.catalogue
+        self._cells: dict[str, Cells] = {}
         self.title = str(scope)
         self.cohort_text = cohort.describe(self.catalogue)
         self.hospitals = {hospital.pk: hospital.name for hospital in scope.hospitals}
         self.units = scope.hospital.usual_units if scope.hospital else {}
 
     def cells(self, tally: Tally) -> Cells:
-        key = hashlib.sha256(f"{self._version} {tally.name}".encode()).hexdigest()
-        cells = caches["process"].get(key)
-        if cells is None:
-            cells = self.count(tally)
-            caches["process"].set(key, cells, CACHE_SECONDS)
-        return cells
-
-    def count(self, tally: Tally) -> Cells:
-        totals = {measure.name: measure.sql for measure in tally.measures} | tally.live_only
-        if "person_years" in totals and self.cohort.hindsight(self.catalogue):
-            totals["person_years"] = "0"  # These patients were chosen by surviving, so they have no rate.
-        self.define_views()
-        if tally.prepare:
-            tally.prepare(self.snapshot)
-        columns, width = ", ".join([*tally.keys, *totals.values()]), len(tally.keys)
-        rows = self.snapshot.rows(f"SELECT {columns} FROM ({tally.members}) GROUP BY ALL", **tally.parameters)
-        return Cells((row[:width], Cell(zip(totals, row[width:], strict=True))) for row in rows)
-
-    def define_views(self) -> None:
-        """Only when something has to be counted, as a page from the cache needs none."""
-        if not self._has_views:
-            narrow(self.snapshot, self.narrowing)
-            self._has_views = True
-
-    @cached_property
-    def _version(self) -> str:
-        snapshot = self.snapshot
-        data = (snapshot.data_version, snapshot.last_saved_at, self.scope.verified_only)
-        return f"{data} {self.cohort} {self.narrowing} {timezone.localdate()}"
+        if tally.name not in self._cells:
+            self._cells[tally.name] = live.count(self.totals, tally)
+            if PERSON_YEARS in tally.measures and self.cohort.hindsight(self.catalogue):
+                for cell in self._cells[tally.name].values():
+                    cell["person_years"] = 0  # These patients were chosen by surviving, so they have no rate.
+        return self._cells[tally.name]
 
     @property
     def freshness(self) -> str:
-        saved_at = self.snapshot.last_saved_at
+        saved_at = self.totals.holdings.last_saved_at
         if not saved_at:
             return "No records yet"
         moment = dateformat.format(timezone.localtime(saved_at), "j M Y, H:i T")
@@ -201,5 +175,5 @@ def live_figures(
     progress: Progress = lambda share: None,
     narrowing: Narrowing = EVERYTHING,
 ) -> Iterator[LiveFigures]:
-    with open_snapshot(scope, cohort, progress) as snapshot:
-        yield LiveFigures(snapshot, scope, cohort, narrowing)
+    with running_totals(scope, cohort, progress) as totals:
+        yield LiveFigures(totals, scope, cohort, narrowing)

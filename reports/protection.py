@@ -113,7 +113,7 @@ def _as_they_are_now(snapshot: Snapshot, tally: Tally) -> Table:
         for *key, rows in snapshot.rows(
             f"""SELECT {keys} list(numbers) FROM (
                 SELECT {keys} [hospital, patient % {BUCKETS}, {", ".join(columns)}]::DOUBLE[] AS numbers
-                FROM (SELECT {keys} patient, hospital, {sums} FROM ({tally.members})
+                FROM (SELECT {keys} patient, hospital, {sums} FROM ({tally.members_today})
                       WHERE patient BETWEEN {first} AND {last} GROUP BY ALL)
                 GROUP BY {keys} hospital, patient % {BUCKETS}) GROUP BY ALL HAVING count(*) > 0""",
             **tally.parameters,

@@ -1,12 +1,11 @@
 """Keeps each hospital's snapshot as Parquet files, and rewrites the parts whose patients changed."""
 
 import os
-import shutil
 import time
 from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from django.conf import settings
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from filelock import FileLock
 
 from core.bulk_sql import in_chunks
@@ -25,7 +24,7 @@ from core.processes import Mapper
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
 from patients.records.read import read_records
-from patients.warehouse.manifest import FILE_NAME, Manifest, checksum_of
+from patients.warehouse.manifest import FILE_NAME, Grading, Manifest, checksum_of
 from patients.warehouse.readers import earliest_reader
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
 
@@ -70,12 +69,18 @@ def cache_folder(hospital_id: int | None) -> Path:
 
 class HospitalFiles:
     def __init__(self, ledger: Ledger, verified: bool, catalogue: Catalogue) -> None:
-        self._ledger, self._verified, self._catalogue = ledger, verified, catalogue
-        self._grading = {variable.key: grading_of(variable) for variable in catalogue.recordable}
+        self._ledger, self._verified, self.catalogue = ledger, verified, catalogue
         self.folder = cache_folder(ledger.hospital_id) / ("verified" if verified else "live")
         self._lock = FileLock(self.folder.with_suffix(".lock"))
         self._progress_file = self.folder.with_suffix(".progress")
-        self._manifest = Manifest.read(self.folder)
+
+    @cached_property
+    def _manifest(self) -> Manifest:
+        return Manifest.read(self.folder)
+
+    @cached_property
+    def _grading(self) -> Grading:
+        return {variable.key: grading_of(variable) for variable in self.catalogue.recordable}
 
     @property
     def _is_current(self) -> bool:
@@ -111,13 +116,34 @@ class HospitalFiles:
         return Parts(settled, recent, manifest.recent_patients)
 
     def past(self, versions: dict[int, int]) -> Past:
-        hospital_id = self._ledger.hospital_id
-        version = versions.get(hospital_id, 0)
+        version = versions.get(self._ledger.hospital_id, 0)
+        if version == self._ledger.version:
+            return Past([], {})
         changes = self._changes_since(Manifest(version=version))
         changed = sorted(set(changes.values_list("patient_id", flat=True)))
         if len(changed) > MOST_REWOUND:
             raise UserError(f"Over {MOST_REWOUND:,} records have changed since then. Update the analysis.")
-        return Past(changed, _read_tables(hospital_id, version, self._verified, self._catalogue, changed))
+        return Past(changed, self.rows_of(changed, version))
+
+    def rows_of(self, patient_ids: list[int], version: int) -> dict[str, pa.Table]:
+        """From the database, as they were at a version."""
+        return _read_tables(self._ledger.hospital_id, version, self._verified, self.catalogue, patient_ids)
+
+    def changed_between(self, then: int, committed_at: str, now: int, most: int) -> list[int] | None:
+        """The patients. None if they are too many, or if their rows of `then` can no longer be read."""
+        if abs(now - then) > 10 * most:
+            return None
+        first, last = sorted((then, now))
+        batches = Batch.objects.filter(hospital_id=self._ledger.hospital_id, number__range=(first, last))
+        # A record keeps only its latest verified version.
+        lossy = [Batch.Kind.ERASURE, *([Batch.Kind.VERIFICATION] if self._verified else [])]
+        found = list(batches.filter(Q(number=then) | Q(kind__in=lossy)))
+        is_same_past = any((each.number, str(each.written_at)) == (then, committed_at) for each in found)
+        if not is_same_past or any(each.kind in lossy and each.number != first for each in found):
+            return None
+        changes = Change.objects.filter(batch__in=batches.exclude(number=first))
+        changed = list(changes.values_list("patient_id", flat=True).distinct()[: most + 1])
+        return changed if len(changed) <= most else None
 
     def forget_erased(self) -> bool:
         """Leave only files that are up to the ledger. False if a long query keeps an older one."""
@@ -201,7 +227,7 @@ class HospitalFiles:
 
     def _carry_out(self, rewrites: list[_Rewrite], progress: Progress, build: Mapper) -> None:
         ledger = self._ledger
-        read = partial(_read_tables, ledger.hospital_id, ledger.version, self._verified, self._catalogue)
+        read = partial(_read_tables, ledger.hospital_id, ledger.version, self._verified, self.catalogue)
         chunks = [list(in_chunks(rewrite.added, PATIENTS_PER_PIECE)) for rewrite in rewrites]
         pieces, total, done = build(read, chain(*chunks)), sum(map(len, chunks)), 0
         for rewrite, own in zip(rewrites, chunks, strict=True):
@@ -219,15 +245,21 @@ def forget_patients(hospital_id: int, catalogue: Catalogue) -> bool:
 
     False if a long query still reads a replaced part.
     """
-    shutil.rmtree(cache_folder(None), ignore_errors=True)
+    _remove(cache_folder(None))
     ledger, are_gone = Ledger.objects.get(hospital_id=hospital_id), True
     for folder in [path for path in cache_folder(hospital_id).iterdir() if path.is_dir()]:
         if folder.name in ("live", "verified"):
             are_gone &= HospitalFiles(ledger, folder.name == "verified", catalogue).forget_erased()
         else:
-            with suppress(FileNotFoundError):  # Another erasure was first.
-                shutil.rmtree(folder)
+            _remove(folder)
     return are_gone
+
+
+def _remove(folder: Path) -> None:
+    """What is in it. Others may be writing there, or removing the same files."""
+    for path in folder.rglob("*"):
+        if not path.is_dir():
+            path.unlink(missing_ok=True)
 
 
 def forget_erased_patients() -> None:

@@ -45,6 +45,11 @@ def is_too_long_a_wait(patients: int) -> bool:
     return _is_interactive.get() and patients > MOST_PATIENTS_AWAITED
 
 
+def may_work_in_background() -> bool:
+    """Only a server outlives its caller, and another thread would not see an open transaction's rows."""
+    return _is_interactive.get() and not connection.in_atomic_block
+
+
 def refresh_in_background(key: object, refresh: Callable[[], object]) -> None:
     """On this machine, since no worker need share its disk. A fault is raised at the next call."""
 

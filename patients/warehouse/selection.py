@@ -58,8 +58,8 @@ class Selection:
         if cohort.patient_list:
             listed = ListedPatient.objects.filter(patient_list=cohort.patient_list)
             ids = pa.array(list(listed.values_list("patient_id", flat=True)), pa.int64())
-            sql.register("listed_patients", pa.table({"patient": ids}))
-            only_listed = "SEMI JOIN listed_patients USING (patient)"
+            sql.register("listed_patients", pa.table({"listed": ids}))
+            only_listed = "SEMI JOIN listed_patients ON listed = abs(e.patient)"
         sql.execute(
             f"""CREATE OR REPLACE TEMP TABLE candidates AS
             SELECT e.*, day AS index_day, last_day, death_day, row_number() OVER () AS event

@@ -18,7 +18,7 @@ whether deaths and other outcomes may be counted from the index.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
@@ -27,12 +27,13 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 from django.conf import settings
 
 from hospitals.gate import Scope
 from jobs.scratch import spill_folder
 from patients.catalogue.current import Catalogue, catalogue_for, current_catalogue
-from patients.models import Ledger, Variable
+from patients.models import Batch, Ledger, Variable
 from patients.records.record import Record
 from patients.warehouse.admissions import digest_of_name
 from patients.warehouse.cohorts import ATTACK, EVERYBODY, VISIT, Cohort
@@ -42,15 +43,19 @@ from patients.warehouse.readers import reading
 from patients.warehouse.refresh import (
     SnapshotNotReady,
     is_too_long_a_wait,
+    may_work_in_background,
     parallel_map,
     refresh_in_background,
 )
 from patients.warehouse.selection import Selection, within_limits
+from patients.warehouse.stored_totals import Stamps
 from patients.warehouse.tables import SCHEMAS, tables_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# While charts are updated without the files, these are refreshed in the background after so many saves.
+_SAVES_PER_REFRESH = 100
 _EVERYBODY = """
     CREATE TEMP VIEW patients AS
         SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients;
@@ -67,6 +72,8 @@ _IS_OF_CHOSEN_ATTACK = (
 
 
 class Snapshot:
+    is_old = "false"  # SQL for whether a row is of a patient as they were, in a snapshot of changes.
+
     def __init__(
         self, catalogue: Catalogue, ledgers: Sequence[Ledger] = (), names: dict[int, str] | None = None
     ) -> None:
@@ -74,16 +81,14 @@ class Snapshot:
         self.catalogue, self.cohort = catalogue, EVERYBODY
         self._is_from_member = _member_test(names or {})
         self.versions = {ledger.hospital_id: ledger.version for ledger in ledgers}
-        self.last_saved_at: datetime | None = max(
-            filter(None, (led.committed_at for led in ledgers)), default=None
-        )
-        self.sql = _engine().cursor()
+        self.last_saved_at = _last_saved_at(ledgers)
+        self.sql = new_cursor()
         self.sql.register("variables", _variables_table(catalogue))
 
     @property
     def data_version(self) -> str:
         """Names the records and the catalogue: the same version always holds the same facts."""
-        edited = max(variable.changed_at for variable in self.catalogue.values())
+        edited = _edited_at(self.catalogue)
         return hashlib.sha256(f"{sorted(self.versions.items())} {edited}".encode()).hexdigest()[:12]
 
     def frame(self, query: str, **parameters: Any) -> "pd.DataFrame":
@@ -122,6 +127,11 @@ class Snapshot:
                 rows = f"FROM ({rows}) SEMI JOIN variables USING (variable)"
             self.sql.execute(f"CREATE TEMP VIEW stored_{table} AS {rows}")
 
+    def _hold(self, tables: dict[str, pa.Table]) -> None:
+        """Define the `stored_` tables over rows in memory."""
+        for name, table in tables.items():
+            self.sql.register(f"stored_{name}", table)
+
     def selection(self, cohort: Cohort) -> Selection:
         """A cohort's events among all that is stored here. Only the latest selection can be queried."""
         return Selection(self.sql, cohort, self.catalogue, self._is_from_member)
@@ -156,6 +166,97 @@ class Snapshot:
         )
 
 
+class Holdings:
+    """The hospitals of a scope that have records, and the versions that they have reached. Opens no file."""
+
+    def __init__(self, scope: Scope, only: Sequence[int] = ()) -> None:
+        self.scope, self.catalogue = scope, catalogue_for(scope)
+        hospitals = {each.pk: each for each in scope.hospitals if each.pk in (only or [each.pk])}
+        self._ledgers = list(Ledger.objects.filter(hospital_id__in=hospitals, version__gt=0).order_by("pk"))
+        self.stamps: Stamps = [(led.hospital_id, led.version, str(led.committed_at)) for led in self._ledgers]
+        self.versions = {hospital: version for hospital, version, _ in self.stamps}
+        self.last_saved_at = _last_saved_at(self._ledgers)
+        self._names = {pk: hospitals[pk].name for pk in self.versions}
+        self._verified = [pk for pk in self.versions if scope.verified_only and hospitals[pk].is_practice]
+
+    @property
+    def identity(self) -> str:
+        """All that the rows depend on, besides the versions."""
+        catalogue = (_edited_at(self.catalogue), list(self.catalogue))
+        return f"{self._names} {self.scope.verified_only} {self._verified} {catalogue}"
+
+    def has_since_erased(self) -> bool:
+        erasures = Batch.objects.filter(kind=Batch.Kind.ERASURE, hospital_id__in=self.versions)
+        since = min((datetime.fromisoformat(at) for _, _, at in self.stamps), default=None)
+        return bool(since) and any(
+            number > self.versions[hospital]
+            for hospital, number in erasures.filter(written_at__gte=since).values_list("hospital", "number")
+        )
+
+    def _files(self, ledger: Ledger) -> HospitalFiles:
+        # A hospital's files hold its own variables too, whoever has them built.
+        hospital = ledger.hospital_id
+        return HospitalFiles(ledger, hospital in self._verified, current_catalogue(hospital))
+
+    def _has_other_variables(self, files: Sequence[HospitalFiles]) -> bool:
+        return any(each.catalogue.keys() - self.catalogue.keys() for each in files)
+
+    @contextmanager
+    def open(self, cohort: Cohort, progress: Progress, versions: dict[int, int] | None) -> Iterator[Snapshot]:
+        with reading(self.scope.hospital_id):
+            files = [self._files(ledger) for ledger in self._ledgers]
+            backlogs = [each.backlog() for each in files]
+            if is_too_long_a_wait(sum(backlogs)):
+                folders = tuple(each.folder for each in files)
+                refresh_in_background(folders, partial(_current_parts, files, backlogs))
+                shares = [each.share_done() if n else 1 for each, n in zip(files, backlogs, strict=True)]
+                raise SnapshotNotReady(sum(shares) / len(files))
+            parts = _current_parts(files, backlogs, progress)
+            past = [] if versions is None else [each.past(versions) for each in files]
+            snapshot = Snapshot(self.catalogue, self._ledgers, self._names)
+            with snapshot.sql:
+                try:
+                    snapshot._attach(parts, self._has_other_variables(files), [p for p in past if p.changed])
+                    snapshot._show(cohort)
+                    yield snapshot
+                except duckdb.OutOfMemoryException as fault:
+                    raise MemoryError from fault
+
+    @contextmanager
+    def changes_since(self, stamps: Stamps, cohort: Cohort, most: int) -> Iterator[Snapshot | None]:
+        """The patients who changed, each twice: as they are, and under the negative of their id as they were.
+
+        None if there are more than `most`, or if what they were is lost, as it is after an erasure.
+        """
+        moved = []
+        for ledger, then, now in zip(self._ledgers, stamps, self.stamps, strict=True):
+            if then != now:
+                files = self._files(ledger)
+                if (changed := files.changed_between(*then[1:], now[1], most)) is None:
+                    yield None
+                    return
+                most -= len(changed)
+                moved.append((files, changed, then[1], now[1]))
+        pieces = []
+        for files, changed, version_then, version_now in moved:
+            was = files.rows_of(changed, version_then)
+            pieces.append({n: t.set_column(0, "patient", pc.negate(t["patient"])) for n, t in was.items()})
+            pieces.append(files.rows_of(changed, version_now))
+        snapshot = Snapshot(self.catalogue, self._ledgers, self._names)
+        snapshot.is_old = "patient < 0"
+        with snapshot.sql:
+            tables = {name: pa.concat_tables(piece[name] for piece in pieces) for name in SCHEMAS}
+            if self._has_other_variables([files for files, *_ in moved]):
+                tables["facts"] = tables["facts"].filter(pc.field("variable").isin(list(self.catalogue)))
+            snapshot._hold(tables)
+            snapshot._show(cohort)
+            yield snapshot
+        for files, changed, version_then, version_now in moved:
+            is_due = version_then // _SAVES_PER_REFRESH < version_now // _SAVES_PER_REFRESH
+            if (is_due or len(changed) >= _SAVES_PER_REFRESH) and may_work_in_background():
+                refresh_in_background(files.folder, partial(_catch_up, files))
+
+
 @contextmanager
 def open_snapshot(
     scope: Scope,
@@ -164,47 +265,8 @@ def open_snapshot(
     versions: dict[int, int] | None = None,
 ) -> Iterator[Snapshot]:
     """The scope's records now, or at an earlier snapshot's `versions`. Refreshing reports to `progress`."""
-    with reading(scope.hospital_id), _open_files(scope, cohort, progress, versions) as snapshot:
+    with Holdings(scope, cohort.hospitals).open(cohort, progress, versions) as snapshot:
         yield snapshot
-
-
-@contextmanager
-def _open_files(
-    scope: Scope, cohort: Cohort, progress: Progress, versions: dict[int, int] | None
-) -> Iterator[Snapshot]:
-    catalogue = catalogue_for(scope)
-    hospitals = {
-        hospital.pk: hospital
-        for hospital in scope.hospitals
-        if hospital.pk in (cohort.hospitals or [hospital.pk])
-    }
-    ledgers = list(Ledger.objects.filter(hospital_id__in=hospitals, version__gt=0).order_by("pk"))
-    # A hospital's files hold its own variables too, whoever has them built.
-    own = {ledger.hospital_id: current_catalogue(ledger.hospital_id) for ledger in ledgers}
-    files = [
-        HospitalFiles(
-            led, scope.verified_only and hospitals[led.hospital_id].is_practice, own[led.hospital_id]
-        )
-        for led in ledgers
-    ]
-    backlogs = [each.backlog() for each in files]
-    if is_too_long_a_wait(sum(backlogs)):
-        refresh_in_background(tuple(each.folder for each in files), partial(_current_parts, files, backlogs))
-        shares = [each.share_done() if backlog else 1 for each, backlog in zip(files, backlogs, strict=True)]
-        raise SnapshotNotReady(sum(shares) / len(files))
-    parts = _current_parts(files, backlogs, progress)
-    past = [] if versions is None else [each.past(versions) for each in files]
-    snapshot = Snapshot(
-        catalogue, ledgers, {led.hospital_id: hospitals[led.hospital_id].name for led in ledgers}
-    )
-    with snapshot.sql:
-        try:
-            has_others = any(each.keys() - catalogue.keys() for each in own.values())
-            snapshot._attach(parts, has_others, [each for each in past if each.changed])
-            snapshot._show(cohort)
-            yield snapshot
-        except duckdb.OutOfMemoryException as fault:
-            raise MemoryError from fault
 
 
 @contextmanager
@@ -214,8 +276,7 @@ def snapshot_of(
     """The same views over a few records in hand, so that a patient is scored as a cohort was trained."""
     snapshot = Snapshot(catalogue)
     with snapshot.sql:
-        for name, table in tables_of(records, hospital_id, catalogue).items():
-            snapshot.sql.register(f"stored_{name}", table)
+        snapshot._hold(tables_of(records, hospital_id, catalogue))
         snapshot._show(cohort)
         yield snapshot
 
@@ -228,6 +289,20 @@ def _current_parts(
             each.current_parts(partial(_report_share, progress, done, len(files)), build)
             for done, each in enumerate(files)
         ]
+
+
+def _catch_up(files: HospitalFiles) -> None:
+    """So that the next reader of the files finds little to do. That reader also meets any fault."""
+    with suppress(OSError):
+        _current_parts([files], [files.backlog()])
+
+
+def _last_saved_at(ledgers: Sequence[Ledger]) -> datetime | None:
+    return max(filter(None, (ledger.committed_at for ledger in ledgers)), default=None)
+
+
+def _edited_at(catalogue: Catalogue) -> datetime:
+    return max(variable.changed_at for variable in catalogue.values())
 
 
 def _report_share(progress: Progress, done: int, total: int, share: float) -> None:
@@ -246,6 +321,10 @@ def _member_test(names: dict[int, str]) -> str:
 def _read(parts: Sequence[Path], table: str) -> str:
     files = ", ".join("'" + f"{part}.{table}".replace("'", "''") + "'" for part in parts)
     return f"FROM read_parquet([{files}])"
+
+
+def new_cursor() -> duckdb.DuckDBPyConnection:
+    return _engine().cursor()
 
 
 @cache

@@ -10,6 +10,7 @@ from hospitals.audit import audit as add_to_trail
 from hospitals.gate import Gate, Use
 from patients.catalogue.current import Catalogue
 from patients.models import Patient
+from patients.records.dates import day_of
 from patients.records.entries import HEART_ATTACK, VISIT, key_of, slot_of
 from patients.search.text import matching
 from reports.audit import deaths
@@ -52,7 +53,7 @@ class Cases(Sequence[Case]):
     def __init__(self, gate: Gate, audit: Audit, query: Mapping[str, str]) -> None:
         if not audit.scope.may_name_patients:
             raise NotFound
-        self._gate, self._audit, self._catalogue = gate, audit, audit.snapshot.catalogue
+        self._gate, self._audit, self._catalogue = gate, audit, audit.catalogue
         self.title, self.figure_name, self.unit, self.narrowed_to = "Admissions", "", "", ""
         self._rows, self._figure, self._reason = "admissions", "NULL::DOUBLE", f"'{NO_REASON}'"
         self._states: dict[str, tuple[str, str]] = {"all": ("All", "true")}  # Each with its label and test.
@@ -93,7 +94,7 @@ class Cases(Sequence[Case]):
         if kind == "at_30_days":
             if not (scored := deaths.rows_at_30_days(self._audit)):
                 raise NotFound
-            self._rows = scored[1]
+            self._rows = deaths.due_rows(scored[1], day_of(self._audit.today))
         if self._audit.scope.hospital in self._gate.workplaces(Use.RISKS):
             self._figure, self.figure_name, self.unit = "100 * risk", "Risk on arrival", "%"
         self._states = {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scipy import stats
 
 from reports.audit.deaths import deaths_of
-from reports.audit.delays import DELAYS, Delay, spread_of
+from reports.audit.delays import DELAYS, Delay, lengths_by, spread_of
 from reports.audit.engine import Audit, Counts
 from reports.audit.indicators import INDICATORS, Indicator
 
@@ -79,8 +79,8 @@ def _of_delays(now: Audit, before: Audit) -> Iterator[Change]:
 
 
 def _lengths(audit: Audit, delay: Delay) -> list[float]:
-    where = f"{audit.selection.sql} AND {delay.eligible.sql} AND {delay.sql} IS NOT NULL"
-    return [length for (length,) in audit.snapshot.rows(f"SELECT {delay.sql} FROM admissions WHERE {where}")]
+    found = lengths_by(audit, delay).get(None)
+    return found.values.repeat(found.counts).tolist() if found else []
 
 
 def _of_deaths(now: Audit, before: Audit) -> Iterator[Change]:

@@ -160,7 +160,7 @@ def indicator_by_group(audit: Audit, indicator: Indicator) -> Chart:
 
 def reasons_table(audit: Audit, indicator: Indicator) -> Chart:
     found = count_reasons(audit, indicator)
-    labels = reason_choices(audit.snapshot.catalogue) | {NO_REASON: "No reason given"}
+    labels = reason_choices(audit.catalogue) | {NO_REASON: "No reason given"}
     return Chart.of(
         "Why it was missed",
         "The reason is given in the list of missed cases. It does not change the rate.",
@@ -170,7 +170,7 @@ def reasons_table(audit: Audit, indicator: Indicator) -> Chart:
 
 
 def lacking_table(audit: Audit, indicator: Indicator) -> Chart:
-    found, catalogue = audit.lacking(indicator), audit.snapshot.catalogue
+    found, catalogue = audit.lacking(indicator), audit.catalogue
     return Chart.of(
         "What the unknown cases lack",
         "An admission may lack several values.",

@@ -4,6 +4,7 @@ Both read only what was known on arrival, so what a hospital did cannot excuse i
 """
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from mining.algorithms import grace
 from mining.models import RiskModel
 from patients.records.dates import day_of
 from patients.warehouse.outcomes import AT_FIRST_ATTACK, DEATH
+from patients.warehouse.running_totals import due_by, summed
 from patients.warehouse.snapshot import Snapshot
 from reports.audit.engine import Audit
 
@@ -27,10 +29,9 @@ GRACE_INPUTS = {name: name for name in grace.COEFFICIENTS} | {
 }
 _LOG_ODDS = " + ".join(f"{weight}::DOUBLE * {GRACE_INPUTS[n]}" for n, weight in grace.COEFFICIENTS.items())
 GRACE_RISK = f"1 / (1 + exp(-({grace.INTERCEPT} + {_LOG_ODDS})))"
-# Rows of admissions with `died` and `risk`, either of which may be unknown.
-IN_HOSPITAL = (
-    f"(SELECT *, died_in_hospital AS died, {GRACE_RISK} AS risk FROM admissions WHERE NOT is_ruled_out)"
-)
+# Rows of admissions with `died` and `risk`, either of which may be unknown, and any day `due`.
+IN_HOSPITAL = f"""(SELECT *, died_in_hospital AS died, {GRACE_RISK} AS risk, NULL::INT AS due
+    FROM admissions WHERE NOT is_ruled_out)"""
 IS_SCORED = "died IS NOT NULL AND risk IS NOT NULL"
 
 
@@ -59,18 +60,21 @@ class Deaths(NamedTuple):
 
 
 def deaths_by(audit: Audit, group: str, rows: str = IN_HOSPITAL) -> dict[Any, Deaths]:
-    """For each value of the SQL expression `group`. `rows` is IN_HOSPITAL, or what `at_30_days` gives."""
-    found = audit.snapshot.rows(
-        f"""SELECT {group}, count_if(is_scored), count_if(is_scored AND died),
-            sum(if(is_scored, risk, 0)), sum(if(is_scored, risk * risk, 0)),
-            count_if(NOT is_scored), count_if(NOT is_scored AND died IS TRUE)
-        FROM (SELECT *, {IS_SCORED} AS is_scored FROM {rows} WHERE {audit.selection.sql}) GROUP BY 1"""
+    """For each value of the SQL expression `group`. `rows` is IN_HOSPITAL, or from `rows_at_30_days`."""
+    tests = {"scored": "is_scored", "deaths": "is_scored AND died", "unscored": "NOT is_scored"}
+    tests["unscored_deaths"] = "NOT is_scored AND died"
+    table = audit.totals.table(
+        f"(SELECT *, {IS_SCORED} AS is_scored FROM {rows} WHERE {audit.selection.sql})",
+        {"value": group, "due": "due"},
+        {name: f"count_if({test})" for name, test in tests.items()},
+        {"expected": "if(is_scored, risk, 0)", "squares": "if(is_scored, risk * risk, 0)"},
     )
-    return {value: Deaths(*numbers) for value, *numbers in found}
+    found = summed(due_by(day_of(audit.today), table), ["value"]).to_pylist()
+    return {row["value"]: Deaths(*(row[name] for name in Deaths._fields)) for row in found}
 
 
 def deaths_of(audit: Audit, rows: str = IN_HOSPITAL) -> Deaths:
-    return deaths_by(audit, "NULL", rows).get(None, Deaths())
+    return deaths_by(audit, "NULL::INT", rows).get(None, Deaths())
 
 
 def grace_of(
@@ -95,11 +99,28 @@ def model_for_30_days(hospital: Hospital | None) -> RiskModel | None:
     return min(fitting, key=lambda model: model.is_synthetic and not hospital, default=None)
 
 
-def at_30_days(snapshot: Snapshot, model: RiskModel, today: int) -> str:
-    """Scores the admissions for a first heart attack, and gives SQL for them with `died` and `risk`.
+def due_rows(rows: str, today: int) -> str:
+    return f"(FROM {rows} WHERE coalesce(due <= {today}, true))"
 
-    One that is less than 30 days old is left out even if the patient has died, as its survivors would be.
-    """
+
+def at_30_days(snapshot: Snapshot, model: RiskModel, today: int) -> str:
+    """Scores the admissions for a first heart attack, and gives SQL for those that count by `today`."""
+    _score(model, snapshot)
+    return due_rows(_scored_by(model), today)
+
+
+def _scored_by(model: RiskModel) -> str:
+    """One that is less than 30 days old is not due even if the patient has died, as its survivors are not."""
+    return f"""(SELECT a.*, died_in_30_days AS died, risk, if(date IS NULL, NULL, day + {DAYS}) AS due
+        FROM admissions a JOIN {_risks_by(model)} r
+        ON a.patient = r.patient AND a.encounter = r.encounter::VARCHAR)"""
+
+
+def _risks_by(model: RiskModel) -> str:
+    return f"risks_by_model_{model.pk}_of_{model.created_at:%Y%m%d%H%M%S%f}"  # A restore may reuse an id.
+
+
+def _score(model: RiskModel, snapshot: Snapshot) -> None:
     import numpy as np
 
     from mining.algorithms.bayes.columns import HOSPITAL
@@ -107,10 +128,8 @@ def at_30_days(snapshot: Snapshot, model: RiskModel, today: int) -> str:
     from mining.prediction.features import IndexVisits
 
     rows = snapshot.frame(
-        f"""SELECT patient, encounter, hospital, sex, age, day AS index_day FROM admissions
-        WHERE attack = 1 AND (date IS NULL OR day + {DAYS} <= $today)
-        QUALIFY row_number() OVER (PARTITION BY patient ORDER BY day, arrived_at, encounter) = 1""",
-        today=today,
+        """SELECT patient, encounter, hospital, sex, age, day AS index_day FROM admissions WHERE attack = 1
+        QUALIFY row_number() OVER (PARTITION BY patient ORDER BY day, arrived_at, encounter) = 1"""
     )
     risks = np.full(len(rows), np.nan)
     for start in range(0, len(rows), ADMISSIONS_AT_ONCE):
@@ -119,12 +138,12 @@ def at_30_days(snapshot: Snapshot, model: RiskModel, today: int) -> str:
         risk = model.scorecard.risk(visits.features.drop(columns=HOSPITAL))
         applies = reasons_outside(model, visits, as_of_now=False) == ""
         risks[start : start + ADMISSIONS_AT_ONCE] = np.where(applies, risk, np.nan)
-    snapshot.sql.register("risks_at_30_days", rows[["patient", "encounter"]].assign(risk=risks))
-    return """(SELECT a.*, died_in_30_days AS died, risk FROM admissions a
-        JOIN risks_at_30_days r ON a.patient = r.patient AND a.encounter = r.encounter::VARCHAR)"""
+    snapshot.sql.register(_risks_by(model), rows[["patient", "encounter"]].assign(risk=risks))
 
 
 def rows_at_30_days(audit: Audit) -> tuple[RiskModel, str] | None:
-    """The active model and `at_30_days` by it, or None if the registry has no such model."""
-    model = model_for_30_days(audit.scope.hospital)
-    return (model, at_30_days(audit.snapshot, model, day_of(audit.today))) if model else None
+    """The active model and SQL for the admissions that it scores, or None if there is no such model."""
+    if not (model := model_for_30_days(audit.scope.hospital)):
+        return None
+    audit.totals.prepare(partial(_score, model))
+    return model, _scored_by(model)

@@ -8,6 +8,7 @@ from reports.audit.rules import Rule, stated
 from reports.audit.selection import GROUPINGS
 
 if TYPE_CHECKING:
+    from patients.warehouse.running_totals import Distribution
     from reports.audit.engine import Audit
 
 
@@ -78,21 +79,19 @@ DELAYS = {
 }
 
 
-def spread_by(audit: "Audit", delay: Delay, group: str = "NULL") -> dict[Any, Spread]:
+def lengths_by(audit: "Audit", delay: Delay, group: str = "NULL::INT") -> dict[Any, "Distribution"]:
     """For each value of the SQL expression `group` that has eligible admissions."""
-    rows = audit.snapshot.rows(
-        f"""SELECT {group}, count({delay.sql}), count(*), quantile_cont({delay.sql}, [0.5, 0.25, 0.75, 0.9])
-        FROM admissions WHERE {audit.selection.sql} AND {delay.eligible.sql} GROUP BY 1"""
-    )
-    return {
-        value: Spread(
-            timed,
-            everybody - timed,
-            Estimate.of(centiles and centiles[:3]),
-            centiles and round(centiles[3], 1),
-        )
-        for value, timed, everybody, centiles in rows
-    }
+    rows = f"admissions WHERE {audit.selection.sql} AND {delay.eligible.sql}"
+    return audit.totals.distributions(rows, group, delay.sql)
+
+
+def spread_by(audit: "Audit", delay: Delay, group: str = "NULL::INT") -> dict[Any, Spread]:
+    spreads = {}
+    for value, lengths in lengths_by(audit, delay, group).items():
+        centiles = lengths.quantiles([0.5, 0.25, 0.75, 0.9])
+        median, ninetieth = Estimate.of(centiles[:3] or None), round(centiles[3], 1) if centiles else None
+        spreads[value] = Spread(int(lengths.counts.sum()), lengths.blanks, median, ninetieth)
+    return spreads
 
 
 def spread_of(audit: "Audit", delay: Delay) -> Spread:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import proportion
@@ -19,7 +20,8 @@ from patients.catalogue.current import Catalogue
 from patients.records.dates import date_of, today_in
 from patients.records.record import Record
 from patients.warehouse.files import Progress
-from patients.warehouse.snapshot import Snapshot, open_snapshot, snapshot_of
+from patients.warehouse.running_totals import ROWS, RunningTotals, running_totals
+from patients.warehouse.snapshot import Snapshot, snapshot_of
 from reports.audit.indicators import EXCLUDED, INDICATORS, STATES, UNKNOWN, WENT_HOME, Indicator
 from reports.audit.selection import EVERY_ADMISSION, GROUPINGS, Period, Selection, Step
 
@@ -90,35 +92,54 @@ def judged_sql(indicators: Iterable[Indicator] = ALL, where: str = "true") -> st
     return f"({rows})"
 
 
-def _count(indicator: Indicator, rows: pa.Table, groups: np.ndarray, size: int) -> list[Counts]:
-    """For each of `size` groups. `groups` has each row's."""
+def _count(indicator: Indicator, rows: pa.Table, groups: np.ndarray, size: int) -> np.ndarray:
+    """For each of `size` groups, the numbers of its `Counts` and `Items`. `groups` has each row's."""
 
     def by_state(states: np.ndarray) -> np.ndarray:
-        return np.bincount(len(STATES) * groups + states, minlength=len(STATES) * size).reshape(size, -1)
+        return np.bincount(places + states, minlength=len(STATES) * size).reshape(size, len(STATES))
 
-    admissions = by_state(rows[indicator.column].to_numpy()).tolist()
+    places = len(STATES) * groups
+    admissions = by_state(rows[indicator.column].to_numpy())
     if not indicator.counts_items:
-        return [Counts(*each) for each in admissions]
+        return np.column_stack([admissions, np.zeros_like(admissions)])
     excluded, is_eligible = STATES.index(EXCLUDED), rows["went_home"].to_numpy()
     parts = [np.where(is_eligible, rows[part.column].to_numpy(), excluded) for part in indicator.parts]
-    items = np.sum([by_state(part) for part in parts], axis=0).tolist()
-    earliest = by_state(np.min(parts, axis=0)).tolist()
-    return [
-        replace(Counts(*own), items=Items(met, missed, unknown, first[0] + first[1]))
-        for own, (met, missed, unknown, _), first in zip(admissions, items, earliest, strict=True)
-    ]
+    items, earliest = np.sum([by_state(part) for part in parts], axis=0), by_state(np.min(parts, axis=0))
+    return np.column_stack([admissions, items[:, :3], earliest[:, 0] + earliest[:, 1]])
+
+
+_ITEMS = [f"items_{name}" for name in Items._fields]
+
+
+def _count_groups(query: str, indicators: Sequence[Indicator], snapshot: Snapshot) -> pa.Table:
+    """By `value` and the position of the `indicator`. `query` follows SELECT."""
+    # NumPy does the counting, as DuckDB takes longer to plan a hundred totals than to judge the rows.
+    rows = snapshot.sql.sql(f"SELECT {snapshot.is_old} AS is_old, {query}").to_arrow_table()
+    coded = rows["value"].combine_chunks().dictionary_encode(null_encoding="encode")
+    groups, size = 2 * coded.indices.to_numpy() + rows["is_old"].to_numpy(), 2 * len(coded.dictionary)
+    numbers = np.concatenate([_count(each, rows, groups, size) for each in indicators])
+    positions, places = np.divmod(np.arange(len(numbers)), size or 1)
+    keys = {"is_old": places % 2 == 1, "value": coded.dictionary.take(places // 2), "indicator": positions}
+    totals = dict(zip([*STATES, *_ITEMS], numbers.T, strict=True))
+    return pa.table(keys | totals | {ROWS: numbers[:, : len(STATES)].sum(axis=1)})
 
 
 class Audit:
-    """The selected admissions of an open snapshot. Figures are exact, and as fresh as the last save."""
+    """The selected admissions of a scope. Figures are exact, and as fresh as the last save."""
 
-    def __init__(self, snapshot: Snapshot, scope: Scope, selection: Selection = EVERY_ADMISSION) -> None:
-        self.snapshot, self.scope, self.selection = snapshot, scope, selection
+    def __init__(self, totals: RunningTotals, scope: Scope, selection: Selection = EVERY_ADMISSION) -> None:
+        self.totals, self.scope, self.selection = totals, scope, selection
+        self.catalogue = totals.catalogue
         self.today: date = date_of(today_in(scope.hospital.time_zone if scope.hospital else "UTC"))
 
+    @property
+    def snapshot(self) -> Snapshot:
+        """For lists of admissions. Figures come from `totals`."""
+        return self.totals.snapshot
+
     def over(self, selection: Selection) -> "Audit":
-        """Other admissions of the same snapshot."""
-        return Audit(self.snapshot, self.scope, selection)
+        """Other admissions of the same records."""
+        return Audit(self.totals, self.scope, selection)
 
     def during(self, first: date | None, last: date | None) -> "Audit":
         """The same groups of patients in another period."""
@@ -133,20 +154,26 @@ class Audit:
         return judged_sql(indicators, self.selection.sql)
 
     @cached_property
+    def _by_date(self) -> pa.Table:
+        chosen = self.selection
+        rows = f"admissions WHERE {replace(chosen, first=None, last=None).sql}"
+        days = self.totals.table(rows, {"date": "date"})
+        for is_within, end in ((pc.greater_equal, chosen.first), (pc.less_equal, chosen.last)):
+            days = days.filter(is_within(days["date"], end)) if end else days
+        return days
+
+    @cached_property
     def admissions(self) -> int:
-        return self.snapshot.value(f"SELECT count(*) FROM admissions WHERE {self.selection.sql}")
+        return int(self._by_date[ROWS].to_numpy().sum())
 
     @cached_property
     def undated(self) -> int:
-        return self.snapshot.value(
-            f"SELECT count(*) - count(date) FROM admissions WHERE {self.selection.sql}"
-        )
+        return sum(self._by_date[ROWS].filter(self._by_date["date"].is_null()).to_pylist())
 
     @cached_property
     def span(self) -> tuple[date, date] | None:
         """The first and the last day of arrival, if any is on the calendar."""
-        query = f"SELECT min(date), max(date) FROM admissions WHERE {self.selection.sql}"
-        first, last = self.snapshot.rows(query)[0]
+        first, last = pc.min_max(self._by_date["date"]).as_py().values()
         return (first, last) if first else None
 
     @cached_property
@@ -159,20 +186,24 @@ class Audit:
 
     def counts_by(self, group: str, indicators: Sequence[Indicator] = ALL) -> dict[Any, dict[str, Counts]]:
         """For each value of the SQL expression `group`, such as "hospital". With none, the key is None."""
-        # NumPy does the counting, as DuckDB takes longer to plan a hundred totals than to judge the rows.
         columns = dict.fromkeys(
             each.column for indicator in indicators for each in (*indicator.parts, indicator)
         )
-        rows = self.snapshot.sql.sql(
-            f"""SELECT {group or 0} AS value, {WENT_HOME.sql} IS TRUE AS went_home, {", ".join(columns)}
-            FROM {self.rows_sql(*indicators)}"""
-        ).to_arrow_table()
-        coded = rows["value"].combine_chunks().dictionary_encode(null_encoding="encode")
-        values = coded.dictionary.to_pylist() if group else [None]
-        if not values:
-            return {}
-        counts = {each.key: _count(each, rows, coded.indices.to_numpy(), len(values)) for each in indicators}
-        return {value: {key: found[n] for key, found in counts.items()} for n, value in enumerate(values)}
+        query = f"""{group or "NULL::INT"} AS value, {WENT_HOME.sql} IS TRUE AS went_home,
+            {", ".join(columns)} FROM {self.rows_sql(*indicators)}"""
+        name = f"{[each.key for each in indicators]} {query}"
+        table = self.totals.counted(name, ["value", "indicator"], partial(_count_groups, query, indicators))
+        found: dict[Any, dict[str, Counts]] = {}
+        if not group:
+            found[None] = {
+                each.key: Counts(items=Items() if each.counts_items else None) for each in indicators
+            }
+        for row in table.to_pylist():
+            indicator = indicators[row["indicator"]]
+            items = Items(*(row[name] for name in _ITEMS)) if indicator.counts_items else None
+            counts = Counts(**{state: row[state] for state in STATES}, items=items)
+            found.setdefault(row["value"], {})[indicator.key] = counts
+        return found
 
     def by_period(self, step: Step, indicators: Sequence[Indicator] = ALL) -> dict[Period, dict[str, Counts]]:
         """From the first period with an admission to the last, with the empty ones between."""
@@ -194,13 +225,11 @@ class Audit:
         tests = _tests(indicators)
         is_unknown = " OR ".join(indicator.is_sql(UNKNOWN) for indicator in indicators)
         found: Counter[str] = Counter()
-        for admissions, *are_null in self.snapshot.rows(
-            f"""SELECT count(*), {", ".join(f"{test} IS NULL" for test in tests)}
-            FROM {self.rows_sql(*indicators)} WHERE {is_unknown} GROUP BY ALL"""
-        ):
-            undecided = set(compress(tests, are_null))
+        keys = {f"blank_{number}": f"{test} IS NULL" for number, test in enumerate(tests)}
+        for row in self.totals.table(f"{self.rows_sql(*indicators)} WHERE {is_unknown}", keys).to_pylist():
+            undecided = set(compress(tests, row.values()))
             lacked = {key for each in indicators for key in each.is_not_missed.lacks(undecided)}
-            found.update(dict.fromkeys(lacked, admissions))
+            found.update(dict.fromkeys(lacked, row[ROWS]))
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0])))
 
 
@@ -208,8 +237,8 @@ class Audit:
 def open_audit(
     scope: Scope, selection: Selection = EVERY_ADMISSION, progress: Progress = lambda share: None
 ) -> Iterator[Audit]:
-    with open_snapshot(scope, progress=progress) as snapshot:
-        yield Audit(snapshot, scope, selection)
+    with running_totals(scope, progress=progress) as totals:
+        yield Audit(totals, scope, selection)
 
 
 def _tests(indicators: Iterable[Indicator]) -> list[str]:

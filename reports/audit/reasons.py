@@ -14,6 +14,7 @@ from patients.records.read import open_record
 from patients.records.record import Record
 from patients.records.save import save_record
 from patients.warehouse.admissions import MISSED_CARE_REASON
+from patients.warehouse.running_totals import ROWS
 from reports.audit.engine import Audit, judge_record
 from reports.audit.indicators import INDICATORS, MISSED, Indicator
 
@@ -67,10 +68,7 @@ def give_reason(gate: Gate, patient_id: int, admission_key: str, indicator_key: 
 
 def count_reasons(audit: Audit, indicator: Indicator) -> dict[str, int]:
     """The missed admissions by reason: the commonest first, and those with none last."""
-    return dict(
-        audit.snapshot.rows(
-            f"""SELECT {reason_sql(indicator)} AS reason, count(*) FROM {audit.rows_sql(indicator)}
-            WHERE {indicator.is_sql(MISSED)}
-            GROUP BY reason ORDER BY reason = '{NO_REASON}', 2 DESC, reason"""
-        )
-    )
+    rows = f"{audit.rows_sql(indicator)} WHERE {indicator.is_sql(MISSED)}"
+    found = audit.totals.table(rows, {"reason": reason_sql(indicator)}).to_pylist()
+    found.sort(key=lambda row: (row["reason"] == NO_REASON, -row[ROWS]))
+    return {row["reason"]: row[ROWS] for row in found}

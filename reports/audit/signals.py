@@ -7,9 +7,11 @@ from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from core.charts import Chart
-from mining.analyses.series.drift import HOW_TO_READ, Drift, Run, cusum_plot, drifts_of
+from mining.analyses.series.drift import HOW_TO_READ, Drift, Run, cusum_plot
+from patients.records.dates import day_of
+from patients.warehouse.running_totals import due_by, split_by
 from reports.audit.charts import cases_link, link
-from reports.audit.deaths import IN_HOSPITAL
+from reports.audit.deaths import IN_HOSPITAL, IS_SCORED
 from reports.audit.engine import Audit
 
 RECENT_DAYS = 90
@@ -22,12 +24,27 @@ class Signal(NamedTuple):
     url: str  # The deaths behind it or, for a reader who may see no patient, the Deaths page of that time.
 
 
+def _drifts(audit: Audit, rows: str) -> dict[int, Drift]:
+    """By hospital. A change moves every later sum, so what is kept up to date is the admissions in order."""
+    order = {"hospital": "hospital", "date": "date", "arrived_at": "arrived_at", "who": "abs(patient)"}
+    table = audit.totals.table(
+        f"{rows} WHERE {audit.during(None, None).selection.sql} AND date IS NOT NULL AND {IS_SCORED}",
+        order | {"encounter": "encounter", "due": "due", "died": "died"},
+        amounts={"risk": "risk"},
+    )
+    table = due_by(day_of(audit.today), table.select(["hospital", "date", "died", "risk", "due"]))
+    return {
+        hospital: Drift(*(own[name].to_numpy() for name in ("date", "died", "risk")))
+        for hospital, own in split_by("hospital", table).items()
+    }
+
+
 class Watch:
     """`kind` is a key of `cases.DEATHS`, and `rows` its SQL."""
 
     def __init__(self, audit: Audit, kind: str = "in_hospital", rows: str = IN_HOSPITAL) -> None:
         self._audit, self._kind = audit, kind
-        self._drifts = drifts_of(audit.snapshot, rows, audit.during(None, None).selection.sql)
+        self._drifts = _drifts(audit, rows)
 
     @property
     def _own(self) -> Drift | None:

@@ -115,7 +115,7 @@ def cases(request: HttpRequest) -> HttpResponse:
             "page": page,
             "has_findings": any(case.findings for case in page.object_list),
             "kept": [(name, query[name]) for name in PARAMETERS if query.get(name)],
-            "reasons": reason_choices(audit.snapshot.catalogue),
+            "reasons": reason_choices(audit.catalogue),
             "back": link(audit, "care-indicator", found.indicator.key)
             if found.indicator
             else link(audit, tab),

@@ -70,7 +70,7 @@ def _missing(audit: Audit) -> list[str]:
     gaps = sorted((i for i in SINGLE if counts[i.key].unknown), key=lambda i: -counts[i.key].unknown)
     if gaps:
         blanks = list(audit.lacking(*SINGLE).items())[:MOST_NAMED]
-        named = "; ".join(f"{variable_label(key, audit.snapshot.catalogue)} ({n:,})" for key, n in blanks)
+        named = "; ".join(f"{variable_label(key, audit.catalogue)} ({n:,})" for key, n in blanks)
         sentences.append(
             f"Blank values leave some admissions unjudged in {_counted(len(gaps), 'indicator')}. Of the "
             f"{_counted(audit.admissions, 'admission')}, the most frequent gaps are: {named}."

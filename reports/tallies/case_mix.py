@@ -4,15 +4,18 @@ A release stores the model, so that a hospital can work out its own exact figure
 """
 
 import json
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from core.small_counts import FEW
-from patients.warehouse.snapshot import Snapshot
+from patients.warehouse.running_totals import RunningTotals, due_by
+from patients.warehouse.snapshot import Snapshot, new_cursor
 from reports.tallies.fatality import events
-from reports.tallies.tally import PATIENTS, Kind, Measure, Tally
+from reports.tallies.tally import PATIENTS, Cell, Cells, Kind, Measure, Tally, today
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FUNNEL_DAYS = 30
 # Known on arrival. What was done in the hospital must not excuse its outcome.
@@ -32,19 +35,23 @@ TERMS = {
 Model = dict[str, Any]
 
 
-def _arrivals() -> str:
-    """Each hospital answers for all that it admitted, so a transferred patient counts at both."""
-    terms = ", ".join(f"({sql})::DOUBLE AS {name}" for name, sql in TERMS.items())
-    return f"""SELECT patient, e.hospital, ordinal, deaths, {terms}
-        FROM ({events(FUNNEL_DAYS, "counted_attacks")}) e LEFT JOIN admissions USING (patient, encounter)
-        WHERE survival_known"""
+_TERMS = ", ".join(f"({sql})::DOUBLE AS {name}" for name, sql in TERMS.items())
+# Each hospital answers for all that it admitted, so a transferred patient counts at both.
+_ARRIVALS = f"""(SELECT patient, e.hospital, ordinal, deaths, due, {_TERMS}
+    FROM ({events(FUNNEL_DAYS, "counted_attacks")}) e LEFT JOIN admissions USING (patient, encounter)
+    WHERE survival_known)"""
+_MEASURES = [PATIENTS, Measure("deaths", PATIENTS), Measure("expected", PATIENTS, Kind.AMOUNT)]
 
 
 def fit(snapshot: Snapshot) -> Model:
+    where = f"coalesce(due <= {today()}, true)"
+    return _fit(snapshot.frame(f"FROM {_ARRIVALS} WHERE {where} ORDER BY patient, ordinal"))
+
+
+def _fit(rows: "pd.DataFrame") -> Model:
     """Ridge regression on standardised terms. A blank counts as the mean."""
     from sklearn.linear_model import LogisticRegression
 
-    rows = snapshot.frame(f"FROM ({_arrivals()}) ORDER BY patient, ordinal")
     if rows.deaths.nunique() < 2:
         return {}
     # A term that only a few patients tell apart would describe those patients.
@@ -54,33 +61,53 @@ def fit(snapshot: Snapshot) -> Model:
     means = rows[names].mean()
     centred = (rows[names] - means).fillna(0)
     spreads = centred.std(ddof=0)
-    fitted = LogisticRegression(tol=1e-8, max_iter=1000).fit(centred / spreads, rows.deaths)
+    fitted = LogisticRegression(tol=1e-8, solver="newton-cholesky").fit(centred / spreads, rows.deaths)
     slopes = fitted.coef_[0] / spreads
     terms = {name: [float(means[name]), float(slopes[name])] for name in names}
     return {"intercept": float(fitted.intercept_[0]), "terms": terms}
 
 
-def _predict(snapshot: Snapshot, model: Model | None = None) -> None:
-    model, risk = fit(snapshot) if model is None else model, "deaths::DOUBLE"
+def _predicted(model: Model, rows: str = _ARRIVALS) -> str:
+    risk = "deaths::DOUBLE"
     if model:
         terms = [
-            f"{float(slope)} * coalesce({name} - {float(mean)}, 0)"
+            f"{float(slope)}::DOUBLE * coalesce({name} - {float(mean)}, 0)"
             for name, (mean, slope) in model["terms"].items()
             if name in TERMS
         ]
         risk = f"1 / (1 + exp(-({' + '.join([str(float(model['intercept'])), *terms])})))"
-    snapshot.rows(
-        f"""CREATE OR REPLACE TEMP TABLE predicted AS
-        SELECT patient, hospital, true AS patients, deaths, {risk} AS expected FROM ({_arrivals()})"""
-    )
+    return f"SELECT *, hospital AS site, true AS patients, {risk} AS expected FROM {rows}"
+
+
+def _predict(snapshot: Snapshot) -> None:
+    snapshot.rows(f"CREATE OR REPLACE TEMP TABLE predicted AS {_predicted(fit(snapshot))}")
+
+
+def _fit_and_count(totals: RunningTotals) -> Cells:
+    """A change to one patient moves the model, so what is kept up to date is the rows to fit it to."""
+    keys = {"who": "abs(patient)"} | {name: name for name in ("ordinal", "hospital", "due", "deaths", *TERMS)}
+    arrivals = due_by(today(), totals.table(_ARRIVALS, keys))
+    with new_cursor() as sql:
+        sql.register("arrivals", arrivals)
+        rows = _predicted(_fit(arrivals.to_pandas()), "arrivals")
+        found = sql.execute(
+            f"SELECT site, count(*), count_if(deaths), sum(expected) FROM ({rows}) GROUP BY 1"
+        )
+        return Cells(((s,), Cell(patients=n, deaths=d, expected=e)) for s, n, d, e in found.fetchall())
 
 
 def expected_deaths(model: Model | None = None) -> Tally:
     """By hospital. Without a model, one is fitted to the same records."""
+    if model is not None:
+        return Tally(
+            f"expected deaths {json.dumps(model)}", ("site",), _predicted(model), _MEASURES, due="due"
+        )
     return Tally(
-        "expected deaths" + ("" if model is None else f" {json.dumps(model)}"),
+        "expected deaths",
         ("site",),
-        "SELECT *, hospital AS site FROM predicted",
-        [PATIENTS, Measure("deaths", PATIENTS), Measure("expected", PATIENTS, Kind.AMOUNT)],
-        prepare=partial(_predict, model=model),
+        "FROM predicted",
+        _MEASURES,
+        prepare=_predict,
+        due="due",
+        count_live=_fit_and_count,
     )

@@ -5,9 +5,6 @@ A period chooses the heart attacks. The deaths that followed them count whenever
 
 from itertools import pairwise
 
-from django.utils import timezone
-
-from patients.records.dates import day_of
 from reports.tallies.followed import NEW_ATTACKS
 from reports.tallies.tally import DEATHS, PATIENTS, SURVIVAL_KNOWN, Kind, Measure, Tally
 
@@ -16,18 +13,18 @@ _FATALITY = (PATIENTS, SURVIVAL_KNOWN, DEATHS)
 
 
 def events(days: int, attacks: str = NEW_ATTACKS) -> str:
-    """An event too recent for its window is left out, even if the patient has died."""
+    """An event counts from the day `due`, when its window has passed, even if the patient died sooner."""
     # Records without dates may still say who was alive at 30 days.
     stated = "died_in_30_days" if days == 30 else "NULL::BOOLEAN"
     return f"""SELECT patient, p.hospital, encounter, age, sex, type, ordinal, true AS patients,
             coalesce(death_day - day <= {days}, {stated}, false) AS deaths,
-            deaths OR coalesce(last_day - day >= {days}, false) OR {stated} IS NOT NULL AS survival_known
-        FROM {attacks} JOIN patients p USING (patient)
-        WHERE is_foreseen AND (date IS NULL OR day + {days} <= {day_of(timezone.localdate())})"""
+            deaths OR coalesce(last_day - day >= {days}, false) OR {stated} IS NOT NULL AS survival_known,
+            if(date IS NULL, NULL, day + {days}) AS due
+        FROM {attacks} JOIN patients p USING (patient) WHERE is_foreseen"""
 
 
 def case_fatality(days: int) -> Tally:
-    return Tally(f"fatality {days}", (), events(days), _FATALITY)
+    return Tally(f"fatality {days}", (), events(days), _FATALITY, due="due")
 
 
 IN_HOSPITAL = Tally(

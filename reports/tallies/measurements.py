@@ -108,7 +108,7 @@ def by_year(variable: Variable) -> Tally:
             FROM ({first_results("year(date) AS year", facts="counted_facts")})""",
         [PATIENTS, _GRADED, Measure("abnormal", _GRADED)],
         {"variable": variable.key},
-        live_only={"quartiles": "quantile_cont(estimate, [0.25, 0.5, 0.75])"},
+        quartiles_of="estimate",
     )
 
 

@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+from django.utils import timezone
+
 from core.statistics.estimate import HIDDEN, WITHHELD, Estimate
 from core.statistics.proportions import proportion
 from core.statistics.rates import poisson_ratio
+from patients.records.dates import day_of
+from patients.warehouse.running_totals import RunningTotals
 from patients.warehouse.snapshot import Snapshot
 
 Key = tuple[Any, ...]
@@ -35,11 +39,6 @@ class Measure:
     def bases(self) -> list["Measure"]:
         return [self.base, *self.base.bases] if self.base else []
 
-    @property
-    def sql(self) -> str:
-        total = "sum" if self.kind is Kind.AMOUNT else "count_if"
-        return f"coalesce({total}({self.name}), 0)"
-
 
 PATIENTS = Measure("patients")
 ATTACKS_KNOWN = Measure("attacks_known", PATIENTS, Kind.KNOWN)
@@ -62,8 +61,23 @@ class Tally:
     parameters: dict[str, Any] = field(default_factory=dict)
     # Key values that a release always lists. It lists others only where it can show their patients.
     fixed: dict[str, Sequence[Any]] = field(default_factory=dict)
-    prepare: Callable[[Snapshot], None] | None = None
-    live_only: dict[str, str] = field(default_factory=dict)  # Aggregates that no release may hold.
+    prepare: Callable[[Snapshot], None] | None = None  # For a release, defines what `members` reads.
+    # SQL for the day from which a row counts, if it has one. `members` must not depend on today.
+    due: str = ""
+    # No release may hold these three.
+    live_only: dict[str, str] = field(default_factory=dict)  # Further counts, which add up over patients.
+    quartiles_of: str = ""  # A column. Of a tally with one key.
+    count_live: "Callable[[RunningTotals], Cells] | None" = None  # Where patients' rows depend on each other.
+
+    @property
+    def members_today(self) -> str:
+        if not self.due:
+            return self.members
+        return f"FROM ({self.members}) WHERE coalesce({self.due} <= {today()}, true)"
+
+
+def today() -> int:
+    return day_of(timezone.localdate())
 
 
 def percentage(part: float | None, whole: float | None) -> Estimate:

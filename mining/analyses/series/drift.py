@@ -90,11 +90,11 @@ def _two_figures(number: float) -> int:
     return int(float(f"{number:.2g}"))
 
 
-def drifts_of(snapshot: Snapshot, rows: str, where: str = "true") -> dict[int, Drift]:
+def drifts_of(snapshot: Snapshot, rows: str) -> dict[int, Drift]:
     """By hospital. `rows` is SQL for admissions; one without `date`, `died` or `risk` is left out."""
     found = snapshot.sql.sql(
         f"""SELECT hospital, date, died, risk FROM ({rows})
-        WHERE {where} AND date IS NOT NULL AND died IS NOT NULL AND risk IS NOT NULL
+        WHERE date IS NOT NULL AND died IS NOT NULL AND risk IS NOT NULL
         ORDER BY hospital, date, arrived_at, patient, encounter"""
     ).fetchnumpy()
     hospitals, starts = np.unique(found["hospital"], return_index=True)
