@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.models import Case, Count, F, FloatField, Func, Max, Q, Sum, When
 from django.db.models.functions import Cast, Exp, Round
 
-from benchmarks.site.charts import Figures, best_of_three
+from benchmarks.site.charts import Figures, best_of_three, start_uncached
 from hospitals.gate import Gate, Use
 from mining.algorithms import grace
 from patients.models import Revision
@@ -103,8 +103,8 @@ def by_orm() -> Figures:
 
 
 def _ours(threads: int) -> Figures:
+    start_uncached(threads)
     with open_audit(Gate.operator().scope(None, Use.CHARTS)) as audit:
-        audit.snapshot.rows(f"SET threads = {threads}")
         summary = summarise(audit)
     return {
         "in_hospital": tuple(summary["in_hospital"][name] for name in ("scored", "deaths", "expected"))

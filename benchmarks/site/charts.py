@@ -1,12 +1,13 @@
 """The four charts by plain ORM queries: each gives {label: (patients, heart attacks, deaths, years)}."""
 
 import math
+import shutil
 import time
 from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from django.core.cache import caches
+from django.conf import settings
 from django.db.models import (
     Case,
     Count,
@@ -29,6 +30,7 @@ from hospitals.gate import Gate, Use
 from patients.models import Patient, Revision
 from patients.records.dates import DAYS_PER_YEAR, date_of, day_of
 from patients.records.entries import ATTACK_TYPES, SEXES
+from patients.warehouse.snapshot import new_cursor
 from reports.figures import live_figures
 from reports.focus import Focus
 from reports.topics import age, biochemistry, gender, year
@@ -128,10 +130,15 @@ def by_cholesterol() -> Figures:
     return {grade: tuple(counts) for grade, *counts in rows if grade}
 
 
+def start_uncached(threads: int) -> None:
+    for folder in settings.SNAPSHOT_ROOT.glob("*/totals"):
+        shutil.rmtree(folder)
+    new_cursor().execute(f"SET threads = {threads}")
+
+
 def _ours(build: Callable[..., Any], threads: int) -> Figures:
-    caches["process"].clear()
+    start_uncached(threads)
     with live_figures(Gate.operator().scope(None, Use.CHARTS)) as figures:
-        figures.snapshot.rows(f"SET threads = {threads}")
         panel = build(figures, Focus())
     assert figure_of(panel.plot)
     names = [

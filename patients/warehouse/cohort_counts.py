@@ -1,5 +1,6 @@
 """Counts what remains of a cohort after each of its conditions, for the builder, the API and the command."""
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from core.small_counts import FEW, is_small_when_pooled, rounded
@@ -9,6 +10,8 @@ from patients.warehouse.cohorts import EVENT_NAMES, VISIT, Cohort
 from patients.warehouse.conditions import Condition
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from patients.warehouse.snapshot import Snapshot
 
 
@@ -42,18 +45,30 @@ def steps_of(cohort: Cohort, catalogue: Catalogue) -> list[Step]:
 
 
 def count_steps(scope: Scope, cohort: Cohort) -> list[Step]:
-    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
+    from patients.warehouse.running_totals import running_totals  # Its libraries are slow to load.
 
-    with open_snapshot(scope, Cohort(hospitals=cohort.hospitals)) as snapshot:
-        return count_steps_in(snapshot, scope, cohort)
+    with running_totals(scope, Cohort(hospitals=cohort.hospitals)) as totals:
+        remaining = totals.counted(f"steps of {cohort}", ["step", "hospital"], partial(_remaining, cohort))
+    return _counted_steps(scope, cohort, totals.catalogue, remaining.to_pylist())
 
 
 def count_steps_in(snapshot: "Snapshot", scope: Scope, cohort: Cohort) -> list[Step]:
+    return _counted_steps(scope, cohort, snapshot.catalogue, _remaining(cohort, snapshot).to_pylist())
+
+
+def _remaining(cohort: Cohort, snapshot: "Snapshot") -> "pa.Table":
+    return snapshot.selection(cohort).remaining(snapshot.is_old)
+
+
+def _counted_steps(
+    scope: Scope, cohort: Cohort, catalogue: Catalogue, rows: list[dict[str, int]]
+) -> list[Step]:
     """Exact within a hospital. Seen from outside, counts are rounded and small ones hidden."""
-    steps, counts = [], snapshot.selection(cohort).remaining()
-    for step, hospitals in zip(steps_of(cohort, snapshot.catalogue), counts, strict=False):
-        patients = [each.patients for each in hospitals]
-        totals = (sum(each.events for each in hospitals), sum(patients))
+    steps = []
+    for number, step in enumerate(steps_of(cohort, catalogue)):
+        hospitals = [row for row in rows if row["step"] == number]
+        patients = [each["patients"] for each in hospitals]
+        totals = (sum(each["row_count"] for each in hospitals), sum(patients))
         if not scope.verified_only:
             step = Step(step.text, step.condition, *totals)
         elif not is_small_when_pooled(patients):

@@ -15,11 +15,9 @@ from patients.warehouse.patient_filters import GAPS
 
 OUTLIERS_PER_PAGE = 50
 # A bit for each patient, since count(DISTINCT patient) takes a gigabyte for a million.
-_PATIENTS_PER_VARIABLE = """
-    SELECT variable, sum(patients)::BIGINT FROM (
-        SELECT variable, bit_count(bitstring_agg(patient % 65536, 0, 65535)) AS patients
-        FROM facts GROUP BY variable, patient // 65536
-    ) GROUP BY variable"""
+_PATIENTS_PER_VARIABLE = """(
+    SELECT variable, min(patient) AS patient, bit_count(bitstring_agg(patient & 65535, 0, 65535)) AS patients
+    FROM facts GROUP BY variable, patient >> 16)"""
 _OUTLIERS = """
     SELECT patient, variable, day, time, value, count(*) OVER ()
     FROM facts JOIN (SELECT unnest($keys) AS variable, unnest($lows) AS low, unnest($highs) AS high)
@@ -51,16 +49,19 @@ class Outlier(NamedTuple):
 
 def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
     """For each variable, the patients who have it at least once. "Unknown" counts as missing."""
-    from patients.warehouse.snapshot import open_snapshot  # Its libraries are slow to load.
+    from patients.warehouse.running_totals import ROWS, running_totals  # Its libraries are slow to load.
 
     own_hospital(gate, hospital.pk)
-    with open_snapshot(gate.scope(hospital.pk, Use.CHARTS)) as snapshot:
-        gaps = ", ".join(f"count(*) FILTER ({test})" for _, test in GAPS.values())
-        patients, deaths, *missing = snapshot.rows(
-            f"SELECT count(*), count(*) FILTER (is_dead), {gaps} FROM patients"
-        )[0]
-        recorded = dict(snapshot.rows(_PATIENTS_PER_VARIABLE))
-    catalogue = snapshot.catalogue
+    with running_totals(gate.scope(hospital.pk, Use.CHARTS)) as totals:
+        tests = {"deaths": "is_dead"} | {f"lack_{key}": test for key, (_, test) in GAPS.items()}
+        counts = {name: f"count(*) FILTER ({test})" for name, test in tests.items()}
+        found = totals.table("patients", counts=counts)
+        per_variable = totals.table(
+            _PATIENTS_PER_VARIABLE, {"key": "variable"}, {"having_it": "sum(patients)"}
+        )
+    patients, deaths, *missing = (sum(found[name].to_pylist()) for name in (ROWS, *tests))
+    recorded = {row["key"]: row["having_it"] for row in per_variable.to_pylist()}
+    catalogue = totals.catalogue
     asked = {variable.key for variable in variables_on_forms(hospital.pk, catalogue)}
     rows = [
         Completeness(

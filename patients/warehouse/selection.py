@@ -1,7 +1,7 @@
 """Chooses a cohort's index events in SQL, and counts what remains after each condition."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -29,12 +29,6 @@ _IN_STAY = """(f.encounter = e.encounter OR (f.is_on_arrival IS NULL AND if(e.en
 _ATTACKS_AS_FACTS = """(SELECT patient, day, day AS known_on, '' AS time, encounter, type AS level,
     NULL::DOUBLE AS value, false AS is_at_discharge, if(encounter IS NULL, NULL, true) AS is_on_arrival
     FROM stored_attacks)"""
-
-
-class Remaining(NamedTuple):
-    hospital: int
-    events: int
-    patients: int
 
 
 def within_limits(cohort: Cohort) -> str:
@@ -78,15 +72,20 @@ class Selection:
                 day + {int(self._cohort.landmark_days or 0)} AS index_day
             FROM candidates WHERE {self._passes(self._cohort.conditions)} AND {self._reaches_landmark}"""
 
-    def remaining(self) -> list[list[Remaining]]:
-        """For each hospital: before any condition, after each one, and last after the landmark."""
+    def remaining(self, is_old: str = "false") -> pa.Table:
+        """Events and patients by hospital and `step`: before any condition, after each, after the landmark.
+
+        It is in the form that running totals keep.
+        """
         conditions = self._cohort.conditions
         tests = [self._passes(conditions[:count]) for count in range(len(conditions) + 1)]
         tests.append(f"{tests[-1]} AND {self._reaches_landmark}")
-        counts = "SELECT hospital, count(*), count(DISTINCT patient) FROM candidates WHERE {} GROUP BY 1"
-        return [
-            [Remaining(*row) for row in self._sql.execute(counts.format(test)).fetchall()] for test in tests
+        steps = [
+            f"""SELECT {is_old} AS is_old, {step} AS step, hospital, count(*) AS row_count,
+                count(DISTINCT patient) AS patients FROM candidates WHERE {test} GROUP BY ALL"""
+            for step, test in enumerate(tests)
         ]
+        return self._sql.sql(" UNION ALL ".join(steps)).to_arrow_table()
 
     def _events(self, is_from_member: str) -> str:
         """Rows with patient, hospital, day, date, age, encounter, discharge_day and is_open."""

@@ -91,7 +91,7 @@ def _fit_and_count(totals: RunningTotals) -> Cells:
         sql.register("arrivals", arrivals)
         rows = _predicted(_fit(arrivals.to_pandas()), "arrivals")
         found = sql.execute(
-            f"SELECT site, count(*), count_if(deaths), sum(expected) FROM ({rows}) GROUP BY 1"
+            f"SELECT site, count(*), count_if(deaths), sum(expected) FROM ({rows}) GROUP BY 1 ORDER BY 1"
         )
         return Cells(((s,), Cell(patients=n, deaths=d, expected=e)) for s, n, d, e in found.fetchall())
 

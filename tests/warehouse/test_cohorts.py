@@ -144,7 +144,8 @@ def test_each_step_counts_what_remains(registry):
     records, table = registry
     chosen = cohort("every_admission", "none: diabetes = yes", "any: lvef < 40 %", "any: lvef > 50 %")
     with opened(records, Cohort()) as snapshot:
-        found = [(step.events, step.patients) for (step,) in snapshot.selection(chosen).remaining()]
+        steps = snapshot.selection(chosen).remaining().sort_by("step").to_pylist()
+        found = [(step["row_count"], step["patients"]) for step in steps]
     queries = [
         "patient > 0",
         "lvef < 40",
