@@ -99,7 +99,8 @@ def repeat_snapshot(patients: int) -> int:
                     parquet.read_table(folder / f"{part['name']}.{table}"),
                     folder / f"{name}.{table}",
                 )
-                parquet.write_table(rows.set_column(0, "patient", compute.add(rows["patient"], shift)), file)
+                shifted = rows.set_column(0, "patient", compute.add(rows["patient"], shift))
+                parquet.write_table(shifted, file, row_group_size=32_768)
                 manifest.checksums[file.name] = checksum_of(file)
             manifest.parts.append(part | {"name": name, "last": part["last"] + shift})
     manifest.write(folder)

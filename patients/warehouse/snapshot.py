@@ -186,11 +186,12 @@ class Holdings:
         return f"{self._names} {self.scope.verified_only} {self._verified} {catalogue}"
 
     def has_since_erased(self) -> bool:
-        erasures = Batch.objects.filter(kind=Batch.Kind.ERASURE, hospital_id__in=self.versions)
-        since = min((datetime.fromisoformat(at) for _, _, at in self.stamps), default=None)
-        return bool(since) and any(
-            number > self.versions[hospital]
-            for hospital, number in erasures.filter(written_at__gte=since).values_list("hospital", "number")
+        ledgers = Ledger.objects.filter(hospital_id__in=self.versions).values_list("hospital_id", "version")
+        erasures = Batch.objects.filter(kind=Batch.Kind.ERASURE)
+        return any(
+            erasures.filter(hospital_id=hospital, number__gt=self.versions[hospital]).exists()
+            for hospital, version in ledgers
+            if version != self.versions[hospital]
         )
 
     def _files(self, ledger: Ledger) -> HospitalFiles:
