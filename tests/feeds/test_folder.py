@@ -42,6 +42,22 @@ def test_a_taken_file_leaves_a_receipt_that_names_nobody(ward, look, tmp_path):
     assert "Tarnwick" not in receipt
 
 
+def test_a_result_in_a_file_before_its_admission_joins_the_record(ward, look, tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "RECALL_SECONDS", 0)
+    (tmp_path / "a.hl7").write_bytes(oru() + oru(person=pid("008", "Tarnwick^Bea")))
+    (tmp_path / "b.json").write_text(
+        json.dumps(bundle(patient("009", "Orme"), observation(55, number="009")))
+    )
+    assert look() == look() == ["done/a.hl7.txt", "done/b.json.txt"]
+    assert "Quillet" not in all_rows()
+    ward.send(adt())
+    ward.post(bundle(patient("009", "Orme"), encounter("009")))
+    files = look()
+    assert (ward.values(), ward.values("009")) == ([840], [55])
+    assert (len(files), files) == (4, look())
+    assert "Tarnwick" not in all_rows()
+
+
 def test_a_link_in_place_of_done_leads_the_listener_nowhere(ward, look, tmp_path, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     (tmp_path / "done").rmdir()

@@ -26,6 +26,7 @@ from core.errors import UserError
 from patients.exchange import importing
 from patients.exchange.feeds import fhir_bundles
 from patients.exchange.feeds.access import FeedGate, FeedStopped
+from patients.exchange.feeds.early import EarlyMessages
 from patients.exchange.feeds.intake import AT_ONCE, WORDS, Intake, Receipt
 from patients.exchange.feeds.parts import HL7, IN_RECORD, NOT_KEPT, Outcome
 from patients.exchange.limits import MEGABYTE
@@ -39,10 +40,16 @@ if sys.platform == "linux":
 FILE_BYTES = 100 * MEGABYTE
 QUIET_SECONDS = 2  # For which a file has to stay as it is.
 QUIET_SECONDS_IF_CUT_OFF = 15
+RECALL_SECONDS = 30  # Between two looks for people who have been enrolled since their messages came.
 KEPT_FOR = timedelta(days=7)
 _UNFINISHED = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", "~")
 _ENDINGS = (b"\r", b"\n", b"\x1c", b"}", b"]")
 _REASONS_LISTED = 100
+_RECALLED = "came-before-enrolment-"
+_NOT_ENROLLED = (
+    "The patient is not enrolled, so nothing of theirs was stored. "
+    "It is taken if they are enrolled within 48 hours, while this listener runs."
+)
 _NOT_BLANK = re.compile(r"\S")
 logger = logging.getLogger(__name__)
 
@@ -52,12 +59,14 @@ class FolderWatcher:
         self._intake, self._folder = intake, folder
         self._done, self._failed = folder / "done", folder / "failed"
         self._seen: dict[Path, tuple[tuple[int, int], float]] = {}  # Each file's state, and since when.
+        self._early, self._recalled_at = EarlyMessages(intake.feed.hospital_id), time.monotonic()
         self._make_own_folders()
 
     def look(self) -> None:
         """Call it every second or so. A file stays where it is while the feed or the database is stopped."""
         self._make_own_folders()
         self._delete_old()
+        self._recall_early()
         for path, state in self._finished_files():
             try:
                 summary, reasons = self._take(path)
@@ -77,6 +86,17 @@ class FolderWatcher:
                 )
             if _state(path) == state:  # Otherwise it has grown, and is taken again.
                 self._put_away(path, summary, reasons)
+
+    def _recall_early(self) -> None:
+        """What came before its patient was enrolled becomes a file again, and is taken like any other."""
+        if time.monotonic() - self._recalled_at < RECALL_SECONDS:
+            return
+        self._recalled_at = time.monotonic()
+        for early in self._early.take_enrolled():
+            bundle = b'{"resourceType": "Bundle", "entry": %b}' % early.content
+            with (self._folder / f"{_RECALLED}{time.time_ns()}").open("xb") as file:
+                os.fchmod(file.fileno(), 0o600)
+                file.write(early.content + b"\r" if early.format == HL7 else bundle)
 
     def _make_own_folders(self) -> None:
         """Whoever may drop a file could leave a link, by which the listener would delete files elsewhere."""
@@ -108,7 +128,11 @@ class FolderWatcher:
             receipts = self._take_fhir(content)
         else:
             return self._take_table(path)
-        counts = Counter(WORDS.get(receipt.outcome, "It was refused.") for receipt in receipts)
+        said = WORDS
+        if not path.name.startswith(_RECALLED):
+            said = WORDS | {Outcome.NOT_ENROLLED: _NOT_ENROLLED}
+            self._early.remember(part for receipt in receipts for part in receipt.parts)
+        counts = Counter(said.get(receipt.outcome, "It was refused.") for receipt in receipts)
         reasons = [
             f"Message {place}: {receipt.text}"
             for place, receipt in enumerate(receipts, 1)
