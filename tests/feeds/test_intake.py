@@ -1,6 +1,6 @@
 """What becomes of a feed's messages: enrolment, order, merges, doubts, unknown codes and erasure."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import permutations
 
 import pytest
@@ -272,3 +272,20 @@ def test_each_silence_is_reported_once_to_the_hospitals_admins(ward, settings):
     )
     watch_feeds.run_here("Watch")
     assert Letter.objects.count() == 2
+
+
+@pytest.mark.parametrize(("version", "left"), [("2", []), ("1", [840])])
+def test_a_result_that_is_moved_to_another_patient_leaves_the_first(ward, version, left):
+    ward.enrols("all")
+    result = samples.observation() | {"effectiveDateTime": f"{date.today() - timedelta(3)}T10:30:00Z"}
+    ward.post(
+        samples.bundle(
+            samples.patient(),
+            samples.patient("009", "Orme", "1960-01-02"),
+            result | {"meta": {"versionId": "1"}},
+        )
+    )
+    ward.post(
+        samples.bundle(result | {"meta": {"versionId": version}, "subject": {"reference": "Patient/p009"}})
+    )
+    assert (ward.values(), ward.values("009")) == (left, [840])

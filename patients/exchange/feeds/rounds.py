@@ -1,6 +1,6 @@
 """Decides what becomes of messages about different people, and writes their changes as one batch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from core.errors import UserError
 from hospitals.gate import Gate
@@ -11,23 +11,27 @@ from patients.exchange.identity import (
     NEW_PATIENT,
     Identified,
     Identifier,
+    Number,
     Person,
     Question,
     remember_numbers,
 )
 from patients.exchange.messages.log import read_log, remember_people, write_log
 from patients.exchange.messages.message import Refusal, Statement
+from patients.exchange.messages.moves import logged_holders, may_have_moved, withdrawal
 from patients.exchange.messages.plan import plan_statements
 from patients.exchange.messages.store import statement_for, write_plans
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.models import Batch, Feed, HeldMessage, Ledger, Revision
 from patients.records import batches
+from patients.records.dates import today_in
 from patients.records.entries import MERGED_INTO, MESSAGE
 from patients.records.merge import merge_patients
 from patients.records.record import Record
 from patients.records.validation import Plan
 
 Reason = HeldMessage.Reason
+MOVES_FOLLOWED_DAYS = 90  # Looking for an older result reads too many records while doctors wait to save.
 
 
 class Round:
@@ -41,6 +45,7 @@ class Round:
         self._feed, self._gate, self._hospital = feed, gate, feed.hospital
         self._vocabulary, self._ledger, self._answers = vocabulary, ledger, answers
         self._planned: list[tuple[Part, Identified, Plan, list[Statement]]] = []
+        self._corrections: list[tuple[str, Statement]] = []  # Of what their patient was never sent.
 
     def run(self, parts: list[Part]) -> list[Part]:
         """Returns those that have to wait for the next round, in their order."""
@@ -62,6 +67,7 @@ class Round:
             touched |= marks
         if self._planned:
             self._write()
+            self._withdraw_moved()
         return later
 
     def _decide(self, part: Part, person: Person, found: Identified, log: dict[int, list[Statement]]) -> None:
@@ -103,6 +109,12 @@ class Round:
             return
         logged = set(history)
         self._planned.append((part, found, outcome.plan, [s for s in outcome.accepted if s not in logged]))
+        keys = {statement.key for statement in history}
+        self._corrections += [
+            (found.record_number, item.statement)
+            for item in part.message.items
+            if may_have_moved(item) and item.statement.key not in keys
+        ]
 
     def _refuse(self, part: Part, record_number: str, refusals: list[Refusal]) -> None:
         part.refuse(refusals)
@@ -114,14 +126,18 @@ class Round:
         number = record_number or min(part.numbers, default="")
         self.holds.append(Hold(part, Reason.REFUSED, record_number, Question(number, "", False, why)))
 
-    def _write(self) -> None:
+    def _commit(self, plans: Sequence[tuple[str, Plan, list[Statement]]]) -> None:
+        """Each plan comes with its record number, and the statements that are new to that patient."""
         batch = None
-        if changing := {found.record_number: plan for _, found, plan, _ in self._planned if plan.changed}:
+        if changing := {number: plan for number, plan, _ in plans if plan.changed}:
             batch = batches.open_batch(self._gate, self._hospital.pk, Batch.Kind.MESSAGE)
             write_plans(batch, changing, self._vocabulary.catalogue)
             ids = [plan.after.patient_id for plan in changing.values()]
             batches.commit(self._gate, batch, self._ledger, "patient.changed", ids)
-        write_log(batch, {plan.after.patient_id: news for _, _, plan, news in self._planned})
+        write_log(batch, {plan.after.patient_id: news for _, plan, news in plans})
+
+    def _write(self) -> None:
+        self._commit([(found.record_number, plan, news) for _, found, plan, news in self._planned])
         people: dict[Person, int] = {}
         references: list[tuple[str, Person]] = []
         for part, found, plan, _ in self._planned:
@@ -137,6 +153,26 @@ class Round:
             if is_settled and part.unknown_codes:
                 part.outcome = Outcome.UNMAPPED
                 self.holds.append(Hold(part, Reason.CODE, found.record_number))
+
+    def _withdraw_moved(self) -> None:
+        """A correction that puts a result with another patient takes it from the first."""
+        oldest = today_in(self._hospital.time_zone) - MOVES_FOLLOWED_DAYS
+        days = {
+            (number, statement): entry.day
+            for number, statement in self._corrections
+            for entry in statement.entries
+            if entry.day is not None and entry.day >= oldest
+        }
+        if not days:
+            return
+        source_ids = {statement.source_id for _, statement in days}
+        for holder, log in list(logged_holders(self._hospital, source_ids, min(days.values()))):
+            said = (withdrawal(revised, log) for number, revised in days if number != holder)
+            if taken_back := list(filter(None, said)):
+                (found,) = Identifier(self._hospital).identify([Person((Number(holder),), ())])
+                outcome = plan_statements(holder, found.stored, log, taken_back, self._vocabulary, MESSAGE)
+                if outcome.plan:
+                    self._commit([(holder, outcome.plan, outcome.accepted)])
 
     def _prior_records(self, part: Part) -> list[Record]:
         people = [Person(merge.prior_numbers, ()) for merge in part.message.merges]

@@ -12,8 +12,8 @@ from patients.exchange import fhir_terms, limits
 from patients.exchange.descriptions import Description, differences
 from patients.exchange.identity import Identified, Identifier, Number, Person
 from patients.exchange.messages.log import read_log, remember_people, write_log
-from patients.exchange.messages.message import Item, Message, Statement, Status
-from patients.exchange.messages.moves import logged_holders, withdrawal
+from patients.exchange.messages.message import Item, Message, Statement
+from patients.exchange.messages.moves import logged_holders, may_have_moved, withdrawal
 from patients.exchange.messages.plan import Outcome, plan_statements
 from patients.exchange.messages.store import statement_for, subject_of
 from patients.exchange.messages.vocabulary import Vocabulary
@@ -71,7 +71,7 @@ class MessageImport:
                 (
                     self._places.setdefault(item.person, len(self._places)),
                     ascii(item.statement.key),
-                    _may_have_moved(item),
+                    may_have_moved(item),
                     pickle.dumps((item.row, item.statement, file, item.row in left_out)),
                 )
                 for item in message.items
@@ -236,12 +236,6 @@ class MessageImport:
                 report.rows["left_out" if left_out else "unchanged"] += 1
         if items:
             report.note_patient(number, items[0].file, items[0].row, plan.after if plan else None)
-
-
-def _may_have_moved(item: Item) -> bool:
-    statement = item.statement
-    is_later = item.is_revised or statement.status is Status.CORRECTED
-    return is_later and bool(statement.source_id and statement.entries) and not statement.is_exported
 
 
 def _clash(first: Person, second: Person) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from core.bulk_sql import in_chunks
 from hospitals.models import Hospital
 from patients.exchange.messages.log import read_log
-from patients.exchange.messages.message import Statement
+from patients.exchange.messages.message import Item, Statement, Status
 from patients.exchange.messages.versions import in_order, latest
 from patients.models import Patient, Revision
 from patients.records.read import PATIENTS_PER_QUERY
@@ -17,9 +17,22 @@ from patients.records.read import PATIENTS_PER_QUERY
 _IDS_PER_QUERY = 10_000  # Many, because each query reads all of the hospital's revisions.
 
 
-def logged_holders(hospital: Hospital, source_ids: Collection[str]) -> Iterator[tuple[str, list[Statement]]]:
-    """The record number and the log of each patient who has had a value under one of these ids."""
+def may_have_moved(item: Item) -> bool:
+    statement = item.statement
+    is_later = item.is_revised or statement.status is Status.CORRECTED
+    return is_later and bool(statement.source_id and statement.entries) and not statement.is_exported
+
+
+def logged_holders(
+    hospital: Hospital, source_ids: Collection[str], since_day: int | None = None
+) -> Iterator[tuple[str, list[Statement]]]:
+    """The record number and the log of each patient who has had a value under one of these ids.
+
+    With the day of the earliest such value, only the revisions of patients seen since then are read.
+    """
     patients = Patient.objects.filter(hospital=hospital, state=Patient.State.ACTIVE)
+    if since_day is not None:
+        patients = patients.filter(last_contact_day__gte=since_day)
     numbers: dict[int, str] = {}
     for some in in_chunks(source_ids, _IDS_PER_QUERY):
         revisions = Revision.objects.filter(patient__in=patients, source_id__in=some)
