@@ -3,6 +3,7 @@
 A proposal with a `doubt` is shown, but is not accepted unless a person chooses it.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from patients.catalogue.spelling import fold_unit, unit_label
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.notes.findings import ABSENT, ARRIVAL, BEFORE, DISCHARGE, HISTORY, PEAK, PRESENT, Finding
+from patients.notes.times import is_ambiguous
 from patients.notes.vocabulary import ASSAYS, TROPONIN, data
 from patients.records import stages
 from patients.records.display import usual_unit
@@ -90,6 +92,14 @@ def _chosen(rivals: list[Proposal], catalogue: Catalogue) -> Proposal:
 def _proposal(finding: Finding, text: str, key: str = "", doubt: str = "", weight: int = 0) -> Proposal:
     span, dose = (finding.start, finding.end), finding.dose if text == YES else ""
     return Proposal(key or finding.variable, text, span, None, doubt, weight=weight, dose=dose)
+
+
+def _may_be_earlier(day: str, began: str) -> bool:
+    """A day without a year is taken to be of this stay. Of one that reads two ways, only the year counts."""
+    years = [re.findall("[0-9]{4}", each) for each in (day, began)]
+    if not all(years):
+        return bool(years[0])
+    return years[0] < years[1] if is_ambiguous(day) or is_ambiguous(began) else day < began
 
 
 class _Visit:
@@ -189,7 +199,19 @@ class _Admission(_Visit):
         self._is_on_arrival = is_on_arrival and not self._is_over
 
     def proposals(self) -> Iterator[Proposal]:
-        yield from super().proposals()
+        began = min((each.date for each in self._times.values() if each.date), default="")
+        earlier = {
+            (each.start, each.end): each.date
+            for each in self._findings
+            if each.status == PRESENT and each.value is None and each.variable not in self._times
+            if _may_be_earlier(each.date, began)
+        }
+        for proposal in super().proposals():
+            variable = self._catalogue.get(proposal.variable)
+            if (day := earlier.get(proposal.span)) and not (variable and variable.is_lasting):
+                yield replace(proposal, doubt=f"The text dates it {day}, which may be before this stay.")
+            else:
+                yield proposal
         for finding in self._findings:
             if (best := self._times.get(finding.variable)) and (finding.clock or not best.clock):
                 yield self._time(replace(finding, date=finding.date or best.date))

@@ -26,7 +26,7 @@ from patients.notes.findings import (
 from patients.notes.measurements import Measurements
 from patients.notes.past import mark_past
 from patients.notes.quantities import Quantity, quantity_at
-from patients.notes.times import timed_events
+from patients.notes.times import date_conditions, timed_events
 from patients.notes.tokens import Phrases, Text, words_of
 from patients.notes.vocabulary import (
     CHOICE,
@@ -66,6 +66,7 @@ def read_findings(
     mentions += list(
         timed_events(text, vocabulary, [each for each in mentions if each.kind == NUMBER], date_order)
     )
+    date_conditions(text, mentions, date_order)
     mentions += _terms(text, terms) if terms else []
     context.mark(text, mentions)
     mentions.sort(key=lambda mention: mention.first)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from patients.notes.findings import Finding
 from patients.notes.tokens import Text
-from patients.notes.vocabulary import SAMPLED_AT, TIME, Mention, Vocabulary
+from patients.notes.vocabulary import CHOICE, CONDITION, SAMPLED_AT, TIME, Mention, Vocabulary
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -116,6 +116,17 @@ def date_of(match: re.Match[str], order: str = "") -> str:
     name = (match["month"] or match["month_first"])[:3]
     day, year = int(match["day"] or match["its_day"]), match["its_year"] or match["last_year"]
     return f"{year}-{_MONTHS.index(name.lower()) + 1:02}-{day:02}" if year else f"{day} {name.title()}"
+
+
+def date_conditions(text: Text, mentions: Sequence[Mention], order: str) -> None:
+    """A condition or diagnosis gets the day that directly follows it: "NSTEMI on 12 March 2019"."""
+    for mention in mentions:
+        at = mention.last
+        while at < mention.last + 3 and text.word(at) in _JOINING:
+            at += 1
+        if mention.kind in (CONDITION, CHOICE) and text.word(at)[:3] in _STARTS_STAMP:
+            match = DATE.match(text.raw, text.starts[at])
+            mention.finding.date = date_of(match, order) if match else ""
 
 
 def is_ambiguous(date: str) -> bool:

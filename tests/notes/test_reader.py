@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from benchmarks import notes as bench
 from config.commands.mine import mine
 from patients.catalogue.built_in import built_in_variables
+from patients.catalogue.current import current_catalogue
 from patients.notes import reader, tokens
+from patients.notes.proposals import propose
 from patients.notes.reader import read_findings
 from patients.notes.tokens import Phrases
 from patients.notes.vocabulary import Vocabulary, data
@@ -317,3 +319,19 @@ def test_the_command_names_a_bad_line_and_writes_nothing(tmp_path, line, cause):
     (file := tmp_path / "in.jsonl").write_text('{"id": 1, "text": "Asthma."}\n' + line)
     result = CliRunner().invoke(mine, ["notes", str(file), "-o", str(tmp_path / "out")])
     assert cause in str(result.exception) and not (tmp_path / "out").exists()
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("text", "answer", "is_doubted"),
+    [
+        ("He had an NSTEMI on 12 March 2019. Arrived 3 April 2025 at 23:10.", "nstemi", True),
+        ("NSTEMI (12/03/2019).", "nstemi", True),
+        ("NSTEMI on 12 March 2019. Diagnosis: STEMI.", "stemi", False),
+        ("STEMI on 3 April 2025. Arrived 3 April 2025 at 23:10.", "stemi", False),
+    ],
+)
+def test_a_heart_attack_of_an_earlier_day_is_not_ticked_for_this_stay(text, answer, is_doubted):
+    proposals = propose(read_findings(text), current_catalogue(), {}, is_admission=True)
+    (attack,) = (each for each in proposals if each.variable == "heart_attack")
+    assert (attack.text, bool(attack.doubt)) == (answer, is_doubted)
