@@ -11,7 +11,7 @@ YES_NO = {"yes": 1.0, "no": 0.0}
 NUMBERS = ["total_cholesterol", "hdl", "sbp", "bmi", "egfr"]
 ARRIVAL_NUMBERS = ["heart_rate", "sbp", "creatinine"]
 ARRIVAL_ANSWERS = [
-    *("cardiac_arrest", "st_deviation", "marker_raised"),
+    *("cardiac_arrest", "st_deviation", "marker_raised", "repeated_angina"),
     *("diabetes", "hypertension", "angina", "family_history", "high_cholesterol", "aspirin"),
 ]
 # Each excluding condition, and the variables of which any one shows it.
@@ -39,7 +39,22 @@ _COUNTRIES = {
     "Lebanon, Libya, Lithuania, Moldova, Montenegro, Morocco, North Macedonia, Romania, Russia, Serbia, "
     "Syria, Tunisia, Ukraine, Uzbekistan",
 }
-REGIONS = {name.casefold(): region for region, names in _COUNTRIES.items() for name in names.split(", ")}
+# Their time zones, by city, for a country that is written in its own language or not at all.
+_CITIES = {
+    "low": "Brussels, Copenhagen, Paris, Jerusalem, Amsterdam, Oslo, Madrid, Canary, Zurich, London",
+    "moderate": "Vienna, Nicosia, Helsinki, Berlin, Athens, Reykjavik, Dublin, Rome, Lisbon, Ljubljana, "
+    "Stockholm",
+    "high": "Tirane, Sarajevo, Zagreb, Prague, Tallinn, Budapest, Almaty, Warsaw, Bratislava, Istanbul",
+    "very_high": "Algiers, Yerevan, Baku, Minsk, Sofia, Cairo, Tbilisi, Bishkek, Riga, Beirut, Tripoli, "
+    "Vilnius, Chisinau, Podgorica, Casablanca, Skopje, Bucharest, Moscow, Belgrade, Damascus, Tunis, Kyiv, "
+    "Tashkent",
+}
+REGIONS = {
+    name.casefold(): region
+    for places in (_COUNTRIES, _CITIES)
+    for region, names in places.items()
+    for name in names.split(", ")
+}
 
 
 def score_inputs(visits: IndexVisits, *, as_of_now: bool) -> pd.DataFrame:
@@ -51,7 +66,8 @@ def score_inputs(visits: IndexVisits, *, as_of_now: bool) -> pd.DataFrame:
     countries = Hospital.objects.filter(pk__in=visits.rows["hospital"].unique().tolist())
     regions = {
         pk: REGIONS.get(country.strip().casefold().removeprefix("the "))
-        for pk, country in countries.values_list("pk", "country")
+        or REGIONS.get(zone.rpartition("/")[2].casefold())
+        for pk, country, zone in countries.values_list("pk", "country", "time_zone")
     }
 
     def ever(days: np.ndarray, key: str) -> np.ndarray:

@@ -205,8 +205,11 @@ def test_drift_is_marked_beside_the_risk_at_the_hospital_where_it_was_found(cast
     assert marks_after("steady", 3) == [None, False, False]
 
 
-def test_before_an_attack_the_scores_reproduce_their_patient_and_say_what_they_assumed(cast, client_of):
-    cast.hospital.country = "The Netherlands"
+@pytest.mark.parametrize("place", [("The Netherlands", "UTC"), ("Nederland", "Europe/Amsterdam")])
+def test_before_an_attack_the_scores_reproduce_their_patient_and_say_what_they_assumed(
+    cast, client_of, place
+):
+    cast.hospital.country, cast.hospital.time_zone = place
     cast.hospital.save()
     woman = {"sex": "female", "birth_date": "1970-01-01"}
     patient = add_smoker(cast.hospital, visits={"2020-06-01": CLINIC | {"stroke": "no"}}, **woman)
