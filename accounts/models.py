@@ -1,5 +1,6 @@
 """Users, their sign-ins and notices, single-use links, API tokens and waiting emails."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, ClassVar, Self
 
@@ -7,7 +8,7 @@ from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
-from django.db import models
+from django.db import OperationalError, models
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -35,6 +36,7 @@ class User(AbstractBaseUser):
     is_site_admin = models.BooleanField(default=False)
     joined_at = models.DateTimeField(default=timezone.now)
     sign_in_epoch = models.PositiveIntegerField(default=0, help_text="Raising it ends every sign-in.")
+    milestones = models.JSONField(default=list, help_text="What the guides for newcomers have seen done.")
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -47,6 +49,12 @@ class User(AbstractBaseUser):
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
         signed = f"{self.password}:{self.sign_in_epoch}"
         return salted_hmac("accounts.sign-in", signed, secret, algorithm="sha256").hexdigest()
+
+    def reach(self, milestone: str) -> None:
+        if milestone not in self.milestones:
+            self.milestones = [*self.milestones, milestone]
+            with suppress(OperationalError):  # A full disk must not stop a read.
+                self.save(update_fields=["milestones"])
 
     @property
     def has_second_factor(self) -> bool:

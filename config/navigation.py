@@ -182,6 +182,7 @@ SECTIONS = [
         TRAIL,
         STATUS,
         linked("Single sign-on", "sso-settings", "key", has_staff, "SSO OpenID OIDC login"),
+        linked("Add a hospital", "hospital-new", "hospital", site_admins, "new register"),
         linked("Add a variable", "variable-new", "book", site_admins, "new catalogue"),
     ], place="foot"),
     Section("Help", "life-preserver", [

@@ -8,14 +8,12 @@ from config.navigation import home
 from config.search import search
 from core import manual
 from core.charts.downloads import download_chart
-from operations.first_run import checklist
 
 urlpatterns = [
     path("", home, name="home"),
     path("search/", search, name="search"),
     path("manual/", manual.contents, name="manual"),
     path("manual/<slug:name>/", manual.chapter, name="manual-chapter"),
-    path("first-run/", checklist, name="first-run"),
     path("charts/download/", download_chart, name="chart-download"),
     path("jobs/", include("jobs.urls")),
     path("accounts/", include("accounts.urls")),
@@ -27,6 +25,7 @@ urlpatterns = [
     path("", include("reports.urls")),
     path("", include("reports.audit.urls")),
     path("", include("operations.urls")),
+    path("demo/", include("demo.urls")),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/v1/", include((router.urls, "api"))),

@@ -160,6 +160,7 @@ class Stay:
         self.ended = max(self.ended, max(self.times.values()) + timedelta(hours=1 if is_fatal else 20))
         self._observe()
         self._body.attacks += 1
+        self._body.is_recovering = True
         self._body.just_stopped = set()
         if not is_fatal:
             self._discharge()
@@ -215,15 +216,15 @@ class Stay:
         early = {"aspirin_on_arrival": 0.4, "anticoagulant_in_stay": 0.7}
         early |= {"ischaemic_risk_scored": 3.5, "bleeding_risk_scored": 5}
         self.steps.append((door, {key: self._is_done(forgotten) for key, forgotten in early.items()}))
-        self._lvef = min(max(random.gauss(49 - 7 * attack.severity, 7), 15), 70)
-        body.has_heart_failure = body.has_heart_failure or self._lvef < 35
+        body.lvef = min(max(random.gauss(49 - 7 * attack.severity, 7), 15), 70)
+        body.has_heart_failure = body.has_heart_failure or body.lvef < 35
         next_day = door + timedelta(hours=26)
-        for key, value in (("lvef", self._lvef), ("ldl", body.treated_ldl * exp(random.gauss(0, 0.07)))):
+        for key, value in (("lvef", body.lvef), ("ldl", body.treated_ldl * exp(random.gauss(0, 0.07)))):
             if self._is_done(1) and next_day < self.ended:
                 self.steps.append((next_day, {key: value}))
         complications: Values = {
             "cardiogenic_shock": attack.on_arrival["killip_class"] == "4",
-            "heart_failure_in_hospital": self._lvef < 35 or attack.on_arrival["killip_class"] != "1",
+            "heart_failure_in_hospital": body.lvef < 35 or attack.on_arrival["killip_class"] != "1",
             "reinfarction": random.random() < 0.012,
             "major_bleeding": random.random() < 0.02,
             "stroke_in_hospital": random.random() < 0.007,
@@ -246,7 +247,7 @@ class Stay:
             )
         if values["statin_at_discharge"] is True:
             values["statin_intensity"] = "high" if self._is_done(1.5) else "moderate"
-        values["aldosterone_antagonist_at_discharge"] = self._lvef <= 40 and self._is_done(5)
+        values["aldosterone_antagonist_at_discharge"] = body.lvef <= 40 and self._is_done(5)
         values["anticoagulant_at_discharge"] = body.has_fibrillation
         if body.smoking == "current" and random.random() < 0.45:
             body.smoking = "former"

@@ -68,7 +68,7 @@ def clinic_visit(body: RiskFactors, random: Random, is_first: bool) -> Values:
             "glucose": (25 * hba1c - 40) * exp(gauss(0, 0.07)),
             "creatinine": body.creatinine * exp(gauss(0, 0.05)),
         }
-    narrowing = exp(0.6 * body.artery_risk)
+    narrowing = exp(0.4 * body.artery_risk)
     has_pain, is_breathless = chance() < 0.06 * narrowing, chance() < 0.07 * narrowing
     if is_first or has_pain or is_breathless:
         values |= {"chest_pain": has_pain, "breathlessness": is_breathless or body.has_heart_failure}

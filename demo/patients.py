@@ -35,7 +35,7 @@ def fill_hospital(
     To fill a hospital a second time, give a later `first_number`.
     Returns the later records of the patients that it sent on, to be the other hospital's `transferred_in`.
     """
-    random, today = Random(seed), today_in(hospital.time_zone)
+    today = today_in(hospital.time_zone)
     factory = EntryFactory(current_catalogue(), population.units, hospital.time_zone)
     doctors = Membership.objects.filter(hospital=hospital, role=Role.DOCTOR).order_by("pk")
     doctor_ids = list(doctors.values_list("user_id", flat=True))
@@ -47,7 +47,8 @@ def fill_hospital(
     def life(number: int) -> list[Entry]:
         if waiting and number + len(waiting) >= in_hospital_from:
             return waiting.pop()
-        patient = SimulatedPatient(random, population, factory, today, lean)
+        # A stream for each life, so that a recent admission that goes otherwise today changes no other.
+        patient = SimulatedPatient(Random(seed << 32 | number), population, factory, today, lean)
         entries = patient.entries(doctor_ids, is_in_hospital=number >= in_hospital_from)
         if patient.record_after_transfer:
             sent_on.append(patient.record_after_transfer)

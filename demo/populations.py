@@ -24,6 +24,8 @@ class Population:
     hours_to_angiography: float = 34  # The median, in NSTEMI.
     lysis: float = 0.08  # The share of STEMI that gets it instead of primary PCI.
     lapses: float = 0.06  # The chance that a usual step of care is forgotten.
+    winter_excess: float = 0  # How many more emergencies come in mid-January than on average, as a share.
+    has_letters: bool = False  # A referral letter precedes each first visit.
     name: str = ""  # Of its hospital, for the records of the patients that it sends on.
     sends_to: str = ""  # With no catheter laboratory for emergencies, it sends STEMI to this hospital.
     units: dict[str, str] = field(default_factory=dict)

@@ -8,17 +8,27 @@ from django.db import transaction
 
 from accounts.models import User
 from demo.data_errors import add_data_errors
-from demo.first_jobs import FIRST_JOBS, DemoUsers
-from demo.letters import add_letters
+from demo.feed import send_messages
+from demo.first_results import make_first_results
 from demo.patients import fill_hospital
 from demo.populations import SI_UNITS, Population
+from demo.tours import DOMAIN
 from hospitals.applications import apply
-from hospitals.gate import Gate
+from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Membership, Role
 from hospitals.tickets import report_problem
+from patients.models import Patient
 from patients.records.entries import Entry
+from patients.records.verification import submit, verify, waiting_submissions
+from patients.warehouse.cohorts import Cohort
+from patients.warehouse.saved_cohorts import save_cohort
 
 Account = dict[str, str | None]
+LEFT_TO_VERIFY = 4
+COHORTS = {
+    "Patients with diabetes": Cohort(findings=("diabetes:yes",)),
+    "Heart attack under 55": Cohort(age_max=54, had_attack=True),
+}
 
 
 class Site(NamedTuple):
@@ -40,7 +50,7 @@ SITES = [
     Site(
         *(_GENERAL, "Alderwick", "United Kingdom", "Europe/London", 0.39),
         ("Dr Imogen Thorne", "Dr Kwesi Appiah", "Dr Leena Varghese"),
-        Population("AG", emergencies=0.2, units=SI_UNITS),
+        Population("AG", smokers=0.32, emergencies=0.2, winter_excess=0.3, has_letters=True, units=SI_UNITS),
         login="doctor",
     ),
     Site(
@@ -69,6 +79,7 @@ SITES = [
             "SO",
             61,
             0.34,
+            winter_excess=0.3,
             fatality=1.6,
             prescribing=0.4,
             blanks=0.04,
@@ -86,6 +97,7 @@ SITES = [
         Population(
             "TD",
             62,
+            winter_excess=0.3,
             emergencies=0.28,
             hours_to_angiography=58,
             lapses=0.08,
@@ -118,10 +130,10 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
 
     site_admin = add_account("site_admin", "admin", "Rosalind Achebe")
     hospitals = [_add_hospital(site) for site in SITES]
-    add_account(Role.ADMIN.value, "hospital.admin", "Callum Whitaker", hospitals[0])
-    add_account(Role.NURSE.value, "nurse", "Imogen Sandhu", hospitals[0])
-    add_account(Role.RESEARCHER.value, "researcher", "Tobias Lindqvist", hospitals[0])
-    doctors = {}
+    admin = add_account(Role.ADMIN.value, "hospital.admin", "Callum Whitaker", hospitals[0])
+    add_account(Role.NURSE.value, "nurse", "Harpreet Sandhu", hospitals[0])
+    researcher = add_account(Role.RESEARCHER.value, "researcher", "Tobias Lindqvist", hospitals[0])
+    doctors: list[User] = []
     counts = [int(patients * site.share) for site in SITES]
     counts[0] += patients - sum(counts)
     for site, hospital in zip(SITES, hospitals, strict=True):
@@ -129,7 +141,7 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
             doctor = add_account(Role.DOCTOR.value, site.login, site.doctors[0], hospital)
             if site.is_practice:
                 Membership.objects.create(user=doctor, hospital=hospital, role=Role.ADMIN)
-            doctors[hospital] = Gate(doctor)
+            doctors.append(doctor)
         for name in site.doctors[bool(site.login) :]:
             _add_person(name.split()[1].lower(), name, None, hospital, Role.DOCTOR)
     sent: dict[str, list[list[Entry]]] = {}
@@ -139,12 +151,19 @@ def create_registry(patients: int, progress: Callable[[str], object]) -> list[Ac
         sent[site.population.sends_to] = fill_hospital(
             hospitals[seed], count, seed, population=site.population, transferred_in=sent.get(site.name, [])
         )
-    add_account("viewer", "viewer", "Tobias Lindgren")
-    add_letters(hospitals[0])
-    add_data_errors(doctors[hospitals[0]], hospitals[0])
-    _leave_requests(doctors[hospitals[0]])
-    for queue in FIRST_JOBS:
-        queue(DemoUsers(Gate(site_admin), doctors, hospitals[-1]))
+    add_account("viewer", "viewer", "Petra Vasquez")
+    add_data_errors(Gate(doctors[0]), hospitals[0])
+    send_messages(Gate(admin), Gate(doctors[0]), hospitals[0])
+    _leave_requests(Gate(doctors[0]))
+    _verify_most_records(Gate(site_admin), Gate(doctors[-1]), hospitals[-1])
+    for name, cohort in COHORTS.items():
+        save_cohort(Gate(researcher), Gate(researcher).scope(hospitals[0].pk, Use.ANALYSES), name, cohort)
+    make_first_results.submit(
+        "Prepare the demo",
+        site_admin=site_admin.pk,
+        researcher=researcher.pk,
+        doctors=[doctor.pk for doctor in doctors],
+    )
     return accounts
 
 
@@ -163,11 +182,19 @@ def _add_hospital(site: Site) -> Hospital:
 
 def _add_person(login: str, name: str, password: str | None, hospital: Hospital | None, role: str) -> User:
     user = User.objects.create_user(
-        f"{login}@demo.example", password, name=name, is_site_admin=role == "site_admin"
+        f"{login}@{DOMAIN}", password, name=name, is_site_admin=role == "site_admin"
     )
     if hospital:
         Membership.objects.create(user=user, hospital=hospital, role=role)
     return user
+
+
+def _verify_most_records(site_admin: Gate, doctor: Gate, practice: Hospital) -> None:
+    ids = list(Patient.objects.visible_to(doctor).order_by("pk").values_list("pk", flat=True))
+    if ids:
+        submit(doctor, practice)
+    if len(ids) > LEFT_TO_VERIFY:
+        verify(site_admin, waiting_submissions(site_admin).filter(patient_id__lt=ids[-LEFT_TO_VERIFY]))
 
 
 def _leave_requests(doctor: Gate) -> None:

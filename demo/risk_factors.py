@@ -41,13 +41,15 @@ class RiskFactors:
             0.004 * (age - 57) + 0.1 * self.has_diabetes + gauss(0, 0.17)
         )
         self.crp = 1.7 * exp(0.35 * metabolic + 0.35 * (smoker < 1) + gauss(0, 0.7))
-        self.has_family_history = chance() < 0.32
+        self.has_family_history = chance() < (0.5 if self.sbp >= 140 else 0.26)
         self.is_active = gauss(0, 1) - 0.5 * metabolic > 0
         self.drinks = chance() < (0.62 if male else 0.45)
         self.has_hypertension = self.sbp >= 140
         self.has_fibrillation = chance() < 0.03 * exp(0.06 * (age - 57))
         self.has_heart_failure = False
         self.attacks = 0
+        self.lvef = 60.0
+        self.is_recovering = False  # From a heart attack until the next visit, about a year later.
         self.medicines: set[str] = set()
         self.just_stopped: set[str] = set()
         self._unmeasured_risk = gauss(0, 0.3)
@@ -84,19 +86,30 @@ class RiskFactors:
         first = 0.0038 * exp(self.artery_risk)
         if not self.attacks:
             return min(first, 0.35)
-        return min(0.015 + first, 0.05) * (HAZARD_RATIO_ON_STOPPING if "aspirin" in self.just_stopped else 1)
+        again = min(0.003 + 0.15 * first + 0.6 * self._yearly_cardiac_death_hazard(), 0.12)
+        return again * (HAZARD_RATIO_ON_STOPPING if "aspirin" in self.just_stopped else 1)
+
+    def _yearly_cardiac_death_hazard(self) -> float:
+        """What a heart attack adds: most in the first year, and with a weak ventricle or weak kidneys."""
+        if not self.attacks:
+            return 0
+        return (0.017 if self.is_recovering else 0.007) * exp(
+            0.055 * (self.age - 65)
+            + 0.11 * (50 - self.lvef)
+            + 1.2 * (self.creatinine - 1)
+            + 0.6 * self.has_diabetes
+        )
 
     def yearly_death_hazard(self, years_ago: float) -> float:
         """Of all deaths but those in the four weeks after a heart attack."""
-        return 0.0036 * exp(
+        other = 0.0036 * exp(
             0.075 * (self.age - 57)
             + 0.3 * self.is_male
             + 0.6 * (self.smoking == "current")
             + 0.45 * self.has_diabetes
-            + 0.4 * bool(self.attacks)
-            + 0.7 * self.has_heart_failure
             + YEARLY_FALL_IN_DEATHS * 1.4 * years_ago
         )
+        return other + self._yearly_cardiac_death_hazard() * exp(YEARLY_FALL_IN_DEATHS * years_ago)
 
     def grow_older(self, years: float, random: Random) -> None:
         self.age += years

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 from functools import lru_cache
+from math import sin, tau
 from random import Random
 from zoneinfo import ZoneInfo
 
 from demo import admissions, encounters
 from demo.admissions import Stay
 from demo.encounters import Values
+from demo.letters import referral_letter
 from demo.names import TRADITIONS, draw_name
 from demo.populations import TYPICAL, Population
 from demo.risk_factors import RiskFactors
 from patients.catalogue.current import Catalogue
 from patients.models.variable import NO, YES
+from patients.notes.stored import letter_entry
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR, EXACT, When, date_of
 from patients.records.entries import Entry
@@ -23,6 +26,7 @@ from patients.records.values import read_entry
 REGISTRY_YEARS = 20
 OLDEST = 99
 _YEARLY_LOSS_TO_FOLLOW_UP = 0.008
+_COLDEST_DAY = 15  # Of the year.
 _NEVER_BLANK = {"sbp", "dbp", "killip_class", "discharge_status", "referring_hospital", "arrival_route"}
 _ARRIVALS_BY_HOUR = [3, 3, 2, 2, 2, 3, 4, 5, 6, 7, 7, 7, 6, 6, 5, 5, 5, 5, 5, 4, 4, 4, 4, 3]
 _FOLLOW_UPS = {30: 0.85, 365: 0.75}  # Days after discharge, and the share that is done.
@@ -46,6 +50,9 @@ class EntryFactory:
             decimals = 0 if key in _WHOLE_NUMBERS or value >= 30 else 1 if value >= 2 else 2
             value = f"{value:.{decimals}f}"
         return Entry(key, EXACT, day, *self._read(key, value))
+
+    def letter(self, text: str, day: int) -> Entry:
+        return letter_entry(self._catalogue, text, When(EXACT, day))
 
     def _read_once(self, key: str, typed: str) -> tuple[str, float | None, str, str]:
         unit = self._units.get(key) or (self._catalogue[key].unit if key in self._catalogue else "")
@@ -81,17 +88,27 @@ class SimulatedPatient:
             arrived = self._factory.now - timedelta(minutes=random.randrange(60, 48 * 60))
             self._day = Instant.of(arrived, self._factory.zone).day
         elif is_emergency:
-            self._day = self._today - 1 - int(DAYS_PER_YEAR * (random.expovariate(0.4) % REGISTRY_YEARS))
+            self._day = self._day_of_emergency()
         if is_emergency:
             # Of a few people, the one with the worst arteries has the attack.
             others = [RiskFactors(random, self._population) for _ in range(2)]
             self._body = max(self._body, *others, key=lambda body: body.artery_risk)
         self._register(doctor_ids)
         if not is_emergency:
+            if self._population.has_letters:
+                letter = referral_letter(self._body, random)
+                entries.append(self._factory.letter(letter, self._day - random.randint(10, 40)))
             self._visit_clinic(is_first=True)
         if not is_emergency or self._have_attack(arrived):
             self._live_on()
         return entries
+
+    def _day_of_emergency(self) -> int:
+        """Most are in recent years. The calendar is squeezed around each winter, which gives it more."""
+        last = self._today - 1
+        day = last - DAYS_PER_YEAR * (self._random.expovariate(0.4) % REGISTRY_YEARS)
+        then, now = (sin(tau * (each - _COLDEST_DAY) / DAYS_PER_YEAR) for each in (day, last))
+        return round(day - self._population.winter_excess * (then - now) * DAYS_PER_YEAR / tau)
 
     def _register(self, doctor_ids: Sequence[int]) -> None:
         random, body, names = self._random, self._body, self._population.names
@@ -112,9 +129,8 @@ class SimulatedPatient:
         random, body = self._random, self._body
         lost_on = self._day + random.expovariate(_YEARLY_LOSS_TO_FOLLOW_UP) * DAYS_PER_YEAR
         while True:
-            is_recovering = "second_antiplatelet" in body.medicines
             years, step = min(
-                (random.uniform(0.9, 1.1) if is_recovering else random.uniform(1.5, 4), "visit"),
+                (random.uniform(0.9, 1.1) if body.is_recovering else random.uniform(1.5, 4), "visit"),
                 (0.1 + random.expovariate(body.yearly_attack_hazard()), "attack"),
                 (0.01 + random.expovariate(body.yearly_death_hazard(self._years_ago)), "death"),
             )
@@ -134,6 +150,7 @@ class SimulatedPatient:
                 return
             if step == "visit":
                 body.medicines.discard("second_antiplatelet")
+                body.is_recovering = False
                 self._visit_clinic(is_first=False)
             elif not self._have_attack():
                 return

@@ -92,6 +92,32 @@ class HospitalForm(forms.ModelForm):
         ]
 
 
+class NewHospitalForm(forms.Form):
+    name = forms.CharField(label="Hospital name", max_length=200)
+    city = forms.CharField(max_length=100, required=False)
+    country = forms.CharField(max_length=100, required=False)
+    time_zone = _time_zone_field(**{"data-own-time-zone": ""})
+    run_by = forms.ChoiceField(
+        label="Who is its admin?",
+        choices=[
+            ("doctor", "I am, and I also keep its records as a doctor"),
+            ("admin", "I am, and I see no patient"),
+            ("other", "Somebody else"),
+        ],
+        widget=forms.RadioSelect,
+    )
+    admin_email = forms.EmailField(
+        label="If somebody else, their email address", max_length=254, required=False
+    )
+
+    def clean(self) -> dict[str, Any]:
+        run_by, is_given = self.cleaned_data.get("run_by"), bool(self.cleaned_data.get("admin_email"))
+        if run_by and "admin_email" not in self.errors and is_given != (run_by == "other"):
+            advice = "Choose “Somebody else”, or leave this blank." if is_given else "Give their address."
+            self.add_error("admin_email", advice)
+        return self.cleaned_data
+
+
 class IdentityProviderForm(forms.Form):
     issuer = forms.CharField(max_length=300, help_text="A public address, such as https://login.example.org.")
     client_id = forms.CharField(label="Client ID", max_length=300)

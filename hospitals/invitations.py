@@ -93,6 +93,11 @@ def _check_open_to_newcomers(hospital: Hospital) -> None:
 
 
 def send_invitation(gate: Gate, invitation: Invitation, template: str = "invitation") -> list[Handover]:
+    """One to the sender's own address needs no link, and is taken up at once."""
+    if gate.user and gate.user.email == invitation.email:
+        invitation.issue(LIFETIME)
+        accept(invitation, gate.user)
+        return []
     handovers = send_link(invitation, LIFETIME, template, gate.user)
     _audit(gate, "invitation.sent", invitation)
     return handovers

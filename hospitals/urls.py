@@ -27,6 +27,7 @@ urlpatterns = [
     path("people/", people.people, name="people"),
     path("people/<int:user_id>/", people.person_page, name="person"),
     path("hospitals/", hospital.directory, name="directory"),
+    path("hospitals/new/", hospital.new_hospital, name="hospital-new"),
     path("hospitals/<int:hospital_id>/", hospital.hospital_page, name="hospital"),
     path("hospitals/<int:hospital_id>/suspend/", hospital.suspend, name="hospital-suspend"),
     path("hospitals/<int:hospital_id>/restore/", hospital.suspend, {"undo": True}, name="hospital-restore"),

@@ -1,4 +1,4 @@
-"""What the site admin of a new installation has left to do."""
+"""What the site admin of a new installation has left to do after the first steps."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,17 +8,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from accounts.addresses import full_url
 from accounts.models import User
-from hospitals.models import Hospital, Membership, Role
 from hospitals.workplace import gate_of
 from operations.backups.encryption import is_key_unkept
+from operations.first_steps import FINISHED
 from reports.releases import latest_release
 
 
 class Step(NamedTuple):
     title: str
-    advice: str  # {site} is the site's address.
+    advice: str
     url_name: str  # Empty for a step that is not taken on a page.
     is_done: Callable[[], bool]
     is_optional: bool = False
@@ -26,21 +25,9 @@ class Step(NamedTuple):
 
 STEPS = [
     Step(
-        "Approve the first hospital",
-        "Send its contact to {site}/apply/hospital/, or fill in the form for your own hospital.",
-        "apply-hospital",
-        lambda: Hospital.objects.exists(),
-    ),
-    Step(
-        "Bring in its first doctor",
-        "The hospital's admin invites doctors. So can you: open the hospital, then Staff.",
-        "directory",
-        lambda: Membership.objects.filter(role=Role.DOCTOR).exists(),
-    ),
-    Step(
         "Publish the first figures",
-        "Once doctors have entered or imported records. Until then, viewers see nothing and hospitals "
-        "cannot compare themselves.",
+        "Wait for a few dozen patients, since counts of 1 to 10 are hidden. Until then, viewers see nothing "
+        "and hospitals cannot compare themselves.",
         "releases",
         lambda: latest_release() is not None,
     ),
@@ -82,9 +69,11 @@ KEEP_THE_BACKUP_KEY = Step(
 def checklist(request: HttpRequest) -> HttpResponse:
     """A panel of the queue, until only optional steps are left."""
     gate_of(request).require_site_admin()
-    listed = [KEEP_THE_BACKUP_KEY, *STEPS] if is_key_unkept() else STEPS
+    listed = [KEEP_THE_BACKUP_KEY] if is_key_unkept() else []
+    if FINISHED in request.user.milestones:  # type: ignore[union-attr]
+        listed += STEPS
     steps = [
-        step._asdict() | {"is_done": step.is_done(), "advice": step.advice.format(site=full_url("/")[:-1])}
+        step._asdict() | {"is_done": step.is_done()}
         for step in sorted(listed, key=lambda step: step.is_optional)
     ]
     if all(step["is_done"] or step["is_optional"] for step in steps):

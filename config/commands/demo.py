@@ -34,7 +34,8 @@ def demo(port: int, patients: int) -> None:
         for account in accounts:
             role, place = account["role"].replace("_", " "), account["hospital"] or ""
             click.echo(f"  {role:<15} {account['email']:<32} {account['password']}  {place}".rstrip())
-        click.echo(f"\nThe data is synthetic, and kept in {home}. Press Ctrl+C to stop.")
+        click.echo("\nSign in as any of them, the doctor first. Each is offered a short tour.")
+        click.echo(f"The data is synthetic, and kept in {home}. Press Ctrl+C to stop.")
         server.run()
 
 

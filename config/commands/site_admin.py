@@ -31,6 +31,7 @@ def setup(email: str | None, name: str | None, password_stdin: bool) -> None:
     name = name or ("" if password_stdin else _ask("Full name", str.strip))
     admin = site_admins.create_first_site_admin(email, name, _new_password(email, password_stdin))
     click.echo(f"{admin.email} is the site admin. Run `cardiomine serve`, and sign in.")
+    click.echo("Have an authenticator app at hand: the first sign-in sets up your second factor.")
 
 
 @click.command()

@@ -87,6 +87,8 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "config.navigation.navigation",
+                "demo.views.guide",
+                "operations.first_steps.guide",
             ],
             "builtins": ["django.contrib.humanize.templatetags.humanize", "core.template_tags"],
         },

@@ -89,8 +89,7 @@ JOB_MODULES = [
     "reports.export.files",
     "reports.releases",
     "reports.saved_reports",
-    "demo.first_release",
-    "demo.risk_models",
+    "demo.first_results",
 ]
 # The names of job kinds that take no parameters.
 HOURLY_JOBS = [

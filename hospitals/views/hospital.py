@@ -12,10 +12,11 @@ from core.errors import NotFound
 from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on, reporting
 from hospitals import invitations, staff, suspension
-from hospitals.forms import HospitalForm, InvitationForm
+from hospitals.forms import HospitalForm, InvitationForm, NewHospitalForm
 from hospitals.gate import Use
 from hospitals.models import Hospital, Role
 from hospitals.models.invitation import SITE_ADMIN
+from hospitals.new_hospital import add_hospital
 from hospitals.tables import DirectoryTable, StaffTable
 from hospitals.workplace import ALL_HOSPITALS, SESSION_KEY, gate_of, hospital_of
 
@@ -32,6 +33,22 @@ def hospital_page(request: HttpRequest, hospital_id: int) -> HttpResponse:
     hospital = get_or_not_found(staff.directory(gate), pk=hospital_id)
     may_manage = gate.is_site_admin or hospital in gate.workplaces(Use.MANAGING)
     return render(request, "hospitals/hospital.html", {"hospital": hospital, "may_manage": may_manage})
+
+
+@form_page
+def new_hospital(request: HttpRequest) -> HttpResponse:
+    gate = gate_of(request)
+    gate.require_site_admin()
+    form = NewHospitalForm(posted(request))
+    if gate.user and form.is_valid():
+        with refusal_on(form):
+            fields = form.cleaned_data | {"admin_email": form.cleaned_data["admin_email"] or gate.user.email}
+            is_doctor = fields.pop("run_by") == "doctor"
+            hospital, links = add_hospital(gate, admin_is_doctor=is_doctor, **fields)
+            hand_over(request, links)
+            messages.success(request, f"{hospital} is added.")
+            return redirect("today") if is_doctor else _back_to(hospital)
+    return render(request, "hospitals/new_hospital.html", {"form": form})
 
 
 @require_POST
@@ -64,9 +81,11 @@ def staff_page(request: HttpRequest) -> HttpResponse:
 def invitation_page(request: HttpRequest, hospital: Hospital | None, **page: object) -> HttpResponse:
     """A hospital's staff or, with no hospital, everybody. Both pages invite."""
     gate = gate_of(request)
-    form = InvitationForm(posted(request))
+    myself = {"people": gate.user.email, "role": Role.DOCTOR} if gate.user else None
+    form = InvitationForm(myself if "myself" in request.POST else posted(request))
     if hospital:
         page["table"] = StaffTable.of(request, staff.staff(gate).filter(hospital=hospital))
+        page["keeps_records"] = hospital in gate.workplaces(Use.RECORDS)
     if not hospital or hospital.is_practice:
         del form.fields["role"]
     if form.is_valid():
@@ -74,7 +93,12 @@ def invitation_page(request: HttpRequest, hospital: Hospital | None, **page: obj
             role = form.cleaned_data.get("role", Role.DOCTOR if hospital else SITE_ADMIN)
             sent, links = invitations.invite(gate, hospital, role, form.cleaned_data["people"])
             hand_over(request, links)
-            messages.success(request, f"{len(sent)} {pluralize(sent, 'person is,people are')} invited.")
+            others = [each for each in sent if not (gate.user and each.email == gate.user.email)]
+            if others:
+                count = f"{len(others)} {pluralize(others, 'person is,people are')}"
+                messages.success(request, f"{count} invited.")
+            if len(others) < len(sent):
+                messages.success(request, f"You are now {sent[0].post}.")
             return _back_to(hospital)
     page |= {
         "hospital": hospital,

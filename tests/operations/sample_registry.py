@@ -8,8 +8,8 @@ from django.test import Client
 from django.urls import reverse
 
 from accounts.models import User
-from demo.letters import add_letters
 from demo.patients import fill_hospital
+from demo.populations import Population
 from hospitals.gate import Gate, Use
 from hospitals.models import Document, Hospital
 from jobs.runner import execute
@@ -32,8 +32,7 @@ def fill():
     add_staff()
     hospital = Hospital.objects.get()
     doctor, site_admin = (Gate(_person(name)) for name in ("doctor", "site_admin"))
-    fill_hospital(hospital, PATIENTS, lean=True)
-    add_letters(hospital)
+    fill_hospital(hospital, PATIENTS, lean=True, population=Population(has_letters=True))
 
     def upload(name, *files):
         return receive_files(doctor, [ContentFile(file, f"{n}-{name}") for n, file in enumerate(files)])

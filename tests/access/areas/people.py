@@ -45,6 +45,12 @@ def queue_rows(cast):
         Url("help", get=SIGNED_IN, post=SIGNED_IN, shows={"Import stalls": DOCTOR}),
         Url("own-ticket", problem, get=DOCTOR, post=DOCTOR, data=text),
         Url("first-run", get=SITE_ADMIN),
+        Url("first-steps-hide", post=SIGNED_IN),
+        Url("hospital-new", get=SITE_ADMIN, post=SITE_ADMIN),
+        # Only the demo's own accounts have these.
+        Url("tour", 1),
+        Url("tour-leave"),
+        Url("demo-progress"),
         Url("queue", get=SITE_ADMIN),
         Url("ticket", application, get=SITE_ADMIN, post=SITE_ADMIN, data={"step": "approve"}),
         Url("document", Document.objects.get().pk, get=SITE_ADMIN),
