@@ -217,6 +217,7 @@ class Stay:
         early |= {"ischaemic_risk_scored": 3.5, "bleeding_risk_scored": 5}
         self.steps.append((door, {key: self._is_done(forgotten) for key, forgotten in early.items()}))
         body.lvef = min(max(random.gauss(49 - 7 * attack.severity, 7), 15), 70)
+        body.killip_class = int(attack.on_arrival["killip_class"])
         body.has_heart_failure = body.has_heart_failure or body.lvef < 35
         next_day = door + timedelta(hours=26)
         for key, value in (("lvef", body.lvef), ("ldl", body.treated_ldl * exp(random.gauss(0, 0.07)))):

@@ -48,7 +48,7 @@ class RiskFactors:
         self.has_fibrillation = chance() < 0.03 * exp(0.06 * (age - 57))
         self.has_heart_failure = False
         self.attacks = 0
-        self.lvef = 60.0
+        self.lvef, self.killip_class = 60.0, 1  # At the latest heart attack.
         self.is_recovering = False  # From a heart attack until the next visit, about a year later.
         self.medicines: set[str] = set()
         self.just_stopped: set[str] = set()
@@ -86,18 +86,19 @@ class RiskFactors:
         first = 0.0038 * exp(self.artery_risk)
         if not self.attacks:
             return min(first, 0.35)
-        again = min(0.003 + 0.15 * first + 0.6 * self._yearly_cardiac_death_hazard(), 0.12)
+        again = min(0.003 + 0.15 * first + 0.5 * self._yearly_cardiac_death_hazard(), 0.2)
         return again * (HAZARD_RATIO_ON_STOPPING if "aspirin" in self.just_stopped else 1)
 
     def _yearly_cardiac_death_hazard(self) -> float:
         """What a heart attack adds: most in the first year, and with a weak ventricle or weak kidneys."""
         if not self.attacks:
             return 0
-        return (0.017 if self.is_recovering else 0.007) * exp(
-            0.055 * (self.age - 65)
-            + 0.11 * (50 - self.lvef)
-            + 1.2 * (self.creatinine - 1)
-            + 0.6 * self.has_diabetes
+        return (0.02 if self.is_recovering else 0.005) * exp(
+            0.075 * (self.age - 65)
+            + 0.1 * (50 - self.lvef)
+            + 0.55 * (self.killip_class - 1)
+            + 1.5 * (self.creatinine - 1)
+            + 0.7 * self.has_diabetes
         )
 
     def yearly_death_hazard(self, years_ago: float) -> float:

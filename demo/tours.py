@@ -106,8 +106,8 @@ _AUDIT = Stop(
 )
 _PATTERNS = Stop(
     "Find what goes with a heart attack",
-    "Each confirmed pattern also held in patients that the search never saw. The made-up patients hide "
-    "one: smoking, hypertension and a family history together do far more harm than each alone.",
+    "Each confirmed pattern also held in patients that the search never saw. Look for smoking, "
+    "hypertension and a family history: in these made-up patients, they do most harm together.",
     _patterns,
 )
 

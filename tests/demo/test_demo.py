@@ -70,9 +70,14 @@ def test_admissions_are_slower_at_night_and_deaths_follow_the_state_on_arrival(d
         is_daytime = "arrival_hour BETWEEN 8 AND 17 AND arrival_weekday < 6"
         night, day = by(is_daytime, "median(wire_at - arrived_at) FILTER (reperfusion = 'primary_pci')")
         stable, in_failure = by("killip_class > '1'", "avg(died_in_hospital::INT)")
+        dead_after_strong, dead_after_weak = snapshot.rows(
+            """SELECT avg(is_dead::INT) FILTER (lvef >= 50), avg(is_dead::INT) FILTER (lvef < 40)
+            FROM admissions JOIN patients USING (patient) WHERE NOT died_in_hospital"""
+        )[0]
         answers = {answer for (answer,) in snapshot.rows("SELECT beta_blocker_at_discharge FROM admissions")}
     assert night > 1.3 * day
     assert in_failure > 3 * stable > 0
+    assert dead_after_weak > 2 * dead_after_strong > 0
     assert answers == {"yes", "no", "contraindicated", "declined", None}
 
 

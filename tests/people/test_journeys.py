@@ -66,7 +66,7 @@ def test_both_kinds_of_application_with_mail(install, smtp_server):
 def test_from_setup_to_a_signed_in_doctor_with_no_mail_server(install):
     visitor = install()
     admin, contact, doctor = signed_in_site_admin(visitor()), visitor(), visitor()
-    expect(admin.get_by_text("Approve the first hospital")).to_be_visible(timeout=60_000)
+    expect(admin.get_by_text("Add the first hospital")).to_be_visible(timeout=60_000)
 
     hospital = {"name": "Hospital Contact", "subject": "Larkfen Hospital", "licence_number": "H-1"}
     apply(contact, "Register a hospital", "contact@example.org", **hospital)
