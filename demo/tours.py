@@ -13,6 +13,7 @@ from mining.prediction.services import work_lists
 from mining.prediction.stages import risk_of
 from patients.exchange.feeds.access import feeds_of
 from patients.models import NoteProposal, Patient, Reminder
+from patients.search.today import Kind, Line, Today
 from reports.releases import latest_release
 
 DOMAIN = "demo.example"  # Of the demo's own accounts.
@@ -57,20 +58,24 @@ def _patterns(gate: Gate) -> str | None:
     return analysis.get_absolute_url() if analysis else None
 
 
+def _first_line(gate: Gate, kind: Kind) -> Line | None:
+    (card,) = Today(gate, next(iter(gate.roles))).cards({kind: slice(1)})
+    return next(iter(card.lines), None)
+
+
 def _patient_with_attack(gate: Gate) -> str | None:
-    """One who is in hospital, if there is any."""
-    patients = Patient.objects.visible_to(gate).filter(attacks__gt=0, is_dead=False).order_by("pk")
-    stays = Reminder.objects.filter(kind=Reminder.Kind.IN_HOSPITAL, patient__in=patients)
-    stay = stays.select_related("patient").order_by("first_day", "pk").first()
-    patient = stay.patient if stay else patients.order_by("-recency").first()
+    """The first who came to the ward, or else the one who was last seen."""
+    patients = Patient.objects.visible_to(gate).filter(attacks__gt=0, is_dead=False)
+    on_the_ward = Reminder.objects.filter(kind=Kind.IN_HOSPITAL, patient__in=patients).order_by(
+        "first_day", "pk"
+    )
+    patient = on_the_ward[0].patient if on_the_ward else patients.order_by("-recency", "pk").first()
     return patient.get_absolute_url() if patient else None
 
 
 def _unfinished_admission(gate: Gate) -> str | None:
-    patients = Patient.objects.visible_to(gate)
-    stays = Reminder.objects.filter(patient__in=patients, kind=Reminder.Kind.INCOMPLETE)
-    stay = stays.order_by("-first_day", "pk").first()
-    return reverse("admission", args=[stay.patient_id, stay.encounter]) if stay else None
+    line = _first_line(gate, Kind.INCOMPLETE) or _first_line(gate, Kind.IN_HOSPITAL)
+    return line.url if line else None
 
 
 def _highest_risks(gate: Gate) -> str | None:

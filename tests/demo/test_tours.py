@@ -1,35 +1,27 @@
 """Every step of every tour opens for its role, in a small demo."""
 
-import pytest
 from django.urls import reverse
 
 from accounts.models import User
+from demo import first_results
 from demo.first_results import unfinished_job
 from demo.registry import create_registry
 from demo.tours import TOURS
 from jobs.runner import execute
+from mining.algorithms import validation
 from patients.models import Feed
 
-PATIENTS = 700
+PATIENTS = 600
+UNTOURED = ("training more risk models", "running more analyses", "finding the other hospitals' patterns")
 
 
-@pytest.fixture
-def first_results_only(monkeypatch):
-    """The tours show nothing that comes after the release."""
-    from demo import first_results
-
+def test_every_step_of_every_tour_opens_for_its_role(db, client_of, monkeypatch):
     every = first_results._steps
-
-    def toured(*gates):
-        return [step for step in every(*gates) if step[0] not in LATER]
-
-    monkeypatch.setattr(first_results, "_steps", toured)
-
-
-LATER = ("training more risk models", "running more analyses", "finding the other hospitals' patterns")
-
-
-def test_every_step_of_every_tour_opens_for_its_role(db, client_of, first_results_only):
+    monkeypatch.setattr(
+        first_results, "_steps", lambda *gates: (s for s in every(*gates) if s[0] not in UNTOURED)
+    )
+    monkeypatch.setattr(validation, "FOLDS", 2)
+    monkeypatch.setattr(validation, "MOST_HOSPITAL_FOLDS", 2)
     accounts = create_registry(PATIENTS, lambda step: None)
     clients = {each["role"]: client_of(User.objects.get(email=each["email"])) for each in reversed(accounts)}
     assert clients.keys() == TOURS.keys()
