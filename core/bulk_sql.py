@@ -1,8 +1,9 @@
 """Bulk writes at the database's own speed, which is about ten times `bulk_create`'s."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from django.db import DatabaseError, connection
@@ -10,6 +11,8 @@ from django.db.backends.utils import CursorWrapper
 from django.db.models import Field, Model
 
 _ROWS_AT_ONCE = 2_000
+_COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+Columns = dict[str, Sequence[Any]]
 
 # Without these, the driver searches in vain for an adapter at every flag and null.
 sqlite3.register_adapter(bool, int)
@@ -17,39 +20,147 @@ sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    table, names = model._meta.db_table, [*map(connection.ops.quote_name, columns)]
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {table} ({', '.join(names)}) FROM STDIN") as copy:
+            with cursor.copy(_copy_statement(model, columns)) as copy:
                 for row in rows:
                     copy.write_row(row)
         else:
             for chunk in in_chunks(rows, _ROWS_AT_ONCE):
-                _insert_into_sqlite(cursor, table, dict(zip(names, zip(*chunk, strict=True), strict=True)))
+                _insert_into_sqlite(cursor, model, *_by_column(columns, chunk))
 
 
-def _insert_into_sqlite(cursor: CursorWrapper, table: str, columns: dict[str, tuple[Any, ...]]) -> None:
-    """Its cost is per statement and per bound value: so many rows to each, and what they share bound once."""
+def insert_numbered(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[int]:
+    """Inserts the rows, and returns their ids. Call it in a transaction."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(
+                "SELECT array_agg(nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass)))"
+                " FROM generate_series(1, %s)",
+                [model._meta.db_table, len(rows)],
+            )
+            ids = cursor.fetchone()[0] or []
+            insert_rows(model, ["id", *columns], ((pk, *row) for pk, row in zip(ids, rows, strict=True)))
+            return ids
+        insert_rows(model, columns, rows)
+        (last,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
+        return list(range(last - len(rows) + 1, last + 1))
+
+
+class PackedRows:
+    """The rows of several owners, made ready in any process, before a lock is taken or an owner has an id.
+
+    Cells are text, numbers, flags or None.
+    """
+
+    def __init__(self, columns: Sequence[str], rows_by_owner: Sequence[Sequence[Sequence[Any]]]) -> None:
+        self._counts = list(map(len, rows_by_owner))
+        self._shared, self._own = _by_column(columns, list(chain.from_iterable(rows_by_owner)))
+        if connection.vendor == "postgresql":
+            lines = map("\t".join, zip(*map(_copy_cells, self._own.values()), strict=True))
+            self._lines = ["\n".join(islice(lines, count)) for count in self._counts]
+            self._own = dict.fromkeys(self._own, ())
+
+    def insert(self, model: type[Model], owner: str, ids: Sequence[int], **shared: Any) -> None:
+        """`owner` is the column that takes the `ids`."""
+        if not self._own:
+            return
+        shared |= self._shared
+        with connection.cursor() as cursor, connection.wrap_database_errors:
+            if connection.vendor != "postgresql":
+                owners = list(chain.from_iterable(map(repeat, ids, self._counts)))
+                _insert_into_sqlite(cursor, model, shared, {owner: owners} | self._own)
+                return
+            same = "".join(f"{_copy_cell(cell)}\t" for cell in shared.values())
+            starts = (f"\n{same}{pk}\t" for pk in ids)
+            text = "".join(
+                start + lines.replace("\n", start)
+                for start, lines, count in zip(starts, self._lines, self._counts, strict=True)
+                if count
+            )
+            with cursor.copy(_copy_statement(model, [*shared, owner, *self._own])) as copy:
+                copy.write(f"{text[1:]}\n")
+
+
+def _by_column(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[dict[str, Any], Columns]:
+    """What all the rows share, and the other columns, which always include the first."""
+    own: Columns = dict(zip(columns, zip(*rows, strict=True), strict=True)) if rows else {}
     shared = {
         name: cells[0]
-        for name, cells in list(columns.items())[1:]
+        for name, cells in list(own.items())[1:]
         if cells[0] == cells[-1] and cells.count(cells[0]) == len(cells)
     }
-    own = [name for name in columns if name not in shared]
-    values = list(chain.from_iterable(zip(*(columns[name] for name in own), strict=True)))
-    start = f"INSERT INTO {table} ({', '.join([*shared, *own])}) SELECT {'?, ' * len(shared)}* FROM"
-    row, step = f"({', '.join('?' * len(own))})", 999 // len(columns) * len(own)  # Older ones bind 999.
+    return shared, {name: cells for name, cells in own.items() if name not in shared}
+
+
+def _names(columns: Iterable[str]) -> str:
+    return ", ".join(map(connection.ops.quote_name, columns))
+
+
+def _copy_statement(model: type[Model], columns: Sequence[str]) -> str:
+    return f"COPY {model._meta.db_table} ({_names(columns)}) FROM STDIN"
+
+
+def _copy_cell(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell if cell.isprintable() and "\\" not in cell else cell.translate(_COPY_ESCAPES)
+    return "\\N" if cell is None else str(cell)
+
+
+def _copy_cells(cells: Sequence[Any]) -> Iterator[str]:
+    """Spells each distinct cell once, which takes half the driver's time."""
+    return map({cell: _copy_cell(cell) for cell in set(cells)}.__getitem__, cells)
+
+
+def _insert_into_sqlite(
+    cursor: CursorWrapper, model: type[Model], shared: dict[str, Any], own: Columns
+) -> None:
+    """Its cost is per statement and per bound value: so many rows to each, and what they share bound once."""
+    values = list(chain.from_iterable(zip(*own.values(), strict=True)))
+    start = (
+        f"INSERT INTO {model._meta.db_table} ({_names([*shared, *own])}) SELECT {'?, ' * len(shared)}* FROM"
+    )
+    row = f"({', '.join('?' * len(own))})"
+    step = 999 // (len(shared) + len(own)) * len(own)  # Older ones bind 999.
     for first in range(0, len(values), step):
         some = values[first : first + step]
         rows = ", ".join([row] * (len(some) // len(own)))
         cursor.connection.execute(f"{start} (VALUES {rows})", [*shared.values(), *some])
 
 
-def update_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Each row ends with its id."""
-    assignments = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)
+def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Each row ends with its id. Cells are text, numbers, flags or None."""
+    table, names = model._meta.db_table, [*map(connection.ops.quote_name, columns)]
     with connection.cursor() as cursor:
-        cursor.executemany(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", list(rows))
+        if connection.vendor != "postgresql":
+            cursor.executemany(f"UPDATE {table} SET {' = %s, '.join(names)} = %s WHERE id = %s", rows)
+            return
+        cursor.execute(
+            f"UPDATE {table} stored SET {', '.join(f'{name} = sent.{name}' for name in names)}"
+            f" FROM json_populate_recordset(NULL::{table}, %s) sent"
+            " WHERE stored.id = sent.id AND stored.id = ANY(%s)",
+            [
+                json.dumps(
+                    [dict(zip([*columns, "id"], row, strict=True)) for row in rows], ensure_ascii=False
+                ),
+                [row[-1] for row in rows],
+            ],
+        )
+
+
+def look_up(query: str, parameters: Sequence[Any], keys: Iterable[str]) -> dict[str, Any]:
+    """The one value that the query finds for each key that has one. It calls the key `sent.value`.
+
+    Each key probes an index. With `IN`, PostgreSQL scans a table that has outgrown its statistics.
+    """
+    is_postgres = connection.vendor == "postgresql"
+    sent = "json_array_elements_text(%s) sent (value)" if is_postgres else "json_each(%s) sent"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT sent.value, ({query}) FROM {sent}",
+            [*parameters, json.dumps(list(keys), ensure_ascii=False)],
+        )
+        return {key: found for key, found in cursor.fetchall() if found is not None}
 
 
 def insert_one(row: Model) -> None:

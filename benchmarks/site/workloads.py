@@ -44,5 +44,9 @@ def write_import_file(path: Path, patients: int, seed: int, prefix: str = "F", d
         "creatinine (umol/L)": normal(85, 15),
         "bmi": normal(27, 4, 1),
     }
-    pd.DataFrame(columns).to_csv(path, index=False)
+    table = pd.DataFrame(columns)
+    # An import would stop to ask whether two with one name and birth date are the same person.
+    while (twins := table.duplicated(["family_name", "given_name", "birth_date"])).any():
+        table.loc[twins, "birth_date"] -= pd.Timedelta(days=1)
+    table.to_csv(path, index=False)
     return path

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR, EXACT, RELATIVE, date_of
-from patients.records.entries import Entry
+from patients.records.entries import Entry, picker
 from patients.records.search_terms import name_words, sort_name_of
 from patients.search.duplicates import likely_typos
 from patients.search.similar_names import are_alike
 
 AGE_SLACK_DAYS = 2 * DAYS_PER_YEAR  # People round ages, and studies blur them.
 DESCRIBING = frozenset({fields.SEX, fields.BIRTH, fields.AGE, fields.FAMILY_NAME, fields.GIVEN_NAME})
+_variable_of = picker("variable")
 
 
 class Description:
@@ -37,7 +38,7 @@ class Description:
     def name_and_birth(self) -> tuple[str, int] | None:
         """As the list of patients holds them. None unless both are known."""
         name = sort_name_of(self.text(fields.FAMILY_NAME), self.text(fields.GIVEN_NAME))
-        return (name, self.born) if name and self.born is not None else None
+        return (name, born) if name and (born := self.born) is not None else None
 
     @property
     def birth_days(self) -> list[tuple[bool, float]]:
@@ -107,6 +108,8 @@ def differences(sent: Description, stored: Description) -> list[str]:
 
 def contradicting_ages(details: Sequence[Entry]) -> str:
     """Why the ages and birth date under one number cannot be one person's. Blank if they can."""
+    if fields.AGE not in map(_variable_of, details):
+        return ""
     said = Description(details)
     days = [day for _, day in said.birth_days]
     if len(days) < 2 or max(days) - min(days) <= AGE_SLACK_DAYS:

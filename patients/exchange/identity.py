@@ -22,6 +22,7 @@ from patients.exchange.descriptions import DESCRIBING, Description, contradictin
 from patients.models import Batch, Patient, PatientNumber
 from patients.records import entries as fields
 from patients.records.entries import Entry
+from patients.records.list_index import ids_by_number
 from patients.records.read import read_record, read_records
 from patients.records.record import Record
 
@@ -91,33 +92,31 @@ class Identifier:
         }
         for place, question in self._lookalikes(new).items():
             found[place] = found[place]._replace(question=question)
-        return [
-            each._replace(
-                has_new_number=any(n not in by_number or n.value in self._answers for n in person.numbers)
-            )
-            for each, person in zip(found, people, strict=True)
-        ]
+        for place, person in enumerate(people) if by_number else ():
+            if all(n in by_number and n.value not in self._answers for n in person.numbers):
+                found[place] = found[place]._replace(has_new_number=False)
+        return found
 
     def _holders(self, values: set[str]) -> tuple[dict[str, int], dict[Number, int]]:
         """Patients' ids by record number, and by the numbers that they were sent under."""
         rows = []
-        # Plain SQL, because the ORM takes longer to build these than a feed has for a whole message.
+        # Plain SQL, because the ORM takes longer to build this than a feed has for a whole message.
         with connection.cursor() as cursor:
-            for some in in_chunks(values, 400):
-                marks, own = ", ".join(["%s"] * len(some)), [self._hospital.pk, *some]
+            for some in in_chunks(values, 900) if len(values) <= _MANY or self._has_other_numbers() else ():
                 cursor.execute(
-                    "SELECT record_number, NULL, id FROM patients_patient"
-                    f" WHERE hospital_id = %s AND record_number IN ({marks})"
-                    " UNION ALL SELECT n.value, n.issuer, n.patient_id"
+                    "SELECT n.value, n.issuer, n.patient_id"
                     " FROM patients_patientnumber n JOIN patients_patient p ON p.id = n.patient_id"
-                    f" WHERE n.hospital_id = %s AND n.value IN ({marks}) AND p.state <> %s",
-                    [*own, *own, Patient.State.EMPTY.value],
+                    f" WHERE n.hospital_id = %s AND n.value IN ({', '.join(['%s'] * len(some))})"
+                    " AND p.state <> %s",
+                    [self._hospital.pk, *some, Patient.State.EMPTY.value],
                 )
                 rows += cursor.fetchall()
-        return (
-            {value: pk for value, issuer, pk in rows if issuer is None},
-            {Number(value, issuer): pk for value, issuer, pk in rows if issuer is not None},
-        )
+        return ids_by_number(self._hospital.pk, values), {
+            Number(value, issuer): pk for value, issuer, pk in rows
+        }
+
+    def _has_other_numbers(self) -> bool:
+        return PatientNumber.objects.filter(hospital=self._hospital).exists()
 
     def may_ask_if_new(self, number: str) -> bool:
         return NEW_PATIENT not in (self._answers.get(number), self._answers.get(EVERYBODY))
@@ -130,7 +129,7 @@ class Identifier:
         records: Mapping[int, Record],
     ) -> Identified:
         number = self._own_number(person.numbers)
-        value, sent = number.value, Description(person.details)
+        value = number.value
         if answer := self._answers.get(value):
             if stored := records.get(by_record_number.get(answer, 0)):
                 return _found(self._survivor(stored))
@@ -141,6 +140,8 @@ class Identifier:
         if fault := _alteration(value) or contradicting_ages(person.details):
             return _doubt(value, Record(), False, fault)
 
+        if not records:
+            return Identified(value, Record())
         holders = [records[pk] for each in person.numbers if (pk := by_number.get(each, 0)) in records]
         survivors = {each.patient_id: each for each in map(self._survivor, holders)}
         if len(survivors) > 1:
@@ -153,8 +154,8 @@ class Identifier:
         if stored is None:
             return Identified(value, Record())
 
-        known = Description(stored.entries.values())
-        against, said = differences(sent, known), f"Record {stored.text(fields.RECORD_NUMBER)} ({known})"
+        sent, known = Description(person.details), Description(stored.entries.values())
+        against = differences(sent, known)
         issuers = {
             each.issuer for each, pk in by_number.items() if each.value == value and pk == stored.patient_id
         }
@@ -168,13 +169,13 @@ class Identifier:
                     value,
                     stored,
                     True,
-                    f"{said} has this number, but from another issuer than {number.issuer}.",
+                    f"{_named(stored, known)} has this number, but from another issuer than {number.issuer}.",
                 )
         survivor = self._survivor(stored)
         if survivor.state == Patient.State.DELETED:  # Nothing is saved to it, whoever this is.
             return _found(survivor)
         if against and (survivor is stored or differences(sent, Description(survivor.entries.values()))):
-            message = f"{said} and this person ({sent}) differ in {' and '.join(against)},"
+            message = f"{_named(stored, known)} and this person ({sent}) differ in {' and '.join(against)},"
             return _doubt(value, stored, False, f"{message} {_MAY_BE_ANOTHER}")
         return _found(survivor)
 
@@ -211,11 +212,13 @@ class Identifier:
 
     def _lookalikes(self, new: Mapping[int, Person]) -> dict[int, Question]:
         """Stored patients with the same name and birth date, or with a number that only looks different."""
+        if len(new) > _MANY and not self._has_anybody:  # A first import compares nothing.
+            return {}
         asked = {
             place: (self._own_number(p.numbers).value, Description(p.details)) for place, p in new.items()
         }
         asked = {place: (value, sent) for place, (value, sent) in asked.items() if self.may_ask_if_new(value)}
-        if not asked or (len(asked) > _MANY and not self._has_anybody):  # A first import compares nothing.
+        if not asked:
             return {}
         names = {place: sent.name_and_birth for place, (_, sent) in asked.items()}
         named = {key for key in names.values() if key}
@@ -282,6 +285,10 @@ def remember_numbers(hospital: Hospital, numbers: Mapping[int, Iterable[Number]]
 
 def _found(stored: Record) -> Identified:
     return Identified(stored.text(fields.RECORD_NUMBER), stored)
+
+
+def _named(stored: Record, known: Description) -> str:
+    return f"Record {stored.text(fields.RECORD_NUMBER)} ({known})"
 
 
 def _doubt(value: str, stored: Record, may_be_new: bool, message: str) -> Identified:

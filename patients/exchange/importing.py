@@ -267,23 +267,24 @@ def run_import(
             report.forget_changes()
         for name, content in pipeline.refused.files():
             storage.store(transfer, StoredFile.Role.REFUSED, name, content)
+        # One that changed nothing still counts, because it keeps its patients when another is undone.
+        has_sent = (
+            report.patients or pipeline.messages.has_logged or (bulk.batch and bulk.batch.repeats.exists())
+        )
+        batch = bulk.batch if report.is_saved and has_sent else None
+        if batch:
+            bulk.count_patients()
+        details = report.details()
         with transaction.atomic():
             run.hold()
             Gate.of_job(Job.objects.get(pk=run.job.pk)).hospital(hospital.pk, Use.RECORDS)
-            # One that changed nothing still counts, because it keeps its patients when another is undone.
-            has_sent = (
-                report.patients
-                or pipeline.messages.has_logged
-                or (bulk.batch and bulk.batch.repeats.exists())
-            )
-            batch = bulk.batch if report.is_saved and has_sent else None
             if batch:
                 bulk.commit()
             if report.is_saved:
                 pipeline.remember(batch)
             row = Transfer.objects.filter(pk=import_id)
             row.update(counts=report.counts(), batch=batch)
-            row.filter(has_contents=True).update(details=report.details())
+            row.filter(has_contents=True).update(details=details)
     if report.is_saved:
         transfer.files.filter(role=StoredFile.Role.UPLOAD).delete()
     if report.is_saved and report.patients > MANY_PATIENTS and not paths:

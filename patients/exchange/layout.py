@@ -1,7 +1,7 @@
 """Applies a mapping to one sheet's headings, to find what each cell of a row holds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -103,8 +103,18 @@ class Layout:
         self.arrival = next((column for column in self.times if column.rule.to == ARRIVED_AT), None)
         if self.mapping.dates != NO_DATES:
             self.date = self.date or self.arrival or self.parts.get(columns.ENCOUNTER_START)
-        self.concept = lru_cache(maxsize=50_000)(self._concept)
         self._check_completeness()
+
+    def __getstate__(self) -> dict[str, object]:
+        """For the processes that plan its rows, which are read and numbered by then."""
+        state = {
+            name: value for name, value in vars(self).items() if name not in ("concept", "record_number")
+        }
+        return state | {"sheet": replace(self.sheet, rows=iter(()))}
+
+    @cached_property
+    def concept(self) -> Callable[[str, str, str], Concept | None]:
+        return lru_cache(maxsize=50_000)(self._concept)
 
     def stop(self, heading: str | None, message: str, row: int | None = None) -> None:
         self.faults.append(Fault(self.sheet.name, row or self.sheet.heading_row, heading, message))
@@ -117,11 +127,13 @@ class Layout:
     def patient_rows(self, rows: list[Row], report: Report) -> list[Row]:
         """Leaves out totals, notes and rows that were not chosen. A malformed row is kept, to be refused."""
         column, kept = self.parts.get(fields.RECORD_NUMBER), []
-        index = column.index if column else 0
+        index, plain = column.index if column else 0, None
         for row in rows:
             number, cells = row
             first = cells[index].strip() if index < len(cells) else ""
-            if may_be_label(first) and (reason := why_no_patient(cells, first if column else None)):
+            if first != plain and not may_be_label(first):
+                plain = first
+            if first != plain and (reason := why_no_patient(cells, first if column else None)):
                 report.leave_out(
                     reason, f"{self.sheet.name}, row {number}: {' '.join(' '.join(cells).split())}"
                 )
@@ -144,14 +156,12 @@ class Layout:
             column = column or self.parts.get(columns.VALUE) or self.parts.get(columns.VARIABLE)
         return column.heading if column else None
 
-    def record_number(self, row: Row) -> str:
-        cells = row[1]
-        if not (column := self.parts.get(fields.RECORD_NUMBER)):
-            return self._made_up_number(row)
-        return cells[column.index].strip() if column.index < len(cells) else ""
-
     @cached_property
-    def _made_up_number(self) -> RowNumbers:
+    def record_number(self) -> Callable[[Row], str]:
+        """Takes each row once, in the sheet's order."""
+        if column := self.parts.get(fields.RECORD_NUMBER):
+            index = column.index
+            return lambda row: row[1][index].strip() if index < len(row[1]) else ""
         places = {column.rule.to: column.index for column in self.values}
         naming = [
             places[key] for key in (fields.FAMILY_NAME, fields.GIVEN_NAME, fields.BIRTH) if key in places

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cached_property
 from hashlib import sha256
 
 from django.db.models import Q
@@ -26,15 +27,9 @@ class RowNumbers:
         self._naming, self._is_dated = naming, is_dated
         self._first_row = ""
         self._seen: Counter[str] = Counter()
-        self._by_row: dict[int, str] = {}
 
     def __call__(self, row: Row) -> str:
-        place, cells = row
-        if place not in self._by_row:
-            self._by_row[place] = self._make(cells)
-        return self._by_row[place]
-
-    def _make(self, cells: list[str]) -> str:
+        cells = row[1]
         who = [fold(cells[index]) for index in self._naming if index < len(cells)]
         if who and all(who):
             return _number(*sorted(who))
@@ -53,12 +48,17 @@ class EarlierRows:
         # Numbers that were made from a file's name and a row, as in "ward.csv:0007", are still stored.
         is_made_up = Q(record_number__startswith=PREFIX) | Q(record_number__regex=r":[0-9]{4,}$")
         patients = Patient.objects.filter(is_made_up, hospital=hospital, state=Patient.State.ACTIVE)
-        ids = [
+        self._ids = [
             pk for pk, number in patients.values_list("pk", "record_number") if number not in in_these_files
         ]
-        self._numbers = {
-            key: record.text(fields.RECORD_NUMBER) for record in read_records(ids) for key in _keys(record)
-        }
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_ids": self._ids}  # Each process hashes differently.
+
+    @cached_property
+    def _numbers(self) -> dict[int, str]:
+        records = read_records(self._ids)
+        return {key: record.text(fields.RECORD_NUMBER) for record in records for key in _keys(record)}
 
     def number_like(self, record: Record) -> str:
         keys = _keys(record) if self._numbers else ()

@@ -34,11 +34,9 @@ _ALIVE = Entry(fields.LAST_ALIVE)
 _VITAL_WORDS = dict.fromkeys(("dead", "died", "deceased"), YES) | dict.fromkeys(
     ("alive", "living", "survived"), NO
 )
-_remembered = lru_cache(maxsize=20_000)
-_BEFORE_ENCOUNTER = NOT_KNOWN[Entry._fields.index("source_id") + 1 : Entry._fields.index("encounter")]
-_AFTER_ENCOUNTER = NOT_KNOWN[Entry._fields.index("encounter") + 1 :]
+_remembered = lru_cache(maxsize=40_000)
 _new = tuple.__new__  # Several times faster than `_replace`, once per cell.
-Claim = tuple[object, ...]
+Claim = str | tuple[object, ...]
 Moment = tuple[When | None, str, str, str]  # Day, time, sender's id and the label of the encounter.
 
 
@@ -60,9 +58,12 @@ class ParsedRow:
 
 def claim_of(entry: Entry) -> Claim:
     """What two rows must not say different things about. Each encounter of a day has its own values."""
-    if not entry.encounter:
-        return entry.reference
-    return (entry.variable, entry.encounter) if is_time(entry) else (*entry.reference, entry.encounter)
+    key = entry.variable
+    if key in fields.ONCE_PER_PATIENT:
+        return key
+    if entry.encounter and is_time(entry):
+        return (key, entry.encounter)
+    return (key, entry.day, entry.time, entry.source_id, entry.encounter)
 
 
 class RowParser:
@@ -71,7 +72,10 @@ class RowParser:
         self._inferred, self._time_zone = inferred, time_zone
         self._moment = _remembered(self._read_moment)
         self._value = _remembered(self._read_value)
-        self._values = [(column, _remembered(partial(self._read_cell, column))) for column in layout.values]
+        self._values = [
+            (column, column.index, _is_plain(column), _remembered(partial(self._read_cell, column)))
+            for column in layout.values
+        ]
         occasions = OccasionReader(layout, self._moment, inferred.date_style, time_zone)
         self._occasion_of = _remembered_by(
             _cells_of(layout, *columns.OCCASION_PARTS, others=layout.times), occasions.read
@@ -80,6 +84,7 @@ class RowParser:
             _cells_of(layout, *PARTS), partial(read_result, inferred, self._value)
         )
         self._width, self._has_results = len(layout.headings), columns.VARIABLE in layout.parts
+        self._has_ids = columns.RESULT_ID in layout.parts
         self._has_ends = columns.END_DATE in layout.parts
         self._is_workbook = bool(layout.sheet.title)
         self._has_died = any(column.rule.to == columns.DIED for column in layout.values)
@@ -139,7 +144,7 @@ class RowParser:
         line = ParsedRow(self._layout, number, cells, [], [], [])
         try:
             when, time, label, visit = self._occasion_of(cells)
-            result_id = self._layout.part(columns.RESULT_ID, cells)
+            result_id = self._layout.part(columns.RESULT_ID, cells) if self._has_ids else ""
             if len(result_id) > LONGEST_ID or "\0" in result_id:
                 raise self._fault(columns.RESULT_ID, f"An id is at most {LONGEST_ID} characters long.")
             line.entries += visit
@@ -169,14 +174,16 @@ class RowParser:
 
     def _read_values(self, line: ParsedRow, when: When | None, time: str, result_id: str, label: str) -> None:
         cells, entries = line.cells, line.entries
-        rest = (*_BEFORE_ENCOUNTER, label, *_AFTER_ENCOUNTER)
-        timed, untimed = (time, result_id, *rest), ("", "", *rest)
-        for column, read in self._values:
-            if (column.only_if or column.unless) and not column.applies(cells):
+        basis, day = when or NO_DATE
+        for column, index, is_plain, read in self._values:
+            if not (is_plain or column.applies(cells)):
                 continue
-            cell = cells[column.index]
+            cell = cells[index]
             try:
-                said = read(cell) if column.unit_from is None else read(cell, cells[column.unit_from].strip())
+                if is_plain or column.unit_from is None:
+                    said = read(cell)
+                else:
+                    said = read(cell, cells[column.unit_from].strip())
                 if said is None:
                     if cell.strip() and (column.is_missing(cell) or self._layout.is_number(column.rule.to)):
                         line.left_out.append(("Marked as missing", column.heading))
@@ -184,16 +191,16 @@ class RowParser:
                 if said is NOT_KNOWN:
                     line.is_age_unknown = True
                     continue
-                key = said[0]
+                key = said.variable
                 if key in fields.ONCE_PER_PATIENT:
                     if column.at_most is not None:
                         said = Entry(key, *self._capped(said.when, cells[column.at_most]))
                     entries.append(said)
                     continue
-                if column.rule.after not in ("", "0") and when is not None:
+                if not is_plain and column.rule.after not in ("", "0") and when is not None:
                     entries.append(self._later(said, column.rule.after, entries, when, time, label))
                     continue
-                if column.on is not None or column.time_from is not None:
+                if not is_plain and (column.on is not None or column.time_from is not None):
                     entries.append(self._at_own_moment(said, column, cells, when, label))
                     continue
             except InvalidValue as refusal:
@@ -203,11 +210,9 @@ class RowParser:
                 if not line.faults:
                     line.faults.append(self._undated().args)
             elif key not in columns.DAY_FIELDS:
-                entries.append(
-                    _new(Entry, (key, when[0], when[1], said[3], said[4], said[5], said[6], *timed))
-                )
+                entries.append(_dated(said, basis, day, time, result_id, None, label))
             elif not (label and key == fields.VISIT):
-                entries.append(_new(Entry, (key, *when, *said[3:7], *untimed)))
+                entries.append(_dated(said, basis, day, "", "", None, label))
 
     def _later(self, said: Entry, after: str, row: list[Entry], when: When, time: str, label: str) -> Entry:
         """A repeated result. With no time to count from, its sender's id tells it from the first."""
@@ -284,29 +289,9 @@ class RowParser:
             return
         if when is None and not left_out:
             raise self._undated()
-        key, _, _, text, value, sign, unit, _, _, _, _, is_correction, _, *rest = said
         basis, day = when or NO_DATE
-        time = time if is_timed else ""
-        end = self._end_day(line.cells) if self._has_ends and key != fields.HEART_ATTACK else None
-        line.result = result = _new(
-            Entry,
-            (
-                key,
-                basis,
-                day,
-                text,
-                value,
-                sign,
-                unit,
-                time,
-                result_id,
-                end,
-                False,
-                is_correction,
-                label,
-                *rest,
-            ),
-        )
+        end = self._end_day(line.cells) if self._has_ends and said.variable != fields.HEART_ATTACK else None
+        line.result = result = _dated(said, basis, day, time if is_timed else "", result_id, end, label)
         if not left_out:
             line.entries.append(result)
 
@@ -315,6 +300,21 @@ class RowParser:
             return self._moment(cell)[0].day if (cell := self._layout.part(columns.END_DATE, cells)) else None
         except InvalidValue as refusal:
             raise self._fault(columns.END_DATE, refusal) from None
+
+
+def _is_plain(column: Column) -> bool:
+    """Whether it reads only its own cell, and takes the row's date."""
+    return len(column.inputs) == 1 and column.rule.after in ("", "0")
+
+
+def _dated(
+    said: Entry, basis: str, day: int | None, time: str, sent_id: str, end: int | None, label: str
+) -> Entry:
+    cells = (
+        said.variable, basis, day, said.text, said.value, said.comparator, said.unit, time, sent_id, end,
+        False, said.is_correction, label, None, False, "",
+    )  # fmt: skip
+    return _new(Entry, cells)
 
 
 def _has_died(typed: str) -> bool | None:

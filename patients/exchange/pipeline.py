@@ -2,24 +2,18 @@
 
 import gc
 import json
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from contextlib import closing, contextmanager
+from functools import partial
 
 from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
+from core.processes import process_map
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.catalogue.spelling import fold_name
-from patients.exchange import columns, limits
-from patients.exchange.identity import (
-    Identified,
-    Identifier,
-    Number,
-    Person,
-    Question,
-    other_numbers,
-    remember_numbers,
-)
+from patients.exchange import columns
+from patients.exchange.identity import Identifier, Number, other_numbers, remember_numbers
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import Layout
 from patients.exchange.made_up_numbers import EarlierRows
@@ -27,25 +21,21 @@ from patients.exchange.mapping import Mapping
 from patients.exchange.messages.files import MessageImport
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.newcomers import Newcomers
-from patients.exchange.parse_rows import ParsedRow, RowParser
-from patients.exchange.plan_changes import merged_record_numbers, plan_patient
+from patients.exchange.plan_changes import merged_record_numbers
+from patients.exchange.plan_groups import GroupPlanner
 from patients.exchange.readers.detect_format import FileReaders
-from patients.exchange.readers.sheets import Row, Source
+from patients.exchange.readers.sheets import Source
 from patients.exchange.report import Fault, Report
-from patients.exchange.row_report import RefusedRows, count_rows
-from patients.exchange.staging import PatientRows, StagingStore
+from patients.exchange.row_report import RefusedRows
+from patients.exchange.staging import Group, StagingStore
 from patients.models import Batch, Patient, PatientNumber
-from patients.records import entries as fields
 from patients.records.bulk import BulkBatch
-from patients.records.errors import InvalidValue
-from patients.records.read import PATIENTS_PER_QUERY
-from patients.records.record import Record
-from patients.records.validation import Plan
-from patients.records.values import read_entry
+from patients.records.entries import RECORD_NUMBER
 
 Progress = Callable[[float, str], None]
 _CELLS_READ_AT_A_TIME = 5_000  # Few enough to stay in the processor's cache.
-_CELLS_WRITTEN_AT_A_TIME = 50_000
+CELLS_WORTH_PROCESSES = 1_200_000  # About 20,000 patients with a visit each, or 160,000 results.
+_CELLS_LIKE_A_PATIENT = 45
 _SHARE_OF_READING = 0.2
 _USUAL_THRESHOLDS = gc.get_threshold()
 
@@ -75,19 +65,18 @@ class ImportPipeline:
         self.numbers: dict[
             str, list[Number]
         ] = {}  # Other numbers that patients came under, by record number.
-        self._identifier = Identifier(bulk.hospital, answers, bulk.batch)
-        self._newcomers = Newcomers()
-        self.refused = RefusedRows()
+        self._formats: list[InferredFormat] = []
+        self.refused = RefusedRows(self._formats)
         self._bulk, self._mapping, self._progress = bulk, mapping, progress
         self._catalogue = catalogue or current_catalogue(bulk.hospital.pk)
-        # Rows are gathered under one number for each patient, whichever number they came under.
         merged = merged_record_numbers(bulk.hospital)
         leads = other_numbers(bulk.hospital) | {sent: stored for sent, stored in answers.items() if stored}
-        self._survivors = merged | {sent: merged.get(stored, stored) for sent, stored in leads.items()}
-        self._stage = StagingStore()
+        self._stage = StagingStore(
+            merged | {sent: merged.get(stored, stored) for sent, stored in leads.items()}
+        )
         self._vocabulary = Vocabulary(self._catalogue, bulk.hospital.time_zone, mapping)
-        self.messages = MessageImport(bulk, self._vocabulary, self._identifier, self.report)
-        self._formats: list[InferredFormat] = []
+        identifier = Identifier(bulk.hospital, answers, bulk.batch)
+        self.messages = MessageImport(bulk, self._vocabulary, identifier, self.report)
 
     def close(self) -> None:
         self._stage.close()
@@ -130,12 +119,6 @@ class ImportPipeline:
         sheet = layout.sheet
         inferred, width = InferredFormat(layout), len(sheet.headings)
         self._formats.append(inferred)
-
-        def survivor_of(row: Row) -> str:
-            written = layout.record_number(row)
-            return self._survivors.get(written, written)
-
-        record_number_of = survivor_of if self._survivors else layout.record_number
         for rows in in_chunks(sheet.rows, max(_CELLS_READ_AT_A_TIME // width, 50)):
             self._progress(share_done, f"Reading, row {rows[0][0]:,}")
             if width > layout.width:  # Separators at the end of the headings promise no cells.
@@ -145,9 +128,8 @@ class ImportPipeline:
             rows = layout.patient_rows(rows, self.report)
             inferred.see(rows)
             if not layout.faults:
-                self._stage.add(len(self._formats) - 1, rows, record_number_of)
+                self._stage.add(len(self._formats) - 1, rows, layout.record_number)
         inferred.settle()
-        self.refused.formats[layout] = inferred
         self.report.files.append(inferred.describe())
         for fault in dict.fromkeys(layout.faults):
             self.report.stop(fault)
@@ -162,84 +144,41 @@ class ImportPipeline:
                     self.report.stop(Fault("", None, name, "No file has a column or test of this name."))
 
     def _plan_and_write(self, skip_invalid: bool) -> None:
-        readers = [RowParser(inferred, self._bulk.hospital.time_zone) for inferred in self._formats]
-        for group in self._groups():
-            self._show_progress(min(1, self.report.rows.total() / self._stage.row_count))
-            parsed = [(patient.record_number, self._parse(patient, readers)) for patient in group]
-            plans = []
-            for (number, lines), found in zip(parsed, self._identify(parsed), strict=True):
-                plan = self._plan(found, lines)
-                if plan and found.record_number != number:
-                    self.numbers.setdefault(found.record_number, []).append(Number(number))
-                count_rows(self.report, number, lines, plan, self._catalogue)
-                self.refused.add(number, lines)
-                if plan:
-                    plans.append(plan)
-            if self._bulk.batch and (skip_invalid or not self.report.error_count):
-                self._bulk.write(plans)
+        """Other processes plan ahead, and this one counts and writes in order, so the outcome is the same."""
+        bulk, report, stage = self._bulk, self.report, self._stage
+        is_numbered = all(RECORD_NUMBER in inferred.layout.parts for inferred in self._formats)
+        earlier = None if is_numbered else EarlierRows(bulk.hospital, stage.record_numbers())
+        planner = GroupPlanner(
+            bulk.hospital, bulk.batch, self._catalogue, self._formats, report.answers, earlier
+        )
 
-    def _parse(self, patient: PatientRows, readers: list[RowParser]) -> list[ParsedRow]:
-        number = patient.record_number
-        lines = [readers[sheet].read(row, cells) for sheet, rows in patient.by_sheet() for row, cells in rows]
-        self._check_record_number(number, lines)
-        by_other_number: dict[str, list[ParsedRow]] = {}
-        for line in lines if self._survivors else ():
-            if (written := line.layout.record_number((line.number, line.cells))) != number:
-                by_other_number.setdefault(written, []).append(line)
-        for written, own in by_other_number.items():
-            if written in self.report.answers:
-                self.numbers.setdefault(number, []).append(Number(written))
-            elif question := self._identifier.identify([_person(written, own)])[0].question:
-                self._ask(question, own)
-            for line in own:  # A merge, or an answer, already chose between the two names and birth dates.
-                line.entries = [entry for entry in line.entries if entry.variable not in fields.IDENTITY]
-        return lines
+        def may_write() -> bool:
+            return bulk.batch is not None and (skip_invalid or not report.error_count)
 
-    def _identify(self, parsed: list[tuple[str, list[ParsedRow]]]) -> list[Identified]:
-        people = {
-            number: _person(number, lines) for number, lines in parsed if number and number.isprintable()
-        }
-        found = dict(zip(people, self._identifier.identify(list(people.values())), strict=True))
-        for number, lines in parsed:
-            each = found.get(number)
-            if (
-                not each
-                or each.stored.entries
-                or each.question
-                or not self._identifier.may_ask_if_new(number)
-            ):
-                continue
-            # An export comes from a registry that already kept its patients apart.
-            if columns.ENTERED_VALUE not in lines[0].layout.parts:
-                found[number] = each._replace(question=self._newcomers.meet(number, people[number].details))
-        return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
+        is_large = stage.cell_count + _CELLS_LIKE_A_PATIENT * stage.run_count >= CELLS_WORTH_PROCESSES
+        with closing(Newcomers()) as newcomers, process_map(is_large) as each:
+            waiting: deque[Group] = deque()
 
-    def _plan(self, found: Identified, lines: list[ParsedRow]) -> Plan | None:
-        number, stored, question, _ = found
-        plan = None if question else plan_patient(self._bulk, number, lines, stored)
-        is_new_row = plan and not stored.entries and fields.RECORD_NUMBER not in lines[0].layout.parts
-        if (
-            plan
-            and is_new_row
-            and self._identifier.may_ask_if_new(number)
-            and (like := self._earlier_rows.number_like(plan.after))
-        ):
-            message = f"It equals record {like} but for a value at most. Say if it is the same person."
-            question = Question(number, like, True, message)
-        if question is None:
-            return plan
-        self._ask(question, lines)
-        return None
+            def tasks() -> Iterator[tuple[Group, bool]]:
+                for group in stage.groups():
+                    waiting.append(group)
+                    yield group, may_write()
 
-    def _ask(self, question: Question, lines: list[ParsedRow]) -> None:
-        for line in lines:
-            line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), question.message))
-        if question.stored_number and len(self.report.questions) < limits.ERRORS_LISTED:
-            self.report.questions.append(question._asdict() | {"row": lines[0].number})
-
-    @cached_property
-    def _earlier_rows(self) -> EarlierRows:
-        return EarlierRows(self._bulk.hospital, self._stage.record_numbers())
+            in_turn = (None for _ in tasks())
+            for ahead in in_turn if report.wants_records else each(planner.plan_ahead, tasks()):
+                group = waiting.popleft()
+                self._show_progress(min(1, report.rows.total() / stage.row_count))
+                if ahead and newcomers.are_all_new(ahead.meetings):
+                    planned = ahead.planned
+                    report.add(ahead.report)
+                else:
+                    planned = planner.plan(group, may_write(), report, newcomers)
+                for row in planned.refused:
+                    self.refused.add(row)
+                for record_number, number in planned.numbers:
+                    self.numbers.setdefault(record_number, []).append(number)
+                for parcel in planned.parcels if may_write() else ():
+                    bulk.write_parcel(parcel)
 
     def remember(self, batch: Batch | None) -> None:
         """Call it once the import has committed, with its batch if it left one."""
@@ -253,32 +192,3 @@ class ImportPipeline:
         )
         for some in in_chunks(sent for sent, stored in self.report.answers.items() if stored):
             numbers.filter(value__in=some).update(answered_in=batch)
-
-    def _groups(self) -> Iterator[list[PatientRows]]:
-        """As many patients as one short transaction takes."""
-        group: list[PatientRows] = []
-        cells = 0
-        for patient in self._stage.by_patient():
-            group.append(patient)
-            cells += patient.cell_count
-            if len(group) == PATIENTS_PER_QUERY or cells >= _CELLS_WRITTEN_AT_A_TIME:
-                yield group
-                group, cells = [], 0
-        if group:
-            yield group
-
-    def _check_record_number(self, number: str, lines: list[ParsedRow]) -> None:
-        try:
-            if not number:
-                raise InvalidValue("The record number is missing.")
-            if not number.isprintable():
-                raise InvalidValue("The record number holds a line break or another hidden character.")
-            read_entry(self._catalogue, fields.RECORD_NUMBER, number)
-        except InvalidValue as refusal:
-            for line in lines:
-                if not line.is_malformed and (line.entries or line.faults or not line.left_out):
-                    line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), str(refusal)))
-
-
-def _person(number: str, lines: list[ParsedRow]) -> Person:
-    return Person.of([Number(number)], (entry for line in lines if not line.faults for entry in line.entries))

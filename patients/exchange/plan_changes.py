@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
 from hospitals.models import Hospital
 from patients.exchange.corrections import apply_corrections
+from patients.exchange.messages.message import Status
 from patients.exchange.parse_rows import Claim, ParsedRow, claim_of
 from patients.models import Patient
 from patients.records import entries as fields
-from patients.records.bulk import BulkBatch
 from patients.records.dates import EXACT
-from patients.records.entries import ATTACK_TYPES, Entry, Reference
+from patients.records.entries import ATTACK_TYPES, IMPORT, Entry, Reference
 from patients.records.read import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
-from patients.records.validation import Plan
+from patients.records.validation import Plan, plan_changes
+
+_FINAL = Status.FINAL
+_faults_of = attrgetter("faults")
 
 
 def merged_record_numbers(hospital: Hospital) -> dict[str, str]:
@@ -34,18 +38,20 @@ def merged_record_numbers(hospital: Hospital) -> dict[str, str]:
     return survivors
 
 
-def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], stored: Record) -> Plan | None:
+def plan_patient(record_number: str, lines: list[ParsedRow], stored: Record, zone: str) -> Plan | None:
     """The plan of the lines that end up without faults, if there are any."""
-    apply_corrections(lines, stored)
-    _leave_out_after_death(lines, stored)
-    _leave_out_echoes(lines, stored)
+    if any(map(_may_be_left_out, lines)):
+        apply_corrections(lines, stored)
+        _leave_out_after_death(lines, stored)
+        _leave_out_echoes(lines, stored)
     while sound := [line for line in lines if not line.faults and (line.entries or line.is_age_unknown)]:
         wanted = _merge(sound)
-        if any(line.faults for line in sound):
+        if any(map(_faults_of, sound)):
             continue
-        _keep_exact_dates(wanted, stored)
+        if stored.entries:
+            _keep_exact_dates(wanted, stored)
         number = Entry(fields.RECORD_NUMBER, text=record_number)
-        plan = bulk.plan_one(stored, [number, *wanted.values()])
+        plan = plan_changes(stored, [number, *wanted.values()], zone, IMPORT)
         if objection := plan.changed and _objection(record_number, plan, lines):
             for line in sound:
                 line.faults.append((line.layout.heading_of(objection[0]), objection[1]))
@@ -56,16 +62,30 @@ def plan_patient(bulk: BulkBatch, record_number: str, lines: list[ParsedRow], st
     return None
 
 
+def _may_be_left_out(line: ParsedRow) -> bool:
+    return line.status is not _FINAL or line.may_echo_attack or line.layout.mapping.leave_out_after_death
+
+
 def _merge(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
+    # Rows share the very entries that they repeat, such as the name.
+    entries = (
+        lines[0].entries if len(lines) == 1 else {id(e): e for line in lines for e in line.entries}.values()
+    )
+    wanted = dict(zip(map(claim_of, entries), entries, strict=True))
+    return wanted if len(wanted) == len(entries) else _reconcile(lines)
+
+
+def _reconcile(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
+    """For lines of which some make the same claim."""
     wanted: dict[Claim, Entry] = {}
     clashes: set[Claim] = set()
-    seen: set[int] = set()  # Rows share the very entries that they repeat, such as the name.
+    seen: set[int] = set()
     for line in lines:
         for entry in line.entries:
             if id(entry) in seen:
                 continue
             seen.add(id(entry))
-            slot = claim_of(entry) if entry.encounter else entry.reference
+            slot = claim_of(entry)
             first = wanted.setdefault(slot, entry)
             if first is entry or first == entry:
                 continue
@@ -144,10 +164,10 @@ def describe_entry(entry: Entry) -> str:
 def _keep_exact_dates(wanted: dict[Claim, Entry], stored: Record) -> None:
     """A bare year, or "has died", says nothing against the exact date that is known."""
     for key in (fields.BIRTH, fields.DEATH):
-        sent, known = wanted.get(Entry(key).reference), stored.field(key)
+        sent, known = wanted.get(claim_of(Entry(key))), stored.field(key)
         is_vaguer = sent and known and known.basis == EXACT != sent.basis
         if sent and known and is_vaguer and (sent.day is None or abs(sent.day - (known.day or 0)) <= 183):
-            wanted[sent.reference] = known
+            wanted[claim_of(sent)] = known
 
 
 def _objection(record_number: str, plan: Plan, lines: Sequence[ParsedRow]) -> tuple[str, str] | None:

@@ -1,10 +1,11 @@
 """The report of an import or a dry run: its counts, errors, changes and what was left out."""
 
 import hashlib
+import io
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from core.csv_files import ENCODINGS
 from patients.exchange import limits
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 MOST_CODES_LISTED = 1_000
 MOST_TIMES_LISTED = 100
+MOST_CHANGES_SHOWN = 100
 
 
 class Fault(NamedTuple):
@@ -54,6 +56,8 @@ def warnings_of(report: dict[str, Any]) -> list[str]:
 
 @dataclass
 class Report:
+    wants_records: ClassVar[bool] = False  # Whether `note_patient` must hear of every patient.
+
     # Added or changed.
     patients: int = 0
     visits: int = 0
@@ -100,16 +104,33 @@ class Report:
         self.is_stopped = True
         self.refuse(fault)
 
-    def leave_out(self, reason: str, code: str = "") -> None:
+    def leave_out(self, reason: str, code: str = "", count: int = 1) -> None:
         key = (reason, code[:150])
         self.left_out[
             key if key in self.left_out or len(self.left_out) < MOST_CODES_LISTED else (reason, "")
-        ] += 1
+        ] += count
 
     def note_unusual_time(self, record_number: str, message: str) -> None:
         self.unusual_time_count += 1
         if len(self.unusual_times) < MOST_TIMES_LISTED:
             self.unusual_times.append(f"Record {record_number}: {message}")
+
+    def add(self, part: "PartReport") -> None:
+        """As if its patients had been counted here."""
+        self.patients += part.patients
+        self.visits += part.visits
+        self.observations += part.observations
+        self.new_patients += part.new_patients
+        self.error_count += part.error_count
+        self.unusual_time_count += part.unusual_time_count
+        self.rows.update(part.rows)
+        self.errors += part.errors[: limits.ERRORS_LISTED - len(self.errors)]
+        self.questions += part.questions[: limits.ERRORS_LISTED - len(self.questions)]
+        self.changes += part.changes[: MOST_CHANGES_SHOWN - len(self.changes)]
+        self.unusual_times += part.unusual_times[: MOST_TIMES_LISTED - len(self.unusual_times)]
+        for (reason, code), count in part.left_out.items():
+            self.leave_out(reason, code, count)
+        self._shown.update(part._shown.getvalue())
 
     def forget_changes(self) -> None:
         """For an import that was refused, and so changed nothing."""
@@ -150,3 +171,16 @@ class Report:
             "questions": self.questions,
             "answers": self.answers,
         }
+
+
+@dataclass
+class PartReport(Report):
+    """Of some patients whom another process planned."""
+
+    _shown: Any = field(default_factory=io.BytesIO)
+
+    def vouch_for(self, *facts: object) -> None:
+        self._shown.write(ascii(facts).encode())
+
+    def leave_out(self, reason: str, code: str = "", count: int = 1) -> None:
+        self.left_out[reason, code] += count

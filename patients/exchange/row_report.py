@@ -2,18 +2,16 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from pathlib import PurePath
-from typing import IO
+from typing import IO, NamedTuple
 
 from core.csv_files import csv_text
 from patients.catalogue.current import Catalogue
 from patients.exchange.columns import PROBLEM
 from patients.exchange.infer_format import InferredFormat
-from patients.exchange.layout import Layout
 from patients.exchange.parse_rows import ParsedRow
 from patients.exchange.plan_changes import describe_entry
-from patients.exchange.report import Fault, Report
+from patients.exchange.report import MOST_CHANGES_SHOWN, Fault, Report
 from patients.records.admission_times import unusual_times
 from patients.records.entries import (
     FIELD_LABELS,
@@ -22,21 +20,23 @@ from patients.records.entries import (
     VISIT,
     Entry,
     Reference,
+    picker,
     slot_of,
 )
 from patients.records.times import TIME_UNIT
 from patients.records.validation import Plan
 
-MOST_CHANGES_SHOWN = 100
-_reference_of = attrgetter("variable", "day", "time", "source_id")  # Quicker than the property.
+_reference_of = picker("variable", "day", "time", "source_id")
+_variable_of, _encounter_of, _unit_of = picker("variable"), picker("encounter"), picker("unit")
 
 
 def count_rows(
     report: Report, number: str, lines: Sequence[ParsedRow], plan: Plan | None, catalogue: Catalogue
 ) -> None:
-    unclaimed = set(map(_reference_of, plan.changed)) if plan else set()
     replacing = count_plan(report, number, plan, catalogue) if plan and plan.changed else set()
-    rows = dict.fromkeys(("refused", "added", "updated", "unchanged", "left_out"), 0)
+    is_first_and_only = len(lines) == 1 and plan and not plan.before.entries
+    unclaimed = set(map(_reference_of, plan.changed)) if plan and not is_first_and_only else set()
+    rows = report.rows
     for line in lines:
         if line.faults:
             rows["refused"] += 1
@@ -45,23 +45,26 @@ def count_rows(
             continue
         for reason, code in line.left_out:
             report.leave_out(reason, code)
+        if not line.entries:
+            rows["left_out"] += 1
+            continue
         # What many rows repeat, such as the name, counts for the first of them.
-        if own := unclaimed and unclaimed.intersection(map(_reference_of, line.entries)):
-            unclaimed -= own
-            rows["updated" if replacing and not own.isdisjoint(replacing) else "added"] += 1
-        else:
-            rows["unchanged" if line.entries else "left_out"] += 1
-    report.rows.update(rows)
+        own = unclaimed and unclaimed.intersection(map(_reference_of, line.entries))
+        unclaimed -= own
+        is_update = replacing and not own.isdisjoint(replacing)
+        rows["updated" if is_update else "added" if own or is_first_and_only else "unchanged"] += 1
     report.note_patient(number, lines[0].layout.sheet.name, lines[0].number, plan.after if plan else None)
 
 
 def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[Reference]:
     """Returns the references of the entries that replace a stored value."""
-    encounters = {entry.encounter for entry in plan.changed}
     report.patients += 1
-    report.visits += sum(slot_of(VISIT, each) in plan.after.entries for each in encounters)
-    report.observations += sum(entry.variable not in FIELD_LABELS for entry in plan.changed)
-    _note_unusual_times(report, number, plan)
+    for encounter in set(map(_encounter_of, plan.changed)):
+        report.visits += slot_of(VISIT, encounter) in plan.after.entries
+    fields = sum(map(FIELD_LABELS.__contains__, map(_variable_of, plan.changed)))
+    report.observations += len(plan.changed) - fields
+    if TIME_UNIT in map(_unit_of, plan.changed):
+        _note_unusual_times(report, number, plan)
     if not plan.before.entries:
         report.new_patients += 1
         return set()
@@ -75,7 +78,7 @@ def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) ->
 def _note_unusual_times(report: Report, number: str, plan: Plan) -> None:
     """Those that the form would ask to have confirmed, such as a wire that a slip has put on the next day."""
     written = {(entry.encounter, entry.variable) for entry in plan.changed if entry.unit == TIME_UNIT}
-    for admission in plan.after.admissions if written else ():
+    for admission in plan.after.admissions:
         for first, second, message in unusual_times(admission):
             if (admission.id, first) in written or (admission.id, second) in written:
                 report.note_unusual_time(number, message)
@@ -91,36 +94,42 @@ def _change(old: Entry, new: Entry, catalogue: Catalogue) -> dict[str, str]:
     }
 
 
+class RefusedRow(NamedTuple):
+    sheet: int  # Its place among the import's sheets.
+    problem: str
+    record_number: str
+    cells: list[str]
+
+    @classmethod
+    def of(cls, sheet: int, record_number: str, line: ParsedRow) -> "RefusedRow":
+        reasons = " ".join(f"{column}: {why}" if column else why for column, why in line.faults)
+        return cls(sheet, f"Row {line.number}. {reasons}", record_number, line.cells)
+
+
 class RefusedRows:
-    def __init__(self) -> None:
-        self._files: dict[Layout, IO[bytes]] = {}
-        self.formats: dict[Layout, InferredFormat] = {}
+    def __init__(self, formats: Sequence[InferredFormat]) -> None:
+        self._files: dict[int, IO[bytes]] = {}
+        self._formats = formats
 
-    def add(self, record_number: str, lines: Sequence[ParsedRow]) -> None:
-        for line in lines:
-            if line.faults:
-                reasons = " ".join(f"{column}: {why}" if column else why for column, why in line.faults)
-                self._write(
-                    line.layout,
-                    f"Row {line.number}. {reasons}",
-                    record_number,
-                    self.formats[line.layout].unambiguous(line.cells),
-                )
+    def add(self, row: RefusedRow) -> None:
+        inferred = self._formats[row.sheet]
+        if row.sheet not in self._files:
+            self._files[row.sheet] = tempfile.SpooledTemporaryFile(100_000)  # noqa: SIM115 - see `close`
+            self._files[row.sheet].write("\ufeff".encode())  # Without it, Excel garbles accents.
+            self._write(RefusedRow(row.sheet, PROBLEM, RECORD_NUMBER, inferred.headings_with_units()))
+        self._write(row._replace(cells=inferred.unambiguous(row.cells)))
 
-    def _write(self, layout: Layout, problem: str, record_number: str, cells: list[str]) -> None:
-        if layout not in self._files:
-            self._files[layout] = tempfile.SpooledTemporaryFile(100_000)  # noqa: SIM115 - see `close`
-            self._files[layout].write("\ufeff".encode())  # Without it, Excel garbles accents.
-            self._write(layout, PROBLEM, RECORD_NUMBER, self.formats[layout].headings_with_units())
-        made_number = [] if RECORD_NUMBER in layout.parts else [record_number]
+    def _write(self, row: RefusedRow) -> None:
+        layout = self._formats[row.sheet].layout
+        made_number = [] if RECORD_NUMBER in layout.parts else [row.record_number]
         earlier = layout.sheet.headings.index(PROBLEM) if PROBLEM in layout.sheet.headings else None
-        own = [cell for index, cell in enumerate(cells) if index != earlier]
-        self._files[layout].write(csv_text([[problem, *made_number, *own]]).encode())
+        own = [cell for index, cell in enumerate(row.cells) if index != earlier]
+        self._files[row.sheet].write(csv_text([[row.problem, *made_number, *own]]).encode())
 
     def files(self) -> Iterator[tuple[str, IO[bytes]]]:
-        for layout, file in self._files.items():
+        for sheet, file in self._files.items():
             file.seek(0)
-            yield f"{PurePath(layout.sheet.name).stem}-refused.csv", file
+            yield f"{PurePath(self._formats[sheet].layout.sheet.name).stem}-refused.csv", file
 
     def close(self) -> None:
         for file in self._files.values():

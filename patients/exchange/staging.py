@@ -2,57 +2,76 @@
 
 import marshal
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from core.errors import UserError
 from patients.exchange import limits
 from patients.exchange.readers.sheets import Row
+from patients.records.read import PATIENTS_PER_QUERY
+
+_CELLS_PER_GROUP = 50_000
+# Rows that stand together: their patient's number, the number as written if it differs, the sheet's place,
+# the counts of rows and cells, and the rows, which are unpacked last and so are still in the cache.
+Run = tuple[str, str | None, int, int, int, bytes]
+Group = list[list[Run]]  # By patient.
 
 
-class PatientRows(NamedTuple):
-    record_number: str
-    cell_count: int
-    packed: list[tuple[int, bytes]]  # By sheet. They are unpacked last, and so are still in the cache.
-
-    def by_sheet(self) -> Iterator[tuple[int, list[Row]]]:
-        return ((sheet, marshal.loads(rows)) for sheet, rows in self.packed)
+def scratch_database() -> sqlite3.Connection:
+    """A private file, which vanishes with the process."""
+    store = sqlite3.connect("")
+    store.executescript("PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -32000")
+    return store
 
 
 class StagingStore:
-    def __init__(self) -> None:
-        self.row_count = 0
-        self._store = sqlite3.connect("")  # A private file, which vanishes with the process.
-        self._store.execute("PRAGMA journal_mode = OFF")
-        self._store.execute("CREATE TABLE runs (record_number TEXT, sheet, count, width, rows BLOB)")
+    def __init__(self, survivors: Mapping[str, str]) -> None:
+        """Rows are gathered under one number for each patient. `survivors` leads to it from the others."""
+        self.row_count = self.cell_count = self.run_count = 0
+        self._survivors, self._store = survivors, scratch_database()
+        self._store.execute("CREATE TABLE runs (record_number TEXT, written, sheet, count, cells, rows BLOB)")
 
     def add(self, sheet: int, rows: list[Row], record_number_of: Callable[[Row], str]) -> None:
+        runs: list[Run] = []
+        for written, own in groupby(rows, record_number_of):
+            run, number = list(own), self._survivors.get(written, written)
+            other = written if written != number else None
+            runs.append((number, other, sheet, len(run), len(run) * len(run[0][1]), marshal.dumps(run, 2)))
+        self._store.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", runs)
         self.row_count += len(rows)
-        runs = ((number, list(run)) for number, run in groupby(rows, record_number_of))
-        self._store.executemany(
-            "INSERT INTO runs VALUES (?, ?, ?, ?, ?)",
-            ((number, sheet, len(run), len(run[0][1]), marshal.dumps(run)) for number, run in runs),
-        )
+        self.run_count += len(runs)
+        self.cell_count += sum(map(itemgetter(4), runs))
 
-    def by_patient(self) -> Iterator[PatientRows]:
-        """Rows without a record number come a few at a time, under a blank one."""
-        runs = self._store.execute("SELECT * FROM runs ORDER BY record_number, rowid")
-        for number, own in groupby(runs, itemgetter(0)):
-            gathered, rows, cells = [], 0, 0
-            for _, sheet, count, width, packed in own:
+    def groups(self) -> Iterator[Group]:
+        """Hundreds of patients each. Rows without a number come a few at a time, under a blank one."""
+        group: Group = []
+        cells = 0
+        for runs, size in self._by_patient():
+            group.append(runs)
+            cells += size
+            if len(group) == PATIENTS_PER_QUERY or cells >= _CELLS_PER_GROUP:
+                yield group
+                group, cells = [], 0
+        if group:
+            yield group
+
+    def _by_patient(self) -> Iterator[tuple[list[Run], int]]:
+        stored = self._store.execute("SELECT * FROM runs ORDER BY record_number, rowid")
+        for number, own in groupby(stored, itemgetter(0)):
+            runs, rows, cells = [], 0, 0
+            for run in own:
                 if not number:
-                    yield PatientRows(number, count * width, [(sheet, packed)])
+                    yield [run], run[4]
                     continue
-                gathered.append((sheet, packed))
-                rows, cells = rows + count, cells + count * width
+                runs.append(run)
+                rows, cells = rows + run[3], cells + run[4]
                 if rows > limits.ROWS_PER_PATIENT:
                     raise UserError(
                         f"A record number has over {limits.ROWS_PER_PATIENT:,} rows. Is it the right column?"
                     )
-            if gathered:
-                yield PatientRows(number, cells, gathered)
+            if runs:
+                yield runs, cells
 
     def record_numbers(self) -> set[str]:
         return {number for (number,) in self._store.execute("SELECT record_number FROM runs")}

@@ -86,6 +86,8 @@ class _EmptyRegistry(BulkBatch):
 
 @dataclass(kw_only=True)
 class _Collector(Report):
+    wants_records = True
+
     take: Callable[[list[Record]], None]
     found: dict[object, FilePatient] = field(default_factory=dict)
     _waiting: list[Record] = field(default_factory=list)

@@ -26,14 +26,15 @@ from patients.records.encounters import (
     WIRE_AT,
     Encounter,
 )
-from patients.records.entries import BIRTH, DEATH, VISIT, Entry
+from patients.records.entries import BIRTH, DEATH, VISIT, Entry, picker
 from patients.records.errors import Problem
 from patients.records.record import Record
-from patients.records.times import Instant, instant_of, is_time
+from patients.records.times import TIME_UNIT, Instant, instant_of
 
 APPROXIMATE_MINUTES = 60
 CLOCK_DRIFT = timedelta(minutes=10)
 _DAY = 24 * 60
+_unit_of = picker("unit")
 # Each time, with those that cannot come before it. An ECG or thrombolysis may come before the arrival.
 _COMES_BEFORE = {
     ONSET_AT: (
@@ -79,7 +80,7 @@ class Doubt(NamedTuple):
 
 def time_problems(record: Record, written: Sequence[Entry]) -> Iterator[Problem]:
     """The impossible times that the written entries bring about."""
-    if not any(is_time(entries[0]) for entries in record.by_variable.values()):
+    if TIME_UNIT not in map(_unit_of, record.entries.values()):
         return
     own = {entry.slot: entry for entry in written}
     life_ends = {entry.variable: entry for entry in written if entry.variable in (BIRTH, DEATH)}

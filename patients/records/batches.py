@@ -1,21 +1,26 @@
 """The steps of every write: open a batch, add revisions, commit."""
 
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
 from django.db import connection, transaction
 from django.utils import timezone
 
 from core.bulk_sql import in_chunks, insert_one, insert_rows, update_one
+from core.processes import process_map
 from hospitals.audit import ACTIONS_ON_MANY, audit
 from hospitals.gate import Gate
+from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Delivery, Ledger, Patient, Repeat, Revision
 from patients.records.entries import Entry
-from patients.records.list_index import relist
+from patients.records.list_index import Listing, listing_of, replace_listings
 from patients.records.read import PATIENTS_PER_QUERY, read_records
 
 ABANDONED_AFTER = timedelta(hours=6)
+_WORTH_PROCESSES = 20_000  # Patients to relist.
 
 
 @contextmanager
@@ -32,6 +37,11 @@ def locked(hospital_id: int) -> Iterator[Ledger]:
             if found
             else Ledger.objects.select_for_update().get_or_create(hospital_id=hospital_id)[0]
         )
+
+
+def patients_per_lock() -> int:
+    """How many to write in one go. On SQLite, every other writer waits meanwhile."""
+    return 125 if connection.vendor == "sqlite" else PATIENTS_PER_QUERY
 
 
 def open_batch(gate: Gate, hospital_id: int, kind: str, undoes: Batch | None = None) -> Batch:
@@ -58,23 +68,21 @@ def mark_unlisted(patient_ids: Sequence[int]) -> None:
     Change.objects.filter(patient_id__in=patient_ids, batch__number=None).update(is_listed=False)
 
 
-def commit(
-    gate: Gate, batch: Batch, ledger: Ledger, action: str, patient_ids: Sequence[int] | None = None
-) -> None:
+def commit(gate: Gate, batch: Batch, ledger: Ledger, action: str, patient_ids: Sequence[int] | int) -> None:
     """Makes the batch count, and writes its audit entries, so that no way of changing a record can miss them.
 
-    Each of `patient_ids` gets an entry. Without them, one entry stands for all the batch's patients, and
-    each of their trails finds it by the batch.
+    Each of `patient_ids` gets an entry. Given only their count, one entry stands for all the batch's
+    patients, and each of their trails finds it by the batch.
     """
     batch.number = ledger.version = ledger.version + 1
     batch.written_at = ledger.committed_at = timezone.now()
     update_one(batch, "number", "written_at")
     update_one(ledger, "version", "committed_at")
-    if patient_ids is None:
+    if isinstance(patient_ids, int):
         assert action in ACTIONS_ON_MANY
-        patients = batch.changes.values("patient_id").distinct().count()
-        audit(gate, action, batch.hospital_id, batch=batch.pk, patients=patients)
-    for patient_id in patient_ids or ():
+        audit(gate, action, batch.hospital_id, batch=batch.pk, patients=patient_ids)
+        return
+    for patient_id in patient_ids:
         audit(gate, action, batch.hospital_id, patient_id=patient_id, batch=batch.pk)
 
 
@@ -83,7 +91,7 @@ def touch(gate: Gate, ledger: Ledger, kind: str, action: str, patient_ids: Seque
     batch = open_batch(gate, ledger.hospital_id, kind)
     add_revisions(batch, dict.fromkeys(patient_ids, ()), is_listed=True)
     is_one_entry = action in ACTIONS_ON_MANY and len(patient_ids) > 1
-    commit(gate, batch, ledger, action, None if is_one_entry else patient_ids)
+    commit(gate, batch, ledger, action, len(set(patient_ids)) if is_one_entry else patient_ids)
     return batch
 
 
@@ -92,18 +100,45 @@ def catch_up_lists(hospital_id: int) -> None:
     behind = Change.objects.filter(
         is_listed=False, batch__hospital_id=hospital_id, batch__number__isnull=False
     )
-    while changes := dict(behind.values_list("pk", "patient_id")[:PATIENTS_PER_QUERY]):
-        with locked(hospital_id):
-            relist(list(read_records(list(set(changes.values())))))
-            Change.objects.filter(pk__in=changes).update(is_listed=True)
+    change_ids = array("q", behind.values_list("pk", flat=True).iterator())
+    if not change_ids:
+        return
+    catalogue = current_catalogue()
+    with process_map(len(change_ids) >= _WORTH_PROCESSES) as each:
+        chunks = in_chunks(change_ids, patients_per_lock())
+        for some, version, listings in each(partial(_work_out_lists, hospital_id, catalogue), chunks):
+            with locked(hospital_id) as ledger:
+                if ledger.version != version:
+                    since = Change.objects.filter(patient_id__in=listings, batch__number__gt=version)
+                    saved = set(since.values_list("patient_id", flat=True))
+                    listings = {pk: listing for pk, listing in listings.items() if pk not in saved}
+                    listings |= _listings(list(saved), catalogue)
+                replace_listings(listings)
+                Change.objects.filter(pk__in=some).update(is_listed=True)
+
+
+def _work_out_lists(
+    hospital_id: int, catalogue: Catalogue, change_ids: list[int]
+) -> tuple[list[int], int, dict[int, Listing]]:
+    """Without the lock, so it says from which version on a save may have been missed."""
+    version = Ledger.objects.get(hospital_id=hospital_id).version
+    patient_ids = set(Change.objects.filter(pk__in=change_ids).values_list("patient_id", flat=True))
+    return change_ids, version, _listings(list(patient_ids), catalogue)
+
+
+def _listings(patient_ids: list[int], catalogue: Catalogue) -> dict[int, Listing]:
+    return {record.patient_id: listing_of(record, catalogue) for record in read_records(patient_ids)}
 
 
 def discard(batch: Batch) -> None:
     """Remove what an uncommitted batch wrote."""
-    Repeat.objects.filter(batch=batch, batch__number=None).delete()
-    Delivery.objects.filter(batch=batch, batch__number=None).delete()
-    changes = Change.objects.filter(batch=batch, batch__number=None)
-    for ids in in_chunks(list(changes.values_list("patient_id", flat=True).distinct())):
+    if not Batch.objects.filter(pk=batch.pk, number=None).exists():
+        return
+    for model in (Repeat, Delivery):
+        for ids in in_chunks(array("q", model.objects.filter(batch=batch).values_list("pk", flat=True))):
+            model.objects.filter(pk__in=ids).delete()
+    patient_ids = Change.objects.filter(batch=batch).values_list("patient_id", flat=True).distinct()
+    for ids in in_chunks(array("q", patient_ids.iterator()), patients_per_lock()):
         with locked(batch.hospital_id):
             Revision.objects.filter(patient_id__in=ids, batch=batch).delete()
             Change.objects.filter(patient_id__in=ids, batch=batch).delete()

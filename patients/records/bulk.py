@@ -2,21 +2,65 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 from zlib import crc32
 
+from django.db import connection, transaction
 from django.utils import timezone
 
-from core.bulk_sql import in_chunks, insert_rows
+from core.bulk_sql import PackedRows, in_chunks, insert_rows
 from core.errors import UserError
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Delivery, Patient, Repeat, Revision
 from patients.records import batches
-from patients.records.entries import IMPORT, RECORD_NUMBER, Entry, Slot
-from patients.records.list_index import list_new, relist
+from patients.records.entries import IMPORT, RECORD_NUMBER, Entry, Slot, slots_of
+from patients.records.list_index import Listing, add_listings, ids_by_number, listing_of, replace_listings
 from patients.records.read import read_records
 from patients.records.record import Record
 from patients.records.validation import Plan, plan_changes
+
+_ENTRIES_PER_PATIENT = 40  # With more, fewer patients are written in one go.
+
+
+class PatientWrite(NamedTuple):
+    """What is kept of a plan to write it."""
+
+    patient_id: int  # 0 for a new patient, who has a `listing`.
+    listing: Listing | None
+    changed: list[Entry]
+    repeated_slots: bytes
+
+    @classmethod
+    def of(cls, plan: Plan, catalogue: Catalogue) -> "PatientWrite":
+        patient_id = plan.before.patient_id
+        listing = listing_of(plan.after, catalogue) if plan.changed and not patient_id else None
+        return cls(patient_id, listing, plan.changed, _repeated_slots(plan) if plan.before.entries else b"")
+
+
+class Parcel:
+    """What one short transaction writes, made ready without the lock and in any process."""
+
+    def __init__(self, writes: Sequence[PatientWrite]) -> None:
+        changing = [write for write in writes if write.changed]
+        self.patient_ids = [write.patient_id for write in changing]
+        self.listings = [write.listing for write in changing if write.listing]
+        self.revisions = PackedRows(Entry._fields, [write.changed for write in changing])
+        self.repeats = [(write.patient_id, write.repeated_slots) for write in writes if write.repeated_slots]
+
+
+def parcels_of(writes: Iterable[PatientWrite]) -> Iterator[Parcel]:
+    most, entries = batches.patients_per_lock(), 0
+    some: list[PatientWrite] = []
+    for write in writes:
+        some.append(write)
+        entries += len(write.changed)
+        if len(some) == most or entries >= most * _ENTRIES_PER_PATIENT:
+            yield Parcel(some)
+            some, entries = [], 0
+    if some:
+        yield Parcel(some)
 
 
 class BulkBatch:
@@ -25,9 +69,10 @@ class BulkBatch:
         self.hospital = gate.hospital(hospital.pk, Use.RECORDS)
         self.batch, self._gate = batch, gate
         self._patients = Patient.objects.filter(hospital=hospital)
+        self._patient_count: int | None = None
 
     def stored(self, record_numbers: Sequence[str]) -> dict[str, Record]:
-        ids = dict(self._patients.filter(record_number__in=record_numbers).values_list("pk", "record_number"))
+        ids = {pk: number for number, pk in ids_by_number(self.hospital.pk, record_numbers).items()}
         return {ids[record.patient_id]: record for record in read_records(list(ids), pending=self.batch)}
 
     def plan(self, entries: Mapping[str, Sequence[Entry]]) -> dict[str, Plan]:
@@ -44,41 +89,55 @@ class BulkBatch:
         return plan_changes(before, entries, self.hospital.time_zone, IMPORT)
 
     def write(self, plans: Sequence[Plan]) -> None:
-        """One short transaction: pass some hundreds of patients, or some ten thousand entries."""
-        batch = self.batch
+        """Gives each new patient's record its id."""
+        catalogue = current_catalogue()
+        parcels = parcels_of(PatientWrite.of(plan, catalogue) for plan in plans)
+        ids = [patient_id for parcel in parcels for patient_id in self.write_parcel(parcel)]
+        for plan, patient_id in zip((plan for plan in plans if plan.changed), ids, strict=True):
+            plan.after.patient_id = patient_id
+
+    def write_parcel(self, parcel: Parcel) -> list[int]:
+        """Returns the ids of the patients whom it changes."""
+        batch, self._patient_count = self.batch, None
         assert batch is not None
-        repeats = [
-            (plan.before.patient_id, batch.pk, _repeated_slots(plan)) for plan in plans if plan.before.entries
-        ]
-        repeats = [row for row in repeats if row[2] and batch.kind == Batch.Kind.IMPORT]
-        plans = [plan for plan in plans if plan.changed]
-        with batches.locked(self.hospital.pk):
+        with _without_waiting_for_the_disk(), batches.locked(self.hospital.pk):
             if not Batch.objects.filter(pk=batch.pk, number=None).update(written_at=timezone.now()):
                 raise UserError("This batch is already committed.")
-            insert_rows(Repeat, ["patient_id", "batch_id", "slots"], repeats)
-            new = self._place(batch, [plan.after for plan in plans if not plan.before.patient_id])
+            if parcel.repeats and batch.kind == Batch.Kind.IMPORT:
+                rows = ((batch.pk, *repeat) for repeat in parcel.repeats)
+                insert_rows(Repeat, ["batch_id", "patient_id", "slots"], rows)
+            placed, listed = self._place(batch, parcel.listings)
+            ids = [patient_id or next(placed) for patient_id in parcel.patient_ids]
+            parcel.revisions.insert(Revision, "patient_id", ids, batch_id=batch.pk)
             # Lists may show a change to an existing patient only after the commit.
-            for is_new in (True, False):
-                entries = {
-                    p.after.patient_id: p.changed for p in plans if (p.after.patient_id in new) == is_new
-                }
-                batches.add_revisions(batch, entries, is_listed=is_new)
+            insert_rows(
+                Change, ["patient_id", "batch_id", "is_listed"], [(pk, batch.pk, pk in listed) for pk in ids]
+            )
+        return ids
 
-    def _place(self, batch: Batch, records: list[Record]) -> set[int]:
-        """Find a `Patient` row for each record that had no revisions. Returns the rows that it now lists."""
-        by_number = {record.text(RECORD_NUMBER): record for record in records}
-        taken = self._patients.filter(record_number__in=by_number)
-        adopted = []
-        for number, patient_id, version in taken.values_list("record_number", "pk", "created_in__number"):
-            record = by_number.pop(number)
-            record.patient_id = patient_id
-            if version is None:
-                adopted.append(record)
+    def _place(self, batch: Batch, listings: list[Listing]) -> tuple[Iterator[int], set[int]]:
+        """Find a `Patient` row for each new record. Returns their ids, and those that it now lists."""
+        if not listings:
+            return iter(()), set()
+        by_number = {listing.record_number: listing for listing in listings}
+        ids = ids_by_number(self.hospital.pk, by_number)
+        unfinished = Patient.objects.filter(pk__in=ids.values(), created_in__number=None)
+        adopted = {pk: by_number[number] for pk, number in unfinished.values_list("pk", "record_number")}
         if adopted:
-            batches.adopt(batch, [record.patient_id for record in adopted])
-            relist(adopted)
-        list_new(batch, list(by_number.values()))
-        return {record.patient_id for record in [*adopted, *by_number.values()]}
+            batches.adopt(batch, list(adopted))
+            replace_listings(adopted)
+        new = {number: listing for number, listing in by_number.items() if number not in ids}
+        new_ids = add_listings(batch, list(new.values()))
+        ids.update(zip(new, new_ids, strict=True))
+        return (ids[listing.record_number] for listing in listings), {*adopted, *new_ids}
+
+    def count_patients(self) -> int:
+        """For the audit trail. Call it before the transaction that commits, to keep that short."""
+        if self._patient_count is None:
+            self._patient_count = (
+                Change.objects.filter(batch=self.batch).values("patient_id").distinct().count()
+            )
+        return self._patient_count
 
     def commit(self) -> None:
         """Call it inside the transaction that stores the job's result, so that both happen or neither."""
@@ -100,9 +159,28 @@ class BulkBatch:
                     Revision.objects.filter(patient_id__in=ids).delete()
                     Repeat.objects.filter(patient_id__in=ids).delete()
                     Delivery.objects.filter(patient_id__in=ids).delete()
-            batches.commit(
-                self._gate, batch, ledger, "import.undone" if batch.undoes_id else "import.finished"
-            )
+            action = "import.undone" if batch.undoes_id else "import.finished"
+            batches.commit(self._gate, batch, ledger, action, self.count_patients())
+
+
+@contextmanager
+def _without_waiting_for_the_disk() -> Iterator[None]:
+    """For a write that counts only with the batch's commit, which flushes all that came before it."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with transaction.atomic():
+                cursor.execute("SET LOCAL synchronous_commit = off")
+                yield
+            return
+        (usual,) = cursor.execute("PRAGMA synchronous").fetchone()
+        cursor.execute(f"PRAGMA synchronous = {min(usual, 1)}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA synchronous = {usual}")
 
 
 def _checksum(slot: Slot) -> bytes:
@@ -110,10 +188,8 @@ def _checksum(slot: Slot) -> bytes:
 
 
 def _repeated_slots(plan: Plan) -> bytes:
-    slots = {entry.slot for entry in plan.sent if not entry.is_removal} - {
-        entry.slot for entry in plan.changed
-    }
-    return b"".join(map(_checksum, slots))
+    slots = set(slots_of(entry for entry in plan.sent if not entry.is_removal))
+    return b"".join(map(_checksum, slots.difference(slots_of(plan.changed))))
 
 
 def repeated_entries(record: Record, slots: bytes) -> list[Entry]:

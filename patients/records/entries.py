@@ -4,7 +4,9 @@ An entry lives in a slot, which it keeps when its value, time or date is correct
 itself an entry, of the variable VISIT, whose text is its kind and whose date the others follow.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from django.utils.crypto import salted_hmac
 
@@ -137,6 +139,18 @@ class Entry(NamedTuple):
     def _meaning(self) -> tuple[object, ...]:
         said = self.text if self.value is None else self.value
         return (said, self.comparator, self.end_day, self.time, self.source_id)
+
+
+def picker(*names: str) -> "itemgetter[Any]":
+    """Takes these fields of an entry. Mapped over many entries, it is several times as fast as a loop."""
+    return itemgetter(*map(Entry._fields.index, names))
+
+
+_slot_of_placed = picker("variable", "encounter", "item")
+
+
+def slots_of(placed: Iterable[Entry]) -> Iterator[Slot]:
+    return map(_slot_of_placed, placed)
 
 
 def slot_of(variable: str, encounter: str = "") -> Slot:

@@ -1,9 +1,9 @@
 """The copy of each record that lists and searches read: its `Patient` row, terms and reminders."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from core.bulk_sql import insert_rows, update_rows
+from core.bulk_sql import insert_numbered, insert_rows, look_up, update_rows
 from patients.catalogue.current import Catalogue
 from patients.models import Batch, Patient, Reminder, SearchTerm
 from patients.models.patient import NEVER_SEEN
@@ -25,7 +25,7 @@ def _followed_to(record: Record) -> int | None:
 def _columns(record: Record) -> dict[str, Any]:
     birth = record.birth or When()
     family_name, given_name = record.text(fields.FAMILY_NAME), record.text(fields.GIVEN_NAME)
-    last_visit_day = record.visits[-1].day if record.visits else None
+    last_visit_day = visits[-1].day if (visits := record.visits) else None
     return {
         # An emptied record frees its number. No real number holds a line break.
         "record_number": record.text(fields.RECORD_NUMBER) or f"\n{record.patient_id}",
@@ -51,58 +51,96 @@ def _columns(record: Record) -> dict[str, Any]:
 _COLUMNS = list(_columns(Record()))
 
 
+class Listing(NamedTuple):
+    """All that lists hold of one record. It needs no lock and no id."""
+
+    columns: tuple[Any, ...]
+    terms: list[str]
+    reminders: list[tuple[Any, ...]]
+
+    @property
+    def record_number(self) -> str:
+        return self.columns[0]
+
+
+def listing_of(record: Record, catalogue: Catalogue | None = None) -> Listing:
+    columns = tuple(_columns(record).values())
+    return Listing(columns, _terms(record), [due[1:] for due in reminders_of([record], catalogue)])
+
+
+def ids_by_number(hospital_id: int, record_numbers: Iterable[str]) -> dict[str, int]:
+    """Of those numbers that have a row, whether or not it shows."""
+    # The inner SELECT hides the hospital from PostgreSQL's statistics, to which a new one has no patients.
+    query = "SELECT id FROM patients_patient WHERE hospital_id = (SELECT %s) AND record_number = sent.value"
+    return look_up(query, [hospital_id], record_numbers)
+
+
 def list_new(batch: Batch, records: Sequence[Record]) -> None:
     """Give each record a `Patient` row, and its id. The rows show once the batch commits."""
-    rows = ((batch.hospital_id, batch.pk, *_columns(record).values()) for record in records)
-    insert_rows(Patient, ["hospital_id", "created_in_id", *_COLUMNS], rows)
-    by_number = {record.text(fields.RECORD_NUMBER): record for record in records}
-    created = Patient.objects.filter(hospital_id=batch.hospital_id, record_number__in=by_number)
-    for number, patient_id in created.values_list("record_number", "pk"):
-        by_number[number].patient_id = patient_id
-    hospital_of = dict.fromkeys((record.patient_id for record in records), batch.hospital_id)
-    _add_terms(records, hospital_of)
-    _add_reminders(records, hospital_of)
+    for record, patient_id in zip(records, add_listings(batch, list(map(listing_of, records))), strict=True):
+        record.patient_id = patient_id
 
 
-def relist_changed(hospital_id: int, changes: Sequence[tuple[Record, Record]], catalogue: Catalogue) -> None:
-    """Takes each record before and after. Most results change no list, and then nothing is written."""
-    moved, reminded = [], []
-    for before, after in changes:
-        if _columns(before) != _columns(after):
-            moved.append(after)
-        elif reminders_of([before], catalogue) != reminders_of([after], catalogue):
-            reminded.append(after)
-    if moved:
-        relist(moved)
-    if ids := [record.patient_id for record in reminded]:
-        Reminder.objects.filter(patient_id__in=ids).delete()
-        _add_reminders(reminded, dict.fromkeys(ids, hospital_id))
+def add_listings(batch: Batch, listings: Sequence[Listing]) -> list[int]:
+    """Returns the new patients' ids."""
+    home = (batch.hospital_id, batch.pk)
+    ids = insert_numbered(
+        Patient, ["hospital_id", "created_in_id", *_COLUMNS], [home + each.columns for each in listings]
+    )
+    by_id, hospital_of = dict(zip(ids, listings, strict=True)), dict.fromkeys(ids, batch.hospital_id)
+    _add_terms(by_id, hospital_of)
+    _add_reminders(by_id, hospital_of)
+    return ids
+
+
+def relist_changed(changes: Sequence[tuple[Record, Record]], catalogue: Catalogue) -> None:
+    """Takes each record before and after. Most results change no list, and then no query runs."""
+    listings = (
+        (listing_of(before, catalogue), listing_of(after, catalogue), after) for before, after in changes
+    )
+    replace_listings({after.patient_id: new for old, new, after in listings if old != new})
 
 
 def relist(records: Sequence[Record]) -> None:
-    update_rows(Patient, _COLUMNS, ((*_columns(record).values(), record.patient_id) for record in records))
-    ids = [record.patient_id for record in records]
-    SearchTerm.objects.filter(patient_id__in=ids).delete()
-    Reminder.objects.filter(patient_id__in=ids).delete()
-    hospital_of = dict(Patient.objects.filter(pk__in=ids).values_list("pk", "hospital_id"))
-    _add_terms(records, hospital_of)
-    _add_reminders(records, hospital_of)
+    replace_listings({record.patient_id: listing_of(record) for record in records})
 
 
-def _add_reminders(records: Sequence[Record], hospital_of: dict[int, int]) -> None:
-    listed = [record for record in records if record.patient_id in hospital_of]
-    if rows := [(hospital_of[due.patient_id], *due) for due in reminders_of(listed)]:
+def replace_listings(listings: Mapping[int, Listing]) -> None:
+    """Writes only the columns and terms that differ, because each has indexes to keep up."""
+    if not listings:
+        return
+    rows = Patient.objects.filter(pk__in=listings).values_list("pk", "hospital_id", *_COLUMNS)
+    stored = {row[0]: row for row in rows}
+    hospital_of = {pk: row[1] for pk, row in stored.items()}
+    listings = {pk: listings[pk] for pk in stored}
+    moved = {pk: each.columns for pk, each in listings.items() if each.columns != stored[pk][2:]}
+    places = [
+        place
+        for place in range(len(_COLUMNS))
+        if any(columns[place] != stored[pk][place + 2] for pk, columns in moved.items())
+    ]
+    if moved:
+        cells = [[*(columns[place] for place in places), pk] for pk, columns in moved.items()]
+        update_rows(Patient, [_COLUMNS[place] for place in places], cells)
+
+    terms: dict[int, list[str]] = {pk: [] for pk in listings}
+    for pk, term in SearchTerm.objects.filter(patient_id__in=terms).values_list("patient_id", "term"):
+        terms[pk].append(term)
+    if renamed := {pk: each for pk, each in listings.items() if sorted(each.terms) != sorted(terms[pk])}:
+        SearchTerm.objects.filter(patient_id__in=renamed).delete()
+        _add_terms(renamed, hospital_of)
+    Reminder.objects.filter(patient_id__in=listings).delete()
+    _add_reminders(listings, hospital_of)
+
+
+def _add_reminders(listings: Mapping[int, Listing], hospital_of: dict[int, int]) -> None:
+    if rows := [(hospital_of[pk], pk, *due) for pk, each in listings.items() for due in each.reminders]:
         insert_rows(Reminder, ["hospital_id", *Due._fields], rows)
 
 
-def _add_terms(records: Sequence[Record], hospital_of: dict[int, int]) -> None:
-    rows = [
-        (hospital_of[record.patient_id], term, record.patient_id)
-        for record in records
-        if record.patient_id in hospital_of
-        for term in _terms(record)
-    ]
-    insert_rows(SearchTerm, ["hospital_id", "term", "patient_id"], rows)
+def _add_terms(listings: Mapping[int, Listing], hospital_of: dict[int, int]) -> None:
+    rows = [(term, hospital_of[pk], pk) for pk, each in listings.items() for term in each.terms]
+    insert_rows(SearchTerm, ["term", "hospital_id", "patient_id"], rows)
 
 
 def _terms(record: Record) -> list[str]:

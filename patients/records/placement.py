@@ -28,6 +28,7 @@ from patients.records.entries import (
     VISIT,
     Entry,
     Slot,
+    picker,
 )
 from patients.records.times import Instant, instant_of, is_time
 
@@ -36,15 +37,15 @@ if TYPE_CHECKING:
 
 _SENT = (IMPORT, MESSAGE)
 _new = tuple.__new__  # Several times faster than `_replace`, once for each cell of an import.
+_item_of, _source_of = picker("item"), picker("source")
 
 
 def place(record: "Record", entries: Iterable[Entry], source: str = FORM) -> list[Entry]:
     """The entries in their order, each with its slot and its source."""
     entries = list(entries)
-    if all(entry.item is not None and entry.source for entry in entries):
+    if None not in map(_item_of, entries) and all(map(_source_of, entries)):
         return entries
-    placement = _Placement(record, entries, source)
-    return [placement.place(entry) for entry in entries]
+    return _Placement(record, entries, source).placed()
 
 
 def _label(entry: Entry) -> object:
@@ -89,24 +90,40 @@ class _Placement:
             if entry.variable == ARRIVED_AT
         }
 
-    def place(self, entry: Entry) -> Entry:
-        source = entry.source or self._source
-        variable, _, day, _, _, _, _, time, source_id, _, _, _, label, item, is_own, _ = entry
-        if item is not None or variable in ONCE_PER_PATIENT:
-            return _new(Entry, entry[:13] + (item or "", is_own, source))  # noqa: RUF005
-        sent, header = self._headers.get(label or (day,)) or (None, self._stored.get(label))
-        if variable == VISIT:
-            assert header is not None
-            return header.removal() if entry.is_removal else header
-        if sent and header and day == sent.day and not (time or source_id or is_own):
-            # The plain value of a visit, as nearly every cell of a file is, has a slot without an item.
-            encounter = header.encounter
-            stored = self._record.entries.get((variable, encounter, ""))
-            if not self._record.entries or (
-                stored and not (stored.time or stored.source_id or stored.has_own_date)
-            ):
-                on = stored or header
-                return _new(Entry, (variable, on[1], on[2]) + entry[3:12] + (encounter, "", False, source))  # noqa: RUF005
+    def placed(self) -> list[Entry]:
+        """The plain cases are written out, because they are nearly every cell of a file."""
+        placed, held, headers = [], self._record.entries, self._headers
+        for entry in self._entries:
+            (key, basis, day, text, value, sign, unit, time, sent_id, end,
+             is_removal, is_correction, label, item, is_own, source) = entry  # fmt: skip
+            source = source or self._source
+            if item is not None or key in ONCE_PER_PATIENT:
+                item = item or ""
+            else:
+                sent, header = headers.get(label or (day,)) or (None, self._stored.get(label))
+                if key == VISIT:
+                    assert header is not None
+                    placed.append(header.removal() if is_removal else header)
+                    continue
+                on = None
+                if sent and header and day == sent.day and not (time or sent_id or is_own):
+                    # The plain value of a visit has a slot without an item.
+                    on = held.get((key, header.encounter, "")) if held else header
+                if on and header and (on is header or not (on.time or on.source_id or on.has_own_date)):
+                    basis, day, label, item = on.basis, on.day, header.encounter, ""
+                elif header or held:
+                    placed.append(self._among_others(entry, sent, header, source))
+                    continue
+                else:
+                    label = self._id_of_day(day, source)
+                    item = self._item(entry, label, False) if time or sent_id else ""
+            cells = (key, basis, day, text, value, sign, unit, time, sent_id, end,
+                     is_removal, is_correction, label, item, is_own, source)  # fmt: skip
+            placed.append(_new(Entry, cells))
+        return placed
+
+    def _among_others(self, entry: Entry, sent: Entry | None, header: Entry | None, source: str) -> Entry:
+        is_own = entry.has_own_date
         if header and not is_own and not is_time(entry):
             is_other_day = sent is not None and entry.day is not None and entry.day != sent.day
             is_own = is_other_day or bool(entry.time and header.text == ADMISSION)
@@ -116,7 +133,7 @@ class _Placement:
             is_own = stored.has_own_date or when != stored.when
             return _new(Entry, (entry.variable, *when, *entry[3:12], *stored.slot[1:], is_own, source))
         if header is None:
-            encounter, when_of = self._id_of_day(entry, source), entry
+            encounter, when_of = self._id_of_day(entry.day, source), entry
         else:
             encounter, when_of = header.encounter, entry if is_own else header
         item = self._item(entry, encounter, is_own and header is not None)
@@ -196,15 +213,18 @@ class _Placement:
         is_same = stored and stored.source in _SENT and not entry.changes(stored._replace(day=entry.day))
         return stored if is_same else None
 
-    def _id_of_day(self, entry: Entry, source: str) -> str:
+    def _id_of_day(self, day: int | None, source: str) -> str:
         """Results that came alone share an id with the others of their day, and have no VISIT entry."""
-        key = (entry.day, source in _SENT)
+        key = (day, source in _SENT)
         if key not in self._alone:
-            self._alone[key] = self._free_id(str(entry.day), entry.day, source)
+            self._alone[key] = self._free_id(str(day), day, source)
         return self._alone[key]
 
     def _free_id(self, natural: str, day: int | None, source: str) -> str:
         """Ids that hold the record's version are never used twice, even after a deletion."""
+        if source in _SENT and natural not in self._days:
+            self._days[natural] = {day}
+            return natural
         versioned = f"{natural}v{self._record.version}"
         header_ids = {placed.encounter for _, placed in self._headers.values()} | self._stored.keys()
         for number in count(0 if source in _SENT else 1):

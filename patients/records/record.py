@@ -29,12 +29,15 @@ from patients.records.entries import (
     Slot,
     in_time_order,
     key_of,
+    picker,
     slot_of,
+    slots_of,
 )
 from patients.records.placement import place
 from patients.records.times import instant_of
 
 SAME_EVENT_DAYS = 28
+_when_of = picker("basis", "day")
 
 
 class Attack(NamedTuple):
@@ -54,13 +57,13 @@ class Record:
         self, patient_id: int = 0, entries: dict[Slot, Entry] | None = None, version: int = 0
     ) -> None:
         self.patient_id = patient_id
-        self.entries = _dated_by_encounters(entries or {})
+        self.entries = _dated_by_encounters(entries) if entries else {}
         self.version = version  # The last batch that changed it. A form sends it back, to reveal a conflict.
         self._ages: dict[int | None, int | None] = {}
 
     def changed_by(self, entries: Iterable[Entry]) -> list[Entry]:
         """Those of the entries that would alter this record. Of two for one slot, the later counts."""
-        latest = {entry.slot: entry for entry in place(self, entries)}
+        latest = by_slot(place(self, entries))
         return [
             entry
             for slot, entry in latest.items()
@@ -69,7 +72,7 @@ class Record:
 
     def after(self, entries: Iterable[Entry]) -> "Record":
         """The record with these entries written. `moves.with_moves` adds what a new date takes along."""
-        merged = self.entries | {entry.slot: entry for entry in place(self, entries)}
+        merged = self.entries | by_slot(place(self, entries))
         kept = {slot: entry for slot, entry in merged.items() if not entry.is_removal}
         return Record(self.patient_id, kept, self.version)
 
@@ -79,10 +82,10 @@ class Record:
         return gone + self.changed_by(other.entries.values())
 
     def field(self, name: str) -> Entry | None:
-        return self.entries.get(slot_of(name))
+        return self.entries.get((name, "", ""))
 
     def text(self, name: str) -> str:
-        entry = self.field(name)
+        entry = self.entries.get((name, "", ""))
         return entry.text if entry else ""
 
     @cached_property
@@ -151,8 +154,13 @@ class Record:
         return int(self.text(fields.DOCTOR) or 0) or None
 
     @cached_property
+    def whens(self) -> set[tuple[str, int | None]]:
+        """The basis and day of every entry."""
+        return set(map(_when_of, self.entries.values()))
+
+    @cached_property
     def bases(self) -> set[str]:
-        return {entry.basis for entry in self.entries.values()}
+        return {basis for basis, _ in self.whens}
 
     @cached_property
     def is_calendar(self) -> bool:
@@ -215,8 +223,10 @@ class Record:
 
     @cached_property
     def fatal_admission(self) -> Encounter | None:
-        ends = [entry for entry in self.by_variable.get(DISCHARGE_STATUS, []) if entry.text == DIED]
-        return self.encounter_of(ends[-1]) if ends else None
+        for entry in reversed(self.by_variable.get(DISCHARGE_STATUS, ())):
+            if entry.text == DIED:
+                return self.encounter_of(entry)
+        return None
 
     @cached_property
     def attacks(self) -> list[Attack]:
@@ -261,9 +271,11 @@ class Record:
         """The last day on which anything is known of the patient."""
         if self.death and self.death.day is not None:
             return self.death.day
-        days = [entry.day for entry in self.entries.values() if entry.variable != fields.BIRTH]
-        days += [time.day for entry in self.by_variable.get(DISCHARGED_AT, []) if (time := instant_of(entry))]
-        return max((day for day in days if day is not None), default=None)
+        days = {entry.day for entry in self.entries.values() if entry.variable != fields.BIRTH}
+        for entry in self.by_variable.get(DISCHARGED_AT, ()):
+            days.add(time.day if (time := instant_of(entry)) else None)
+        days.discard(None)
+        return max(days) if days else None  # type: ignore[type-var]
 
     @cached_property
     def attack_answers(self) -> list[Entry]:
@@ -281,8 +293,15 @@ class Record:
         return died if is_known_to_the_end else min(max(days), died) if days else None
 
 
+def by_slot(placed: list[Entry]) -> dict[Slot, Entry]:
+    """Of two for one slot, the later counts."""
+    return dict(zip(slots_of(placed), placed, strict=True))
+
+
 def _dated_by_encounters(entries: dict[Slot, Entry]) -> dict[Slot, Entry]:
     dates = {entry.encounter: entry[1:3] for entry in entries.values() if entry.variable == fields.VISIT}
+    if not dates:
+        return entries
     moved = {
         slot: entry._replace(basis=date[0], day=date[1])
         for slot, entry in entries.items()

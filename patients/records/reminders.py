@@ -44,7 +44,7 @@ def reminders_of(records: Sequence[Record], catalogue: Catalogue | None = None) 
     recent = [
         (record, admission, admission.when.day)
         for record in records
-        if record.state == Patient.State.ACTIVE and record.visits and (record.visits[-1].day or 0) >= oldest
+        if record.visits and (record.visits[-1].day or 0) >= oldest and record.state == Patient.State.ACTIVE
         for admission in record.admissions
         if admission.when.basis == EXACT and admission.when.day is not None and admission.when.day >= oldest
     ]

@@ -276,6 +276,8 @@ def undo_import(
         told = account.as_json()
         told["is_changed"] = previewed not in ("", told["digest"])
         told["done"] = not (dry_run or account.blocked or told["is_changed"])
+        if told["done"]:
+            bulk.count_patients()
         with transaction.atomic():
             store(told)
             if told["done"]:

@@ -1,22 +1,25 @@
 """What must hold across a whole record. Every save and import checks it, by way of `plan_changes`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from patients.records import entries as fields
 from patients.records.admission_times import time_problems
 from patients.records.dates import CALENDAR, DAYS_PER_YEAR, EXACT, RELATIVE, When, today_in
 from patients.records.encounters import ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
-from patients.records.entries import FORM, Entry
+from patients.records.entries import FORM, Entry, picker
 from patients.records.errors import InvalidValue, Problem
 from patients.records.moves import with_moves
 from patients.records.placement import place
-from patients.records.record import Record
+from patients.records.record import Record, by_slot
 from patients.records.values import OLDEST_AGE
 
 # An estimated birth may be a year out, either way.
 _ESTIMATE_SLACK = 366
 _ENDS_STAY = (DISCHARGED_AT, DISCHARGE_STATUS)
+_is_removal, _variable_of = picker("is_removal"), picker("variable")
+_reading_of = picker("encounter", "day", "time", "source_id")
 
 
 class Plan(NamedTuple):
@@ -32,9 +35,9 @@ class Plan(NamedTuple):
 def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: str = FORM) -> Plan:
     """Places the entries, adds what their dates take along, and checks the result. Writes nothing."""
     placed = place(before, entries, source)
-    if not before.entries and not any(entry.is_removal or entry.variable == ARRIVED_AT for entry in placed):
+    if not before.entries and not (any(map(_is_removal, placed)) or ARRIVED_AT in map(_variable_of, placed)):
         # A new record has nothing to compare or to move, and a large import makes thousands.
-        after = Record(before.patient_id, {entry.slot: entry for entry in placed}, before.version)
+        after = Record(before.patient_id, by_slot(placed), before.version)
         changed = list(after.entries.values())
         return Plan(before, after, changed, find_problems(after, changed, today_in(zone)), placed)
     try:
@@ -51,7 +54,7 @@ def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: st
 
 def find_problems(record: Record, changed: Sequence[Entry], today: int) -> list[Problem]:
     """`record` already holds the changed entries, which are placed."""
-    written = [entry for entry in changed if not entry.is_removal]
+    written = list(filterfalse(_is_removal, changed))
     if record.is_calendar and RELATIVE in record.bases:
         mixed = "A record has either calendar dates or days since entry, not both."
         return [Problem(entry, mixed) for entry in written if entry.day is not None]
@@ -65,6 +68,11 @@ def find_problems(record: Record, changed: Sequence[Entry], today: int) -> list[
 
 def _date_problems(record: Record, written: list[Entry], today: int) -> Iterator[Problem]:
     birth, death = record.field(fields.BIRTH), record.death
+    for when in record.whens:
+        if _fault_of_day(*when, birth, death, today):
+            break
+    else:
+        return  # Nothing is to blame, so nothing needs sorting by day.
     # A new birth or death date must also fit what was there before.
     moved_ends = {
         entry.variable: entry for entry in written if entry.variable in (fields.BIRTH, fields.DEATH)
@@ -80,8 +88,7 @@ def _date_problems(record: Record, written: list[Entry], today: int) -> Iterator
             by_day.setdefault(entry.day, []).append(entry)
 
     for day, entries in by_day.items():
-        fault = None if day is None else _fault_of_day(When(entries[0].basis, day), birth, death, today)
-        if fault:
+        if fault := _fault_of_day(entries[0].basis, day, birth, death, today):
             end, message = fault
             if to_blame := [entry for entry in written if entry.day == day]:
                 yield from (Problem(entry, message) for entry in to_blame)
@@ -101,43 +108,44 @@ def _what_is_on(entries: list[Entry]) -> str:
     return "The record has a visit" if fields.VISIT in variables else "The record has a result"
 
 
-def _fault_of_day(when: When, birth: Entry | None, death: When | None, today: int) -> tuple[str, str] | None:
-    assert when.day is not None
-    if when.basis in CALENDAR and when.day > today + (0 if when.basis == EXACT else _ESTIMATE_SLACK):
-        return "", f"{when} is in the future."
+def _fault_of_day(
+    basis: str, day: int | None, birth: Entry | None, death: When | None, today: int
+) -> tuple[str, str] | None:
+    if day is None:
+        return None
+    if basis in CALENDAR and day > today + (0 if basis == EXACT else _ESTIMATE_SLACK):
+        return "", f"{When(basis, day)} is in the future."
     if birth and birth.day is not None:
-        if when.day < birth.day - (0 if birth.basis == EXACT else _ESTIMATE_SLACK):
-            return fields.BIRTH, f"{when} is before the birth date ({birth.when})."
-        if when.day - birth.day > (OLDEST_AGE + 1) * DAYS_PER_YEAR:
-            return fields.BIRTH, f"On {when} the patient would be over {OLDEST_AGE} (born {birth.when})."
-    if death and death.day is not None and when.day > death.day:
-        return fields.DEATH, f"{when} is after the date of death ({death})."
+        if day < birth.day - (0 if birth.basis == EXACT else _ESTIMATE_SLACK):
+            return fields.BIRTH, f"{When(basis, day)} is before the birth date ({birth.when})."
+        if day - birth.day > (OLDEST_AGE + 1) * DAYS_PER_YEAR:
+            message = f"On {When(basis, day)} the patient would be over {OLDEST_AGE} (born {birth.when})."
+            return fields.BIRTH, message
+    if death and death.day is not None and day > death.day:
+        return fields.DEATH, f"{When(basis, day)} is after the date of death ({death})."
     return None
 
 
 def _end_problems(record: Record, written: list[Entry]) -> Iterator[Problem]:
     for entry in record.entries.values():
         if entry.end_day is not None and entry.day is not None and entry.end_day < entry.day:
-            by_slot = {each.slot: each for each in written}
-            if blamed := by_slot.get(entry.slot) or by_slot.get(
-                fields.slot_of(fields.VISIT, entry.encounter)
-            ):
+            own = by_slot(written)
+            if blamed := own.get(entry.slot) or own.get(fields.slot_of(fields.VISIT, entry.encounter)):
                 yield Problem(
                     blamed, f"It cannot end on {When(entry.basis, entry.end_day)}, before it starts."
                 )
 
 
 def _pressure_problems(record: Record, written: list[Entry]) -> Iterator[Problem]:
-    def reading_of(entry: Entry) -> tuple[object, ...]:
-        return (entry.encounter, entry.day, entry.time, entry.source_id)
-
-    readings = {reading_of(entry): entry for entry in written if entry.variable in ("sbp", "dbp")}
-    if not readings:
+    if not (diastolic := record.by_variable.get("dbp")):
         return
-    systolic = {reading_of(entry): entry for entry in record.by_variable.get("sbp", [])}
-    for lower in record.by_variable.get("dbp", []):
-        upper, entry = systolic.get(reading_of(lower)), readings.get(reading_of(lower))
-        if entry and upper and (lower.value or 0) > (upper.value or 0):
-            yield Problem(
-                entry, f"The diastolic pressure ({lower.text}) is above the systolic ({upper.text})."
-            )
+    systolic = {_reading_of(entry): entry for entry in record.by_variable.get("sbp", ())}
+    readings = None
+    for lower in diastolic:
+        upper = systolic.get(_reading_of(lower))
+        if upper and (lower.value or 0) > (upper.value or 0):
+            readings = readings or {_reading_of(e): e for e in written if e.variable in ("sbp", "dbp")}
+            if entry := readings.get(_reading_of(lower)):
+                yield Problem(
+                    entry, f"The diastolic pressure ({lower.text}) is above the systolic ({upper.text})."
+                )

@@ -1,7 +1,6 @@
 """Imports files of messages: keeps their items in a temporary file, then plans and writes them by patient."""
 
 import pickle
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -20,6 +19,7 @@ from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.newcomers import Newcomers
 from patients.exchange.report import Fault, Report
 from patients.exchange.row_report import count_plan
+from patients.exchange.staging import scratch_database
 from patients.records.bulk import BulkBatch
 from patients.records.entries import IMPORT
 from patients.records.read import PATIENTS_PER_QUERY
@@ -43,13 +43,14 @@ class MessageImport:
             set()
         )  # Rows that are counted as left out, yet withdraw something.
         self._count = 0
-        self._store = sqlite3.connect("")  # A private file, which vanishes with the process.
-        self._store.execute("PRAGMA journal_mode = OFF")
+        self._store = scratch_database()
+        self._newcomers = Newcomers()
         self._store.execute("CREATE TABLE items (person INTEGER, key TEXT, is_revised INTEGER, item BLOB)")
         self._store.execute("CREATE TABLE people (person INTEGER PRIMARY KEY, number TEXT)")
 
     def close(self) -> None:
         self._store.close()
+        self._newcomers.close()
 
     def read(
         self, file: str, encoding: str, messages: Iterable[Message], progress: Callable[[str], None]
@@ -118,7 +119,6 @@ class MessageImport:
         """Gives each person a record number. Returns why some can have none."""
         doubts: dict[Person, str] = {}
         first: dict[str, Person] = {}  # Of the new patients, by number.
-        newcomers = Newcomers()
         for people in in_chunks(self._places):
             for person, (number, stored, question, _) in zip(
                 people, self._identifier.identify(people), strict=True
@@ -126,7 +126,7 @@ class MessageImport:
                 if question and not stored.entries and self._report.answers.get(number) in first:
                     number, question = self._report.answers[number], None
                 elif not (question or stored.entries) and self._may_be_doubled(number, person):
-                    question = newcomers.meet(number, person.details)
+                    question = self._newcomers.meet(number, person.details)
                 if question:
                     doubts[person] = question.message
                     if question.stored_number and len(self._report.questions) < limits.ERRORS_LISTED:

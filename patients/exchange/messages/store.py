@@ -36,7 +36,7 @@ def write_plans(batch: Batch, plans: Mapping[str, Plan], catalogue: Catalogue) -
     for number, record in new.items():
         record.patient_id = adopted.get(number, 0)
     listed = [(plan.before, plan.after) for plan in plans.values() if plan.after.patient_id]
-    relist_changed(batch.hospital_id, listed, catalogue)
+    relist_changed(listed, catalogue)
     if unlisted := [record for record in new.values() if not record.patient_id]:
         list_new(batch, unlisted)
     batches.add_revisions(batch, {p.after.patient_id: p.changed for p in plans.values()}, is_listed=True)
