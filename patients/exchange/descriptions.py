@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR, EXACT, RELATIVE, date_of
-from patients.records.entries import Entry, picker
+from patients.records.entries import Entry, variable_of
 from patients.records.search_terms import name_words, sort_name_of
 from patients.search.duplicates import likely_typos
 from patients.search.similar_names import are_alike
 
 AGE_SLACK_DAYS = 2 * DAYS_PER_YEAR  # People round ages, and studies blur them.
 DESCRIBING = frozenset({fields.SEX, fields.BIRTH, fields.AGE, fields.FAMILY_NAME, fields.GIVEN_NAME})
-_variable_of = picker("variable")
 
 
 class Description:
@@ -108,7 +107,7 @@ def differences(sent: Description, stored: Description) -> list[str]:
 
 def contradicting_ages(details: Sequence[Entry]) -> str:
     """Why the ages and birth date under one number cannot be one person's. Blank if they can."""
-    if fields.AGE not in map(_variable_of, details):
+    if fields.AGE not in map(variable_of, details):
         return ""
     said = Description(details)
     days = [day for _, day in said.birth_days]

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
-from itertools import islice
+from itertools import filterfalse, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ MOST_VALUES_SHOWN = 12
 MOST_TESTS_SHOWN = 300
 _VALUES_TO_JUDGE_A_UNIT = 500
 _COULD_BE_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?![\d.,])")
+_YEAR_FIRST = re.compile(r"\d{4}")
 _MAY_SHOW_A_MARK = re.compile(r",|\.\d{3}")
 _DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})(?![\d.,])|(?<![\d.,])0,\d")
 
@@ -133,7 +134,7 @@ class InferredFormat:
         return self._summaries[name, key]
 
     def _see_dates(self, index: int, cells: Collection[str]) -> None:
-        for cell in () if self.date_style else cells:
+        for cell in () if self.date_style else filterfalse(_YEAR_FIRST.match, cells):
             if orders := orders_allowed(cell):
                 self._note(orders.pop() if len(orders) == 1 else "either order", index, cell)
 

@@ -56,6 +56,13 @@ class ParsedRow:
     may_echo_attack: bool = False
 
 
+def distinct_entries(lines: Sequence[ParsedRow]) -> list[Entry]:
+    """Rows share the very entries that they repeat, such as the name."""
+    if len(lines) == 1:
+        return lines[0].entries
+    return [*{id(entry): entry for line in lines for entry in line.entries}.values()]
+
+
 def claim_of(entry: Entry) -> Claim:
     """What two rows must not say different things about. Each encounter of a day has its own values."""
     key = entry.variable
@@ -114,8 +121,15 @@ class RowParser:
         if rest != self._last_rest:
             self._last_rest, self._last_line = rest, self._read_all_but_result(number, cells)
         like = self._last_line
-        entries, faults, left_out = like.entries.copy(), like.faults.copy(), like.left_out.copy()
-        line = ParsedRow(self._layout, number, cells, entries, faults, left_out, like.is_age_unknown)
+        line = ParsedRow(
+            self._layout,
+            number,
+            cells,
+            [*like.entries],
+            [*like.faults],
+            [*like.left_out],
+            like.is_age_unknown,
+        )
         if like.moment:
             try:
                 self._add_result(line, like.moment)
@@ -310,11 +324,9 @@ def _is_plain(column: Column) -> bool:
 def _dated(
     said: Entry, basis: str, day: int | None, time: str, sent_id: str, end: int | None, label: str
 ) -> Entry:
-    cells = (
-        said.variable, basis, day, said.text, said.value, said.comparator, said.unit, time, sent_id, end,
-        False, said.is_correction, label, None, False, "",
-    )  # fmt: skip
-    return _new(Entry, cells)
+    key, _, _, text, value, sign, unit, _, _, _, _, is_correction, _, _, _, _ = said
+    return _new(Entry, (key, basis, day, text, value, sign, unit, time, sent_id, end,
+                        False, is_correction, label, None, False, ""))  # fmt: skip
 
 
 def _has_died(typed: str) -> bool | None:

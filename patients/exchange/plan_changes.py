@@ -7,15 +7,16 @@ from operator import attrgetter
 from hospitals.models import Hospital
 from patients.exchange.corrections import apply_corrections
 from patients.exchange.messages.message import Status
-from patients.exchange.parse_rows import Claim, ParsedRow, claim_of
+from patients.exchange.parse_rows import Claim, ParsedRow, claim_of, distinct_entries
 from patients.models import Patient
 from patients.records import entries as fields
 from patients.records.dates import EXACT
-from patients.records.entries import ATTACK_TYPES, IMPORT, Entry, Reference
+from patients.records.entries import ATTACK_TYPES, IMPORT, Entry, Reference, variable_of
 from patients.records.read import read_records
 from patients.records.record import SAME_EVENT_DAYS, Record
 from patients.records.validation import Plan, plan_changes
 
+_LIFE_ENDS = (fields.BIRTH, fields.DEATH)
 _FINAL = Status.FINAL
 _faults_of = attrgetter("faults")
 
@@ -40,18 +41,20 @@ def merged_record_numbers(hospital: Hospital) -> dict[str, str]:
 
 def plan_patient(record_number: str, lines: list[ParsedRow], stored: Record, zone: str) -> Plan | None:
     """The plan of the lines that end up without faults, if there are any."""
-    if any(map(_may_be_left_out, lines)):
-        apply_corrections(lines, stored)
-        _leave_out_after_death(lines, stored)
-        _leave_out_echoes(lines, stored)
+    for line in lines:
+        if line.status is not _FINAL or line.may_echo_attack or line.layout.mapping.leave_out_after_death:
+            apply_corrections(lines, stored)
+            _leave_out_after_death(lines, stored)
+            _leave_out_echoes(lines, stored)
+            break
     while sound := [line for line in lines if not line.faults and (line.entries or line.is_age_unknown)]:
         wanted = _merge(sound)
         if any(map(_faults_of, sound)):
             continue
         if stored.entries:
-            _keep_exact_dates(wanted, stored)
+            wanted = [_exacter(each, stored) if each.variable in _LIFE_ENDS else each for each in wanted]
         number = Entry(fields.RECORD_NUMBER, text=record_number)
-        plan = plan_changes(stored, [number, *wanted.values()], zone, IMPORT)
+        plan = plan_changes(stored, [number, *wanted], zone, IMPORT)
         if objection := plan.changed and _objection(record_number, plan, lines):
             for line in sound:
                 line.faults.append((line.layout.heading_of(objection[0]), objection[1]))
@@ -62,17 +65,12 @@ def plan_patient(record_number: str, lines: list[ParsedRow], stored: Record, zon
     return None
 
 
-def _may_be_left_out(line: ParsedRow) -> bool:
-    return line.status is not _FINAL or line.may_echo_attack or line.layout.mapping.leave_out_after_death
-
-
-def _merge(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
-    # Rows share the very entries that they repeat, such as the name.
-    entries = (
-        lines[0].entries if len(lines) == 1 else {id(e): e for line in lines for e in line.entries}.values()
-    )
-    wanted = dict(zip(map(claim_of, entries), entries, strict=True))
-    return wanted if len(wanted) == len(entries) else _reconcile(lines)
+def _merge(lines: Sequence[ParsedRow]) -> list[Entry]:
+    entries = distinct_entries(lines)
+    is_each_its_own = len(set(map(variable_of, entries))) == len(entries)
+    if is_each_its_own or len(set(map(claim_of, entries))) == len(entries):
+        return entries
+    return list(_reconcile(lines).values())
 
 
 def _reconcile(lines: Sequence[ParsedRow]) -> dict[Claim, Entry]:
@@ -161,13 +159,12 @@ def describe_entry(entry: Entry) -> str:
     return f"{entry.comparator}{entry.text[:60]} {entry.unit}".strip() or str(entry.when)
 
 
-def _keep_exact_dates(wanted: dict[Claim, Entry], stored: Record) -> None:
+def _exacter(sent: Entry, stored: Record) -> Entry:
     """A bare year, or "has died", says nothing against the exact date that is known."""
-    for key in (fields.BIRTH, fields.DEATH):
-        sent, known = wanted.get(claim_of(Entry(key))), stored.field(key)
-        is_vaguer = sent and known and known.basis == EXACT != sent.basis
-        if sent and known and is_vaguer and (sent.day is None or abs(sent.day - (known.day or 0)) <= 183):
-            wanted[claim_of(sent)] = known
+    known = stored.field(sent.variable)
+    if known and known.basis == EXACT != sent.basis:
+        return known if sent.day is None or abs(sent.day - (known.day or 0)) <= 183 else sent
+    return sent
 
 
 def _objection(record_number: str, plan: Plan, lines: Sequence[ParsedRow]) -> tuple[str, str] | None:

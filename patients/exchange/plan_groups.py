@@ -10,12 +10,11 @@ from typing import NamedTuple
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.exchange import columns, limits
-from patients.exchange.descriptions import DESCRIBING
 from patients.exchange.identity import Identified, Identifier, Number, Person, Question
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.made_up_numbers import EarlierRows
 from patients.exchange.newcomers import Meetings, Newcomers
-from patients.exchange.parse_rows import ParsedRow, RowParser
+from patients.exchange.parse_rows import ParsedRow, RowParser, distinct_entries
 from patients.exchange.plan_changes import plan_patient
 from patients.exchange.report import PartReport, Report
 from patients.exchange.row_report import RefusedRow, count_rows
@@ -28,6 +27,7 @@ from patients.records.record import Record
 from patients.records.validation import Plan
 from patients.records.values import read_entry
 
+_AT_EACH_STEP = 50  # Patients. One step after another for each would push the code out of the cache.
 Parsed = list[tuple[str, list[ParsedRow]]]  # By record number.
 
 
@@ -68,9 +68,8 @@ class GroupPlanner:
     ) -> PlannedGroup:
         planned = PlannedGroup()
         parsed = [(runs[0][0], self._parse(runs, report, planned)) for runs in group]
-        plans = self._plans(parsed, self._identify(parsed, newcomers), report, planned)
-        writes = (PatientWrite.of(plan, self._shared_catalogue) for plan in plans if may_write)
-        planned.parcels = list(parcels_of(writes))
+        identified = self._identify(parsed, newcomers)
+        planned.parcels = list(parcels_of(self._writes(parsed, identified, may_write, report, planned)))
         return planned
 
     @cached_property
@@ -133,24 +132,28 @@ class GroupPlanner:
                 found[number] = each._replace(question=question)
         return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
 
-    def _plans(
-        self, parsed: Parsed, identified: list[Identified], report: Report, planned: PlannedGroup
-    ) -> Iterator[Plan]:
+    def _writes(
+        self,
+        parsed: Parsed,
+        identified: list[Identified],
+        may_write: bool,
+        report: Report,
+        planned: PlannedGroup,
+    ) -> Iterator[PatientWrite]:
         """Empties the two lists as it goes: objects are quickest to free while they are in the cache."""
         layouts = [inferred.layout for inferred in self.formats]
-        parsed.reverse()
-        identified.reverse()
         while parsed:
-            (number, lines), found = parsed.pop(), identified.pop()
-            plan = self._plan(found, lines, report)
-            if plan and found.record_number != number:
-                planned.numbers.append((found.record_number, Number(number)))
-            count_rows(report, number, lines, plan, self.catalogue)
-            for line in lines:
-                if line.faults:
-                    planned.refused.append(RefusedRow.of(layouts.index(line.layout), number, line))
-            if plan:
-                yield plan
+            some = list(zip(parsed[:_AT_EACH_STEP], identified[:_AT_EACH_STEP], strict=True))
+            del parsed[:_AT_EACH_STEP], identified[:_AT_EACH_STEP]
+            plans = [self._plan(found, lines, report) for (_, lines), found in some]
+            for ((number, lines), found), plan in zip(some, plans, strict=True):
+                if plan and found.record_number != number:
+                    planned.numbers.append((found.record_number, Number(number)))
+                count_rows(report, number, lines, plan, self.catalogue)
+                for line in lines:
+                    if line.faults:
+                        planned.refused.append(RefusedRow.of(layouts.index(line.layout), number, line))
+            yield from [PatientWrite.of(plan, self._shared_catalogue) for plan in plans if plan and may_write]
 
     def _plan(self, found: Identified, lines: list[ParsedRow], report: Report) -> Plan | None:
         number, stored, question, _ = found
@@ -179,12 +182,4 @@ def _ask(question: Question, lines: list[ParsedRow], report: Report) -> None:
 
 
 def _person(number: str, lines: list[ParsedRow]) -> Person:
-    """Rows share the very entries that they repeat, so each counts once."""
-    details = {
-        id(entry): entry
-        for line in lines
-        if not line.faults
-        for entry in line.entries
-        if entry.variable in DESCRIBING
-    }
-    return Person.of([Number(number)], details.values())
+    return Person.of([Number(number)], distinct_entries([line for line in lines if not line.faults]))

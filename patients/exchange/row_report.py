@@ -22,12 +22,13 @@ from patients.records.entries import (
     Reference,
     picker,
     slot_of,
+    variable_of,
 )
 from patients.records.times import TIME_UNIT
 from patients.records.validation import Plan
 
 _reference_of = picker("variable", "day", "time", "source_id")
-_variable_of, _encounter_of, _unit_of = picker("variable"), picker("encounter"), picker("unit")
+_encounter_of, _unit_of = picker("encounter"), picker("unit")
 
 
 def count_rows(
@@ -61,7 +62,7 @@ def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) ->
     report.patients += 1
     for encounter in set(map(_encounter_of, plan.changed)):
         report.visits += slot_of(VISIT, encounter) in plan.after.entries
-    fields = sum(map(FIELD_LABELS.__contains__, map(_variable_of, plan.changed)))
+    fields = sum(map(FIELD_LABELS.__contains__, map(variable_of, plan.changed)))
     report.observations += len(plan.changed) - fields
     if TIME_UNIT in map(_unit_of, plan.changed):
         _note_unusual_times(report, number, plan)

@@ -146,6 +146,7 @@ def picker(*names: str) -> "itemgetter[Any]":
     return itemgetter(*map(Entry._fields.index, names))
 
 
+variable_of = picker("variable")
 _slot_of_placed = picker("variable", "encounter", "item")
 
 

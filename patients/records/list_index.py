@@ -13,17 +13,19 @@ from patients.records.record import Record
 from patients.records.reminders import Due, reminders_of
 from patients.records.search_terms import sort_name_of, terms_of
 
+_NO_BIRTH = When()
+
 
 def _followed_to(record: Record) -> int | None:
     if record.death or not record.is_calendar or record.last_day is None:
         return None
-    if record.followed_for_attacks_to is not None:
-        return record.followed_for_attacks_to
-    return record.visits[0].day if record.visits and record.visits[0].day is not None else record.last_day
+    if (followed := record.followed_for_attacks_to) is not None:
+        return followed
+    return visits[0].day if (visits := record.visits) and visits[0].day is not None else record.last_day
 
 
 def _columns(record: Record) -> dict[str, Any]:
-    birth = record.birth or When()
+    basis, birth_day = record.birth or _NO_BIRTH
     family_name, given_name = record.text(fields.FAMILY_NAME), record.text(fields.GIVEN_NAME)
     last_visit_day = visits[-1].day if (visits := record.visits) else None
     return {
@@ -35,8 +37,8 @@ def _columns(record: Record) -> dict[str, Any]:
         "sort_name": sort_name_of(family_name, given_name),
         "sex": record.sex,
         "is_calendar": record.is_calendar,
-        "birth_day": birth.day,
-        "is_birth_exact": birth.basis == EXACT,
+        "birth_day": birth_day,
+        "is_birth_exact": basis == EXACT,
         "last_visit_day": last_visit_day,
         "recency": NEVER_SEEN if last_visit_day is None else last_visit_day,
         "followed_to_day": _followed_to(record),
@@ -64,8 +66,12 @@ class Listing(NamedTuple):
 
 
 def listing_of(record: Record, catalogue: Catalogue | None = None) -> Listing:
-    columns = tuple(_columns(record).values())
-    return Listing(columns, _terms(record), [due[1:] for due in reminders_of([record], catalogue)])
+    columns = _columns(record)
+    # The old number of a merged record still leads to the patient.
+    is_merged = record.field(fields.MERGED_INTO)
+    names = ("", "") if is_merged else (columns["family_name"], columns["given_name"])
+    terms = terms_of(record.text(fields.RECORD_NUMBER), *names)
+    return Listing(tuple(columns.values()), terms, [due[1:] for due in reminders_of([record], catalogue)])
 
 
 def ids_by_number(hospital_id: int, record_numbers: Iterable[str]) -> dict[str, int]:
@@ -141,10 +147,3 @@ def _add_reminders(listings: Mapping[int, Listing], hospital_of: dict[int, int])
 def _add_terms(listings: Mapping[int, Listing], hospital_of: dict[int, int]) -> None:
     rows = [(term, hospital_of[pk], pk) for pk, each in listings.items() for term in each.terms]
     insert_rows(SearchTerm, ["term", "hospital_id", "patient_id"], rows)
-
-
-def _terms(record: Record) -> list[str]:
-    number = record.text(fields.RECORD_NUMBER)
-    if record.field(fields.MERGED_INTO):  # Its old number still leads to the patient.
-        return terms_of(number, "", "")
-    return terms_of(number, record.text(fields.FAMILY_NAME), record.text(fields.GIVEN_NAME))

@@ -48,8 +48,16 @@ def terms_of(record_number: str, family_name: str, given_name: str) -> list[str]
     words = [*family, *given][:MOST_WORDS]
     if family and given and family[0] >= _FIRST_UNSPACED_SCRIPT:
         words.append(family[0] + given[0])
-    words += [number, *_SERIAL_NUMBER.findall(number)]
+    words.append(number)
+    if serial := _SERIAL_NUMBER.search(number):
+        words.append(serial[0])
     if " " in record_number:
         words += words_of(record_number)[:MOST_WORDS]
     words = list(dict.fromkeys(filter(None, words)))
-    return [" ".join(words[first:] + words[:first])[:LONGEST_TERM] for first in range(len(words))]
+    terms, start, spelled = [], 0, " ".join(words)
+    twice = f"{spelled} {spelled}"
+    length = min(len(spelled), LONGEST_TERM)
+    for word in words:
+        terms.append(twice[start : start + length])
+        start += len(word) + 1
+    return terms

@@ -8,7 +8,7 @@ from patients.records import entries as fields
 from patients.records.admission_times import time_problems
 from patients.records.dates import CALENDAR, DAYS_PER_YEAR, EXACT, RELATIVE, When, today_in
 from patients.records.encounters import ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
-from patients.records.entries import FORM, Entry, picker
+from patients.records.entries import FORM, Entry, picker, variable_of
 from patients.records.errors import InvalidValue, Problem
 from patients.records.moves import with_moves
 from patients.records.placement import place
@@ -18,7 +18,7 @@ from patients.records.values import OLDEST_AGE
 # An estimated birth may be a year out, either way.
 _ESTIMATE_SLACK = 366
 _ENDS_STAY = (DISCHARGED_AT, DISCHARGE_STATUS)
-_is_removal, _variable_of = picker("is_removal"), picker("variable")
+_is_removal = picker("is_removal")
 _reading_of = picker("encounter", "day", "time", "source_id")
 
 
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
 def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: str = FORM) -> Plan:
     """Places the entries, adds what their dates take along, and checks the result. Writes nothing."""
     placed = place(before, entries, source)
-    if not before.entries and not (any(map(_is_removal, placed)) or ARRIVED_AT in map(_variable_of, placed)):
+    if not before.entries and not (any(map(_is_removal, placed)) or ARRIVED_AT in map(variable_of, placed)):
         # A new record has nothing to compare or to move, and a large import makes thousands.
         after = Record(before.patient_id, by_slot(placed), before.version)
         changed = list(after.entries.values())
@@ -55,7 +55,7 @@ def plan_changes(before: Record, entries: Iterable[Entry], zone: str, source: st
 def find_problems(record: Record, changed: Sequence[Entry], today: int) -> list[Problem]:
     """`record` already holds the changed entries, which are placed."""
     written = list(filterfalse(_is_removal, changed))
-    if record.is_calendar and RELATIVE in record.bases:
+    if RELATIVE in record.bases and record.is_calendar:
         mixed = "A record has either calendar dates or days since entry, not both."
         return [Problem(entry, mixed) for entry in written if entry.day is not None]
     return [
