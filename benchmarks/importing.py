@@ -33,7 +33,8 @@ def run(bench: Bench) -> Iterator[Table]:
     table = Table(
         "Import",
         ["results", "a row per", "CardioMine", "memory", "results a second", "peer", "ratio", "same values"],
-        "Into an empty SQLite database, on one core. The peer is django-import-export at its fastest "
+        "Into an empty SQLite database: up to 100,000 results on one core, and a million on every core. "
+        "The peer is django-import-export at its fastest "
         "(`use_bulk`, no diffs, no query per row). It reads the file with a row per result, and checks "
         "each value, unit and date with the same functions. The median of three turns.",
     )
@@ -93,6 +94,7 @@ def import_into_new_installation(path: str, importer: str) -> tuple[float, int, 
     from django.urls import reverse
 
     from benchmarks.importing_peer import import_with_peer
+    from core.csv_files import encoding_of
     from hospitals.models import Hospital
     from patients.exchange import pipeline  # noqa: F401 - loading code is start-up
     from patients.exchange.importing import import_here
@@ -100,6 +102,7 @@ def import_into_new_installation(path: str, importer: str) -> tuple[float, int, 
     from patients.models import Revision
 
     reverse("imports")
+    encoding_of(Path(__file__))
     hospital = Hospital.objects.create(name="Benchmark")
     started = time.perf_counter()
     if importer == "ours":
