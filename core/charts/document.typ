@@ -2,7 +2,7 @@
 #let (ink, muted, line-colour, accent) = (rgb("#17263a"), rgb("#55637a"), rgb("#dfe5ed"), rgb("#14609e"))
 
 #set document(title: report.title)
-#set text(font: "DejaVu Sans", size: 9pt, fill: ink, lang: "en")
+#set text(font: ("Inter", "DejaVu Sans"), features: (calt: 0), size: 9pt, fill: ink, lang: "en")
 #set page(paper: "a4", margin: (x: 17mm, y: 19mm), footer: context text(7pt, fill: muted)[
   #report.title #h(1fr) #counter(page).display("1 / 1", both: true)
 ])
@@ -24,7 +24,7 @@
 
 // Tables that fill the page's width line up under each other.
 #let figures(chart, fills: false) = {
-  set text(if chart.columns.len() > 9 { 5.5pt } else if fills { 7.5pt } else { 7pt })
+  set text(if chart.columns.len() > 9 { 5.5pt } else if fills { 7.5pt } else { 7pt }, number-width: "tabular")
   show table.cell.where(y: 0): set text(fill: muted)
   table(
     columns: if fills { (1fr, ..(auto,) * (chart.columns.len() - 2), 34mm) } else { chart.columns.len() },

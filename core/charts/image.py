@@ -9,11 +9,13 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+import fontpkg_inter
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from core.charts.cells import cell_text
@@ -25,7 +27,11 @@ from core.charts.tree import draw_tree, tree_inches
 
 WIDTH_INCHES, PNG_DPI = 6.9, 290
 _MARKERS = {"circle": "o", "diamond": "D", "triangle-up": "^", "triangle-down": "v"}
+FONT = fontpkg_inter.ROOT / "files" / "Inter[opsz,wght].ttf"
+# Matplotlib draws a variable font only at its regular weight, so bold shows in SVG and PDF but not in PNG.
+fontManager.ttflist += [FontEntry(str(FONT), name="Inter", weight=weight) for weight in (400, 700)]
 _LOOK: Any = {
+    "font.family": ["Inter", "sans-serif"],
     "font.size": 8,
     "svg.fonttype": "none",
     "text.parse_math": False,  # Names are text, whatever they hold.
@@ -64,7 +70,7 @@ def _render(draw: Callable[[Any], None], inches: float, file_format: str, title:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         figure = Figure(figsize=(WIDTH_INCHES, height), layout="constrained")
         if title:
-            figure.suptitle(title, x=0.01, ha="left", size=10, weight="bold")
+            figure.suptitle(title, x=0.01, ha="left", size=11, weight="bold")
         if note:
             figure.supxlabel(note, x=0.01, ha="left", size=7)
         draw(figure.subfigures())

@@ -9,7 +9,7 @@ import typst
 
 from core.charts.chart import Chart
 from core.charts.document import Document
-from core.charts.image import picture_of
+from core.charts.image import FONT, picture_of
 
 TEMPLATE = Path(__file__).with_name("document.typ")
 
@@ -53,5 +53,5 @@ def _chart_data(chart: Chart) -> dict[str, Any]:
 
 def compile_pdf(data: dict[str, Any], template: Path = TEMPLATE) -> bytes:
     """The template reads `data` as JSON from its input `report`."""
-    fonts = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    return typst.compile(str(template), font_paths=[str(fonts)], sys_inputs={"report": json.dumps(data)})
+    fonts = [str(FONT.parent), str(Path(matplotlib.get_data_path(), "fonts", "ttf"))]
+    return typst.compile(str(template), font_paths=fonts, sys_inputs={"report": json.dumps(data)})

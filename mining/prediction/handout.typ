@@ -2,7 +2,7 @@
 #let (ink, muted, accent, marked) = (rgb("#17263a"), rgb("#55637a"), rgb("#14609e"), rgb("#d55e00"))
 
 #set document(title: "Your heart risk")
-#set text(font: "DejaVu Sans", size: 11pt, fill: ink, lang: "en")
+#set text(font: ("Inter", "DejaVu Sans"), features: (calt: 0), size: 11pt, fill: ink, lang: "en")
 #set page(paper: "a4", margin: 18mm)
 #set list(spacing: 0.9em)
 #show heading: set text(fill: accent)
