@@ -1,4 +1,4 @@
-"""Every URL, with each method, as each kind of person, against the table in areas/."""
+"""Every URL, with each method, as each kind of person, against the table in areas/. Then axe-core."""
 
 import pytest
 from django.db import connection, transaction
@@ -9,6 +9,7 @@ from accounts.models import User
 from hospitals.gate import Gate
 from hospitals.models import Role
 from patients.exchange.feeds.access import create_feed, issue_secret
+from tests.access.accessibility import faults_by_page
 from tests.access.table import EVERYBODY, FEED, METHODS, SIGNED_OUT
 from tests.access.visiting import AREAS, Visitor, rows_of
 from tests.fixtures.cast import add_person
@@ -16,6 +17,8 @@ from tests.fixtures.cast import add_person
 # The gate is the same on both databases, so the second run only sends each query's allowed and refused form.
 ON_POSTGRES = {"site_admin", "hospital_admin", "doctor", "outsider"}
 KINDS = ON_POSTGRES if connection.vendor == "postgresql" else EVERYBODY
+FULLEST_VIEW_FIRST = ["doctor", "site_admin", "hospital_admin", "independent", "viewer", "stranger"]
+PAGES = {}  # Each area's HTML by URL name, which the test of access keeps for that of accessibility.
 
 
 @pytest.fixture
@@ -51,13 +54,19 @@ def fault_in(answer, url, method, who):
     return None if is_refused else "should be refused"
 
 
-def faults_of(url, visitors):
+def reader_of(url):
+    return next((who for who in FULLEST_VIEW_FIRST if who in url.get), None)
+
+
+def faults_of(url, visitors, pages):
     path = url.path
     for method in METHODS:
         for who, visitor in visitors.items():
             if who in FEED and "stranger" in getattr(url, method):
                 continue
             answer = visitor.send(method, path, url.data)
+            if method == "get" and who == reader_of(url) and "<main" in answer.text:
+                pages[url.name] = answer.text
             if fault := fault_in(answer, url, method, who):
                 yield f"{method.upper()} {path} as {who} {fault}: got {answer.status} {answer.location}"
             for text, readers in url.shows.items() if method == "get" else ():
@@ -80,8 +89,33 @@ def faults_of(url, visitors):
 @pytest.mark.parametrize("area", AREAS)
 def test_each_url_lets_in_exactly_those_that_the_table_names(area, cast, visitors, caplog):
     caplog.set_level("ERROR", "django.request")
-    faults = [fault for url in rows_of(area, cast) for fault in faults_of(url, visitors)]
+    pages = PAGES[area] = {}
+    faults = [fault for url in rows_of(area, cast) for fault in faults_of(url, visitors, pages)]
     assert not faults, "\n".join(faults)
+
+
+def pages_of(area, cast, visitors):
+    with transaction.atomic():
+        urls = [url for url in rows_of(area, cast) if reader_of(url) in visitors and ":" not in url.name]
+        answers = [(url.name, visitors[reader_of(url)].send("get", url.path, {}).text) for url in urls]
+        transaction.set_rollback(True)
+    return {name: html for name, html in answers if "<main" in html}
+
+
+def test_axe_finds_nothing_serious_on_any_page_or_in_any_roles_frame(cast, visitors, browser):
+    pages = [
+        (name, html, "main")
+        for area in AREAS
+        for name, html in (PAGES[area] if area in PAGES else pages_of(area, cast, visitors)).items()
+    ]
+    assert len(pages) > 80
+    for who in visitors.keys() & {*FULLEST_VIEW_FIRST, "nurse", "researcher"}:
+        path = reverse("account_login" if who == "stranger" else "releases")
+        pages.append((f"the frame of {who}", visitors[who].send("get", path, {}).text, "html"))
+    spoilt = pages[0][1].replace("</main>", '<p class="text-light">Pale</p><input></main>')
+    faults = faults_by_page(browser, [*pages, ("spoilt", spoilt, "main")])
+    assert faults.pop("spoilt").keys() == {"color-contrast", "label"}
+    assert not faults
 
 
 def url_names(patterns, prefix=""):

@@ -110,7 +110,7 @@ def test_the_search_box_works_by_keyboard_and_keeps_its_text_out_of_addresses(ca
     keys.press("/")
     keys.type("varnek\n")  # Enter, before the two are seen, opens neither.
     expect(options).to_have_count(2)
-    assert_accessible(page)
+    assert_accessible(page, "html")
     keys.press("Escape")
     expect(options).to_have_count(0)
 
