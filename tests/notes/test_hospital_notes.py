@@ -126,7 +126,7 @@ def test_searching_and_reviewing_by_keyboard(new_page, cast):
     page, addresses = new_page(cast.doctor), []
     page.on("request", lambda request: addresses.append(request.url))
     page.goto("/patients/")
-    page.get_by_role("link", name="Search the notes").click()
+    page.get_by_role("link", name="Notes", exact=True).click()
     page.get_by_role("searchbox", name="A word or phrase").fill("diabetes")
     expect(page.locator("#results")).to_contain_text("Mentioned: 3. Denied or stopped: 1.", timeout=60_000)
     assert not any("diabetes" in address for address in [*addresses, page.url])

@@ -129,7 +129,7 @@ def listener_feed(hospital: Hospital, name: str | None, enrol: str | None) -> Fe
     gate = Gate.operator()
     feed = feeds_of(gate).filter(hospital=hospital, name=name or LISTENER).first()
     if feed is None and name:
-        raise UserError(f'{hospital} has no feed named "{name}". Its admin makes one under Feeds.')
+        raise UserError(f'{hospital} has no feed named "{name}". Its admin makes one under Data › Feeds.')
     feed = feed or create_feed(gate, hospital, LISTENER)
     require_live(feed)
     return (
