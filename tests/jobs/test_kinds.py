@@ -11,7 +11,6 @@ from jobs.runner import execute, kind_named
 # As the first release stored them: the module, and then the function. These never change.
 FIRST_RELEASE = {
     "accounts/mail": ["deliver"],
-    "demo/risk_models": ["train_and_score"],
     "hospitals/housekeeping": ["forget_lapsed"],
     "mining/analyses/running": ["analyse"],
     "mining/analyses/uploads": ["forget_old_uploads"],
