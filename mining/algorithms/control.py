@@ -1,4 +1,4 @@
-"""Settings for running a search: threads, shard, limit, progress and cancelling. It loads no Numba."""
+"""Settings for running a search: threads, shard, limit, progress and cancelling."""
 
 import os
 from collections.abc import Callable
@@ -8,14 +8,16 @@ from typing import NamedTuple
 from core.errors import Cancelled, UserError
 
 LIMIT_IN_MEMORY = 5_000_000
+# It holds beside any limit up to LIMIT_IN_MEMORY, since long patterns can outweigh many more short ones.
+MEGABYTES_IN_MEMORY = 1000
 LIMIT_IN_FILE = 50_000_000
 MOST_THREADS = 256
 
 
 class TooManyPatterns(UserError):
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, of: str = "patterns") -> None:
         super().__init__(
-            f"The search stopped at its limit of {limit:,} patterns, and nothing was kept. "
+            f"The search stopped at its limit of {limit:,} {of}, and nothing was kept. "
             "Raise the threshold, or set a smaller largest pattern size."
         )
 

@@ -26,7 +26,7 @@ import numpy as np
 
 from core.errors import UserError
 from mining.algorithms.compiled import Array, atomic_add, atomic_read, inlined
-from mining.algorithms.control import Control, TooManyPatterns
+from mining.algorithms.control import LIMIT_IN_MEMORY, MEGABYTES_IN_MEMORY, Control, TooManyPatterns
 from mining.algorithms.patterns import Patterns, Sink
 
 NO_TASK = -1
@@ -154,6 +154,9 @@ def run(
                 found, tokens = found + len(batch), tokens + len(batch.tokens)
                 if found > control.limit:
                     raise TooManyPatterns(control.limit)
+                megabytes = (4 * tokens + 8 * (1 + measures) * found) >> 20
+                if control.limit <= LIMIT_IN_MEMORY and megabytes >= MEGABYTES_IN_MEMORY:
+                    raise TooManyPatterns(MEGABYTES_IN_MEMORY, "MB of patterns")
             if len(batch):
                 sink(batch)
 

@@ -1,5 +1,6 @@
 """The sink that streams patterns to a text file."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator, Sequence
@@ -103,7 +104,9 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             yield file
         partial.replace(target)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = " Nothing was kept. Ask for a smaller result, or write to another disk." if is_full else ""
+        raise UserError(f"Cannot write {path}: {error.strerror}.{advice}") from error
     finally:
         partial.unlink(missing_ok=True)
 

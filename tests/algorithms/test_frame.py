@@ -83,6 +83,13 @@ def test_the_limit_is_inclusive():
         search(2, 5, Collector(), Control(limit=9))
 
 
+def test_patterns_in_memory_are_limited_by_their_bytes_too(monkeypatch):
+    monkeypatch.setattr("mining.algorithms.runner.MEGABYTES_IN_MEMORY", 1)
+    assert search(1, 40_000, Collector(), Control()) == 40_000
+    with pytest.raises(TooManyPatterns, match="limit of 1 MB of patterns"):
+        search(1, 50_000, Collector(), Control())
+
+
 def test_cancelling_reaches_a_kernel_that_finds_nothing():
     search(1, 1, Collector(), Control())
     callers, deadline = set(), time.monotonic() + 0.15

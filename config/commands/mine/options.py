@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from config.commands.base import terminal_bar
+from config.commands.mine.guard import LESS_MEMORY, Guard
 from core.errors import UserError
 from mining.algorithms.control import LIMIT_IN_FILE, MOST_THREADS, Control, Shard, available_cores
 from mining.algorithms.thresholds import Support, exact, share
@@ -98,6 +99,12 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
         help="Stop, and write nothing, on finding more than this.",
     )
     @click.option(
+        "--max-memory",
+        type=POSITIVE,
+        metavar="MB",
+        help="Stop, and write nothing, on holding more than this. By default, before the machine runs out.",
+    )
+    @click.option(
         "--shard",
         type=Parsed("shard", _shard),
         default="1/1",
@@ -106,15 +113,14 @@ def miner(command: Callable[..., int]) -> Callable[..., None]:
     )
     @wraps(command)
     def run(file: Path, output: Path, threads: int, max_patterns: int, shard: Shard, **options: Any) -> None:
+        guard = Guard(output, options.pop("max_memory"))
         refuse_to_overwrite(output, [file, options])
         with _tidy_termination(), terminal_bar("Mining") as progress:
-            control = Control(threads, max_patterns, progress, shard=shard)
+            control = Control(threads, max_patterns, progress, guard.check, shard)
             try:
                 written = command(file=file, output=output, control=control, **options)
             except MemoryError:
-                raise UserError(
-                    "The search ran out of memory. Raise the threshold, or use fewer threads."
-                ) from None
+                raise UserError(f"The search ran out of memory. {LESS_MEMORY}") from None
         click.echo(f"Wrote {written:,} pattern{'' if written == 1 else 's'} to {output}.", err=True)
 
     return run
