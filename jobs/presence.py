@@ -3,7 +3,7 @@
 import os
 import socket
 from datetime import timedelta
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.utils import timezone
 
@@ -24,5 +24,5 @@ def own_queue(worker_id: object) -> str:
     return f"worker-{worker_id}"
 
 
-def other_long_workers() -> list[Worker]:
-    return Worker.objects.filter(queue=Job.Queue.LONG).exclude(id=THIS_PROCESS).alive()
+def other_long_workers(own_id: UUID | None) -> list[Worker]:
+    return [worker for worker in Worker.objects.filter(queue=Job.Queue.LONG).alive() if worker.pk != own_id]

@@ -1,17 +1,19 @@
 """One attempt at a job, as its work sees it: report progress, and learn when to stop."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from uuid import UUID
 
-import psutil
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
 from core.errors import Cancelled
+from core.memory import holds_more_than
 from jobs.models import Job, JobQuerySet
 
 HEARTBEAT_SECONDS = 0.5
@@ -22,9 +24,19 @@ class AlreadyStored(Exception):
     """An earlier attempt stored the result, and died before it could say so."""
 
 
+def memory_limit_reached(pid: int) -> str | None:
+    """What to tell the owner of the job in this process, if it holds too much."""
+    if holds_more_than(settings.JOB_MEMORY_LIMIT_MB, pid):
+        return f"The job reached its limit of {settings.JOB_MEMORY_LIMIT_MB:,} MB of memory. {ADVICE}"
+    return None
+
+
 class Run:
-    def __init__(self, job: Job, watch: "Callable[[Run], None] | None" = None) -> None:
+    def __init__(
+        self, job: Job, watch: "Callable[[Run], None] | None" = None, worker_id: UUID | None = None
+    ) -> None:
         self.job = job
+        self.worker_id = worker_id
         self.fraction = 0.0
         self.stage = ""
         self._started = time.monotonic()
@@ -59,6 +71,11 @@ class Run:
         if not self.row.update(heartbeat_at=timezone.now(), has_stored_result=True):
             raise Cancelled
 
+    def fail(self, advice: str) -> None:
+        """Ends the job at a limit, unless its result is stored."""
+        failure = {"state": Job.State.FAILED, "error": advice, "finished_at": timezone.now()}
+        self.row.filter(has_stored_result=False).update(**failure, is_system_fault=True)
+
     @contextmanager
     def heartbeat(self) -> Iterator[None]:
         if connection.in_atomic_block:  # No other connection can see the row yet.
@@ -81,16 +98,13 @@ class Run:
         connection.close()
 
     def _beat(self) -> None:
-        now = timezone.now()
         if advice := self._passed_limit():  # Written from here, because the work may be stuck.
-            failure = {"state": Job.State.FAILED, "error": advice, "finished_at": now}
-            self.row.filter(has_stored_result=False).update(**failure, is_system_fault=True)
-        if not self.row.update(heartbeat_at=now, progress=self.fraction, stage=self.stage[:200]):
+            self.fail(advice)
+        if not self.row.update(heartbeat_at=timezone.now(), progress=self.fraction, stage=self.stage[:200]):
             self._is_stopped = True
 
     def _passed_limit(self) -> str | None:
         if time.monotonic() - self._started > self._time_limit.total_seconds():
             return f"The job reached its limit of {self._time_limit.total_seconds() / 60:g} minutes. {ADVICE}"
-        if psutil.Process().memory_info().rss > settings.JOB_MEMORY_LIMIT_MB * 2**20:
-            return f"The job reached its limit of {settings.JOB_MEMORY_LIMIT_MB:,} MB of memory. {ADVICE}"
-        return None
+        # A worker watches its long jobs' memory from outside, and its short ones share a process.
+        return memory_limit_reached(os.getpid()) if self.job.queue == Job.Queue.COMMAND else None

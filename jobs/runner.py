@@ -52,17 +52,29 @@ def fairest_instead_of(job_id: str) -> UUID | str:
 
 
 def execute(job_id: UUID | str, watch: Callable[[Run], None] | None = None) -> bool:
-    """Run a queued job. The claim is a conditional UPDATE: a second delivery does nothing, and is False."""
+    """Run a queued job. A second delivery does nothing, and is False."""
+    if job := claim(job_id):
+        carry_out(Run(job, watch))
+    return job is not None
+
+
+def claim(job_id: UUID | str) -> Job | None:
+    """A conditional UPDATE, so that of those who want a queued job, one gets it."""
     now = timezone.now()
-    claim = {
+    claimed = {
         "state": Job.State.RUNNING,
         "attempts": F("attempts") + 1,
         "started_at": now,
         "heartbeat_at": now,
     }
-    if not Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(**claim):
-        return False
-    run = Run(Job.objects.get(pk=job_id), watch)
+    if not Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(**claimed):
+        return None
+    return Job.objects.get(pk=job_id)
+
+
+def carry_out(run: Run) -> None:
+    """One attempt at a claimed job, to its end."""
+    job, now = run.job, timezone.now()
     try:
         with run.heartbeat():
             ending = _attempt(run)
@@ -73,10 +85,9 @@ def execute(job_id: UUID | str, watch: Callable[[Run], None] | None = None) -> b
         connection.close_if_unusable_or_obsolete()
     # If this write fails too, the heartbeat has stopped, and the sweep takes the job back.
     run.row.update(**ending, finished_at=None if ending["state"] == Job.State.QUEUED else timezone.now())
-    facts = {"job": str(job_id), "kind": run.job.kind, "attempt": run.job.attempts, "state": ending["state"]}
+    facts = {"job": str(job.pk), "kind": job.kind, "attempt": job.attempts, "state": ending["state"]}
     seconds = round((timezone.now() - now).total_seconds(), 2)
     logger.info("An attempt at a job ended", extra={"facts": facts | {"seconds": seconds}})
-    return True
 
 
 def _attempt(run: Run) -> dict[str, Any]:

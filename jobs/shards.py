@@ -1,18 +1,21 @@
 """One search split over workers that share only the database and the broker."""
 
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from django.conf import settings
-from django.db.models import Q
+from django.db import connection
+from django.db.models import Q, Sum
+from django.db.models.functions import Length
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from core.errors import Cancelled, UserError
 from jobs.models import Job, Shard, SharedSearch
 from jobs.presence import other_long_workers, own_queue
-from jobs.run import HEARTBEAT_SECONDS, Run
+from jobs.run import ADVICE, HEARTBEAT_SECONDS, Run
 
 Progress = Callable[[float], object]
 # Given the payload, a shard's number, how many there are, and where to report the share done.
@@ -20,17 +23,20 @@ ShardFunction = Callable[[bytes, int, int, Progress], bytes]
 
 # More shards than workers even out their finishing times; each one repeats the search's preparation.
 SHARDS_PER_WORKER = 2
+# Of a search's input and results together. PostgreSQL sends a value at twice its size, and 1 GB at most.
+MOST_BYTES = 400 * 2**20
 
 
 def can_share(run: Run) -> bool:
-    return run.job.queue == Job.Queue.LONG and bool(other_long_workers())
+    return run.job.queue == Job.Queue.LONG and bool(other_long_workers(run.worker_id))
 
 
 def share_out(run: Run, function: ShardFunction, payload: bytes, progress: Progress) -> list[bytes]:
     """Each shard's result, in order. This worker takes shards too, and any whose worker fell silent."""
     from jobs import broker  # Celery loads only in processes that send.
 
-    helpers = other_long_workers()
+    _require_room(len(payload), stored=0)
+    helpers = other_long_workers(run.worker_id)
     total = SHARDS_PER_WORKER * (len(helpers) + 1)
     SharedSearch.objects.filter(job=run.job).delete()
     path = f"{function.__module__}.{function.__name__}"
@@ -62,6 +68,14 @@ def help_with(search_id: int) -> None:
                 _work_on(search, shard, lambda share: None)
 
 
+def _require_room(size: int, stored: int) -> None:
+    if stored + size > MOST_BYTES:
+        raise UserError(f"The search reached its limit of {MOST_BYTES >> 20} MB between workers. {ADVICE}")
+    # SQLite writes a value twice, and must leave room for the doctors' saves.
+    if connection.vendor == "sqlite" and 4 * size > shutil.disk_usage(settings.HOME).free:
+        raise UserError(f"The search would nearly fill the server's disk. {ADVICE}")
+
+
 def _claim(search: SharedSearch) -> Shard | None:
     now = timezone.now()
     is_unattended = Q(heartbeat_at=None) | Q(heartbeat_at__lt=now - settings.JOB_SILENCE / 2)
@@ -86,7 +100,10 @@ def _work_on(search: SharedSearch, shard: Shard, progress: Progress) -> None:
                 raise Cancelled
 
     try:
-        row.update(result=function(bytes(search.payload), shard.number, search.total, beat))
+        result = function(bytes(search.payload), shard.number, search.total, beat)
+        others = search.shards.aggregate(size=Sum(Length("result"), default=0))["size"]
+        _require_room(len(result), stored=len(search.payload) + others)
+        row.update(result=result)
     except Exception:
         row.update(heartbeat_at=None)  # So that the job's own worker meets the same fault, and reports it.
         raise

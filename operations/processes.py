@@ -1,5 +1,6 @@
 """The web server, and the worker processes that live and die with their parent."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -51,20 +52,29 @@ def end_with_parent() -> None:
 
 
 def web_server(host: str, port: int) -> Any:
-    """A server that is listening; its `run` answers requests."""
+    """A server that is listening, and has loaded all that pages need. Its `run` answers requests."""
     # These load Django and waitress, which the command's help does not wait for.
+    from django.conf import settings
     from django.core.wsgi import get_wsgi_application
     from waitress import create_server
 
+    from core.preloading import preload
     from operations.https import check_exposure, proxy_options
 
     check_exposure(host)
     application = get_wsgi_application()
     try:
-        return create_server(
+        server = create_server(
             application, host=host, port=port, threads=WEB_THREADS, ident=None, **proxy_options()
         )
     except OSError as error:
         raise UserError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
         ) from error
+    if settings.PRELOADS:
+        from mining.algorithms.warm_up import compile_for_classes
+
+        preload()
+        compile_for_classes()
+    gc.freeze()  # No later search for cycles, which stops every request, has to look through the libraries.
+    return server

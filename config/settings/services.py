@@ -58,14 +58,12 @@ JOB_SILENCE = timedelta(seconds=whole_number("CARDIOMINE_JOB_SILENCE_SECONDS", 6
 MINING_THREADS = whole_number("CARDIOMINE_THREADS", available_cores())
 SHARE_SEARCH_AFTER_SECONDS = whole_number("CARDIOMINE_SHARE_AFTER_SECONDS", 1, least=0)
 JOB_MEMORY_LIMIT_MB = whole_number("CARDIOMINE_JOB_MEMORY_MB", 4000)
-# Functions that a worker for long jobs calls as it starts, so that nobody waits for imports or compiling.
-WORKER_WARM_UPS = [
-    "mining.analyses.utility.search.warm_up",
-    "mining.analyses.rules.associations.warm_up",
-    "mining.analyses.rules.sequences.warm_up",
-    "mining.analyses.episodes.search.warm_up",
-    "mining.analyses.trees.search.warm_up",
-]
+# A worker for long jobs calls this at low priority as it starts, so that nobody waits for the compiler.
+WORKER_WARM_UP = "mining.algorithms.warm_up.compile_every_kernel"
+# The web server and the workers import these as they start: our packages whole, and what those put off.
+PRELOADS = bool(whole_number("CARDIOMINE_PRELOAD", 1, least=0))
+PRELOADED_PACKAGES = ["core", "patients", "mining", "reports"]
+PRELOADED_LIBRARIES = ["statsmodels.duration.hazard_regression", "statsmodels.duration.survfunc"]
 # Analyses come before the risk models among the layers, and reach the published scores by this path.
 FITTING_SCORE = "mining.prediction.fitting_score.fitting_score"
 # Every module that declares a kind of job.

@@ -1,5 +1,7 @@
 """Stored kernels: they take what Numba's would, and are never stale or damaged."""
 
+import subprocess
+import sys
 from types import ModuleType
 from typing import NamedTuple
 
@@ -30,6 +32,20 @@ def doubled(builder, number):
 @step
 def scaled(number, extra=0):
     return doubled(number) * TABLE[1] + extra + 5
+"""
+
+WARM_UP = """
+import gc, pkgutil, sys
+import mining.algorithms
+from mining.algorithms.machine_code.kernels import Kernel
+from mining.algorithms.warm_up import compile_every_kernel
+
+compile_every_kernel()
+print("numba" in sys.modules)
+for module in pkgutil.walk_packages(mining.algorithms.__path__, "mining.algorithms."):
+    if "@kernel" in open(module.module_finder.find_spec(module.name).origin).read():
+        __import__(module.name)
+print(*(each.step.function for each in gc.get_objects() if type(each) is Kernel and not each.variants))
 """
 
 
@@ -86,3 +102,10 @@ def test_a_kernel_is_compiled_again_only_if_it_changed_or_its_file_is_unsound(tm
     assert (loaded(limit=200)(1), len(compiled)) == (209, 3)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(file / "unwritable"))
     assert loaded()(1) == 109
+
+
+@pytest.mark.slow
+def test_the_warm_up_leaves_no_kernel_to_compile():
+    """A new kernel that fails this needs a line in `mining.algorithms.warm_up`."""
+    runs = (subprocess.check_output([sys.executable, "-c", WARM_UP], text=True) for _ in range(2))
+    assert "False\n\n" in runs  # The first may have had to compile.

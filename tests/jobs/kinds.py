@@ -1,13 +1,17 @@
 """Kinds of job for the tests. A real worker imports them from here."""
 
 import os
+import signal
 import time
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
+import psutil
 from django.db import transaction
 
 from core.errors import UserError
+from core.processes import process_map
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from jobs.kinds import job_kind
@@ -76,17 +80,42 @@ def write_a_file(run, path):
     Path(path).write_text("A result")
 
 
+def hoard(pid_file, megabytes):
+    Path(pid_file).write_text(str(os.getpid()))
+    held = b"x" * (megabytes << 20)
+    time.sleep(300)
+    return len(held)
+
+
+@job_kind()
+def greedy(run, megabytes, pid_file):
+    """The memory is in a process that it starts, and it never asks whether it has to stop."""
+    with process_map() as each:
+        return {"held": list(each(partial(hoard, pid_file), [megabytes]))}
+
+
+@job_kind()
+def killed_once(run):
+    if run.job.attempts == 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def worker_pid():
+    """Between a worker and its job is the process that forks."""
+    return psutil.Process().parent().ppid()
+
+
 def name_the_worker(payload, number, total, progress):
     """Each worker's first shard waits for the file, so that every worker gets one."""
-    Path(payload.decode() + f"-{os.getpid()}").touch()
+    Path(payload.decode() + f"-{worker_pid()}").touch()
     while not Path(payload.decode()).exists():
         progress(0)
         time.sleep(0.01)
-    return f"{number}:{os.getpid()}".encode()
+    return f"{number}:{worker_pid()}".encode()
 
 
 @job_kind()
 def shared(run, until_file):
-    run.progress(0, str(os.getpid()))
+    run.progress(0, str(worker_pid()))
     results = share_out(run, name_the_worker, until_file.encode(), run.progress)
     return {"shards": [result.decode().split(":") for result in results]}

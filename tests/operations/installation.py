@@ -17,7 +17,7 @@ _record_numbers = count(1)
 class Installation:
     def __init__(self, home, token="", **settings):
         self.home, self.token = home, token
-        self.environment = environment_of_new_installation(home) | settings
+        self.environment = environment_of_new_installation(home) | {"CARDIOMINE_PRELOAD": "0"} | settings
 
     def command(self, *arguments, succeeds=True):
         """Gives what it printed: its result, or else its refusal."""

@@ -18,7 +18,7 @@ def patient_class(request: HttpRequest, patient_id: int) -> HttpResponse:
     results = Analysis.objects.visible_to(gate).filter(kind="classes", hospital=patient.hospital_id)
     found = None
     if results.exists():
-        from mining.analyses.classes.resemblance import resemblance  # It loads Numba and SciPy.
+        from mining.analyses.classes.resemblance import resemblance  # It loads SciPy.
 
         found = resemblance(results, gate.scope(patient.hospital_id, Use.ANALYSES), record)
     return render(request, "analyses/classes/panel.html", {"found": found})

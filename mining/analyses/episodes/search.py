@@ -8,8 +8,7 @@ import numpy as np
 from core.words import mid_sentence
 from mining.algorithms.confirmation import Claim
 from mining.algorithms.episodes.curves import Curves
-from mining.algorithms.episodes.histories import Histories
-from mining.algorithms.episodes.miner import Criteria, mine_episodes
+from mining.algorithms.episodes.miner import Criteria
 from mining.algorithms.thresholds import exact
 from mining.analyses import phrases
 from mining.analyses.blocks import Pattern, PatternList, Result
@@ -148,9 +147,3 @@ def members(study: Study, pattern: Pattern) -> Members:
     )
     ids = followed.patients.patient.to_numpy()[rows]
     return Members(ids.tolist(), np.isin(rows, cases).tolist(), looks_ahead=True)
-
-
-def warm_up() -> None:
-    """Load or compile the miner before anybody waits for it."""
-    criteria = Criteria(min_support=1, min_confidence=0, max_gap=1, decrease=1)
-    mine_episodes(Histories.of([(1, 0, "a"), (1, 1, "b")]), criteria)

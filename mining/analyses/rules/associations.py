@@ -4,7 +4,6 @@ import numpy as np
 
 from core.errors import UserError
 from core.words import mid_sentence
-from mining.algorithms.frequent.baskets import Baskets
 from mining.algorithms.frequent.itemsets import SUPPORT
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.rules import LEFT_SUPPORT, MEASURES, RIGHT_SUPPORT, mine_rules
@@ -109,8 +108,3 @@ def search(study: Study) -> Result:
         ending = study.outcome.describe(study.catalogue) if study.outcome else vocabulary[fixed[0]].label
         title = phrases.RULES_FOR(outcome=mid_sentence(ending))
     return report(matches, items, candidates, title)
-
-
-def warm_up() -> None:
-    """Load or compile the miner before anybody waits for it."""
-    mine_rules(Baskets.of([[1, 2]]), 1, 0, Collector(MEASURES), kind="closed")

@@ -199,8 +199,3 @@ def _rules(
             found.take(chosen), lefts[chosen].tolist(), strengths[chosen].tolist(), strict=True
         )
     }
-
-
-def warm_up() -> None:
-    """Load or compile the miner before anybody waits for it."""
-    mine_sequences(Sequences.of([[[1], [2]]]), 1, Collector())

@@ -83,8 +83,3 @@ def _mine(study: Study, forest: Forest, matching: Matching, fewest: int) -> tupl
         control = replace(control, limit=MOST_WHILE_TRYING, progress=lambda _: study.run.check())
     assert best is not None
     return best
-
-
-def warm_up() -> None:
-    """Load or compile the miner before anybody waits for it."""
-    mine_subtrees(Forest.of([[(0, "a"), (1, "b")]]), 1, closed=True)

@@ -7,7 +7,6 @@ import numpy as np
 from core.errors import UserError
 from mining.algorithms.confirmation import Claim, Holders
 from mining.algorithms.utility.query import UtilityQuery
-from mining.algorithms.utility.result import RESERVE, mine_utility
 from mining.algorithms.utility.transactions import Transactions
 from mining.analyses import phrases
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Measure, Pattern, PatternList, Result
@@ -164,13 +163,6 @@ def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict
         return Entry([Entry(both[other], commonest[other]) for other in first], commonest[one])
 
     return {"commonest": list(map(entry, commonest)), "overlap": list(map(overlap, first))}
-
-
-def warm_up() -> None:
-    """Load or compile the miner before anybody waits for it."""
-    mine_utility(
-        Transactions.from_rows([{1: 1, 2: 1, 3: 1}] * 2), UtilityQuery(top=5, max_size=4), reserve=RESERVE
-    )
 
 
 def _learned(study: Study, variables: list[str], holders: Holders, training: np.ndarray) -> np.ndarray:
