@@ -1,5 +1,7 @@
 """Makes the slow imports ahead of need. Modules put them off for the commands' sake; servers should not."""
 
+import atexit
+import gc
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -14,6 +16,12 @@ def preload() -> None:
         _import_all(package)
     for module in [settings.ROOT_URLCONF, *settings.PRELOADED_LIBRARIES]:
         import_module(module)
+
+
+def freeze_what_is_loaded() -> None:
+    """No search for cycles then looks through the libraries, which stops every thread and copies pages."""
+    gc.freeze()
+    atexit.register(gc.unfreeze)  # Or DuckDB would report its objects as leaked.
 
 
 def _import_all(name: str) -> None:

@@ -9,7 +9,7 @@ from importlib import import_module
 import django
 from django.conf import settings
 
-from core.preloading import preload
+from core.preloading import freeze_what_is_loaded, preload
 
 gc.disable()
 django.setup()
@@ -17,6 +17,6 @@ if settings.PRELOADS:
     preload()
 for module in ["jobs.worker", *settings.JOB_MODULES]:
     import_module(module)
-gc.freeze()  # Otherwise each job's first search for cycles would copy every page.
+freeze_what_is_loaded()
 gc.set_threshold(50_000)
 gc.enable()

@@ -1,6 +1,5 @@
 """The web server, and the worker processes that live and die with their parent."""
 
-import gc
 import os
 import signal
 import subprocess
@@ -58,7 +57,7 @@ def web_server(host: str, port: int) -> Any:
     from django.core.wsgi import get_wsgi_application
     from waitress import create_server
 
-    from core.preloading import preload
+    from core.preloading import freeze_what_is_loaded, preload
     from operations.https import check_exposure, proxy_options
 
     check_exposure(host)
@@ -76,5 +75,5 @@ def web_server(host: str, port: int) -> Any:
 
         preload()
         compile_for_classes()
-    gc.freeze()  # No later search for cycles, which stops every request, has to look through the libraries.
+    freeze_what_is_loaded()
     return server
