@@ -13,8 +13,9 @@ import numpy as np
 
 from core.csv_files import UnreadableFile, read_rows
 from core.errors import UserError
-from mining.algorithms.compiled import Array, kernel, pointer
+from mining.algorithms.compiled import Array, kernel, lowest_bit, pointer
 from mining.algorithms.control import Control
+from mining.algorithms.digits import CHUNK_BYTES, bytes_between, read_digits
 from mining.algorithms.patterns import Ragged
 
 LARGEST_ITEM = 2**31 - 1
@@ -25,6 +26,7 @@ BLOCK_BYTES = 1 << 18
 LONGEST_LINE = 1 << 26
 
 _TAB, _LF, _CR, _SPACE, _HASH, _PERCENT, _AT, _MINUS, _ZERO, _NINE, _COLON = b"\t\n\r #%@-09:"
+_PADDING = CHUNK_BYTES + 8
 _FINE, _NOT_A_NUMBER, _TOO_LARGE = range(3)
 
 _TIMESTAMP = re.compile(rb"<(\d+)>")
@@ -98,6 +100,17 @@ def read_blocks(
     colons: bool = False,
     timestamps: bool = False,
 ) -> list[Converted]:
+    return list(each_block(path, convert, control, colons=colons, timestamps=timestamps))
+
+
+def each_block(
+    path: Path,
+    convert: Callable[[IntegerLines], Converted],
+    control: Control,
+    *,
+    colons: bool = False,
+    timestamps: bool = False,
+) -> Iterator[Converted]:
     """What `convert` makes of each block of lines, in order. Blocks are read on all threads.
 
     With `timestamps`, `<7>` reads as COLON and 7.
@@ -108,15 +121,15 @@ def read_blocks(
             return convert(_tokenize(path, _TIMESTAMP.sub(rb": \1 ", text), first_line, True))
         return convert(_tokenize(path, text, first_line, colons))
 
-    converted = []
     reading: deque[Future[Converted]] = deque()
     with ThreadPoolExecutor(control.threads, "reader") as pool:
         for text, first_line in _blocks(path):
             control.check()
             reading.append(pool.submit(read, text, first_line))
             if len(reading) > 2 * control.threads:
-                converted.append(reading.popleft().result())
-        return converted + [block.result() for block in reading]
+                yield reading.popleft().result()
+        while reading:
+            yield reading.popleft().result()
 
 
 def _blocks(path: Path) -> Iterator[tuple[bytes, int]]:
@@ -141,7 +154,7 @@ def _tokenize(path: Path, text: bytes, first_line: int, colons: bool) -> Integer
     values = np.empty(len(text), np.int64)
     offsets, line_numbers = np.empty((2, len(text) // 2 + 2), np.int64)
     fault, at, line, rows = _scan(
-        np.frombuffer(text, np.uint8), first_line, colons, values, offsets, line_numbers
+        np.frombuffer(text + b" " * _PADDING, np.uint8), first_line, colons, values, offsets, line_numbers
     )
     if fault != _FINE:
         word = text[at : at + 30].split()[:1] or [text[at : at + 1]]
@@ -165,40 +178,47 @@ def _count_line_ends(text: Array) -> int:
 def _scan(
     text: Array, line: int, colons: bool, values: Array, offsets: Array, line_numbers: Array
 ) -> tuple[int, int, int, int]:
-    """Returns the fault, its position and line, and the number of rows. The text ends in a line feed."""
+    """Returns the fault, its position and line, and the number of rows.
+
+    The text ends in a line feed and then _PADDING spaces. A chunk's words are found all at once.
+    """
     byte_at, value_at = pointer(text), pointer(values)
-    at = count = rows = offsets[0] = 0
-    while at < len(text):
-        byte = byte_at[at]
-        if _ZERO <= byte <= _NINE or (byte == _MINUS and _ZERO <= byte_at[at + 1] <= _NINE):
-            start, number = at, 0
-            at += byte == _MINUS
-            while _ZERO <= byte_at[at] <= _NINE:
-                digit = byte_at[at] - _ZERO
-                if number >= LARGEST_INTEGER // 10 and number > (LARGEST_INTEGER - digit) // 10:
-                    return _TOO_LARGE, start, line, rows
-                number = number * 10 + digit
-                at += 1
-            value_at[count] = -number if byte == _MINUS else number
-            count += 1
-            if byte_at[at] == _SPACE:
-                at += 1
-            elif byte_at[at] > _SPACE and not (colons and byte_at[at] == _COLON):
-                return _NOT_A_NUMBER, start, line, rows
-            continue
-        if byte == _LF or (byte == _CR and byte_at[at + 1] != _LF):
-            if count > offsets[rows]:
-                line_numbers[rows] = line
-                rows += 1
-                offsets[rows] = count
-            line += 1
-        elif colons and byte == _COLON:
-            value_at[count] = COLON
-            count += 1
-        elif count == offsets[rows] and byte in (_HASH, _PERCENT, _AT):
-            while byte_at[at + 1] != _LF and byte_at[at + 1] != _CR:
-                at += 1
-        elif byte not in (_SPACE, _TAB, _CR):
-            return _NOT_A_NUMBER, at, line, rows
-        at += 1
+    at = count = rows = row_start = offsets[0] = 0
+    digits, one = np.uint64(0), np.uint64(1)
+    for chunk in range(0, len(text) - _PADDING, CHUNK_BYTES):
+        after_digit, digits = digits >> np.uint64(63), bytes_between(byte_at, chunk, _ZERO, _NINE)
+        starts = ~(bytes_between(byte_at, chunk, _SPACE, _SPACE) | digits & (digits << one | after_digit))
+        while starts:
+            start, starts = chunk + lowest_bit(starts), starts & (starts - one)
+            if start < at:
+                continue
+            at, byte = start, byte_at[start]
+            if _ZERO <= byte <= _NINE or (byte == _MINUS and _ZERO <= byte_at[at + 1] <= _NINE):
+                at += byte == _MINUS
+                number, length = read_digits(byte_at, at)
+                at += length
+                if byte_at[at] != _SPACE:
+                    while _ZERO <= byte_at[at] <= _NINE:
+                        digit = byte_at[at] - _ZERO
+                        if number > (LARGEST_INTEGER - digit) // 10:
+                            return _TOO_LARGE, start, line, rows
+                        number, at = number * 10 + digit, at + 1
+                    if byte_at[at] > _SPACE and not (colons and byte_at[at] == _COLON):
+                        return _NOT_A_NUMBER, start, line, rows
+                value_at[count] = -number if byte == _MINUS else number
+                count += 1
+            elif colons and byte == _COLON:
+                value_at[count] = COLON
+                count += 1
+            elif byte == _LF or (byte == _CR and byte_at[at + 1] != _LF):
+                if count > row_start:
+                    line_numbers[rows] = line
+                    rows += 1
+                    offsets[rows] = row_start = count
+                line += 1
+            elif count == row_start and byte in (_HASH, _PERCENT, _AT):
+                while byte_at[at] != _LF and byte_at[at] != _CR:
+                    at += 1
+            elif byte not in (_TAB, _CR):
+                return _NOT_A_NUMBER, at, line, rows
     return _FINE, at, line, rows

@@ -118,6 +118,18 @@ def test_files_read_alike_however_they_were_saved(tmp_path, monkeypatch, line_en
     assert rows_of(tmp_path, line_end.join(lines)) == ([[1, 2, 3], [-1, 2**63 - 1]], [2, 6])
 
 
+def test_numbers_of_every_length_are_written_and_read_back_at_every_position(tmp_path):
+    edges = [10**power + offset for power in range(19) for offset in (-1, 0, 1)] + [2**63 - 1]
+    random = np.random.default_rng(0)
+    numbers = np.r_[edges, random.integers(2**63, size=5000) >> random.integers(63, size=5000)]
+    numbers = np.r_[numbers, -numbers]
+    with text_file(tmp_path / "out", TextFormat([Field(" ")])) as sink:
+        sink(Patterns(np.full(len(numbers), 7, np.int32), np.arange(len(numbers) + 1), numbers[:, None]))
+    written = (tmp_path / "out").read_bytes()
+    assert written.decode().splitlines() == [f"7 {number}" for number in numbers]
+    assert rows_of(tmp_path, written)[0] == [[7, number] for number in numbers.tolist()]
+
+
 @pytest.mark.parametrize("word", ["x", "1.5", "1,2", "1:2", "-", "1-2", "#", "9223372036854775808", "\0"])
 def test_anything_but_an_integer_is_named_with_its_line(tmp_path, word):
     with pytest.raises(UserError, match=r"in\.txt, line 3: '"):
