@@ -42,6 +42,22 @@ def diagnoses(random: np.random.Generator) -> Iterator[Transactions]:
         yield Transactions.from_arrays(items + 1, utilities, offsets_of(np.bincount(rows)))
 
 
+def clicks(random: np.random.Generator) -> Iterator[Transactions]:
+    """Visits to a site of 40,000 pages. A few pages are in most visits, and a few visits are very long."""
+    pages = 40_000
+    popularity = random.permutation(1 / (np.arange(pages) + 1.0) ** 1.1)
+    popularity /= popularity.sum()
+    weights = np.ceil(random.lognormal(1.5, 0.7, pages)).astype(np.int64)
+    while True:
+        lengths = np.minimum(np.ceil(random.lognormal(1.6, 1.0, ROWS_AT_A_TIME)), 300).astype(np.int64)
+        rows = np.repeat(np.arange(ROWS_AT_A_TIME), lengths)
+        rows, items = np.divmod(
+            np.unique(rows * pages + random.choice(pages, len(rows), p=popularity)), pages
+        )
+        utilities = weights[items] * random.integers(1, 6, len(items))
+        yield Transactions.from_arrays(items + 1, utilities, offsets_of(np.bincount(rows)))
+
+
 def write(shape: Shape, rows: int, seed: int, path: Path) -> None:
     blocks = shape(np.random.default_rng(seed))
     with path.open("w") as file:
