@@ -12,7 +12,7 @@ from mining.algorithms.compiled import Array, Pointer, inlined, kernel, lowest_b
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, must_pause, with_room
 from mining.algorithms.utility.first_level import Root
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
-from mining.algorithms.utility.grid import (
+from mining.algorithms.utility.grid_search import (
     CELLS_NEEDED,
     Grids,
     is_open,
@@ -26,14 +26,15 @@ from mining.algorithms.utility.levels import (
     Levels,
     RowTable,
     clear_table,
-    first_cell,
     index_level,
     int64,
     look_ahead,
     new_levels,
     new_row_table,
     pointers,
+    row_with_key,
     tally,
+    usual_length,
 )
 
 # A level on the stack. Its items are visited from the last, which leads to the longest itemsets, so that
@@ -60,8 +61,8 @@ class Workspace(NamedTuple):
 
 def efim_search(root: Root, goal: Goal) -> Callable[[], Resume]:
     slots = root.item_count + 1
-    item_keys = np.random.default_rng(0).integers(2**63, size=slots + KEY_BITS, dtype=np.uint64) << 1
-    item_keys[: KEY_BITS + 1] = [0, *(2 << bit for bit in range(KEY_BITS))]
+    item_keys = np.random.default_rng(0).integers(2**63, size=slots + KEY_BITS, dtype=np.uint64)
+    item_keys[: KEY_BITS + 1] = [0, *(1 << bit for bit in range(KEY_BITS))]
     all_items = np.arange(1, slots + 1, dtype=np.int32)
     largest_child = root.largest_child(end_marks=1)
     most_rows = int(root.supports.max(initial=1))
@@ -144,7 +145,9 @@ def _resume(
             followers = pointer(work.seen_items)
             follower_count = _list_followers(level, slot, item, pointer(work.seen_bits), followers)
         first_slot = frame.first_slot + frame.item_count + (depth > 0)
-        item_count = _keep_promising(followers, follower_count, tallies, threshold, renumbered)
+        item_count = _keep_promising(
+            followers, follower_count, tallies, threshold, renumbered, stack, first_slot
+        )
         if item_count == 0:
             continue
 
@@ -195,7 +198,13 @@ def _list_followers(level: Levels, slot: int, item: int, seen_bits: Pointer, fol
 
 @inlined
 def _keep_promising(
-    followers: Pointer, count: int, tallies: Pointer, threshold: int, renumbered: Pointer
+    followers: Pointer,
+    count: int,
+    tallies: Pointer,
+    threshold: int,
+    renumbered: Pointer,
+    stack: Levels,
+    first_slot: int,
 ) -> int:
     """Number the followers worth keeping, give the others 0, and clear the tallies. Returns how many stay."""
     # An item above the last one that can come next can come nowhere.
@@ -208,6 +217,7 @@ def _keep_promising(
         stays = (index <= last) & (tallies[2 * item + 1] >= threshold)
         kept += stays
         renumbered[item] = kept * stays
+        stack.bounds[first_slot + kept * stays] = tallies[2 * item + 1]
         tallies[2 * item] = tallies[2 * item + 1] = 0
     return kept
 
@@ -224,13 +234,13 @@ def _project(
     end: int,
 ) -> tuple[int, int]:
     """Copy what follows the slot's item to the stack, from `end` on. Returns the new end and row count."""
-    row_keys, row_starts = pointer(table.keys), pointer(table.rows)
+    row_starts, length = pointer(table.starts), usual_length(level, slot)
     first_place, last_place = level.ends[slot - 1], level.ends[slot]
-    table_bits, row_count = clear_table(table, last_place - first_place, item_count), 0
+    hashing, row_count = clear_table(table, last_place - first_place, item_count), int64(0)
     for place in range(first_place, last_place):
-        look_ahead(level, place)
+        look_ahead(level, place, length)
         position = level.places[place] + 1
-        start, key, rest = end, np.uint64(1), level.rest[position]
+        start, key, rest = end, np.uint64(0), level.rest[position]
         gain = level.rest[position - 1] - rest
         while level.items[position] != END:
             number, behind = renumbered[level.items[position]], level.rest[position + 1]
@@ -244,18 +254,20 @@ def _project(
         stack.items[end], stack.rest[end] = END, rest + gain
         end += 1
 
-        cell = first_cell(key, table_bits)
-        while row_keys[cell] != 0:
-            twin = int64(row_starts[cell])
-            if row_keys[cell] == key and (item_count <= KEY_BITS or _same_items(stack.items, twin, start)):
-                for offset in range(end - start):
-                    stack.rest[twin + offset] += stack.rest[start + offset]
-                end = start
-                break
-            cell = (cell + 1) & ((1 << table_bits) - 1)
-        else:
-            row_keys[cell], row_starts[cell] = key, start
+        row_starts[row_count] = start
+        row = row_with_key(table, hashing, int64(key), row_count)
+        # Longer keys are hashes. Of two rows that share one by chance, the later takes the next.
+        while (
+            row < row_count and item_count > KEY_BITS and not _same_items(stack.items, row_starts[row], start)
+        ):
+            key += np.uint64(1)
+            row = row_with_key(table, hashing, int64(key), row_count)
+        if row == row_count:
             row_count += 1
+            continue
+        for offset in range(end - start):
+            stack.rest[row_starts[row] + offset] += stack.rest[start + offset]
+        end = start
     return end, row_count
 
 

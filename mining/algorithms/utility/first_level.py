@@ -12,7 +12,15 @@ from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.runner import in_parts
 from mining.algorithms.utility import simd
-from mining.algorithms.utility.levels import END, Levels, index_level, int64, new_levels, pointers
+from mining.algorithms.utility.levels import (
+    END,
+    Levels,
+    int64,
+    new_levels,
+    place_entries,
+    pointers,
+    sum_entries,
+)
 from mining.algorithms.utility.query import UtilityQuery
 from mining.algorithms.utility.simd import LANES, load, spread, store
 from mining.algorithms.utility.transactions import Transactions
@@ -60,8 +68,12 @@ class Root:
 def dense_items(items: np.ndarray, control: Control) -> tuple[np.ndarray, np.ndarray]:
     """Ascending item numbers, and each entry's index among them, so that tables by item stay small."""
     largest = int(items.max(initial=-1))
-    if largest < 1024 + len(items) // 8:
+    if largest < 1024 + len(items) // 4:
         return np.arange(largest + 1, dtype=np.int32), items
+    if largest < 8 * len(items):
+        is_used = np.zeros(largest + 1, np.bool_)
+        is_used[items] = True
+        return np.flatnonzero(is_used).astype(np.int32), (np.cumsum(is_used, dtype=np.int32) - 1).take(items)
     parts = len(items) >> 20
     in_each = in_parts(lambda first, last: np.unique(items[first:last]), len(items), parts, control)
     numbers = np.unique(np.concatenate(in_each))
@@ -84,7 +96,7 @@ def build_root(
     roles[np.isin(numbers, list(query.excluded))] = EXCLUDED
     longest_row = int(transactions.sizes.max(initial=0))
     room = max(0, min(int(query.max_size or longest_row), longest_row) - len(query.required))
-    parts = len(codes) // max(ENTRIES_PER_PART, 16 * len(numbers))
+    parts = _parts(len(codes), len(numbers))
 
     of_required = np.empty(len(transactions), np.int64)
 
@@ -103,8 +115,7 @@ def build_root(
     kept = kept[np.argsort(-weighted[kept], kind="stable")]
     renumbered = np.zeros(len(numbers), np.int32)
     renumbered[kept] = np.arange(1, len(kept) + 1)
-    level = _arrange(rows, renumbered, of_required, parts, control)
-    _index(level, room * (room <= tight_room))
+    level = _arrange(rows, renumbered, of_required, room * (room <= tight_room), control)
 
     required = np.flatnonzero(roles == REQUIRED)
     in_patterns = np.sort(np.r_[kept, required])
@@ -122,16 +133,18 @@ def build_root(
 
 
 def _arrange(
-    rows: Rows, renumbered: np.ndarray, of_required: np.ndarray, parts: int, control: Control
+    rows: Rows, renumbered: np.ndarray, of_required: np.ndarray, room: int, control: Control
 ) -> Levels:
     """The rows that hold the required items, each cut to the kept items and sorted."""
+    slots = int(renumbered.max(initial=0)) + 1
+    parts = _parts(len(rows[0]), slots)
     lengths = np.zeros(len(of_required), np.int64)
     measure_rows = partial(_measure_rows, rows, renumbered, of_required, lengths)
     in_parts(measure_rows, len(lengths), parts, control)
     starts = offsets_of(lengths)
-    level = new_levels(int(starts[-1]), int(renumbered.max(initial=0)) + 1)
+    level = new_levels(int(starts[-1]), slots)
 
-    def fill(first: int, last: int) -> None:
+    def fill(first: int, last: int) -> tuple[Levels, int, int]:
         scratch = np.zeros(SHORT_ROW + 16, np.int32), np.empty(SHORT_ROW + 16, np.int64)
         _fill_rows(rows, first, last, renumbered, of_required, starts, level, scratch)
         for row in first + np.flatnonzero(lengths[first:last] > SHORT_ROW):
@@ -139,9 +152,22 @@ def _arrange(
             order = np.argsort(-level.items[entries])
             level.items[entries] = level.items[entries][order]
             level.rest[entries] = level.rest[entries][order]
+        part = Levels(*level[:4], *np.empty((3, slots), np.int64))
+        _sum(part, starts[first], starts[last], room)
+        return part, starts[first], starts[last]
 
-    in_parts(fill, len(lengths), parts, control)
+    filled = in_parts(fill, len(lengths), parts, control)
+    level.utilities[:], level.bounds[:], counts = sum(np.array(part[4:]) for part, _, _ in filled)
+    level.ends[:] = offsets_of(counts)[:-1]
+    for part, _, _ in filled:
+        part.ends[:], level.ends[:] = level.ends.copy(), level.ends + part.ends
+    in_parts(lambda first, last: [_place(*each) for each in filled[first:last]], len(filled), parts, control)
     return level
+
+
+def _parts(entries: int, slots: int) -> int:
+    """Each part of the rows has tables by item, which must stay small beside it."""
+    return entries // max(ENTRIES_PER_PART, 16 * slots)
 
 
 @kernel
@@ -234,5 +260,10 @@ def _fill_rows(
 
 
 @kernel
-def _index(level: Levels, room: int) -> None:
-    index_level(pointers(level), int64(0), len(level.items), int64(0), len(level.labels) - 1, room)
+def _sum(part: Levels, start: int, end: int, room: int) -> None:
+    sum_entries(pointers(part), start, end, int64(0), len(part.labels) - 1, room)
+
+
+@kernel
+def _place(part: Levels, start: int, end: int) -> None:
+    place_entries(pointers(part), start, end, int64(0))

@@ -18,7 +18,7 @@ from mining.algorithms.utility.levels import END, Levels, int64, pointers, tally
 # A list's entries are START up to STOP. BOUND is the sum of their iutil and rutil.
 HEAD = record("start stop label utility bound")
 # `last` is the last item's part of the iutil. With it, a join has no third list to look up and subtract.
-ENTRY = record("transaction iutil last rutil")
+ENTRY = "iutil last rutil"
 # The lists of one prefix's extensions are `first` up to `stop`, and are visited from the last.
 FRAME = record("first stop next label")
 # Cells of `Workspace.state`.
@@ -28,6 +28,8 @@ ABSENT = -1
 
 class Lists(NamedTuple):
     heads: np.ndarray
+    # The entries' transactions lie apart, because most joins read nothing else.
+    transactions: np.ndarray
     entries: np.ndarray
 
 
@@ -38,31 +40,34 @@ class Workspace(NamedTuple):
     frames: np.ndarray
     prefix: np.ndarray
     tallies: np.ndarray
-    # By transaction, the iutil and rutil of the list that is being joined with its siblings.
-    iutils: np.ndarray
-    rutils: np.ndarray
+    # By transaction, for the list that is being joined with its siblings: its iutil plus its rutil,
+    # and its iutil beside the utility of the siblings that have been joined so far.
+    wholes: np.ndarray
+    marks: np.ndarray
     matches: np.ndarray
 
 
 def hui_miner_search(root: Root, goal: Goal) -> Callable[[], Resume]:
-    singles, transactions = _single_item_lists(root.level), root.level.ends[0]
+    # An entry's figures are those of one transaction. In half the bytes, twice the lists stay in the cache.
+    kind = np.int32 if root.level.rest.max(initial=0) < 2**31 else np.int64
+    singles, transactions = _single_item_lists(root.level, kind), root.level.ends[0]
     entries = min(root.largest_child(end_marks=0), len(singles.entries))
 
     def new_search() -> Resume:
-        lists = Lists(np.empty(root.item_count, HEAD), np.empty(entries, ENTRY))
+        lists = _new_lists(root.item_count, entries, kind)
         work = Workspace(
             np.zeros(16, np.int64),
             np.zeros(root.room + 2, FRAME),
             new_prefix(root),
             np.zeros(2 * root.item_count + 16, np.int64),
-            np.full(transactions, ABSENT),
-            np.empty(transactions, np.int64),
-            np.empty(transactions + 1, np.int64),
+            np.full(transactions, ABSENT, kind),
+            np.empty(transactions, record("iutil rutil", kind)),
+            np.empty(transactions + 1, np.uint32),
         )
 
         def resume(tasks: Tasks, buffer: Buffer) -> bool:
             nonlocal lists
-            lists = Lists(*map(with_room, lists, work.state[[HEADS_NEEDED, ENTRIES_NEEDED]]))
+            lists = Lists(*map(with_room, lists, work.state[[HEADS_NEEDED, ENTRIES_NEEDED, ENTRIES_NEEDED]]))
             return _resume(root.level, singles, lists, work, goal, tasks, buffer)
 
         return resume
@@ -70,9 +75,13 @@ def hui_miner_search(root: Root, goal: Goal) -> Callable[[], Resume]:
     return new_search
 
 
-def _single_item_lists(level: Levels) -> Lists:
+def _new_lists(heads: int, entries: int, kind: type) -> Lists:
+    return Lists(np.empty(heads, HEAD), np.empty(entries, np.uint32), np.empty(entries, record(ENTRY, kind)))
+
+
+def _single_item_lists(level: Levels, kind: type) -> Lists:
     row_count = level.ends[0]
-    lists = Lists(np.empty(len(level.ends) - 1, HEAD), np.empty(level.ends[-1] - row_count, ENTRY))
+    lists = _new_lists(len(level.ends) - 1, level.ends[-1] - row_count, kind)
     lists.heads["start"] = lists.heads["stop"] = level.ends[:-1] - row_count
     lists.heads["label"] = level.labels[1:]
     lists.heads["utility"], lists.heads["bound"] = level.utilities[1:], level.bounds[1:]
@@ -89,7 +98,7 @@ def _fill_single_item_lists(level: Levels, lists: Lists) -> None:
         for position in range(start, end):
             head, behind = lists.heads[level.items[position] - 1], level.rest[position + 1]
             entry = lists.entries[head.stop]
-            entry.transaction, entry.last = transaction, level.rest[position] - behind
+            lists.transactions[head.stop], entry.last = transaction, level.rest[position] - behind
             entry.iutil, entry.rutil = of_required + entry.last, behind - of_required
             head.stop += 1
         start = end + 1
@@ -125,18 +134,23 @@ def _resume(
             tally(pointers(root), index + 1, False, pointer(work.tallies))
         start = end = own.heads[frame.stop - 1].stop if depth else 0
         stop = frame.stop
-        _mark(lists.entries, head, work)
-        for sibling in range(frame.first, index):
+        _mark(lists, head, work)
+        # A sibling above the last one that can come next can come nowhere.
+        last = index - 1
+        while depth and last >= frame.first and _bound_if_next(lists, lists.heads[last], work) < threshold:
+            last -= 1
+        for sibling in range(frame.first, last + 1):
             if depth == 0 and not _pair_is_promising(work.tallies, sibling + 1, threshold):
                 continue
             if is_stopped(tasks):
                 return False
-            bound = _join(lists.entries, lists.heads[sibling], work, own.entries, end, own.heads[stop])
+            count, bound = _match(lists, lists.heads[sibling], work)
             if bound >= threshold:
-                end = own.heads[stop].stop
-                stop += 1
+                _join(lists, count, work, own, end, own.heads[stop])
+                own.heads[stop].label = lists.heads[sibling].label
+                end, stop = end + count, stop + 1
         for position in range(head.start, head.stop):
-            work.iutils[lists.entries[position].transaction] = ABSENT
+            work.wholes[lists.transactions[position]] = ABSENT
 
         push(work.prefix, size, head.label)
         depth += 1
@@ -159,30 +173,52 @@ def _pair_is_promising(tallies: Array, item: int, threshold: int) -> bool:
 
 
 @inlined
-def _mark(entries: Array, head: Record, work: Workspace) -> None:
-    iutils, rutils = pointer(work.iutils), pointer(work.rutils)
+def _mark(lists: Lists, head: Record, work: Workspace) -> None:
+    transactions, wholes = pointer(lists.transactions), pointer(work.wholes)
     for position in range(head.start, head.stop):
-        entry = entries[np.uint64(position)]
-        iutils[entry.transaction], rutils[entry.transaction] = entry.iutil, entry.rutil
+        entry, mark = lists.entries[np.uint64(position)], work.marks[transactions[position]]
+        wholes[transactions[position]], mark.iutil, mark.rutil = entry.iutil + entry.rutil, entry.iutil, 0
 
 
 @inlined
-def _join(entries: Array, sibling: Record, work: Workspace, into: Array, start: int, joined: Record) -> int:
-    """Join the marked list with a sibling's. Returns a bound on every itemset that holds both."""
-    iutils, rutils, matches = pointer(work.iutils), pointer(work.rutils), pointer(work.matches)
-    count = 0
+def _bound_if_next(lists: Lists, sibling: Record, work: Workspace) -> int:
+    """A bound on the itemsets that take the sibling's item right after those of the marked list."""
+    transactions, wholes, bound = pointer(lists.transactions), pointer(work.wholes), 0
     for position in range(sibling.start, sibling.stop):
-        matches[count] = position
-        count += iutils[entries[np.uint64(position)].transaction] != ABSENT
-    utility = remaining = weighted = 0
+        entry, transaction = lists.entries[np.uint64(position)], transactions[position]
+        is_marked = -int64(wholes[transaction] != ABSENT)
+        bound += (work.marks[transaction].iutil & is_marked) + ((entry.last + entry.rutil) & is_marked)
+    return bound
+
+
+@inlined
+def _match(lists: Lists, sibling: Record, work: Workspace) -> tuple[int, int]:
+    """List the sibling's marked entries. Returns their count, and a bound on itemsets with both lists."""
+    transactions, wholes, matches = pointer(lists.transactions), pointer(work.wholes), pointer(work.matches)
+    count = weighted = 0
+    for position in range(sibling.start, sibling.stop):
+        whole, matches[count] = wholes[transactions[position]], position
+        count += whole != ABSENT
+        weighted += whole
+    return count, weighted - ABSENT * (sibling.stop - sibling.start - count)
+
+
+@inlined
+def _join(lists: Lists, count: int, work: Workspace, into: Lists, start: int, joined: Record) -> None:
+    """Make a list of the matches. Its rutil counts only the siblings that were joined before it."""
+    transactions, new_transactions = pointer(lists.transactions), pointer(into.transactions)
+    matches, utility, remaining = pointer(work.matches), 0, 0
     for index in range(count):
-        entry, new = entries[np.uint64(matches[index])], into[np.uint64(start + index)]
-        transaction, last, rutil = entry.transaction, entry.last, entry.rutil
-        iutil = iutils[transaction]
-        weighted += iutil + rutils[transaction]
-        new.transaction, new.iutil, new.last, new.rutil = transaction, iutil + last, last, rutil
-        utility += iutil + last
+        transaction, last = transactions[matches[index]], lists.entries[matches[index]].last
+        mark, new = work.marks[transaction], into.entries[np.uint64(start + index)]
+        iutil, rutil = mark.iutil + last, mark.rutil
+        new_transactions[start + index], new.iutil, new.last, new.rutil = transaction, iutil, last, rutil
+        mark.rutil = rutil + last
+        utility += iutil
         remaining += rutil
-    joined.start, joined.stop, joined.label = start, start + count, sibling.label
-    joined.utility, joined.bound = utility, utility + remaining
-    return weighted
+    joined.start, joined.stop, joined.utility, joined.bound = (
+        start,
+        start + count,
+        utility,
+        utility + remaining,
+    )

@@ -10,13 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, pointer, prefetch, step
+from mining.algorithms.utility.simd import bit_length
 
 # NumPy's cast, which in compiled code gives a plain integer.
 int64: Any = np.int64
 
 END = 0
+FREE = 2**32 - 1
+# Equal rows are looked for among so many at a time. Beyond the cache, finding them costs more than it saves.
+REMEMBERED_ROWS = 1 << 13
+TABLE_BITS = 15
 # How many rows ahead to ask for memory.
-LOOKAHEAD = 8
+LOOKAHEAD = 12
+SAMPLED_ROWS = 8
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -69,7 +75,17 @@ def index_level(levels: Levels, start: int, end: int, first_slot: int, item_coun
 
     With `room` above 0, an itemset can take only so many more items, which tightens the bounds.
     """
-    items, rest, places, _, utilities, bounds, ends = levels
+    sum_entries(levels, start, end, first_slot, item_count, room)
+    ends, filled = levels.ends, start
+    for slot in range(first_slot, first_slot + item_count + 1):
+        ends[slot], filled = filled, filled + ends[slot]
+    place_entries(levels, start, end, first_slot)
+
+
+@inlined
+def sum_entries(levels: Levels, start: int, end: int, first_slot: int, item_count: int, room: int) -> None:
+    """Turn own utilities into `rest`, and find each item's utility, its bound and, in `ends`, its rows."""
+    items, rest, _, _, utilities, bounds, ends = levels
     for slot in range(first_slot, first_slot + item_count + 1):
         utilities[slot] = bounds[slot] = ends[slot] = 0
     of_prefix = running = largest = 0
@@ -87,9 +103,12 @@ def index_level(levels: Levels, start: int, end: int, first_slot: int, item_coun
             largest = max(largest, own) & inside
         else:
             bounds[slot] += running
-    filled = start
-    for slot in range(first_slot, first_slot + item_count + 1):
-        ends[slot], filled = filled, filled + ends[slot]
+
+
+@inlined
+def place_entries(levels: Levels, start: int, end: int, first_slot: int) -> None:
+    """Group the entries by item. `ends` first holds where each group starts."""
+    items, places, ends = levels.items, levels.places, levels.ends
     for position in range(start, end):
         slot = first_slot + items[position]
         places[ends[slot]] = position
@@ -97,10 +116,23 @@ def index_level(levels: Levels, start: int, end: int, first_slot: int, item_coun
 
 
 @inlined
-def look_ahead(levels: Levels, place: int) -> None:
+def usual_length(levels: Levels, slot: int) -> int:
+    """A guess at how many entries follow the slot's item in a row, from a few of its rows."""
+    first, last, entries = levels.ends[slot - 1], levels.ends[slot], 0
+    for place in range(first, first + SAMPLED_ROWS * (last - first > 8 * SAMPLED_ROWS)):
+        position = int64(levels.places[place])
+        while levels.items[position] != END:
+            position, entries = position + 1, entries + 1
+    return 3 * entries // (2 * SAMPLED_ROWS)
+
+
+@inlined
+def look_ahead(levels: Levels, place: int, length: int) -> None:
+    """Ask for a later row of about this length. Each cache line that is left out would be waited for."""
     position = int64(levels.places[place + LOOKAHEAD])
-    prefetch(levels.items, position)
-    prefetch(levels.rest, position)
+    for offset in range(0, length + 8, 8):
+        prefetch(levels.items, position + offset)
+        prefetch(levels.rest, position + offset)
 
 
 @inlined
@@ -111,9 +143,9 @@ def tally(levels: Levels, slot: int, is_last: bool, tallies: Pointer) -> int:
     those that take it at all (local utility): Zida et al. 2015. For a last item, both are exact.
     """
     items, rest = levels.items, levels.rest
-    entries = 0
+    entries, length = 0, usual_length(levels, slot)
     for place in range(levels.ends[slot - 1], levels.ends[slot]):
-        look_ahead(levels, place)
+        look_ahead(levels, place, length)
         first = int64(levels.places[place])
         whole, position = rest[first], first + 1
         gain = whole - rest[position]
@@ -135,28 +167,48 @@ def tally(levels: Levels, slot: int, is_last: bool, tallies: Pointer) -> int:
 
 
 class RowTable(NamedTuple):
-    """The hash table that finds equal rows while a level is built. Keys are odd: 0 marks a free cell."""
+    """The hash table that finds equal rows while a level is built."""
 
+    # Each row's key; for each cell the number of a row, or FREE; and where each row's entries start.
     keys: np.ndarray
     rows: np.ndarray
+    starts: np.ndarray
 
 
 def new_row_table(most_rows: int) -> RowTable:
-    cells = 8 * most_rows + 16
-    return RowTable(np.empty(cells, np.uint64), np.zeros(cells, np.uint32))
+    keys, starts = np.empty((2, most_rows + 1), np.int64)
+    return RowTable(keys, np.empty(1 << TABLE_BITS, np.uint32), starts)
 
 
 @inlined
-def clear_table(table: RowTable, row_count: int, item_count: int) -> int:
-    """Free enough cells for so many rows of so many items. Returns the bits of a cell's number."""
-    most_rows, bits, keys = min(row_count, 1 << min(item_count, 32)), 3, pointer(table.keys)
-    while 1 << bits < 4 * most_rows:
-        bits += 1
+def clear_table(table: RowTable, row_count: int, key_bits: int) -> tuple[int, np.uint64]:
+    """Free enough cells for so many rows. Returns the bits of a cell's number, and the hash's factor."""
+    bits = max(3, min(key_bits, bit_length(4 * row_count), TABLE_BITS))
+    _free_cells(table, bits)
+    # Keys that are short enough have a cell each.
+    return bits, np.uint64(1 << (64 - bits)) if key_bits <= bits else GOLDEN_RATIO
+
+
+@inlined
+def _free_cells(table: RowTable, bits: int) -> None:
+    rows = pointer(table.rows)
     for cell in range(1 << bits):
-        keys[cell] = 0
-    return bits
+        rows[cell] = FREE
 
 
 @inlined
-def first_cell(key: np.uint64, bits: int) -> int:
-    return int64(key * GOLDEN_RATIO >> np.uint64(64 - bits))
+def row_with_key(table: RowTable, hashing: tuple[int, np.uint64], key: int, new_row: int) -> int:
+    """A remembered row with this key, or else `new_row`, which is one more than the last."""
+    keys, rows = pointer(table.keys), pointer(table.rows)
+    bits, factor = hashing
+    cell, keys[new_row] = int64(np.uint64(key) * factor >> np.uint64(64 - bits)), key
+    # A free cell leads to the new row itself, which leaves one branch, and that easy to predict.
+    while True:
+        row = min(int64(rows[cell]), new_row)
+        if keys[row] == key:
+            break
+        cell = (cell + 1) & ((1 << bits) - 1)
+    rows[cell] = row
+    if (~new_row & (REMEMBERED_ROWS - 1)) | (new_row - row) == 0:
+        _free_cells(table, bits)
+    return row

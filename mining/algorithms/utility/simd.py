@@ -89,9 +89,9 @@ def largest_before(builder: Any, lanes: Any) -> Any:
     return _running(builder, before, lambda one, other: _larger(builder, one, other))
 
 
-@operation(_VECTOR, _VECTOR)
-def spread_last(builder: Any, lanes: Any) -> Any:
-    return _pick(builder, lanes, [LANES - 1] * LANES)
+@operation(int32, _VECTOR)
+def last(builder: Any, lanes: Any) -> Any:
+    return builder.extract_element(lanes, _INT(LANES - 1))
 
 
 larger = operation(_VECTOR, _VECTOR, _VECTOR)(_larger)

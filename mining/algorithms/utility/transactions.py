@@ -10,8 +10,10 @@ from core.errors import UserError
 from mining.algorithms.compiled import Array, kernel, pointer
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import Ragged, join_arrays, join_offsets, offsets_of, select_runs
-from mining.algorithms.reading import COLON, LARGEST_INTEGER, LARGEST_ITEM, IntegerLines, read_blocks
+from mining.algorithms.reading import COLON, LARGEST_INTEGER, LARGEST_ITEM, IntegerLines, each_block
+from mining.algorithms.runner import with_room
 
+MOST_ENTRIES_AHEAD = 1 << 26
 TOO_MUCH_UTILITY = (
     f"the utilities add up to more than {LARGEST_INTEGER:,}, the most that 64 bits hold. Scale them down."
 )
@@ -65,16 +67,25 @@ class Transactions(Ragged):
     @classmethod
     def read(cls, path: Path, control: Control | None = None) -> "Transactions":
         """A file of lines `items:transaction utility:item utilities`."""
-        blocks = read_blocks(path, _parse, control or Control(), colons=True)
-        total = 0
-        for block, block_total, line_numbers in blocks:
+        # An entry takes four bytes or more, and memory costs nothing until it is used.
+        room = min(path.stat().st_size // 4, MOST_ENTRIES_AHEAD)
+        items, utilities, offsets = (
+            np.empty(room, np.int32),
+            np.empty(room, np.int64),
+            [np.zeros(1, np.int64)],
+        )
+        total = end = 0
+        for block, block_total, line_numbers in each_block(path, _parse, control or Control(), colons=True):
             if total + block_total > LARGEST_INTEGER:
                 running = np.cumsum(block.utilities.astype(object))
                 position = np.argmax(running > LARGEST_INTEGER - total)
                 row = np.searchsorted(block.offsets, position, "right") - 1
                 raise UserError(f"{path}, line {line_numbers[row]}: {TOO_MUCH_UTILITY}")
-            total += block_total
-        return cls.join([block for block, _, _ in blocks])
+            start, end, total = end, end + len(block.items), total + block_total
+            items, utilities = with_room(items, end), with_room(utilities, end)
+            items[start:end], utilities[start:end] = block.items, block.utilities
+            offsets.append(start + block.offsets[1:])
+        return cls(items[:end], utilities[:end], np.concatenate(offsets))
 
     @classmethod
     def join(cls, parts: Sequence["Transactions"]) -> "Transactions":
@@ -122,7 +133,9 @@ def _parse(lines: IntegerLines) -> tuple[Transactions, int, np.ndarray]:
     if repeat := block.first_repeat():
         raise lines.bad_row(repeat[0], f"item {repeat[1]} is repeated. Give it once, with its whole utility.")
     if fault != FINE:
-        raise lines.bad_row(rows, PROBLEMS[fault].format(value))
+        colons = np.flatnonzero(lines.values[lines.offsets[rows] : lines.offsets[rows + 1]] == COLON)
+        has_shape = np.diff(colons).tolist() == [2]
+        raise lines.bad_row(rows, PROBLEMS[fault if has_shape else BAD_SHAPE].format(value))
     return block, value, lines.line_numbers
 
 
@@ -135,17 +148,13 @@ def _split(
     total = 0
     for row in range(len(offsets) - 1):
         start, end = line_offsets[row], line_offsets[row + 1]
-        colons = 0
-        for position in range(start, end):
-            colons += value_at[position] == COLON
-        if colons != 2:
-            return BAD_SHAPE, row, 0
-        colon = start
-        while value_at[colon] != COLON:
-            colon += 1
-        if colon + 2 >= end or value_at[colon + 2] != COLON:
-            return BAD_SHAPE, row, 0
-        if colon - start != end - colon - 3:
+        colon = start + (end - start - 3) // 2
+        if (
+            colon < start
+            or (end - start) % 2 == 0
+            or value_at[colon] != COLON
+            or value_at[colon + 2] != COLON
+        ):
             return UNEQUAL_LISTS, row, 0
         before, first = total, offsets[row]
         for index in range(colon - start):

@@ -74,6 +74,7 @@ def test_an_empty_file_has_no_patterns(mine_text):
         ("1 2:3", "expected"),
         ("1 2::1 2", "expected"),
         ("1 2:3:1 2:4", "expected"),
+        ("1::3:1 2", "expected"),
         ("1 2:3:3", "differ in number"),
         ("1 2:4:1 2", "not the sum of the item utilities, which is 3"),
         ("1 2:1:2 -1", "-1 is negative"),

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from core.errors import Cancelled, UserError
 from mining.algorithms.control import Control, Shard, TooManyPatterns
+from mining.algorithms.patterns import offsets_of
 from mining.algorithms.utility.query import STRATEGIES, UtilityQuery
 from mining.algorithms.utility.result import merge_shards, mine_utility, reached_by_top
 from mining.algorithms.utility.transactions import Transactions
@@ -60,6 +61,7 @@ def test_merged_shards_equal_one_search(rows, query, total, reserve):
         pytest.param(
             random_rows(13, 80, 56, 40), {"top": 2000, "max_size": 3}, id="every lane, short patterns"
         ),
+        pytest.param(random_rows(15, 40, 130, 36), {"top": 3000, "max_size": 3}, id="wide grids"),
         pytest.param(random_rows(4, 2, 400, 900), {"min_utility": 16, "max_size": 2}, id="long rows"),
         pytest.param(random_rows(5, 45_000, 9, 4), {"top": 50, "required": [2]}, id="prepared in parts"),
     ],
@@ -75,6 +77,29 @@ def test_larger_shapes_equal_the_twin(rows, wanted, strategy):
 def test_the_strategies_agree_where_the_twin_is_too_slow(wanted):
     rows = random_rows(14, 300, 58, 60)
     assert mined(rows, UtilityQuery(**wanted)) == mined(rows, UtilityQuery(**wanted, strategy="hui-miner"))
+
+
+@pytest.mark.parametrize("items", [31, 33, 34, 64, 65, 66, 67, 257, 258, 259])
+def test_rows_that_end_at_the_edge_of_a_mask_keep_every_item(items):
+    rows = [dict.fromkeys(range(items), 1), dict.fromkeys(range(1, items), 1), {0: 1}]
+    everything_but_0 = tuple(range(1, items))
+    shorter = [tuple(item for item in everything_but_0 if item != left_out) for left_out in everything_but_0]
+    assert dict(mined(rows, UtilityQuery(min_utility=2 * items - 4))) == {
+        everything_but_0: 2 * items - 2,
+        **dict.fromkeys(shorter, 2 * items - 4),
+    }
+
+
+def test_the_strategies_agree_on_more_rows_than_are_remembered_for_merging():
+    random = np.random.default_rng(16)
+    rows, items = np.nonzero(random.random((60_000, 22)) < np.linspace(0.8, 0.4, 22))
+    transactions = Transactions.from_arrays(
+        items, random.integers(0, 9, len(items)), offsets_of(np.bincount(rows))
+    )
+    by_grids, by_lists = (
+        mine_utility(transactions, UtilityQuery(top=40, strategy=each)) for each in STRATEGIES
+    )
+    assert listed(by_grids) == listed(by_lists)
 
 
 @each_strategy
