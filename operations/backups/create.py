@@ -4,7 +4,7 @@ import json
 import logging
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import timedelta
 from importlib.metadata import version
@@ -19,23 +19,14 @@ from django.utils import timezone
 
 from accounts.keys import check_secret_key
 from accounts.models import User
-from core.bulk_sql import in_chunks
 from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Hospital
-from operations.backups.archive import (
-    FORMAT,
-    MANIFEST,
-    SECRET_KEY,
-    Manifest,
-    Table,
-    last_id,
-    member_of,
-    to_json,
-)
+from operations.backups.archive import FORMAT, MANIFEST, SECRET_KEY, Manifest, Table, last_id, member_of
 from operations.backups.durable import replacing
 from operations.backups.encryption import Key, current_key, encrypting, is_encrypted, is_key_unkept
+from operations.backups.rows import lines_of
 from operations.models import BackupTaken
 
 # Made again by migrating, or of no use after a restore.
@@ -47,8 +38,6 @@ _NOT_KEPT = {
     "jobs.shard",
     "operations.rememberedanswer",
 }
-# Fewer where one value may be a whole document or result.
-_ROWS_AT_ONCE = {"BinaryField": 5, "JSONField": 50}
 EVERY = timedelta(days=1)
 logger = logging.getLogger(__name__)
 
@@ -77,7 +66,7 @@ def write_archive(path: Path, key: Key | None) -> Manifest:
     with (
         replacing(path) as file,
         encrypting(file, key) if key else nullcontext(file) as stream,
-        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         _one_moment(),
     ):
         return _write_members(archive)
@@ -120,15 +109,14 @@ def _one_moment() -> Iterator[None]:
 
 
 def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> Table:
-    fields = model._meta.local_concrete_fields
-    columns, count = [field.attname for field in fields], 0
-    at_once = min(_ROWS_AT_ONCE.get(field.get_internal_type(), 5000) for field in fields)
-    rows = model._base_manager.order_by().values_list(*columns).iterator(at_once)
-    encode = json.JSONEncoder(default=to_json, separators=(",", ":")).encode
-    with archive.open(member_of(model._meta.label_lower), "w", force_zip64=True) as member:
-        for chunk in in_chunks(rows, at_once):
-            member.write("".join(f"{encode(row)}\n" for row in chunk).encode())
-            count += len(chunk)
+    columns, count = [field.attname for field in model._meta.local_concrete_fields], 0
+    with (
+        archive.open(member_of(model._meta.label_lower), "w", force_zip64=True) as member,
+        closing(lines_of(model)) as blocks,  # After a fault, a COPY has to end before the rollback.
+    ):
+        for lines in blocks:
+            member.write(lines)
+            count += lines.count(b"\n")
     return Table(columns=columns, rows=count, last_id=last_id(model))
 
 

@@ -160,11 +160,11 @@ def _fill(model: type[Model], archive: zipfile.ZipFile, table: Table) -> None:
 
     def read() -> Iterator[list[Any]]:
         with archive.open(member_of(model._meta.label_lower)) as member:
-            for line in member:
-                row = json.loads(line)
-                for position, field in to_convert:
-                    row[position] = field.get_db_prep_save(field.to_python(row[position]), connection)
-                yield row
+            while lines := member.read(2**18) + member.readline():
+                for row in json.loads(b"[%s]" % lines.rstrip().replace(b"\n", b",")):
+                    for position, field in to_convert:
+                        row[position] = field.get_db_prep_save(field.to_python(row[position]), connection)
+                    yield row
 
     insert_rows(model, [str(field.column) for field in fields], read())
     if model._base_manager.count() != table["rows"]:
