@@ -2,13 +2,18 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import BooleanField
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from django.utils.text import slugify
 
+from core.bulk_sql import in_chunks
+from core.processes import Mapper, process_map
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
@@ -18,8 +23,8 @@ from jobs.run import Run
 from patients.catalogue.current import current_catalogue
 from patients.exchange import storage
 from patients.exchange.importing import TIME_LIMIT
-from patients.models import Ledger, Patient, StoredFile, Transfer
-from patients.records.read import read_records
+from patients.models import Ledger, Patient, Revision, StoredFile, Transfer
+from patients.records.read import IS_NOTE, read_records
 from patients.records.record import Record
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 
@@ -41,6 +46,16 @@ FORMATS = {
         "A row per visit or admission, with a data dictionary. No names, record numbers, dates or notes.",
     ),
 }
+
+
+FEWEST_PIECES = 15  # Fewer are done before other processes would have paid for their start.
+
+
+class _Writer(NamedTuple):
+    # Runs in any process. Given a version and ids: how many are active, and their part of the file.
+    piece: Callable[[int, list[int]], tuple[int, Any]]
+    write: Callable[[Iterator[Any], IO[bytes]], None]
+    patients_per_piece: int
 
 
 def formats_for(gate: Gate, hospital: Hospital) -> dict[str, Format]:
@@ -92,22 +107,26 @@ def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
     gate = Gate.of_job(run.job)
     transfer = open_export(gate, export_id)
     hospital, file_format = transfer.hospital, transfer.options["format"]
-    ids = _patient_ids(gate, hospital, Cohort.from_json(transfer.options["cohort"]))
+    ids = sorted(_patient_ids(gate, hospital, Cohort.from_json(transfer.options["cohort"])))
     # One version throughout, so that an import which ends meanwhile is wholly in or wholly out.
     version = Ledger.objects.filter(hospital=hospital).values_list("version", flat=True).first() or 0
-    written = 0
+    writer, written = _writer(file_format, hospital), 0
+    # A piece is held in memory, and one letter may be as long as the rest of a record.
+    notes = Revision.objects.filter(RawSQL(IS_NOTE, [], BooleanField()), patient__hospital=hospital).count()
+    size = max(20, writer.patients_per_piece // (1 + notes // max(1, len(ids))))
 
-    def records() -> Iterator[Record]:
+    def pieces(each: Mapper) -> Iterator[Any]:
         nonlocal written
-        for record in read_records(ids, version=version):
-            run.progress(0.95 * written / len(ids), "Writing")
-            if record.state == Patient.State.ACTIVE:
-                written += 1
-                yield record
+        run.progress(0, "Writing")
+        for patients, piece in each(partial(writer.piece, version), in_chunks(ids, size)):
+            written += patients
+            yield piece
+            run.progress(0.95 * written / len(ids))
 
     transfer.files.all().delete()
     with Path(path).open("wb") if path else tempfile.TemporaryFile() as file:
-        _write(file_format, records(), hospital, file)
+        with process_map(len(ids) > FEWEST_PIECES * writer.patients_per_piece) as each:
+            writer.write(pieces(each), file)
         if not path:
             file.seek(0)
             name = (
@@ -132,13 +151,29 @@ def _patient_ids(gate: Gate, hospital: Hospital, cohort: Cohort) -> list[int]:
         return [patient for (patient,) in snapshot.rows("SELECT patient FROM patients")]
 
 
-def _write(file_format: str, records: Iterator[Record], hospital: Hospital, file: IO[bytes]) -> None:
-    from patients.exchange.writers import fhir, research, table  # Its libraries are slow to load.
+def _writer(file_format: str, hospital: Hospital) -> _Writer:
+    from patients.exchange.writers import (  # Their libraries are slow to load.
+        fhir,
+        long_table,
+        research,
+        table,
+    )
 
     catalogue = current_catalogue(hospital.pk)
-    if file_format in ("fhir", "ndjson"):
-        write_fhir = fhir.write_bundle if file_format == "fhir" else fhir.write_ndjson
-        write_fhir(records, catalogue, hospital, file)
-    else:
-        writers = {"csv": table.write_csv, "xlsx": table.write_xlsx, "research": research.write_research}
-        writers[file_format](records, catalogue, file)
+    if file_format == "csv":
+        return _Writer(partial(table.csv_piece, catalogue), table.write_csv, 2_000)
+    if file_format == "xlsx":
+        return _Writer(partial(long_table.long_table, catalogue), table.write_xlsx, 500)
+    if file_format == "research":
+        convert = partial(research.research_piece, catalogue)
+        return _Writer(partial(_from_records, convert), partial(research.write_research, catalogue), 500)
+    is_bundle = file_format == "fhir"
+    encode = partial(fhir.bundle_piece if is_bundle else fhir.ndjson_piece, catalogue, hospital)
+    return _Writer(partial(_from_records, encode), fhir.write_bundle if is_bundle else fhir.write_ndjson, 200)
+
+
+def _from_records(convert: Callable[[list[Record]], Any], version: int, ids: list[int]) -> tuple[int, Any]:
+    records = [
+        record for record in read_records(ids, version=version) if record.state == Patient.State.ACTIVE
+    ]
+    return len(records), convert(records)

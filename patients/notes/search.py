@@ -23,8 +23,8 @@ from patients.notes.findings import ABSENT, FAMILY, HISTORY, PRESENT, UNCERTAIN
 from patients.notes.reader import read_findings
 from patients.notes.stored import Note, Span, vocabulary_of
 from patients.notes.tokens import Text, words_of
-from patients.records.entries import LETTER, TYPED_NOTE, Slot
-from patients.records.read import read_records
+from patients.records.entries import Slot
+from patients.records.read import IS_NOTE, read_records
 
 NOTES_PER_PAGE, LONGEST_SEARCH, MOST_WORDS = 50, 200, 12
 AROUND = 160  # Characters of a long sentence that are quoted on each side.
@@ -92,8 +92,7 @@ def search_notes(gate: Gate, hospital: Hospital, phrase: str, number: int = 1) -
 
 def note_revisions(patients: QuerySet[Patient]) -> QuerySet[Revision]:
     """Every version of their notes."""
-    # SQLite uses a partial index only where the query repeats its condition, without parameters.
-    is_note = RawSQL(f"patients_revision.variable IN ('{TYPED_NOTE}', '{LETTER}')", [], BooleanField())
+    is_note = RawSQL(f"patients_revision.{IS_NOTE}", [], BooleanField())
     return Revision.objects.filter(is_note, Exists(patients.filter(pk=OuterRef("patient_id"))))
 
 

@@ -6,6 +6,7 @@ from patients.catalogue.grades import ADULT_AGE
 from patients.records.entries import Entry
 
 DERIVED = "derived"  # Their `source_id`.
+VARIABLES = ("weight", "height", "bmi", "creatinine", "egfr")  # All that `derive` looks at.
 
 
 def body_mass_index(weight_kg: float, height_cm: float) -> float:
@@ -24,6 +25,9 @@ def egfr(creatinine_mg_dl: float, sex: str, age: int | None) -> float | None:
 def derive(
     by_variable: dict[str, list[Entry]], sex: str, age_on: Callable[[int | None], int | None]
 ) -> list[Entry]:
+    if "weight" not in by_variable and "creatinine" not in by_variable:
+        return []
+
     def sources(key: str, target: str) -> list[tuple[Entry, float]]:
         given = {entry.day for entry in by_variable.get(target, [])}
         exact = (entry for entry in by_variable.get(key, []) if not entry.comparator)

@@ -96,7 +96,7 @@ class Encounter:
         return KIND_LABELS[self.kind]
 
     def results(self, variable: str) -> list[Entry]:
-        return self._by_variable.get(variable, [])
+        return self.by_variable.get(variable, [])
 
     def last(self, variable: str) -> Entry | None:
         """The latest value, which in an admission is the one at discharge."""
@@ -116,12 +116,12 @@ class Encounter:
 
     def on_arrival(self, variable: str) -> Entry | None:
         """The value given for the arrival, or else the first result, if that came soon enough."""
-        arrived = self.instant(ARRIVED_AT)
-        for entry in self.results(variable):
-            if not (entry.time or entry.has_own_date or entry.day != self.when.day):
-                return None if variable in MEASURED_IN_STAY else entry
         if not (results := self.results(variable)):
             return None
+        for entry in results:
+            if not (entry.time or entry.has_own_date or entry.day != self.when.day):
+                return None if variable in MEASURED_IN_STAY else entry
+        arrived = self.instant(ARRIVED_AT)
         first, days = results[0], (results[0].day or 0) - (self.when.day or 0)
         if not (arrived and arrived.at and first.time):
             return first if days <= 0 else None
@@ -151,7 +151,7 @@ class Encounter:
         return self.when.day + LONGEST_OPEN_DAYS if self.is_open else self.when.day
 
     @cached_property
-    def _by_variable(self) -> dict[str, list[Entry]]:
+    def by_variable(self) -> dict[str, list[Entry]]:
         grouped: dict[str, list[Entry]] = {}
         for entry in self.values:
             grouped.setdefault(entry.variable, []).append(entry)
@@ -159,7 +159,7 @@ class Encounter:
 
     def _take(self, entries: list[Entry]) -> None:
         self.values = sorted(self.values + entries, key=in_time_order)
-        self.__dict__.pop("_by_variable", None)
+        self.__dict__.pop("by_variable", None)
 
 
 def makes_admission(entry: Entry) -> bool:
@@ -174,7 +174,7 @@ def encounters_of(patient_id: int, entries: Iterable[Entry]) -> list[Encounter]:
     for entry in dated:
         if entry.variable != VISIT:
             (held[entry.encounter].values if entry.encounter in held else alone).append(entry)
-    encounters = sorted(held.values(), key=_order)
+    encounters = sorted(held.values(), key=_order) if len(held) > 1 else list(held.values())
     if not alone:
         return encounters
     homes = _Homes(encounters)

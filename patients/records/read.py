@@ -1,21 +1,51 @@
 """Records out of their revisions."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
+from itertools import repeat
+from operator import attrgetter, itemgetter, le
 from typing import Any, NamedTuple
 
-from django.db import connection
-
 from core.bulk_sql import in_chunks
+from core.column_reads import Column, select_columns
 from core.shortcuts import get_or_not_found
 from hospitals.gate import Gate
 from patients.models import Batch, Patient, Revision
-from patients.records.entries import RECORD_NUMBER, Entry, Reference, Slot
+from patients.records.entries import LETTER, RECORD_NUMBER, TYPED_NOTE, Entry, Reference, Slot
 from patients.records.record import Record
 
 PATIENTS_PER_QUERY = 500
 _UNCOMMITTED = 2**31 - 1
+# SQLite uses the index of notes only where a query repeats its condition, without parameters.
+IS_NOTE = f"variable IN ('{TYPED_NOTE}', '{LETTER}')"
+_SPARSE = {
+    "comparator",
+    "time",
+    "source_id",
+    "end_day",
+    "is_removal",
+    "is_correction",
+    "item",
+    "has_own_date",
+}
+REVISION_COLUMNS = {
+    "id": Column("r.id", int),
+    "patient": Column("r.patient_id", int),
+    "version": Column(f"COALESCE(b.number, {_UNCOMMITTED})", int),
+} | {
+    name: Column(f'r."{name}"', kind, name in _SPARSE)
+    for name, kind in (Entry.__annotations__ | {"item": str}).items()
+}
+_is_removal = attrgetter("is_removal")
+
+
+class _Revisions(NamedTuple):
+    """Columns, in order of patient and then as they were written."""
+
+    patients: Sequence[int]
+    versions: Sequence[int]
+    slots: Sequence[Slot]
+    entries: Sequence[Entry]
 
 
 class Step(NamedTuple):
@@ -50,30 +80,33 @@ def read_records(
 
     `verified` stops at each patient's verified version. `pending` adds a batch that is still being written.
     """
-    condition, parameters = "b.number <= %s", [_UNCOMMITTED if version is None else version]
-    if verified:
-        condition += (
-            " AND b.number <= (SELECT verified_version FROM patients_patient WHERE id = r.patient_id)"
-        )
-    if pending:
-        condition, parameters = f"({condition} OR b.id = %s)", [*parameters, pending.pk]
-    for ids in in_chunks(sorted(patient_ids)):
-        for patient_id, rows in groupby(_revisions(ids, condition, parameters), itemgetter(0)):
-            entries: dict[Slot, Entry] = {}
-            for row in rows:
-                entry = Entry._make(row[2:])
-                if entry.is_removal:
-                    entries.pop(entry.slot, None)
-                else:
-                    entries[entry.slot] = entry
-            yield Record(patient_id, entries, row[1])
+    for ids in in_chunks(sorted(patient_ids), PATIENTS_PER_QUERY):
+        written, start = _revisions(ids, version, verified, pending), 0
+        for patient_id, count in Counter(written.patients).items():
+            end = start + count
+            slots, entries = written.slots[start:end], written.entries[start:end]
+            yield Record(patient_id, _standing(slots, entries), written.versions[end - 1])
+            start = end
+
+
+def _standing(slots: Sequence[Slot], written: Sequence[Entry]) -> dict[Slot, Entry]:
+    """The last entry of each slot, unless that removed it."""
+    if not any(map(_is_removal, written)):
+        return dict(zip(slots, written, strict=True))
+    entries: dict[Slot, Entry] = {}
+    for slot, entry in zip(slots, written, strict=True):
+        if entry.is_removal:
+            entries.pop(slot, None)
+        else:
+            entries[slot] = entry
+    return entries
 
 
 def revisions_by_version(patient_ids: Sequence[int]) -> dict[int, dict[int, list[Entry]]]:
     """What each committed batch wrote, by patient and version."""
     written: dict[int, dict[int, list[Entry]]] = {}
-    for row in _revisions(patient_ids, "b.number IS NOT NULL", []) if patient_ids else ():
-        written.setdefault(row[0], {}).setdefault(row[1], []).append(Entry._make(row[2:]))
+    for patient_id, version, _, entry in zip(*_revisions(patient_ids), strict=True):
+        written.setdefault(patient_id, {}).setdefault(version, []).append(entry)
     return written
 
 
@@ -113,15 +146,43 @@ def replaced_by_imports(patient_id: int, variables: Iterable[str]) -> dict[Refer
     return replaced
 
 
-def _revisions(patient_ids: Sequence[int], condition: str, parameters: list[int]) -> list[tuple[Any, ...]]:
-    # Plain SQL, because the ORM's work per row would double the time of a snapshot.
-    columns = ", ".join(f'r."{name}"' for name in Entry._fields)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT r.patient_id, COALESCE(b.number, {_UNCOMMITTED}), {columns}"
-            " FROM patients_revision r JOIN patients_batch b ON b.id = r.batch_id"
-            f" WHERE r.patient_id IN ({', '.join(['%s'] * len(patient_ids))}) AND {condition}"
-            " ORDER BY 1, 2, r.id",
-            [*patient_ids, *parameters],
+def entries_of(columns: Sequence[Sequence[Any]]) -> Iterator[Entry]:
+    """From a column for each field."""
+    return map(tuple.__new__, repeat(Entry), zip(*columns, strict=True))
+
+
+def revisions_of(
+    patient_ids: Sequence[int], version: int | None, verified: bool = False, pending: Batch | None = None
+) -> tuple[str, list[int]]:
+    """The query from FROM onwards, and its parameters."""
+    condition, parameters = "b.number <= %s", [_UNCOMMITTED if version is None else version]
+    if verified:
+        condition += (
+            " AND b.number <= (SELECT verified_version FROM patients_patient WHERE id = r.patient_id)"
         )
-        return cursor.fetchall()
+    if pending:
+        condition, parameters = f"({condition} OR b.id = %s)", [*parameters, pending.pk]
+    ids = sorted(set(map(int, patient_ids)))
+    is_range = ids and ids[-1] - ids[0] == len(ids) - 1  # Then one scan of the index finds them all.
+    whose = f"BETWEEN {ids[0]} AND {ids[-1]}" if is_range else f"IN ({', '.join(map(str, ids)) or 'NULL'})"
+    tables = "patients_revision r JOIN patients_batch b ON b.id = r.batch_id"
+    return f"FROM {tables} WHERE r.patient_id {whose} AND {condition}", parameters
+
+
+def _revisions(
+    patient_ids: Sequence[int],
+    version: int | None = None,
+    verified: bool = False,
+    pending: Batch | None = None,
+) -> _Revisions:
+    # No Python statement runs for each row here, since a hospital has tens of millions.
+    query = revisions_of(patient_ids, version, verified, pending)
+    ids, patients, versions, *columns = select_columns([*REVISION_COLUMNS.values()], *query)
+    cells = dict(zip(Entry._fields, columns, strict=True))
+    slots = list(zip(cells["variable"], cells["encounter"], cells["item"], strict=True))
+    entries = list(entries_of(columns))
+    revisions = _Revisions(patients, versions, slots, entries)
+    places = list(zip(patients, versions, ids, strict=True))
+    if all(map(le, places, places[1:])):
+        return revisions
+    return _Revisions(*map(itemgetter(*sorted(range(len(places)), key=places.__getitem__)), revisions))

@@ -177,7 +177,11 @@ class Record:
         stored = [
             entry for key, group in self.by_variable.items() if key not in FIELD_LABELS for entry in group
         ]
-        return stored + derive(self.by_variable, self.sex, self.age_on)
+        return stored + self.derived
+
+    @cached_property
+    def derived(self) -> list[Entry]:
+        return derive(self.by_variable, self.sex, self.age_on)
 
     @cached_property
     def birth(self) -> When | None:
@@ -261,8 +265,9 @@ class Record:
 
         A letter counts only where there is nothing else, so that an old one does not move the baseline.
         """
-        results = (entry for entry in self.observations if entry.variable != fields.LETTER)
-        contacts = self.visits or sorted(list(results) or self.observations, key=in_time_order)
+        if not (contacts := self.visits):
+            results = [entry for entry in self.observations if entry.variable != fields.LETTER]
+            contacts = sorted(results or self.observations, key=in_time_order)
         days = list(dict.fromkeys(entry.day for entry in contacts))
         return [day for day in days if day is not None] or days
 

@@ -68,10 +68,9 @@ _BEYOND_A_LIMIT = {"<": -1e-6, ">": 1e-6}
 
 
 def admission_row(record: Record, admission: Encounter) -> dict[str, Any]:
-    """A value for each of COLUMNS."""
-    day = admission.when.day
-    row: dict[str, Any] = dict.fromkeys(COLUMNS)
-    row |= {
+    """The values of COLUMNS. Some that are null are left out."""
+    day, recorded = admission.when.day, admission.by_variable
+    row: dict[str, Any] = {
         "patient": record.patient_id,
         "encounter": admission.id,
         "day": day,
@@ -81,8 +80,8 @@ def admission_row(record: Record, admission: Encounter) -> dict[str, Any]:
         "diagnosis": _diagnosis(admission),
         "attack": _attack_ordinal(record, admission),
     }
-    row |= {key: _code(admission.last(key)) for key in CARE}
-    row |= {key: _code(admission.on_arrival(key)) for key in ARRIVAL_ANSWERS}
+    row |= {key: _code(admission.last(key)) for key in CARE if key in recorded}
+    row |= {key: _code(admission.on_arrival(key)) for key in ARRIVAL_ANSWERS if key in recorded}
     row |= {key: _history(record, admission, key) for key in HISTORY if key in record.by_variable}
     row |= _times(record, admission) | _measurements(admission) | _outcome(record, admission)
     row["is_ruled_out"] = row["diagnosis"] is None and admission.answer(HEART_ATTACK) == NO
@@ -92,7 +91,7 @@ def admission_row(record: Record, admission: Encounter) -> dict[str, Any]:
         )
     if (row["attack"] or 0) > 1:
         row["previous_mi"] = YES
-    if row["arrival_route"] == "transfer" and (sender := admission.answer("referring_hospital")):
+    if row.get("arrival_route") == "transfer" and (sender := admission.answer("referring_hospital")):
         row["referrer"] = digest_of_name(sender)
     return row
 
@@ -140,7 +139,9 @@ def _history(record: Record, admission: Encounter, key: str) -> str | None:
 
 
 def _times(record: Record, admission: Encounter) -> dict[str, Any]:
-    known = {key: instant for key in TIMES if (instant := admission.instant(key))}
+    known = {
+        key: instant for key in TIMES if key in admission.by_variable and (instant := admission.instant(key))
+    }
     row: dict[str, Any] = {key: int(time.at.timestamp()) // 60 for key, time in known.items() if time.at}
     row["has_approximate_time"] = any(time.is_approximate for time in known.values())
     if record.is_calendar and admission.when.day is not None:

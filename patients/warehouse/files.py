@@ -23,10 +23,10 @@ from core.errors import UserError
 from core.processes import Mapper
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
-from patients.records.read import read_records
+from patients.warehouse.facts import Measures
 from patients.warehouse.manifest import FILE_NAME, Grading, Manifest, checksum_of
 from patients.warehouse.readers import earliest_reader
-from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, tables_of
+from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, read_tables
 
 PATIENTS_PER_PART, PATIENTS_PER_PIECE = 10_000, 2_000
 # Up to this many changed patients wait in one small part, so that a save rewrites no large one.
@@ -127,7 +127,15 @@ class HospitalFiles:
 
     def rows_of(self, patient_ids: list[int], version: int) -> dict[str, pa.Table]:
         """From the database, as they were at a version."""
-        return _read_tables(self._ledger.hospital_id, version, self._verified, self.catalogue, patient_ids)
+        pieces = list(
+            map(self._reader(version), in_chunks(patient_ids, PATIENTS_PER_PIECE) if patient_ids else [[]])
+        )
+        return {table: pa.concat_tables(piece[table] for piece in pieces) for table in SCHEMAS}
+
+    def _reader(self, version: int) -> Callable[[list[int]], dict[str, pa.Table]]:
+        return partial(
+            read_tables, self._ledger.hospital_id, version, self._verified, Measures(self.catalogue)
+        )
 
     def changed_between(self, then: int, committed_at: str, now: int, most: int) -> list[int] | None:
         """The patients. None if they are too many, or if their rows of `then` can no longer be read."""
@@ -226,8 +234,7 @@ class HospitalFiles:
         return unread == retired
 
     def _carry_out(self, rewrites: list[_Rewrite], progress: Progress, build: Mapper) -> None:
-        ledger = self._ledger
-        read = partial(_read_tables, ledger.hospital_id, ledger.version, self._verified, self.catalogue)
+        read = self._reader(self._ledger.version)
         chunks = [list(in_chunks(rewrite.added, PATIENTS_PER_PIECE)) for rewrite in rewrites]
         pieces, total, done = build(read, chain(*chunks)), sum(map(len, chunks)), 0
         for rewrite, own in zip(rewrites, chunks, strict=True):
@@ -271,12 +278,6 @@ def forget_erased_patients() -> None:
         is_due = not handled.exists() or handled.read_text(errors="replace") != str(erasure["last"])
         if is_due and forget_patients(erasure["hospital_id"], current_catalogue(erasure["hospital_id"])):
             handled.write_text(str(erasure["last"]))
-
-
-def _read_tables(
-    hospital_id: int, version: int, verified: bool, catalogue: Catalogue, ids: list[int]
-) -> dict[str, pa.Table]:
-    return tables_of(read_records(ids, version=version, verified=verified), hospital_id, catalogue)
 
 
 def _share_out(parts: list[dict[str, Any]], patient_ids: list[int]) -> dict[int, list[int]]:

@@ -1,6 +1,6 @@
 """The query for what was known of a patient on an index day."""
 
-from patients.warehouse.tables import BEFORE_ALL_DAYS
+from patients.warehouse.facts import BEFORE_ALL_DAYS
 
 
 def known_at(index: str, facts: str = "facts", key: str = "patient, index_day") -> str:

@@ -22,8 +22,7 @@ from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from patients.catalogue.current import current_catalogue
 from patients.exchange import fhir_terms
-from patients.exchange.writers.fhir import Json, Resources
-from patients.exchange.writers.table import dated_entries
+from patients.exchange.writers.fhir import Json, Resources, dated_entries
 from patients.models import Patient, PatientNumber
 from patients.records.dates import day_of
 from patients.records.entries import Slot

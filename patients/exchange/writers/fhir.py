@@ -14,12 +14,12 @@ from patients.exchange import codes, columns, fhir_terms
 from patients.exchange.dates import format_date
 from patients.exchange.messages.log import read_log
 from patients.exchange.messages.message import Statement
-from patients.exchange.writers.table import as_entered, dated_entries, end_of, patient_cells, plain_number
+from patients.exchange.writers.cells import as_entered, end_of, plain_number
 from patients.models.variable import UNKNOWN, YES, Variable
 from patients.records import entries as fields
 from patients.records.display import label_of
 from patients.records.encounters import ARRIVAL_ROUTE, ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
-from patients.records.entries import ATTACK_TYPES, Entry
+from patients.records.entries import ATTACK_TYPES, Entry, in_time_order
 from patients.records.record import Record
 from patients.records.times import Instant, instant_of
 
@@ -31,24 +31,33 @@ _CKD_EPI_2021, _ANY_EGFR = "98979-8", "69405-9"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def write_bundle(
-    records: Iterable[Record], catalogue: Catalogue, hospital: Hospital, file: IO[bytes]
-) -> None:
+def bundle_piece(catalogue: Catalogue, hospital: Hospital, records: Iterable[Record]) -> bytes:
+    resources = Resources(catalogue, hospital, is_bundle=True).of(records)
+    entries = ({"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource} for resource in resources)
+    return ",\n".join(map(_encode, entries)).encode()
+
+
+def write_bundle(pieces: Iterable[bytes], file: IO[bytes]) -> None:
     file.write(b'{"resourceType":"Bundle","type":"collection"')
-    before = ',"entry":[\n'  # FHIR forbids an empty list.
-    for resource in Resources(catalogue, hospital, is_bundle=True).of(records):
-        file.write(
-            (before + _encode({"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource})).encode()
-        )
-        before = ",\n"
-    file.write(b"\n]}\n" if before == ",\n" else b"}\n")
+    before = b',"entry":[\n'  # FHIR forbids an empty list.
+    for piece in filter(None, pieces):
+        file.writelines([before, piece])
+        before = b",\n"
+    file.write(b"\n]}\n" if before == b",\n" else b"}\n")
 
 
-def write_ndjson(
-    records: Iterable[Record], catalogue: Catalogue, hospital: Hospital, file: IO[bytes]
-) -> None:
-    for resource in Resources(catalogue, hospital, is_bundle=False).of(records):
-        file.write(f"{_encode(resource)}\n".encode())
+def ndjson_piece(catalogue: Catalogue, hospital: Hospital, records: Iterable[Record]) -> bytes:
+    resources = Resources(catalogue, hospital, is_bundle=False).of(records)
+    return "".join(f"{_encode(resource)}\n" for resource in resources).encode()
+
+
+def write_ndjson(pieces: Iterable[bytes], file: IO[bytes]) -> None:
+    file.writelines(pieces)
+
+
+def dated_entries(record: Record) -> list[Entry]:
+    entries = (entry for entry in record.entries.values() if entry.variable not in fields.ONCE_PER_PATIENT)
+    return sorted(entries, key=lambda entry: (in_time_order(entry), entry.variable, entry.source_id))
 
 
 class Resources:
@@ -108,7 +117,11 @@ class Resources:
         }
 
     def _patient(self, record: Record) -> Json:
-        cells = patient_cells(record)
+        stated = filter(None, map(record.field, columns.PATIENT_TARGETS))
+        cells = {
+            entry.variable: format_date(entry.when) if entry.variable in fields.DATE_FIELDS else entry.text
+            for entry in stated
+        }
         kind = _coded("v2-0203", "MR")
         given, birth, death = (
             cells.pop(fields.GIVEN_NAME, ""),

@@ -9,7 +9,7 @@ from typing import IO
 
 from core.csv_files import csv_text
 from patients.catalogue.current import Catalogue
-from patients.exchange.writers.table import Cell, plain_number
+from patients.exchange.writers.cells import Cell, plain_number
 from patients.models.variable import NO, YES, Variable
 from patients.records import entries as fields
 from patients.records.dates import DAYS_PER_YEAR
@@ -36,17 +36,23 @@ _OWN_COLUMNS = {
 }
 Row = dict[str, Cell | None]
 Rows = list[Row]
+Piece = tuple[set[str], list[bytes]]  # The columns that some patients use, and each one's pickled rows.
 
 
-def write_research(records: Iterable[Record], catalogue: Catalogue, file: IO[bytes]) -> None:
+def research_piece(catalogue: Catalogue, records: Iterable[Record]) -> Piece:
+    patients = [_rows_of(record, catalogue) for record in records]
+    return {column for rows in patients for row in rows for column in row}, list(map(pickle.dumps, patients))
+
+
+def write_research(catalogue: Catalogue, pieces: Iterable[Piece], file: IO[bytes]) -> None:
     """The columns are known only at the end, and patients go out in random order, so rows wait on disk."""
     places, used = [], set[str]()
     with tempfile.TemporaryFile() as waiting, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for record in records:
-            rows = _rows_of(record, catalogue)
-            used.update(*rows)
-            places.append(waiting.tell())
-            pickle.dump(rows, waiting)
+        for columns, patients in pieces:
+            used |= columns
+            for rows in patients:
+                places.append(waiting.tell())
+                waiting.write(rows)
         random.SystemRandom().shuffle(places)
         dictionary = list(_dictionary(catalogue, used))
         headings = [row[0] for row in dictionary[1:]]

@@ -1,138 +1,57 @@
-"""Writes records as CSV or XLSX, a row per observation, in the layout that an import reads back."""
+"""Writes the table with a row per observation as CSV or XLSX."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import IO
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import xlsxwriter
 
 from core.csv_files import csv_text
 from jobs.scratch import scratch_folder
 from patients.catalogue.current import Catalogue
-from patients.exchange import columns
-from patients.exchange.dates import format_date
-from patients.models.variable import UNKNOWN, YES
-from patients.records import entries as fields
-from patients.records.dates import EXACT, RELATIVE, When
-from patients.records.entries import Entry, in_time_order
-from patients.records.record import Record
+from patients.exchange.writers.cells import Cell
+from patients.exchange.writers.long_table import HEADINGS, Level, long_table, rows_of
 
-_RESULT_HEADINGS = [
-    columns.TIME,
-    columns.VARIABLE,
-    columns.COMPARATOR,
-    columns.VALUE,
-    columns.UNIT,
-    columns.END_DATE,
-    columns.ENTERED_VALUE,
-    columns.ENTERED_UNIT,
-    columns.RESULT_ID,
-]
-HEADINGS = [
-    *columns.PATIENT_TARGETS,
-    columns.DATE,
-    *columns.DAY_FIELDS,
-    *_RESULT_HEADINGS,
-    *columns.ENCOUNTER_TARGETS,
-]
 ROWS_PER_SHEET = 500_000
-Cell = str | int | float
-_spelled = lru_cache(maxsize=50_000)(format_date)
+# Cells that need neither quotes nor the guard against formulas. `csv_text` spells the others.
+_PLAIN = r'^([0-9A-Za-z][^",\r\n]*)?$'
 
 
-def patient_cells(record: Record) -> dict[str, str]:
-    stated = {key: entry for key in columns.PATIENT_TARGETS if (entry := record.field(key))}
-    cells = {
-        key: _spelled(entry.when) if key in fields.DATE_FIELDS else entry.text
-        for key, entry in stated.items()
-    }
-    return cells if fields.AGE in record.by_variable else {fields.BIRTH: UNKNOWN} | cells
+def csv_piece(catalogue: Catalogue, version: int, patient_ids: Sequence[int]) -> tuple[int, bytes]:
+    patients, levels = long_table(catalogue, version, patient_ids)
+    rows = _side_by_side(
+        _side_by_side(
+            _side_by_side(map(_as_csv, block.columns)).take(block.choices) for block in level.blocks
+        ).take(level.lines)
+        for level in levels
+    )
+    lines = pa.concat_arrays([rows, pa.array([b""])])  # So that the last row gets its line end.
+    return patients, pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), b"\r\n")[0].as_py()
 
 
-def dated_entries(record: Record) -> list[Entry]:
-    entries = (entry for entry in record.entries.values() if entry.variable not in fields.ONCE_PER_PATIENT)
-    return sorted(entries, key=lambda entry: (in_time_order(entry), entry.variable, entry.source_id))
+def _side_by_side(columns: Iterable[pa.Array]) -> pa.Array:
+    first, *others = columns
+    return pc.binary_join_element_wise(first, *others, b",") if others else first
 
 
-def plain_number(value: float) -> int | float:
-    return int(value) if value.is_integer() else value
+def _as_csv(cells: Sequence[Cell]) -> pa.Array:
+    texts = pa.array(list(map(str, cells)), pa.binary())
+    needs_care = pc.invert(pc.match_substring_regex(texts, _PLAIN))
+    spelled = [csv_text([[cells[row]]])[:-2] for row in pc.indices_nonzero(needs_care).to_pylist()]
+    return pc.replace_with_mask(texts, needs_care, pa.array(spelled, pa.binary()))
 
 
-def end_of(entry: Entry) -> str:
-    if entry.end_day is None:
-        return ""
-    return _spelled(When(RELATIVE if entry.basis == RELATIVE else EXACT, entry.end_day))
-
-
-def as_entered(entry: Entry, unit: str) -> tuple[str, str]:
-    """Value and unit, where they differ from the canonical ones or hold more digits than a spreadsheet."""
-    assert entry.value is not None
-    return ("", "") if (entry.text, entry.unit) == (f"{entry.value:.15g}", unit) else (entry.text, entry.unit)
-
-
-def rows_of(record: Record, catalogue: Catalogue) -> Iterator[list[Cell]]:
-    """An encounter without observations has a row of its own, and so has a patient without any."""
-    stated = patient_cells(record)
-    patient = [stated.get(key, "") for key in columns.PATIENT_TARGETS]
-    headers = (encounter.header for encounter in record.encounters if encounter.header)
-    encounters: dict[str, list[Cell]] = {
-        header.encounter: [number, header.text or fields.VISIT, _spelled(header.when), header.source_id]
-        for number, header in enumerate(headers, 1)
-    }
-    days: dict[tuple[When, str], tuple[dict[str, str], list[Entry]]] = {}
-    for entry in dated_entries(record):
-        own = entry.encounter if entry.encounter in encounters else ""
-        of_the_day, results = days.setdefault((entry.when, own), ({}, []))
-        if entry.variable == fields.VISIT:
-            of_the_day[fields.VISIT] = YES
-        elif entry.variable in columns.DAY_FIELDS and not (entry.time or entry.source_id):
-            of_the_day[entry.variable] = entry.text
-        else:
-            results.append(entry)
-    for when, own in sorted(days, key=lambda key: (key[0].day or 0, encounters.get(key[1], [0])[0])):
-        of_the_day, results = days[when, own]
-        start: list[Cell] = [
-            *patient,
-            _spelled(when),
-            *(of_the_day.get(key, "") for key in columns.DAY_FIELDS),
-        ]
-        end = encounters.get(own) or [""] * len(columns.ENCOUNTER_TARGETS)
-        yield from (start + _result_cells(entry, catalogue) + end for entry in results)
-        if not results:
-            yield start + [""] * len(_RESULT_HEADINGS) + end
-    if not days:
-        yield [*patient, *[""] * (len(HEADINGS) - len(patient))]
-
-
-def _result_cells(entry: Entry, catalogue: Catalogue) -> list[Cell]:
-    value: Cell = entry.text or YES
-    unit, entered = "", ("", "")
-    if entry.value is not None and entry.variable in catalogue:
-        value, unit = plain_number(entry.value), catalogue[entry.variable].unit
-        entered = as_entered(entry, unit)
-    return [
-        entry.time,
-        entry.variable,
-        entry.comparator,
-        value,
-        unit,
-        end_of(entry),
-        *entered,
-        entry.source_id,
-    ]
-
-
-def write_csv(records: Iterable[Record], catalogue: Catalogue, file: IO[bytes]) -> None:
+def write_csv(pieces: Iterable[bytes], file: IO[bytes]) -> None:
     file.write(csv_text([HEADINGS]).encode("utf-8-sig"))
-    for record in records:
-        file.write(csv_text(rows_of(record, catalogue)).encode())
+    file.writelines(pieces)
 
 
-def write_xlsx(records: Iterable[Record], catalogue: Catalogue, file: IO[bytes]) -> None:
+def write_xlsx(pieces: Iterable[list[Level]], file: IO[bytes]) -> None:
     with scratch_folder() as folder:
         workbook = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         sheet, number = _add_sheet(workbook), 0
-        for row in (row for record in records for row in rows_of(record, catalogue)):
+        for row in (row for levels in pieces for row in rows_of(levels)):
             if number == ROWS_PER_SHEET:
                 sheet, number = _add_sheet(workbook), 0
             number += 1

@@ -1,0 +1,193 @@
+"""Reads many records at once as arrays of their entries' fields, for work on whole columns."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.column_reads import SEPARATOR, Column, Joined, select_by_rows, select_joined
+from patients.records import derived
+from patients.records import entries as fields
+from patients.records.encounters import ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
+from patients.records.entries import Entry
+from patients.records.read import IS_NOTE, REVISION_COLUMNS, entries_of, revisions_of
+from patients.records.record import Record
+
+NONE = -1  # In place of a row's number.
+_TEXT_UNLESS_NOTE = Column(f"CASE WHEN r.{IS_NOTE} THEN '' ELSE r.text END", str)
+_TYPES = {
+    str: pa.string(),
+    bool: pa.bool_(),
+    int: pa.int64(),
+    int | None: pa.int64(),
+    float | None: pa.float64(),
+}
+
+
+class Coded(NamedTuple):
+    """A column as some values, and each row's place among them."""
+
+    values: pa.Array
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.Array | np.ndarray) -> "Coded":
+        encoded = pc.dictionary_encode(cells, null_encoding="encode")
+        return cls(encoded.dictionary, encoded.indices.to_numpy())
+
+    def at(self, rows: np.ndarray) -> "Coded":
+        return Coded(self.values, self.codes[rows])
+
+    def is_in(self, *wanted: Any) -> np.ndarray:
+        is_wanted = pc.is_in(self.values, pa.array(wanted, self.values.type))
+        return is_wanted.to_numpy(zero_copy_only=False)[self.codes]
+
+    def ranks(self) -> np.ndarray:
+        """Numbers that sort as the rows do, with nulls first."""
+        return (
+            pc.rank(self.values, [("", "ascending", "at_start")], tiebreaker="dense")
+            .to_numpy()
+            .astype(int)[self.codes]
+        )
+
+    def where(self, is_kept: np.ndarray, other: "Coded") -> "Coded":
+        values = pa.concat_arrays([self.values, other.values.cast(self.values.type)])
+        return Coded(values, np.where(is_kept, self.codes, other.codes + len(self.values)))
+
+    def followed_by(self, cells: Sequence[Any]) -> "Coded":
+        values, codes = Coded.of(pa.concat_arrays([self.values, pa.array(cells, self.values.type)]))
+        return Coded(values, np.append(codes[self.codes], codes[len(self.values) :]))
+
+    def to_array(self) -> pa.Array:
+        return self.values.take(self.codes)
+
+    def to_list(self) -> list[Any]:
+        if len(self.values) == 1:
+            return self.values.to_pylist() * len(self.codes)
+        if len(self.codes) <= len(self.values):
+            return self.to_array().to_pylist()
+        return np.array(self.values.to_pylist(), object)[self.codes].tolist()
+
+
+class EntryTable(dict[str, Coded]):
+    """What `read_records` gives as each record's `entries`, in the same order.
+
+    It has a column for each field of `Entry`, and `patient`, whose codes count up from 0. `visits` has the
+    row of the entry that dates each row's encounter, or NONE.
+    """
+
+    def __init__(
+        self, patient_ids: Sequence[int], version: int, verified: bool = False, *, with_notes: bool = True
+    ) -> None:
+        """Without notes, their texts are blank. They may be most of a hospital's bytes."""
+        columns = REVISION_COLUMNS if with_notes else REVISION_COLUMNS | {"text": _TEXT_UNLESS_NOTE}
+        written, order = _read([*columns.values()], *revisions_of(patient_ids, version, verified))
+        slots = combined(*(written[name] for name in ("patient", "variable", "encounter", "item")))[order]
+        rows = order[_standing(slots, written["is_removal"].is_in(True)[order])]
+        super().__init__({name: column.at(rows) for name, column in written.items()})
+        self["patient"] = Coded.of(self["patient"].to_array())
+        encounters = combined(self["patient"], self["encounter"])
+        self.visits = last_of_each(encounters, self["variable"].is_in(fields.VISIT))[encounters]
+        self._follows = (self.visits != NONE) & self["has_own_date"].is_in(False)
+        dating = np.where(self._follows, self.visits, np.arange(len(rows)))
+        self["basis"], self["day"] = self["basis"].at(dating), self["day"].at(dating)
+
+    def outlines(self) -> np.ndarray:
+        """The rows that give a record the same dates, ages, outcomes, admissions and derived values.
+
+        They leave out the plain results of visits, unless the patient may have an admission.
+        """
+        variables, texts, patients = self["variable"], self["text"], self["patient"].codes
+        is_sign = variables.is_in(ARRIVED_AT, DISCHARGED_AT, DISCHARGE_STATUS) | (
+            variables.is_in(fields.VISIT, fields.HEART_ATTACK)
+            & texts.is_in(fields.ADMISSION, *fields.ADMITTED_ATTACKS)
+        )
+        is_needed = variables.is_in(*fields.FIELD_LABELS, *derived.VARIABLES) | ~self._follows
+        return np.flatnonzero(is_needed | (last_of_each(patients, is_sign)[patients] != NONE))
+
+    def records(self, rows: np.ndarray) -> Iterator[Record]:
+        """Of these rows, for what columns cannot say."""
+        cells = {name: self[name].at(rows).to_list() for name in Entry._fields}
+        slots = zip(cells["variable"], cells["encounter"], cells["item"], strict=True)
+        pairs = zip(slots, entries_of([*cells.values()]), strict=True)
+        ids, codes = self["patient"]
+        for patient_id, count in zip(ids.to_pylist(), np.bincount(codes[rows]).tolist(), strict=False):
+            if count:
+                record = Record(patient_id)
+                record.entries = dict(islice(pairs, count))  # They have their encounters' dates already.
+                yield record
+
+
+def columns_of(records: Sequence[Record], names: Sequence[str]) -> dict[str, Coded]:
+    """These fields of the records' entries, and `patient`, as in an EntryTable."""
+    entries = [entry for record in records for entry in record.entries.values()]
+    columns = {
+        name: Coded.of(pa.array(map(attrgetter(name), entries), _TYPES[REVISION_COLUMNS[name].type]))
+        for name in names
+    }
+    ids = pa.array([record.patient_id for record in records], pa.int64())
+    places = np.repeat(np.arange(len(records)), np.array([len(record.entries) for record in records], int))
+    return columns | {"patient": Coded(ids, places)}
+
+
+def combined(*columns: Coded) -> np.ndarray:
+    """Numbers the distinct combinations of values from 0, in the order in which they first come."""
+
+    def join(so_far: np.ndarray, column: Coded) -> np.ndarray:
+        if so_far.max(initial=0) >= 2**31:  # The product could overflow.
+            so_far = Coded.of(so_far).codes.astype(np.int64)
+        return so_far * len(column.values) + column.codes
+
+    return Coded.of(reduce(join, columns[1:], columns[0].codes.astype(np.int64))).codes
+
+
+def last_of_each(groups: np.ndarray, is_wanted: np.ndarray | None = None) -> np.ndarray:
+    """For each group by its number, its last wanted row, or NONE."""
+    rows = np.arange(len(groups)) if is_wanted is None else np.flatnonzero(is_wanted)
+    last = np.full(groups.max(initial=NONE) + 1, NONE)
+    np.maximum.at(last, groups[rows], rows)
+    return last
+
+
+def _standing(slots: np.ndarray, is_removal: np.ndarray) -> np.ndarray:
+    """The last row of each slot unless it is a removal, in the order in which the slots were filled."""
+    rows = np.arange(len(slots))
+    if slots.max(initial=NONE) + 1 == len(slots):  # None was written twice.
+        return rows[~is_removal]
+    stands = rows > last_of_each(slots, is_removal)[slots]
+    return last_of_each(slots)[pc.unique(slots[stands]).to_numpy()]
+
+
+def _read(columns: list[Column], *query: Any) -> tuple[dict[str, Coded], np.ndarray]:
+    """The revisions, and their rows in order of patient and then as they were written."""
+    if joined := select_joined(columns, *query):
+        ids, patients, versions = (_split(each.values, int) for each in joined[:3])
+        coded = [_coded(*each, ids) for each in zip(columns[3:], joined[3:], strict=True)]
+    else:
+        lists = zip(columns, select_by_rows(columns, *query), strict=True)
+        ids, patients, versions, *others = (pa.array(cells, _TYPES[column.type]) for column, cells in lists)
+        coded = list(map(Coded.of, others))
+    written = dict(zip(Entry._fields, coded, strict=True)) | {"patient": Coded.of(patients)}
+    return written, np.lexsort([ids, versions, patients])
+
+
+def _coded(column: Column, joined: Joined, ids: pa.Array) -> Coded:
+    if not column.is_sparse:
+        return Coded.of(_split(joined.values, column.type))
+    blank = pa.array([column.blank], _TYPES[column.type])
+    if not joined.count:
+        return Coded(blank, np.zeros(len(ids), np.int32))
+    places = pc.index_in(ids, _split(joined.keys, int)).fill_null(joined.count).to_numpy()
+    return Coded.of(pa.concat_arrays([_split(joined.values, column.type), blank])).at(places)
+
+
+def _split(values: str, kind: Any) -> pa.Array:
+    cells = pc.split_pattern(pa.scalar(values), SEPARATOR if kind is str else ",").values
+    if isinstance(None, kind):
+        cells = pc.if_else(pc.equal(cells, "null"), None, cells)
+    return cells.cast(_TYPES[kind])
