@@ -108,6 +108,9 @@ def arrival_inputs(visits: IndexVisits) -> pd.DataFrame:
     anterior = [_is_among(stay, "mi_site", "anterior"), 1 - _is_among(features, "anterior_infarct", "none")]
     has_block = np.where(_yes_no(features, "ecg_lbbb") == 1, 1, np.nan)
     stenoses = [_yes_no(features, key) for key in ("coronary_disease", "previous_pci", "previous_cabg")]
+    answers = {key: _yes_no(features, key) for key in ARRIVAL_ANSWERS}
+    is_implied = np.isnan(answers["st_deviation"]) & (_is_among(stay, "diagnosis", "stemi") == 1)
+    answers["st_deviation"] = np.where(is_implied, 1, answers["st_deviation"])
     return _numbers(visits, ARRIVAL_NUMBERS, of_the_day=True).assign(
         diagnosis=stay["diagnosis"],
         weight=numbers_of(column_of(features, "weight")),
@@ -116,7 +119,7 @@ def arrival_inputs(visits: IndexVisits) -> pd.DataFrame:
         anterior_or_lbbb=np.fmax.reduce([*anterior, has_block]),
         treated_after_4h=np.where(np.isnan(waited), came_late, waited > LATE_MINUTES),
         known_stenosis=np.fmax.reduce(stenoses),
-        **{key: _yes_no(features, key) for key in ARRIVAL_ANSWERS},
+        **answers,
     )
 
 

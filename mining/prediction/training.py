@@ -30,7 +30,8 @@ from patients.warehouse.snapshot import Snapshot
 FEWEST_EVENTS = 30
 OLDER_FROM = 65
 # Alone, height mostly says who is a man, and would be shown as raising the risk. BMI still holds it.
-NOT_PREDICTORS = ["height"]
+# Ethnicity mostly says where a patient was treated, and would be shown as a reason for their risk.
+NOT_PREDICTORS = ["height", "ethnicity"]
 
 
 def train(run: Run, form: StudyForm, outcome: Outcome) -> RiskModel:

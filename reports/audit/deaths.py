@@ -25,7 +25,9 @@ OUTCOMES_AT_30_DAYS = ((DEATH, AT_FIRST_ATTACK, DAYS), ("dead_at_30_days", AT_FI
 ADMISSIONS_AT_ONCE = 200_000
 GRACE_INPUTS = {name: name for name in grace.COEFFICIENTS} | {
     "killip_class": "killip_class::INT",
-    **{name: f"({name} = 'yes')::INT" for name in ("cardiac_arrest", "marker_raised", "st_deviation")},
+    **{name: f"({name} = 'yes')::INT" for name in ("cardiac_arrest", "marker_raised")},
+    # An answer stands, since a STEMI may be diagnosed from a bundle branch block.
+    "st_deviation": "coalesce(st_deviation = 'yes', nullif(diagnosis = 'stemi', false))::INT",
 }
 _LOG_ODDS = " + ".join(f"{weight}::DOUBLE * {GRACE_INPUTS[n]}" for n, weight in grace.COEFFICIENTS.items())
 GRACE_RISK = f"1 / (1 + exp(-({grace.INTERCEPT} + {_LOG_ODDS})))"
@@ -82,7 +84,7 @@ def grace_of(
 ) -> dict[tuple[int, str], tuple[float | None, list[str]]]:
     """By patient and encounter, each admission's risk and the variables that it lacks to be scored."""
     variables = [*GRACE_INPUTS, "discharge_status"]
-    blanks = ", ".join(f"{column} IS NULL" for column in [*GRACE_INPUTS, "died_in_hospital"])
+    blanks = ", ".join(f"{column} IS NULL" for column in [*GRACE_INPUTS.values(), "died_in_hospital"])
     rows = snapshot.rows(f"SELECT patient, encounter, {GRACE_RISK}, {blanks} FROM admissions WHERE {where}")
     return {(row[0], row[1]): (row[2], list(compress(variables, row[3:]))) for row in rows}
 

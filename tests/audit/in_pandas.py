@@ -139,5 +139,6 @@ def grace(made):
 
     x = -7.7035 + 0.0531 * made.age + 0.0087 * made.heart_rate - 0.0168 * made.sbp + 0.1823 * made.creatinine
     x += 0.6931 * made.killip_class.astype(float) + 1.4586 * flag("cardiac_arrest")
-    x += 0.47 * flag("marker_raised") + 0.8755 * flag("st_deviation")
+    x += 0.47 * flag("marker_raised")
+    x += 0.8755 * flag("st_deviation").fillna(made.heart_attack.map({"stemi": 1}))
     return 1 / (1 + np.exp(-x.astype(float)))
