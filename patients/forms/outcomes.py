@@ -10,6 +10,7 @@ from django.forms.boundfield import BoundField
 from core.errors import UserError
 from hospitals.gate import Gate
 from hospitals.models import Hospital
+from patients.forms.admission.draft import moved_to
 from patients.forms.base import RecordForm
 from patients.forms.dates import counts_days, read_required_when, read_when
 from patients.records import batches
@@ -18,7 +19,6 @@ from patients.records.dates import EXACT, NO_DATE, When, today_in
 from patients.records.delete import require_active
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry
 from patients.records.errors import InvalidValue
-from patients.records.moves import move
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
 from patients.records.save import save_record
@@ -118,7 +118,10 @@ class OutcomesForm(RecordForm):
         if stored and when != stored.when:
             stay = self.record.encounter_of(stored)
             if stay and stay.is_admission and stay.when.day == stored.day:
-                self.add_entry(name, *move(stay, when))
+                try:
+                    self.add_entry(name, *moved_to(self.record, stay, typed))
+                except UserError as refusal:
+                    self.add_error(name, str(refusal))
             if not (stay and stay.id == stored.encounter and stay.header and stay.when.day == stored.day):
                 attack = attack._replace(has_own_date=True)
         self.add_entry(name, attack)

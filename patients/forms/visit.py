@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from core.errors import UserError
 from patients.catalogue.current import Catalogue
+from patients.forms.admission.draft import moved_to
 from patients.forms.dates import read_required_when
 from patients.forms.values import CheckedValue, corrections, read_values, show_problems
 from patients.records.dates import NO_DATE
@@ -50,7 +52,9 @@ class VisitDraft:
         try:
             self.when = read_required_when(date, record, encounter.when if encounter else None)
             self._check_day_is_free()
-        except InvalidValue as refusal:
+            if encounter and encounter.is_admission:
+                moved_to(record, encounter, date)
+        except UserError as refusal:
             self.date_error = str(refusal)
         stored = values_of_the_day(encounter) if encounter else []
         read_values(readings, stored, self.when, record, catalogue, zone)

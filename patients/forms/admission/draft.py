@@ -327,7 +327,7 @@ class AdmissionDraft(EncounterDraft):
 
 
 def moved_to(record: Record, admission: Encounter, date: str) -> list[Entry]:
-    """The change that puts a whole admission on another day."""
+    """The change that puts a whole admission on another day. Every form that can move one calls it."""
     when = read_required_when(date, record, admission.when)
     others = [each for each in record.admissions if each is not admission]
     if when.day != admission.when.day and (refusal := _second_on_day(others, when, admission.number)):
