@@ -91,13 +91,13 @@ class Chart:
         return [[cell_text(cell) for cell in row] for row in self.rows]
 
     @property
-    def linked_cells(self) -> list[list[tuple[str, str]]]:
-        """Each cell's text and link. The links are the keyboard's way to where a click on the plot leads."""
+    def linked_cells(self) -> list[list[tuple[str, str, str]]]:
+        """Each cell's text, link and heading. The links lead by keyboard where a click on the plot does."""
         row_links = self.links or (self.plot.links if self.plot else ())
         links = {(row, 0): link for row, link in enumerate(row_links)}
         links |= {(row, column): link for row, column, link in self.cell_links}
         return [
-            [(text, links.get((row, column), "")) for column, text in enumerate(texts)]
+            [(text, links.get((row, column), ""), self.columns[column]) for column, text in enumerate(texts)]
             for row, texts in enumerate(self.text_rows)
         ]
 

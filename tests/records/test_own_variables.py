@@ -68,6 +68,10 @@ def test_an_own_variable_is_recorded_and_shown_at_its_hospital(way, cast, frailt
     for resource in ("visits", "observations", "history"):
         assert frailty in way.client.get(f"/api/v1/patients/{patient.pk}/{resource}/").content.decode()
     assert len(way.client.get("/patients/", {"finding": f"{frailty}:yes"}).context["lines"]) == 1
+    assert "Frailty" in words_of(way.client.get("/cohorts/draft/", {"term": "frail"}))
+    for answer, patients in (("yes", "1"), ("no", "0")):
+        charts = way.client.get("/api/v1/reports/overview/", {"where": f"{frailty} = {answer}"})
+        assert charts.json()["headlines"][0]["value"] == patients
 
 
 def test_nobody_else_sees_an_own_variable_or_collides_with_it(client_of, cast, frailty):
@@ -128,6 +132,8 @@ def test_an_own_variable_is_analysed_at_its_hospital_and_never_pooled(cast, frai
         == ({"diabetes"}, False)
     )
     assert variables(cast.doctor, cast.hospital.pk) == ({"diabetes", frailty}, True)
+    frail = analyse(cast.doctor, cast.hospital, "baseline", where=[f"{frailty} = yes"])
+    assert "Frailty" in frail.cohort_text and "40" in json.dumps(frail.summary["groups"])
     assert "Frailty" in json.dumps(analyse(cast.doctor, cast.hospital, "trees").patterns)
     pooled = json.dumps(analyse(cast.site_admin, None, "trees").patterns)
     assert "Diabetes" in pooled and "railty" not in pooled
