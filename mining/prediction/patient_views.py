@@ -58,8 +58,9 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
             "longest": max((abs(one.points) for one in main), default=0),
             "history": history_chart(shown.history),
         }
-    part = "estimate" if "estimate" in request.GET else "panel"
-    return render(request, f"prediction/{part if 'HX-Request' in request.headers else 'risk'}.html", context)
+    is_panel = "HX-Request" in request.headers
+    context["is_unfolded"] = "estimate" in request.GET or not is_panel
+    return render(request, f"prediction/{'estimate' if is_panel else 'risk'}.html", context)
 
 
 @require_POST

@@ -127,6 +127,14 @@ def cases_of(
     return cases, shown[-1].pk if len(found) > PER_PAGE else None
 
 
+def proposals_for(gate: Gate, patient: Patient) -> list[NoteProposal]:
+    """Those that wait for one patient, whose notes are read again if the record has changed since."""
+    rows = _visible(gate).filter(patient=patient, is_dismissed=False).order_by("pk")
+    if rows.filter(Exists(_changes_since_reading())).exists():
+        _renew(patient.hospital, [patient.pk], _Dismissals(patient.hospital))
+    return list(rows)
+
+
 def accept_proposal(gate: Gate, proposal_id: int) -> None:
     """Saves the value with its note's date, if the note still says it and the record still lacks it."""
     hospital = _open(gate, proposal_id).patient.hospital
@@ -170,11 +178,15 @@ def _open(gate: Gate, proposal_id: int) -> NoteProposal:
 
 def _listed(gate: Gate, hospital: Hospital, dismissed: bool) -> QuerySet[NoteProposal]:
     gate.hospital(hospital.pk, Use.RECORDS)
-    changes = Change.objects.filter(patient_id=OuterRef("patient"), batch__number__gt=OuterRef("version"))
-    stale = NoteProposal.objects.filter(Exists(changes), patient__hospital=hospital, is_dismissed=False)
+    waiting = NoteProposal.objects.filter(patient__hospital=hospital, is_dismissed=False)
+    stale = waiting.filter(Exists(_changes_since_reading()))
     if ids := list(stale.values_list("patient_id", flat=True).distinct()[:PATIENTS_AT_ONCE]):
         _renew(hospital, list({*ids, *map(_kept_id, read_records(ids))}), _Dismissals(hospital))
     return _visible(gate).filter(patient__hospital=hospital, is_dismissed=dismissed)
+
+
+def _changes_since_reading() -> QuerySet[Change]:
+    return Change.objects.filter(patient_id=OuterRef("patient"), batch__number__gt=OuterRef("version"))
 
 
 def _kept_id(record: Record) -> int:

@@ -61,7 +61,7 @@ def _of_admission(record: Record, admission: Encounter, arrived: int, catalogue:
         last_day = _last_day_in_hospital(admission, arrived)
         yield Due(*which, kinds.IN_HOSPITAL, arrived, last_day)
         left = last_day + 1
-    if admission.answer(HEART_ATTACK) == NO:  # The audit asks nothing of it.
+    if admission.answer(HEART_ATTACK) == NO:  # Only a heart attack is chased.
         return
     is_closed = bool(admission.results(DISCHARGED_AT) or admission.results(DISCHARGE_STATUS))
     blank = [

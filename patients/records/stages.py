@@ -17,35 +17,31 @@ STAGES = {stage.value: str(stage.label) for stage in ADMISSION_STAGES}
 _MEDICINES = ("aspirin", "p2y12", "statin", "beta_blocker", "ace_inhibitor_arb")
 DISCHARGE_MEDICINES = (
     *(f"{medicine}_at_discharge" for medicine in _MEDICINES),
-    *("p2y12_agent", "statin_intensity"),
+    *("p2y12_agent", "statin_intensity", "aldosterone_antagonist_at_discharge"),
 )
-# What the indicators of care and the risk on arrival read.
+# What the indicators of care and the risk on arrival read. Tabs, Today and the API all list blanks from it.
 NEEDED = {
     ARRIVAL: (
         *(HEART_ATTACK, course.ARRIVAL_ROUTE, course.ARRIVED_AT, course.ONSET_AT, course.CALL_AT),
         *(course.FIRST_CONTACT_AT, course.ECG_AT, course.FIRST_HOSPITAL_AT, course.LEFT_FIRST_HOSPITAL_AT),
-        *(
-            "killip_class",
-            "heart_rate",
-            "sbp",
-            "creatinine",
-            "cardiac_arrest",
-            "st_deviation",
-            "marker_raised",
-        ),
+        *("killip_class", "heart_rate", "sbp", "creatinine"),
+        *("cardiac_arrest", "st_deviation", "marker_raised"),
     ),
     REPERFUSION: (
         *("reperfusion", "no_reperfusion_reason", course.LYSIS_AT),
         *("angiography", course.ANGIOGRAPHY_AT, course.WIRE_AT, "access_artery"),
     ),
-    STAY: ("lvef", "ldl", "aspirin_on_arrival", "anticoagulant_in_stay"),
+    STAY: (
+        *("hs_troponin_t", "lvef", "ldl", "aspirin_on_arrival", "anticoagulant_in_stay"),
+        *("ischaemic_risk_scored", "bleeding_risk_scored", "stress_test", "heart_failure_in_hospital"),
+    ),
     DISCHARGE: (
-        course.DISCHARGED_AT,
-        course.DISCHARGE_STATUS,
-        *DISCHARGE_MEDICINES,
-        "rehabilitation_referral",
+        *(course.DISCHARGED_AT, course.DISCHARGE_STATUS, *DISCHARGE_MEDICINES),
+        *("rehabilitation_referral", "discharge_letter_given", "dapt_duration_in_letter"),
+        *("feedback_collected", "quality_of_life_assessed"),
     ),
 }
+LOW_LVEF = 40
 
 # A value applies if any of its conditions holds: that a variable has one of some answers. "" is blank.
 Condition = tuple[str, tuple[str, ...]]
@@ -106,12 +102,29 @@ def missing(
         is_measured_on_arrival = stage == ARRIVAL and key in catalogue and catalogue[key].unit
         return not (admission.on_arrival(key) if is_measured_on_arrival else admission.results(key))
 
+    unneeded = _unneeded(admission)
     needed = [
-        key for key in NEEDED[stage] if key in keys[stage] and applies(key, admission.answer, catalogue)
+        key
+        for key in NEEDED[stage]
+        if key in keys[stage] and key not in unneeded and applies(key, admission.answer, catalogue)
     ]
     if admission.when.basis not in CALENDAR:
         needed = [key for key in needed if key not in course.TIME_LABELS]
     return [key for key in needed if is_blank(key)]
+
+
+def _unneeded(admission: Encounter) -> set[str]:
+    """What a form asks of everybody, but no indicator reads of this patient."""
+    diagnosis, lvef, unneeded = admission.answer(HEART_ATTACK), admission.last("lvef"), set()
+    if diagnosis == NO and admission.answer("unstable_angina") != YES:
+        return {key for keys in NEEDED.values() for key in keys}
+    if diagnosis == "stemi":
+        unneeded.add("st_deviation")
+    if diagnosis != "nstemi" or admission.results("hs_troponin_i"):
+        unneeded.add("hs_troponin_t")
+    if lvef is None or (lvef.value or 0) > LOW_LVEF:
+        unneeded |= {"heart_failure_in_hospital", "aldosterone_antagonist_at_discharge"}
+    return unneeded
 
 
 def is_serial(variable: Variable, stage: str) -> bool:

@@ -5,28 +5,26 @@ They are chosen and counted from the index of reminders. Only the records of the
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, QuerySet, TextField, Value
 from django.db.models.functions import Replace
 from django.urls import reverse
-from django.utils import timezone
 
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Hospital
 from patients.catalogue.current import current_catalogue
 from patients.models import Patient, Reminder
-from patients.models.variable import YES
 from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.dates import today_in
-from patients.records.display import PatientDisplay, grade_of, label_of, value_of
-from patients.records.encounters import ANGIOGRAPHY_AT, ARRIVED_AT, Encounter
+from patients.records.display import PatientDisplay, label_of
+from patients.records.encounters import ARRIVED_AT, Encounter
 from patients.records.entries import HEART_ATTACK
 from patients.records.follow_ups import FOLLOW_UPS, FollowUp
+from patients.records.highlights import Highlight, highlights_of
 from patients.records.read import read_records
 from patients.records.record import Record
 from patients.records.reminders import DAYS_OVERDUE, DAYS_TO_COMPLETE, marked
@@ -44,11 +42,6 @@ NOTES: dict[str, str] = {
     Kind.FOLLOW_UP: f"At 30 days and one year. Up to {DAYS_OVERDUE} days overdue, the longest first.",
     Kind.INCOMPLETE: f"Listed for {DAYS_TO_COMPLETE} days after the stay, the latest first.",
 }
-ANGIOGRAPHY_HOURS = 24  # The ESC's limit for NSTEMI.
-_COMPLICATIONS = (
-    *("cardiac_arrest", "cardiogenic_shock", "heart_failure_in_hospital"),
-    *("reinfarction", "stroke_in_hospital", "major_bleeding"),
-)
 
 
 class Need(NamedTuple):
@@ -62,11 +55,6 @@ class Need(NamedTuple):
     @property
     def stage_label(self) -> str:
         return "Discharge medicines" if self.key in stages.DISCHARGE_MEDICINES else stages.STAGES[self.stage]
-
-
-class Finding(NamedTuple):
-    text: str
-    is_concern: bool = False
 
 
 @dataclass(frozen=True)
@@ -140,37 +128,21 @@ class Line:
             if self._asks_for(stage, key)
         ]
 
+    @property
+    def needs_now(self) -> list[Need]:
+        """Without the discharge of a patient who is still in hospital."""
+        is_in_hospital = self.reminder.kind == Kind.IN_HOSPITAL
+        return [need for need in self.needs if not (is_in_hospital and need.stage == stages.DISCHARGE)]
+
     def _asks_for(self, stage: str, key: str) -> bool:
         if self.reminder.kind == Kind.IN_HOSPITAL:  # The discharge itself is still to come.
             return stage != stages.DISCHARGE or key in stages.DISCHARGE_MEDICINES
         return marked(key) in self.reminder.lacks
 
     @property
-    def _hours_without_angiography(self) -> int | None:
-        """Since the arrival of an NSTEMI whose angiography has neither a time nor an answer."""
-        admission, arrived = self.admission, self.admission.instant(ARRIVED_AT)
-        is_settled = admission.results("angiography") or admission.results(ANGIOGRAPHY_AT)
-        if is_settled or admission.answer(HEART_ATTACK) != "nstemi" or not (arrived and arrived.at):
-            return None
-        return max(0, (timezone.now() - arrived.at) // timedelta(hours=1))
-
-    @property
-    def findings(self) -> list[Finding]:
-        """What a ward round asks first: the treatment and its delay, the ventricle, and complications."""
-        admission, catalogue = self.admission, self.lists.catalogue
-        found = [Finding(f"{delay.label} {delay}") for delay in course.headline_delays(admission)[:1]]
-        if (hours := self._hours_without_angiography) is not None:
-            found = [Finding(f"{hours} h in, no angiography recorded", hours >= ANGIOGRAPHY_HOURS)]
-        if admission.answer("reperfusion") == "none":
-            found.append(Finding("No reperfusion"))
-        if (killip := admission.answer("killip_class")) in ("2", "3", "4"):
-            found.append(Finding(f"Killip {'IV' if killip == '4' else 'I' * int(killip)}", True))
-        if lvef := admission.last("lvef"):
-            grade = grade_of(lvef, self.record, catalogue)
-            text = f"LVEF {value_of(lvef, catalogue)}"
-            found.append(Finding(f"{text}, {grade.label}" if grade.distance else text, grade.distance > 0))
-        happened = [key for key in _COMPLICATIONS if admission.answer(key) == YES]
-        return found + [Finding(label_of(key, catalogue), True) for key in happened]
+    def findings(self) -> list[Highlight]:
+        is_in_hospital = self.reminder.kind == Kind.IN_HOSPITAL
+        return highlights_of(self.record, self.admission, self.lists.catalogue, is_in_hospital=is_in_hospital)
 
 
 class Card(NamedTuple):

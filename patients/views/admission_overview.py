@@ -16,13 +16,16 @@ from patients.notes.stored import Link, Note, links_in
 from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.admission_times import unusual_times
-from patients.records.dates import CALENDAR, today_in
+from patients.records.dates import CALENDAR, EXACT, When, today_in
 from patients.records.display import Grade, amount_in, grade_of, label_of, usual_unit, value_of
 from patients.records.encounters import DIED, DISCHARGE_STATUS, Encounter
 from patients.records.entries import HEART_ATTACK, LETTER, SOURCES, Entry, Slot
 from patients.records.follow_ups import FOLLOW_UPS, FollowUp
+from patients.records.highlights import Highlight, highlights_of, procedures_of
 from patients.records.record import Record
 from patients.records.times import instant_of
+
+RECENT_DAYS = 365
 
 
 class Fact(NamedTuple):
@@ -43,8 +46,22 @@ class Card(NamedTuple):
     missing: list[tuple[str, str]]  # The key and label of each.
     status: str = ""
     is_due: bool = False
+    can_be_done: bool = False  # A follow-up that is due, and that a contact made today would settle.
     is_follow_up: bool = False
     contact_key: str = ""
+
+    @property
+    def findings(self) -> list[Fact]:
+        return [fact for fact in self.facts if fact not in self.absent]
+
+    @property
+    def absent(self) -> list[Fact]:
+        """A plain "no" needs no line of its own, except at discharge, where it may be missed care."""
+        return [
+            fact
+            for fact in self.facts
+            if fact.value == NO and not fact.grade.distance and self.key != stages.DISCHARGE
+        ]
 
     @property
     def shared_source(self) -> str:
@@ -75,6 +92,21 @@ class Overview:
         self.is_in_hospital = course.is_in_hospital(record, admission, self._today)
         self.path = [(step, short_day(step.instant.day)) for step in course.path_of(admission)]
         self.delays, self.doubts = course.headline_delays(admission), unusual_times(admission)
+
+    @property
+    def procedures(self) -> list[str]:
+        return procedures_of(self._admission, self._catalogue)
+
+    @property
+    def highlights(self) -> list[Highlight]:
+        return highlights_of(
+            self._record, self._admission, self._catalogue, is_in_hospital=self.is_in_hospital
+        )
+
+    @property
+    def is_recent(self) -> bool:
+        """Recent enough for its gaps to be somebody's work."""
+        return self.when.basis == EXACT and self._today - (self.when.day or 0) <= RECENT_DAYS
 
     @property
     def moment_headings(self) -> list[str]:
@@ -144,7 +176,9 @@ class Overview:
         if follow_up.covers(admission, record.death):
             return card._replace(status=f"Died on {record.death}")
         is_due = due.basis in CALENDAR and due.day is not None and due.day <= self._today
-        return card._replace(status=f"{'Was due' if is_due else 'Due'} on {due}", is_due=is_due)
+        can_be_done = is_due and not record.death and follow_up.covers(admission, When(EXACT, self._today))
+        status = f"{'Was due' if is_due else 'Due'} on {due}"
+        return card._replace(status=status, is_due=is_due, can_be_done=can_be_done)
 
     def _facts(self, entries: Sequence[Entry], order: Sequence[str]) -> list[Fact]:
         ordered = sorted(

@@ -4,18 +4,16 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from core.errors import NotFound
-from hospitals.models import Hospital
 from hospitals.workplace import gate_of
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import current_catalogue
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
 from patients.models import Variable
+from patients.notes.review import proposals_for
 from patients.notes.stored import links_in
-from patients.records.admission_course import is_in_hospital
 from patients.records.dates import EXACT, RELATIVE, When, today_in
-from patients.records.entries import MERGED_INTO
+from patients.records.entries import LETTER, MERGED_INTO
 from patients.records.read import open_record
-from patients.records.record import Record
 from patients.records.stages import asked_keys
 from patients.views.admission_overview import Overview
 from patients.views.editor import show_patient
@@ -39,14 +37,22 @@ def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = Fal
         links_in(record, hospital.pk),
         None if is_for_print or "all" in request.GET else RECENT_DAYS,
     )
-    trend, followed_to = summary.first_trend, record.followed_for_attacks_to
+    followed_to, stay = record.followed_for_attacks_to, None
+    if record.admissions and not is_for_print:
+        keys = asked_keys(hospital.pk, catalogue)
+        stay = Overview(hospital, record, record.admissions[-1], catalogue, keys)
+    has_letters = patient.is_active and LETTER in record.by_variable
     context = {
         "record": record,
-        "stay": _open_admission(hospital, record, catalogue, today),
+        "stay": stay,
         "summary": summary,
         "moments": moments,
         "earlier": earlier,
-        "trend": trend_chart(hospital, record, catalogue, trend) if trend else None,
+        "proposals": [
+            (proposal, catalogue[proposal.variable].label)
+            for proposal in (proposals_for(gate_of(request), patient) if has_letters else ())
+            if proposal.variable in catalogue
+        ],
         "merged_into": record.text(MERGED_INTO),
         "attacks_known_to": followed_to is not None
         and When(EXACT if record.is_calendar else RELATIVE, followed_to),
@@ -56,14 +62,6 @@ def patient_page(request: HttpRequest, patient_id: int, is_for_print: bool = Fal
         "today": "" if counts_days(record) else format_when(When(EXACT, today)),
     }
     return show_patient(request, "print" if is_for_print else "patient", patient, context)
-
-
-def _open_admission(hospital: Hospital, record: Record, catalogue: Catalogue, today: int) -> Overview | None:
-    if record.admissions and is_in_hospital(record, record.admissions[-1], today):
-        return Overview(
-            hospital, record, record.admissions[-1], catalogue, asked_keys(hospital.pk, catalogue)
-        )
-    return None
 
 
 @require_safe

@@ -1,5 +1,6 @@
 """Prepares the summary on a patient's page: current conditions, and the latest of each measurement."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from hospitals.models import Hospital
@@ -7,6 +8,7 @@ from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.models import Variable
 from patients.models.variable import NO, UNKNOWN, YES
+from patients.records.admission_course import is_in_hospital
 from patients.records.dates import When, today_in
 from patients.records.derived import DERIVED
 from patients.records.display import Grade, amount_in, grade_of, usual_unit
@@ -15,6 +17,10 @@ from patients.records.record import Record
 
 SPARK_WIDTH, SPARK_HEIGHT = 72, 18
 _SPARK_POINTS = 12
+MOST_KEY_RESULTS = 6
+# In the order in which a cardiologist looks for them, on the ward and in the clinic.
+_IN_HOSPITAL = ("hs_troponin_t", "hs_troponin_i", "lvef", "sbp", "heart_rate", "creatinine", "ldl")
+_IN_CLINIC = ("ldl", "sbp", "lvef", "hba1c", "egfr", "creatinine", "total_cholesterol", "bmi", "glucose")
 # The variable under which a medicine at discharge counts afterwards. The last two have none but their own.
 _TAKEN_AS = {
     "aspirin_at_discharge": "aspirin",
@@ -36,6 +42,8 @@ class Measurement(NamedTuple):
     is_derived: bool
     results: int
     spark: str  # The points of a small line of its last results.
+    direction: str  # From the result before it: "Up from 3.1". Empty for a first result.
+    label: str
 
 
 class Summary:
@@ -68,14 +76,31 @@ class Summary:
                 self.absent.append(variable.label)
         self.conditions.sort(key=lambda finding: -finding.distance)
 
-    @property
+    @cached_property
     def measurements(self) -> list[Measurement]:
         return [self._measurement(v) for v in self._variables if v.kind == Variable.Kind.NUMBER]
 
     @property
-    def first_trend(self) -> Variable | None:
-        numbers = [variable for variable in self._variables if variable.kind == Variable.Kind.NUMBER]
-        return next((v for v in numbers if len(self.series[v.key]) > 1), next(iter(numbers), None))
+    def key_results(self) -> list[Measurement]:
+        """The usual ones for a ward or a clinic, and then those furthest from normal."""
+        record, today = self._record, today_in(self._hospital.time_zone)
+        last = record.admissions[-1] if record.admissions else None
+        is_acute = last and (is_in_hospital(record, last, today) or last.last_day == record.last_day)
+        usual = _IN_HOSPITAL if is_acute else _IN_CLINIC
+        found = {each.variable.key: each for each in self.measurements}
+        if "sbp" in found and "dbp" in found and self._is_one_reading("sbp", "dbp"):
+            upper, lower = found["sbp"], found.pop("dbp")
+            grade = max(upper.grade, lower.grade, key=lambda each: each.distance)
+            amount, direction = f"{upper.amount}/{lower.amount}", upper.direction
+            direction = direction and f"Systolic {direction.lower()}"
+            found["sbp"] = upper._replace(
+                label="Blood pressure", amount=amount, grade=grade, direction=direction
+            )
+        first = [found.pop(key) for key in usual if key in found]
+        return [*first, *sorted(found.values(), key=lambda each: -each.grade.distance)][:MOST_KEY_RESULTS]
+
+    def _is_one_reading(self, *keys: str) -> bool:
+        return len({(self.series[key][-1].day, self.series[key][-1].time) for key in keys}) == 1
 
     def _measurement(self, variable: Variable) -> Measurement:
         series, unit = self.series[variable.key], usual_unit(variable, self._hospital.usual_units)
@@ -89,7 +114,18 @@ class Summary:
             latest.source_id == DERIVED,
             len(series),
             _spark([entry.value or 0 for entry in series[-_SPARK_POINTS:]]),
+            _direction(series[-2], latest, variable, unit) if len(series) > 1 else "",
+            variable.label,
         )
+
+
+def _direction(before: Entry, latest: Entry, variable: Variable, unit: str) -> str:
+    was = amount_in(before, variable, unit)
+    if was == amount_in(latest, variable, unit):
+        return "Unchanged"
+    if before.comparator or latest.comparator or latest.value == before.value:  # "<5" has no one value.
+        return f"Was {was}"
+    return f"{'Up' if (latest.value or 0) > (before.value or 0) else 'Down'} from {was}"
 
 
 def _prescribed_at_discharge(record: Record) -> dict[str, list[Entry]]:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.utils.text import capfirst
-
 from patients.catalogue.current import Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
@@ -16,9 +14,8 @@ from patients.records.dates import When
 from patients.records.display import Grade, grade_of, moment_of, value_of
 from patients.records.encounters import Encounter
 from patients.records.entries import ATTACK_TYPES, DEATH_CAUSES, Entry, Slot
+from patients.records.highlights import procedures_of
 from patients.records.record import Record
-
-_REPERFUSED = ("primary_pci", "lysis")
 
 
 class Finding(NamedTuple):
@@ -103,10 +100,8 @@ def _moment(
 
 
 def _course(admission: Encounter, record: Record, catalogue: Catalogue, today: int) -> list[str]:
-    strategy = admission.last("reperfusion")
-    treated = [capfirst(value_of(strategy, catalogue))] if strategy and strategy.text in _REPERFUSED else []
     delays = [f"{delay.label} {delay}" for delay in headline_delays(admission)[:1]]
-    return [*treated, *delays, state_of(record, admission, today)]
+    return [*procedures_of(admission, catalogue), *delays, state_of(record, admission, today)]
 
 
 def _attack_title(entry: Entry, record: Record) -> str:

@@ -9,7 +9,6 @@ from core.errors import UserError
 from core.statistics.estimate import Estimate
 from hospitals.workplace import ALL_HOSPITALS
 from patients.catalogue.current import Catalogue
-from patients.records import stages
 from patients.records.encounters import Encounter
 from patients.records.record import Record
 from patients.warehouse.snapshot import snapshot_of
@@ -211,25 +210,11 @@ def _reading(ratio: Estimate) -> str:
 def admission_panel(
     hospital_id: int, record: Record, admission: Encounter, catalogue: Catalogue
 ) -> dict[str, Any]:
-    """What one admission met and missed, and the values that each stage still lacks."""
+    """What one admission met and missed, and what cannot be judged yet."""
     with snapshot_of([record], hospital_id, catalogue) as snapshot:
-        case = (record.patient_id, admission.id)
-        judged, (risk, risk_lacks) = verdicts(snapshot)[case], deaths.grace_of(snapshot)[case]
+        judged = verdicts(snapshot)[record.patient_id, admission.id]
+        risk, _ = deaths.grace_of(snapshot)[record.patient_id, admission.id]
     singles = [verdict for verdict in judged if not verdict.indicator.parts]
-    decides: dict[str, list[str]] = {}
-    for verdict in singles:
-        for key in verdict.lacks:
-            decides.setdefault(key, []).append(verdict.indicator.name)
-    for key in risk_lacks if risk is None else ():
-        decides.setdefault(key, []).append("GRACE risk")
-    asked = stages.asked_keys(hospital_id, catalogue)
-    lacking: dict[str, list[tuple[str, str, list[str]]]] = {stage: [] for stage in stages.STAGES}
-    for key, names in decides.items():
-        if key in catalogue and not stages.applies(key, admission.answer, catalogue):
-            continue  # The form asks for it only after another answer, which is itself listed.
-        usual = stages.ARRIVAL if key in risk_lacks else stages.STAY
-        stage = next((each for each in stages.STAGES if key in asked[each]), usual)
-        lacking[stage].append((key, variable_label(key, catalogue), names))
     reasons = reasons_of(admission)
     return {
         "met": [verdict.indicator for verdict in singles if verdict.state == MET],
@@ -242,8 +227,11 @@ def admission_panel(
             for indicator, state, _ in singles
             if state == MISSED
         ],
-        "unknown": sum(verdict.state == UNKNOWN for verdict in singles),
-        "lacking": [(stage, stages.STAGES[stage], values) for stage, values in lacking.items() if values],
+        "unknown": [
+            (indicator, [variable_label(key, catalogue) for key in dict.fromkeys(lacks)])
+            for indicator, state, lacks in singles
+            if state == UNKNOWN
+        ],
         "risk": risk,
         "reasons": reason_choices(catalogue),
     }

@@ -141,7 +141,11 @@ def admission_panel(request: HttpRequest, patient_id: int, key: str) -> HttpResp
         context["risk"] = None
     action = "patient.panel_viewed" if "HX-Request" in request.headers else "patient.viewed"
     add_to_trail(gate, action, patient.hospital_id, patient_id=patient.pk)
-    return render(request, "audit/panel.html", context | {"patient": patient, "admission_key": admission.key})
+    context |= {"patient": patient, "admission_key": admission.key}
+    if "unexplained" in request.GET:  # A line of the to-do list on the patient's page.
+        context["missed"] = [indicator for indicator, _, reason in context["missed"] if not reason]
+        return render(request, "audit/to_do.html", context)
+    return render(request, "audit/panel.html", context)
 
 
 @require_POST

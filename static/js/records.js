@@ -70,6 +70,7 @@
     const inputOf = (row) => row.querySelector("input:checked[type=radio]") ?? row.querySelector("input, select, textarea");
 
     function focus(input) {
+      input?.closest("details")?.setAttribute("open", "");
       input?.focus();
       if (input?.matches("input")) input.select();
     }
@@ -77,7 +78,7 @@
     function moveOn(from, step = 1) {
       const stops = [...form.querySelectorAll("input, select, textarea, [data-save]")].filter((input) => {
         const isOtherAnswer = input.closest(".answers") && input !== inputOf(input.closest(".answers"));
-        return input === from || (input.tabIndex >= 0 && input.offsetParent && !isOtherAnswer && !input.closest("[data-note]"));
+        return input === from || (input.tabIndex >= 0 && input.offsetParent && !input.closest("details:not([open])") && !isOtherAnswer && !input.closest("[data-note]"));
       });
       focus(stops[stops.indexOf(from) + step]);
     }
@@ -99,6 +100,7 @@
 
     function addResult(row) {
       const siblings = [...form.querySelectorAll(`[data-key="${row.dataset.key}"][data-row]`)];
+      if (siblings.at(-1) !== row && !inputOf(siblings.at(-1)).value) return focus(inputOf(siblings.at(-1)));
       const name = `v.${row.dataset.key}~${1 + Math.max(...siblings.map((other) => +other.dataset.row.split("~")[1] || 1))}`;
       const copy = row.cloneNode(true);
       copy.querySelectorAll(".value-before, [name$='.source'], .value-when > *, [data-note] > *").forEach((part) => part.remove());
@@ -114,9 +116,10 @@
       focus(inputOf(copy));
     }
 
-    // The first time, it asks for the time and the end. After that, it adds another result of the day.
+    // It asks for the time and the end. Once a result has its time, it leads to another result.
     function showMore(row) {
-      if (row.matches(".value-number") && form.elements[`${row.dataset.row}.time`]) return addResult(row);
+      const asked = form.elements[`${row.dataset.row}.time`];
+      if (row.matches(".value-number") && (asked?.value || asked === document.activeElement)) return addResult(row);
       const time = addInput(row, "time", "at", { placeholder: "hh:mm" });
       if ("lasting" in row.dataset) addInput(row, "until", "until", {}).toggleAttribute("data-date", !("countsDays" in row.dataset));
       focus(time);

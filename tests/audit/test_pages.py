@@ -9,6 +9,7 @@ from django.utils.html import strip_tags
 
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent
+from patients.catalogue.current import current_catalogue
 from patients.models import Batch, Patient, Revision
 from patients.records.merge import merge_patients, undo_merge
 from patients.records.read import read_record
@@ -16,6 +17,7 @@ from patients.warehouse.erase import erase_patient
 from tests.audit import in_pandas
 from tests.audit.admissions import admit, admit_each, generate
 from tests.fixtures.records import add_patient
+from tests.records.ward import Ward
 
 PCI = {"heart_attack": "stemi", "reperfusion": "primary_pci", "arrival_route": "self"}
 LATE = PCI | {"arrived_at": "2025-05-01 10:00", "wire_at": "2025-05-01 11:35"}
@@ -135,13 +137,30 @@ def test_a_reason_follows_a_merge_its_undoing_and_an_erasure(cast, client_of):
     assert not Revision.objects.filter(variable="missed_care_reason").exists()
 
 
-def test_the_panel_lists_what_each_stage_still_lacks(cast, client_of):
-    admit_each(cast.hospital, PCI | {"arrived_at": "2025-05-01 10:00", "lvef": "35 %"})
-    panel = client_of(cast.doctor).get(f"{admission_url(Patient.objects.get())}indicators/").context
-    lacking = {stage: [key for key, *_ in values] for stage, _, values in panel["lacking"]}
-    assert "killip_class" in lacking["arrival"] and "call_at" not in lacking["arrival"]
-    assert "wire_at" in lacking["reperfusion"] and "beta_blocker_at_discharge" in lacking["discharge"]
-    assert [indicator.key for indicator in panel["met"]] == ["lvef_recorded"]
+@pytest.mark.parametrize("diagnosis", ["stemi", "nstemi"])
+def test_once_the_tabs_count_nothing_the_audit_can_judge_everything(cast, client_of, diagnosis):
+    """Each round answers just what the admission's page asks for, until it asks for nothing."""
+    client, catalogue = client_of(cast.doctor), current_catalogue()
+    ward = Ward(client, add_patient(cast.hospital, birth_date="1951-03-14", sex="female"))
+    ward.save("new", heart_attack=diagnosis, arrived_at="2025-05-01 10:00", diabetes="yes")
+    clocks = {"onset": "09:00", "call": "09:10", "first_contact": "09:20", "ecg": "09:30"}
+    clocks |= {"angiography": "10:30", "wire": "10:40", "discharged": "18:00"}
+    answers = {f"{key}_at": f"2025-05-01 {clock}" for key, clock in clocks.items()}
+    answers |= {"heart_rate": "80", "sbp": "130 mmHg", "creatinine": "1 mg/dL", "ldl": "120 mg/dL"}
+    answers |= {"lvef": "35 %", "hs_troponin_t": "90 ng/L"}
+
+    def answer(key):
+        levels = catalogue[key].levels
+        return answers.get(key) or ("yes" if "yes" in levels else next(iter(levels)))
+
+    assert client.get(f"{ward.path()}indicators/").context["unknown"]
+    while cards := [card for card in client.get(ward.path()).context["overview"].cards if card.missing]:
+        keys = [key for key, _ in cards[0].missing]
+        assert not (diagnosis == "stemi" and "st_deviation" in keys)
+        timed = {"v.hs_troponin_t.time": "1020"} if "hs_troponin_t" in keys else {}
+        ward.save(cards[0].key, timed, **{key: answer(key) for key in keys})
+    panel = client.get(f"{ward.path()}indicators/").context
+    assert panel["unknown"] == [] and 0 < panel["risk"] < 1
 
 
 def test_empty_pages_and_bad_addresses_say_what_is_wrong(cast, client_of):

@@ -30,10 +30,10 @@ def test_a_doctor_trains_activates_and_reads_a_risk(cast, run_jobs, new_page):
     assert "of 100 people like this" in page.inner_text("#risk")
 
     page.goto(patient.get_absolute_url())
-    assert page.locator("#risk").bounding_box()["y"] < page.locator(".timeline").bounding_box()["y"]
+    assert page.locator("#risk").bounding_box()["y"] <= page.locator(".timeline").bounding_box()["y"]
     assert "of 100 people like this" in page.inner_text("#risk")
     assert "not a diagnostic device" in page.inner_text("#risk")
-    page.click("text=Try values")
+    page.click("text=Try other values")
     page.fill("[name=sbp]", "120")
     page.wait_for_selector("#what-if >> text=Systolic pressure: 120 mmHg")
     assert float(page.inner_text("#what-if strong")[:-1]) < float(page.inner_text(".risk-value")[:-1])

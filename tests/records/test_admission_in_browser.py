@@ -42,13 +42,15 @@ def test_a_stemi_across_midnight_is_entered_from_call_to_discharge_by_keyboard(n
     assert_accessible(page)
     save(page)
 
-    keys.type("52\n2320\n4810\n0535\n2950\n+2 0600\n")
-    keys.type("/lvef\n32\n3.9 mmol/L\n/potassium\n3.9\n0535\n/aspirin within\nyy/stress test before\nn")
+    keys.type("52@2320@4810@0535\n2950\n+2 0600\n")
+    expect(page.locator("[data-key=hs_troponin_t]")).to_have_count(4)  # Three results, and one blank row.
+    keys.type("/lvef\n32\n3.9 mmol/L\n/potassium\n3.9\n0535\n/aspirin within\nyyyy")
+    keys.type("/stress test before\nn/heart failure after\nn")
     expect(page.locator("[data-row='v.hs_troponin_t~2']")).to_contain_text("Fri 21 Nov, 05:35")
     assert_accessible(page)
     save(page)
 
-    keys.type("24 Nov 1400\nh\nyyt\nyh\ncydny")
+    keys.type("24 Nov 1400\nh\nyyt\nyh\ncydnyyyyy")
     assert_accessible(page)
     save(page)
 

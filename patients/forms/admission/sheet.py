@@ -174,12 +174,18 @@ class Sheet:
     draft: EncounterDraft
 
     @property
+    def others(self) -> list[StageRow]:
+        """The rows that are folded away under the form."""
+        return []
+
+    @property
     def groups(self) -> list[Group]:
         named = _GROUPS[self.stage]
         groups = {title: Group(title) for title in named}
         rest = next(title for title, names in named.items() if not names and title != _SERIES)
         ranks = {}
-        for row in self.rows.all:
+        others = {row.name for row in self.others}
+        for row in (row for row in self.rows.all if row.name not in others):
             variable = row.variable
             marks = (variable.key, variable.parent_id, variable.kind, "lasting" * variable.is_lasting)
             title, ranks[row.name] = next(
@@ -240,6 +246,12 @@ class StageSheet(Sheet):
         for row in self.rows.all:
             self._fold(row)
             self._explain(row)
+
+    @property
+    def others(self) -> list[StageRow]:
+        """Stored values that the arrival does not ask for. An import can bring dozens."""
+        unasked = [row for row in self.rows.all if row.variable.key not in self._keys[self.stage]]
+        return [row for row in unasked if row.reading.stored] if self.stage == ARRIVAL else []
 
     @property
     def single_keys(self) -> list[str]:
