@@ -1,5 +1,6 @@
 """Template tags and filters that every page has."""
 
+import re
 from typing import Any
 
 from django import template
@@ -26,12 +27,18 @@ def icon(name: str, size: int = 16) -> SafeString:
 
 @register.inclusion_tag("components/chart.html", takes_context=True)
 def chart(
-    context: template.Context, chart: Chart, empty: str = "There is nothing to show."
+    context: template.Context, chart: Chart, empty: str = "There is nothing to show.", is_brief: bool = False
 ) -> dict[str, Any]:
-    """A chart with its table and downloads. `empty` is what a chart without rows says."""
+    """A chart with its table and downloads. `empty` is what a chart without rows says.
+
+    A brief one shows the first sentence of its note, and keeps the rest with its table.
+    """
+    note, *more = (
+        re.split(r"(?<=\.) (?=[A-Z0-9])", chart.full_note, maxsplit=1) if is_brief else [chart.full_note]
+    )
     figure = figure_of(plot) if (plot := chart.drawn_plot) else None
     downloads = {"signed": sign_chart(context["request"], chart), "formats": formats_of(chart)}
-    return {"chart": chart, "figure": figure, "empty": empty} | downloads
+    return {"chart": chart, "figure": figure, "empty": empty, "note": note, "more": "".join(more)} | downloads
 
 
 @register.inclusion_tag("components/pages.html", takes_context=True)

@@ -46,6 +46,11 @@ class HeadlineSerializer(serializers.Serializer[Any]):
     note = serializers.CharField()
 
 
+class ReportFindingSerializer(serializers.Serializer[Any]):
+    claim = serializers.CharField()
+    evidence = serializers.CharField()
+
+
 class TableSerializer(serializers.Serializer[Any]):
     title = serializers.CharField()
     note = serializers.CharField()
@@ -58,6 +63,7 @@ class FiguresSerializer(serializers.Serializer[Any]):
     cohort = serializers.CharField()
     freshness = serializers.CharField()
     notes = serializers.ListField(child=serializers.CharField())
+    findings = ReportFindingSerializer(many=True)
     headlines = HeadlineSerializer(many=True)
     tables = TableSerializer(many=True)
 

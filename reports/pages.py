@@ -42,6 +42,7 @@ def page_context(figures: Figures, focus: Focus, topic: str) -> dict[str, Any]:
         "without_chips": focus.link_to(EVERYTHING),
         "chosen_patients": "" if is_empty else focus.patients(topic),
         "notes": outcomes.page_notes(figures),
+        "is_of_survivors": bool(figures.cohort.hindsight(figures.catalogue)),
         "pickers": [] if is_empty else _pickers(figures, focus, topic),
         "kept": parse_qsl(urlencode(focus.kept, doseq=True)),
     }
@@ -56,7 +57,8 @@ def api_figures(figures: Figures, focus: Focus, topic: str) -> dict[str, Any]:
         for columns, rows in [chart.flat]
     ]
     about = {"title": figures.title, "cohort": figures.selection_text, "freshness": figures.freshness}
-    return about | {"notes": outcomes.page_notes(figures), "headlines": section.stats, "tables": tables}
+    said = {"notes": outcomes.page_notes(figures), "findings": section.findings, "headlines": section.stats}
+    return about | said | {"tables": tables}
 
 
 def _pickers(figures: Figures, focus: Focus, topic: str) -> list[tuple[str, str, dict[str, str], str]]:

@@ -25,11 +25,26 @@ class Stat(NamedTuple):
         return " ".join(f"{n * step:.1f},{23 - 22 * value / top:.1f}" for n, value in enumerate(self.trend))
 
 
+class Finding(NamedTuple):
+    """What a page's figures show, in a sentence, and the numbers that it rests on."""
+
+    claim: str
+    evidence: str
+    link: str = ""  # To the page that has more on it.
+
+
 @dataclass(frozen=True)
 class Section:
     charts: Sequence[Chart]
     stats: Sequence[Stat] = ()
     trail: Sequence[tuple[str, str]] = ()  # Label and link of each level, down to this one.
+    findings: Sequence[Finding] = ()
+
+    @property
+    def other_stats(self) -> list[Stat]:
+        """Those that no finding says in words."""
+        said = {finding.evidence for finding in self.findings}
+        return [stat for stat in self.stats if stat.note not in said]
 
     @property
     def can_drill(self) -> bool:

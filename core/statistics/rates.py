@@ -30,6 +30,26 @@ def poisson_ratio(count: float, exposure: float) -> Estimate | None:
     return Estimate(count / exposure, low / exposure, high / exposure)
 
 
+def adjusted_rate_ratio(
+    deaths: Sequence[float],
+    years: Sequence[float],
+    other_deaths: Sequence[float],
+    other_years: Sequence[float],
+) -> Estimate | None:
+    """Mantel-Haenszel over strata, with Greenland and Robins's interval. None unless both groups had deaths.
+
+    >>> print(Estimate.of(adjusted_rate_ratio([30], [1500], [40], [1000]), decimals=2))
+    0.50 (0.31 to 0.80)
+    """
+    strata = np.array([deaths, years, other_deaths, other_years], float)
+    a, t1, c, t0 = strata[:, strata[1] + strata[3] > 0]
+    above, below = np.sum(a * t0 / (t1 + t0)), np.sum(c * t1 / (t1 + t0))
+    if not (above and below):
+        return None
+    error = math.sqrt(np.sum((a + c) * t1 * t0 / (t1 + t0) ** 2) / (above * below))
+    return Estimate.of(np.exp(list(Estimate.around(math.log(above / below), error))))
+
+
 def standard_weights(edges: Sequence[int], end: int | None = None) -> list[int]:
     """The standard population of the bands that start at these ages. The last may have an end."""
     return [

@@ -1,7 +1,6 @@
-"""Logistic, Cox and Poisson regression on statsmodels, which is slow to import: the first fit loads it."""
+"""Logistic and Cox regression on statsmodels, which the first fit loads, and the yearly trend of a rate."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from core.statistics.estimate import Z_95, Estimate
 MOST_STEPS = 40
 SETTLED = 1e-3  # The longest Newton step that may remain, in a column's standard deviations.
 MOST_EXPLAINED = 0.999  # The share of a column's variance that the others may account for.
+STEEPEST_SLOPE = 25  # Of a rate's logarithm, in a year.
 
 
 class NoFit(Exception):
@@ -141,40 +141,30 @@ def wald_p(log_ratio: Estimate) -> float:
     return p_value(log_ratio.value * 2 * Z_95 / (log_ratio.high - log_ratio.low))
 
 
-def poisson_regression(counts: np.ndarray, design: np.ndarray, exposure: np.ndarray) -> list[Estimate]:
-    """The log rate ratio of each column of `design`, given each row's person-time. No intercept is added.
-
-    >>> _, later = poisson_regression(np.array([40, 30]), np.array([[1, 0], [1, 1]]), np.array([1000, 1500]))
-    >>> print(Estimate.of(np.exp(later), decimals=2))
-    0.50 (0.31 to 0.80)
-    """
-    from statsmodels.genmod.families import Poisson
-    from statsmodels.genmod.generalized_linear_model import GLM
-    from statsmodels.tools.sm_exceptions import PerfectSeparationWarning
-
-    # An exact fit, as of two years' rates, is taken for separation and leaves no degrees of freedom.
-    with (
-        warnings.catch_warnings(action="ignore", category=PerfectSeparationWarning),
-        np.errstate(all="ignore"),
-    ):
-        fit = GLM(counts, design, Poisson(), exposure=exposure).fit()
-    return list(map(Estimate.around, fit.params, fit.bse))
-
-
 def yearly_rate_ratio(cells: Sequence[tuple[int, int, float, float]]) -> Estimate | None:
     """The steady yearly change in a rate, with a rate of its own for each age band.
 
     A cell is (band, year, deaths, person-years). None where the deaths fit no finite slope.
+    This is a Poisson regression. It has one unknown, so the dashboard need not wait for statsmodels.
     """
+    from scipy.optimize import brentq
+
     table = np.array(cells, float)
     bands_with_deaths = np.unique(table[table[:, 2] > 0, 0])
     bands, years, deaths, exposure = table[np.isin(table[:, 0], bands_with_deaths)].T
-    in_band = bands[:, None] == bands_with_deaths
     same_band = bands[:, None] == bands
     has_earlier_year = (same_band & (years < years[:, None])).any(axis=1)
     has_later_year = (same_band & (years > years[:, None])).any(axis=1)
     if not (deaths[has_earlier_year].any() and deaths[has_later_year].any()):
         return None
-    design = np.column_stack([years - years.mean(), in_band])
-    slope = poisson_regression(deaths, design, exposure)[0]
-    return Estimate.of(np.exp(list(slope)))
+    years = years - years.mean()
+
+    def expected(slope: float) -> np.ndarray:
+        """Each band's own rate is the one that gives it the deaths that it had."""
+        weights = exposure * np.exp(slope * years)
+        return weights * (same_band @ deaths) / (same_band @ weights)
+
+    slope = brentq(lambda slope: years @ (deaths - expected(slope)), -STEEPEST_SLOPE, STEEPEST_SLOPE)
+    fitted = expected(slope)
+    spread = years - same_band @ (fitted * years) / (same_band @ fitted)
+    return Estimate.of(np.exp(list(Estimate.around(slope, (fitted @ spread**2) ** -0.5))))

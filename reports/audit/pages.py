@@ -6,13 +6,12 @@ from typing import Any
 from urllib.parse import urlencode
 
 from core.errors import UserError
-from core.statistics.estimate import Estimate
 from hospitals.workplace import ALL_HOSPITALS
 from patients.catalogue.current import Catalogue
 from patients.records.encounters import Encounter
 from patients.records.record import Record
 from patients.warehouse.snapshot import snapshot_of
-from reports.audit import charts, deaths
+from reports.audit import charts, deaths, findings
 from reports.audit.cases import DEATHS, variable_label
 from reports.audit.charts import cases_link, link
 from reports.audit.delays import DELAYS, Delay, spread_of
@@ -27,7 +26,6 @@ from reports.audit.signals import Watch
 STEPS: tuple[Step, ...] = ("month", "quarter", "year")
 PERIODS_OFFERED: dict[Step, int] = {"quarter": 8, "year": 30}
 FEWEST_FOR_RECENT = 50
-MOST_CONCERNS = 3
 
 
 @dataclass(frozen=True)
@@ -49,12 +47,6 @@ class Result:
         if round(rate.value, 6) >= target:
             return "On target", "good"
         return ("Below target", "bad") if rate.high < target else ("Below, may be chance", "warn")
-
-    @property
-    def shortfall(self) -> float:
-        """How surely it is below its target, in percentage points."""
-        high = self.counts.rate.high
-        return 0 if high is None else self.indicator.target - high
 
 
 def result_of(audit: Audit, indicator: Indicator, counts: Counts, peers: Peers) -> Result:
@@ -121,21 +113,25 @@ def overview(audit: Audit) -> dict[str, Any]:
     results = [result_of(audit, INDICATORS[key], counts, peers) for key, counts in audit.counts.items()]
     rated = [result for result in results if result.counts.judged]
     groups = {group: [result for result in rated if result.indicator.group == group] for group in GROUPS}
-    below = [result for result in rated if result.shortfall > 0 and not result.indicator.parts]
+    died = deaths.deaths_of(audit)
+    gaps = sorted(
+        (result for result in results if result.counts.unknown and not result.indicator.parts),
+        key=lambda result: -result.counts.unknown,
+    )
+    found = [findings.of_care([(each.indicator, each.counts) for each in rated])] if rated else []
+    found += findings.of_deaths(DEATHS["in_hospital"], died, link(audit, "care-deaths"))
+    if gaps:
+        found.append(findings.of_gaps([(each.indicator, each.counts) for each in gaps], gaps[0].url))
     return {
         "peers": peers,
         "groups": {group: found for group, found in groups.items() if found},
         "rated": len(rated),
         "on_target": sum(result.standing[1] == "good" for result in rated),
-        "concerns": sorted(below, key=lambda result: -result.shortfall)[:MOST_CONCERNS],
-        "gaps": sorted(
-            (result for result in rated if result.counts.unknown and not result.indicator.parts),
-            key=lambda result: -(result.counts.unknown_share or 0),
-        )[:MOST_CONCERNS],
+        "findings": found,
         "unrated": [result for result in results if not result.counts.judged],
         "all_cases": cases_link(audit),
         "door_to_wire": spread_of(audit, DELAYS["door_to_wire"]),
-        "deaths": deaths.deaths_of(audit),
+        "deaths": died,
         "signals": Watch(audit).signals,
     }
 
@@ -150,8 +146,10 @@ def indicator_page(audit: Audit, indicator: Indicator, query: Mapping[str, str])
         )
     shown.append(charts.indicator_by_group(audit, indicator))
     tables = [charts.reasons_table(audit, indicator), charts.lacking_table(audit, indicator)]
+    result = result_of(audit, indicator, audit.count(indicator), peers)
     return {
-        "result": result_of(audit, indicator, audit.count(indicator), peers),
+        "result": result,
+        "findings": findings.of_indicator(indicator, result.counts),
         "parts": [(part.name, link(audit, "care-indicator", part.key)) for part in indicator.parts],
         "delay_url": indicator.delay and link(audit, "care-delay", indicator.delay),
         "peers": peers,
@@ -167,7 +165,8 @@ def delays_page(audit: Audit, delay: Delay | None, query: Mapping[str, str]) -> 
     step, table = _step(audit, query), charts.delays_table(audit)
     delay = delay or next((each for each in DELAYS.values() if spread_of(audit, each).timed), None)
     shown = [charts.delay_by_group(audit, delay), charts.delay_over_time(audit, delay, step)] if delay else []
-    return {"charts": [chart for chart in (*shown, table) if chart.rows], "step": step}
+    found = findings.of_delay(delay, spread_of(audit, delay)) if delay else []
+    return {"findings": found, "charts": [chart for chart in (*shown, table) if chart.rows], "step": step}
 
 
 def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
@@ -189,7 +188,7 @@ def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
                 "model": model,
                 "deaths": total,
                 "signals": watch.signals,
-                "reading": _reading(total.ratio),
+                "findings": findings.of_deaths(DEATHS[kind], total),
                 "position": comparison.position(peers.own) if comparison and peers.own else "",
                 "is_newer_than_peers": peers.is_older_than(model),
                 "cases": {state: cases_link(audit, deaths=kind, state=state) for state in states},
@@ -197,14 +196,6 @@ def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
             }
         )
     return {"sections": sections, "has_model": scored is not None, "peers": peers, "step": step}
-
-
-def _reading(ratio: Estimate) -> str:
-    if ratio.value is None:
-        return ""
-    if ratio.low > 1:
-        return "More deaths than expected"
-    return "Fewer deaths than expected" if ratio.high < 1 else "The difference may be chance"
 
 
 def admission_panel(

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 
 from core.errors import UserError
+from core.typed_dates import read_date
 from hospitals.gate import Scope
 from hospitals.models import Hospital
 from reports.audit.selection import GROUPINGS, Period, Selection
@@ -23,9 +24,9 @@ PARAMETERS = {
 
 def _day(query: Mapping[str, str], name: str) -> date | None:
     try:
-        day = date.fromisoformat(query[name]) if query.get(name) else None
-    except ValueError:
-        raise UserError(f'Give "{name}" as a date such as 2025-10-01.') from None
+        day = read_date(query[name]) if query.get(name) else None
+    except ValueError as refusal:
+        raise UserError(f'Give "{name}" as a date. {refusal}') from None
     if day and not 1800 <= day.year < 2200:
         raise UserError(f'"{name}" has to be between the years 1800 and 2199.')
     return day

@@ -10,7 +10,7 @@ from reports.focus import Focus
 from reports.narrowing import OLDEST_BAND, AgeBand
 from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, band_label, follow_up, without_gaps
 from reports.tallies.tally import Cell, Cells, Tally, column
-from reports.topics import outcomes
+from reports.topics import findings, outcomes
 
 
 def _width(figures: Figures) -> int:
@@ -79,4 +79,5 @@ def counts(figures: Figures, focus: Focus) -> Chart:
 
 
 def build(figures: Figures, focus: Focus) -> Section:
-    return Section([counts(figures, focus), by_sex(figures, focus), by_sex(figures, focus, with_deaths=True)])
+    charts = [counts(figures, focus), by_sex(figures, focus), by_sex(figures, focus, with_deaths=True)]
+    return Section(charts, findings=findings.by_age(figures))

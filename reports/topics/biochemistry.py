@@ -7,8 +7,9 @@ from typing import Any
 
 from core.charts import Axis, Band, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, ORANGE, VERMILION
-from core.charts.document import Section
+from core.charts.document import Finding, Section
 from core.statistics.estimate import Estimate
+from core.words import listed, mid_sentence
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_unit, unit_label
 from patients.models import Variable
@@ -20,7 +21,7 @@ from reports.tallies import measurements
 from reports.tallies.follow_up import without_gaps
 from reports.tallies.tally import Cells, column, in_words, percentage
 from reports.tallies.totals import TOTALS
-from reports.topics import outcomes
+from reports.topics import findings, outcomes
 
 # The overview shows the first of these that anybody has.
 FAVOURITES = ("total_cholesterol", "ldl", "hs_troponin_t", "hs_troponin_i", "glucose", "potassium", "sbp")
@@ -161,18 +162,35 @@ def measured(figures: Figures) -> list[Variable]:
 
 def build(figures: Figures, focus: Focus) -> Section:
     if figures.is_slice:
-        return Section([by_grade(figures, focus, variable_on_show(figures, focus))])
+        shown = variable_on_show(figures, focus)
+        found = findings.present(findings.by_grade(figures, shown))
+        return Section([by_grade(figures, focus, shown)], findings=found)
     catalogue, trail = figures.catalogue, [("All groups", focus.link("biochemistry"))]
     variable = catalogue.get(focus.variable)
     group = (variable.parent_id or "") if variable else focus.group
     if group:
         trail.append((catalogue[group].label, focus.link("biochemistry", group=group)))
     if variable is None:
-        return Section([ranges(figures, focus, group)], trail=trail)
+        chart = ranges(figures, focus, group)
+        return Section([chart], trail=trail, findings=_often_out_of_range(chart))
     is_offered = focus.unit and fold_unit(focus.unit) in variable.conversions
     unit = focus.unit if is_offered else usual_unit(variable, figures.units)
     charts = [distribution(figures, variable, unit), by_grade(figures, focus, variable)]
-    return Section([*charts, *_trends(figures, variable, unit)], trail=[*trail, (variable.label, "")])
+    return Section(
+        [*charts, *_trends(figures, variable, unit)],
+        trail=[*trail, (variable.label, "")],
+        findings=findings.present(findings.by_grade(figures, variable)),
+    )
+
+
+def _often_out_of_range(chart: Chart) -> list[Finding]:
+    """From the rows of `ranges`: those whose whole interval lies above a half."""
+    common = [(label, share) for label, *_, share in chart.rows if (share.low or 0) > 50]
+    if not common:
+        return []
+    names = listed([mid_sentence(label) for label, _ in common])
+    evidence = "; ".join(f"{label}, {share.short}% ({share.range})" for label, share in common)
+    return [Finding(f"Most of the patients measured had a result out of range for {names}.", f"{evidence}.")]
 
 
 def with_unit(variable: Variable, unit: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, VERMILION
-from core.charts.document import Section, Stat
+from core.charts.document import Finding, Section, Stat
 from core.statistics.estimate import Estimate
 from core.statistics.survival import kaplan_meier
+from core.words import mid_sentence
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
 from reports.figures import Figures
@@ -153,6 +154,26 @@ def _survival(figures: Figures) -> Chart:
     )
 
 
+def _leading_cause(causes: Chart) -> list[Finding]:
+    """One is called the commonest only if its interval lies above that of every other known cause."""
+    known = [(label, share) for label, _, share in causes.rows if label != DEATH_CAUSES["unknown"]]
+    if not known or any(share.value is None for _, share in known):
+        return []
+    (first, most), (second, next_most), *_ = sorted(known, key=lambda row: -row[1].value)
+    if not most.value:
+        return []
+    claim = (
+        f"The commonest known cause of death is {mid_sentence(first)}."
+        if most.low > next_most.high
+        else "No one cause of death clearly leads."
+    )
+    evidence = (
+        f"{first}, {most.short}% of deaths ({most.range}); "
+        f"{mid_sentence(second)}, {next_most.short}% ({next_most.range})."
+    )
+    return [Finding(claim, evidence)]
+
+
 def build(figures: Figures, focus: Focus) -> Section:
     total, uncaused = figures.total(TOTALS), figures.cells(BY_CAUSE)["unknown",]["patients"]
     cardiac = Estimate() if uncaused and uncaused == total["deaths"] else total.rate("cardiac_deaths")
@@ -161,12 +182,14 @@ def build(figures: Figures, focus: Focus) -> Section:
         outcomes.rate_stat("Death rate, any cause", total.rate(), total),
         outcomes.rate_stat("From heart disease", cardiac, total)._replace(latest=caveat),
     ]
+    causes = _causes(figures, focus)
+    found = _leading_cause(causes)
     if figures.cohort.landmark_days or figures.cohort.hindsight(figures.catalogue):
         reason = "These patients had to live long enough to be chosen, so it would be too low."
-        return Section([_causes(figures, focus)], [*stats, Stat("Fatality", "not shown", reason)])
+        return Section([causes], [*stats, Stat("Fatality", "not shown", reason)], findings=found)
     for label, days in (("30-day fatality", 30), ("One-year fatality", 365)):
         cell = figures.total(fatality.case_fatality(days))
         share = cell.share("deaths", "survival_known")
         note = f"of {in_words(cell['survival_known'])} heart attacks ({share.range})" if share.range else ""
         stats.append(Stat(label, f"{share.short}%" if note else share.short, note))
-    return Section([_causes(figures, focus), _fatality(figures), _survival(figures)], stats)
+    return Section([causes, _fatality(figures), _survival(figures)], stats, findings=found)

@@ -12,7 +12,7 @@ from reports.focus import Focus
 from reports.tallies.risk_factors import prevalence, risk_factors
 from reports.tallies.tally import column
 from reports.tallies.totals import BY_SEX
-from reports.topics import outcomes
+from reports.topics import findings, outcomes
 
 
 def counts(figures: Figures, focus: Focus) -> Chart:
@@ -69,5 +69,6 @@ def _factors(figures: Figures) -> Chart:
 
 def build(figures: Figures, focus: Focus) -> Section:
     if figures.is_slice:
-        return Section([counts(figures, focus)])
-    return Section([counts(figures, focus), _rates(figures), _factors(figures)])
+        return Section([counts(figures, focus)], findings=findings.present(findings.attacks_by_sex(figures)))
+    found = findings.present(findings.attacks_by_sex(figures), findings.deaths_by_sex(figures))
+    return Section([counts(figures, focus), _rates(figures), _factors(figures)], findings=found)

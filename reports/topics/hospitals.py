@@ -8,7 +8,7 @@ import numpy as np
 
 from core.charts import Axis, Chart, Plot, ReferenceLine, Series
 from core.charts.colours import BLUE, GREY, VERMILION
-from core.charts.document import Section
+from core.charts.document import Finding, Section
 from core.small_counts import ROUND_TO
 from core.statistics.estimate import Estimate
 from core.statistics.rates import funnel_limit, poisson_ratio
@@ -133,6 +133,28 @@ def _side_by_side(figures: Figures, focus: Focus) -> Chart:
     )
 
 
+def _with_findings(figures: Figures, compared: Chart, *before: Chart) -> Section:
+    """Says where the reader's own hospital lies in the funnel or, of several, those that lie outside it."""
+    named = [
+        (name, deaths, expected, ratio, position)
+        for name, _, deaths, expected, ratio, position in compared.rows
+        if name in figures.hospitals.values() and ratio.value is not None
+    ]
+    outside = [row for row in named if row[-1].startswith(("above", "below"))]
+    found = [
+        Finding(
+            f"Deaths after a heart attack at {name} are {position}.",
+            f"{deaths:,} within {case_mix.FUNNEL_DAYS} days, against {expected:,} expected: "
+            f"a ratio of {ratio}.",
+        )
+        for name, deaths, expected, ratio, position in (named if len(named) == 1 else outside)
+    ]
+    if len(named) > 1 and all(row[-1] == AS_EXPECTED for row in named):
+        evidence = f"All {len(named)} that can be compared lie within the 95% limits."
+        found = [Finding("No hospital's deaths differ clearly from those expected.", evidence)]
+    return Section([*before, compared], findings=found)
+
+
 def build(figures: Figures, focus: Focus) -> Section:
     if not isinstance(figures, LiveFigures):
         exact = {}
@@ -140,10 +162,12 @@ def build(figures: Figures, focus: Focus) -> Section:
             for scope in figures.own_scopes:
                 with live_figures(scope) as own:
                     exact[scope.hospital_id or 0] = _own_cell(own, figures.release.case_mix)
-        return Section([funnel(figures, exact)])
+        return _with_findings(figures, funnel(figures, exact))
     if figures.scope.hospital is None:
         is_of_survivors = figures.cohort.landmark_days or figures.cohort.hindsight(figures.catalogue)
-        return Section([_side_by_side(figures, focus), *([] if is_of_survivors else [funnel(figures)])])
+        counts = _side_by_side(figures, focus)
+        return Section([counts]) if is_of_survivors else _with_findings(figures, funnel(figures), counts)
     if not (peers := figures.comparison):
         return Section([])
-    return Section([funnel(peers, {figures.scope.hospital.pk: _own_cell(figures, peers.release.case_mix)})])
+    own_cell = _own_cell(figures, peers.release.case_mix)
+    return _with_findings(peers, funnel(peers, {figures.scope.hospital.pk: own_cell}))

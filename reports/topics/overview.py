@@ -1,18 +1,18 @@
-"""The Overview page: the headline figures, and the first chart of four other pages."""
+"""The Overview page: the main findings, the headline figures, and the first chart of four other pages."""
 
 from dataclasses import replace
 
 from django.utils import timezone
 
 from core.charts.cells import cell_text
-from core.charts.document import Section, Stat
+from core.charts.document import Finding, Section, Stat
 from patients.records.dates import date_of
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies.follow_up import every_period, follow_up
 from reports.tallies.tally import Cell
 from reports.tallies.totals import TOTALS
-from reports.topics import age, biochemistry, gender, year
+from reports.topics import age, biochemistry, findings, gender, year
 from reports.topics.outcomes import rate_stat
 
 
@@ -58,6 +58,16 @@ def headlines(figures: Figures) -> list[Stat]:
     ]
 
 
+def _main_findings(figures: Figures, focus: Focus) -> list[Finding]:
+    variable = biochemistry.variable_on_show(figures, focus)
+    by_page = {
+        focus.link("year"): year.trend_finding(figures),
+        focus.link("gender"): findings.attacks_by_sex(figures),
+        focus.link("biochemistry", variable=variable.key): findings.by_grade(figures, variable),
+    }
+    return [finding._replace(link=link) for link, finding in by_page.items() if finding]
+
+
 def build(figures: Figures, focus: Focus) -> Section:
     charts = [
         year.counts(figures, focus),
@@ -65,4 +75,5 @@ def build(figures: Figures, focus: Focus) -> Section:
         gender.counts(figures, focus),
         biochemistry.by_grade(figures, focus, biochemistry.variable_on_show(figures, focus)),
     ]
-    return Section([replace(chart, is_wide=False) for chart in charts], headlines(figures))
+    halves = [replace(chart, is_wide=False) for chart in charts]
+    return Section(halves, headlines(figures), findings=_main_findings(figures, focus))

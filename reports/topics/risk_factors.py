@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 from core.charts import Axis, Chart, Plot, ReferenceLine, Series
 from core.charts.colours import BLUE, ORANGE, VERMILION
-from core.charts.document import Section
+from core.charts.document import Finding, Section
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import adjusted_relative_risk, relative_risk
 from core.statistics.rates import attributable_fraction
+from core.words import listed, mid_sentence
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies.risk_factors import first_attacks, prevalence, risk_factors
 from reports.tallies.tally import WITHHELD, Cell, Cells, column, in_words, shown
 from reports.tallies.totals import TOTALS
+from reports.topics.findings import HIGHER, LOWER, UNCLEAR, direction
 from reports.topics.outcomes import first_visit
 
 
@@ -112,6 +114,24 @@ def _relative_risks(effects: list[Effect], is_adjusted: bool, index: str) -> Cha
     )
 
 
+def _in_words(effects: list[Effect]) -> list[Finding]:
+    """By the risks that allow for age and sex, which a release does not have."""
+    claims = {
+        HIGHER: "A first heart attack was more likely with {}.",
+        LOWER: "A first heart attack was less likely with {}.",
+        UNCLEAR: "There is no clear link with {}.",
+    }
+    found = []
+    for way, claim in claims.items():
+        if own := [each for each in effects if each.adjusted.range and direction(each.adjusted) == way]:
+            names = [mid_sentence(each.label) for each in own]
+            risks = "; ".join(f"{name}, {each.adjusted}" for name, each in zip(names, own, strict=True))
+            found.append(
+                Finding(claim.format(listed(names)), f"Relative risk, allowing for age and sex: {risks}.")
+            )
+    return found
+
+
 def build(figures: Figures, focus: Focus) -> Section:
     effects = _ranked(figures)
     shares = Series("Attributable (%)", [effect.fraction for effect in effects], ORANGE)
@@ -124,4 +144,4 @@ def build(figures: Figures, focus: Focus) -> Section:
         Plot([shares], [e.label for e in effects], y=Axis("Attributable share (%)"), is_sideways=True),
     )
     risks = _relative_risks(effects, not figures.is_release, first_visit(figures))
-    return Section([fractions, risks, _prevalence(figures)])
+    return Section([fractions, risks, _prevalence(figures)], findings=_in_words(effects))

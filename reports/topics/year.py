@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import GREEN, GREY, PURPLE, VERMILION
-from core.charts.document import Section, Stat
+from core.charts.document import Finding, Section, Stat
 from core.statistics.estimate import Estimate
 from core.statistics.rates import poisson_ratio
 from core.statistics.regression import yearly_rate_ratio
@@ -27,12 +27,27 @@ from reports.tallies.follow_up import (
 )
 from reports.tallies.tally import Cell, Cells
 from reports.tallies.totals import TOTALS
-from reports.topics import outcomes
+from reports.topics import findings, outcomes
 
 YEARS_OF_TREND = 10
 # Deaths are heard of at once and survivors about yearly, so the latest years' rates run high.
 UNSETTLED_YEARS = 2
 FEWEST_DEATHS = 20
+# Each answer to the page's two questions, and the same as a sentence that stands alone.
+_TRENDS = {
+    findings.LOWER: ("Yes, it is falling", "The death rate is falling."),
+    findings.HIGHER: ("No, it is rising", "The death rate is rising."),
+    findings.UNCLEAR: ("No clear change", "The death rate shows no clear change."),
+}
+_STANDINGS = {
+    findings.LOWER: ("Lower than all hospitals", "The death rate is lower than in all hospitals together."),
+    findings.HIGHER: (
+        "Higher than all hospitals",
+        "The death rate is higher than in all hospitals together.",
+    ),
+    findings.UNCLEAR: ("In line with all hospitals", "The death rate is in line with all hospitals."),
+}
+_CLAIMS = dict([*_TRENDS.values(), *_STANDINGS.values()])
 
 
 def _within(figures: Figures) -> Period | None:
@@ -107,13 +122,22 @@ def build(figures: Figures, focus: Focus) -> Section:
     if figures.is_slice:
         return Section([first, attacks])
     rates = _death_rates(figures, within, periods, first.plot.links if first.plot else [])
-    # A release hides too many of the cells that these answers need.
-    answers = [] if within or figures.is_release else [_trend(figures), _against_all_hospitals(figures)]
-    return Section([first, rates, attacks], [answer for answer in answers if answer])
+    answers = [_trend(figures), _against_all_hospitals(figures)] if _can_answer(figures) else []
+    stats = [answer for answer in answers if answer]
+    return Section([first, rates, attacks], stats, findings=findings.present(*map(_in_words, stats)))
 
 
-def _verdict(ratio: Estimate, lower: str, higher: str, neither: str) -> str:
-    return lower if (ratio.high or 1) < 1 else higher if (ratio.low or 1) > 1 else neither
+def _can_answer(figures: Figures) -> bool:
+    """A release hides too many of the cells that the answers need."""
+    return not (_within(figures) or figures.is_release)
+
+
+def _in_words(answer: Stat) -> Finding | None:
+    return Finding(_CLAIMS[answer.value], answer.note) if answer.value in _CLAIMS else None
+
+
+def trend_finding(figures: Figures) -> Finding | None:
+    return _in_words(_trend(figures)) if _can_answer(figures) else None
 
 
 def _trend(figures: Figures) -> Stat:
@@ -136,7 +160,7 @@ def _trend(figures: Figures) -> Stat:
     change, low, high = (f"{(number or 0) - 1:+.1%}".replace("-", "−") for number in ratio)
     return Stat(
         label,
-        _verdict(Estimate.of(ratio), "Yes, it is falling", "No, it is rising", "No clear change"),
+        _TRENDS[findings.direction(Estimate.of(ratio))][0],
         f"{change} a year ({low} to {high}), allowing for age. From {deaths:,} deaths in {span}.",
     )
 
@@ -190,9 +214,7 @@ def _against_all_hospitals(figures: Figures) -> Stat | None:
     ratio = Estimate.of(poisson_ratio(observed, expected), decimals=2)
     return Stat(
         label,
-        _verdict(
-            ratio, "Lower than all hospitals", "Higher than all hospitals", "In line with all hospitals"
-        ),
+        _STANDINGS[findings.direction(ratio)][0],
         f"{observed:,} deaths, where the published rates for the same years and ages give {expected:,.0f}: "
         f"a ratio of {ratio}. The published figures include this hospital."
         + (" Where a year is not published, the nearest stands in." if borrowed else ""),
