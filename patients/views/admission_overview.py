@@ -175,7 +175,8 @@ class Overview:
             return card._replace(facts=facts, status=status, contact_key=contact.key)
         if follow_up.covers(admission, record.death):
             return card._replace(status=f"Died on {record.death}")
-        is_due = due.basis in CALENDAR and due.day is not None and due.day <= self._today
+        has_come = due.basis in CALENDAR and due.day is not None and due.day <= self._today
+        is_due = has_come and not self.is_in_hospital
         can_be_done = is_due and not record.death and follow_up.covers(admission, When(EXACT, self._today))
         status = f"{'Was due' if is_due else 'Due'} on {due}"
         return card._replace(status=status, is_due=is_due, can_be_done=can_be_done)

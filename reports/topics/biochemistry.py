@@ -9,7 +9,6 @@ from core.charts import Axis, Band, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, ORANGE, VERMILION
 from core.charts.document import Finding, Section
 from core.statistics.estimate import Estimate
-from core.words import listed, mid_sentence
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_unit, unit_label
 from patients.models import Variable
@@ -188,9 +187,9 @@ def _often_out_of_range(chart: Chart) -> list[Finding]:
     common = [(label, share) for label, *_, share in chart.rows if (share.low or 0) > 50]
     if not common:
         return []
-    names = listed([mid_sentence(label) for label, _ in common])
     evidence = "; ".join(f"{label}, {share.short}% ({share.range})" for label, share in common)
-    return [Finding(f"Most of the patients measured had a result out of range for {names}.", f"{evidence}.")]
+    claim = f"In {len(common)} of these {len(chart.rows)}, most of those measured had a result out of range."
+    return [Finding(claim, f"{evidence}.")]
 
 
 def with_unit(variable: Variable, unit: str) -> str:

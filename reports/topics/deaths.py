@@ -10,7 +10,6 @@ from core.charts.colours import BLUE, VERMILION
 from core.charts.document import Finding, Section, Stat
 from core.statistics.estimate import Estimate
 from core.statistics.survival import kaplan_meier
-from core.words import mid_sentence
 from patients.records.dates import DAYS_PER_YEAR
 from patients.records.entries import DEATH_CAUSES, SEXES
 from reports.figures import Figures
@@ -19,6 +18,7 @@ from reports.tallies import fatality
 from reports.tallies.tally import Cell, Tally, column, in_words, percentage, shown
 from reports.tallies.totals import BY_CAUSE, TOTALS
 from reports.topics import outcomes
+from reports.topics.findings import FEWEST_EVENTS
 
 # A curve is drawn at these days, so that its size does not grow with the number of patients.
 CURVE_DAYS = sorted(
@@ -154,24 +154,18 @@ def _survival(figures: Figures) -> Chart:
     )
 
 
-def _leading_cause(causes: Chart) -> list[Finding]:
-    """One is called the commonest only if its interval lies above that of every other known cause."""
-    known = [(label, share) for label, _, share in causes.rows if label != DEATH_CAUSES["unknown"]]
-    if not known or any(share.value is None for _, share in known):
+def _cardiac_share(figures: Figures) -> list[Finding]:
+    cells = figures.cells(BY_CAUSE)
+    deaths = {cause: cells[cause,]["patients"] for cause in DEATH_CAUSES if cause != "unknown"}
+    if None in deaths.values() or (known := sum(deaths.values())) < FEWEST_EVENTS:
         return []
-    (first, most), (second, next_most), *_ = sorted(known, key=lambda row: -row[1].value)
-    if not most.value:
-        return []
-    claim = (
-        f"The commonest known cause of death is {mid_sentence(first)}."
-        if most.low > next_most.high
-        else "No one cause of death clearly leads."
-    )
-    evidence = (
-        f"{first}, {most.short}% of deaths ({most.range}); "
-        f"{mid_sentence(second)}, {next_most.short}% ({next_most.range})."
-    )
-    return [Finding(claim, evidence)]
+    share = percentage(deaths["mi"] + deaths["other_cardiac"], known)
+    return [
+        Finding(
+            f"Heart disease caused {share.value:.0f}% of the deaths whose cause is known.",
+            f"Of {known:,} such deaths ({share.range}%). A heart attack caused {deaths['mi']:,}.",
+        )
+    ]
 
 
 def build(figures: Figures, focus: Focus) -> Section:
@@ -183,7 +177,7 @@ def build(figures: Figures, focus: Focus) -> Section:
         outcomes.rate_stat("From heart disease", cardiac, total)._replace(latest=caveat),
     ]
     causes = _causes(figures, focus)
-    found = _leading_cause(causes)
+    found = _cardiac_share(figures)
     if figures.cohort.landmark_days or figures.cohort.hindsight(figures.catalogue):
         reason = "These patients had to live long enough to be chosen, so it would be too low."
         return Section([causes], [*stats, Stat("Fatality", "not shown", reason)], findings=found)

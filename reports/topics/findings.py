@@ -38,9 +38,12 @@ def _column(cells: Sequence[Cell], measure: str, shift: int = 0) -> list[float]:
     return [max(cell[measure] + shift, 0) for cell in cells]
 
 
+def _is_shown(cells: Sequence[Cell], *measures: str) -> bool:
+    return all(cell[measure] is not None for cell in cells for measure in measures)
+
+
 def _is_enough(cells: Sequence[Cell], events: str, among: str) -> bool:
-    is_shown = all(cell[events] is not None and cell[among] is not None for cell in cells)
-    return is_shown and sum(_column(cells, events)) >= FEWEST_EVENTS
+    return _is_shown(cells, events, among) and sum(_column(cells, events)) >= FEWEST_EVENTS
 
 
 def _attacks_compared(
@@ -100,8 +103,9 @@ def attacks_by_sex(figures: Figures) -> Finding | None:
 
 def deaths_by_sex(figures: Figures) -> Finding | None:
     cells = figures.cells(follow_up(edges=TEN_YEARS, by_sex=True))
-    bands = [band for band in cells.values_of(1) if band is not None]
-    men, women = ([cells[sex, band] for band in bands] for sex in ("male", "female"))
+    pairs = [(cells["male", band], cells["female", band]) for band in cells.values_of(1) if band is not None]
+    pairs = [pair for pair in pairs if _is_shown(pair, "timed_deaths", "person_years")]
+    men, women = [man for man, _ in pairs], [woman for _, woman in pairs]
     if not (found := _deaths_compared(figures, men, women, is_paired=True)):
         return None
     claims = {

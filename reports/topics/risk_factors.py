@@ -10,14 +10,16 @@ from core.charts.document import Finding, Section
 from core.statistics.estimate import Estimate
 from core.statistics.proportions import adjusted_relative_risk, relative_risk
 from core.statistics.rates import attributable_fraction
-from core.words import listed, mid_sentence
+from core.words import mid_sentence
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.tallies.risk_factors import first_attacks, prevalence, risk_factors
 from reports.tallies.tally import WITHHELD, Cell, Cells, column, in_words, shown
 from reports.tallies.totals import TOTALS
-from reports.topics.findings import HIGHER, LOWER, UNCLEAR, direction
+from reports.topics.findings import HIGHER, LOWER, direction
 from reports.topics.outcomes import first_visit
+
+MOST_NAMED = 3
 
 
 class Effect(NamedTuple):
@@ -116,19 +118,22 @@ def _relative_risks(effects: list[Effect], is_adjusted: bool, index: str) -> Cha
 
 def _in_words(effects: list[Effect]) -> list[Finding]:
     """By the risks that allow for age and sex, which a release does not have."""
-    claims = {
-        HIGHER: "A first heart attack was more likely with {}.",
-        LOWER: "A first heart attack was less likely with {}.",
-        UNCLEAR: "There is no clear link with {}.",
-    }
-    found = []
-    for way, claim in claims.items():
-        if own := [each for each in effects if each.adjusted.range and direction(each.adjusted) == way]:
-            names = [mid_sentence(each.label) for each in own]
-            risks = "; ".join(f"{name}, {each.adjusted}" for name, each in zip(names, own, strict=True))
-            found.append(
-                Finding(claim.format(listed(names)), f"Relative risk, allowing for age and sex: {risks}.")
-            )
+    judged = sorted((each for each in effects if each.adjusted.range), key=lambda each: -each.adjusted.value)
+    higher, lower = ([e for e in judged if direction(e.adjusted) == way] for way in (HIGHER, LOWER))
+    found = [
+        Finding(
+            f"{len(own)} of {len(judged)} risk factors clearly {'goes' if len(own) == 1 else 'go'} with "
+            f"{word} first heart attacks.",
+            "Relative risks, allowing for age and sex, include: "
+            + "; ".join(f"{mid_sentence(each.label)}, {each.adjusted}" for each in own[:MOST_NAMED])
+            + ".",
+        )
+        for word, own in (("more", higher), ("fewer", lower[::-1]))
+        if own
+    ]
+    if judged and not found:
+        evidence = "Allowing for age and sex, the interval of every relative risk includes 1."
+        return [Finding("No risk factor clearly goes with a first heart attack.", evidence)]
     return found
 
 

@@ -6,6 +6,13 @@
   const valueOf = (name) => form.elements[name]?.value ?? "";
   const answerOf = (key) => valueOf(`v.${key}`) || valueOf(key);
 
+  // Back from a new admission's first save leads to what was saved, and not to a blank form for another one.
+  if (location.pathname.endsWith("/new/")) {
+    const openArrival = document.querySelector("[data-open-arrival]")?.dataset.openArrival ?? "";
+    if (history.state?.isSent && openArrival && openArrival !== history.state.openArrival) location.replace(openArrival);
+    form.addEventListener("submit", () => history.replaceState({ isSent: true, openArrival }, ""));
+  }
+
   // A row with a value is never folded, so that nothing is saved unseen.
   function fold() {
     for (const cell of form.querySelectorAll("[data-applies-if]")) {
