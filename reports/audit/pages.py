@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,7 +16,7 @@ from reports.audit import charts, deaths, findings
 from reports.audit.cases import DEATHS, variable_label
 from reports.audit.charts import cases_link, link
 from reports.audit.delays import DELAYS, Delay, spread_of
-from reports.audit.engine import Audit, Counts, verdicts
+from reports.audit.engine import Audit, Counts, judged_sql, verdicts
 from reports.audit.indicators import GROUPS, INDICATORS, MET, MISSED, STATES, UNKNOWN, Indicator
 from reports.audit.peers import PeerRate, Peers
 from reports.audit.query import ALL_YEARS, spelled_period
@@ -219,13 +220,27 @@ def admission_panel(
             if state == MISSED
         ],
         "unknown": [
-            (indicator, [variable_label(key, catalogue) for key in dict.fromkeys(lacks)])
+            (indicator, [variable_label(key, catalogue) for key in lacks])
             for indicator, state, lacks in singles
             if state == UNKNOWN
         ],
         "risk": risk,
         "reasons": reason_choices(catalogue),
     }
+
+
+def unexplained(
+    hospital_id: int, record: Record, admission: Encounter, catalogue: Catalogue
+) -> list[Indicator]:
+    """What an admission missed with no reason given. It asks for no blanks, which take most of the time."""
+    reasons = reasons_of(admission)
+    singles = [each for each in INDICATORS.values() if not each.parts and each.key not in reasons]
+    with snapshot_of([record], hospital_id, catalogue) as snapshot:
+        tests = ", ".join(each.is_sql(MISSED) for each in singles)
+        (is_missed,) = snapshot.rows(
+            f"SELECT {tests or 'false'} FROM {judged_sql(singles)} WHERE encounter = $id", id=admission.id
+        )
+    return list(compress(singles, is_missed))
 
 
 def _took(admission: Encounter, indicator: Indicator) -> str:

@@ -134,17 +134,15 @@ def admission_panel(request: HttpRequest, patient_id: int, key: str) -> HttpResp
     if not patient.is_active:
         raise NotFound
     admission = admission_with_key(record, key)
-    context = pages.admission_panel(
-        patient.hospital_id, record, admission, current_catalogue(patient.hospital_id)
-    )
-    if patient.hospital not in gate.workplaces(Use.RISKS):
-        context["risk"] = None
+    case = (patient.hospital_id, record, admission, current_catalogue(patient.hospital_id))
     action = "patient.panel_viewed" if "HX-Request" in request.headers else "patient.viewed"
     add_to_trail(gate, action, patient.hospital_id, patient_id=patient.pk)
-    context |= {"patient": patient, "admission_key": admission.key}
+    context: dict[str, Any] = {"patient": patient, "admission_key": admission.key}
     if "unexplained" in request.GET:  # A line of the to-do list on the patient's page.
-        context["missed"] = [indicator for indicator, _, reason in context["missed"] if not reason]
-        return render(request, "audit/to_do.html", context)
+        return render(request, "audit/to_do.html", context | {"missed": pages.unexplained(*case)})
+    context |= pages.admission_panel(*case)
+    if patient.hospital not in gate.workplaces(Use.RISKS):
+        context["risk"] = None
     return render(request, "audit/panel.html", context)
 
 

@@ -7,10 +7,10 @@
   const answerOf = (key) => valueOf(`v.${key}`) || valueOf(key);
 
   // Back from a new admission's first save leads to what was saved, and not to a blank form for another one.
-  if (location.pathname.endsWith("/new/")) {
+  if (location.pathname.endsWith("/new/") && !("unsaved" in form.dataset)) {
     const openArrival = document.querySelector("[data-open-arrival]")?.dataset.openArrival ?? "";
-    if (history.state?.isSent && openArrival && openArrival !== history.state.openArrival) location.replace(openArrival);
-    form.addEventListener("submit", () => history.replaceState({ isSent: true, openArrival }, ""));
+    if (!history.state) history.replaceState({ openArrival }, "");
+    else if (openArrival && openArrival !== history.state.openArrival) location.replace(openArrival);
   }
 
   // A row with a value is never folded, so that nothing is saved unseen.
