@@ -148,21 +148,6 @@ def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
         )
 
 
-def look_up(query: str, parameters: Sequence[Any], keys: Iterable[str]) -> dict[str, Any]:
-    """The one value that the query finds for each key that has one. It calls the key `sent.value`.
-
-    Each key probes an index. With `IN`, PostgreSQL scans a table that has outgrown its statistics.
-    """
-    is_postgres = connection.vendor == "postgresql"
-    sent = "json_array_elements_text(%s) sent (value)" if is_postgres else "json_each(%s) sent"
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT sent.value, ({query}) FROM {sent}",
-            [*parameters, json.dumps(list(keys), ensure_ascii=False)],
-        )
-        return {key: found for key, found in cursor.fetchall() if found is not None}
-
-
 def insert_one(row: Model) -> None:
     """Saves a new row and gives it its id, in a third of the time of `save`. It sends no signal."""
     fields = [field for field in row._meta.concrete_fields if not field.primary_key]

@@ -1,9 +1,12 @@
 """The copy of each record that lists and searches read: its `Patient` row, terms and reminders."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from core.bulk_sql import insert_numbered, insert_rows, look_up, update_rows
+from django.db import connection
+
+from core.bulk_sql import insert_numbered, insert_rows, update_rows
 from patients.catalogue.current import Catalogue
 from patients.models import Batch, Patient, Reminder, SearchTerm
 from patients.models.patient import NEVER_SEEN
@@ -14,6 +17,17 @@ from patients.records.reminders import Due, reminders_of
 from patients.records.search_terms import sort_name_of, terms_of
 
 _NO_BIRTH = When()
+_IDS_BY_NUMBER = {
+    "sqlite": """SELECT record_number, id FROM patients_patient
+        WHERE hospital_id = %(hospital)s AND record_number IN (SELECT value FROM json_each(%(numbers)s))""",
+    # Only the unique index gives this order. Asked for equality, PostgreSQL reads all the hospital's
+    # patients for as long as its statistics say that there are hardly any, as they do in a first import.
+    "postgresql": """SELECT record_number, id FROM json_array_elements_text(%(numbers)s) sent, LATERAL (
+            SELECT hospital_id, record_number, id FROM patients_patient
+            WHERE (hospital_id, record_number) >= ((SELECT %(hospital)s), sent.value)
+            ORDER BY hospital_id, record_number LIMIT 1
+        ) nearest WHERE hospital_id = %(hospital)s AND record_number = sent.value""",
+}
 
 
 def _followed_to(record: Record) -> int | None:
@@ -76,9 +90,10 @@ def listing_of(record: Record, catalogue: Catalogue | None = None) -> Listing:
 
 def ids_by_number(hospital_id: int, record_numbers: Iterable[str]) -> dict[str, int]:
     """Of those numbers that have a row, whether or not it shows."""
-    # The inner SELECT hides the hospital from PostgreSQL's statistics, to which a new one has no patients.
-    query = "SELECT id FROM patients_patient WHERE hospital_id = (SELECT %s) AND record_number = sent.value"
-    return look_up(query, [hospital_id], record_numbers)
+    sent = {"hospital": hospital_id, "numbers": json.dumps(list(record_numbers), ensure_ascii=False)}
+    with connection.cursor() as cursor:
+        cursor.execute(_IDS_BY_NUMBER[connection.vendor], sent)
+        return dict(cursor.fetchall())
 
 
 def list_new(batch: Batch, records: Sequence[Record]) -> None:
