@@ -150,7 +150,8 @@ def search(request: HttpRequest) -> HttpResponse:
             "names_hospitals": len(gate.workplaces(Use.RECORDS)) > 1,
         }
     if len(text) > 2:
-        # Most words occur somewhere in the manual, so its text counts only when nothing else is found.
-        reads_text = not pages and (not context.get("lines") or context["is_guess"])
+        # Most words occur somewhere in the manual, so a name, or a word that names a page, skips its text.
+        is_name = context.get("lines") and not context["is_guess"]
+        reads_text = not is_name and (len(words) > 1 or not pages)
         context["topics"] = _best(_topics(with_text=reads_text), words, MOST_TOPICS)
     return render(request, f"search/{'results' if 'HX-Request' in request.headers else 'page'}.html", context)

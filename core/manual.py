@@ -36,6 +36,10 @@ class Chapter(NamedTuple):
         return self.topics[0].title
 
     @property
+    def first_sentence(self) -> str:
+        return re.split(r"(?<=\.) ", " ".join(self.topics[0].paragraphs))[0]
+
+    @property
     def is_guide(self) -> bool:
         return self.name.startswith("guide")
 

@@ -146,5 +146,6 @@ SPECTACULAR_SETTINGS = {
         "operations.idempotency.describe_header",
     ],
     "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    # Deep links would stand inside buttons, which screen readers cannot reach. The highlights lack contrast.
+    "SWAGGER_UI_SETTINGS": {"deepLinking": False, "syntaxHighlight": False},
 }
