@@ -13,9 +13,8 @@ So it holds no other figures, and a new chart needs no protection of its own.
 
 import json
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +24,11 @@ from core.errors import UserError
 from core.small_counts import FEW, ROUND_TO, is_small_when_pooled, rounded_at_random
 from patients.warehouse.files import Progress
 from patients.warehouse.snapshot import Snapshot
+from reports.cell_sums import BUCKETS, Sums, added, cell_sums, lacked_bases
 from reports.figures import Figures
 from reports.focus import Focus
 from reports.narrowing import EVERYTHING, NOT_MEASURED, Narrowing
-from reports.tallies.cube import CUBE, stored_name
+from reports.tallies.cube import CUBE, WITH_SEX, stored_name
 from reports.tallies.follow_up import FIVE_YEARS, follow_up
 from reports.tallies.followed import narrow
 from reports.tallies.measurements import by_grade
@@ -36,8 +36,6 @@ from reports.tallies.tally import Cell, Cells, Key, Kind, Measure, ProtectedCell
 from reports.tallies.totals import TOTALS
 from reports.topics import RELEASED_TOPICS, biochemistry, build_section, outcomes
 
-BUCKETS, PRIME = 256, 251
-PATIENTS_AT_ONCE = 100_000
 STEPS = (ROUND_TO, 10, 25, 50, 100, 250)
 _NOBODY = bytes(BUCKETS).hex()
 
@@ -76,54 +74,6 @@ def write_memory(tables: dict[str, Table]) -> bytes:
     return zlib.compress(json.dumps({name: list(table.items()) for name, table in tables.items()}).encode())
 
 
-def _columns(measure: Measure) -> list[str]:
-    name = measure.name
-    checksum = f"(patient // {BUCKETS} % {PRIME - 1} + 1) * ceil({name} * {measure.grain})::BIGINT"
-    lacking = [] if measure.kind is Kind.AMOUNT else [f"count_if({b.name} > {name})" for b in measure.bases]
-    return [f"sum({name})", f"count_if({name} > 0)", f"sum({checksum} % {PRIME})", *lacking]
-
-
-class _Sums:
-    """A cell's `_columns`, summed by hospital and by bucket."""
-
-    def __init__(self, hospitals: int, columns: int) -> None:
-        self.by_hospital, self.by_bucket = np.zeros((hospitals, columns)), np.zeros((BUCKETS, columns))
-
-
-def _id_ranges(snapshot: Snapshot) -> list[tuple[int, int]]:
-    """Each patient has a row in each cell, which for a whole registry is more than memory holds."""
-    return snapshot.rows(
-        f"""CREATE TEMP TABLE IF NOT EXISTS id_ranges AS SELECT min(patient), max(patient) FROM (
-            SELECT patient, (row_number() OVER (ORDER BY patient) - 1) // {PATIENTS_AT_ONCE} AS turn
-            FROM patients) GROUP BY turn;
-        FROM id_ranges ORDER BY ALL"""
-    )
-
-
-def _as_they_are_now(snapshot: Snapshot, tally: Tally) -> Table:
-    if tally.prepare:
-        tally.prepare(snapshot)
-    keys = "".join(f"{key}, " for key in tally.keys)
-    sums = ", ".join(f"coalesce(sum({m.name}::DOUBLE), 0) AS {m.name}" for m in tally.measures)
-    columns = [column for measure in tally.measures for column in _columns(measure)]
-    hospitals = sorted(snapshot.versions)
-    cells: dict[Key, _Sums] = defaultdict(lambda: _Sums(len(hospitals), len(columns)))
-    for first, last in _id_ranges(snapshot):
-        # A row per cell, which holds a row of numbers for each hospital and bucket.
-        for *key, rows in snapshot.rows(
-            f"""SELECT {keys} list(numbers) FROM (
-                SELECT {keys} [hospital, patient % {BUCKETS}, {", ".join(columns)}]::DOUBLE[] AS numbers
-                FROM (SELECT {keys} patient, hospital, {sums} FROM ({tally.members_today})
-                      WHERE patient BETWEEN {first} AND {last} GROUP BY ALL)
-                GROUP BY {keys} hospital, patient % {BUCKETS}) GROUP BY ALL HAVING count(*) > 0""",
-            **tally.parameters,
-        ):
-            numbers, cell = np.array(rows), cells[tuple(key)]
-            np.add.at(cell.by_hospital, np.searchsorted(hospitals, numbers[:, 0]), numbers[:, 2:])
-            np.add.at(cell.by_bucket, numbers[:, 1].astype(int), numbers[:, 2:])
-    return {key: _protect_cell(tally, cell) for key, cell in cells.items()}
-
-
 def _rounded(measure: Measure, amount: float, patients: int, trace: str) -> int:
     """An amount's step is about five patients' worth, or person-years would give away what counts hide."""
     is_amount = measure.kind is Kind.AMOUNT
@@ -134,14 +84,13 @@ def _rounded(measure: Measure, amount: float, patients: int, trace: str) -> int:
     return rounded_at_random(amount, int.from_bytes(secret.digest()[:4]) / 2**32, step)
 
 
-def _protect_cell(tally: Tally, sums: _Sums) -> dict[str, Published]:
-    columns = iter(range(sums.by_bucket.shape[1]))
+def _protect_cell(tally: Tally, sums: Sums) -> dict[str, Published]:
+    by_hospital = iter(sums.by_hospital)
     cell: dict[str, Published] = {}
     too_few: set[str] = set()
-    for measure in tally.measures:
-        own = [next(columns) for _ in _columns(measure)]
-        amounts, members, _, *lacking = sums.by_hospital[:, own].T
-        trace = (sums.by_bucket[:, own[2]] % PRIME).astype(np.uint8).tobytes().hex()
+    for measure, checksums in zip(tally.measures, sums.checksums, strict=True):
+        amounts, members, *lacking = islice(by_hospital, 2 + len(lacked_bases(measure)))
+        trace = checksums.astype(np.uint8).tobytes().hex()
         amount, patients, is_as_base = amounts.sum(), int(members.sum()), False
         if not patients or is_small_when_pooled(members) or any(b.name in too_few for b in measure.bases):
             too_few.add(measure.name)
@@ -179,7 +128,11 @@ def _listed(tally: Tally, table: Table) -> list[Key]:
 
 def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
     """Every cell that has or had patients. Readers get only `published` of it."""
-    now, table = _as_they_are_now(snapshot, tally), {}
+    return _protected(tally, cell_sums(snapshot, tally), earlier)
+
+
+def _protected(tally: Tally, sums: dict[Key, Sums], earlier: Table) -> Table:
+    now, table = {key: _protect_cell(tally, cell) for key, cell in sums.items()}, {}
     for key in {*now, *earlier}:
         table[key] = cell = now.get(key) or {measure.name: Published(None) for measure in tally.measures}
         for name, before in earlier.get(key, {}).items():
@@ -209,23 +162,37 @@ class Freezer(Figures):
         self.tables: dict[str, Table] = {}  # What the next release has to remember.
         self.published: dict[str, Cells] = {}
         self._snapshot, self._earlier = snapshot, earlier
-        narrow(snapshot)
+        self._narrow(EVERYTHING)
 
     def cells(self, tally: Tally) -> Cells:
         return self._freeze(tally, tally.name)
 
     def _freeze(self, tally: Tally, name: str) -> Cells:
         if name not in self.tables:
-            self.tables[name] = protect(self._snapshot, tally, self._earlier.get(name, {}))
+            self.tables[name] = _protected(tally, self._sums(tally), self._earlier.get(name, {}))
             self.published[name] = published(tally, self.tables[name])
         return self.published[name]
 
+    def _narrow(self, narrowing: Narrowing) -> None:
+        narrow(self._snapshot, narrowing)
+        self._by_sex: dict[str, dict[Key, Sums]] = {}
+
+    def _sums(self, tally: Tally) -> dict[Key, Sums]:
+        """A patient has one sex, so a tally of the cube that has none is summed from its twin."""
+        if not (twin := WITH_SEX.get(tally.name)):
+            return cell_sums(self._snapshot, tally)
+        if twin.name not in self._by_sex:
+            self._by_sex[twin.name] = cell_sums(self._snapshot, twin)
+        start = len(twin.keys) - len(tally.keys)
+        return added((key[start:], sums) for key, sums in self._by_sex[twin.name].items())
+
     def freeze_cube(self, narrowing: Narrowing = EVERYTHING) -> None:
         """What readers can drill into, of all patients or of those with one grade."""
-        narrow(self._snapshot, narrowing)
+        if narrowing:
+            self._narrow(narrowing)
         for tally in CUBE:
             self._freeze(tally, stored_name(tally, narrowing.grades))
-        narrow(self._snapshot)
+        self._narrow(EVERYTHING)
 
 
 def _narrowings(figures: Figures) -> Iterator[Narrowing]:

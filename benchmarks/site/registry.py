@@ -104,6 +104,7 @@ def repeat_snapshot(patients: int) -> int:
                 manifest.checksums[file.name] = checksum_of(file)
             manifest.parts.append(part | {"name": name, "last": part["last"] + shift})
     manifest.write(folder)
+    shutil.rmtree(folder.with_name("totals"), ignore_errors=True)
     return size
 
 
@@ -112,6 +113,12 @@ def charts() -> Any:
     from mining.algorithms.control import available_cores
 
     return compare(available_cores())
+
+
+def after_saves(cast: dict[str, Any], many: int) -> Any:
+    from benchmarks.site.after_saves import time_pages
+
+    return time_pages(cast, many)
 
 
 def audit() -> Any:

@@ -44,6 +44,7 @@ class Parts(NamedTuple):
     settled: list[Path]
     recent: list[Path]
     recent_patients: list[int]
+    size: int  # The patients that they have ever held.
 
 
 class Past(NamedTuple):
@@ -113,7 +114,7 @@ class HospitalFiles:
         manifest = self._manifest
         settled = [self.folder / part["name"] for part in manifest.parts]
         recent = [self.folder / manifest.recent] if manifest.recent else []
-        return Parts(settled, recent, manifest.recent_patients)
+        return Parts(settled, recent, manifest.recent_patients, sum(part["size"] for part in manifest.parts))
 
     def past(self, versions: dict[int, int]) -> Past:
         version = versions.get(self._ledger.hospital_id, 0)

@@ -105,8 +105,7 @@ class RunningTotals:
         query = f"{', '.join(columns)} FROM {rows} GROUP BY ALL"
 
         def count(snapshot: Snapshot) -> pa.Table:
-            found = snapshot.sql.sql(f"SELECT {snapshot.is_old} AS is_old, {query}", params=dict(parameters))
-            return found.to_arrow_table()
+            return snapshot.table(f"SELECT {snapshot.is_old} AS is_old, {query}", **parameters)
 
         table = self.counted(f"{query} {parameters}", list(keys), count)
         for name in amounts:

@@ -56,14 +56,14 @@ if TYPE_CHECKING:
 
 # While charts are updated without the files, these are refreshed in the background after so many saves.
 _SAVES_PER_REFRESH = 100
-_EVERYBODY = """
-    CREATE TEMP VIEW patients AS
-        SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients;
-    CREATE TEMP VIEW index_events AS
-        SELECT patient, hospital, day, date, age, (SELECT min(encounter) FROM stored_admissions a
+_EVERYBODY = {
+    "patients": "SELECT *, first_day AS index_day, first_age AS index_age FROM stored_patients",
+    "index_events": """SELECT patient, hospital, day, date, age,
+        (SELECT min(encounter) FROM stored_admissions a
             WHERE a.patient = v.patient AND a.day IS NOT DISTINCT FROM v.day) AS encounter, day AS index_day
         FROM (SELECT patient, hospital, first_day AS day, first_age AS age,
-            if(is_calendar, DATE '1970-01-01' + first_day, NULL) AS date FROM stored_patients) v"""
+            if(is_calendar, DATE '1970-01-01' + first_day, NULL) AS date FROM stored_patients) v""",
+}
 _IS_INDEX_EVENT = """EXISTS (FROM index_events e WHERE e.patient = a.patient
     AND coalesce(e.encounter = a.encounter, e.day IS NOT DISTINCT FROM a.day))"""
 _IS_OF_CHOSEN_ATTACK = (
@@ -73,6 +73,7 @@ _IS_OF_CHOSEN_ATTACK = (
 
 class Snapshot:
     is_old = "false"  # SQL for whether a row is of a patient as they were, in a snapshot of changes.
+    size = 0  # About how many patients it has.
 
     def __init__(
         self, catalogue: Catalogue, ledgers: Sequence[Ledger] = (), names: dict[int, str] | None = None
@@ -101,18 +102,30 @@ class Snapshot:
     def value(self, query: str, **parameters: Any) -> Any:
         return self.rows(query, **parameters)[0][0]
 
+    def table(self, query: str, **parameters: Any) -> pa.Table:
+        # Asking for Arrow directly plans the query twice, and planning is most of the time for a few rows.
+        self.sql.execute(f"CREATE OR REPLACE TEMP TABLE result AS {query}", parameters)
+        return self.sql.sql("FROM result").to_arrow_table()
+
+    def define(self, **views: str) -> None:
+        """A view opens its files only when a query reads it."""
+        create = "CREATE OR REPLACE TEMP VIEW {} WITH (DEFER_BINDING) AS {}"
+        self.sql.execute(";".join(create.format(*view) for view in views.items()))
+
     known_at = staticmethod(known_at)
 
     def _attach(self, hospitals: Sequence[Parts], has_other_variables: bool, past: Sequence[Past]) -> None:
         """Define the `stored_` tables over the files, without variables that its catalogue lacks."""
         if past:
             self.sql.register("changed", pa.table({"patient": [pk for each in past for pk in each.changed]}))
+        self.size = sum(parts.size for parts in hospitals)
         settled = [path for parts in hospitals for path in parts.settled]
         recent = [path for parts in hospitals for path in parts.recent]
         if recent:
             patients = [patient for parts in hospitals for patient in parts.recent_patients]
-            self.sql.register("recent_ids", pa.table({"patient": patients}))
-            self.sql.execute("CREATE TEMP TABLE recent_patients AS FROM recent_ids")
+            self.sql.execute(
+                f"CREATE TEMP TABLE recent_patients AS SELECT unnest('{patients}'::BIGINT[]) patient"
+            )
         for table, schema in SCHEMAS.items():
             if not settled:
                 self.sql.register(f"stored_{table}", schema.empty_table())
@@ -125,7 +138,7 @@ class Snapshot:
                 rows = f"FROM ({rows}) ANTI JOIN changed USING (patient) UNION ALL FROM past_{table}"
             if has_other_variables and "variable" in schema.names:
                 rows = f"FROM ({rows}) SEMI JOIN variables USING (variable)"
-            self.sql.execute(f"CREATE TEMP VIEW stored_{table} AS {rows}")
+            self.define(**{f"stored_{table}": rows})
 
     def _hold(self, tables: dict[str, pa.Table]) -> None:
         """Define the `stored_` tables over rows in memory."""
@@ -141,7 +154,7 @@ class Snapshot:
         self.cohort, only = cohort, ""
         attack_test = admission_test = within_limits(cohort)
         if replace(cohort, hospitals=()) == EVERYBODY:
-            self.sql.execute(_EVERYBODY)
+            self.define(**_EVERYBODY)
         else:
             only = "SEMI JOIN patients USING (patient)"
             self.sql.execute(
@@ -152,17 +165,18 @@ class Snapshot:
                     FROM index_events GROUP BY patient
                 ) USING (patient)"""
             )
+            self.size = self.value("SELECT count(*) FROM patients")
             if cohort.unit != VISIT:
                 attack_test = admission_test = _IS_INDEX_EVENT
             if cohort.unit == ATTACK:
                 admission_test = _IS_OF_CHOSEN_ATTACK
         rows = f"SELECT *, {self._is_from_member} AS is_from_member"
-        self.sql.execute(
-            f"""CREATE TEMP VIEW visits AS FROM stored_visits {only};
-            CREATE TEMP VIEW facts AS FROM stored_facts {only};
-            CREATE TEMP VIEW attacks AS {rows}, {attack_test} AS is_chosen FROM stored_attacks a {only};
-            CREATE TEMP VIEW new_attacks AS FROM attacks WHERE is_chosen AND NOT is_from_member;
-            CREATE TEMP VIEW admissions AS {rows} FROM stored_admissions a {only} WHERE {admission_test}"""
+        self.define(
+            visits=f"FROM stored_visits {only}",
+            facts=f"FROM stored_facts {only}",
+            attacks=f"{rows}, {attack_test} AS is_chosen FROM stored_attacks a {only}",
+            new_attacks="FROM attacks WHERE is_chosen AND NOT is_from_member",
+            admissions=f"{rows} FROM stored_admissions a {only} WHERE {admission_test}",
         )
 
 

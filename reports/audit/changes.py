@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scipy import stats
 
 from reports.audit.deaths import deaths_of
-from reports.audit.delays import DELAYS, Delay, lengths_by, spread_of
+from reports.audit.delays import DELAYS, Delay, lengths_of, spread_of
 from reports.audit.engine import Audit, Counts
 from reports.audit.indicators import INDICATORS, Indicator
 
@@ -79,7 +79,7 @@ def _of_delays(now: Audit, before: Audit) -> Iterator[Change]:
 
 
 def _lengths(audit: Audit, delay: Delay) -> list[float]:
-    found = lengths_by(audit, delay).get(None)
+    found = lengths_of(audit, delay)
     return found.values.repeat(found.counts).tolist() if found else []
 
 

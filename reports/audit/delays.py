@@ -79,23 +79,31 @@ DELAYS = {
 }
 
 
-def lengths_by(audit: "Audit", delay: Delay, group: str = "NULL::INT") -> dict[Any, "Distribution"]:
+def lengths_of(audit: "Audit", delay: Delay) -> "Distribution | None":
+    """None if no admission is eligible. One query counts every delay, as a page shows them all."""
+    tests, lengths = (
+        ", ".join(sql) for sql in zip(*((d.eligible.sql, d.sql) for d in DELAYS.values()), strict=True)
+    )
+    rows = f"""(SELECT patient, unnest({list(DELAYS)}) AS delay, unnest([{tests}]) AS is_eligible,
+        unnest([{lengths}]) AS length FROM admissions WHERE {audit.selection.sql}) WHERE is_eligible"""
+    return audit.totals.distributions(rows, "delay", "length").get(delay.key)
+
+
+def _spread(lengths: "Distribution") -> Spread:
+    centiles = lengths.quantiles([0.5, 0.25, 0.75, 0.9])
+    median, ninetieth = Estimate.of(centiles[:3] or None), round(centiles[3], 1) if centiles else None
+    return Spread(int(lengths.counts.sum()), lengths.blanks, median, ninetieth)
+
+
+def spread_by(audit: "Audit", delay: Delay, group: str) -> dict[Any, Spread]:
     """For each value of the SQL expression `group` that has eligible admissions."""
     rows = f"admissions WHERE {audit.selection.sql} AND {delay.eligible.sql}"
-    return audit.totals.distributions(rows, group, delay.sql)
-
-
-def spread_by(audit: "Audit", delay: Delay, group: str = "NULL::INT") -> dict[Any, Spread]:
-    spreads = {}
-    for value, lengths in lengths_by(audit, delay, group).items():
-        centiles = lengths.quantiles([0.5, 0.25, 0.75, 0.9])
-        median, ninetieth = Estimate.of(centiles[:3] or None), round(centiles[3], 1) if centiles else None
-        spreads[value] = Spread(int(lengths.counts.sum()), lengths.blanks, median, ninetieth)
-    return spreads
+    return {value: _spread(own) for value, own in audit.totals.distributions(rows, group, delay.sql).items()}
 
 
 def spread_of(audit: "Audit", delay: Delay) -> Spread:
-    return spread_by(audit, delay).get(None, Spread(0, 0, Estimate(), None))
+    lengths = lengths_of(audit, delay)
+    return _spread(lengths) if lengths else Spread(0, 0, Estimate(), None)
 
 
 def spread_by_group(audit: "Audit", delay: Delay) -> dict[tuple[str, str], Spread]:

@@ -114,7 +114,7 @@ _ITEMS = [f"items_{name}" for name in Items._fields]
 def _count_groups(query: str, indicators: Sequence[Indicator], snapshot: Snapshot) -> pa.Table:
     """By `value` and the position of the `indicator`. `query` follows SELECT."""
     # NumPy does the counting, as DuckDB takes longer to plan a hundred totals than to judge the rows.
-    rows = snapshot.sql.sql(f"SELECT {snapshot.is_old} AS is_old, {query}").to_arrow_table()
+    rows = snapshot.table(f"SELECT {snapshot.is_old} AS is_old, {query}")
     coded = rows["value"].combine_chunks().dictionary_encode(null_encoding="encode")
     groups, size = 2 * coded.indices.to_numpy() + rows["is_old"].to_numpy(), 2 * len(coded.dictionary)
     numbers = np.concatenate([_count(each, rows, groups, size) for each in indicators])

@@ -22,6 +22,8 @@ def _tally_by(keys: Collection[str], edges: Sequence[int] = TEN_YEARS) -> Tally:
 
 
 CUBE = [_tally_by(keys) for keys in _KEYS]
+# By name, the same tally with sex as its first key. Totals have a measure that those by sex lack.
+WITH_SEX = {_tally_by(keys).name: _tally_by({"sex", *keys}) for keys in _KEYS if keys}
 _EDGES = {_tally_by(keys, edges).name: edges for edges in (FIVE_YEARS, TEN_YEARS) for keys in _KEYS}
 
 

@@ -119,10 +119,13 @@ def starts_at_index(cohort: Cohort) -> bool:
 def narrow(snapshot: Snapshot, narrowing: Narrowing = EVERYTHING) -> None:
     """Define the three. They replace those of an earlier narrowing."""
     # Planning each query over the files takes longer than copying a hospital's patients once.
-    kind = "TABLE" if snapshot.value("SELECT count(*) FROM patients") <= MOST_COPIED else "VIEW"
+    is_copied = snapshot.size <= MOST_COPIED
 
-    def define(name: str, query: str, kind: str = kind) -> None:
-        snapshot.sql.execute(f"CREATE OR REPLACE TEMP {kind} {name} AS {query}")
+    def define(name: str, query: str) -> None:
+        if is_copied:
+            snapshot.sql.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}")
+        else:
+            snapshot.define(**{name: query})
 
     if narrowing or starts_at_index(snapshot.cohort):
         snapshot.sql.execute(_narrowed_tables(snapshot.cohort, narrowing))
@@ -130,10 +133,10 @@ def narrow(snapshot: Snapshot, narrowing: Narrowing = EVERYTHING) -> None:
         define("counted_attacks", "FROM narrowed_attacks")
         facts = """SELECT f.* FROM facts f JOIN narrowed_patients USING (patient)
             WHERE coalesce(day >= since, true) AND coalesce(day <= until, true)"""
-        define("counted_facts", facts, "VIEW")
+        snapshot.define(counted_facts=facts)
         return
     define("counted_attacks", "SELECT *, true AS is_foreseen FROM attacks")
-    define("counted_facts", "FROM facts", "VIEW")
+    snapshot.define(counted_facts="FROM facts")
     whole = f"last_day AS ends, true AS is_followed, {_NO_DAY} AS since, {_NO_DAY} AS until"
     followed = f"SELECT *, {whole}, false AS is_transfer FROM patients"
     if len(snapshot.versions) > 1 and snapshot.value(_TRANSFERS):

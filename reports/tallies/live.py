@@ -7,20 +7,25 @@ from reports.tallies.tally import Cell, Cells, Kind, Tally, today
 def count(totals: RunningTotals, tally: Tally) -> Cells:
     if tally.count_live:
         return tally.count_live(totals)
-    counts = {m.name: f"count_if({m.name})" for m in tally.measures if m.kind is not Kind.AMOUNT}
-    amounts = {m.name: m.name for m in tally.measures if m.kind is Kind.AMOUNT}
-    finer = {name: sql for name, sql in (("due", tally.due), ("value", tally.quartiles_of)) if sql}
-    keys = {key: key for key in tally.keys} | finer
-    table = totals.table(f"({tally.members})", keys, counts | tally.live_only, amounts, tally.parameters)
-    if tally.due:
+    counted, sources = tally.finer or (tally, {measure.name: measure.name for measure in tally.measures})
+    counts = {m.name: f"count_if({m.name})" for m in counted.measures if m.kind is not Kind.AMOUNT}
+    amounts = {m.name: m.name for m in counted.measures if m.kind is Kind.AMOUNT}
+    keys = {key: key for key in counted.keys}
+    keys |= {name: sql for name, sql in (("due", counted.due), ("value", counted.quartiles_of)) if sql}
+    table = totals.table(
+        f"({counted.members})", keys, counts | counted.live_only, amounts, counted.parameters
+    )
+    if counted.due:
         table = due_by(today(), table)
+    if tally.finer:
+        table = table.filter(table[sources["patients"]].to_numpy() > 0)
     if not len(table):
         return Cells()
-    grouped = summed(table, tally.keys) if finer else table
-    names = [*counts, *amounts, *tally.live_only]
+    sources = sources | {name: name for name in counted.live_only}
+    grouped = table.select([*tally.keys, *sources.values()])
     cells = Cells(
-        (tuple(row[key] for key in tally.keys), Cell({name: row[name] for name in names}))
-        for row in grouped.to_pylist()
+        (tuple(row[key] for key in tally.keys), Cell({own: row[source] for own, source in sources.items()}))
+        for row in (grouped if len(keys) == len(tally.keys) else summed(grouped, tally.keys)).to_pylist()
     )
     if tally.quartiles_of:
         for key, rows in split_by(tally.keys[0], table).items():

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from duckdb import ConstantExpression
+
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import GRADE_OF
 from patients.models import Variable
@@ -34,42 +36,57 @@ def risk_factors(catalogue: Catalogue) -> dict[str, Factor]:
     return factors
 
 
-def _exposures(factors: dict[str, Factor]) -> tuple[str, dict[str, list[str]]]:
-    known = Snapshot.known_at("followed", "(FROM facts WHERE variable IN (SELECT unnest($keys)))")
-    pairs = [(key, level) for key, factor in factors.items() for level in factor.levels] or [("", "")]
-    sql = f"""SELECT patient, variable, coalesce(is_harmful, false) AS exposed FROM ({known})
-        LEFT JOIN (SELECT unnest($keys) AS variable, unnest($levels) AS level, true AS is_harmful)
-        USING (variable, level) WHERE level IS NOT NULL"""
-    return sql, {"keys": [key for key, _ in pairs], "levels": [level for _, level in pairs]}
+def _among(keys: list[str]) -> str:
+    return f"variable IN ({', '.join(str(ConstantExpression(key)) for key in keys or [''])})"
+
+
+def _exposures(catalogue: Catalogue) -> Tally:
+    """Reading the facts takes most of the time, so every figure of risk factors comes from this one count."""
+    factors = risk_factors(catalogue)
+    only_above = [key for key, (_, levels) in factors.items() if any(GRADE_OF.get(x, 0) > 0 for x in levels)]
+    harmed_by_no = [key for key, (_, levels) in factors.items() if "no" in levels]
+    # One join with these picks the facts. After a filter, DuckDB would take them for few and hold them all.
+    variables = f"""(SELECT variable, carries_forward, {_among(only_above)} AS only_above,
+        {_among(harmed_by_no)} AS is_harmed_by_no FROM variables WHERE {_among(list(factors))})"""
+    # Comparing numbers is far quicker than finding each level in `Factor.levels`. What has ended is "no".
+    is_exposed = "if(level = 'no', is_harmed_by_no, distance != 0 AND NOT (only_above AND grade < 0))"
+    patients = """(SELECT patient, hospital, sex, index_day, index_age // 10 AS band, attacks > 0 AS had_one,
+            coalesce(index_day IS NOT NULL AND earlier.patient IS NULL
+                AND (attacks > 0 OR followed_for_attacks_to > greatest(index_day, since)), false) AS at_risk
+        FROM followed LEFT JOIN (
+            SELECT DISTINCT patient FROM (
+                SELECT patient, day FROM attacks
+                UNION ALL SELECT patient, day FROM facts WHERE variable = 'previous_mi' AND value = 1
+            ) JOIN followed USING (patient) WHERE coalesce(day <= index_day, true) OR day < since
+        ) earlier USING (patient))"""
+    carried = "patient, hospital, sex, band, had_one, at_risk, only_above, is_harmed_by_no"
+    known = Snapshot.known_at("indexed", "(SELECT * EXCLUDE (hospital) FROM facts)", carried)
+    return Tally(
+        "exposures",
+        ("variable", "exposed", "sex", "band"),
+        f"""WITH indexed AS {patients}, variables AS {variables}
+        SELECT *, {is_exposed} AS exposed, exposed AS with_it, true AS patients,
+            at_risk AND had_one AS attacked
+        FROM ({known}) WHERE level IS NOT NULL""",
+        [PATIENTS, *map(Measure, ("with_it", "at_risk", "attacked"))],
+    )
 
 
 def prevalence(catalogue: Catalogue, by_sex: bool) -> Tally:
-    exposures, parameters = _exposures(risk_factors(catalogue))
-    return Tally(
+    return _exposures(catalogue).coarser(
         "factors by sex" if by_sex else "factors",
         ("variable", "sex") if by_sex else ("variable",),
-        f"SELECT *, true AS patients FROM ({exposures}) JOIN followed USING (patient)",
         [PATIENTS, EXPOSED],
-        parameters,
+        {"exposed": "with_it"},
     )
 
 
 def first_attacks(catalogue: Catalogue, by_stratum: bool = False) -> Tally:
     """Among patients who had had no heart attack by the index visit, and were followed after it."""
-    exposures, parameters = _exposures(risk_factors(catalogue))
-    return Tally(
+    return _exposures(catalogue).coarser(
         "factors and first attacks" + (" by stratum" if by_stratum else ""),
         ("variable", "exposed", "sex", "band") if by_stratum else ("variable", "exposed"),
-        f"""SELECT *, index_age // 10 AS band, true AS patients, attacks > 0 AS heart_attacks
-            FROM ({exposures}) JOIN followed USING (patient)
-            WHERE index_day IS NOT NULL
-            AND (attacks > 0 OR followed_for_attacks_to > greatest(index_day, since))
-            AND patient NOT IN (
-                SELECT patient FROM (
-                    SELECT patient, day FROM attacks
-                    UNION ALL SELECT patient, day FROM facts WHERE variable = 'previous_mi' AND value = 1
-                ) JOIN followed USING (patient) WHERE coalesce(day <= index_day, true) OR day < since)""",
         [PATIENTS, Measure("heart_attacks", PATIENTS)],
-        parameters,
+        {"patients": "at_risk", "heart_attacks": "attacked"},
         fixed={"exposed": [True, False]},
     )

@@ -3,7 +3,7 @@
 A count that a release hides is None, and so is every estimate that would follow from it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -68,6 +68,23 @@ class Tally:
     live_only: dict[str, str] = field(default_factory=dict)  # Further counts, which add up over patients.
     quartiles_of: str = ""  # A column. Of a tally with one key.
     count_live: "Callable[[RunningTotals], Cells] | None" = None  # Where patients' rows depend on each other.
+
+    # The tally whose cells are summed for live figures, and the measure of it that each of these is.
+    finer: "tuple[Tally, dict[str, str]] | None" = None
+
+    def coarser(
+        self,
+        name: str,
+        keys: tuple[str, ...],
+        measures: Sequence[Measure],
+        sources: Mapping[str, str] = {},
+        **more: Any,
+    ) -> "Tally":
+        """One with fewer keys, which shares this one's count. `sources` has any measure's name here."""
+        sources = {measure.name: measure.name for measure in measures} | dict(sources)
+        columns = ", ".join([*keys, *(f"{source} AS {own}" for own, source in sources.items())])
+        members = f"SELECT patient, hospital, {columns} FROM ({self.members}) WHERE {sources['patients']}"
+        return Tally(name, keys, members, measures, self.parameters, finer=(self, sources), **more)
 
     @property
     def members_today(self) -> str:

@@ -17,17 +17,17 @@ WHOLE_RECORD = f"""patient, hospital, true AS patients,
     is_dead IS NOT NULL AS survival_known, is_dead AS deaths, {IS_TIMED_DEATH} AS timed_deaths,
     (ends - first_day) / {DAYS_PER_YEAR} AS person_years"""
 
-TOTALS = Tally(
-    "totals",
-    (),
-    f"""SELECT {WHOLE_RECORD}, is_transfer, {IS_TIMED_DEATH} AND {IS_CARDIAC} AS cardiac_deaths
+_WITH_CAUSE = [*OUTCOMES, Measure("cardiac_deaths", TIMED_DEATHS)]
+_EVERYBODY = Tally(
+    "everybody",
+    ("sex",),
+    f"""SELECT sex, {WHOLE_RECORD}, is_transfer, {IS_TIMED_DEATH} AND {IS_CARDIAC} AS cardiac_deaths
         FROM followed""",
-    [*OUTCOMES, Measure("cardiac_deaths", TIMED_DEATHS)],
+    _WITH_CAUSE,
     live_only={"transfers": "count(*) FILTER (is_transfer)"},
 )
-BY_SEX = Tally(
-    "sex", ("sex",), f"SELECT sex, {WHOLE_RECORD} FROM followed", OUTCOMES, fixed={"sex": [*SEXES]}
-)
+TOTALS = _EVERYBODY.coarser("totals", (), _WITH_CAUSE)
+BY_SEX = _EVERYBODY.coarser("sex", ("sex",), OUTCOMES, fixed={"sex": [*SEXES]})
 BY_HOSPITAL = Tally("hospital", ("site",), f"SELECT hospital AS site, {WHOLE_RECORD} FROM followed", OUTCOMES)
 
 BY_CAUSE = Tally(

@@ -57,7 +57,7 @@ def test_reading_a_few_patients_at_a_time_changes_no_figure_or_trace(cast, monke
         add(hospital, 12, "yes", sex="male", birth_date="1950-05-05")
         add(hospital, 14, sex="female", birth_date="1961-05-05")
     at_once = protected(tally)
-    monkeypatch.setattr("reports.protection.PATIENTS_AT_ONCE", 7)
+    monkeypatch.setattr("reports.cell_sums.PATIENTS_AT_ONCE", 7)
     assert protected(tally) == at_once
     assert sum(cell["patients"].patients for cell in at_once.values()) == 78
 
