@@ -50,8 +50,8 @@ def _after_saves(site: Installation, cast: dict[str, Any], patients: int) -> Tab
     table = Table(
         f"Pages after a save, with {size:,} patients",
         ["page", "first view", "no save", "after one save", "ratio", f"after {MANY_SAVES} saves"],
-        "Whole requests, on SQLite. The snapshot's parts are copies of a smaller database's. Each save corrects "
-        f"an admitted patient's pressures. The target is a ratio of at most {MOST_SLOWER_AFTER_A_SAVE}x.",
+        "Whole requests, on SQLite. The snapshot's parts are copies of a smaller database's. Each save "
+        f"corrects an admitted patient's pressures. The target is at most {MOST_SLOWER_AFTER_A_SAVE}x.",
     )
     for name, (first, same, saved, many) in times.items():
         table.add(name, *map(duration, (first, same, saved)), f"{saved / same:.1f}x", duration(many))

@@ -119,8 +119,8 @@ class Snapshot:
         if past:
             self.sql.register("changed", pa.table({"patient": [pk for each in past for pk in each.changed]}))
         self.size = sum(parts.size for parts in hospitals)
-        settled = [path for parts in hospitals for path in parts.settled]
-        recent = [path for parts in hospitals for path in parts.recent]
+        settled = [_quoted(path) for parts in hospitals for path in parts.settled]
+        recent = [_quoted(path) for parts in hospitals for path in parts.recent]
         if recent:
             patients = [patient for parts in hospitals for patient in parts.recent_patients]
             self.sql.execute(
@@ -333,8 +333,12 @@ def _member_test(names: dict[int, str]) -> str:
     return f"coalesce(list_contains({digests}, referrer) AND referrer != {own}, false)"
 
 
-def _read(parts: Sequence[Path], table: str) -> str:
-    files = ", ".join("'" + f"{part}.{table}".replace("'", "''") + "'" for part in parts)
+def _quoted(part: Path) -> str:
+    return str(part).replace("'", "''")
+
+
+def _read(parts: Sequence[str], table: str) -> str:
+    files = ", ".join(f"'{part}.{table}'" for part in parts)
     return f"FROM read_parquet([{files}])"
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 MOST_FILES, MOST_BYTES = 1000, 500 * 2**20  # Of one hospital.
 # The packages whose code decides what a query finds.
-_SOURCES = ("patients/catalogue", "patients/records", "patients/warehouse", "mining/prediction", "reports")
+_SOURCES = ("patients", "mining/algorithms/bayes", "mining/prediction", "reports")
 
 # Each hospital's id, version, and the time of that version, which tells this database from a restored one.
 Stamps = list[tuple[int, int, str]]

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,7 +21,8 @@ from patients.records.record import Record
 from patients.warehouse.files import Progress
 from patients.warehouse.running_totals import ROWS, RunningTotals, running_totals
 from patients.warehouse.snapshot import Snapshot, snapshot_of
-from reports.audit.indicators import EXCLUDED, INDICATORS, STATES, UNKNOWN, WENT_HOME, Indicator
+from reports.audit.counting import ITEMS, count_states
+from reports.audit.indicators import INDICATORS, STATES, UNKNOWN, Indicator
 from reports.audit.selection import EVERY_ADMISSION, GROUPINGS, Period, Selection, Step
 
 ALL = tuple(INDICATORS.values())
@@ -92,38 +92,6 @@ def judged_sql(indicators: Iterable[Indicator] = ALL, where: str = "true") -> st
     return f"({rows})"
 
 
-def _count(indicator: Indicator, rows: pa.Table, groups: np.ndarray, size: int) -> np.ndarray:
-    """For each of `size` groups, the numbers of its `Counts` and `Items`. `groups` has each row's."""
-
-    def by_state(states: np.ndarray) -> np.ndarray:
-        return np.bincount(places + states, minlength=len(STATES) * size).reshape(size, len(STATES))
-
-    places = len(STATES) * groups
-    admissions = by_state(rows[indicator.column].to_numpy())
-    if not indicator.counts_items:
-        return np.column_stack([admissions, np.zeros_like(admissions)])
-    excluded, is_eligible = STATES.index(EXCLUDED), rows["went_home"].to_numpy()
-    parts = [np.where(is_eligible, rows[part.column].to_numpy(), excluded) for part in indicator.parts]
-    items, earliest = np.sum([by_state(part) for part in parts], axis=0), by_state(np.min(parts, axis=0))
-    return np.column_stack([admissions, items[:, :3], earliest[:, 0] + earliest[:, 1]])
-
-
-_ITEMS = [f"items_{name}" for name in Items._fields]
-
-
-def _count_groups(query: str, indicators: Sequence[Indicator], snapshot: Snapshot) -> pa.Table:
-    """By `value` and the position of the `indicator`. `query` follows SELECT."""
-    # NumPy does the counting, as DuckDB takes longer to plan a hundred totals than to judge the rows.
-    rows = snapshot.table(f"SELECT {snapshot.is_old} AS is_old, {query}")
-    coded = rows["value"].combine_chunks().dictionary_encode(null_encoding="encode")
-    groups, size = 2 * coded.indices.to_numpy() + rows["is_old"].to_numpy(), 2 * len(coded.dictionary)
-    numbers = np.concatenate([_count(each, rows, groups, size) for each in indicators])
-    positions, places = np.divmod(np.arange(len(numbers)), size or 1)
-    keys = {"is_old": places % 2 == 1, "value": coded.dictionary.take(places // 2), "indicator": positions}
-    totals = dict(zip([*STATES, *_ITEMS], numbers.T, strict=True))
-    return pa.table(keys | totals | {ROWS: numbers[:, : len(STATES)].sum(axis=1)})
-
-
 class Audit:
     """The selected admissions of a scope. Figures are exact, and as fresh as the last save."""
 
@@ -186,13 +154,9 @@ class Audit:
 
     def counts_by(self, group: str, indicators: Sequence[Indicator] = ALL) -> dict[Any, dict[str, Counts]]:
         """For each value of the SQL expression `group`, such as "hospital". With none, the key is None."""
-        columns = dict.fromkeys(
-            each.column for indicator in indicators for each in (*indicator.parts, indicator)
-        )
-        query = f"""{group or "NULL::INT"} AS value, {WENT_HOME.sql} IS TRUE AS went_home,
-            {", ".join(columns)} FROM {self.rows_sql(*indicators)}"""
-        name = f"{[each.key for each in indicators]} {query}"
-        table = self.totals.counted(name, ["value", "indicator"], partial(_count_groups, query, indicators))
+        name = f"states {[each.key for each in indicators]} by {group} where {self.selection.sql}"
+        count = partial(count_states, indicators, group or "NULL::INT", self.selection.sql)
+        table = self.totals.counted(name, ["value", "indicator"], count)
         found: dict[Any, dict[str, Counts]] = {}
         if not group:
             found[None] = {
@@ -200,7 +164,7 @@ class Audit:
             }
         for row in table.to_pylist():
             indicator = indicators[row["indicator"]]
-            items = Items(*(row[name] for name in _ITEMS)) if indicator.counts_items else None
+            items = Items(*(row[name] for name in ITEMS)) if indicator.counts_items else None
             counts = Counts(**{state: row[state] for state in STATES}, items=items)
             found.setdefault(row["value"], {})[indicator.key] = counts
         return found

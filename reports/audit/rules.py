@@ -16,11 +16,17 @@ class Rule:
     sql: str
     variable: str = ""  # What to ask for while it is undecided.
     parts: tuple["Rule", ...] = ()
+    operator: str = ""  # AND, OR or NOT. A rule without one is a plain test.
+    operands: tuple["Rule", ...] = ()
 
     def walk(self) -> Iterator["Rule"]:
         yield self
         for part in self.parts:
             yield from part.walk()
+
+    @property
+    def plain_tests(self) -> list[str]:
+        return [test for each in self.operands for test in each.plain_tests] or [self.sql]
 
     def lacks(self, undecided: Container[str]) -> list[str]:
         """The variables whose blanks leave it undecided, given the SQL of the rules that are NULL."""
@@ -35,13 +41,13 @@ class Rule:
         return f"({self.sql} IS NULL AND ({' OR '.join(part.lacks_sql(variable) for part in self.parts)}))"
 
     def __and__(self, other: "Rule") -> "Rule":
-        return Rule(f"({self.sql} AND {other.sql})", parts=(self, other))
+        return Rule(f"({self.sql} AND {other.sql})", "", (self, other), "AND", (self, other))
 
     def __or__(self, other: "Rule") -> "Rule":
-        return Rule(f"({self.sql} OR {other.sql})", parts=(self, other))
+        return Rule(f"({self.sql} OR {other.sql})", "", (self, other), "OR", (self, other))
 
     def __invert__(self) -> "Rule":
-        return Rule(f"(NOT {self.sql})", self.variable, self.parts)
+        return Rule(f"(NOT {self.sql})", self.variable, self.parts, "NOT", (self,))
 
 
 ALWAYS = Rule("true")
