@@ -15,6 +15,7 @@ from patients.warehouse.patient_filters import GAPS
 
 OUTLIERS_PER_PAGE = 50
 # A bit for each patient, since count(DISTINCT patient) takes a gigabyte for a million.
+# A row stands for several patients, so the count of rows would not add up over patients.
 _PATIENTS_PER_VARIABLE = """(
     SELECT variable, min(patient) AS patient, bit_count(bitstring_agg(patient & 65535, 0, 65535)) AS patients
     FROM facts GROUP BY variable, patient >> 16)"""
@@ -56,11 +57,9 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
         tests = {"deaths": "is_dead"} | {f"lack_{key}": test for key, (_, test) in GAPS.items()}
         counts = {name: f"count(*) FILTER ({test})" for name, test in tests.items()}
         found = totals.table("patients", counts=counts)
-        per_variable = totals.table(
-            _PATIENTS_PER_VARIABLE, {"key": "variable"}, {"having_it": "sum(patients)"}
-        )
+        per_variable = totals.table(_PATIENTS_PER_VARIABLE, {"key": "variable"}, {ROWS: "sum(patients)"})
     patients, deaths, *missing = (sum(found[name].to_pylist()) for name in (ROWS, *tests))
-    recorded = {row["key"]: row["having_it"] for row in per_variable.to_pylist()}
+    recorded = {row["key"]: row[ROWS] for row in per_variable.to_pylist()}
     catalogue = totals.catalogue
     asked = {variable.key for variable in variables_on_forms(hospital.pk, catalogue)}
     rows = [

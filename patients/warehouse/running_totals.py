@@ -94,7 +94,8 @@ class RunningTotals:
         """A row for each group of `rows`, which is SQL that can follow FROM and has a column `patient`.
 
         The result is in order of its keys, and has ROWS and a column for each name. `keys` and `amounts` are
-        expressions of one row, and `counts` are aggregates that add up over patients.
+        expressions of one row, and `counts` are aggregates that add up over patients. So must ROWS,
+        which `counts` may replace.
         """
         totals = {ROWS: "count(*)", **counts}
         totals |= {

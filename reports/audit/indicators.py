@@ -320,18 +320,10 @@ def none_applies(parts: tuple[Indicator, ...]) -> Rule:
 def _composite(key: str, name: str, met_text: str, keys: tuple[str, ...], *, counts_items: bool) -> Indicator:
     """An admission meets it if it meets every part that applies, and is excluded if none does."""
     parts = tuple(indicator for indicator in _SINGLE if indicator.key in keys)
+    eligible = WENT_HOME & ~none_applies(parts)
     each = (part.is_not_missed for part in parts)
     return Indicator(
-        *(
-            key,
-            name,
-            OVERALL,
-            "ESC 2020",
-            _HOME,
-            WENT_HOME & ~none_applies(parts),
-            met_text,
-            reduce(and_, each),
-        ),
+        *(key, name, OVERALL, "ESC 2020", _HOME, eligible, met_text, reduce(and_, each)),
         target=90 if counts_items else 75,
         is_default=True,
         parts=parts,

@@ -11,6 +11,7 @@ from mining.prediction.services import train_here
 from patients.exchange.importing import import_here
 from patients.exchange.mapping import profiles
 from patients.models import Patient
+from patients.records.delete import delete_patient, restore_patient
 from reports.audit import deaths
 from reports.audit.comparison import compare_deaths
 from reports.audit.deaths import Deaths
@@ -39,6 +40,18 @@ def test_observed_over_expected_equals_statsmodels_on_the_site_groups(cast, clie
         ours = deaths.deaths_by(audit, "hospital", rows)
         risks = dict(audit.snapshot.rows(f"SELECT patient, risk FROM {rows}"))
     assert (active, len(ours)) == (model, 30)
+
+    def all_deaths():
+        with open_audit(Gate.operator().scope(None, Use.CHARTS)) as audit:
+            return Deaths.total(
+                deaths.deaths_by(audit, "hospital", deaths.rows_at_30_days(audit)[1]).values()
+            )
+
+    leaving, before = next(patient for patient, risk in risks.items() if risk), all_deaths()
+    delete_patient(Gate.operator(), leaving)
+    assert all_deaths().expected == pytest.approx(before.expected - risks[leaving])
+    restore_patient(Gate.operator(), leaving)
+    assert all_deaths() == before
 
     numbers = dict(Patient.objects.values_list("record_number", "pk"))
     sample = sample.assign(risk=sample.id.map(numbers).map(risks), died=sample.dead_30_days == "yes")

@@ -145,7 +145,9 @@ def test_after_any_change_the_figures_are_those_of_a_recount(cast, recounts, set
         updated = figures()
         assert bool(recounts) == needs_recount
         settings.SNAPSHOT_ROOT = tmp_path / uuid4().hex
-        assert updated == figures() != before
+        for name, recounted in figures().items():
+            assert updated[name] == recounted, name
+        assert updated != before
         settings.SNAPSHOT_ROOT, before = tmp_path / "kept", updated
 
 
