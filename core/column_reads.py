@@ -32,7 +32,7 @@ class Column(NamedTuple):
 class Joined(NamedTuple):
     """Texts are joined by SEPARATOR, and other values as JSON by commas."""
 
-    count: int
+    rows: int
     values: str
     keys: str = ""  # Of a sparse column: the rows that have these values.
 

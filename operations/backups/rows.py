@@ -3,7 +3,6 @@
 import json
 import selectors
 from collections.abc import Generator, Iterator
-from typing import Any
 
 from django.db import connection
 from django.db.models import BooleanField, CharField, Model, TextField
@@ -12,7 +11,7 @@ from psycopg import errors, pq
 from core.bulk_sql import in_chunks
 from operations.backups.archive import is_plain, to_json
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 2000, 2**17
 _FEWER_ROWS = {"BinaryField": 5, "JSONField": 50}  # One value may be a whole document or result.
 _ESCAPES = {bytes([code]): b"\\u%04x" % code for code in range(1, 32)}
 
@@ -52,32 +51,35 @@ def _from_postgresql(model: type[Model]) -> Generator[bytes]:
     if texts := [f'"{column}"' for column, kind in kinds.items() if isinstance(kind, CharField | TextField)]:
         options += f", FORCE_QUOTE ({', '.join(texts)})"
     for rows in _copied(f"COPY (SELECT {columns} FROM {model._meta.db_table}) TO STDOUT ({options})"):
-        lines = b"\0[".join(rows)[:-1].replace(b"\n\0", b"]\0")  # No text in PostgreSQL holds a null.
         for character, escape in _ESCAPES.items():
-            lines = lines.replace(character, escape) if character in lines else lines
-        yield b"[%s]\n" % lines.replace(b"\0", b"\n")
+            rows = rows.replace(character, escape) if character in rows else rows
+        yield b"[%s]\n" % rows[:-1].replace(b"\0", b"]\n[")
 
 
-def _copied(statement: str) -> Iterator[list[Any]]:
-    """Takes the rows straight from libpq, since the driver's work for each would double the time."""
+def _copied(statement: str) -> Iterator[bytearray]:
+    """Rows that each end in a null, which no text in PostgreSQL holds.
+
+    They come straight from libpq, since the driver's work for each would double the time.
+    """
     with (
         connection.wrap_database_errors,
         connection.cursor() as cursor,
         cursor.copy(statement),
         selectors.DefaultSelector() as selector,
     ):
-        server, rows = connection.connection.pgconn, []
+        server, rows = connection.connection.pgconn, bytearray()
         selector.register(server.socket, selectors.EVENT_READ)
         while True:
             size, row = server.get_copy_data(1)
             if size > 0:
-                rows.append(row)
+                rows += row
+                rows[-1] = 0
             elif size == 0:
                 selector.select()
                 server.consume_input()
-            if rows and (size < 0 or len(rows) == _ROWS_AT_ONCE):
+            if rows and (size < 0 or len(rows) > _BYTES_AT_ONCE):
                 yield rows
-                rows = []
+                rows = bytearray()
             if size < 0:
                 break
         for result in list(iter(server.get_result, None)):

@@ -100,7 +100,7 @@ class EntryTable(dict[str, Coded]):
     def outlines(self) -> np.ndarray:
         """The rows that give a record the same dates, ages, outcomes, admissions and derived values.
 
-        They leave out the plain results of visits, unless the patient may have an admission.
+        They leave out names and the plain results of visits, unless the patient may have an admission.
         """
         variables, texts, patients = self["variable"], self["text"], self["patient"].codes
         is_sign = variables.is_in(ARRIVED_AT, DISCHARGED_AT, DISCHARGE_STATUS) | (
@@ -108,6 +108,7 @@ class EntryTable(dict[str, Coded]):
             & texts.is_in(fields.ADMISSION, *fields.ADMITTED_ATTACKS)
         )
         is_needed = variables.is_in(*fields.FIELD_LABELS, *derived.VARIABLES) | ~self._follows
+        is_needed &= ~variables.is_in(fields.FAMILY_NAME, fields.GIVEN_NAME)
         return np.flatnonzero(is_needed | (last_of_each(patients, is_sign)[patients] != NONE))
 
     def records(self, rows: np.ndarray) -> Iterator[Record]:
@@ -180,9 +181,9 @@ def _coded(column: Column, joined: Joined, ids: pa.Array) -> Coded:
     if not column.is_sparse:
         return Coded.of(_split(joined.values, column.type))
     blank = pa.array([column.blank], _TYPES[column.type])
-    if not joined.count:
+    if not joined.rows:
         return Coded(blank, np.zeros(len(ids), np.int32))
-    places = pc.index_in(ids, _split(joined.keys, int)).fill_null(joined.count).to_numpy()
+    places = pc.index_in(ids, _split(joined.keys, int)).fill_null(joined.rows).to_numpy()
     return Coded.of(pa.concat_arrays([_split(joined.values, column.type), blank])).at(places)
 
 

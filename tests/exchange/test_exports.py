@@ -1,13 +1,17 @@
 import csv
 import io
 import json
+import pickle
 import zipfile
+from contextlib import nullcontext
+from itertools import chain
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 from python_calamine import CalamineWorkbook
 
 from hospitals.models import AuditEvent
+from patients.exchange import exporting
 from patients.exchange.exporting import export_here
 from patients.records.entries import Entry
 from patients.warehouse.cohorts import Cohort
@@ -55,6 +59,17 @@ def test_an_export_imports_as_the_same_records(filled, other_desk, file_format):
     assert other_desk.entries() == filled.entries()
     assert filled.load(path)["patients"] == 0
     assert AuditEvent.objects.get(action="records.exported").details == {"format": file_format, "patients": 5}
+
+
+@pytest.mark.parametrize("file_format", ["csv", "fhir", "ndjson"])
+def test_an_export_is_the_same_in_pieces_that_travel_between_processes(filled, monkeypatch, file_format):
+    def by_pickle(function, chunks):
+        for patient_id in chain(*chunks, [0]):  # The last piece is empty.
+            yield pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(function))([patient_id])))
+
+    whole = exported(filled, file_format).read_bytes()
+    monkeypatch.setattr(exporting, "process_map", lambda is_worthwhile: nullcontext(by_pickle))
+    assert exported(filled, file_format).read_bytes() == whole
 
 
 def test_the_fhir_export_is_valid(filled, other_desk):
