@@ -182,7 +182,7 @@ def test_the_headline_counts_every_death_also_of_those_with_no_risk(cast, client
 
     def headline():
         text = " ".join(strip_tags(client_of(cast.doctor).get("/care/").text).split())
-        return text.partition("Deaths in hospital ")[2]
+        return text.rpartition("Deaths in hospital ")[2]
 
     admit_each(cast.hospital, died, died)
     assert headline().startswith("2 No admission has a GRACE risk")

@@ -52,8 +52,8 @@ def test_the_year_tab_says_whether_the_rate_falls(cast, client_of):
     fill(cast.hospital, [0] * 12 + [1] * 8 + [2] * 3 + [5])
     fill(cast.other_hospital, [5, 6] * 40)
     ours, theirs = (client_of(user).get("/reports/year/").text for user in (cast.doctor, cast.outsider))
-    assert "Yes, it is falling" in ours
-    assert "No, it is rising" in theirs
+    assert "The death rate is falling." in ours
+    assert "The death rate is rising." in theirs
 
 
 def test_a_hospital_is_compared_in_its_own_years_with_all_its_deaths(cast, client_of, publish):
@@ -71,6 +71,6 @@ def test_a_hospital_is_compared_in_its_own_years_with_all_its_deaths(cast, clien
     add_patients(cast.other_hospital, theirs | people(100, 50, 2000, 2019))
     publish()
     ours, theirs = (client_of(user).get("/reports/year/").text for user in (cast.doctor, cast.outsider))
-    assert "Lower than all hospitals" in ours
+    assert "lower than in all hospitals" in ours
     assert "24 deaths, where the published rates for the same years" in ours
     assert "Cannot be told" in theirs

@@ -29,7 +29,7 @@ def attacks(men, women, is_release=False):
 def test_a_difference_is_named_in_its_direction_and_not_from_few_hidden_or_rounded_counts():
     assert attacks(60, 40).claim == "Men had a heart attack more often than women."
     assert attacks(60, 40).evidence.startswith(
-        "30% of 200 against 20% of 200: a ratio of 1.50 (1.06 to 2.12)"
+        "30% of 200 against 20% of 200: a ratio of 1.50 (1.06 to 2.13)"
     )
     assert "less often" in attacks(40, 60).claim
     assert "do not clearly differ" in attacks(50, 40).claim
