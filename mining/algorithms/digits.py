@@ -1,4 +1,4 @@
-"""Reads and writes decimal digits eight at a time, in one 64-bit word whose low byte comes first.
+"""Reads decimal digits eight at a time, in one 64-bit word whose low byte comes first.
 
 A loop over single digits would end at a branch that the processor mispredicts for most numbers.
 """
@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from mining.algorithms.compiled import Pointer, inlined, int64, lowest_bit, operation, uint64, void
+from mining.algorithms.compiled import Pointer, inlined, int64, lowest_bit, operation, uint64
 
-WORD_DIGITS = 8
 CHUNK_BYTES = 64
 _WORD = ir.IntType(64)
 _CHUNK = ir.VectorType(ir.IntType(8), CHUNK_BYTES)
@@ -27,11 +26,6 @@ def _at(builder: Any, text: Any, index: Any, kind: Any) -> Any:
 @operation(uint64, None, int64)
 def _load_word(builder: Any, text: Any, index: Any) -> Any:
     return builder.load(_at(builder, text, index, _WORD), align=1)
-
-
-@operation(void, None, int64, uint64)
-def _store_word(builder: Any, text: Any, index: Any, word: Any) -> None:
-    builder.store(word, _at(builder, text, index, _WORD), align=1)
 
 
 @operation(uint64, None, int64, int64, int64)
@@ -58,18 +52,3 @@ def read_digits(text: Pointer, at: int) -> tuple[int, int]:
     pairs = (digits * _u(10) + (digits >> _u(8))) & _u(0x00FF00FF00FF00FF)
     fours = (pairs * _u(100) + (pairs >> _u(16))) & _u(0x0000FFFF0000FFFF)
     return _signed((fours * _u(10_000) + (fours >> _u(32))) & _u(0xFFFFFFFF)), count
-
-
-@inlined
-def write_digits(text: Pointer, at: int, number: int, in_full: bool) -> int:
-    """Write a number below 100,000,000, `in_full` with leading zeros, over eight bytes. Returns its end."""
-    high = _u(number) // _u(10_000)
-    fours = high | (_u(number) - high * _u(10_000)) << _u(32)
-    # Each product and shift divides all the parts at once: by 100, then by 10.
-    high = (fours * _u(10_486) >> _u(20)) & _u(0x0000007F0000007F)
-    pairs = high | (fours - high * _u(100)) << _u(16)
-    high = (pairs * _u(103) >> _u(10)) & _u(0x000F000F000F000F)
-    digits = high | (pairs - high * _u(10)) << _u(8)
-    zeros = 0 if in_full else lowest_bit(digits | _u(1 << 56)) >> 3
-    _store_word(text, at, (digits | _ZEROS) >> _u(8 * zeros))
-    return at + WORD_DIGITS - zeros

@@ -14,13 +14,11 @@ import numpy as np
 
 from core.errors import UserError
 from mining.algorithms.compiled import Array, Pointer, copy_16_bytes, inlined, kernel, pointer, step
-from mining.algorithms.digits import WORD_DIGITS, write_digits
 from mining.algorithms.patterns import Patterns, Sink, offsets_of
 
 MILLION = 1_000_000
 TEXT_BYTES = 1 << 20
-NUMBER_BYTES = 32
-WORD = 10**WORD_DIGITS
+NUMBER_BYTES = 24
 ZERO, MINUS, POINT, NEWLINE = b"0-.\n"
 
 
@@ -152,19 +150,14 @@ def _format(
     token_at, separator = pointer(tokens), len(spelling.is_ratio)
     size = 0
     while row < len(measures) and size < TEXT_BYTES:
-        skipped, first, last = starts[separator + 1] - starts[separator], offsets[row], offsets[row + 1]
-        if spelling.has_words:
-            for position in range(first, last):
-                piece = separator + 1 + token_at[position]
-                size, skipped = _put_bytes(out, size, pieces, starts[piece] + skipped, starts[piece + 1]), 0
-        else:
-            for position in range(first, last):
-                size, skipped = (
-                    _put_bytes(out, size, pieces, starts[separator] + skipped, starts[separator + 1]),
-                    0,
-                )
+        skipped = starts[separator + 1] - starts[separator]
+        for position in range(offsets[row], offsets[row + 1]):
+            piece = separator + 1 + token_at[position] if spelling.has_words else separator
+            size = _put_bytes(out, size, pieces, starts[piece] + skipped, starts[piece + 1])
+            if not spelling.has_words:
                 token: Any = np.int64(token_at[position])  # Widened, so that one `_put_integer` is compiled.
                 size = _put_integer(out, size, token)
+            skipped = 0
         for field in range(separator):
             size = _put_bytes(out, size, pieces, starts[field], starts[field + 1])
             if spelling.is_ratio[field]:
@@ -191,13 +184,15 @@ def _put_bytes(out: Pointer, size: int, pieces: Pointer, start: int, end: int) -
 def _put_integer(out: Pointer, size: int, number: int) -> int:
     out[size] = MINUS
     size += number < 0
-    rest = abs(number)
-    if rest < WORD:
-        return write_digits(out, size, rest, False)
-    if rest >= WORD * WORD:
-        size = write_digits(out, size, rest // (WORD * WORD), False)
-    size = write_digits(out, size, rest // WORD % WORD, rest >= WORD * WORD)
-    return write_digits(out, size, rest % WORD, True)
+    rest, ten = np.uint64(abs(number)), np.uint64(10)
+    end, power = size + 1, ten
+    while power <= rest:
+        end += 1
+        power *= ten
+    for position in range(end - 1, size - 1, -1):
+        out[position] = np.uint64(ZERO) + rest % ten
+        rest //= ten
+    return end
 
 
 @inlined
