@@ -213,6 +213,29 @@ def sum_last_items(
 
 
 @inlined
+def is_single_row(grid: Record) -> bool:
+    return grid.rows == 1 and grid.width <= 64
+
+
+@inlined
+def extend_single_row(cells: Pointer, grid: Record, lane: int, child: Record, threshold: int) -> bool:
+    """In one row, an item adds the same to every figure, so the child has only those and its held.
+
+    Says if any of its bounds is enough.
+    """
+    of_prefix, enough = cells[utility_at(grid, lane)], 0
+    gain, child.rows = spread(of_prefix - cells[_held(grid)]), 1
+    for group in range(0, child.width, LANES):
+        is_kept = _in_mask(child.kept >> group, int64(0))
+        bounds = (load(cells, bound_at(grid, group)) + gain) & is_kept
+        store(cells, bound_at(child, group), bounds)
+        store(cells, utility_at(child, group), (load(cells, utility_at(grid, group)) + gain) & is_kept)
+        enough |= reaching(bounds, threshold)
+    cells[_held(child)] = of_prefix
+    return enough != 0
+
+
+@inlined
 def _merge(
     cells: Pointer, grid: Record, count: int, scratch: Scratch, table: RowTable, child: Record
 ) -> None:

@@ -14,8 +14,10 @@ from mining.algorithms.utility.grid import (
     bound_at,
     choose,
     end_of,
+    extend_single_row,
     fill,
     finish,
+    is_single_row,
     keep_promising,
     padded,
     project,
@@ -122,7 +124,7 @@ def open_grid(
 @inlined
 def _to_tally(grid: Record, room: int) -> int:
     """The group's lanes that have a choice of followers, and room for more than one."""
-    if room <= 1 or grid.rows == 0:
+    if room <= 1 or grid.rows == 0 or is_single_row(grid):
         return 0
     from_second = grid.kept & (grid.kept - 1)
     return (from_second & (from_second - 1)) >> grid.group & 0xFF if grid.group < 64 else 0xFF
@@ -161,20 +163,26 @@ def search_grids(
         if tallied >> place & 1:
             followers = keep_promising(cells, grid, lane, scratch.kept, child, threshold)
         else:
-            child.width = padded(bit_length(grid.kept & _lanes_below(lane)) if lane < 64 else lane)
+            child.kept = grid.kept & _lanes_below(lane)
+            child.width = padded(bit_length(child.kept) if lane < 64 else lane)
             followers = min(child.width, 1)
         if followers == 0:
             continue
 
-        count = choose(cells, grid, lane, int64(0), grid.rows, scratch.chosen)
         child.start, child.group, child.waiting, child.label = end_of(grid), child.width, 0, label
-        if followers > 1:
-            project(cells, grid, lane, count, scratch, table, child)
-            finish(cells, child, scratch, room * (room <= state[TIGHT_ROOM]))
+        if is_single_row(grid):
+            goes_on = extend_single_row(cells, grid, lane, child, threshold)
+        else:
+            count = choose(cells, grid, lane, int64(0), grid.rows, scratch.chosen)
+            if followers > 1:
+                project(cells, grid, lane, count, scratch, table, child)
+                finish(cells, child, scratch, room * (room <= state[TIGHT_ROOM]))
+            goes_on = followers > 1 or sum_last_items(
+                cells, grid, lane, scratch.chosen, count, child, threshold
+            )
+        if goes_on:
             # No child is larger than its parent.
             state[CELLS_NEEDED] = 2 * end_of(child) - child.start
-        elif not sum_last_items(cells, grid, lane, scratch.chosen, count, child, threshold):
-            continue
-        push(prefix, size, label)
-        depth += 1
+            push(prefix, size, label)
+            depth += 1
     state[DEPTH] = depth

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.algorithms.compiled import Array, Record, inlined, kernel, pointer, record
+from mining.algorithms.compiled import Array, Record, inlined, kernel, pointer, record, step
 from mining.algorithms.runner import NO_TASK, Buffer, Resume, Tasks, claim, is_stopped, must_pause, with_room
 from mining.algorithms.utility.first_level import Root
 from mining.algorithms.utility.goal import Goal, new_prefix, pop, push, report, threshold_of
@@ -203,11 +203,11 @@ def _match(lists: Lists, sibling: Record, work: Workspace) -> tuple[int, int]:
     return count, weighted - ABSENT * (sibling.stop - sibling.start - count)
 
 
-@inlined
+@step
 def _join(lists: Lists, count: int, work: Workspace, into: Lists, start: int, joined: Record) -> None:
     """Make a list of the matches. Its rutil counts only the siblings that were joined before it."""
     transactions, new_transactions = pointer(lists.transactions), pointer(into.transactions)
-    matches, utility, remaining = pointer(work.matches), 0, 0
+    matches, utility, bound = pointer(work.matches), 0, 0
     for index in range(count):
         transaction, last = transactions[matches[index]], lists.entries[matches[index]].last
         mark, new = work.marks[transaction], into.entries[np.uint64(start + index)]
@@ -215,10 +215,10 @@ def _join(lists: Lists, count: int, work: Workspace, into: Lists, start: int, jo
         new_transactions[start + index], new.iutil, new.last, new.rutil = transaction, iutil, last, rutil
         mark.rutil = rutil + last
         utility += iutil
-        remaining += rutil
+        bound += iutil + rutil
     joined.start, joined.stop, joined.utility, joined.bound = (
         start,
         start + count,
         utility,
-        utility + remaining,
+        bound,
     )
