@@ -97,10 +97,10 @@ def read_blocks(
     convert: Callable[[IntegerLines], Converted],
     control: Control,
     *,
-    colons: bool = False,
     timestamps: bool = False,
 ) -> list[Converted]:
-    return list(each_block(path, convert, control, colons=colons, timestamps=timestamps))
+    """All of `each_block` at once."""
+    return list(each_block(path, convert, control, timestamps=timestamps))
 
 
 def each_block(
