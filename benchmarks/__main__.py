@@ -35,6 +35,7 @@ SUITES: list[str] = [
     "load",
     "feeds",
     "workers",
+    "startup",
 ]
 
 
