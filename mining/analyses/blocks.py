@@ -7,6 +7,7 @@ Each block's `stored(fewest)` is its JSON, without whatever rests on fewer than 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +20,7 @@ from core.statistics.estimate import HIDDEN
 Pattern = dict[str, Any]
 
 MOST_PATTERNS_KEPT = 20_000
+MOST_PATTERN_BYTES = 50_000_000  # Of one result, as text.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Entry(Measure):
 def _is_kept(patients: int, fewest: int) -> bool:
     """Inside a hospital, even what nobody has is kept."""
     return fewest == 1 or patients >= fewest
+
+
+def room_for(patterns: list[Pattern]) -> int:
+    """How many of the first patterns a result may store."""
+    sizes = accumulate(len(repr(pattern)) for pattern in patterns[:MOST_PATTERNS_KEPT])
+    return sum(size <= MOST_PATTERN_BYTES for size in sizes)
 
 
 def without_small_counts(data: Any, fewest: int) -> Any:

@@ -18,7 +18,7 @@ from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
 from mining.analyses import phrases
-from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern, PatternList, Result, without_small_counts
+from mining.analyses.blocks import Pattern, PatternList, Result, room_for, without_small_counts
 from mining.analyses.kind import AnalysisForm
 from mining.analyses.kinds import KINDS
 from mining.models import Analysis
@@ -139,9 +139,9 @@ def _search(run: Run, form: AnalysisForm, earlier: Analysis | None) -> tuple[Ana
     patterns = []
     if listed := next((block for block in result.blocks if isinstance(block, PatternList)), None):
         patterns = listed.kept(fewest)
-        if len(patterns) > MOST_PATTERNS_KEPT:
-            study.notes.append(phrases.CUT_SHORT(kept=MOST_PATTERNS_KEPT, found=len(patterns)))
-            del patterns[MOST_PATTERNS_KEPT:]
+        if (kept := room_for(patterns)) < len(patterns):
+            study.notes.append(phrases.CUT_SHORT(kept=kept, found=len(patterns)))
+            del patterns[kept:]
         summary |= listed.item_summary(patterns)
         summary["no_score"] = study.no_score if form.kind.has_cohort else ""
         summary["record_versions"] = sorted(study.snapshot.versions.items())

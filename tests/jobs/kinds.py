@@ -119,3 +119,12 @@ def shared(run, until_file):
     run.progress(0, str(worker_pid()))
     results = share_out(run, name_the_worker, until_file.encode(), run.progress)
     return {"shards": [result.decode().split(":") for result in results]}
+
+
+def echo(payload, number, total, progress):
+    return payload
+
+
+@job_kind()
+def echoed(run, text):
+    return {"shards": len(share_out(run, echo, text.encode(), run.progress))}

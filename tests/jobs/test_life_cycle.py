@@ -7,7 +7,7 @@ from core.errors import UserError
 from core.logs import JsonLines
 from hospitals.models import AuditEvent
 from jobs.kinds import MOST_WAITING_PER_HOSPITAL, retry
-from jobs.models import Job
+from jobs.models import Job, SharedSearch
 from jobs.runner import execute, fairest_instead_of
 from jobs.scheduler import sweep
 from tests.fixtures.processes import wait_until
@@ -104,6 +104,14 @@ def test_a_job_past_its_memory_limit_fails_even_if_it_is_stuck(transactional_db,
     settings.JOB_MEMORY_LIMIT_MB = 1
     with pytest.raises(UserError, match="limit of 1 MB"):
         kinds.deaf.run_here("Deaf")
+
+
+def test_a_shared_search_stops_on_its_bytes_and_leaves_nothing(db, monkeypatch):
+    monkeypatch.setattr("jobs.shards.MOST_BYTES", 25)
+    assert kinds.echoed.run_here("Fits", text="8 bytes.").result == {"shards": 2}
+    with pytest.raises(UserError, match="MB between workers"):
+        kinds.echoed.run_here("The second shard does not", text="9 bytes..")
+    assert not SharedSearch.objects.exists()
 
 
 def test_only_its_owner_follows_a_job(cast, client_of):
