@@ -84,6 +84,7 @@ urlpatterns = [
     path("exports/<int:export_id>/", exchange.export, name="export"),
     path("downloads/<int:file_id>/", exchange.download, name="transfer-file"),
     path("feeds/", feeds.feed_list, name="feeds"),
+    path("feeds/waiting/", feeds.waiting_panel, name="feeds-waiting"),
     path("feeds/<int:feed_id>/", feeds.feed_page, name="feed"),
     path("feeds/<int:feed_id>/settings/", feeds.change, name="feed-settings"),
     path("feeds/<int:feed_id>/secret/", feeds.new_secret, name="feed-secret"),

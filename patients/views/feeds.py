@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from core.errors import NotFound, UserError
 from core.lists import paginate, search
 from hospitals.gate import Use
+from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
 from patients.exchange.columns import IGNORE
@@ -26,10 +27,7 @@ _TONES = {"active": "good", "new": "info", "silent": "bad", "suspended": "bad"}
 @reauthentication_required(allow_get=True)
 def feed_list(request: HttpRequest) -> HttpResponse:
     gate = gate_of(request)
-    try:
-        hospital = hospital_of(request, Use.MANAGING)
-    except NotFound:
-        hospital = hospital_of(request, Use.RECORDS)
+    hospital = _hospital_of(request)
     form = NewFeedForm(request.POST or None) if access.runs_feeds(gate, hospital) else None
     if request.method == "POST":
         if form is None:
@@ -44,6 +42,22 @@ def feed_list(request: HttpRequest) -> HttpResponse:
     feeds = access.feeds_of(gate).filter(hospital=hospital)
     rows = sorted(map(_health, feeds), key=lambda row: (bool(row["feed"].revoked_at), row["feed"].name))
     return render(request, "feeds/list.html", {"hospital": hospital, "rows": rows, "form": form})
+
+
+@require_safe
+def waiting_panel(request: HttpRequest) -> HttpResponse:
+    """The feeds that need somebody, for the page that they land on."""
+    feeds = access.feeds_of(gate_of(request)).filter(hospital=_hospital_of(request), revoked_at=None)
+    rows = [row | {"held": row["counts"]["code"] + row["questions"]} for row in map(_health, feeds)]
+    needy = [row for row in rows if row["held"] or row["feed"].is_silent]
+    return render(request, "feeds/waiting.html", {"rows": needy})
+
+
+def _hospital_of(request: HttpRequest) -> Hospital:
+    try:
+        return hospital_of(request, Use.MANAGING)
+    except NotFound:
+        return hospital_of(request, Use.RECORDS)
 
 
 @require_safe

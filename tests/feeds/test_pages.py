@@ -26,6 +26,7 @@ def test_an_admin_maps_a_code_and_a_nurse_answers_a_doubt(ward, cast, client_of,
     ward.send(adt(), oru(code="TNT^<b>Troponin</b>^L"), oru(55, 2, pid("900")))
     admin, nurse, base = client_of(cast.hospital_admin), client_of(cast.nurse), ward.feed.get_absolute_url()
     assert "For a clinician: 1 message" in admin.get(base).text
+    assert "has 2 messages waiting" in admin.get("/feeds/waiting/").text
     assert "&lt;b&gt;Troponin" in admin.get(f"{base}codes/?q=tropo").text
     assert (
         "not in the catalogue"
@@ -38,3 +39,4 @@ def test_an_admin_maps_a_code_and_a_nurse_answers_a_doubt(ward, cast, client_of,
     assert "taken into the record: 1" in nurse.post(action, {"answer": "same"}, follow=True).text
     assert "already settled" in nurse.post(action, {"answer": "same"}, follow=True).text
     assert ward.values() == [55, 840]
+    assert not admin.get("/feeds/waiting/").text.strip()

@@ -28,6 +28,12 @@ def rows(cast):
     to_clinicians, to_nobody = {"Quillet": CLINICIAN}, {"Quillet": NOBODY}
     return [
         Url(
+            "feeds-waiting",
+            get=watchers,
+            query={"hospital": cast.hospital.pk},
+            shows={"Laboratory": watchers},
+        ),
+        Url(
             "feeds",
             get=ANY_CLINICIAN | ANY_HOSPITAL_ADMIN,
             post=ANY_HOSPITAL_ADMIN,
