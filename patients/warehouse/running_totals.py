@@ -22,7 +22,7 @@ from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.files import Progress, cache_folder
 from patients.warehouse.snapshot import Holdings, Snapshot
 
-MOST_CHANGED = 2000  # Reading more records twice takes longer than counting a million in the files.
+MOST_CHANGED = 1000  # Reading more records twice takes about as long as counting a million in the files.
 ROWS = "row_count"  # The column that says how many rows a group has.
 # Amounts are summed as whole numbers of this part of a unit, so that taking one away leaves no remainder.
 _PARTS_PER_UNIT = 2**32
