@@ -18,8 +18,8 @@ ITEMS = ("items_met", "items_missed", "items_unknown", "items_admissions")
 _FALSE, _UNDECIDED, _TRUE = range(3)
 _RULED_OUT = Rule("is_ruled_out")
 # By truth, a position in STATES. The later state wins.
-_IF_ELIGIBLE, _IF_MET = np.int8([3, 2, 0]), np.int8([1, 2, 0])
-_IS_NOT_MISSED = np.int8([_TRUE, _FALSE, _UNDECIDED, _TRUE])  # By state.
+_IF_ELIGIBLE, _IF_MET = np.array([3, 2, 0], np.int8), np.array([1, 2, 0], np.int8)
+_IS_NOT_MISSED = np.array([_TRUE, _FALSE, _UNDECIDED, _TRUE], np.int8)  # By state.
 
 Truths = dict[str, np.ndarray]  # By the SQL of a plain test.
 
