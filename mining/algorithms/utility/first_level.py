@@ -152,13 +152,17 @@ def _arrange(
             order = np.argsort(-level.items[entries])
             level.items[entries] = level.items[entries][order]
             level.rest[entries] = level.rest[entries][order]
-        part = Levels(*level[:4], *np.empty((3, slots), np.int64))
+        # A part shares the level's entries, and has sums of its own.
+        utilities, bounds, ends = np.empty((3, slots), np.int64)
+        part = level._replace(utilities=utilities, bounds=bounds, ends=ends)
         _sum(part, starts[first], starts[last], room)
         return part, starts[first], starts[last]
 
     filled = in_parts(fill, len(lengths), parts, control)
-    level.utilities[:], level.bounds[:], counts = sum(np.array(part[4:]) for part, _, _ in filled)
+    sums = [(part.utilities, part.bounds, part.ends) for part, _, _ in filled]
+    level.utilities[:], level.bounds[:], counts = np.sum(sums, axis=0)
     level.ends[:] = offsets_of(counts)[:-1]
+    # Within an item's group, each part places its entries after those of the parts before.
     for part, _, _ in filled:
         part.ends[:], level.ends[:] = level.ends.copy(), level.ends + part.ends
     in_parts(lambda first, last: [_place(*each) for each in filled[first:last]], len(filled), parts, control)
@@ -167,7 +171,7 @@ def _arrange(
 
 def _parts(entries: int, slots: int) -> int:
     """Each part of the rows has tables by item, which must stay small beside it."""
-    return entries // max(ENTRIES_PER_PART, 16 * slots)
+    return entries // max(ENTRIES_PER_PART, 8 * slots)
 
 
 @kernel
