@@ -1,15 +1,15 @@
 """Reads many records at once as arrays of their entries' fields, for work on whole columns."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from core.coded_columns import NONE, Coded, combined, last_of_each
 from core.column_reads import SEPARATOR, Column, Joined, select_by_rows, select_joined
 from patients.records import derived
 from patients.records import entries as fields
@@ -18,7 +18,6 @@ from patients.records.entries import Entry
 from patients.records.read import IS_NOTE, REVISION_COLUMNS, entries_of, revisions_of
 from patients.records.record import Record
 
-NONE = -1  # In place of a row's number.
 _TEXT_UNLESS_NOTE = Column(f"CASE WHEN r.{IS_NOTE} THEN '' ELSE r.text END", str)
 _TYPES = {
     str: pa.string(),
@@ -27,51 +26,6 @@ _TYPES = {
     int | None: pa.int64(),
     float | None: pa.float64(),
 }
-
-
-class Coded(NamedTuple):
-    """A column as some values, and each row's place among them."""
-
-    values: pa.Array
-    codes: np.ndarray
-
-    @classmethod
-    def of(cls, cells: pa.Array | np.ndarray) -> "Coded":
-        encoded = pc.dictionary_encode(cells, null_encoding="encode")
-        return cls(encoded.dictionary, encoded.indices.to_numpy())
-
-    def at(self, rows: np.ndarray) -> "Coded":
-        return Coded(self.values, self.codes[rows])
-
-    def is_in(self, *wanted: Any) -> np.ndarray:
-        is_wanted = pc.is_in(self.values, pa.array(wanted, self.values.type))
-        return is_wanted.to_numpy(zero_copy_only=False)[self.codes]
-
-    def ranks(self) -> np.ndarray:
-        """Numbers that sort as the rows do, with nulls first."""
-        return (
-            pc.rank(self.values, [("", "ascending", "at_start")], tiebreaker="dense")
-            .to_numpy()
-            .astype(int)[self.codes]
-        )
-
-    def where(self, is_kept: np.ndarray, other: "Coded") -> "Coded":
-        values = pa.concat_arrays([self.values, other.values.cast(self.values.type)])
-        return Coded(values, np.where(is_kept, self.codes, other.codes + len(self.values)))
-
-    def followed_by(self, cells: Sequence[Any]) -> "Coded":
-        values, codes = Coded.of(pa.concat_arrays([self.values, pa.array(cells, self.values.type)]))
-        return Coded(values, np.append(codes[self.codes], codes[len(self.values) :]))
-
-    def to_array(self) -> pa.Array:
-        return self.values.take(self.codes)
-
-    def to_list(self) -> list[Any]:
-        if len(self.values) == 1:
-            return self.values.to_pylist() * len(self.codes)
-        if len(self.codes) <= len(self.values):
-            return self.to_array().to_pylist()
-        return np.array(self.values.to_pylist(), object)[self.codes].tolist()
 
 
 class EntryTable(dict[str, Coded]):
@@ -134,25 +88,6 @@ def columns_of(records: Sequence[Record], names: Sequence[str]) -> dict[str, Cod
     ids = pa.array([record.patient_id for record in records], pa.int64())
     places = np.repeat(np.arange(len(records)), np.array([len(record.entries) for record in records], int))
     return columns | {"patient": Coded(ids, places)}
-
-
-def combined(*columns: Coded) -> np.ndarray:
-    """Numbers the distinct combinations of values from 0, in the order in which they first come."""
-
-    def join(so_far: np.ndarray, column: Coded) -> np.ndarray:
-        if so_far.max(initial=0) >= 2**31:  # The product could overflow.
-            so_far = Coded.of(so_far).codes.astype(np.int64)
-        return so_far * len(column.values) + column.codes
-
-    return Coded.of(reduce(join, columns[1:], columns[0].codes.astype(np.int64))).codes
-
-
-def last_of_each(groups: np.ndarray, is_wanted: np.ndarray | None = None) -> np.ndarray:
-    """For each group by its number, its last wanted row, or NONE."""
-    rows = np.arange(len(groups)) if is_wanted is None else np.flatnonzero(is_wanted)
-    last = np.full(groups.max(initial=NONE) + 1, NONE)
-    np.maximum.at(last, groups[rows], rows)
-    return last
 
 
 def _standing(slots: np.ndarray, is_removal: np.ndarray) -> np.ndarray:

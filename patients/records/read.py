@@ -7,7 +7,7 @@ from operator import attrgetter, itemgetter, le
 from typing import Any, NamedTuple
 
 from core.bulk_sql import in_chunks
-from core.column_reads import Column, select_columns
+from core.column_reads import Column, select_by_rows, select_columns
 from core.shortcuts import get_or_not_found
 from hospitals.gate import Gate
 from patients.models import Batch, Patient, Revision
@@ -15,6 +15,7 @@ from patients.records.entries import LETTER, RECORD_NUMBER, TYPED_NOTE, Entry, R
 from patients.records.record import Record
 
 PATIENTS_PER_QUERY = 500
+_FEWEST_JOINED = 25  # For fewer patients, PostgreSQL takes longer to plan the joining than it saves.
 _UNCOMMITTED = 2**31 - 1
 # SQLite uses the index of notes only where a query repeats its condition, without parameters.
 IS_NOTE = f"variable IN ('{TYPED_NOTE}', '{LETTER}')"
@@ -177,7 +178,8 @@ def _revisions(
 ) -> _Revisions:
     # No Python statement runs for each row here, since a hospital has tens of millions.
     query = revisions_of(patient_ids, version, verified, pending)
-    ids, patients, versions, *columns = select_columns([*REVISION_COLUMNS.values()], *query)
+    select = select_columns if len(patient_ids) >= _FEWEST_JOINED else select_by_rows
+    ids, patients, versions, *columns = select([*REVISION_COLUMNS.values()], *query)
     cells = dict(zip(Entry._fields, columns, strict=True))
     slots = list(zip(cells["variable"], cells["encounter"], cells["item"], strict=True))
     entries = list(entries_of(columns))

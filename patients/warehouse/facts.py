@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from core.coded_columns import Coded, combined, last_of_each
 from patients.catalogue.current import Catalogue
 from patients.catalogue.grades import ADULT_AGE, GRADES
 from patients.models.variable import UNKNOWN, YES, Variable
 from patients.records.encounters import ARRIVED_AT, MEASURED_IN_STAY, Encounter
 from patients.records.entries import FIELD_LABELS, Entry, Slot
-from patients.records.entry_table import Coded, combined, last_of_each
 from patients.records.record import Record
 
 BEFORE_ALL_DAYS, AFTER_ALL_DAYS = -(2**30), 2**30

@@ -300,7 +300,7 @@ def _write_part(folder: Path, rewrite: _Rewrite, pieces: list[dict[str, pa.Table
     for table in SCHEMAS:
         rows = [piece[table] for piece in pieces]
         if old_name:
-            old = pq.ParquetFile(folder / f"{old_name}.{table}").read()
+            old = pq.ParquetFile(folder / f"{old_name}.{table}", pre_buffer=False).read(use_threads=False)
             rows.append(old.filter(pc.invert(pc.is_in(old["patient"], pa.array(dropped, pa.int64())))))
         # Facts lie together by variable, so a chart of one variable skips the other row groups.
         order = ["variable", "patient"] if table == "facts" else ["patient"]

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from core.coded_columns import Coded
 from patients.catalogue.current import Catalogue
 from patients.models import Patient, Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
-from patients.records.entry_table import Coded, EntryTable, columns_of
+from patients.records.entry_table import EntryTable, columns_of
 from patients.records.record import Record
 from patients.warehouse.admissions import COLUMNS as ADMISSION_COLUMNS
 from patients.warehouse.admissions import admission_row

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from core.coded_columns import NONE, Coded, combined, last_of_each
 from patients.catalogue.current import Catalogue
 from patients.exchange import columns
 from patients.exchange.writers.cells import Cell, as_entered, end_of, plain_number, spelled_date
 from patients.models.variable import UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.entries import Entry
-from patients.records.entry_table import NONE, Coded, EntryTable, combined, last_of_each
+from patients.records.entry_table import EntryTable
 
 _VALUE_HEADINGS = [
     columns.VARIABLE,
