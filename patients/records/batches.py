@@ -4,23 +4,21 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.utils import timezone
 
 from core.bulk_sql import in_chunks, insert_one, insert_rows, update_one
-from core.processes import process_map
 from hospitals.audit import ACTIONS_ON_MANY, audit
 from hospitals.gate import Gate
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import current_catalogue
 from patients.models import Batch, Change, Delivery, Ledger, Patient, Repeat, Revision
 from patients.records.entries import Entry
 from patients.records.list_index import Listing, listing_of, replace_listings
 from patients.records.read import PATIENTS_PER_QUERY, read_records
 
 ABANDONED_AFTER = timedelta(hours=6)
-_WORTH_PROCESSES = 20_000  # Patients to relist.
 
 
 @contextmanager
@@ -95,39 +93,44 @@ def touch(gate: Gate, ledger: Ledger, kind: str, action: str, patient_ids: Seque
     return batch
 
 
+class Relisting(NamedTuple):
+    """Listings that were worked out without the lock."""
+
+    change_ids: list[int]
+    listings: dict[int, Listing]  # By patient.
+
+
+def version_of(hospital_id: int) -> int:
+    return Ledger.objects.filter(hospital_id=hospital_id).values_list("version", flat=True).first() or 0
+
+
 def catch_up_lists(hospital_id: int) -> None:
     """Bring lists up to the committed imports, a few patients at a time."""
     behind = Change.objects.filter(
         is_listed=False, batch__hospital_id=hospital_id, batch__number__isnull=False
     )
     change_ids = array("q", behind.values_list("pk", flat=True).iterator())
-    if not change_ids:
-        return
-    catalogue = current_catalogue()
-    with process_map(len(change_ids) >= _WORTH_PROCESSES) as each:
-        chunks = in_chunks(change_ids, patients_per_lock())
-        for some, version, listings in each(partial(_work_out_lists, hospital_id, catalogue), chunks):
-            with locked(hospital_id) as ledger:
-                if ledger.version != version:
-                    since = Change.objects.filter(patient_id__in=listings, batch__number__gt=version)
-                    saved = set(since.values_list("patient_id", flat=True))
-                    listings = {pk: listing for pk, listing in listings.items() if pk not in saved}
-                    listings |= _listings(list(saved), catalogue)
-                replace_listings(listings)
-                Change.objects.filter(pk__in=some).update(is_listed=True)
+    for some in in_chunks(change_ids, patients_per_lock()):
+        version = version_of(hospital_id)
+        patient_ids = set(Change.objects.filter(pk__in=some).values_list("patient_id", flat=True))
+        store_listings(hospital_id, Relisting(some, _listings(patient_ids)), version)
 
 
-def _work_out_lists(
-    hospital_id: int, catalogue: Catalogue, change_ids: list[int]
-) -> tuple[list[int], int, dict[int, Listing]]:
-    """Without the lock, so it says from which version on a save may have been missed."""
-    version = Ledger.objects.get(hospital_id=hospital_id).version
-    patient_ids = set(Change.objects.filter(pk__in=change_ids).values_list("patient_id", flat=True))
-    return change_ids, version, _listings(list(patient_ids), catalogue)
+def store_listings(hospital_id: int, relisting: Relisting, version: int, batch: Batch | None = None) -> None:
+    """The listings know of `version` and of `batch`. A record that was saved since is read again."""
+    change_ids, listings = relisting
+    with locked(hospital_id):
+        changes = Change.objects.filter(patient_id__in=listings, batch__number__gt=version)
+        saved = {
+            pk for pk, by in changes.values_list("patient_id", "batch_id") if not batch or by != batch.pk
+        }
+        replace_listings({pk: each for pk, each in listings.items() if pk not in saved} | _listings(saved))
+        Change.objects.filter(pk__in=change_ids).update(is_listed=True)
 
 
-def _listings(patient_ids: list[int], catalogue: Catalogue) -> dict[int, Listing]:
-    return {record.patient_id: listing_of(record, catalogue) for record in read_records(patient_ids)}
+def _listings(patient_ids: set[int]) -> dict[int, Listing]:
+    catalogue = current_catalogue() if patient_ids else None
+    return {record.patient_id: listing_of(record, catalogue) for record in read_records(list(patient_ids))}
 
 
 def discard(batch: Batch) -> None:

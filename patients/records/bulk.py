@@ -1,14 +1,16 @@
 """A batch too long for one transaction. Nothing of it shows until it commits, and doctors save meanwhile."""
 
+import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
 from zlib import crc32
 
 from django.db import connection, transaction
 from django.utils import timezone
 
-from core.bulk_sql import PackedRows, in_chunks, insert_rows
+from core.bulk_sql import PackedRows, in_chunks, insert_numbered, insert_rows
 from core.errors import UserError
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
@@ -21,21 +23,22 @@ from patients.records.read import read_records
 from patients.records.record import Record
 from patients.records.validation import Plan, plan_changes
 
+_BYTES_IN_MEMORY = 1_000_000
 _ENTRIES_PER_PATIENT = 40  # With more, fewer patients are written in one go.
 
 
 class PatientWrite(NamedTuple):
     """What is kept of a plan to write it."""
 
-    patient_id: int  # 0 for a new patient, who has a `listing`.
-    listing: Listing | None
+    patient_id: int  # 0 for a new patient.
+    listing: Listing | None  # None if nothing changed.
     changed: list[Entry]
     repeated_slots: bytes
 
     @classmethod
     def of(cls, plan: Plan, catalogue: Catalogue) -> "PatientWrite":
         patient_id = plan.before.patient_id
-        listing = listing_of(plan.after, catalogue) if plan.changed and not patient_id else None
+        listing = listing_of(plan.after, catalogue) if plan.changed else None
         return cls(patient_id, listing, plan.changed, _repeated_slots(plan) if plan.before.entries else b"")
 
 
@@ -45,7 +48,10 @@ class Parcel:
     def __init__(self, writes: Sequence[PatientWrite]) -> None:
         changing = [write for write in writes if write.changed]
         self.patient_ids = [write.patient_id for write in changing]
-        self.listings = [write.listing for write in changing if write.listing]
+        self.new = [write.listing for write in changing if write.listing and not write.patient_id]
+        self.stored = {
+            write.patient_id: write.listing for write in changing if write.listing and write.patient_id
+        }
         self.revisions = PackedRows(Entry._fields, [write.changed for write in changing])
         self.repeats = [(write.patient_id, write.repeated_slots) for write in writes if write.repeated_slots]
 
@@ -70,6 +76,7 @@ class BulkBatch:
         self.batch, self._gate = batch, gate
         self._patients = Patient.objects.filter(hospital=hospital)
         self._patient_count: int | None = None
+        self.relistings: IO[bytes] | None = None  # Keeps what lists will show once the batch commits.
 
     def stored(self, record_numbers: Sequence[str]) -> dict[str, Record]:
         ids = {pk: number for number, pk in ids_by_number(self.hospital.pk, record_numbers).items()}
@@ -106,13 +113,15 @@ class BulkBatch:
             if parcel.repeats and batch.kind == Batch.Kind.IMPORT:
                 rows = ((batch.pk, *repeat) for repeat in parcel.repeats)
                 insert_rows(Repeat, ["batch_id", "patient_id", "slots"], rows)
-            placed, listed = self._place(batch, parcel.listings)
+            placed, listed = self._place(batch, parcel.new)
             ids = [patient_id or next(placed) for patient_id in parcel.patient_ids]
             parcel.revisions.insert(Revision, "patient_id", ids, batch_id=batch.pk)
             # Lists may show a change to an existing patient only after the commit.
-            insert_rows(
-                Change, ["patient_id", "batch_id", "is_listed"], [(pk, batch.pk, pk in listed) for pk in ids]
-            )
+            changes = [(pk, batch.pk, pk in listed) for pk in ids]
+            change_ids = insert_numbered(Change, ["patient_id", "batch_id", "is_listed"], changes)
+        if parcel.stored and self.relistings:
+            own = [change_id for change_id, pk in zip(change_ids, ids, strict=True) if pk in parcel.stored]
+            pickle.dump(batches.Relisting(own, parcel.stored), self.relistings)
         return ids
 
     def _place(self, batch: Batch, listings: list[Listing]) -> tuple[Iterator[int], set[int]]:
@@ -205,8 +214,15 @@ def bulk_batch(
     """Plan, write and commit inside the block. What is left uncommitted is removed."""
     bulk = BulkBatch(gate, hospital)
     batch = bulk.batch = batches.open_batch(gate, hospital.pk, kind, undoes)
-    try:
-        yield bulk
-    finally:
-        batches.discard(batch)
+    version = batches.version_of(hospital.pk)
+    with SpooledTemporaryFile(_BYTES_IN_MEMORY) as bulk.relistings:
+        try:
+            yield bulk
+        finally:
+            batches.discard(batch)
+        is_committed = Batch.objects.filter(pk=batch.pk, number__isnull=False).exists()
+        end = bulk.relistings.tell() if is_committed else 0
+        bulk.relistings.seek(0)
+        while bulk.relistings.tell() < end:
+            batches.store_listings(hospital.pk, pickle.load(bulk.relistings), version, batch)
     batches.catch_up_lists(hospital.pk)

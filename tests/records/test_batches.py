@@ -86,20 +86,16 @@ def test_two_open_imports_of_one_patient_do_not_hide_each_other(cast):
     assert listed(cast) == [("1", "First")]
 
 
-def test_a_save_while_lists_catch_up_is_not_overwritten(cast, monkeypatch):
-    patient = add_patient(cast.hospital, "1", family_name="First")
-    killed_import(cast, {"1": entries(family_name="Imported")}).commit()
-    work_out = batches._work_out_lists
-
-    def then_save(*arguments):
-        lists = work_out(*arguments)
-        save_record(Gate(cast.doctor), patient, entries(family_name="Typed"))
-        return lists
-
-    monkeypatch.setattr(batches, "_work_out_lists", then_save)
-    batches.catch_up_lists(cast.hospital.pk)
-    assert listed(cast) == [("1", "Typed")]
-    assert sorted(patient.terms.values_list("term", flat=True)) == ["1 typed", "typed 1"]
+def test_lists_show_both_an_import_and_what_was_saved_while_it_ran(cast):
+    patients = [add_patient(cast.hospital, number, family_name="First") for number in "12"]
+    with bulk_batch(Gate.operator(), cast.hospital) as bulk:
+        plans = list(bulk.plan({number: entries(family_name="Imported") for number in "12"}).values())
+        save_record(Gate(cast.doctor), patients[0], entries(given_name="Typed"))
+        bulk.write(plans)
+        bulk.commit()
+    names = Patient.objects.order_by("record_number").values_list("sort_name", flat=True)
+    assert list(names) == ["imported typed", "imported"]
+    assert sorted(patients[1].terms.values_list("term", flat=True)) == ["2 imported", "imported 2"]
 
 
 def test_a_failed_import_removes_what_it_wrote(cast):
