@@ -90,9 +90,9 @@ def listing_of(record: Record, catalogue: Catalogue | None = None) -> Listing:
 
 def ids_by_number(hospital_id: int, record_numbers: Iterable[str]) -> dict[str, int]:
     """Of those numbers that have a row, whether or not it shows."""
-    sent = {"hospital": hospital_id, "numbers": json.dumps(list(record_numbers), ensure_ascii=False)}
+    numbers = json.dumps(list(record_numbers), ensure_ascii=False)
     with connection.cursor() as cursor:
-        cursor.execute(_IDS_BY_NUMBER[connection.vendor], sent)
+        cursor.execute(_IDS_BY_NUMBER[connection.vendor], {"hospital": hospital_id, "numbers": numbers})
         return dict(cursor.fetchall())
 
 
