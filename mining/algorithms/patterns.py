@@ -6,6 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+# Up to here a table with a cell for every item number is cheaper than sorting.
+SMALL_ITEM_NUMBERS = 1 << 22
+
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Where each of several runs starts when they are laid end to end, and where the last ends."""
@@ -29,6 +32,17 @@ def join_arrays(parts: Iterable[np.ndarray], dtype: type = np.int64) -> np.ndarr
 
 def join_offsets(parts: Iterable[np.ndarray]) -> np.ndarray:
     return offsets_of(join_arrays(map(np.diff, parts)))
+
+
+def distinct_items(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The item numbers that occur, ascending, and each value's place among them."""
+    highest = int(values.max(initial=0))
+    if highest >= SMALL_ITEM_NUMBERS:
+        items, places = np.unique(values, return_inverse=True)
+        return items, places.astype(np.int32)
+    is_used = np.zeros(highest + 1, np.bool_)
+    is_used[values] = True
+    return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[values]
 
 
 def commonest_first(counts: np.ndarray, at_least: int = 1) -> np.ndarray:

@@ -10,11 +10,15 @@ import numpy as np
 
 from mining.algorithms.compiled import Array, kernel, pointer
 from mining.algorithms.control import Control
-from mining.algorithms.patterns import Ragged, join_arrays, join_offsets, offsets_of, select_runs
+from mining.algorithms.patterns import (
+    Ragged,
+    distinct_items,
+    join_arrays,
+    join_offsets,
+    offsets_of,
+    select_runs,
+)
 from mining.algorithms.reading import IntegerLines, read_blocks
-
-# Up to here a table with a cell for every item number is cheaper than sorting.
-SMALL_ITEM_NUMBERS = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +41,8 @@ class Baskets(Ragged):
     @classmethod
     def numbered(cls, values: np.ndarray, offsets: np.ndarray) -> "Baskets":
         """From item numbers, which need not be dense."""
-        highest = int(values.max(initial=0))
-        if highest >= SMALL_ITEM_NUMBERS:
-            items, tokens = np.unique(values, return_inverse=True)
-            return cls(tokens.astype(np.int32), offsets, items)
-        is_used = np.zeros(highest + 1, np.bool_)
-        is_used[values] = True
-        return cls((np.cumsum(is_used, dtype=np.int32) - 1)[values], offsets, np.flatnonzero(is_used))
+        items, tokens = distinct_items(values)
+        return cls(tokens, offsets, items)
 
     @classmethod
     def join(cls, baskets: Sequence[Any], items: np.ndarray) -> "Baskets":

@@ -12,7 +12,7 @@ import numpy as np
 
 from mining.algorithms.compiled import Pointer, Record, inlined, pointer
 from mining.algorithms.patterns import offsets_of
-from mining.algorithms.utility.simd import LANES, equal, larger, load, spread, store
+from mining.algorithms.simd import LANES, equal, larger, load, spread, store
 
 VISITS_PER_ROW = 31
 TOP_BIT = 1 << VISITS_PER_ROW

@@ -12,8 +12,7 @@ from core.errors import UserError
 from mining.algorithms.control import LIMIT_IN_MEMORY, Control
 from mining.algorithms.documents.formats import format_of, read_outline
 from mining.algorithms.documents.limits import MAX_DEPTH
-from mining.algorithms.frequent.baskets import Baskets
-from mining.algorithms.patterns import join_arrays, join_offsets, offsets_of
+from mining.algorithms.patterns import distinct_items, join_arrays, join_offsets, offsets_of
 from mining.algorithms.reading import LARGEST_ITEM, IntegerLines, not_an_item, read_blocks
 from mining.algorithms.subtrees.forest import Forest, depths_of
 from mining.algorithms.subtrees.matching import Matching
@@ -66,10 +65,9 @@ def forest_of_uploads(files: Sequence[tuple[str, bytes]], file_format: str | Non
 def read_zaki(path: Path, control: Control | None = None) -> Forest:
     """Lines of `id id length tokens`: the labels in pre-order, with -1 for each step back to a parent."""
     blocks = read_blocks(path, _nodes_of, control or Control())
-    labels = join_arrays((block[0] for block in blocks), np.int32)
-    trees = Baskets.numbered(labels, join_offsets(block[2] for block in blocks))
+    names, labels = distinct_items(join_arrays((block[0] for block in blocks), np.int32))
     depths = join_arrays((block[1] for block in blocks), np.int32)
-    return Forest(trees.tokens, depths, trees.offsets, trees.items.tolist())
+    return Forest(labels, depths, join_offsets(block[2] for block in blocks), names.tolist())
 
 
 def _nodes_of(lines: IntegerLines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

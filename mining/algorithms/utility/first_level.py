@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from mining.algorithms import simd
 from mining.algorithms.compiled import Array, count_bits, kernel, pointer
 from mining.algorithms.control import Control
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.reading import LARGEST_INTEGER
 from mining.algorithms.runner import in_parts
-from mining.algorithms.utility import simd
+from mining.algorithms.simd import LANES, load, spread, store
 from mining.algorithms.utility.levels import (
     END,
     Levels,
@@ -22,7 +23,6 @@ from mining.algorithms.utility.levels import (
     sum_entries,
 )
 from mining.algorithms.utility.query import UtilityQuery
-from mining.algorithms.utility.simd import LANES, load, spread, store
 from mining.algorithms.utility.transactions import Transactions
 
 FREE, REQUIRED, EXCLUDED = range(3)

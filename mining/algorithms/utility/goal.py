@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mining.algorithms import simd
 from mining.algorithms.compiled import (
     Array,
     Pointer,
@@ -16,9 +17,8 @@ from mining.algorithms.compiled import (
     try_to_acquire,
 )
 from mining.algorithms.runner import Buffer, commit, next_token
-from mining.algorithms.utility import simd
+from mining.algorithms.simd import LANES, load, spread, store
 from mining.algorithms.utility.first_level import Root
-from mining.algorithms.utility.simd import LANES, load, spread, store
 
 # Cells of `Goal.shared`. Every step reads the first, so it has a cache line to itself.
 THRESHOLD, LOCK, LOWEST_BUCKET, COUNTED = 0, 16, 17, 18

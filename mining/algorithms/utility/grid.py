@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mining.algorithms import simd
 from mining.algorithms.compiled import Pointer, Record, count_bits, inlined, pointer, prefetch, record, step
-from mining.algorithms.utility import simd
+from mining.algorithms.simd import LANES, bit_length, load, spread, store
 from mining.algorithms.utility.levels import END, Levels, RowTable, clear_table, int64, row_with_key
-from mining.algorithms.utility.simd import LANES, bit_length, load, spread, store
 
 LARGEST_CELL = 2**31 - 1
 ABSENT = -1

@@ -6,6 +6,7 @@ import numpy as np
 
 from mining.algorithms.compiled import Array, Record, inlined, pointer, step
 from mining.algorithms.runner import Buffer, Tasks, must_pause
+from mining.algorithms.simd import LANES, bit_length, load
 from mining.algorithms.utility.goal import Goal, pop, push, report, threshold_of
 from mining.algorithms.utility.grid import (
     GRID,
@@ -27,7 +28,6 @@ from mining.algorithms.utility.grid import (
     utility_at,
 )
 from mining.algorithms.utility.levels import Levels, RowTable, int64
-from mining.algorithms.utility.simd import LANES, bit_length, load
 
 MOST_LANES = 256
 # A grid costs the same for an absent item as for a present one, so rows must not be too bare.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mining.algorithms.compiled import Pointer, inlined, pointer, prefetch, step
-from mining.algorithms.utility.simd import bit_length
+from mining.algorithms.simd import bit_length
 
 # NumPy's cast, which in compiled code gives a plain integer.
 int64: Any = np.int64
