@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from pkgutil import resolve_name
 
@@ -35,6 +36,8 @@ COMMANDS = {
     "setup": "site_admin:setup",
     "worker": "serve:worker",
 }
+# These can keep every core busy for minutes, beside a server that doctors are using.
+BEHIND_PAGES = {"analyse", "backup", "export", "import", "review-notes", "score"}
 
 
 class Commands(click.Group):
@@ -64,6 +67,8 @@ def main() -> None:
     # At Python's default of 700, looking for cycles takes a sixth of the time of start-up and of bulk work.
     gc.set_threshold(50_000)
     atexit.register(_skip_last_collection)
+    if BEHIND_PAGES.intersection(sys.argv[1:2]):
+        os.nice(10)
     try:
         cardiomine(prog_name="cardiomine")
     except (UserError, OSError) as error:

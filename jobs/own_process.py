@@ -72,6 +72,7 @@ def _refusal(pid: int) -> str:
 
 def _begin(work: Callable[..., object], telling: Connection, *arguments: Any) -> None:
     os.setpgid(0, 0)
+    os.nice(10)  # Pages come first.
     threading.Thread(target=_end_with_worker, daemon=True).start()
     try:
         work(telling.send, *arguments)

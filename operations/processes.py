@@ -34,8 +34,9 @@ def workers(queues: Sequence[str] = QUEUES) -> Iterator[None]:
 def _keep_worker(queue: str, stopping: threading.Event) -> None:
     command = [sys.executable, "-P", "-m", "config", "worker", "--queue", queue, "--with-parent"]
     while not stopping.is_set():
-        # Leaving the block closes the pipe, which is the worker's sign to end.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        # Leaving the block closes the pipe, which is the worker's sign to end. It stays in our session,
+        # because Linux shares the cores among sessions before it looks at a process's priority.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
             while not stopping.wait(1) and worker.poll() is None:
                 pass
 
