@@ -200,7 +200,7 @@ class _Admission(_Visit):
 
     def proposals(self) -> Iterator[Proposal]:
         began = min((each.date for each in self._times.values() if each.date), default="")
-        earlier = {
+        earlier: dict[object, str] = {
             (each.start, each.end): each.date
             for each in self._findings
             if each.status == PRESENT and each.value is None and each.variable not in self._times
