@@ -26,10 +26,8 @@ def icon(name: str, size: int = 16) -> SafeString:
 
 
 @register.inclusion_tag("components/chart.html", takes_context=True)
-def chart(
-    context: template.Context, chart: Chart, empty: str = "There is nothing to show.", is_brief: bool = False
-) -> dict[str, Any]:
-    """A chart with its table and downloads. `empty` is what a chart without rows says.
+def chart(context: template.Context, chart: Chart, is_brief: bool = False) -> dict[str, Any]:
+    """A chart with its table and downloads.
 
     A brief one shows the first sentence of its note, and keeps the rest with its table.
     """
@@ -38,7 +36,7 @@ def chart(
     )
     figure = figure_of(plot) if (plot := chart.drawn_plot) else None
     downloads = {"signed": sign_chart(context["request"], chart), "formats": formats_of(chart)}
-    return {"chart": chart, "figure": figure, "empty": empty, "note": note, "more": "".join(more)} | downloads
+    return {"chart": chart, "figure": figure, "note": note, "more": "".join(more)} | downloads
 
 
 @register.inclusion_tag("components/pages.html", takes_context=True)

@@ -48,7 +48,7 @@ def dashboard(request: HttpRequest, topic: str = "overview") -> HttpResponse:
         return render(request, "reports/dashboard.html", context | {"refusal": refusal}, status=400)
     if topic == "risk-factors" and gate_of(request).allows(Use.ANALYSES):
         analysis, patterns = latest_confirmed(gate_of(request), scope.hospital_id)
-        context |= {"shows_patterns": True, "analysis": analysis, "patterns": patterns[:PATTERNS_SHOWN]}
+        context |= {"analysis": analysis, "patterns": patterns[:PATTERNS_SHOWN]}
     return render(request, "reports/dashboard.html", context)
 
 

@@ -17,13 +17,14 @@ from tests.fixtures.records import add_patient, add_patients, entries
 from .samples import patients
 
 
-def fill(hospital, n=300, seed=0, shuffle=False):
+def fill(hospital, n=300, seed=0, shuffle=False, with_ethnicity=False):
     """A first visit in 2005, and a second in 2010 that gives the outcome away. Returns who had an attack."""
     rows, outcomes, _ = patients(n, seed)
     outcomes = np.random.default_rng(seed).permutation(outcomes) if shuffle else outcomes
     catalogue, records = current_catalogue(), {}
     for number, (row, had_one) in enumerate(zip(rows.itertuples(), outcomes, strict=True)):
         first = {"sbp": f"{row.sbp:.4f} mmHg", "smoking": "current" if row.smoker == "yes" else "never"}
+        first |= {"ethnicity": "white" if had_one else "asian"} if with_ethnicity else {}
         later = {"heart_attack": "yes" if had_one else "no", "ldl": f"{200 if had_one else 90} mg/dL"}
         records[f"N{number}"] = entries(
             {"2005-06-01": first, "2010-06-01": later},

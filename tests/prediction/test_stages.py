@@ -150,6 +150,9 @@ def test_on_arrival_the_page_has_both_deaths_beside_grace_and_timi_and_nothing_e
     without = {key: value for key, value in ARRIVAL.items() if key != "sbp"}
     unmeasured = add_smoker(cast.hospital, "2", visits | {"2020-06-01": without})
     assert "Needs: systolic pressure measured on arrival" in panel(client, unmeasured)
+    unanswered = {key: value for key, value in ARRIVAL.items() if key != "st_deviation"}
+    stemi = add_smoker(cast.hospital, "3", {"2020-06-01": unanswered}, birth_date="1944-01-01")
+    assert "215 points" in panel(client, stemi)
 
 
 def test_an_admission_without_a_heart_attack_gets_grace_and_no_other_stages_risk(cast, client_of):

@@ -25,7 +25,8 @@ def in_use(hospital):
 def test_a_shared_model_is_tested_by_hospital_and_tells_other_hospitals_nothing_small(
     cast, client_of, run_jobs
 ):
-    events = fill(cast.hospital, 250).sum() + fill(cast.other_hospital, 200, seed=1).sum()
+    events = fill(cast.hospital, 250, with_ethnicity=True).sum()
+    events += fill(cast.other_hospital, 200, seed=1).sum()
     Hospital.objects.filter(pk=cast.other_hospital.pk).update(is_synthetic=True)
     job = client_of(cast.site_admin).post("/api/v1/models/", {"activate": True}, "application/json").json()
     run_jobs()
