@@ -130,7 +130,7 @@ TOURS = {
             Stop(
                 "Verify a practice's records",
                 "An independent doctor's records join the pooled figures only once you have verified them. "
-                "This is the only place where you see a patient's name.",
+                "Opening one is the only way for you to see a patient's name.",
                 _page("verifying"),
             ),
             Stop(
@@ -173,8 +173,8 @@ TOURS = {
             ),
             Stop(
                 "Follow the years",
-                "Every chart has its table and its download, and a filter narrows them all. "
-                "Click a bar to reach the patients behind it.",
+                "The dashboard says in words what it finds. "
+                "Every chart has its table and its download, and a filter narrows them all.",
                 _page("report-topic", "year"),
             ),
         ],
@@ -220,7 +220,7 @@ TOURS = {
             Stop(
                 "See what is changing",
                 "Heart attacks are counted by month, with their trend and a forecast. "
-                "The made-up patients have more of them in winter.",
+                "They rise because this registry grew, and there are more of them in winter.",
                 _result("series"),
             ),
             Stop(
@@ -276,7 +276,7 @@ TOURS = {
             ),
             Stop(
                 "See who falls ill",
-                "Heart attacks and deaths grow more common with age. Every chart has a table and a download.",
+                "The death rate rises with age. Every chart has a table and a download.",
                 _release("age"),
             ),
             Stop(
