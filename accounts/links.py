@@ -1,4 +1,8 @@
-"""Gives the page behind a link its key, which the browser does not send as part of the address."""
+"""Gives the page behind a link its key, which the browser does not send as part of the address.
+
+The key comes after the `#`, so that no proxy logs it, and the page's script passes it in the header
+`X-Link-Key`. A link that 0.1.0 sent, with `?key=`, works until it expires.
+"""
 
 from collections.abc import Callable
 from functools import wraps

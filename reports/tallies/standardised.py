@@ -2,6 +2,8 @@
 
 A year's deaths in one age band are mostly too few to show. So each death is weighted by its band before
 the figure is protected, and the weighted sum rests on all the deaths of the year.
+
+The bands are under 65 (weighted as 35-64), 65-74 and 75+, and each needs more than 10 patients.
 """
 
 from functools import partial

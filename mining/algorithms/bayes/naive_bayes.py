@@ -1,4 +1,9 @@
-"""The default model: a Naive Bayes whose findings are weighted, so that overlapping ones count once."""
+"""The default model: a Naive Bayes whose findings are weighted, so that overlapping ones count once.
+
+`likelihood_ratios` learns each ratio, without the `suspect_values`. `weights` fits the weights and baselines,
+`pattern_terms` adds patterns, and `adjustment` adjusts the ratios for each other. The fitted model is a
+`scorecard`, which gives risks, explanations and intervals.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Closed subtrees: those that no subtree with one more node equals in support."""
+"""Closed subtrees: those that no subtree with one more node equals in support.
+
+Induced closed subtrees under transaction support, with no largest size or distances, are found directly. In
+every other case all the frequent subtrees are held in memory, and compared by 64-bit fingerprints.
+"""
 
 from typing import NamedTuple
 

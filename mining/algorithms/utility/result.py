@@ -1,4 +1,8 @@
-"""Finds high-utility itemsets (`mine_utility`), and updates a result for new rows or another threshold."""
+"""Finds high-utility itemsets (`mine_utility`), and updates a result for new rows or another threshold.
+
+A moved or updated result always equals a fresh search. An update gains most where the search was long and its
+result short. It then holds the added rows, so treat what `to_bytes` gives as patient data.
+"""
 
 import json
 from bisect import bisect_left

@@ -1,4 +1,9 @@
-"""Finds the episodes that end in one event, and measures each beside the rate among everybody."""
+"""Finds the episodes that end in one event, and measures each beside the rate among everybody.
+
+A single event is measured at the largest gap, since its curve only rises, and a sequence at the first peak of
+its share. Early loss to follow-up lowers both a share and its base rate. Only the last of repeated events
+before an outcome is a case, which understates the share of a frequent symptom.
+"""
 
 import math
 from collections.abc import Sequence

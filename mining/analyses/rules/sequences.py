@@ -1,4 +1,9 @@
-"""Sequential patterns and rules. A sequence is what was recorded of one patient on each day."""
+"""Sequential patterns and rules. A sequence is what was recorded of one patient on each day.
+
+A rule's usual rate is a mean over the patients who meet its "if": of everybody who was followed until that
+day, the share in whom the "then" came later, within the gap. With a gap, meeting the "if" again is a further
+chance, in proportion to the time that it adds. Undated records are left out.
+"""
 
 from dataclasses import replace
 from typing import Any

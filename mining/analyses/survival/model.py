@@ -1,4 +1,8 @@
-"""Fits the Cox or logistic model, and says in plain words why a term or the whole model has no estimate."""
+"""Fits the Cox or logistic model, and says in plain words why a term or the whole model has no estimate.
+
+The reference level is female, "no" or the largest normal level, and otherwise the largest level. One with too
+few events is passed over.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

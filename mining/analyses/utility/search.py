@@ -1,4 +1,9 @@
-"""High-utility patterns of a cohort's findings: found in one part of the patients, confirmed in the other."""
+"""High-utility patterns of a cohort's findings: found in one part of the patients, confirmed in the other.
+
+A finding's utility is its variable's weight times its distance from normal: 1 to 3 grades, or 1 for an
+answer. Age counts 1 from 50, 2 from 70 and 3 from 80. A learned utility is 20 times the finding's mean
+contribution to the Naive Bayes log-odds. A pattern holds at most one threshold of each variable.
+"""
 
 from typing import Any
 

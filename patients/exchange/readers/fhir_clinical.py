@@ -1,4 +1,9 @@
-"""Reads FHIR's observations, conditions, procedures and medicines into their statements."""
+"""Reads FHIR's observations, conditions, procedures and medicines into their statements.
+
+`onsetAge` gives an estimated date. A resolved condition without an end ends on the day it was recorded. A
+medicine lasts for its `effectivePeriod` or the bounds of its dosage, and one that has stopped with no end
+counts for its first day.
+"""
 
 import math
 import re

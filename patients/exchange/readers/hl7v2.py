@@ -1,4 +1,8 @@
-"""Reads HL7 v2 messages as statements: results (ORU), stays (ADT) and letters (MDM). A row is a line."""
+"""Reads HL7 v2 messages as statements: results (ORU), stays (ADT) and letters (MDM). A row is a line.
+
+A time without an offset has that of MSH-7. Training and debugging messages, animals, pre-admissions and
+control specimens are left out. A message that is continued in another is refused.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
