@@ -1,4 +1,15 @@
-"""The models that a new installation comes with, fitted on two public tables and kept here as JSON."""
+"""The models that a new installation comes with, fitted on two public tables and kept here as JSON.
+
+An upgrade adds a missing starter, and leaves an installed one alone, because stored predictions refer to it.
+To refit one, import its table into an empty data folder, where the new model is number 3:
+
+    cardiomine import MI.csv --profile mi-complications --hospital Krasnoyarsk --create-hospital
+    cardiomine analyse prediction --event death --index first_attack --horizon 0
+    cardiomine models export-starter mi-complications 3 > mining/prediction/starters/mi-complications.json
+
+For `uci-heart`, import each `processed.SITE.data` into a hospital of its own (cleveland, hungarian,
+switzerland and va), and train with `--event angiographic_disease --horizon 0`.
+"""
 
 import json
 from dataclasses import dataclass, field, replace
