@@ -1,4 +1,4 @@
-"""The size limits of an import. docs/import-export.md lists them."""
+"""The size limits of an import. docs/formats.md lists them."""
 
 MEGABYTE = 1_000_000
 
