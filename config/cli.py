@@ -2,13 +2,13 @@
 
 import atexit
 import gc
-import os
 import sys
 from pkgutil import resolve_name
 
 import click
 
 from core.errors import UserError
+from core.priority import give_way
 
 # Where each is in `config.commands`.
 COMMANDS = {
@@ -67,9 +67,9 @@ def main() -> None:
     # At Python's default of 700, looking for cycles takes a sixth of the time of start-up and of bulk work.
     gc.set_threshold(50_000)
     atexit.register(_skip_last_collection)
-    if BEHIND_PAGES.intersection(sys.argv[1:2]):
-        os.nice(10)
     try:
+        if BEHIND_PAGES.intersection(sys.argv[1:2]):
+            give_way()
         cardiomine(prog_name="cardiomine")
     except (UserError, OSError) as error:
         raise SystemExit(f"Error: {error}") from None

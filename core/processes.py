@@ -26,6 +26,8 @@ import django
 from django.conf import settings
 from django.db import connection
 
+from core.priority import give_way
+
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 MOST_PROCESSES = 8  # Each may take a database connection.
 _AHEAD_PER_PROCESS = 2
@@ -74,7 +76,7 @@ def _call(function: bytes, chunk: Any) -> Any:
 
 def _start(database: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(5)  # Behind the parent, which may hold a lock that doctors wait for.
+    give_way()  # Behind the parent, which may hold a lock that doctors wait for.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(100_000)  # Records hold no cycles, and looking for them takes a fifth of the time.
     settings.DATABASES["default"].update(database)

@@ -18,6 +18,7 @@ from django.conf import settings
 from django.db import connections
 
 from core import memory
+from core.priority import give_way
 from jobs.run import ADVICE, memory_limit_reached
 
 WATCH_SECONDS = 0.2
@@ -72,7 +73,7 @@ def _refusal(pid: int) -> str:
 
 def _begin(work: Callable[..., object], telling: Connection, *arguments: Any) -> None:
     os.setpgid(0, 0)
-    os.nice(10)  # Pages come first.
+    give_way()
     threading.Thread(target=_end_with_worker, daemon=True).start()
     try:
         work(telling.send, *arguments)

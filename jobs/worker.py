@@ -1,6 +1,5 @@
 """A Celery worker for one queue, with the sweep beside it. Each long job gets a process of its own."""
 
-import os
 import threading
 import warnings
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from kombu.transport.sqlalchemy import Transport as SqlTransport
 
+from core.priority import give_way
 from jobs import own_process
 from jobs.broker import HELP_TASK, RUN_TASK, app
 from jobs.models import Job, SharedSearch
@@ -85,5 +85,5 @@ def work(queue: str, jobs_at_once: int) -> None:
 
 
 def _warm_up(tell: Tell) -> None:
-    os.nice(19)
+    give_way()
     import_string(settings.WORKER_WARM_UP)()

@@ -16,6 +16,7 @@ pytest_plugins = [
 ]
 
 gc.set_threshold(50_000)  # As the command does.
+os.environ["CARDIOMINE_GIVE_WAY"] = "0"  # Or a busy machine would starve the jobs that tests wait for.
 
 # Seeded, so that a failure repeats; no deadline, because a kernel's first call compiles.
 settings.register_profile("cardiomine", derandomize=True, deadline=None, max_examples=60, database=None)
