@@ -8,6 +8,7 @@
   let answered = "";
   let isOpening = false;
   let cameFrom;
+  let picked; // The address that the arrows chose, which a late answer must not move.
 
   Object.assign(box, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false", ariaKeyShortcuts: "Control+K Meta+K /" });
   box.setAttribute("aria-controls", list.id);
@@ -19,7 +20,7 @@
     list.hidden = !(isShown && box.value.trim() && options().length);
     box.ariaExpanded = String(!list.hidden);
     if (list.hidden) box.removeAttribute("aria-activedescendant");
-    else choose(chosen() ?? options()[0]);
+    else choose(chosen() ?? options().find(({ href }) => href === picked) ?? options()[0]);
   }
 
   function choose(option) {
@@ -35,7 +36,7 @@
     show(document.activeElement === box);
     if (answered !== box.value) return;
     // Enter was pressed before the matches could be seen, so it must not pick one of several patients.
-    if (isOpening && chosen() && !("isUnsure" in chosen().dataset)) chosen().click();
+    if (isOpening && chosen() && (picked ? chosen().href === picked : !("isUnsure" in chosen().dataset))) chosen().click();
     isOpening = false;
   });
 
@@ -46,7 +47,7 @@
     else chosen().click();
   });
 
-  box.addEventListener("input", () => (isOpening = false));
+  box.addEventListener("input", () => ([isOpening, picked] = [false, undefined]));
   box.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.isComposing || !(step || event.key === "Escape")) return;
@@ -58,7 +59,10 @@
       box.blur();
       cameFrom?.focus();
     } else if (list.hidden) show(true);
-    else choose(options().at((options().indexOf(chosen()) + step) % options().length));
+    else {
+      choose(options().at((options().indexOf(chosen()) + step) % options().length));
+      picked = chosen().href;
+    }
   });
   box.addEventListener("focus", ({ relatedTarget }) => {
     cameFrom = relatedTarget;
