@@ -161,7 +161,10 @@ def downloads_of(kind: Kind) -> dict[str, Download]:
     labels = {"xlsx": "Excel", "docx": "Word", "pdf": "PDF", "zip": "Everything for a paper (ZIP)"}
     return {
         "csv": Download("CSV", "text/csv; charset=utf-8", _write_csv),
-        **{key: Download(label, "", partial(_write_document, key)) for key, label in labels.items()},
+        **{
+            key: Download(label, "", partial(_write_document, key), key == "xlsx")
+            for key, label in labels.items()
+        },
         **kind.downloads,
     }
 
@@ -172,5 +175,7 @@ def download_analysis(gate: Gate, analysis: Analysis, extension: str) -> tuple[s
     if download is None:
         raise NotFound
     audit(gate, "analysis.exported", analysis.hospital_id, analysis=analysis.pk)
-    content = download.write(analysis, KINDS[analysis.kind].patterns(analysis))
+    content = download.write(
+        analysis, KINDS[analysis.kind].patterns(analysis) if download.lists_patterns else []
+    )
     return content, f"{analysis.kind}-{analysis.pk}.{extension}", download.content_type

@@ -17,6 +17,7 @@ class Download(NamedTuple):
     label: str
     content_type: str
     write: Callable[[Analysis, list[Pattern]], str | bytes]
+    lists_patterns: bool = True  # Otherwise `write` is given none.
 
 
 class ResultPage(NamedTuple):
