@@ -1,6 +1,7 @@
 """The sink that streams patterns to a text file."""
 
 import errno
+import json
 import os
 import secrets
 from collections.abc import Iterator, Sequence
@@ -204,3 +205,8 @@ def _put_ratio(out: Pointer, size: int, ratio: int) -> int:
     while end > point + 2 and out[end - 1] == ZERO:
         end -= 1
     return end
+
+
+def write_json(document: object, path: Path, indent: int | None = None) -> None:
+    with whole_file(path) as file:
+        file.write(json.dumps(document, indent=indent, ensure_ascii=False, allow_nan=False).encode() + b"\n")

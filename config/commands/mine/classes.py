@@ -1,6 +1,5 @@
 """`cardiomine mine classes`: latent classes in the rows of a CSV file."""
 
-import json
 from pathlib import Path
 
 import click
@@ -37,7 +36,7 @@ def classes(
     options.refuse_to_overwrite(output, file)
     from mining.algorithms.classes.files import read_class_file
     from mining.algorithms.classes.fitting import choose_classes, fit_classes
-    from mining.algorithms.writing import whole_file
+    from mining.algorithms.writing import write_json
 
     table = read_class_file(file, **columns)
     if wanted and (needed := table.rows.free_parameters(wanted)) > len(table.rows):
@@ -54,6 +53,5 @@ def classes(
     document = table.document(fit, tried)
     if wants_rows:
         document["memberships"] = fit.model.memberships(table.rows).round(4).tolist()
-    with whole_file(output) as written:
-        written.write(json.dumps(document, ensure_ascii=False).encode() + b"\n")
+    write_json(document, output)
     click.echo(f"Wrote {fit.classes} class{'' if fit.classes == 1 else 'es'} to {output}.", err=True)

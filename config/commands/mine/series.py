@@ -29,14 +29,15 @@ def series(
 ) -> None:
     """Trend, season, the effect of a change and a forecast, from a CSV file of dated counts."""
     options.refuse_to_overwrite(output, file)
-    from mining.algorithms.series.files import findings_data, read_series, write_json
+    from mining.algorithms.series.files import findings_data, read_series
     from mining.algorithms.series.forecast import forecast
     from mining.algorithms.series.regression import fit_series
+    from mining.algorithms.writing import write_json
 
     monthly, notes = read_series(file, **columns)
     for note in notes:
         click.echo(note, err=True)
     fit = fit_series(monthly, change, has_season=not without_season)
     made = forecast(monthly, ahead) if ahead else None
-    write_json(findings_data(monthly, fit, made) | {"notes": notes}, output)
+    write_json(findings_data(monthly, fit, made) | {"notes": notes}, output, indent=2)
     click.echo(f"Wrote the analysis of {len(monthly):,} months to {output}.", err=True)

@@ -1,6 +1,5 @@
-"""Reads dated counts from a CSV file as a monthly series, and writes what was found in it as JSON."""
+"""Reads dated counts from a CSV file as a monthly series, and describes what was found in it as JSON."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +15,6 @@ from mining.algorithms.series.forecast import Forecast
 from mining.algorithms.series.periods import TimeSeries, first_day, period_name, period_of, whole_periods
 from mining.algorithms.series.regression import Fit
 from mining.algorithms.tables import Column, FileTable, read_table
-from mining.algorithms.writing import whole_file
 
 ORDERS = ("dmy", "mdy")
 LARGEST_NUMBER = 1e15
@@ -177,8 +175,3 @@ def findings_data(series: TimeSeries, fit: Fit, made: Forecast | None) -> dict[s
             )
         ]
     return data
-
-
-def write_json(data: dict[str, Any], output: Path) -> None:
-    with whole_file(output) as file:
-        file.write(json.dumps(data, indent=2, allow_nan=False).encode() + b"\n")
