@@ -16,7 +16,7 @@ from accounts.models import PasswordLink, SingleUseLink, User
 from accounts.signals import audit_own_account
 from core.access import access_of
 from core.errors import UserError
-from core.views import form_page, posted, refusal_on
+from core.views import form_page, posted, refusal_on, reporting
 
 
 @form_page
@@ -62,10 +62,8 @@ def sign_out_elsewhere(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def dismiss_notice(request: HttpRequest, notice_id: int) -> HttpResponse:
-    try:
+    with reporting(request):
         notices.dismiss(access_of(request).user, notice_id)
-    except UserError as refusal:
-        messages.error(request, str(refusal))
     back = request.headers.get("Referer", "")
     return redirect(back if url_has_allowed_host_and_scheme(back, {request.get_host()}) else "home")
 

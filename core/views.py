@@ -29,11 +29,11 @@ def refusal_on(form: BaseForm) -> Iterator[None]:
 
 
 @contextmanager
-def reporting(request: HttpRequest, success: str) -> Iterator[None]:
-    """Shows `success`, or else the UserError, as a message on the next page."""
+def reporting(request: HttpRequest, success: str = "") -> Iterator[None]:
+    """Shows a UserError, or else any `success`, as a message on the next page."""
     try:
         yield
     except UserError as refusal:
         messages.error(request, str(refusal))
     else:
-        messages.success(request, success)
+        messages.success(request, success)  # Django drops an empty one.

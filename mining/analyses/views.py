@@ -15,7 +15,7 @@ from core.errors import NotFound, UserError
 from core.lists import DAY, WIDE_ONLY, Listing, paginate, search
 from core.middleware import SEARCH_PARAMETERS
 from core.shortcuts import get_or_not_found
-from core.views import form_page, refusal_on
+from core.views import form_page, refusal_on, reporting
 from hospitals.gate import Use
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
 from mining.analyses.export import blocks_of, download_analysis, downloads_of
@@ -136,49 +136,41 @@ def result(request: HttpRequest, analysis_id: int) -> HttpResponse:
 @require_safe
 def pattern_patients(request: HttpRequest, analysis_id: int, number: int) -> HttpResponse:
     gate, analysis = gate_of(request), analysis_of(request, analysis_id)
-    try:
+    with reporting(request):
         marked = find_named(gate, analysis, number)
-    except UserError as refusal:
-        return _back_to(request, analysis, refusal)
-    had_event = marked.had_event
-    page = paginate(request, list(had_event))
-    context = {
-        "analysis": analysis,
-        "marked": marked,
-        "page": page,
-        "rows": [(patient, had_event[patient.pk]) for patient in patients_of(gate, list(page))],
-        "may_export": may_name(gate, analysis, Use.EXPORTS),
-    }
-    return render(request, "analyses/patients.html", context)
+        had_event = marked.had_event
+        page = paginate(request, list(had_event))
+        context = {
+            "analysis": analysis,
+            "marked": marked,
+            "page": page,
+            "rows": [(patient, had_event[patient.pk]) for patient in patients_of(gate, list(page))],
+            "may_export": may_name(gate, analysis, Use.EXPORTS),
+        }
+        return render(request, "analyses/patients.html", context)
+    return redirect(analysis)
 
 
 @require_safe
 def download_patients(request: HttpRequest, analysis_id: int, number: int) -> HttpResponseBase:
     analysis = analysis_of(request, analysis_id)
-    try:
+    with reporting(request):
         return downloads.download(*download_marked(gate_of(request), analysis, number))
-    except UserError as refusal:
-        return _back_to(request, analysis, refusal)
+    return redirect(analysis)
 
 
 @require_POST
 def pattern_cohort(request: HttpRequest, analysis_id: int, number: int) -> HttpResponse:
     analysis = analysis_of(request, analysis_id)
-    try:
+    with reporting(request):
         saved, marked = save_as_cohort(gate_of(request), analysis, number)
-    except UserError as refusal:
-        return _back_to(request, analysis, refusal)
-    count = len(marked.members.patients)
-    messages.success(
-        request,
-        f"Saved {count:,} patient{pluralize(count)} as “{saved.name}”. Charts, analyses and exports now "
-        f"offer it under Saved cohort. {marked.difference}",
-    )
-    return redirect(reverse("cohorts", query={"hospital": saved.hospital_id or ALL_HOSPITALS}))
-
-
-def _back_to(request: HttpRequest, analysis: Analysis, refusal: UserError) -> HttpResponse:
-    messages.error(request, str(refusal))
+        count = len(marked.members.patients)
+        messages.success(
+            request,
+            f"Saved {count:,} patient{pluralize(count)} as “{saved.name}”. Charts, analyses and exports now "
+            f"offer it under Saved cohort. {marked.difference}",
+        )
+        return redirect(reverse("cohorts", query={"hospital": saved.hospital_id or ALL_HOSPITALS}))
     return redirect(analysis)
 
 
@@ -192,10 +184,9 @@ def download(request: HttpRequest, analysis_id: int, extension: str) -> HttpResp
 def repeat(request: HttpRequest, analysis_id: int) -> HttpResponse:
     analysis = analysis_of(request, analysis_id)
     changes = {name: values for name, values in request.POST.lists() if name != "csrfmiddlewaretoken"}
-    try:
+    with reporting(request):
         return redirect(repeat_analysis(gate_of(request), analysis, changes))
-    except UserError as refusal:
-        return _back_to(request, analysis, refusal)
+    return redirect(analysis)
 
 
 @require_POST

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -13,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of, post_action
-from core.errors import UserError
 from core.shortcuts import get_or_not_found
+from core.views import reporting
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from jobs.api import JobSerializer
@@ -27,20 +26,16 @@ def recalibrate(request: HttpRequest, model_id: int) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
     model, fields = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id), request.POST.copy()
     fields["model"] = str(model.pk)
-    try:
+    with reporting(request):
         return redirect(monitoring.start_recalibration(gate, scope.hospital_id, fields))
-    except UserError as refusal:
-        messages.error(request, str(refusal))
-        return redirect(model)
+    return redirect(model)
 
 
 @require_POST
 def check(request: HttpRequest, model_id: int) -> HttpResponse:
-    try:
+    with reporting(request):
         return redirect(monitoring.start_check(gate_of(request), model_id))
-    except UserError as refusal:
-        messages.error(request, str(refusal))
-        return redirect("risk-model", model_id)
+    return redirect("risk-model", model_id)
 
 
 class CalibrationCheckSerializer(serializers.ModelSerializer[CalibrationCheck]):

@@ -1,15 +1,14 @@
 """The work lists' page, with a tab for each stage, and their download."""
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from core.downloads import download
-from core.errors import NotFound, UserError
+from core.errors import NotFound
 from core.lists import paginate, search
 from core.shortcuts import get_or_not_found
-from core.views import form_page
+from core.views import form_page, reporting
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from mining.models import RiskModel
@@ -45,10 +44,8 @@ def work_list(request: HttpRequest) -> HttpResponse:
     offered = [model for model in models.values() if stage_of(model.outcome) == stage]
     model = models[chosen] if chosen else next(iter(offered), None)
     if request.method == "POST":
-        try:
+        with reporting(request):
             return redirect(services.start_scoring(gate, hospital.pk, model.pk if model else None))
-        except UserError as refusal:
-            messages.error(request, str(refusal))
     context = {
         "hospital": hospital,
         "tabs": tabs,
