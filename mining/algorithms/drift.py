@@ -35,9 +35,7 @@ def drift_verdict(found: Predictions) -> str:
         return TOO_LOW
     if observed < expected / TOLERATED and betaincinv(events + 1, others, 1 - TAIL) < expected:
         return TOO_HIGH
-    if np.bincount(found.outcomes, minlength=2).min() >= FEWEST_FOR_SLOPE and (
-        slope := found.calibration_slope()
-    ):
+    if found.rarer_count >= FEWEST_FOR_SLOPE and (slope := found.calibration_slope()):
         margin = (slope.high - slope.value) / Z_95 * -ndtri(TAIL)
         if slope.value < min(1 / TOLERATED, 1 - margin):
             return TOO_EXTREME

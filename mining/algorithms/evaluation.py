@@ -44,11 +44,12 @@ class Predictions:
         return Predictions(self.outcomes[rows], self.risks[rows], self.weights[rows])
 
     @property
-    def has_both_classes(self) -> bool:
-        return bool(self.outcomes.any() and not self.outcomes.all())
+    def rarer_count(self) -> int:
+        """The rows with the event or, if those are fewer, the rows without it."""
+        return int(np.bincount(self.outcomes, minlength=2).min())
 
     def auroc(self) -> Estimate | None:
-        if not self.has_both_classes:
+        if not self.rarer_count:
             return None
         # Each row's rank among the distinct risks, and each class's share of weight at every rank.
         rank = np.unique(self.risks, return_inverse=True)[1]
@@ -76,7 +77,7 @@ class Predictions:
 
     def calibration_slope(self) -> Estimate | None:
         """The coefficient of the outcome on the predicted log-odds: below 1 is overconfident."""
-        if not self.has_both_classes:
+        if not self.rarer_count:
             return None
         cases, others = self.log_odds[self.outcomes], self.log_odds[~self.outcomes]
         if cases.min() >= others.max() or cases.max() <= others.min():

@@ -3,8 +3,6 @@
 from datetime import date, timedelta
 from typing import Any
 
-import numpy as np
-
 from core.errors import UserError
 from hospitals.gate import Scope
 from mining.algorithms.drift import WAITING, drift_verdict
@@ -34,7 +32,5 @@ def check_calibration(model: RiskModel, scope: Scope, today: date) -> tuple[str,
         return WAITING, {}
     found = risks.found.among(~risks.is_seen)
     verdict = drift_verdict(found)
-    is_shown = verdict != WAITING and (
-        not scope.verified_only or np.bincount(found.outcomes, minlength=2).min() >= scope.fewest_patients
-    )
+    is_shown = verdict != WAITING and (not scope.verified_only or found.rarer_count >= scope.fewest_patients)
     return verdict, {"cohort": window.to_json()} | (as_json(found.summary()) if is_shown else {})

@@ -41,7 +41,7 @@ class CohortRisks:
     data_version: str
 
     def require(self, fewest: int, purpose: str) -> None:
-        if np.bincount(self.found.outcomes, minlength=2).min() < fewest:
+        if self.found.rarer_count < fewest:
             raise UserError(
                 f"{purpose} needs at least {fewest} patients who had the event and {fewest} who did not. "
                 "Widen the cohort."

@@ -70,9 +70,7 @@ def no_visit_reason(model: RiskModel) -> str:
 
 def weighed_keys(model: RiskModel) -> set[str]:
     """The variables that move the model's risk, with `age` and `sex`."""
-    card = model.scorecard
-    weights = (card.at_hospitals or card.anywhere).weights
-    return {key for term, weight in zip(card.terms, weights, strict=True) if weight for key in keys_of(term)}
+    return {key for term in model.scorecard.weighed_terms for key in keys_of(term)}
 
 
 def _has_passed(model: RiskModel, rows: pd.DataFrame) -> np.ndarray:

@@ -119,14 +119,10 @@ def rows_of(groups: dict[str, Predictions]) -> list[dict[str, Any]]:
     """A group with few of either outcome lacks the figures whose intervals would be far too narrow."""
     blanks = dict.fromkeys(("auroc", "slope", "observed_over_expected"))
     return [
-        {"name": name, **group.summary(), **({} if _has_enough(group) else blanks)}
+        {"name": name, **group.summary(), **({} if group.rarer_count >= FEWEST_PATIENTS else blanks)}
         for name, group in groups.items()
         if group.outcomes.size
     ]
-
-
-def _has_enough(group: Predictions) -> bool:
-    return np.bincount(group.outcomes, minlength=2).min() >= FEWEST_PATIENTS
 
 
 def _divides(found: Predictions, threshold: float) -> bool:
@@ -140,7 +136,7 @@ def _beside_scores(found: Predictions, inputs: pd.DataFrame) -> list[dict[str, A
     for score in published_scores().values():
         risks = score.calculate(inputs) / 100
         ours = found.among(applies := ~np.isnan(risks))
-        if _has_enough(ours):
+        if ours.rarer_count >= FEWEST_PATIENTS:
             theirs = Predictions(ours.outcomes, risks[applies], ours.weights).summary()
             rows.append({"name": score.name, "outcome": score.outcome, **theirs, "model_auroc": ours.auroc()})
     return rows

@@ -52,7 +52,7 @@ def search(study: Study) -> Result:
     figures = describe_risks(risks.found, risks.features)
     overall, seen = figures["overall"], int(risks.is_seen.sum())
     patients, events = overall["patients"], overall["events"]
-    fewer = min(events, patients - events)
+    fewer = risks.found.rarer_count
     overlap = Measure(seen, min(seen, patients - seen) or patients if seen else 0)
     study.notes.extend(_cautions(overlap.shown(scope.fewest_patients), patients, fewer))
     outside = study.snapshot.value("SELECT count(*) FROM patients") - risks.members

@@ -15,7 +15,6 @@ from accounts.addresses import full_url
 from accounts.mail import send_mail
 from accounts.models import User
 from core.errors import UserError
-from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Scope, Use
 from hospitals.models import Hospital, Role
@@ -26,7 +25,7 @@ from mining.analyses.forms import StudyForm
 from mining.analyses.model_test import ModelForm
 from mining.analyses.services import store_once
 from mining.models import CalibrationCheck, RiskModel
-from mining.prediction.services import Watch
+from mining.prediction.services import Watch, open_model
 from patients.models import Ledger
 
 FIRST_CHECK_AFTER = timedelta(days=1)
@@ -132,7 +131,7 @@ def check_here(gate: Gate, model_id: int, watch: Watch = None) -> QuerySet[Calib
 
 
 def _check_job(gate: Gate, model_id: int) -> dict[str, Any]:
-    model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
+    model = open_model(gate, model_id)
     if not (places := places_to_check(gate, model)):
         raise UserError("Only a model in use is watched. Test any other on a cohort.")
     title, hospital_id = f"Check the calibration of model {model.pk}", places[0] and places[0].pk
@@ -142,7 +141,7 @@ def _check_job(gate: Gate, model_id: int) -> dict[str, Any]:
 @job_kind()
 def check_model(run: Run, model_id: int) -> dict[str, Any]:
     gate = Gate.of_job(run.job)
-    model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
+    model = open_model(gate, model_id)
     checks = _check_all(run, gate, [(model, place) for place in places_to_check(gate, model)])
     return {"checks": [check.pk for check in checks], "url": f"{model.get_absolute_url()}#watch"}
 

@@ -12,19 +12,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of, post_action
-from core.shortcuts import get_or_not_found
 from core.views import reporting
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from jobs.api import JobSerializer
-from mining.models import CalibrationCheck, RiskModel
+from mining.models import CalibrationCheck
 from mining.prediction import monitoring
+from mining.prediction.services import open_model
 
 
 @require_POST
 def recalibrate(request: HttpRequest, model_id: int) -> HttpResponse:
     gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
-    model, fields = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id), request.POST.copy()
+    model, fields = open_model(gate, model_id), request.POST.copy()
     fields["model"] = str(model.pk)
     with reporting(request):
         return redirect(monitoring.start_recalibration(gate, scope.hospital_id, fields))

@@ -11,7 +11,7 @@ from core.downloads import download
 from core.errors import UserError
 from hospitals.workplace import gate_of
 from mining.prediction.charts import history_chart
-from mining.prediction.stages import RISKS, STAGES
+from mining.prediction.stages import STAGES, first_risk_at
 
 MOST_RAISING, MOST_LOWERING = 5, 3
 
@@ -44,7 +44,7 @@ def patient_risk(request: HttpRequest, patient_id: int) -> HttpResponse:
         "assumed": list(dict.fromkeys(name for score in given for name in score.assumed)),
         "disagreement": assessment.widest_disagreement,
         "declined": None if shown else next(iter(declined), None),
-        "risk_to_train": next((key for key, risk in RISKS.items() if risk.stage == assessment.stage), ""),
+        "risk_to_train": first_risk_at(assessment.stage),
         "has_handout": any(assessment.for_handout),
     }
     if shown:

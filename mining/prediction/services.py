@@ -99,6 +99,10 @@ def train_model(run: Run, parameters: dict[str, Any], activate: bool) -> dict[st
     return {"model": model.pk, "url": model.get_absolute_url()}
 
 
+def open_model(gate: Gate, model_id: int) -> RiskModel:
+    return get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
+
+
 def managed_by(gate: Gate) -> QuerySet[RiskModel]:
     """Site admins manage the shared models, and doctors their hospital's own."""
     return gate.results(RiskModel.objects.all(), Use.MODELS)
@@ -154,7 +158,7 @@ def scoring_model(gate: Gate, hospital: Hospital, model_id: int | None) -> RiskM
         if in_use := RiskModel.objects.in_use_at(hospital):
             return in_use[0]
         raise UserError("No model is in use at this hospital. Train one and activate it first.")
-    model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
+    model = open_model(gate, model_id)
     if model.is_synthetic and not hospital.is_synthetic:
         raise UserError("This model learnt from synthetic patients, so it never scores real ones.")
     if not RiskModel.objects.able_to_score(hospital).filter(pk=model_id).exists():

@@ -77,6 +77,11 @@ def risk_of(outcome: Outcome) -> str:
     return next((key for key, risk in RISKS.items() if question_of(risk.outcome) == question), "")
 
 
+def first_risk_at(stage: str | None) -> str:
+    """The key in RISKS of the stage's leading question, or ""."""
+    return next((key for key, risk in RISKS.items() if risk.stage == stage), "")
+
+
 def days_until_stale(outcome: Outcome) -> int:
     """A risk from an arrival or a discharge is current until its own time has run out."""
     is_of_a_stay = stage_of(outcome) in OF_A_STAY

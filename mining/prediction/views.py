@@ -7,7 +7,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from core.lists import DAY, WIDE_ONLY, Listing
-from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
@@ -68,7 +67,7 @@ def train(request: HttpRequest) -> HttpResponse:
 @require_safe
 def model_card(request: HttpRequest, model_id: int) -> HttpResponse:
     gate = gate_of(request)
-    model = get_or_not_found(RiskModel.objects.visible_to(gate), pk=model_id)
+    model = services.open_model(gate, model_id)
     catalogue = current_catalogue(model.hospital_id)
     card, may_manage = card_for(gate, model), services.managed_by(gate).filter(pk=model_id).exists()
     context = {

@@ -47,11 +47,10 @@ class WhatIf:
         self, scorecard: Scorecard, row: pd.DataFrame, catalogue: Catalogue, units: dict[str, str]
     ) -> None:
         self._scorecard, self._row, self._catalogue, self._units = scorecard, row, catalogue, units
-        weights = (scorecard.at_hospitals or scorecard.anywhere).weights
         self._terms = {
             term.name: term
-            for term, weight in zip(scorecard.terms, weights, strict=True)
-            if weight and term.name in catalogue and catalogue[term.name].is_modifiable
+            for term in scorecard.weighed_terms
+            if term.name in catalogue and catalogue[term.name].is_modifiable
         }
         self._now = {key: column_of(row, key).item() for key in self._terms}
 

@@ -14,7 +14,15 @@ from hospitals.workplace import gate_of, hospital_of
 from mining.models import RiskModel
 from mining.prediction import services
 from mining.prediction.monitoring import drift_at
-from mining.prediction.stages import ANY_STAGE, BEFORE, RISKS, STAGES, days_until_stale, page_order, stage_of
+from mining.prediction.stages import (
+    ANY_STAGE,
+    BEFORE,
+    STAGES,
+    days_until_stale,
+    first_risk_at,
+    page_order,
+    stage_of,
+)
 from mining.prediction.work_list_file import work_list_file
 from patients.models import Ledger
 from patients.records.dates import today_in
@@ -50,7 +58,7 @@ def work_list(request: HttpRequest) -> HttpResponse:
         "hospital": hospital,
         "tabs": tabs,
         "stage": stage,
-        "risk_to_train": next((key for key, risk in RISKS.items() if risk.stage == stage), ""),
+        "risk_to_train": first_risk_at(stage),
         "models": offered,
         "model": model,
         "in_use": in_use,

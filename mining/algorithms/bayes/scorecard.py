@@ -55,6 +55,12 @@ class Scorecard:
     at_hospitals: Blend | None
     limits: list[float]  # The lowest and highest risk that the training rows can vouch for.
 
+    @property
+    def weighed_terms(self) -> list[Term]:
+        """Those that move the risk."""
+        weights = (self.at_hospitals or self.anywhere).weights
+        return [term for term, weight in zip(self.terms, weights, strict=True) if weight]
+
     def risk(self, frame: pd.DataFrame) -> np.ndarray:
         return sigmoid(self.restrain(self._raw_log_odds(frame)))
 
