@@ -82,7 +82,7 @@ def check(model_id: int, as_json: bool) -> None:
     """Check now whether a model's risks still come true, wherever it is in use."""
     gate = _operator(model_id)
     from mining.prediction.monitoring import check_here
-    from mining.prediction.monitoring_views import CalibrationCheckSerializer
+    from mining.prediction.serializers import CalibrationCheckSerializer
 
     with progress_bar() as watch:
         checks = check_here(gate, model_id, watch)

@@ -18,8 +18,7 @@ from hospitals.gate import Gate, Use
 from hospitals.workplace import gate_of, hospital_of, scope_of
 from jobs.api import JobSerializer
 from mining.models import Prediction, RiskModel, WorkList
-from mining.prediction import serializers, services
-from mining.prediction.monitoring_views import MonitoringActions
+from mining.prediction import monitoring, serializers, services
 from mining.prediction.work_list_file import work_list_file
 from patients.models import Patient
 
@@ -34,7 +33,7 @@ def _page_of(view: viewsets.GenericViewSet[Any], rows: QuerySet[Any], serializer
     return view.get_paginated_response(serializer(view.paginate_queryset(rows), many=True).data)
 
 
-class RiskModelViewSet(MonitoringActions, viewsets.ReadOnlyModelViewSet[RiskModel]):
+class RiskModelViewSet(viewsets.ReadOnlyModelViewSet[RiskModel]):
     """Risk models and their cards. Posting starts a job that trains one."""
 
     queryset = RiskModel.objects.none()
@@ -69,6 +68,27 @@ class RiskModelViewSet(MonitoringActions, viewsets.ReadOnlyModelViewSet[RiskMode
         """Go back to the model that was activated before this one."""
         model = services.withdraw_model(gate_of(request), int(pk))
         return Response(serializers.RiskModelSerializer(model).data)
+
+    @post_action(serializers.RecalibrationSerializer, {202: JobSerializer})
+    def recalibrate(self, request: Request, pk: str) -> Response:
+        """Start a job that makes a new model, whose risks fit this cohort."""
+        model, scope = self.get_object(), scope_of(request, Use.ANALYSES)
+        fields = body_of(request, serializers.RecalibrationSerializer)["cohort"] | {"model": model.pk}
+        job = monitoring.start_recalibration(gate_of(request), scope.hospital_id, fields)
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+    @post_action(responses={202: JobSerializer})
+    def check(self, request: Request, pk: str) -> Response:
+        """Start this month's check of its calibration now."""
+        job = monitoring.start_check(gate_of(request), self.get_object().pk)
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(responses=serializers.CalibrationCheckSerializer(many=True))
+    @action(detail=True)
+    def checks(self, request: Request, pk: str) -> Response:
+        """The checks of its calibration, the latest first."""
+        checks = monitoring.checks_of(gate_of(request), self.get_object())
+        return _page_of(self, checks, serializers.CalibrationCheckSerializer)
 
 
 class RiskViewSet(viewsets.GenericViewSet[Patient]):

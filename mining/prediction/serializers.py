@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from mining.models import Prediction, RiskModel, WorkList, WorkListEntry
+from mining.models import CalibrationCheck, Prediction, RiskModel, WorkList, WorkListEntry
 from mining.prediction.card import card_for
 from mining.prediction.services import LARGEST_LIST_SIZE, USUAL_LIST_SIZE
 from mining.prediction.stages import RISKS, STAGES, stage_of
@@ -182,3 +182,15 @@ class WorkListEntrySerializer(serializers.ModelSerializer[WorkListEntry]):
             *("rank", "patient", "record_number", "when", "age", "risk", "low", "high", "reasons"),
             *("data_from", "is_stale"),
         ]
+
+
+class CalibrationCheckSerializer(serializers.ModelSerializer[CalibrationCheck]):
+    has_drifted = serializers.BooleanField()
+
+    class Meta:
+        model = CalibrationCheck
+        fields = ["model", "hospital", "checked_at", "verdict", "has_drifted", "figures"]
+
+
+class RecalibrationSerializer(serializers.Serializer[Any]):
+    cohort = serializers.DictField(default=dict, help_text="The filters of a cohort, or its saved_cohort.")

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from mining.prediction import file_scoring_views, monitoring_views, patient_views, views, work_list_views
+from mining.prediction import file_scoring_views, patient_views, views, work_list_views
 
 urlpatterns = [
     path("models/", views.model_list, name="risk-models"),
@@ -10,8 +10,8 @@ urlpatterns = [
     path("models/<int:model_id>/", views.model_card, name="risk-model"),
     path("models/<int:model_id>/activate/", views.activate, name="risk-model-activate"),
     path("models/<int:model_id>/withdraw/", views.withdraw, name="risk-model-withdraw"),
-    path("models/<int:model_id>/recalibrate/", monitoring_views.recalibrate, name="risk-model-recalibrate"),
-    path("models/<int:model_id>/check/", monitoring_views.check, name="risk-model-check"),
+    path("models/<int:model_id>/recalibrate/", views.recalibrate, name="risk-model-recalibrate"),
+    path("models/<int:model_id>/check/", views.check, name="risk-model-check"),
     path("models/score/", file_scoring_views.score_file, name="score-file"),
     path("models/score/<int:scoring_id>/", file_scoring_views.scoring, name="scoring"),
     path("models/score/<int:scoring_id>/discard/", file_scoring_views.discard, name="scoring-discard"),

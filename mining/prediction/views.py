@@ -1,4 +1,4 @@
-"""The pages of the risk models: their list, training, and each one's card."""
+"""The pages of the risk models: their list, training, and each one's card with its buttons."""
 
 import django_tables2 as tables
 from django.contrib import messages
@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from core.lists import DAY, WIDE_ONLY, Listing
-from core.views import form_page, posted, refusal_on
+from core.views import form_page, posted, refusal_on, reporting
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
 from mining.analyses.forms import StudyForm
@@ -107,3 +107,20 @@ def withdraw(request: HttpRequest, model_id: int) -> HttpResponse:
     )
     messages.success(request, f"Model {model.pk} is withdrawn. {sequel}")
     return redirect(earlier or model)
+
+
+@require_POST
+def recalibrate(request: HttpRequest, model_id: int) -> HttpResponse:
+    gate, scope = gate_of(request), scope_of(request, Use.ANALYSES)
+    model, fields = services.open_model(gate, model_id), request.POST.copy()
+    fields["model"] = str(model.pk)
+    with reporting(request):
+        return redirect(monitoring.start_recalibration(gate, scope.hospital_id, fields))
+    return redirect(model)
+
+
+@require_POST
+def check(request: HttpRequest, model_id: int) -> HttpResponse:
+    with reporting(request):
+        return redirect(monitoring.start_check(gate_of(request), model_id))
+    return redirect("risk-model", model_id)
