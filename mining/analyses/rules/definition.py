@@ -7,7 +7,7 @@ from mining.analyses.kind import Download, Kind
 from mining.analyses.line_notes import CONFIRMATION, SHORT_LIST
 from mining.analyses.rules.files import COLUMNS, write_csv
 from mining.analyses.rules.forms import RetestForm, RulesForm, SequencesForm
-from mining.analyses.rules.opening import headline, marked
+from mining.analyses.rules.headline import headline, marked
 from mining.analyses.rules.page import narrow, present
 from mining.analyses.rules.pmml import write_pmml
 from mining.analyses.rules.rule import word_rule
@@ -36,7 +36,7 @@ _list_of_rules = partial(
     word=word_rule,
     describe=_describe,
     headline=headline,
-    members="mining.analyses.rules.members.members",
+    members="mining.analyses.rules.retest.members",
     marked=marked,
     narrow=narrow,
     present=present,

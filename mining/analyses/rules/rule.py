@@ -48,11 +48,15 @@ class Rule(NamedTuple):
 RuleFile = tuple[dict[str, str], Sequence[tuple[Rule, dict[str, Any]]]]
 
 
+def steps_in_words(steps: Iterable[Iterable[str]]) -> str:
+    return ", later ".join(" and ".join(map(mid_sentence, step)) for step in steps)
+
+
 def word_rule(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
     labels = summary["item_labels"]
     steps = [[labels[key] for key in step] for step in pattern["steps"]]
     right = labels.get(pattern["right"], "")
-    text = ", later ".join(" and ".join(map(mid_sentence, step)) for step in steps)
+    text = steps_in_words(steps)
     if right and summary["groups"]:
         text += f": typical of the group {right}"
     elif right:

@@ -14,9 +14,9 @@ from mining.algorithms.series.periods import first_day, period_name
 from mining.algorithms.series.regression import fit_series
 from mining.analyses.blocks import Entry, Graph, Measure, Result, Table, Text
 from mining.analyses.series.counting import Counted, count_series
-from mining.analyses.series.reading import Reading, day_name
 from mining.analyses.series.signals import cusum_result
 from mining.analyses.series.subjects import SUBJECTS, Subject
+from mining.analyses.series.wording import Reading, day_name
 from mining.analyses.study import Study
 
 YEARS_BESIDE_FORECAST = 3

@@ -8,8 +8,8 @@ from mining.algorithms.series.cusum import LIMIT
 from mining.analyses.blocks import Figures, Graph, Measure, Result, Table, Text
 from mining.analyses.series.counting import who_is_in
 from mining.analyses.series.drift import HOW_TO_READ, Drift, cusum_plot, drifts_of
-from mining.analyses.series.reading import day_name
 from mining.analyses.series.subjects import Subject
+from mining.analyses.series.wording import day_name
 from mining.analyses.study import Study
 
 FEWEST_FOR_CUSUM = 30

@@ -5,12 +5,13 @@ from typing import Any
 
 from django import forms
 
+from core.words import mid_sentence
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Pattern
 from mining.analyses.forms import ConfirmedSettingsForm, treatments_field
-from mining.analyses.kind import Kind, word_items
+from mining.analyses.kind import Headline, Kind, word_items
 from mining.analyses.line_notes import CONFIRMATION, LINE_COLUMNS, SHORT_LIST, line_notes
 from mining.analyses.utility.charts import WEIGHTS, present
-from mining.analyses.utility.opening import headline
+from mining.analyses.wording import had, percent
 from patients.forms.cohort import Picker
 from patients.warehouse.findings import Finding, findings_of
 
@@ -79,6 +80,21 @@ def _describe(pattern: Pattern) -> str:
     return " ".join([f"{figures}.", *pattern["notes"]])
 
 
+def _headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
+    if pattern["rate"] is None or pattern["rest_rate"] is None or summary["events"] == summary["patients"]:
+        return None
+    findings, event = " and ".join(map(mid_sentence, pattern["labels"])), had(summary["event"])
+    return Headline(
+        pattern["text"],
+        pattern["patients"],
+        pattern["rate"],
+        pattern["rest_rate"],
+        f"Of the {pattern['patients']:,} with {findings}, {percent(pattern['rate'])} {event}, "
+        f"against {percent(pattern['rest_rate'])} of the rest.",
+        (f"The share who {event}", "With the pattern", "The rest"),
+    )
+
+
 UTILITY = Kind(
     key="utility",
     title="Findings that go with an event",
@@ -93,8 +109,8 @@ UTILITY = Kind(
     present=present,
     word=_word,
     describe=_describe,
-    headline=headline,
-    members="mining.analyses.utility.members.members",
+    headline=_headline,
+    members="mining.analyses.utility.search.members",
     has_outcome=True,
     columns={
         "text": "Pattern",

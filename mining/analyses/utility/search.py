@@ -16,10 +16,11 @@ from mining.algorithms.utility.transactions import Transactions
 from mining.analyses import phrases
 from mining.analyses.blocks import MOST_PATTERNS_KEPT, Entry, Measure, Pattern, PatternList, Result
 from mining.analyses.evidence import judge
+from mining.analyses.kind import Members
 from mining.analyses.study import Study
 from mining.analyses.utility.reuse import Searched, mine_reusing
 from patients.warehouse.findings import Finding, says_a_thing_twice
-from patients.warehouse.inputs import Findings, courses_at, features_at, findings_at
+from patients.warehouse.inputs import Findings, courses_at, features_at, findings_at, rows_by_finding
 
 # With fewer events than this in the part that is searched, all its patients are searched.
 FEWEST_EVENTS = 5
@@ -194,3 +195,10 @@ def _learned(study: Study, variables: list[str], holders: Holders, training: np.
                 0, round(POINTS_PER_LOG_ODDS * contributions[key].to_numpy()[members].mean())
             )
     return utilities
+
+
+def members(study: Study, pattern: Pattern) -> Members:
+    """The patients who have a pattern."""
+    rows = study.labels.rows
+    matching = rows[rows_by_finding(study.snapshot, rows, pattern["items"]).all(axis=1)]
+    return Members(matching.patient.tolist(), matching.event.tolist())

@@ -8,6 +8,7 @@ from django.utils.text import capfirst
 from core.words import mid_sentence
 from mining.analyses.blocks import Pattern
 from mining.analyses.kind import Headline
+from mining.analyses.rules.rule import steps_in_words
 from mining.analyses.wording import had, percent
 
 
@@ -37,7 +38,7 @@ def _of_groups(pattern: Pattern, left: str) -> Headline | None:
 
 
 def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline | None:
-    left = ", later ".join(" and ".join(map(mid_sentence, step)) for step in pattern["steps"])
+    left = steps_in_words(pattern["steps"])
     if not pattern["right"]:
         share = pattern["support"]
         sentence = f"{percent(share)} of the patients ({pattern['patients']:,}) fit “{left}”."
