@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from core.charts.chart import Chart, to_json
 from core.charts.plot import Plot, Series
@@ -29,6 +29,10 @@ class Measure:
 
     value: Any
     patients: int
+
+    @classmethod
+    def count(cls, patients: Any) -> Self:
+        return cls(int(patients), int(patients))
 
     def shown(self, fewest: int, hidden: str | None = None) -> Any:
         return hidden if 0 < self.patients < fewest else self.value
@@ -63,7 +67,7 @@ def _cell(value: Any, fewest: int) -> Any:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, Integral):
-        value = Measure(int(value), int(value))
+        value = Measure.count(value)
     if not isinstance(value, Measure):
         raise TypeError(f"Give each {type(value).__name__} in a block as a Measure, with its patients.")
     return value.shown(fewest, HIDDEN)

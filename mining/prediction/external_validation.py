@@ -74,7 +74,7 @@ def search(study: Study) -> Result:
         "model": model.pk,
         "overall": overall,
         "overlap": overlap,
-        "left_out": {reason: Measure(count, count) for reason, count in left_out.items()},
+        "left_out": {reason: Measure.count(count) for reason, count in left_out.items()},
         "no_recalibration": why_not_recalibrated(model, scope) or (fewer < FEWEST_EVENTS and _TOO_FEW),
     }
     return Result(patients, blocks, f"Test of model {model.pk}: {model.title}", summary)

@@ -82,8 +82,8 @@ def who_is_in(study: Study, rows: str, is_within: str, is_known: str) -> tuple[i
         "had one only outside the series, or without a date",
         "lacked a value that was needed",
     )
-    counts = {reason: furthest[stage] for stage, reason in enumerate(reasons) if stage in furthest}
-    return furthest.get(3, 0), {reason: Measure(count, count) for reason, count in counts.items()}
+    left_out = {reason: Measure.count(furthest[n]) for n, reason in enumerate(reasons) if n in furthest}
+    return furthest.get(3, 0), left_out
 
 
 def last_saved_on(study: Study) -> date:

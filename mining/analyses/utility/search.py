@@ -157,15 +157,12 @@ def _single_findings(study: Study, findings: Findings, holders: Holders) -> dict
     commonest = {item: int(with_event[item]) for item in ranked if with_event[item]}
     first = list(commonest)[:FINDINGS_OVERLAPPED]
 
-    def counted(count: Any) -> Measure:
-        return Measure(int(count), int(count))
-
     def entry(item: int) -> Entry:
         name = _label(study, findings.names[item])
-        return Entry([name, commonest[item], counted(without[item])], commonest[item])
+        return Entry([name, commonest[item], Measure.count(without[item])], commonest[item])
 
     def overlap(one: int) -> Entry:
-        both = {other: counted(event[holders.rows_with([one, other])].sum()) for other in first}
+        both = {other: Measure.count(event[holders.rows_with([one, other])].sum()) for other in first}
         return Entry([Entry(both[other], commonest[other]) for other in first], commonest[one])
 
     return {"commonest": list(map(entry, commonest)), "overlap": list(map(overlap, first))}
