@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
 from accounts import known_browsers
-from accounts.keys import cipher
+from accounts.keys import decrypt_text, encrypt_text
 from accounts.mail import post
 from accounts.rate_limits import log_limit_reached
 from accounts.sessions import FRESH_SECONDS, SIGNED_IN_AT
@@ -51,7 +51,7 @@ class AccountAdapter(DefaultAccountAdapter):
 
 class SecondFactorAdapter(DefaultMFAAdapter):
     def encrypt(self, text: str) -> str:
-        return cipher().encrypt(text.encode()).decode()
+        return encrypt_text(text)
 
     def decrypt(self, encrypted_text: str) -> str:
-        return cipher().decrypt(encrypted_text).decode()
+        return decrypt_text(encrypted_text)

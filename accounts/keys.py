@@ -60,6 +60,14 @@ def cipher() -> Cipher:
     return Cipher([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
 
 
+def encrypt_text(text: str) -> str:
+    return cipher().encrypt(text.encode()).decode()
+
+
+def decrypt_text(token: str) -> str:
+    return cipher().decrypt(token).decode()
+
+
 def check_secret_key() -> None:
     newest = Authenticator.objects.filter(type=Authenticator.Type.TOTP).order_by("pk").last()
     try:

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from accounts.keys import cipher
+from accounts.keys import decrypt_text, encrypt_text
 from accounts.models import Letter, Notice, SingleUseLink, User
 from accounts.notices import notify, take_back
 from jobs.kinds import job_kind
@@ -82,13 +82,12 @@ def _is_final(error: OSError) -> bool:
 def hand_over(request: HttpRequest, links: list[Handover]) -> None:
     """Keep links for the next page to show, once. Sessions are stored, so the links are encrypted."""
     request.session["handovers"] = [
-        [link.email, cipher().encrypt(link.url.encode()).decode(), link.expires_at.isoformat()]
-        for link in links
+        [link.email, encrypt_text(link.url), link.expires_at.isoformat()] for link in links
     ]
 
 
 def handed_over(request: HttpRequest) -> list[Handover]:
     return [
-        Handover(email, cipher().decrypt(url).decode(), datetime.fromisoformat(expires_at))
+        Handover(email, decrypt_text(url), datetime.fromisoformat(expires_at))
         for email, url, expires_at in request.session.pop("handovers", [])
     ]

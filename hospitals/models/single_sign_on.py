@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from accounts.keys import cipher
+from accounts.keys import decrypt_text
 from hospitals.models.hospital import Hospital
 
 
@@ -19,7 +19,7 @@ class IdentityProvider(models.Model):
 
     @property
     def client_secret(self) -> str:
-        return cipher().decrypt(self.encrypted_secret).decode()
+        return decrypt_text(self.encrypted_secret)
 
 
 class LinkedIdentity(models.Model):

@@ -2,7 +2,7 @@
 
 from django.db import IntegrityError, transaction
 
-from accounts.keys import cipher
+from accounts.keys import encrypt_text
 from accounts.mail import send_mail
 from accounts.models import User
 from accounts.rate_limits import count_against_limit
@@ -27,7 +27,7 @@ def set_up(gate: Gate, hospital: Hospital, issuer: str, client_id: str, client_s
         unlinked = 0 if same else _remove_provider(hospital)
         provider = same or IdentityProvider(hospital=hospital, issuer=issuer, client_id=client_id)
         if client_secret:
-            provider.encrypted_secret = cipher().encrypt(client_secret.encode()).decode()
+            provider.encrypted_secret = encrypt_text(client_secret)
         provider.save()
         audit(gate, "single_sign_on.set_up", hospital.pk, issuer=issuer, client=client_id, unlinked=unlinked)
     return unlinked

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.addresses import link_path
 from accounts.forms import EmailForm, PasswordForm
-from accounts.keys import cipher
+from accounts.keys import decrypt_text, encrypt_text
 from accounts.links import link_page
 from accounts.models import User
 from accounts.sessions import SINGLE_SIGN_ON
@@ -67,7 +67,7 @@ def join(request: HttpRequest, key: str) -> HttpResponse:
         logout(request)
         return redirect(link_path("join", key))
     if "sign_in" in request.POST:
-        request.session[WAITING_INVITATION] = cipher().encrypt(key.encode()).decode()
+        request.session[WAITING_INVITATION] = encrypt_text(key)
         return redirect(reverse("account_login", query={"next": reverse("join-resume")}))
     user, page = request.user, {"invitation": invitation, "key": key}
     if isinstance(user, User) and user.email == invitation.email:
@@ -94,4 +94,4 @@ def join(request: HttpRequest, key: str) -> HttpResponse:
 def resume_joining(request: HttpRequest) -> HttpResponse:
     """Back to the invitation after signing in. Its key waits in the session, and so stays out of `?next=`."""
     sealed = request.session.pop(WAITING_INVITATION, None)
-    return redirect(link_path("join", cipher().decrypt(sealed).decode()) if sealed else "home")
+    return redirect(link_path("join", decrypt_text(sealed)) if sealed else "home")

@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 from cryptography.fernet import InvalidToken
 from django.db.models import Q, QuerySet
 
-from accounts.keys import cipher
+from accounts.keys import decrypt_text, encrypt_text
 from core.errors import NotFound, UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
@@ -108,9 +108,7 @@ def search(gate: Gate, kind: str, query: Query) -> Page:
     elif patients[:2].count() == 1:
         total = sum(1 for _ in _matches(kind, some, tests))
     _audit(gate, kind, {patient for patient, _ in shown}, is_search=[name for name, _ in query] != ["_id"])
-    cursor = (
-        cipher().encrypt(json.dumps([query, *following]).encode()).decode() if following and count else ""
-    )
+    cursor = encrypt_text(json.dumps([query, *following])) if following and count else ""
     return Page([resource for _, resource in shown], total, cursor)
 
 
@@ -127,7 +125,7 @@ def _continued(query: Query) -> tuple[Query, int, int]:
     if CURSOR not in dict(query):
         return query, 0, 0
     try:
-        earlier, patient_id, skipped = json.loads(cipher().decrypt(dict(query)[CURSOR]))
+        earlier, patient_id, skipped = json.loads(decrypt_text(dict(query)[CURSOR]))
     except (InvalidToken, ValueError):
         raise UserError("This is not a link to a next page. Search again.") from None
     return earlier, patient_id, skipped
