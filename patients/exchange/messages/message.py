@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from hashlib import blake2b
 from typing import NamedTuple
 
 from patients.exchange.identity import Number, Person
@@ -92,3 +93,8 @@ class Message:
 
 class NotLoaded(Exception):
     """Raised while an item is read. Its arguments are the reason and the code to list it under."""
+
+
+def short_hash(text: str) -> str:
+    """Stands for content that has no id or version of its own."""
+    return blake2b(text.encode("utf-8", "replace"), digest_size=8).hexdigest()

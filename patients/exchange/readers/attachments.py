@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from email.message import EmailMessage
-from hashlib import blake2b
 
 from core.csv_files import UnreadableFile, decode
 from patients.exchange.messages.clock import Moment
-from patients.exchange.messages.message import NotLoaded, Statement, Status
+from patients.exchange.messages.message import NotLoaded, Statement, Status, short_hash
 from patients.exchange.messages.vocabulary import Vocabulary, dated
 from patients.exchange.readers.documents import plain_text, text_of
 from patients.exchange.readers.fhir_elements import start_of, text
@@ -65,7 +64,7 @@ def dated_letter(
     if moment.when.day is None:
         raise NotLoaded("No date", "Letter or report")
     entry = read_entry(vocabulary.catalogue, LETTER, written)
-    source_id = source_id or blake2b(written.encode(), digest_size=8).hexdigest()
+    source_id = source_id or short_hash(written)
     return dated(entry._replace(is_correction=status is Status.CORRECTED), moment, source_id)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from hashlib import blake2b
 
 from hospitals.models import Hospital
 from patients.exchange import fhir_terms
@@ -22,6 +21,7 @@ from patients.exchange.messages.message import (
     Refusal,
     Statement,
     Status,
+    short_hash,
 )
 from patients.exchange.messages.vocabulary import Vocabulary, checked_id
 from patients.exchange.readers import fhir_clinical, fhir_encounter
@@ -131,7 +131,7 @@ class FhirReader:
         ]
         statements = [Statement(key, status=status) for key in listed]
         if body.get("contained") and (key := statement_key(resource)):
-            statements.append(Statement(key, status=status, version=_digest(body)))
+            statements.append(Statement(key, status=status, version=short_hash(repr(body))))
         with suppress(InvalidValue, NotLoaded):  # Its results say so, where it matters.
             person = self._person(resource, {}) if statements else None
             message.items += [
@@ -190,11 +190,10 @@ class FhirReader:
         code = text(concept, "coding", 0, "code") or text(concept, "text")
         # Without any id, a resource is known by what it is and when it was.
         moment = start_of(body, "effective", "onset", "performed") or text(body, "period", "start")
-        key = statement_key(resource) or f"{kind}/{code}/{moment or _digest(body)}"
-        if not text(body, "id") and source_id and not resource.container:
-            key += f"/{code}" * (
-                kind != "Encounter" and kind != "Condition"
-            )  # A sample's results may share one.
+        key = statement_key(resource) or f"{kind}/{code}/{moment or short_hash(repr(body))}"
+        has_only_identifier = not text(body, "id") and source_id and not resource.container
+        if has_only_identifier and kind not in ("Encounter", "Condition"):
+            key += f"/{code}"  # A sample's results may share one.
         if kind == "DiagnosticReport":  # The results that it contains have its own key.
             key += "/presentedForm"
         within = self._links.statement_key(
@@ -208,7 +207,9 @@ class FhirReader:
         is_in_report = holder.get("resourceType") == "DiagnosticReport" and status < Status.CANCELLED
         if is_in_report and (key := statement_key(Resource(resource.number, "", holder))):
             status = _STATUSES.get(text(holder, "status"), Status.FINAL)
-            statement = statement._replace(key=key, scope=PART, status=status, version=_digest(holder))
+            statement = statement._replace(
+                key=key, scope=PART, status=status, version=short_hash(repr(holder))
+            )
             return self._stamped(statement, holder)
         return statement
 
@@ -252,7 +253,3 @@ class FhirReader:
             )
             return statement._replace(entries=removals)
         return statement
-
-
-def _digest(body: Json) -> str:
-    return blake2b(repr(body).encode("utf-8", "replace"), digest_size=8).hexdigest()

@@ -98,31 +98,19 @@ def _value(part: Json, coding: Coding, concept: Concept, vocabulary: Vocabulary)
     value = part.get(element)
     if element == "valueQuantity":
         is_ucum = text(value, "system") == fhir_terms.UCUM
-        units = [
-            (is_ucum and text(value, "code")) or text(value, "unit") or text(value, "code"),
-            text(value, "unit"),
-        ]
+        unit = (is_ucum and text(value, "code")) or text(value, "unit") or text(value, "code")
         amount = text(value, "value") and text(value, "comparator") + text(value, "value")
-        if units[1] and units[1] != units[0] and concept.key != fields.AGE:
-            with suppress(InvalidValue):
-                return vocabulary.result(coding, concept, amount, units[0])
-        if concept.key == fields.AGE:
-            return vocabulary.result(
-                coding, concept, amount, "" if units[0] in ("a", "years") else _no_unit(units[0])
-            )
-        return vocabulary.result(coding, concept, amount, units[0])
+        if concept.key != fields.AGE:
+            return vocabulary.result(coding, concept, amount, unit)
+        if unit not in ("a", "years") and unit.casefold() not in ("", "y", "yr", "year"):
+            raise InvalidValue(f'An age is a number of years, not of "{unit[:30]}".')
+        return vocabulary.result(coding, concept, amount)
     if element == "valueCodeableConcept":
         return vocabulary.answer(coding, concept, codings(value))
     if element and element not in _PLAIN_VALUES:
         raise NotLoaded("Its value is not one number or answer", str(coding))
     is_implied = not element and concept.answer and not part.get("dataAbsentReason")
     return vocabulary.result(coding, concept, YES if is_implied else text(value))
-
-
-def _no_unit(unit: str) -> str:
-    if unit.casefold() not in ("", "y", "yr", "year"):
-        raise InvalidValue(f'An age is a number of years, not of "{unit[:30]}".')
-    return ""
 
 
 def read_condition(

@@ -1,13 +1,11 @@
 """Reads the letter of an HL7 v2 MDM message: its header (TXA) and its content (OBX)."""
 
-from hashlib import blake2b
-
 from patients.exchange.messages.clock import posix_time
 from patients.exchange.messages.message import PART, RESULT, NotLoaded, Statement, Status
 from patients.exchange.messages.vocabulary import Vocabulary, checked_id
 from patients.exchange.readers.attachments import dated_letter, leaving_out_unreadable
 from patients.exchange.readers.hl7_reports import lines_and_documents, text_of_report
-from patients.exchange.readers.hl7_segments import Segment
+from patients.exchange.readers.hl7_segments import Segment, version_of
 from patients.records.entries import LETTER
 
 DOCUMENT_EVENTS = tuple(f"T{number:02}" for number in range(1, 12))
@@ -27,7 +25,7 @@ class Document:
         lines, documents = lines_and_documents(written)
         self.parts = [lines, *documents] if any(each.text(5).strip() for each in lines) else documents
         self.others = [each for each in results if each.field(2) not in _TEXT_TYPES]
-        digest = blake2b("\r".join(map(str, written)).encode("utf-8", "replace"), digest_size=8).hexdigest()
+        digest = version_of(written)
         self._number, self._parent = _number(txa, 12) or digest, _number(txa, 13)
         # Some senders give an addendum the number of its letter, which it must not replace.
         self._is_added = event in _ADDENDA and self._parent in ("", self._number)

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from hashlib import blake2b
 
 from patients.exchange.codes import Concept
 from patients.exchange.messages.clock import Moment, posix_time
@@ -10,7 +9,7 @@ from patients.exchange.messages.message import PART, RESULT, NotLoaded, Statemen
 from patients.exchange.messages.vocabulary import Coding, Vocabulary, checked_id, dated
 from patients.exchange.readers.attachments import dated_letter, leaving_out_unreadable
 from patients.exchange.readers.hl7_reports import reports_in, text_of_report
-from patients.exchange.readers.hl7_segments import DELETED, Segment
+from patients.exchange.readers.hl7_segments import DELETED, Segment, version_of
 from patients.models.variable import YES
 from patients.records.entries import LETTER, Entry, Reference
 from patients.records.errors import InvalidValue
@@ -49,12 +48,11 @@ class Order:
         is_report = request.field(25) in ("F", "C") and bool(self.results)
         self.is_complete = bool(self._number) and (is_report or self._is_cancelled)
         self._seen: dict[Reference, Entry] = {}
-        content = "\r".join(map(str, [request, *self.results])).encode("utf-8", "replace")
         self._outline = Statement(
             f"order/{self._number or self._time}/{request.field(4)}",
             changed_at=posix_time(request.time(22), vocabulary.zone),
             sent_at=sent_at,
-            version=blake2b(content, digest_size=8).hexdigest(),
+            version=version_of([request, *self.results]),
         )
 
     def whole(self) -> Statement:

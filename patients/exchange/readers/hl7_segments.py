@@ -9,6 +9,7 @@ import hl7
 
 from core.csv_files import UnreadableFile, read_lines
 from patients.exchange import codes, limits
+from patients.exchange.messages.message import short_hash
 from patients.exchange.messages.vocabulary import Coding
 from patients.exchange.readers.sheets import Source
 
@@ -106,6 +107,10 @@ class Segment:
             for start in (1, 4)
             if (code := self.field(number, start) or self.field(number, start + 1))
         ]
+
+
+def version_of(segments: list[Segment]) -> str:
+    return short_hash("\r".join(map(str, segments)))
 
 
 def _system_of(code: str, stated: str) -> str:

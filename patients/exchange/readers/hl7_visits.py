@@ -1,13 +1,11 @@
 """Reads what an HL7 v2 ADT message says of a visit or stay (PV1, PV2) and its diagnoses (DG1)."""
 
-from hashlib import blake2b
-
 from patients.exchange import fhir_terms
 from patients.exchange.messages.clock import Moment, instant_at, posix_time
 from patients.exchange.messages.message import DIAGNOSIS, PART, STAY, UPDATE, NotLoaded, Statement, Status
 from patients.exchange.messages.vocabulary import Vocabulary, checked_id
 from patients.exchange.readers.diagnoses import with_diagnosis
-from patients.exchange.readers.hl7_segments import DELETED, Segment
+from patients.exchange.readers.hl7_segments import DELETED, Segment, version_of
 from patients.records.encounters import ARRIVAL_ROUTE, ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
 from patients.records.entries import ADMISSION, CLINIC_VISIT, VISIT, Entry
 from patients.records.errors import InvalidValue
@@ -98,18 +96,16 @@ class Visit:
             raise InvalidValue("The time of the discharge is missing from PV1-45.")
         code = pv1.field(36)
         status = fhir_terms.DISPOSITIONS.get(code.zfill(2) if code.isdecimal() else code.casefold())
-        return (
-            [
-                *self._time(DISCHARGED_AT, self._vocabulary.moment(left)),
-                *self._answer(DISCHARGE_STATUS, status),
-            ]
-            if left
-            else []
-        )
+        if not left:
+            return []
+        return [
+            *self._time(DISCHARGED_AT, self._vocabulary.moment(left)),
+            *self._answer(DISCHARGE_STATUS, status),
+        ]
 
     def list_of_diagnoses(self, segments: list[Segment]) -> Statement:
         """Each message that has diagnoses has them all, so it withdraws those before."""
-        version = blake2b("\r".join(map(str, segments)).encode("utf-8", "replace"), digest_size=8).hexdigest()
+        version = version_of(segments)
         return self._outline._replace(key=f"{self._key}/diagnoses", version=version)
 
     def diagnosis(self, segment: Segment, segments: list[Segment]) -> Statement:
