@@ -6,7 +6,7 @@ import pytest
 from django.db import transaction
 
 from hospitals.gate import Gate
-from patients.exchange.feeds.holding import note_of
+from patients.exchange.feeds.held_messages import note_of
 from patients.exchange.feeds.parts import HL7, Outcome
 from patients.exchange.readers.hl7v2 import read_message
 from patients.models import Batch, Delivery, HeldMessage, Patient

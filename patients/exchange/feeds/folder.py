@@ -26,8 +26,8 @@ from core.errors import UserError
 from patients.exchange import importing
 from patients.exchange.feeds import fhir_bundles
 from patients.exchange.feeds.access import FeedGate, FeedStopped
-from patients.exchange.feeds.early import EarlyMessages
 from patients.exchange.feeds.intake import AT_ONCE, WORDS, Intake, Receipt
+from patients.exchange.feeds.not_enrolled import EarlyMessages
 from patients.exchange.feeds.parts import HL7, IN_RECORD, NOT_KEPT, Outcome
 from patients.exchange.limits import MEGABYTE
 from patients.exchange.mapping import Mapping

@@ -18,7 +18,7 @@ from django.utils import timezone
 from core.csv_files import UnreadableFile
 from patients.catalogue.current import current_catalogue
 from patients.exchange.feeds.access import FeedGate, require_live
-from patients.exchange.feeds.holding import hold
+from patients.exchange.feeds.held_messages import hold
 from patients.exchange.feeds.parts import NOT_KEPT, Outcome, Part, PartReader
 from patients.exchange.feeds.rounds import Round
 from patients.models import Feed, HeldMessage, Ledger

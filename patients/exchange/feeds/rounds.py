@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from core.errors import UserError
 from hospitals.gate import Gate
 from patients.exchange.descriptions import Description
-from patients.exchange.feeds.holding import Hold
+from patients.exchange.feeds.held_messages import Hold
 from patients.exchange.feeds.parts import ADMITTED, CARDIAC, Outcome, Part
 from patients.exchange.identity import (
     NEW_PATIENT,

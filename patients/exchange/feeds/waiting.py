@@ -17,7 +17,7 @@ from patients.catalogue.current import current_catalogue
 from patients.catalogue.spelling import fold_unit
 from patients.exchange.columns import IGNORE
 from patients.exchange.feeds.access import maps_codes, open_feed, require_live, update_feed
-from patients.exchange.feeds.holding import note_of
+from patients.exchange.feeds.held_messages import note_of
 from patients.exchange.feeds.intake import AT_ONCE, Intake
 from patients.exchange.feeds.parts import IN_RECORD, NOT_KEPT, Outcome
 from patients.exchange.identity import NEW_PATIENT, Question

@@ -7,7 +7,7 @@ from patients.exchange.messages.message import NotLoaded
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.readers.fhir_elements import check_modifiers, codes_in, own_extensions, text
 from patients.exchange.readers.fhir_stream import Json
-from patients.exchange.readers.numbers import NOT_RECORD_NUMBERS, person_with
+from patients.exchange.readers.record_numbers import NOT_RECORD_NUMBERS, person_with
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
 from patients.records.entries import Entry

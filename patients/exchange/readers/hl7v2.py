@@ -28,7 +28,7 @@ from patients.exchange.readers.hl7_documents import DOCUMENT_EVENTS, Document
 from patients.exchange.readers.hl7_results import Order
 from patients.exchange.readers.hl7_segments import DELETED, Lines, Segment
 from patients.exchange.readers.hl7_visits import EVENTS, PERSON_EVENTS, Visit
-from patients.exchange.readers.numbers import NOT_RECORD_NUMBERS, person_with
+from patients.exchange.readers.record_numbers import NOT_RECORD_NUMBERS, person_with
 from patients.records.entries import DEATH, Entry
 from patients.records.errors import InvalidValue
 
