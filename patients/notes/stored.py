@@ -5,7 +5,7 @@ came whole. So the gate, the audit trail, history, undo, merge, erasure and back
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from core.errors import NotFound
@@ -19,7 +19,6 @@ from patients.records import batches
 from patients.records.dates import When
 from patients.records.delete import require_active
 from patients.records.entries import LETTER, NOTE, TYPED_NOTE, VISIT, Entry, Slot, in_time_order, key_of
-from patients.records.read import read_records
 from patients.records.record import Record
 from patients.records.save import save_record
 from patients.records.values import read_entry
@@ -91,14 +90,6 @@ def note_with_key(record: Record, key: str) -> Note:
         if note.key == key:
             return note
     raise NotFound
-
-
-def records_with_notes(gate: Gate, patient_ids: Iterable[int]) -> Iterator[tuple[Record, list[Note]]]:
-    """Of the patients whom the gate lets through. The caller writes the audit entry."""
-    visible = set(Patient.objects.visible_to(gate).values_list("pk", flat=True))
-    for record in read_records(sorted(visible.intersection(patient_ids))):
-        if notes := notes_of(record):
-            yield record, notes
 
 
 def letter_entry(catalogue: Catalogue, text: str, when: When) -> Entry:

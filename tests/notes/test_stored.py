@@ -7,7 +7,7 @@ from hospitals.gate import Gate, Use
 from hospitals.models import AuditEvent
 from patients.catalogue.current import current_catalogue
 from patients.models import Citation, Revision
-from patients.notes.stored import accept, letter_entry, notes_of, records_with_notes, sources_in
+from patients.notes.stored import accept, letter_entry, notes_of, sources_in
 from patients.records.merge import merge_patients
 from patients.records.read import read_record
 from patients.records.save import save_record
@@ -31,8 +31,7 @@ def test_a_letter_and_its_citations_follow_the_gate_a_merge_and_erasure(cast):
         AuditEvent.objects.filter(patient_id=patient.pk, action="patient.changed", actor=cast.doctor).count()
         == 1
     )
-    assert [notes[0].text for _, notes in records_with_notes(gate, [kept.pk, patient.pk])] == [TEXT]
-    assert not list(records_with_notes(Gate(cast.outsider), [patient.pk]))
+    assert [note.text for note in notes_of(read_record(patient.pk))] == [TEXT]
 
     merge_patients(gate, kept.pk, patient.pk)
     record = read_record(kept.pk)

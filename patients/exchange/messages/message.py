@@ -82,7 +82,6 @@ class Message:
         default_factory=dict
     )  # By which later FHIR resources may name them.
     merges: list[Merge] = field(default_factory=list)  # Only feeds read them.
-    control_id: str = ""  # MSH-10, which an acknowledgement repeats.
 
     def by_person(self) -> dict[Person, list[Item]]:
         grouped: dict[Person, list[Item]] = {}

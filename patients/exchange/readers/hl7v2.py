@@ -46,7 +46,7 @@ def read_message(content: bytes, vocabulary: Vocabulary) -> Message:
 
 def read_lines(lines: Lines, vocabulary: Vocabulary, merges: tuple[str, ...] = ()) -> Message:
     header, *segments = hl7_segments.parse(lines)
-    message = Message(control_id=header.field(10))
+    message = Message()
     kind = header.field(9)
     event = header.field(9, 2) or _first(segments, "EVN").field(1)
     events = {"ADT": (*EVENTS, *PERSON_EVENTS, *merges), "MDM": DOCUMENT_EVENTS}
