@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hospitals.models import Hospital
     from jobs.run import Run
     from patients.models import SavedCohort
+    from patients.warehouse.cohorts import Cohort
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write one JSON document.")
 hospital_option = click.option("--hospital", metavar="NAME", help="One hospital. The default is all of them.")
@@ -61,6 +62,13 @@ def saved_cohort_named(name: str, hospital: "Hospital | None") -> "SavedCohort":
         return found
     known = ", ".join(cohort.name for cohort in saved) or "none yet"
     raise UserError(f'There is no saved cohort named "{name}". Saved cohorts: {known}.')
+
+
+def cohort_named(name: str | None, hospital: "Hospital | None") -> "Cohort":
+    """A saved cohort or, with no name, every patient."""
+    from patients.warehouse.cohorts import Cohort
+
+    return Cohort.from_json(saved_cohort_named(name, hospital).filters if name else {})
 
 
 def print_json(document: Any) -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from config.commands.base import (
+    cohort_named,
     hospital_named,
     json_option,
     open_database,
     print_json,
     progress_bar,
-    saved_cohort_named,
 )
 from core.errors import UserError
 
@@ -35,10 +35,9 @@ def export_records(hospital: str, file_format: str, cohort: str | None, output: 
     open_database()
     from jobs.scratch import scratch_folder
     from patients.exchange.exporting import export_here
-    from patients.warehouse.cohorts import Cohort
 
     owner = hospital_named(hospital)
-    chosen = Cohort.from_json(saved_cohort_named(cohort, owner).filters if cohort else {})
+    chosen = cohort_named(cohort, owner)
     if not output.parent.is_dir() or (output.exists() and not output.is_file()):
         raise UserError(f"{output} cannot be written. Name a file in a folder that exists.")
     # The file appears once it is whole, and only its owner can read it.

@@ -3,12 +3,12 @@
 import click
 
 from config.commands.base import (
+    cohort_named,
     hospital_named,
     hospital_option,
     json_option,
     open_database,
     print_json,
-    saved_cohort_named,
 )
 
 
@@ -24,13 +24,12 @@ def report(name: str, hospital: str | None, variable: str, cohort: str | None, a
         raise click.UsageError("--variable goes with the biochemistry report only.")
     open_database()
     from hospitals.gate import Gate, Use
-    from patients.warehouse.cohorts import Cohort
     from reports.figures import live_figures
     from reports.summary import summarise
     from reports.topics import TOPICS
 
     scope = Gate.operator().scope(hospital_named(hospital).pk if hospital else None, Use.CHARTS)
-    chosen = Cohort.from_json(saved_cohort_named(cohort, scope.hospital).filters if cohort else {})
+    chosen = cohort_named(cohort, scope.hospital)
     with live_figures(scope, chosen) as figures:
         summary = summarise(figures, name, variable)
     if as_json:

@@ -3,12 +3,12 @@
 import click
 
 from config.commands.base import (
+    cohort_named,
     hospital_named,
     json_option,
     open_database,
     print_json,
     progress_bar,
-    saved_cohort_named,
 )
 
 
@@ -21,10 +21,9 @@ def review_notes(name: str, cohort: str | None, as_json: bool) -> None:
     open_database()
     from hospitals.gate import Gate
     from patients.notes.review import lines_of, read_here
-    from patients.warehouse.cohorts import EVERYBODY, Cohort
 
     hospital = hospital_named(name)
-    chosen = Cohort.from_json(saved_cohort_named(cohort, hospital).filters) if cohort else EVERYBODY
+    chosen = cohort_named(cohort, hospital)
     with progress_bar() as watch:
         read = read_here(hospital, chosen, watch).result
     lines = lines_of(Gate.operator(), hospital)
