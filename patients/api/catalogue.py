@@ -27,7 +27,7 @@ from patients.records.display import usual_unit
 from patients.records.edit_catalogue import (
     VariableChanged,
     choose_units,
-    own_hospital,
+    own_hospital_of,
     save_variable,
     use_for_settings,
 )
@@ -119,17 +119,12 @@ class VariableViewSet(viewsets.ReadOnlyModelViewSet[Variable]):
         return Response(VariableSerializer(saved).data, status)
 
 
-def _own_hospital(request: Request) -> Hospital:
-    gate = gate_of(request)
-    return own_hospital(gate, hospital_of(request, use_for_settings(gate)).pk)
-
-
 @extend_schema(parameters=[HOSPITAL])
 class OwnVariableViewSet(VariableViewSet):
     """The variables that only your hospital sees. A new one's key gains a prefix such as `local7_`."""
 
     def owner_id(self) -> int:
-        return _own_hospital(self.request).pk
+        return own_hospital_of(self.request).pk
 
 
 class FormLayoutSerializer(StrictSerializer):
@@ -154,15 +149,15 @@ class FormLayoutViewSet(viewsets.GenericViewSet[Any]):
     lookup_field = "occasion"
 
     def list(self, request: Request) -> Response:
-        return Response([*self._forms(_own_hospital(request)).values()])
+        return Response([*self._forms(own_hospital_of(request)).values()])
 
     @extend_schema(parameters=[_OCCASION])
     def retrieve(self, request: Request, occasion: str) -> Response:
-        return Response(self._forms(_own_hospital(request))[self._known(occasion)])
+        return Response(self._forms(own_hospital_of(request))[self._known(occasion)])
 
     @extend_schema(parameters=[_OCCASION])
     def partial_update(self, request: Request, occasion: str) -> Response:
-        hospital, known = _own_hospital(request), self._known(occasion)
+        hospital, known = own_hospital_of(request), self._known(occasion)
         change_form(gate_of(request), hospital.pk, known, **body_of(request, FormLayoutSerializer))
         return self.retrieve(request, occasion)
 

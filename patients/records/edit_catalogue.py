@@ -13,12 +13,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.http import HttpRequest
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import BRANCHES, Catalogue, catalogue_for, current_catalogue
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_name, fold_unit
@@ -63,6 +65,11 @@ def own_hospital(gate: Gate, hospital_id: int) -> Hospital:
     if found := next((hospital for hospital in workplaces if hospital.pk == hospital_id), None):
         return found
     return gate.hospital(hospital_id, Use.RECORDS)
+
+
+def own_hospital_of(request: HttpRequest) -> Hospital:
+    gate = gate_of(request)
+    return own_hospital(gate, hospital_of(request, use_for_settings(gate)).pk)
 
 
 @transaction.atomic

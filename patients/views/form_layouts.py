@@ -6,19 +6,18 @@ from django.urls import reverse
 
 from core.errors import NotFound
 from core.views import form_page, reporting
-from hospitals.models import Hospital
-from hospitals.workplace import gate_of, hospital_of
+from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.occasions import ALWAYS_ASKED, keys_for
 from patients.models import Occasion, Variable
-from patients.records.edit_catalogue import own_hospital, use_for_settings
+from patients.records.edit_catalogue import own_hospital_of
 from patients.records.edit_forms import change_form
 from patients.views.catalogue import edit_variable
 
 
 @form_page
 def form_layout(request: HttpRequest, occasion: str = Occasion.CLINIC_VISIT) -> HttpResponse:
-    hospital = _hospital(request)
+    hospital = own_hospital_of(request)
     if occasion not in Occasion.values:
         raise NotFound
     occasion, catalogue = Occasion(occasion), current_catalogue(hospital.pk)
@@ -48,10 +47,5 @@ def form_layout(request: HttpRequest, occasion: str = Occasion.CLINIC_VISIT) -> 
 
 @form_page
 def own_variable(request: HttpRequest, key: str | None = None) -> HttpResponse:
-    hospital = _hospital(request)
+    hospital = own_hospital_of(request)
     return edit_variable(request, key, reverse("forms", query={"hospital": hospital.pk}), hospital)
-
-
-def _hospital(request: HttpRequest) -> Hospital:
-    gate = gate_of(request)
-    return own_hospital(gate, hospital_of(request, use_for_settings(gate)).pk)
