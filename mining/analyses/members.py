@@ -114,9 +114,8 @@ def download_marked(gate: Gate, analysis: Analysis, number: int) -> tuple[str, s
     ]
     audit(gate, "records.exported", analysis.hospital_id, format="csv", patients=len(rows))
     header = ["record_number", "family_name", "given_name", "sex", "had_event"]
-    return "\ufeff" + csv_text(
-        [header, *rows]
-    ), f"{analysis.kind}-{analysis.pk}-pattern-{number}-patients.csv"
+    name = f"{analysis.kind}-{analysis.pk}-pattern-{number}-patients.csv"
+    return "\ufeff" + csv_text([header, *rows]), name
 
 
 def save_as_cohort(gate: Gate, analysis: Analysis, number: int, name: str = "") -> tuple[SavedCohort, Marked]:

@@ -23,13 +23,8 @@ def flow_of(analysis: Analysis) -> Chart | None:
     rows, before = [], None
     for text, patients in steps:
         gone = before - patients if before and patients is not None and not analysis.verified_only else 0
-        rows.append(
-            [
-                text,
-                HIDDEN if patients is None else patients,
-                f"{gone:,} did not meet the next step" * bool(gone),
-            ]
-        )
+        note = f"{gone:,} did not meet the next step" if gone else ""
+        rows.append([text, HIDDEN if patients is None else patients, note])
         before = patients
     left_out = analysis.summary.get("left_out", {})
     reasons = [f"{cell_text(HIDDEN if n is None else n)} {reason}" for reason, n in left_out.items()]

@@ -21,9 +21,8 @@ def work_list_file(gate: Gate, work_list: WorkList) -> tuple[str, str]:
     """The file's text and name. It names patients, so it is an export."""
     today = today_in(gate.hospital(work_list.hospital_id, Use.EXPORTS).time_zone)
     model, rows = work_list.model, []
-    for *who, risk, low, high, day, is_calendar, is_stale, reasons in read_work_list(
-        gate, work_list
-    ).values_list(*_READ):
+    entries = read_work_list(gate, work_list).values_list(*_READ)
+    for *who, risk, low, high, day, is_calendar, is_stale, reasons in entries:
         age = [date_of(day).isoformat(), today - day] if is_calendar and day is not None else ["", ""]
         figures = [round(figure, 4) for figure in (risk, low, high)]
         rows.append(

@@ -161,13 +161,8 @@ class _Sentence:
                 mention.marks.add(cue.mark)
         if mention.kind in (NUMBER, TIME):
             return
-        if text.word(mention.first - 1) == "for" and text.word(mention.first - 2) in (
-            "",
-            ".",
-            ":",
-            "-",
-            "\n",
-        ):
+        opens_line = text.word(mention.first - 2) in ("", ".", ":", "-", "\n")
+        if opens_line and text.word(mention.first - 1) == "for":
             mention.marks.add("planned")  # "For CABG."
         if _SHORTHAND_NO.fullmatch(text.raw[max((start := mention.finding.start) - 2, 0) : start]):
             mention.marks.add("negated")

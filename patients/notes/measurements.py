@@ -23,6 +23,7 @@ _FURTHEST, _LONGEST_LIST = 14, 40
 _MOST_IN_SERIES = 12
 _DASHES = ("-", "–", "—", "~")
 _SEPARATORS = (",", "and", "/", ";")
+_BEFORE_VALUE = ("up", "down", "to", "at", "about", "approximately", "now")
 _COMPARATORS = {"<": "<", ">": ">", "≤": "<=", "≥": ">=", "less": "<", "greater": ">", "more": ">"}
 _COMPARATORS |= {"under": "<", "below": "<", "over": ">", "above": ">"}
 
@@ -78,9 +79,8 @@ class Measurements:
         is_change = "by" in text.words[max(at - 2, last) : at]
         if quantity is None or is_change or not (is_plain or text.word(at - 1) in _words("last_links")):
             return []
-        is_glued = (
-            at == last and text.starts[at] == text.ends[at - 1] and text.words[at - 1].isalpha()
-        )  # "K2"
+        # As in "K2".
+        is_glued = at == last and text.starts[at] == text.ends[at - 1] and text.words[at - 1].isalpha()
         is_plain = is_plain and not is_glued and text.word(at - 1) != "on"
         if unit and not quantity.unit:
             quantity = quantity._replace(unit=unit, folded=folded(unit))
@@ -354,15 +354,7 @@ class Measurements:
         """Tells "glucose was low (41 mg/dL)" from "glucose (70-110) 41"."""
         text = self._text
         at = bracket + 1
-        while at < bracket + 4 and text.word(at) in (
-            "up",
-            "down",
-            "to",
-            "at",
-            "about",
-            "approximately",
-            "now",
-        ):
+        while at < bracket + 4 and text.word(at) in _BEFORE_VALUE:
             at += 1
         closed = text.past_bracket(bracket) or 0
         is_followed = text.word(closed)[:1].isdigit() or text.word(closed) in (":", "was", "of", "is")

@@ -12,9 +12,8 @@ from mining.algorithms.bayes.scorecard import Blend, Scorecard
 from mining.algorithms.bayes.small_counts import share_blends
 from mining.algorithms.bayes.weights import Problem, effective_weights, fit_blends
 
-PULL_TO_ONE = (
-    8.0  # A normal prior with a standard deviation of 0.25, so that few events move the factor little.
-)
+# A normal prior with a standard deviation of 0.25, so that few events move the factor little.
+PULL_TO_ONE = 8.0
 
 
 class Recalibrated(FrameClassifier):

@@ -52,9 +52,8 @@ def search(study: Study) -> Result:
     title = f"Baseline characteristics by {groups.name}" if groups else "Baseline characteristics"
     blocks: list[Any] = [Text(_reading(baseline, groups), patients), baseline.table(title)]
     if groups:
-        blocks += filter(
-            None, [_differences(baseline, groups), baseline.blanks() if baseline.blanks().rows else None]
-        )
+        blanks = baseline.blanks()
+        blocks += filter(None, [_differences(baseline, groups), blanks if blanks.rows else None])
     if groups and is_known_later(groups.key, study.catalogue):
         study.notes.append(
             "These groups were settled after the index, so the table describes them and shows no cause."

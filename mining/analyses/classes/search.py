@@ -36,11 +36,8 @@ def search(study: Study) -> Result:
     patients = patients_read(study)
     rows = rows_of(indicators, columns)
     is_known = (rows.cells != BLANK).sum(axis=1) >= 2
-    rows, patients, columns = (
-        rows.take(is_known),
-        patients[is_known],
-        [each.among(is_known) for each in columns],
-    )
+    rows, patients = rows.take(is_known), patients[is_known]
+    columns = [each.among(is_known) for each in columns]
     fit, tried, (overlaps, returns) = _fit(study, rows)
     memberships = fit.model.memberships(rows)
     members = memberships.argmax(axis=1)

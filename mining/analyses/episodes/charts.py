@@ -7,7 +7,7 @@ from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, VERMILION
 from core.words import mid_sentence
 from mining.analyses.blocks import Pattern, Table
-from mining.analyses.episodes.vocabulary import event_names, word_episode
+from mining.analyses.episodes.vocabulary import event_names, in_turn, word_episode
 from mining.analyses.kind import Headline, ResultPage
 from mining.analyses.wording import UNITS, percent, unit_for
 from mining.models import Analysis
@@ -39,19 +39,15 @@ def overview(analysis: Analysis) -> list[Table]:
     return [Table("Who was followed", columns, rows)] if rows else []
 
 
-def _steps(pattern: Pattern) -> str:
-    first, *later = pattern["labels"]
-    return ", then ".join([first, *map(mid_sentence, later)])
-
-
 def headline(summary: Mapping[str, Any], pattern: Pattern) -> Headline:
     consequent, window = mid_sentence(pattern["consequent"]), pattern["window"]
+    steps = in_turn(pattern["labels"])
     return Headline(
-        f"{_steps(pattern)} → {consequent} within {window}",
+        f"{steps} → {consequent} within {window}",
         pattern["cases"],
         pattern["confidence"],
         pattern["base_rate"],
-        f"After “{mid_sentence(_steps(pattern))}”, {consequent} came within {window} in "
+        f"After “{mid_sentence(steps)}”, {consequent} came within {window} in "
         f"{percent(pattern['confidence'])} of cases, against the usual {percent(pattern['base_rate'])}.",
         ("How often the event followed", "After this", "Base rate"),
     )
@@ -74,7 +70,7 @@ def curve_chart(pattern: Pattern) -> Chart:
         series.append(Series("Best window", [share], VERMILION, "points", [window], is_dashed=True))
     x = Axis(f"Window ({unit}s)", limits=[0, 1.03 * windows[-1]])
     return Chart(
-        f"{pattern['consequent']} after: {mid_sentence(_steps(pattern))}",
+        f"{pattern['consequent']} after: {mid_sentence(in_turn(pattern['labels']))}",
         "",
         [x.title, "Cases", "Out of", "Share (%)", "Base rate (%)"],
         rows,

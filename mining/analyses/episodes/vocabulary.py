@@ -86,11 +86,15 @@ def _name(catalogue: Catalogue, units: Mapping[str, str], variable: Variable, le
     return variable.finding(level)
 
 
+def in_turn(labels: list[str]) -> str:
+    return ", then ".join([labels[0], *map(mid_sentence, labels[1:])])
+
+
 def word_episode(summary: Mapping[str, Any], pattern: Pattern) -> Pattern:
     *steps, target = pattern["episode"]
     labels, window = [summary["item_labels"][step] for step in steps], in_words(pattern["window_days"])
     consequent = next(section["label"] for section in summary["sections"] if section["event"] == target)
-    left = ", then ".join([labels[0], *map(mid_sentence, labels[1:])]) + ("," if steps[1:] else "")
+    left = in_turn(labels) + ("," if steps[1:] else "")
     share = percent(pattern["confidence"])
     cases, patients = pattern["cases"], pattern["patients"]
     return {

@@ -72,9 +72,8 @@ class Histories(Matches):
         return recurs or super().is_trite(rule)
 
     def summary(self) -> dict[str, Any]:
-        return super().summary() | {
-            "is_usual_timed": True
-        }  # Earlier results have one usual rate for all rules.
+        # Earlier results have one usual rate for all rules.
+        return super().summary() | {"is_usual_timed": True}
 
     def _match(self, right: str, parts: tuple[Any, ...]) -> np.ndarray:
         numbered = ((0, part) if isinstance(part, str) else part for part in parts)

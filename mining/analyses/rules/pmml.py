@@ -36,9 +36,8 @@ def write_pmml(analysis: Analysis, patterns: list[Pattern]) -> bytes:
     for name, value in summary["definition"].items():
         _add(header, "Extension", extender=EXTENDER, name=name, value=value)
     _add(header, "Application", name=EXTENDER, version=analysis.program_version)
-    _add(
-        header, "Annotation"
-    ).text = f"Rules that rest on fewer than {FEWEST_PATIENTS} patients are left out."
+    annotation = _add(header, "Annotation")
+    annotation.text = f"Rules that rest on fewer than {FEWEST_PATIENTS} patients are left out."
     usages = {"patient": "group", **({"day": "order"} if is_sequential else {}), "condition": "active"}
     dictionary = _add(root, "DataDictionary", numberOfFields=len(usages))
     for name in usages:

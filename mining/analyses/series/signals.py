@@ -59,14 +59,8 @@ def cusum_result(study: Study, subject: Subject) -> Result:
         blocks.append(_by_hospital(study, drifts))
     if runs:
         cells = [
-            [
-                day_name(run.last),
-                day_name(run.first),
-                run.admissions,
-                run.deaths,
-                Measure(round(run.expected, 1), 1),
-            ]
-            for run in runs
+            [day_name(last), day_name(first), admissions, died, Measure(round(expected, 1), 1)]
+            for first, last, admissions, died, expected in runs
         ]
         blocks.append(Table("Signals", ["Signal", "Rising since", "Admissions", "Deaths", "Expected"], cells))
     summary = {

@@ -153,21 +153,19 @@ def graph_of(curves: Sequence[Curve], clock: Clock, title: str, origin: str, axi
     drawn = [each for each in curves if each.days_to_draw(clock.end)]
     largest = sorted(drawn, key=lambda each: -each.size)[: len(COLOURS)]
     lines, counts, heights = [], [], list[Any]()
+    has_bands = len(largest) <= MOST_BANDS
     for n, (curve, colour) in enumerate(zip(filter(largest.__contains__, drawn), cycle(COLOURS))):
         days = curve.days_to_draw(clock.end)
         estimates = [curve.start, *map(curve.on, days)]
-        heights += [end for each in estimates for end in each[: 3 if len(largest) <= MOST_BANDS else 1]]
+        heights += [end for each in estimates for end in each[: 3 if has_bands else 1]]
         lines.append(
             Series(
                 curve.name,
-                [
-                    Measure(each if len(largest) <= MOST_BANDS else Estimate(each.value), curve.size)
-                    for each in estimates
-                ],
+                [Measure(each if has_bands else Estimate(each.value), curve.size) for each in estimates],
                 colour,
                 "steps" if curve.safe_days is None else "curve",
                 [0, *map(clock.time_of, days)],
-                has_band=len(largest) <= MOST_BANDS,
+                has_band=has_bands,
                 is_dashed=n > 0,
             )
         )
@@ -189,7 +187,7 @@ def graph_of(curves: Sequence[Curve], clock: Clock, title: str, origin: str, axi
         ),
     )
     notes = [
-        "The shading is the 95% interval." if len(largest) <= MOST_BANDS else "",
+        "The shading is the 95% interval." if has_bands else "",
         f"These are the {len(largest)} largest groups; the table has all."
         if len(drawn) > len(largest)
         else "",

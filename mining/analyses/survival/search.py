@@ -22,6 +22,7 @@ from mining.analyses.wording import had
 from patients.warehouse.cohorts import VISIT
 
 SMALLEST_GROUP = 5
+_EFFECT = ("term", "ratio", "low", "high")
 
 
 def search(study: Study) -> Result:
@@ -65,12 +66,7 @@ def search(study: Study) -> Result:
     summary = {
         "log_rank": comparison.log_rank and comparison.log_rank._asdict(),
         "effects": [
-            dict(
-                zip(
-                    ("term", "ratio", "low", "high"), (each.term.key, *shown.ratio_of(each.term)), strict=True
-                )
-            )
-            for each in effects
+            dict(zip(_EFFECT, (each.term.key, *shown.ratio_of(each.term)), strict=True)) for each in effects
         ],
         "model": _model_summary(course, model, effects, fewest) if columns else None,
         "left_out": left_out,

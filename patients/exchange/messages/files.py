@@ -39,9 +39,7 @@ class MessageImport:
         self._places: dict[Person, int] = {}
         self._ids: dict[Person, int] = {}
         self._references: set[tuple[str, Person]] = set()
-        self._noted: set[tuple[str, int]] = (
-            set()
-        )  # Rows that are counted as left out, yet withdraw something.
+        self._noted: set[tuple[str, int]] = set()  # Rows that count as left out, yet withdraw something.
         self._count = 0
         self._store = scratch_database()
         self._newcomers = Newcomers()

@@ -78,9 +78,7 @@ class Message:
     items: list[Item] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
-    references: dict[str, Person] = field(
-        default_factory=dict
-    )  # By which later FHIR resources may name them.
+    references: dict[str, Person] = field(default_factory=dict)  # Their names in later FHIR resources.
     merges: list[Merge] = field(default_factory=list)  # Only feeds read them.
 
     def by_person(self) -> dict[Person, list[Item]]:
