@@ -226,11 +226,9 @@ class _Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each column: Rao's score test as a z, and the first step towards its log odds ratio."""
         design = np.array([np.ones(len(which)), *given]).T[which]
-        tested, event, weight = (
-            np.array(columns)[:, which].astype(float),
-            self._event[which],
-            self._weight[which],
-        )
+        tested = np.array(columns)[:, which].astype(float)
+        event = self._event[which]
+        weight = self._weight[which]
         # The slight ridge keeps a line whose patients all had the event from running off to infinity.
         model = LogisticRegression(C=100, solver="newton-cholesky", fit_intercept=False)
         risk = model.fit(design, event, weight).predict_proba(design)[:, 1]

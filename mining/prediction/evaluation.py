@@ -85,10 +85,8 @@ def evaluate(
 
 def evaluate_recalibration(classifier: Recalibrated, whole: CrossValidation) -> dict[str, Any]:
     trial = whole.at_most(MOST_VALIDATED)
-    found, before = (
-        trial.judge(trial.out_of_fold(classifier)),
-        trial.judge(classifier.scorecard.risk(trial.rows)),
-    )
+    found = trial.judge(trial.out_of_fold(classifier))
+    before = trial.judge(classifier.scorecard.risk(trial.rows))
     figures = {"rivals": rows_of({"model": found, "before": before}), "by_hospital": [], "scores": []}
     return describe_risks(found, trial.rows) | as_json(figures)
 

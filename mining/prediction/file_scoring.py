@@ -106,10 +106,8 @@ def score_upload(run: Run, scoring_id: int) -> dict[str, Any]:
     result = {"scoring": scoring_id, "url": scoring.get_absolute_url()}
     if scoring.counts:
         return result
-    model, mapping = (
-        scoring_model(gate, scoring.hospital, scoring.options["model"]),
-        scoring.options["mapping"],
-    )
+    model = scoring_model(gate, scoring.hospital, scoring.options["model"])
+    mapping = scoring.options["mapping"]
     scoring.files.exclude(role=StoredFile.Role.UPLOAD).delete()  # An earlier attempt's.
     try:
         with importing.sources_of(scoring) as sources:

@@ -109,11 +109,9 @@ def handout_for(gate: Gate, patient_id: int) -> Handout:
         values, when, origin = estimate.findings, estimate.data_from, "what happened to earlier patients"
     elif score and score.risk is not None:
         risk, event, values = score.risk, SCORE_EVENTS[score.key], _as_recorded(score)
-        raising, when, origin = (
-            [key for key in FACTORS if key in values],
-            None,
-            f"a published score, {score.name}",
-        )
+        raising = [key for key in FACTORS if key in values]
+        when = None
+        origin = f"a published score, {score.name}"
     else:
         raise UserError("This patient has no risk to put in a handout. Their page says what is missing.")
     catalogue, raising = current_catalogue(patient.hospital_id), ["smoking", *raising]

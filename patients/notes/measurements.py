@@ -238,10 +238,8 @@ class Measurements:
                 if unit and not mention.finding.unit:
                     mention.finding.unit, mention.finding.units = unit, previous.finding.units
                 elif is_from and not unit:
-                    previous.finding.unit, previous.finding.units = (
-                        mention.finding.unit,
-                        mention.finding.units,
-                    )
+                    previous.finding.unit = mention.finding.unit
+                    previous.finding.units = mention.finding.units
                 mention.marks.add("further")
             if not found:
                 return

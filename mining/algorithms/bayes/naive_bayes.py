@@ -56,11 +56,9 @@ class NaiveBayes(FrameClassifier):
         frame, outcomes = self._training_rows(X, y)
         weights = effective_weights(sample_weight, len(frame))
         if not (used := (outcomes != UNKNOWN) & (weights > 0)).all():
-            frame, outcomes, weights = (
-                frame[used],
-                outcomes[used],
-                effective_weights(weights[used], used.sum()),
-            )
+            frame = frame[used]
+            outcomes = outcomes[used]
+            weights = effective_weights(weights[used], used.sum())
             groups = None if groups is None else np.asarray(groups)[used]
         if self.classes_.size != 2 or not 0 < outcomes.sum() < outcomes.size:
             raise ValueError("The outcome must have exactly two classes, with at least one row of each.")

@@ -103,11 +103,9 @@ class TimeSeries:
 
     def check(self) -> None:
         """Refuses a series from which nothing can be estimated."""
-        values, sizes, needed = (
-            self.values[self.is_known],
-            self.sizes[self.is_known],
-            FEWEST_YEARS * self.per_year,
-        )
+        values = self.values[self.is_known]
+        sizes = self.sizes[self.is_known]
+        needed = FEWEST_YEARS * self.per_year
         if len(values) < needed:
             raise UserError(
                 f"The series is too short: it has {len(values)} whole {self.step}s with a value, and it "

@@ -37,11 +37,9 @@ def outcome_rates(study: Study, patients: np.ndarray, members: np.ndarray, class
     found: list[Rates] = []
     for name, ids, event, weight in _outcomes(study):
         is_member = np.isin(ids, patients)
-        of, event, weight = (
-            members[np.searchsorted(patients, ids[is_member])],
-            event[is_member],
-            weight[is_member],
-        )
+        of = members[np.searchsorted(patients, ids[is_member])]
+        event = event[is_member]
+        weight = weight[is_member]
         if event.sum() < FEWEST_PATIENTS or name in [each.name for each in found]:
             continue
         followed, events, total, squares, weighted = (

@@ -31,11 +31,9 @@ def search(study: Study) -> Result:
 
 
 def _series(study: Study, subject: Subject) -> Result:
-    counted, change, ahead = (
-        count_series(study, subject),
-        study.settings["change"],
-        study.settings["forecast"],
-    )
+    counted = count_series(study, subject)
+    change = study.settings["change"]
+    ahead = study.settings["forecast"]
     series, patients = counted.series, counted.patients
     study.run.progress(0.6, "Fitting")
     fit = fit_series(series, change, has_season=not study.settings["without_season"])

@@ -117,10 +117,8 @@ class Groups(Matches):
         return claim._replace(variables=tuple(kin.get(key) or key for key in claim.variables))
 
     def _group(self, keys: list[str], group: str) -> dict[str, Any]:
-        patients, is_tested = (
-            len(self.matcher.holders([*keys, group])),
-            self.support([*self._test_of(keys), group]),
-        )
+        patients = len(self.matcher.holders([*keys, group]))
+        is_tested = self.support([*self._test_of(keys), group])
         return {
             "label": self.vocabulary[group].label,
             "count": Measure(self.support([*keys, group]), patients),

@@ -241,10 +241,8 @@ def search(study: Study) -> Result:
 
     candidates, grouping = {}, study.settings["group"]
     for number, group in enumerate(groups := matches.groups):
-        rows, part = (
-            matches.matcher.rows([group]),
-            control.stage(number / len(groups), (number + 1) / len(groups)),
-        )
+        rows = matches.matcher.rows([group])
+        part = control.stage(number / len(groups), (number + 1) / len(groups))
         for rule in frequent_in(
             star.take(rows[is_searched[rows]]), MOST_COMPARED // len(groups), group, part
         ):

@@ -123,10 +123,8 @@ def _when(study: Study) -> Course:
         [ends == EVENT, ends == COMPETING], [rows.event_after, rows.died_after], rows.followed_for
     )
     if years:
-        ends, days = (
-            np.where(days > outcome.horizon_days, CENSORED, ends),
-            np.minimum(days, outcome.horizon_days),
-        )
+        ends = np.where(days > outcome.horizon_days, CENSORED, ends)
+        days = np.minimum(days, outcome.horizon_days)
     name, origin = outcome.event_name(study.catalogue), (INDEXES | COHORT_INDEXES)[outcome.index]
     horizon, is_death = outcome.horizon_days if years else None, outcome.event == DEATH
     return Course(

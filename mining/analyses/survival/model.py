@@ -116,10 +116,8 @@ def _too_few_events(model: Model, needed: int, what: str, course: Course, fewest
     reason = f"No model was fitted: there are too few events for {what}. That takes {needed} events{both}."
     if model.lost_to_blanks < fewest:
         return f"{reason} Adjust for fewer variables, or take more patients or a longer time."
-    lost, worst = (
-        published(model.lost_to_blanks, fewest).value,
-        max(model.blanks, key=model.blanks.__getitem__),
-    )
+    lost = published(model.lost_to_blanks, fewest).value
+    worst = max(model.blanks, key=model.blanks.__getitem__)
     return (
         f"{reason} Blanks left out {lost:,} of the patients, most often in {worst}. Leave that out, or take "
         "more patients or a longer time."

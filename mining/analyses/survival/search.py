@@ -26,12 +26,10 @@ _EFFECT = ("term", "ratio", "low", "high")
 
 
 def search(study: Study) -> Result:
-    settings, snapshot, scope, fewest = (
-        study.settings,
-        study.snapshot,
-        study.scope,
-        study.scope.fewest_patients,
-    )
+    settings = study.settings
+    snapshot = study.snapshot
+    scope = study.scope
+    fewest = study.scope.fewest_patients
     study.progress("Following the patients", 0.2, 0.5)
     course = read_course(study)
     _refuse_hindsight(study, course)
@@ -41,11 +39,9 @@ def search(study: Study) -> Result:
     if settings["by"]:
         groups = read_groups(snapshot, scope, settings["by"]).among(course.rows)
         groups, without_group = usable_groups(groups, fewest, SMALLEST_GROUP)
-        course, groups, left_out = (
-            course.among(groups.is_known),
-            groups.among(groups.is_known),
-            left_out | without_group,
-        )
+        course = course.among(groups.is_known)
+        groups = groups.among(groups.is_known)
+        left_out = left_out | without_group
         _require_events(course, left_out, fewest)
     comparison = compare(course, groups, fewest, snapshot.cohort.unit != VISIT)
 

@@ -80,10 +80,8 @@ class FolderWatcher:
             except Exception:  # Or it would stand before the other files for ever.
                 logger.exception("A file of feed %s could not be taken", self._intake.feed.pk)
                 self._intake.count_refusal("The registry could not store it")
-                summary, reasons = (
-                    "Some of it may be stored.",
-                    ["The registry failed. Its log has the place."],
-                )
+                summary = "Some of it may be stored."
+                reasons = ["The registry failed. Its log has the place."]
             if _state(path) == state:  # Otherwise it has grown, and is taken again.
                 self._put_away(path, summary, reasons)
 
