@@ -235,7 +235,7 @@ class _Admission(_Visit):
         if not day and finding.variable == ARRIVED_AT:
             day = self._day_of_arrival(clock)
             doubt = "" if day else "The text gives no day for this time."
-        text = "~" * finding.clock.startswith("~") + f"{day} {clock}".strip()
+        text = ("~" if finding.clock.startswith("~") else "") + f"{day} {clock}".strip()
         return _proposal(finding, text, doubt=doubt)
 
     def _day_of_arrival(self, clock: str) -> str:

@@ -163,8 +163,8 @@ def _reading(patients: int, names: Sequence[str], holds: np.ndarray, outcomes: S
         )
     unstable = [str(n + 1) for n in np.flatnonzero(~holds)]
     sentences.append(
-        f"Do not rely on class{'es' * (len(unstable) > 1)} {listed(unstable)}, which changed on resampling "
-        "or in held-out patients."
+        f"Do not rely on class{'es' if len(unstable) > 1 else ''} {listed(unstable)}, which changed on "
+        "resampling or in held-out patients."
         if unstable
         else "Every class was found again on resampling, and in held-out patients."
     )

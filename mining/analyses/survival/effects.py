@@ -74,7 +74,8 @@ def p_phrase(p: float) -> str:
 def who_is_in(model: Model, fewest: int) -> str:
     """The patients and events of the model, and those lost to blanks."""
     if fewest > 1 and any(map(is_small, (model.lost_to_blanks, model.patients - model.events))):
-        return "Patients with a blank in any of its variables are left out of the model." * bool(model.blanks)
+        note = "Patients with a blank in any of its variables are left out of the model."
+        return note if model.blanks else ""
 
     def count(patients: int) -> str:
         shown = published(patients, fewest).shown(fewest)

@@ -74,7 +74,7 @@ def compare(course: Course, groups: Column, fewest: int, has_early_marks: bool) 
     columns += [f"{axis} {'at' if course.is_death else 'by'} {text}, %" for text in marks.values()]
     for n, row in enumerate(rows):
         row += [Measure(curves[n].on(day) if n in curves else WITHHELD, int(patients[n])) for day in marks]
-    note = "With 95% intervals." + " Each share is rounded to what 5 patients make." * (fewest > 1)
+    note = "With 95% intervals." + (" Each share is rounded to what 5 patients make." if fewest > 1 else "")
     if test:
         note += f" Log-rank chi-square {test.statistic:,.2f} (df {len(names) - 1}), {p_phrase(test.p)}."
     verdict = f" Log-rank {p_phrase(test.p)}." if test else ""

@@ -172,5 +172,8 @@ def _methods(study: Study, course: Course, has_log_rank: bool, model: Model) -> 
         if any(not term.level for term in model.terms):
             sentences.append("Measurements entered as linear terms.")
         sentences += ["Missing values were not imputed.", shown.who_is_in(model, fewest)]
-    sentences.append("Intervals are 95%, and tests two-sided." + " Counts were rounded to 5." * (fewest > 1))
+    sentences += [
+        "Intervals are 95%, and tests two-sided.",
+        "Counts were rounded to 5." if fewest > 1 else "",
+    ]
     return " ".join(filter(None, sentences))

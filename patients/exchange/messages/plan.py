@@ -219,7 +219,9 @@ class _Planner:
             reason = standing.PRELIMINARY
         elif entry.time and not stored and entry.variable not in standing.PAIRED:
             same_minute = (other for other in others if minute_of(other) == minute_of(entry))
-            reason = standing.SAME_RESULT * any(is_same_result(entry, other) for other in same_minute)
+            reason = (
+                standing.SAME_RESULT if any(is_same_result(entry, other) for other in same_minute) else ""
+            )
         if reason:
             self.left_out[statement] = reason
         return not reason
@@ -300,9 +302,9 @@ class _Planner:
             kept = [entry for entry in self._stored.entries.values() if entry.slot not in self._stale]
             days = [e.day for e in [*kept, *entries] if e.basis == EXACT and e.day in span_of(sent.entry)]
             fitted = sent.entry._replace(day=max([sent.entry.day or 0, *filter(None, days)]))
-            entries = [fitted if entry is death else entry for entry in entries] + [fitted] * (
-                death is stored
-            )
+            entries = [fitted if entry is death else entry for entry in entries]
+            if death is stored:
+                entries.append(fitted)
             death = fitted
         return [
             entry._replace(day=death.day)

@@ -94,7 +94,9 @@ class Standing:
             ]
         distinct: list[Said] = []
         for said in rivals:
-            if not self._drop(said, SAME_RESULT * any(_are_twins(said, other) for other in distinct)):
+            if any(_are_twins(said, other) for other in distinct):
+                self._drop(said, SAME_RESULT)
+            else:
                 distinct.append(said)
         return distinct
 
@@ -125,11 +127,13 @@ def repeats_attack(said: Said, attacks: Sequence[Entry]) -> str:
         return ""
     days = [each.day for each in attacks if each.text in ATTACK_TYPES and each.basis == EXACT]
     if is_vague:
-        return "A heart attack whose exact date is known" * any(day in span_of(entry) for day in days)
+        return (
+            "A heart attack whose exact date is known" if any(day in span_of(entry) for day in days) else ""
+        )
     is_echo = entry.variable != HEART_ATTACK and any(
         0 <= entry.day - (day or 0) <= SAME_EVENT_DAYS for day in days
     )
-    return "History of the heart attack recorded with it" * is_echo
+    return "History of the heart attack recorded with it" if is_echo else ""
 
 
 def _are_twins(first: Said, second: Said) -> bool:

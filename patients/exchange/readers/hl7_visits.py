@@ -50,11 +50,13 @@ class Visit:
             raise NotLoaded("Not a visit", "Pre-admission" if pv1.field(2) == "P" else f"ADT^{event}")
         if self._key == "visit/" and event not in (ADMIT, REGISTER):
             raise NotLoaded("Neither PV1-19 nor PV1-44 says which visit it is", f"ADT^{event}")
-        outline = self._outline._replace(key=self._key + self._happened_at[:16] * (self._key == "visit/"))
+        outline = self._outline._replace(
+            key=f"visit/{self._happened_at[:16]}" if self._key == "visit/" else self._key
+        )
         if event == CANCEL_ADMISSION:
             return outline._replace(status=Status.CANCELLED)
         is_opening = event in (ADMIT, REGISTER)
-        began = self._vocabulary.moment(pv1.time(44) or self._happened_at * is_opening)
+        began = self._vocabulary.moment(pv1.time(44) or (self._happened_at if is_opening else ""))
         usual = {
             ADMIT: ADMISSION,
             "A06": ADMISSION,
@@ -91,7 +93,7 @@ class Visit:
         pv1 = self._pv1
         if self._event == CANCEL_DISCHARGE or pv1.raw(45) == DELETED:
             return [Entry(DISCHARGED_AT).removal(), Entry(DISCHARGE_STATUS).removal()]
-        left = pv1.time(45) or self._happened_at * (self._event == DISCHARGE)
+        left = pv1.time(45) or (self._happened_at if self._event == DISCHARGE else "")
         if not left and self._event == DISCHARGE:
             raise InvalidValue("The time of the discharge is missing from PV1-45.")
         code = pv1.field(36)
