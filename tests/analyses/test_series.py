@@ -136,7 +136,8 @@ def test_a_study_of_change_by_page_api_and_command(cast, client_of, run_jobs):
     assert not client_of(cast.outsider).get("/care/signals/").text.strip()
     assert "/care/cases/" not in client_of(cast.hospital_admin).get("/care/signals/").text
     (listed,) = client.get("/api/v1/care-audit/deaths/").json()["signals"]
-    assert listed == signal | {"deaths_of": "in_hospital", "hospital": cast.hospital.pk}
+    expected = pytest.approx(signal["expected"], abs=1e-8)  # Running totals keep 32 binary places.
+    assert listed == signal | {"deaths_of": "in_hospital", "hospital": cast.hospital.pk, "expected": expected}
 
 
 def test_records_without_dates_get_a_reason(cast):
