@@ -44,6 +44,7 @@ def process_map(is_worthwhile: bool = True) -> Iterator[Mapper]:
     if not is_worthwhile or processes == 1 or connection.in_atomic_block:
         yield map
         return
+    ignore_current_folder()
     # Workers and the web server have threads, whose locks a forked process would inherit.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(processes, context, _start, (connection.settings_dict,))
@@ -53,13 +54,29 @@ def process_map(is_worthwhile: bool = True) -> Iterator[Mapper]:
         pool.shutdown(cancel_futures=True)
 
 
+def ignore_current_folder() -> None:
+    """For the processes that this one starts: a user's `random.py` must not take the place of Python's."""
+    os.environ["PYTHONSAFEPATH"] = "1"
+
+
+@contextmanager
+def _deferring_ctrl_c() -> Iterator[None]:
+    """A process that starts inside the block never hears it, not even while Python loads."""
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
 def _in_order(
     pool: ProcessPoolExecutor, ahead: int, function: Callable[[Any], Any], chunks: Iterable[Any]
 ) -> Iterator[Any]:
     pickled = pickle.dumps(function)
     waiting: deque[Future[Any]] = deque()
     for chunk in chunks:
-        waiting.append(pool.submit(_call, pickled, chunk))
+        with _deferring_ctrl_c():
+            waiting.append(pool.submit(_call, pickled, chunk))
         if len(waiting) > ahead:
             yield waiting.popleft().result()
     while waiting:
@@ -75,7 +92,6 @@ def _call(function: bytes, chunk: Any) -> Any:
 
 
 def _start(database: dict[str, Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     give_way()  # Behind the parent, which may hold a lock that doctors wait for.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(100_000)  # Records hold no cycles, and looking for them takes a fifth of the time.

@@ -19,6 +19,7 @@ from django.db import connections
 
 from core import memory
 from core.priority import give_way
+from core.processes import ignore_current_folder
 from jobs.run import ADVICE, memory_limit_reached
 
 WATCH_SECONDS = 0.2
@@ -33,7 +34,7 @@ class Ending(NamedTuple):
 
 def prepare() -> None:
     """Call once, as the worker starts."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # No module in the current folder may take the place of ours.
+    ignore_current_folder()
     _context.set_forkserver_preload(["jobs.preloaded"])
     forkserver.ensure_running()
 

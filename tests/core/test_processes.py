@@ -1,3 +1,7 @@
+import multiprocessing
+import os
+import signal
+
 import pytest
 
 from core.processes import process_map
@@ -19,3 +23,22 @@ def test_results_come_in_order_and_few_chunks_are_taken_ahead(settings):
         assert [next(results) for _ in range(49)] == list(range(1, 50))
         with pytest.raises(ValueError, match="many"):
             next(results)
+
+
+def test_a_process_that_is_starting_heeds_neither_ctrl_c_nor_scripts_in_the_current_folder(
+    settings, monkeypatch, tmp_path
+):
+    settings.MINING_THREADS = 2
+    (tmp_path / "select.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    others = set(multiprocessing.active_children())
+
+    def chunks():
+        yield "7"
+        (started,) = set(multiprocessing.active_children()) - others
+        os.kill(started.pid, signal.SIGINT)
+
+    with process_map() as each:
+        assert list(each(int, chunks())) == [7]
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
