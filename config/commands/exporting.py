@@ -34,6 +34,7 @@ def export_records(hospital: str, file_format: str, cohort: str | None, output: 
     """Write a hospital's records to a file that `import` reads back."""
     open_database()
     from jobs.scratch import scratch_folder
+    from operations.backups.durable import replacing
     from patients.exchange.exporting import export_here
 
     owner = hospital_named(hospital)
@@ -45,9 +46,8 @@ def export_records(hospital: str, file_format: str, cohort: str | None, output: 
         unfinished = Path(folder, "export")
         unfinished.touch(0o600)
         counts = export_here(owner, file_format, unfinished, chosen, watch).counts
-        output.unlink(missing_ok=True)
-        output.touch(0o600)
-        shutil.move(unfinished, output)
+        with replacing(output) as beside:  # On another disk the move is a copy, which may fail halfway.
+            shutil.move(unfinished, beside.name)
     if as_json:
         print_json(counts | {"file": str(output)})
     else:

@@ -1,10 +1,15 @@
 import csv
+import errno
 import io
 import json
+import os
 import pickle
+import shutil
 import zipfile
 from contextlib import nullcontext
 from itertools import chain
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
@@ -15,6 +20,7 @@ from patients.exchange import exporting
 from patients.exchange.exporting import export_here
 from patients.records.entries import Entry
 from patients.warehouse.cohorts import Cohort
+from tests.analyses.test_cohorts_in_commands import run
 from tests.fixtures.records import add_patients, entries, when
 
 
@@ -70,6 +76,26 @@ def test_an_export_is_the_same_in_pieces_that_travel_between_processes(filled, m
     whole = exported(filled, file_format).read_bytes()
     monkeypatch.setattr(exporting, "process_map", lambda is_worthwhile: nullcontext(by_pickle))
     assert exported(filled, file_format).read_bytes() == whole
+
+
+def test_an_export_that_fills_another_disk_leaves_the_earlier_one(filled, monkeypatch, tmp_path):
+    def copy_until_full(source, target, **options):
+        Path(target).write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (folder := tmp_path / "other disk").mkdir()
+    path = folder / "all.csv"
+    command = ["export", "--hospital", filled.hospital.name, "-o", str(path)]
+    monkeypatch.setattr(os, "rename", Mock(side_effect=OSError(errno.EXDEV, "Invalid cross-device link")))
+    run(*command)
+    whole = path.read_text()
+    assert "004217" in whole
+    assert path.stat().st_mode & 0o777 == 0o600
+
+    monkeypatch.setattr(shutil, "copyfile", copy_until_full)
+    with pytest.raises(OSError, match="No space"):
+        run(*command)
+    assert [file.read_text() for file in folder.iterdir()] == [whole]
 
 
 def test_the_fhir_export_is_valid(filled, other_desk):
