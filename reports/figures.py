@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from datetime import date
 from functools import cached_property, partial
 
 from django.utils import dateformat, timezone
@@ -41,6 +42,11 @@ class Figures(ABC):
     @property
     @abstractmethod
     def freshness(self) -> str: ...
+
+    @property
+    def as_of(self) -> date:
+        """The last day of which the figures can know."""
+        return timezone.localdate()
 
     def total(self, tally: Tally) -> Cell:
         return self.cells(tally)[()]
@@ -164,8 +170,12 @@ class ReleasedFigures(Figures):
         return f"{self.title}, all hospitals. {self.freshness}. {self.selection_text}."
 
     @property
+    def as_of(self) -> date:
+        return timezone.localdate(self.release.created_at)
+
+    @property
     def freshness(self) -> str:
-        return f"Frozen on {dateformat.format(timezone.localtime(self.release.created_at), 'j M Y')}"
+        return f"Frozen on {dateformat.format(self.as_of, 'j M Y')}"
 
 
 @contextmanager

@@ -64,6 +64,7 @@ def outcome_plot(
     links: Sequence[str] = (),
     x_title: str = "",
     ends_with_unknown: bool = False,
+    is_thin: Sequence[bool] = (),
 ) -> Plot:
     rates = [cell.rate() for cell in cells]
     shape: Shape = "line" if len(cells) > 4 else "points"
@@ -72,7 +73,9 @@ def outcome_plot(
         Series("Deaths", column(cells, "deaths"), BLUE),
     ]
     if any(rate.value is not None for rate in rates):
-        series.append(Series("Death rate", rates, GREEN, shape, is_below=True, is_thin=thin(cells)))
+        series.append(
+            Series("Death rate", rates, GREEN, shape, is_below=True, is_thin=is_thin or thin(cells))
+        )
     axes = Axis(x_title), Axis("Patients"), Axis(RATE)
     return Plot(series, labels, *axes, links=links, ends_with_unknown=ends_with_unknown)
 

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from django.utils import timezone
-
 from core.charts.cells import cell_text
 from core.charts.document import Finding, Section, Stat
 from patients.records.dates import date_of
@@ -21,7 +19,7 @@ def _complete_years(figures: Figures) -> dict[int, Cell]:
         return {}
     cells = every_period(figures.cells(follow_up(by_period=True)))
     years = {date_of(day).year: cell for day, cell in cells.items() if day is not None}
-    return {number: cell for number, cell in years.items() if number < timezone.localdate().year}
+    return {number: cell for number, cell in years.items() if number < figures.as_of.year}
 
 
 def _with_trend(stat: Stat, by_year: dict[int, float | None]) -> Stat:
@@ -32,6 +30,7 @@ def _with_trend(stat: Stat, by_year: dict[int, float | None]) -> Stat:
 
 def headlines(figures: Figures) -> list[Stat]:
     total, years = figures.total(TOTALS), _complete_years(figures)
+    settled = year.last_settled_year(figures)
 
     def count(label: str, measure: str, note: str) -> Stat:
         stat = Stat(label, cell_text(total.shown(measure)), note)
@@ -53,7 +52,7 @@ def headlines(figures: Figures) -> list[Stat]:
         outcome("Deaths", "deaths", "survival_known"),
         _with_trend(
             rate_stat("Death rate", total.rate(), total),
-            {number: cell.rate().value for number, cell in years.items()},
+            {number: cell.rate().value for number, cell in years.items() if number <= settled},
         ),
     ]
 

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.utils import timezone
-
 from core.charts import Axis, Chart, Plot, Series
 from core.charts.colours import GREEN, GREY, PURPLE, VERMILION
 from core.charts.document import Finding, Section, Stat
@@ -55,6 +53,21 @@ def _within(figures: Figures) -> Period | None:
     return None if figures.is_release else figures.narrowing.period
 
 
+def last_settled_year(figures: Figures) -> int:
+    return figures.as_of.year - UNSETTLED_YEARS
+
+
+def _undrawn_rates(figures: Figures, periods: dict[Any, Cell]) -> list[bool]:
+    """The thin periods, and the unsettled years, which would look like a rise beside settled ones."""
+    last = last_settled_year(figures)
+    unsettled = [day is not None and date_of(day).year > last for day in periods]
+    has_settled = sum(unsettled) < len(periods.keys() - {None})
+    return [
+        is_thin or (has_settled and is_unsettled)
+        for is_thin, is_unsettled in zip(outcomes.thin(periods.values()), unsettled, strict=True)
+    ]
+
+
 def counts(figures: Figures, focus: Focus) -> Chart:
     within = _within(figures)
     cells = figures.cells(follow_up(by_period=True, within=within))
@@ -71,7 +84,13 @@ def counts(figures: Figures, focus: Focus) -> Chart:
         f"Heart attacks and deaths by {unit}" + (f", {within}" if within else ""),
         outcomes.denominator(figures, (cells[None,]["patients"], "calendar dates")),
         {unit.capitalize(): labels} | outcomes.columns(periods.values()),
-        outcomes.outcome_plot(labels, periods.values(), links, ends_with_unknown=None in periods),
+        outcomes.outcome_plot(
+            labels,
+            periods.values(),
+            links,
+            ends_with_unknown=None in periods,
+            is_thin=_undrawn_rates(figures, periods),
+        ),
         is_wide=True,
     )
 
@@ -80,7 +99,7 @@ def _lines(
     periods: dict[Any, Cell], within: Period | None, series: list[Series], title: str, links: Sequence[str]
 ) -> Plot:
     labels, is_thin = [period_label(period, within) for period in periods], outcomes.thin(periods.values())
-    series = [replace(line, shape="line", is_thin=is_thin) for line in series]
+    series = [replace(line, shape="line", is_thin=line.is_thin or is_thin) for line in series]
     return Plot(series, labels, y=Axis(title), links=links, ends_with_unknown=None in periods)
 
 
@@ -95,11 +114,12 @@ def _death_rates(
     if figures.comparison and not within:
         pooled = figures.comparison.cells(follow_up(by_period=True))
         series.append(Series("All hospitals, crude", [pooled[period,].rate() for period in periods], GREY))
-    plot = _lines(periods, within, series, outcomes.RATE, links)
+    undrawn = _undrawn_rates(figures, periods)
+    plot = _lines(periods, within, [replace(line, is_thin=undrawn) for line in series], outcomes.RATE, links)
     return Chart.of(
         "Death rate, crude and age-standardised",
         f"Deaths from any cause among registered patients, with 95% intervals. {bands} "
-        "The latest rate runs high until the survivors have been seen again.",
+        f"Rates after {last_settled_year(figures)} run high until the survivors have been seen again.",
         {"Period": plot.labels} | outcomes.rate_columns(periods.values(), series),
         plot,
         is_wide=True,
@@ -141,7 +161,7 @@ def trend_finding(figures: Figures) -> Finding | None:
 
 
 def _trend(figures: Figures) -> Stat:
-    last = timezone.localdate().year - UNSETTLED_YEARS
+    last = last_settled_year(figures)
     cells = [
         (band, date_of(day).year, cell["timed_deaths"], cell["person_years"])
         for (band, day), cell in figures.cells(follow_up(edges=FIVE_YEARS, by_period=True)).items()

@@ -5,8 +5,11 @@ from django.utils import timezone
 
 from core.statistics.regression import yearly_rate_ratio
 from patients.catalogue.current import current_catalogue
+from reports.figures import ReleasedFigures
+from reports.models import Release
 from reports.tallies.tally import Cell
 from reports.topics.outcomes import outcome_plot
+from reports.topics.overview import headlines
 from tests.fixtures.records import add_patients, entries
 
 
@@ -54,6 +57,28 @@ def test_the_year_tab_says_whether_the_rate_falls(cast, client_of):
     ours, theirs = (client_of(user).get("/reports/year/").text for user in (cast.doctor, cast.outsider))
     assert "The death rate is falling." in ours
     assert "The death rate is rising." in theirs
+
+
+def test_the_rate_of_a_year_whose_survivors_are_not_yet_seen_again_is_no_headline(cast, client_of, publish):
+    year, catalogue = timezone.localdate().year, current_catalogue()
+    ends = [{"death_date": f"{year - ago}-06-01"} for ago in (1, 2, 3) for _ in range(20)]
+    ends += [{"last_known_alive": f"{year - 1}-02-01"}] * 60
+    visits = {f"{year - 3}-01-01": {}}
+    people = {
+        str(n): entries(visits, catalogue, birth_date="1950-01-01", **end) for n, end in enumerate(ends)
+    }
+    add_patients(cast.hospital, people)
+    assert client_of(cast.doctor).get("/reports/year/").text.count(f"to draw a rate for {year - 1}.") == 2
+    publish()
+    release = Release.objects.get()
+
+    def years_named():
+        *_, deaths, rate = headlines(ReleasedFigures(release, []))
+        return [int(stat.latest.split(";")[0][-4:]) for stat in (deaths, rate)]
+
+    assert years_named() == [year - 1, year - 2]
+    release.created_at = release.created_at.replace(year=year - 1, day=1)  # Its last year stays unfinished.
+    assert years_named() == [year - 2, year - 3]
 
 
 def test_a_hospital_is_compared_in_its_own_years_with_all_its_deaths(cast, client_of, publish):
