@@ -9,6 +9,7 @@ from core.charts import Axis, Band, Chart, Plot, Series
 from core.charts.colours import BLUE, GREY, ORANGE, VERMILION
 from core.charts.document import Finding, Section
 from core.statistics.estimate import Estimate
+from core.words import mid_sentence
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_unit, unit_label
 from patients.models import Variable
@@ -188,7 +189,9 @@ def _often_out_of_range(chart: Chart) -> list[Finding]:
     if not common:
         return []
     evidence = "; ".join(f"{label}, {share.short}% ({share.range})" for label, share in common)
-    claim = f"In {len(common)} of these {len(chart.rows)}, most of those measured had a result out of range."
+    commonest, _ = max(common, key=lambda each: each[1].value)
+    claim = f"Most of those measured had a result out of range for {mid_sentence(commonest)}"
+    claim += f", and for {len(common) - 1} more of the {len(chart.rows)} below." if common[1:] else "."
     return [Finding(claim, f"{evidence}.")]
 
 

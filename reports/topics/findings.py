@@ -147,13 +147,13 @@ def by_grade(figures: Figures, variable: Variable) -> Finding | None:
     if not (found := _attacks_compared(figures, beyond, rest)):
         return None
     side = variable.concern if variable.concern in ("high", "low") else "abnormal"
-    how = {
-        HIGHER: "more often than",
-        LOWER: "less often than",
-        UNCLEAR: "not clearly more or less often than",
-    }
     name = f"{side} {mid_sentence(variable.label)}"
-    return Finding(f"Patients with {name} had a heart attack {how[found[0]]} the others.", found[1])
+    claims = {
+        HIGHER: f"Patients with {name} had a heart attack more often than the others.",
+        LOWER: f"Patients with {name} had a heart attack less often than the others.",
+        UNCLEAR: f"There is no clear link between {name} and having a heart attack.",
+    }
+    return Finding(claims[found[0]], found[1])
 
 
 def present(*findings: Finding | None) -> list[Finding]:
