@@ -56,6 +56,7 @@ class Summary:
         self.conditions: list[Grade] = []
         self.medicines: list[Grade] = []
         self.absent: list[str] = []
+        self.not_taken: list[str] = []
         now = today_in(hospital.time_zone) if record.is_calendar and not record.death else record.last_day
         prescribed = _prescribed_at_discharge(record)
         for variable in catalogue.recordable:
@@ -72,7 +73,9 @@ class Summary:
                 (self.medicines if is_medicine else self.conditions).append(
                     Grade(variable.finding(answer).removesuffix(" at discharge"), distance)
                 )
-            elif answer == NO and not is_medicine and not (variable.key == "previous_mi" and record.attacks):
+            elif answer == NO and is_medicine:
+                self.not_taken.append(variable.label.removesuffix(" at discharge"))
+            elif answer == NO and not (variable.key == "previous_mi" and record.attacks):
                 self.absent.append(variable.label)
         self.conditions.sort(key=lambda finding: -finding.distance)
 

@@ -27,9 +27,12 @@ def test_the_page_follows_a_patient_from_the_ward_to_the_follow_up(doctor, cast)
     assert "Complete Stay Ejection fraction; LDL" in said
     assert "Complete Discharge" not in said and "Due for follow-up" not in said
 
-    ward.save("discharge", discharged_at=f"{ago(36)} 14:00", discharge_status="home")
+    ward.save(
+        "discharge", discharged_at=f"{ago(36)} 14:00", discharge_status="home", statin_at_discharge="yes"
+    )
     assert "Complete Discharge Aspirin" in page() and "Follow up at 30 days" in page()
-    ward.save("30-days", {"status": "alive", "date": ago(3)}, ldl="70 mg/dL")
+    ward.save("30-days", {"status": "alive", "date": ago(3)}, ldl="70 mg/dL", statin="no")
+    assert "Medicines Not on, when last recorded: Statin" in page()
     assert "Down from 160" in page() and "Follow up at 30 days" not in page()
 
     missed = f"{ward.path()}indicators/"
