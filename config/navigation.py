@@ -1,7 +1,8 @@
 """Every page that has a name, who it is for, and where it stands. The menu, tabs and search all read this.
 
 A section is one entry of the menu, and its pages are its tabs. A page that several sections list stands in
-the first of them that the user has. Everybody lands on the first entry of their menu.
+the first of them that the user has. Everybody lands on the first entry of their menu, except that a
+clinician passes over an empty queue.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,8 +14,12 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from accounts.mail import overdue_letters
+from hospitals import tickets
 from hospitals.gate import Gate, Use
 from hospitals.workplace import ALL_HOSPITALS, SESSION_KEY, gate_of
+from operations.first_run import steps_to_show
+from patients.records.verification import waiting_submissions
 
 Audience = Callable[[Gate], bool]
 
@@ -246,6 +251,19 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
     }
 
 
+def _is_queue_empty(request: HttpRequest) -> bool:
+    gate = gate_of(request)
+    return not (
+        tickets.queue(gate).filter(is_waiting=True).exists()
+        or waiting_submissions(gate).exists()
+        or overdue_letters()
+        or steps_to_show(request)
+    )
+
+
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    return redirect(sections_of(gate_of(request))[0].url)
+    gate = gate_of(request)
+    if site_admins(gate) and clinicians(gate) and _is_queue_empty(request):
+        return redirect("today")
+    return redirect(sections_of(gate)[0].url)

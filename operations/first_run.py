@@ -1,7 +1,7 @@
 """What the site admin of a new installation has left to do after the first steps."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -65,10 +65,8 @@ KEEP_THE_BACKUP_KEY = Step(
 )
 
 
-@require_safe
-def checklist(request: HttpRequest) -> HttpResponse:
-    """A panel of the queue, until only optional steps are left."""
-    gate_of(request).require_site_admin()
+def steps_to_show(request: HttpRequest) -> list[dict[str, Any]]:
+    """Empty once only optional steps are left."""
     listed = [KEEP_THE_BACKUP_KEY] if is_key_unkept() else []
     if FINISHED in request.user.milestones:  # type: ignore[union-attr]
         listed += STEPS
@@ -76,6 +74,13 @@ def checklist(request: HttpRequest) -> HttpResponse:
         step._asdict() | {"is_done": step.is_done()}
         for step in sorted(listed, key=lambda step: step.is_optional)
     ]
-    if all(step["is_done"] or step["is_optional"] for step in steps):
+    return [] if all(step["is_done"] or step["is_optional"] for step in steps) else steps
+
+
+@require_safe
+def checklist(request: HttpRequest) -> HttpResponse:
+    """A panel of the queue."""
+    gate_of(request).require_site_admin()
+    if not (steps := steps_to_show(request)):
         return HttpResponse()
     return render(request, "operations/first_run.html", {"steps": steps})

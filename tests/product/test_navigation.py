@@ -10,6 +10,7 @@ from config.navigation import SECTIONS, sections_of
 from core.manual import chapters
 from hospitals.gate import Gate
 from hospitals.models import AuditEvent, Membership, Role
+from hospitals.tickets import report_problem
 from reports.models import Release
 from tests.fixtures.browser import assert_accessible
 from tests.fixtures.cast import add_person
@@ -39,6 +40,14 @@ def test_a_menu_holds_daily_work_and_each_other_page_of_its_role_stands_in_one_p
         assert {page.url for each in sections for page in each.pages} == own, who
         tabs = [tab.url for each in sections for tab in each.tabs]
         assert len(tabs) == len(set(tabs)), who
+
+
+def test_a_site_admin_who_is_a_doctor_lands_on_the_queue_only_while_something_waits(cast, client_of):
+    both = client_of(add_person("both", cast.hospital, is_site_admin=True))
+    assert both.get("/").url == "/today/"
+    assert client_of(cast.site_admin).get("/").url == "/queue/"
+    report_problem(Gate(cast.doctor), "A variable", "Could we have apolipoprotein B?")
+    assert both.get("/").url == "/queue/"
 
 
 @pytest.fixture
