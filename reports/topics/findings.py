@@ -151,7 +151,7 @@ def by_grade(figures: Figures, variable: Variable) -> Finding | None:
     claims = {
         HIGHER: f"Patients with {name} had a heart attack more often than the others.",
         LOWER: f"Patients with {name} had a heart attack less often than the others.",
-        UNCLEAR: f"There is no clear link between {name} and having a heart attack.",
+        UNCLEAR: f"These records show no clear link between {name} and having a heart attack.",
     }
     return Finding(claims[found[0]], found[1])
 
