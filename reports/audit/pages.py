@@ -1,5 +1,6 @@
 """What each of the audit's pages shows, and the panel on an admission's page."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
@@ -109,6 +110,12 @@ def _step(audit: Audit, query: Mapping[str, str]) -> Step:
     return step
 
 
+def _standings(results: list[Result]) -> list[tuple[tuple[str, str], int]]:
+    """How many of the results have each standing, the worst first."""
+    counts = Counter(result.standing for result in results)
+    return sorted(counts.items(), key=lambda each: ("bad", "warn", "good").index(each[0][1]))
+
+
 def overview(audit: Audit) -> dict[str, Any]:
     peers = Peers(audit)
     results = [result_of(audit, INDICATORS[key], counts, peers) for key, counts in audit.counts.items()]
@@ -125,7 +132,7 @@ def overview(audit: Audit) -> dict[str, Any]:
         found.append(findings.of_gaps([(each.indicator, each.counts) for each in gaps], gaps[0].url))
     return {
         "peers": peers,
-        "groups": {group: found for group, found in groups.items() if found},
+        "groups": [(group, own, _standings(own)) for group, own in groups.items() if own],
         "rated": len(rated),
         "on_target": sum(result.standing[1] == "good" for result in rated),
         "findings": found,
