@@ -100,7 +100,7 @@ def test_an_image_and_its_name_say_whose_figures_they_are(cast, client_of):
     signed = re.search(r'name="chart" value="([^"]+)"', client.get("/reports/gender/?period=2021").text)[1]
     image = client.post(reverse("chart-download"), {"chart": signed, "format": "svg"})
     assert "Larkfen Hospital. 2021." in image.getvalue().decode()
-    assert "by-gender-larkfen-hospital-2021.svg" in image["Content-Disposition"]
+    assert "by-sex-larkfen-hospital-2021.svg" in image["Content-Disposition"]
 
 
 def test_a_hidden_value_is_marked_and_a_zero_is_not():
