@@ -91,8 +91,11 @@ def _blanks(model: RiskModel, visits: IndexVisits) -> Iterator[tuple[str, np.nda
         if key in keys:
             yield f"The patient's {key} is not recorded.", column_of(visits.features, key).isna().to_numpy()
     if findings := keys.difference(person, visits.catalogue.treatments):
-        recorded = visits.features[[key for key in visits.features if key in findings]].notna()
-        yield "None of the model's findings is recorded.", ~recorded.to_numpy(bool).any(axis=1)
+        is_blank = np.ones(len(visits.features), bool)
+        for key in findings.intersection(visits.features.columns.tolist()):
+            if not (is_blank := is_blank & pd.isna(visits.features[key].array)).any():
+                break
+        yield "None of the model's findings is recorded.", is_blank
 
 
 def _obstacles(model: RiskModel, visits: IndexVisits, until: Any) -> Iterator[tuple[str, Any]]:

@@ -1,11 +1,11 @@
 """Explains one patient's risk: what each finding adds, and which missing tests would tell most."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from mining.algorithms.bayes.columns import column_of
 from mining.algorithms.bayes.counting import sigmoid
 from mining.algorithms.bayes.scorecard import Scorecard
 from mining.algorithms.bayes.terms import PatternTerm, Term
@@ -116,7 +116,11 @@ class Explanation:
         return name_of(term.name, self._catalogue), value
 
     def _is_recorded(self, term: Term) -> bool:
-        return column_of(self._row, term.name).notna().item()
+        return term.name in self._recorded
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        return set(self._row.iloc[0].dropna().index)
 
 
 def to_percentage_points(log_odds: np.ndarray, baseline: float, risk: float) -> np.ndarray:

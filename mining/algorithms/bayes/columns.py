@@ -64,6 +64,7 @@ def look_up(column: pd.Series, table: dict[Any, Any], default: Any) -> np.ndarra
         codes, levels = column.array.codes, column.array.categories
     else:
         codes, levels = pd.factorize(column)
+    levels = levels.tolist()  # Going through an Index is slow, and a page does so hundreds of times.
     if any(level not in table for level in levels):
         meanings = {_meaning(level): entry for level, entry in table.items()}
         table = {level: meanings.get(_meaning(level), default) for level in levels} | table
