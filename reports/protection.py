@@ -126,12 +126,8 @@ def _listed(tally: Tally, table: Table) -> list[Key]:
     return list(product(*values)) if tally.keys else shown
 
 
-def protect(snapshot: Snapshot, tally: Tally, earlier: Table) -> Table:
+def protect(tally: Tally, sums: dict[Key, Sums], earlier: Table) -> Table:
     """Every cell that has or had patients. Readers get only `published` of it."""
-    return _protected(tally, cell_sums(snapshot, tally), earlier)
-
-
-def _protected(tally: Tally, sums: dict[Key, Sums], earlier: Table) -> Table:
     now, table = {key: _protect_cell(tally, cell) for key, cell in sums.items()}, {}
     for key in {*now, *earlier}:
         table[key] = cell = now.get(key) or {measure.name: Published(None) for measure in tally.measures}
@@ -169,7 +165,7 @@ class Freezer(Figures):
 
     def _freeze(self, tally: Tally, name: str) -> Cells:
         if name not in self.tables:
-            self.tables[name] = _protected(tally, self._sums(tally), self._earlier.get(name, {}))
+            self.tables[name] = protect(tally, self._sums(tally), self._earlier.get(name, {}))
             self.published[name] = published(tally, self.tables[name])
         return self.published[name]
 

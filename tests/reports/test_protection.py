@@ -7,6 +7,7 @@ from django.db import connection
 
 from hospitals.gate import Gate, Use
 from patients.warehouse.snapshot import _engine, open_snapshot
+from reports.cell_sums import cell_sums
 from reports.models import Release
 from reports.protection import Published, protect, published, read_memory, write_memory
 from reports.tallies.follow_up import FIVE_YEARS, follow_up
@@ -27,7 +28,7 @@ def add(hospital, patients, attack="no", numbers=None, **fields):
 def protected(tally, earlier=None):
     with open_snapshot(Gate.operator().scope(None, Use.CHARTS)) as snapshot:
         narrow(snapshot)
-        table = protect(snapshot, tally, earlier or {})
+        table = protect(tally, cell_sums(snapshot, tally), earlier or {})
     return read_memory(write_memory({"": table}))[""]
 
 

@@ -9,6 +9,7 @@ from demo.patients import fill_hospital
 from hospitals.gate import Gate, Use
 from patients.warehouse.cohorts import EVERYBODY
 from patients.warehouse.snapshot import open_snapshot
+from reports.cell_sums import cell_sums
 from reports.figures import ReleasedFigures, live_figures
 from reports.narrowing import EVERYTHING
 from reports.protection import protect, published
@@ -107,7 +108,9 @@ def test_a_rows_total_does_not_give_its_hidden_cell_away(cast, settings):
             narrow(snapshot)
             for secret in "abcde":
                 settings.SECRET_KEY = f"{secret} {hidden}"
-                total, by_sex = (published(tally, protect(snapshot, tally, {})) for tally in (TOTALS, BY_SEX))
+                total, by_sex = (
+                    published(t, protect(t, cell_sums(snapshot, t), {})) for t in (TOTALS, BY_SEX)
+                )
                 guess = total[()]["patients"] - sum(cell["patients"] or 0 for cell in by_sex.values())
                 errors.append(guess - hidden)
     assert np.mean(np.equal(errors, 0)) <= 0.2

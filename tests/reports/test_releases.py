@@ -49,7 +49,7 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
     own_values = {"total_cholesterol": "1777.7 mg/dL", "inr": "7.777", "heart_attack": "yes"}
     add_patient(cast.hospital, "X77777", {"2019-05-05": own_values}, family_name="Varnek", sex="other")
     tallies, protect = [], protection.protect
-    monkeypatch.setattr(protection, "protect", lambda *given: tallies.append(given[1]) or protect(*given))
+    monkeypatch.setattr(protection, "protect", lambda *given: tallies.append(given[0]) or protect(*given))
     release, client = publish(), client_of(cast.viewer)
 
     # Each stored cell, beside the exact figures of the whole registry and of each hospital.
@@ -63,10 +63,10 @@ def test_nothing_that_a_viewer_can_fetch_rests_on_ten_patients_or_fewer(
     ):
         visible = 0
         for tally in {tally.name: tally for tally in tallies}.values():
-            exact = [
-                figures.cells(tally)
-                for figures in ([everyone] if "site" in tally.keys else [everyone, one, other])
-            ]
+            sources = [everyone] if "site" in tally.keys else [everyone, one, other]
+            for figures in sources if tally.prepare else ():
+                tally.prepare(figures.totals.snapshot)
+            exact = [figures.cells(tally) for figures in sources]
             for key, cell in release.tables[tally.name]:
                 assert set(cell) == {measure.name for measure in tally.measures}
                 total, *parts = (cells[tuple(key)] for cells in exact)
