@@ -149,3 +149,11 @@ def rows_at_30_days(audit: Audit) -> tuple[RiskModel, str] | None:
         return None
     audit.totals.prepare(partial(_score, model))
     return model, _scored_by(model)
+
+
+def kinds_of(audit: Audit) -> list[tuple[str, RiskModel | None, str]]:
+    """Each kind of death that can be judged: its key in `cases.DEATHS`, any model, and SQL for its rows."""
+    kinds: list[tuple[str, RiskModel | None, str]] = [("in_hospital", None, IN_HOSPITAL)]
+    if scored := rows_at_30_days(audit):
+        kinds.append(("at_30_days", *scored))
+    return kinds

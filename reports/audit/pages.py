@@ -178,8 +178,7 @@ def delays_page(audit: Audit, delay: Delay | None, query: Mapping[str, str]) -> 
 
 
 def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
-    peers, step, scored = Peers(audit), _step(audit, query), deaths.rows_at_30_days(audit)
-    kinds = [("in_hospital", None, deaths.IN_HOSPITAL), *([("at_30_days", *scored)] if scored else [])]
+    peers, step, kinds = Peers(audit), _step(audit, query), deaths.kinds_of(audit)
     sections = []
     for kind, model, rows in kinds:
         total, comparison = deaths.deaths_of(audit, rows), peers.compare_deaths(rows, model)
@@ -203,7 +202,7 @@ def deaths_page(audit: Audit, query: Mapping[str, str]) -> dict[str, Any]:
                 "charts": [chart for chart in shown if chart.rows],
             }
         )
-    return {"sections": sections, "has_model": scored is not None, "peers": peers, "step": step}
+    return {"sections": sections, "has_model": len(kinds) > 1, "peers": peers, "step": step}
 
 
 def admission_panel(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reports.audit.deaths import IN_HOSPITAL, Deaths, deaths_of, rows_at_30_days
+from reports.audit.deaths import Deaths, deaths_of, kinds_of
 from reports.audit.delays import DELAYS, Spread, spread_by_group, spread_of
 from reports.audit.engine import Audit, Counts
 from reports.audit.indicators import INDICATORS, STATES, Indicator
@@ -87,15 +87,15 @@ def delays_data(audit: Audit) -> list[dict[str, Any]]:
 
 
 def mortality_data(audit: Audit) -> dict[str, Any]:
-    scored = rows_at_30_days(audit)
-    watched = {"in_hospital": IN_HOSPITAL} | ({"at_30_days": scored[1]} if scored else {})
+    kinds = kinds_of(audit)
+    totals = {kind: deaths_data(deaths_of(audit, rows)) for kind, _, rows in kinds}
     return {
         "signals": [
             {"deaths_of": kind, "hospital": signal.hospital_id, **signal.run._asdict()}
-            for kind, rows in watched.items()
+            for kind, _, rows in kinds
             for signal in Watch(audit, kind, rows).signals
         ],
-        "in_hospital": deaths_data(deaths_of(audit)),
-        "at_30_days": deaths_data(deaths_of(audit, scored[1])) if scored else None,
-        "model": scored[0].pk if scored else None,
+        "in_hospital": totals["in_hospital"],
+        "at_30_days": totals.get("at_30_days"),
+        "model": next((model.pk for _, model, _ in kinds if model), None),
     }

@@ -186,10 +186,8 @@ def _delays(audit: Audit, before: Audit, history: Audit, step: Step, marks: Mark
 
 
 def _deaths(audit: Audit, history: Audit, step: Step, peers: Peers) -> Section:
-    scored = deaths.rows_at_30_days(audit)
-    kinds = [("in_hospital", None, deaths.IN_HOSPITAL), *([("at_30_days", *scored)] if scored else [])]
     stats, shown = [], []
-    for kind, model, rows in kinds:
+    for kind, model, rows in deaths.kinds_of(audit):
         if not (total := deaths.deaths_of(audit, rows)).scored:
             continue
         note = f"Against {total.expected:,.1f} expected, in {total.scored:,} admissions"
