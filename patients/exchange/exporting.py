@@ -23,7 +23,8 @@ from jobs.run import Run
 from patients.catalogue.current import current_catalogue
 from patients.exchange import storage
 from patients.exchange.importing import TIME_LIMIT
-from patients.models import Ledger, Patient, Revision, StoredFile, Transfer
+from patients.models import Patient, Revision, StoredFile, Transfer
+from patients.records.batches import version_of
 from patients.records.read import IS_NOTE, read_records
 from patients.records.record import Record
 from patients.warehouse.cohorts import EVERYBODY, Cohort
@@ -109,7 +110,7 @@ def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
     hospital, file_format = transfer.hospital, transfer.options["format"]
     ids = sorted(_patient_ids(gate, hospital, Cohort.from_json(transfer.options["cohort"])))
     # One version throughout, so that an import which ends meanwhile is wholly in or wholly out.
-    version = Ledger.objects.filter(hospital=hospital).values_list("version", flat=True).first() or 0
+    version = version_of(hospital.pk)
     writer, written = _writer(file_format, hospital), 0
     # A piece is held in memory, and one letter may be as long as the rest of a record.
     notes = Revision.objects.filter(RawSQL(IS_NOTE, [], BooleanField()), patient__hospital=hospital).count()
