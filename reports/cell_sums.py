@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from core.coded_columns import Coded
 from patients.warehouse.snapshot import Snapshot
 from reports.tallies.tally import Key, Kind, Measure, Tally
 
@@ -69,9 +70,9 @@ def _numbered_cells(tally: Tally, rows: pa.Table) -> tuple[list[Key], np.ndarray
     keys: list[Key] = [()]
     places = np.zeros(len(rows), np.int64)
     for name in tally.keys:
-        coded = rows[name].combine_chunks().dictionary_encode(null_encoding="encode")
-        values = coded.dictionary.to_pylist()
-        places = places * len(values) + coded.indices.to_numpy()
+        coded = Coded.of(rows[name].combine_chunks())
+        values = coded.values.to_pylist()
+        places = places * len(values) + coded.codes
         occurs = np.bincount(places) > 0
         keys = [(*keys[n // len(values)], values[n % len(values)]) for n in np.flatnonzero(occurs)]
         places = (np.cumsum(occurs) - 1)[places]

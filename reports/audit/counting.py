@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from core.coded_columns import Coded
 from patients.warehouse.running_totals import ROWS
 from patients.warehouse.snapshot import Snapshot
 from reports.audit.indicators import EXCLUDED, STATES, WENT_HOME, Indicator, none_applies
@@ -69,11 +70,11 @@ def count_states(indicators: Sequence[Indicator], group: str, where: str, snapsh
         test: column.is_null().to_numpy() + np.int8(_TRUE) * column.fill_null(False).to_numpy()
         for test, column in zip(tests, rows.columns, strict=False)
     }
-    coded = rows["value"].combine_chunks().dictionary_encode(null_encoding="encode")
-    groups = 2 * coded.indices.to_numpy().astype(np.intp) + rows["is_old"].to_numpy()
-    size = 2 * len(coded.dictionary)
+    coded = Coded.of(rows["value"].combine_chunks())
+    groups = 2 * coded.codes.astype(np.intp) + rows["is_old"].to_numpy()
+    size = 2 * len(coded.values)
     numbers = np.concatenate([_count(each, truths, groups, size) for each in indicators])
     positions, places = np.divmod(np.arange(len(numbers)), size or 1)
-    keys = {"is_old": places % 2 == 1, "value": coded.dictionary.take(places // 2), "indicator": positions}
+    keys = {"is_old": places % 2 == 1, "value": coded.values.take(places // 2), "indicator": positions}
     totals = dict(zip([*STATES, *ITEMS], numbers.T, strict=True))
     return pa.table(keys | totals | {ROWS: numbers[:, : len(STATES)].sum(axis=1)})
