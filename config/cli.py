@@ -45,9 +45,8 @@ class Commands(click.Group):
         return sorted(COMMANDS)
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        for wanted in (
-            [name] if name in COMMANDS else COMMANDS
-        ):  # Click suggests names from those that it has.
+        # For an unknown name, Click suggests others from those that it has.
+        for wanted in [name] if name in COMMANDS else COMMANDS:
             self.add_command(resolve_name(f"config.commands.{COMMANDS[wanted]}"), wanted)
         return super().get_command(context, name)
 

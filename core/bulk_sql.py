@@ -155,7 +155,9 @@ def insert_one(row: Model) -> None:
     statement = f"INSERT INTO {row._meta.db_table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})"
     with connection.cursor() as cursor:
         is_postgres = cursor.db.vendor == "postgresql"
-        cursor.execute(statement + " RETURNING id" * is_postgres, _values(row, fields, cursor))
+        cursor.execute(
+            f"{statement} RETURNING id" if is_postgres else statement, _values(row, fields, cursor)
+        )
         row.pk = cursor.fetchone()[0] if is_postgres else cursor.lastrowid
         row._state.adding, row._state.db = False, cursor.db.alias
 

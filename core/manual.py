@@ -60,7 +60,7 @@ def _read(name: str, source: str) -> Chapter:
         if token.type != "inline":
             continue
         parts = token.children or []
-        text = "".join(part.content or " " * (part.type == "softbreak") for part in parts)
+        text = "".join(" " if part.type == "softbreak" else part.content for part in parts)
         _point_into_site(parts)
         if before.type == "heading_open":
             anchor = re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-")  # As GitHub makes it.

@@ -62,9 +62,8 @@ class ImportPipeline:
     ) -> None:
         self.report = report or Report(answers=answers)
         self.report.vouch_for(json.dumps(mapping.to_json(), sort_keys=True))
-        self.numbers: dict[
-            str, list[Number]
-        ] = {}  # Other numbers that patients came under, by record number.
+        # Other numbers that patients came under, by record number.
+        self.numbers: dict[str, list[Number]] = {}
         self._formats: list[InferredFormat] = []
         self.refused = RefusedRows(self._formats)
         self._bulk, self._mapping, self._progress = bulk, mapping, progress

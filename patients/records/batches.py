@@ -26,15 +26,14 @@ def locked(hospital_id: int) -> Iterator[Ledger]:
     """A transaction in which nobody else writes this hospital's records. Keep it short."""
     with transaction.atomic():
         # Plain SQL, because a feed takes this lock for every message.
-        lock = " FOR UPDATE" * connection.features.has_select_for_update
+        lock = " FOR UPDATE" if connection.features.has_select_for_update else ""
         found = list(
             Ledger.objects.raw(f"SELECT * FROM patients_ledger WHERE hospital_id = %s{lock}", [hospital_id])
         )
-        yield (
-            found[0]
-            if found
-            else Ledger.objects.select_for_update().get_or_create(hospital_id=hospital_id)[0]
-        )
+        if found:
+            yield found[0]
+        else:
+            yield Ledger.objects.select_for_update().get_or_create(hospital_id=hospital_id)[0]
 
 
 def patients_per_lock() -> int:

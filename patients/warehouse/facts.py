@@ -143,10 +143,8 @@ class Facts:
         places = np.full(len(patients), self._places[None])
         places[self._held] = self._held_places
         places = np.append(places[rows], np.array(own, int))
-        in_stays, is_placed = (
-            _columns_of(pa.array([*self._places], _PLACE), places),
-            places != self._places[None],
-        )
+        in_stays = _columns_of(pa.array([*self._places], _PLACE), places)
+        is_placed = places != self._places[None]
         in_stays["encounter"] = in_stays["encounter"].where(is_placed, columns["encounter"])
         in_stays["known_on"] = in_stays["known_on"].where(is_placed, columns["day"])
         return columns | in_stays

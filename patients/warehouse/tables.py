@@ -100,10 +100,8 @@ def _tables(
         name: pa.Table.from_struct_array(pa.array(rows[name], pa.struct(SCHEMAS[name]))) for name in rows
     }
 
-    columns, calendars = (
-        facts.columns(),
-        tables["patients"].filter(tables["patients"]["is_calendar"])["patient"],
-    )
+    columns = facts.columns()
+    calendars = tables["patients"].filter(tables["patients"]["is_calendar"])["patient"]
     columns["hospital"] = pa.repeat(hospital_id, len(columns["day"]))
     columns["date"] = pc.if_else(pc.is_in(columns["patient"], calendars), columns["day"], None).cast(_DAY)
     return tables | {"facts": pa.table(columns).select(SCHEMAS["facts"].names).cast(SCHEMAS["facts"])}
