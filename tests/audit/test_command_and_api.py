@@ -37,7 +37,7 @@ def test_a_hospital_without_admissions_has_zeros(cast, run):
     ("query", "refusal"),
     [
         ("from=2025-02-01&until=2025-01-31", "before it starts"),
-        ("from=31/01/2025", "a date such as"),
+        ("from=03/04/2025", "could be 3 Apr 2025 or 4 Mar 2025"),
         ("until=0001-01-01", "between the years"),
         ("period=2025-13", "a month such as"),
         ("sex=it's", "Sex is one of"),
