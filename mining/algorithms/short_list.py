@@ -226,7 +226,7 @@ class _Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each column: Rao's score test as a z, and the first step towards its log odds ratio."""
         design = np.array([np.ones(len(which)), *given]).T[which]
-        tested = np.array(columns)[:, which].astype(float)
+        tested = np.array(columns).compress(which, axis=1).astype(float)
         event = self._event[which]
         weight = self._weight[which]
         # The slight ridge keeps a line whose patients all had the event from running off to infinity.

@@ -16,9 +16,11 @@ from patients.catalogue.grades import GRADES
 from patients.warehouse.course import courses_of
 from patients.warehouse.snapshot import Snapshot
 
+_PATIENTS_AT_ONCE = 20_000
+
 
 def make_daily_results(snapshot: Snapshot) -> None:
-    """The table `daily`: a row for each patient, day and variable, from the index visit on.
+    """The view `daily`: a row for each patient, day and variable, from the index visit on.
 
     A day's repeated measurements are averaged and graded again. Of its answers, the worst counts.
     """
@@ -26,36 +28,49 @@ def make_daily_results(snapshot: Snapshot) -> None:
     same_day = (
         "repeated r ON r.patient = f.patient AND r.variable = f.variable AND r.day IS NOT DISTINCT FROM f.day"
     )
+    results = "(FROM facts JOIN patients USING (patient) WHERE coalesce(day >= index_day, true))"
+    _find_repeats(snapshot)
     snapshot.rows(
-        f"""CREATE OR REPLACE TEMP TABLE daily AS
-        WITH results AS NOT MATERIALIZED (
-            FROM facts JOIN patients USING (patient) WHERE coalesce(day >= index_day, true)),
-        repeated AS MATERIALIZED (SELECT patient, day, variable FROM facts GROUP BY ALL HAVING count(*) > 1)
-        SELECT patient, day, variable, date, age, sex, false AS is_averaged, estimate, comparator, grade,
-               level, distance
-        FROM results f ANTI JOIN {same_day}
-        UNION ALL
-        SELECT patient, day, variable, min(date), min(age), any_value(sex),
+        f"""CREATE OR REPLACE TEMP TABLE merged AS
+        SELECT patient, day, variable, min(date) AS date, min(age) AS age, any_value(sex) AS sex,
                count(DISTINCT (estimate, comparator)) > 1 AND any_value(kind) = 'number' AS is_averaged,
-               if(is_averaged, round(avg(estimate), 9), max(estimate)), if(is_averaged, '', max(comparator)),
-               max(grade), max((distance, level))[2], max(distance)
-        FROM (FROM results f SEMI JOIN {same_day}) JOIN variables USING (variable)
+               if(is_averaged, round(avg(estimate), 9), max(estimate)) AS estimate,
+               if(is_averaged, '', max(comparator)) AS comparator,
+               max(grade) AS grade, max((distance, level))[2] AS level, max(distance) AS distance
+        FROM (FROM {results} f SEMI JOIN {same_day}) JOIN variables USING (variable)
         GROUP BY patient, day, variable"""
+    )
+    columns = "patient, day, variable, date, age, sex, estimate, comparator, grade, level, distance"
+    snapshot.define(
+        daily=f"SELECT {columns} FROM {results} f ANTI JOIN {same_day} UNION ALL SELECT {columns} FROM merged"
     )
     graded = []
     for key, mean, sex, age in snapshot.rows(
-        "SELECT DISTINCT variable, estimate, sex, age FROM daily WHERE is_averaged"
+        "SELECT DISTINCT variable, estimate, sex, age FROM merged WHERE is_averaged"
     ):
         variable = snapshot.catalogue[key]
         if (grade := variable.grade(mean, "", sex, age)) is not None:
             graded.append((key, mean, sex, age, grade, GRADES[grade], variable.distance(GRADES[grade])))
     if graded:
-        columns = ["variable", "estimate", "sex", "age", "grade", "level", "distance"]
-        snapshot.sql.register("means", pd.DataFrame(graded, columns=columns).astype({"age": "Int64"}))
+        names = ["variable", "estimate", "sex", "age", "grade", "level", "distance"]
+        snapshot.sql.register("means", pd.DataFrame(graded, columns=names).astype({"age": "Int64"}))
         snapshot.rows(
-            """UPDATE daily d SET grade = m.grade, level = m.level, distance = m.distance FROM means m
+            """UPDATE merged d SET grade = m.grade, level = m.level, distance = m.distance FROM means m
             WHERE is_averaged AND d.variable = m.variable AND d.estimate = m.estimate AND d.sex = m.sex
             AND d.age IS NOT DISTINCT FROM m.age"""
+        )
+
+
+def _find_repeats(snapshot: Snapshot) -> None:
+    """The table `repeated`. Grouping all the facts of a large registry at once would spill to the disk."""
+    snapshot.rows("CREATE OR REPLACE TEMP TABLE repeated AS SELECT patient, day, variable FROM facts LIMIT 0")
+    spans = f"""SELECT min(patient), max(patient) FROM (
+        SELECT patient, row_number() OVER (ORDER BY patient) // {_PATIENTS_AT_ONCE} AS span FROM patients
+    ) GROUP BY span"""
+    for first, last in snapshot.rows(spans):
+        snapshot.rows(
+            f"""INSERT INTO repeated SELECT patient, day, variable FROM facts
+            WHERE patient BETWEEN {first} AND {last} GROUP BY ALL HAVING count(*) > 1"""
         )
 
 
