@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from core.errors import UserError
+from mining.analyses.baseline.columns import Column
+from mining.analyses.classes.indicators import BLANK, Indicator
 from mining.analyses.export import as_json, as_text, blocks_of
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
@@ -90,3 +92,8 @@ def test_patients_with_no_structure_are_one_class_and_refusals_give_a_way_on(cas
     ]:
         with pytest.raises(UserError, match=reason):
             analyse(cast.doctor, cast.hospital, "classes", **settings)
+
+
+def test_a_number_that_is_the_same_in_everybody_is_one_category():
+    ages = Column("age", "Age", np.array([84.0, 84.0, np.nan]))
+    assert Indicator.of(ages).codes(ages).tolist() == [0, 0, BLANK]

@@ -57,7 +57,7 @@ class Indicator:
         return cls(column.key, traits, [edge * column.factor + column.offset for edge in edges])
 
     def codes(self, column: Column) -> np.ndarray:
-        if self.edges:
+        if not column.levels:  # A number that is the same in everybody has no edges either.
             codes = np.searchsorted(np.round(self.edges, 9), column.values.round(9))
             return np.where(column.is_known, codes, BLANK).astype(np.int16)
         places = [self.levels.index(code) if code in self.levels else BLANK for code in column.levels]
