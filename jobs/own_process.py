@@ -4,6 +4,7 @@ The processes are forked from one that has only imported `jobs.preloaded`, so th
 and inherit no thread, lock or connection. The worker watches from outside, where stuck work cannot stop it.
 """
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -23,6 +24,7 @@ from core.processes import ignore_current_folder
 from jobs.run import ADVICE, memory_limit_reached
 
 WATCH_SECONDS = 0.2
+logger = logging.getLogger(__name__)
 _context = multiprocessing.get_context("forkserver")
 _held: dict[int, int] = {}  # The bytes of each running process, with those that it started.
 
@@ -78,6 +80,8 @@ def _begin(work: Callable[..., object], telling: Connection, *arguments: Any) ->
     threading.Thread(target=_end_with_worker, daemon=True).start()
     try:
         work(telling.send, *arguments)
+    except Exception:  # Or Python would print its message, which may quote a patient's values.
+        logger.exception("A job's process met a fault")
     finally:
         connections.close_all()
 

@@ -27,6 +27,7 @@ def assert_nothing_lost(site, answers, jobs):
     assert set(answers[201]) <= set(contents["patients"])
     assert len(set(contents["entries"].values())) == 1, "A patient was saved in part"
     assert contents["counted"] == jobs
+    assert [line for line in site.log if not line.startswith("{")] == []
     assert all("Varnek" not in line and json.loads(line)["level"] for line in site.log)
 
 
