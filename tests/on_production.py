@@ -20,8 +20,7 @@ PATHS = """
     people/test_audit_trail.py people/test_invitations.py people/test_leaving.py people/test_own_sign_ins.py
     people/test_patient_trail.py people/test_verification.py
     analyses/test_new_kind.py analyses/test_classes.py analyses/rules/test_interfaces.py
-    analyses/test_result_page.py prediction/test_file_scoring.py prediction/test_patient_risk.py
-    reports/test_releases.py reports/test_saved_reports.py
+    prediction/test_file_scoring.py reports/test_saved_reports.py
 """
 
 with ExitStack() as stack:
