@@ -120,7 +120,7 @@ def time_spmf(algorithm: str, file: Path, output: Path, *parameters: object, cap
     timing = time_process(
         ["java", "-jar", jar, "run", algorithm, file, output, *parameters], cap + java_start_up
     )
-    reported = re.search(r"Total time\D*([\d.]+) ?ms", timing.printed, re.IGNORECASE)
+    reported = re.search(r"Total time\D*([\d.]+)(?: ?ms|$)", timing.printed, re.IGNORECASE | re.MULTILINE)
     timing = replace(timing, with_start_up=timing.seconds)
     if timing.capped:
         return replace(timing, seconds=cap)

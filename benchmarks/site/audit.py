@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import Case, Count, F, FloatField, Func, Max, Q, Sum, When
-from django.db.models.functions import Cast, Exp, Round
+from django.db.models.functions import Cast, Coalesce, Exp, Round
 
 from benchmarks.site.charts import Figures, best_of_three, start_uncached
 from hospitals.gate import Gate, Use
@@ -33,6 +33,8 @@ def _admissions() -> Any:
         | {"killip_class": Cast("text", FloatField())}
     )
     columns = {key: Max(value, filter=Q(variable=key)) for key, value in values.items()}
+    is_stemi = Max(Case(When(variable="heart_attack", text="stemi", then=1.0)))
+    columns["st_deviation"] = Coalesce(columns["st_deviation"], is_stemi)
     columns |= {key: Max("text", filter=Q(variable=key), default="") for key in ANSWERS}
     return Revision.objects.filter(variable__in=columns).values("patient", "encounter").annotate(**columns)
 
