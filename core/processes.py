@@ -92,8 +92,7 @@ def _call(function: bytes, chunk: Any) -> Any:
 
 
 def _start(database: dict[str, Any]) -> None:
-    if os.nice(0):  # Unless a page waits for this work, go behind the parent, which may hold a lock.
-        give_way()
+    give_way()  # Behind the parent, which may hold a lock that doctors wait for.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(100_000)  # Records hold no cycles, and looking for them takes a fifth of the time.
     settings.DATABASES["default"].update(database)
