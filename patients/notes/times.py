@@ -120,11 +120,11 @@ def date_of(match: re.Match[str], order: str = "") -> str:
 
 def date_conditions(text: Text, mentions: Sequence[Mention], order: str) -> None:
     """A condition or diagnosis gets the day that directly follows it: "NSTEMI on 12 March 2019"."""
-    for mention in mentions:
+    for mention in (each for each in mentions if each.kind in (CONDITION, CHOICE)):
         at = mention.last
         while at < mention.last + 3 and text.word(at) in _JOINING:
             at += 1
-        if mention.kind in (CONDITION, CHOICE) and text.word(at)[:3] in _STARTS_STAMP:
+        if text.word(at)[:3] in _STARTS_STAMP:
             match = DATE.match(text.raw, text.starts[at])
             mention.finding.date = date_of(match, order) if match else ""
 
