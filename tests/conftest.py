@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from django.core.management.color import no_style
 from django.db import connection
 from hypothesis import settings
 
@@ -70,6 +71,17 @@ def django_db_setup(django_db_setup, django_db_blocker):
     if connection.vendor == "sqlite":
         with django_db_blocker.unblock():
             connection.cursor().execute("DROP TRIGGER IF EXISTS audit_refuses_delete")
+
+
+@pytest.fixture(autouse=True)
+def _number_patients_from_one(request):
+    """Ids decide who is held out of a search, so they must not depend on which tests ran before."""
+    if request.node.get_closest_marker("database"):
+        request.getfixturevalue("db")
+        sequence = {"table": "patients_patient", "column": "id"}
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_by_name_sql(no_style(), [sequence]):
+                cursor.execute(statement)
 
 
 @pytest.hookimpl(tryfirst=True)
