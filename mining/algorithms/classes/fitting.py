@@ -24,7 +24,7 @@ MOST_SEARCHED = 20_000  # Of more rows, a seeded sample chooses among the starts
 # EM stops when a step gains less log-likelihood than this for each row.
 ROUGH, FINE = 1e-7, 1e-10
 _FINALISTS = 4
-_STEPS_BETWEEN_CHECKS = 5
+_STEPS_IN_A_ROUND = 3
 _MOST_ROUGH_STEPS, _MOST_FINE_STEPS = 1_000, 50_000
 _ROWS_AT_ONCE = 4_096  # Fixed, so that sums are the same on any number of threads.
 
@@ -104,25 +104,40 @@ def choose_classes(
 def converge(
     rows: Rows, model: Model, tolerance: float, most_steps: int, control: Control
 ) -> tuple[Model, np.ndarray, np.ndarray]:
-    """Takes EM steps from every start. Gives where each ended, its log-likelihood, and whether it settled."""
+    """Takes EM steps from every start. Gives where each ended, its log-likelihood, and whether it settled.
+
+    After two steps it leaps along their path, and goes back if that was a loss. This is SQUAREM.
+    """
     classes, starts = model.shares.shape
     ended, likelihoods = Model(*map(np.copy, model)), np.full(starts, -np.inf)
-    moving, least_gain = np.arange(starts), tolerance * rows.weights.sum() * _STEPS_BETWEEN_CHECKS
+    moving, reach = np.arange(starts), np.ones(starts)
+    least_gain = tolerance * rows.weights.sum()
     parts = [rows.take(slice(first, first + _ROWS_AT_ONCE)) for first in range(0, len(rows), _ROWS_AT_ONCE)]
     with ThreadPoolExecutor(control.threads) as pool:
         each = pool.map if len(parts) > 1 and control.threads > 1 else map
-        for step in range(most_steps + 1):
-            is_check = step % _STEPS_BETWEEN_CHECKS == 0
-            sums, likelihood = map(sum, zip(*each(model.sums, parts, [is_check] * len(parts)), strict=True))
-            following = Model.from_sums(rows, np.asarray(sums), classes)
-            if is_check:
-                control.check()
-                goes_on = likelihood - likelihoods[moving] > least_gain
-                likelihoods[moving] = likelihood
-                for stored, part in zip(ended, model, strict=True):
-                    stored[..., moving] = part
-                if not len(moving := moving[goes_on]):
-                    break
-                following = following.starts(goes_on)
-            model = following
+
+        def step(model: Model, wants_likelihood: bool = True) -> tuple[Model, np.ndarray]:
+            """The next model, and this one's log-likelihood."""
+            found = each(model.sums, parts, [wants_likelihood] * len(parts))
+            sums, likelihood = (np.sum(values, axis=0) for values in zip(*found, strict=True))
+            return Model.from_sums(rows, sums, classes), likelihood
+
+        for _ in range(0, most_steps, _STEPS_IN_A_ROUND):
+            control.check()
+            first, likelihood = step(model)
+            goes_on = likelihood - likelihoods[moving] > least_gain
+            likelihoods[moving] = likelihood
+            for stored, part in zip(ended, model, strict=True):
+                stored[..., moving] = part
+            if not len(moving := moving[goes_on]):
+                break
+            model, first = model.starts(goes_on), first.starts(goes_on)
+            second, _ = step(first, False)
+            leap, length = model.leap(rows, first, second, reach[moving])
+            landed, likelihood = step(leap)
+            is_gain = likelihood >= likelihoods[moving]
+            reach[moving] = np.where(
+                is_gain, np.maximum(reach[moving], 2 * length), np.maximum(length / 2, 1)
+            )
+            model = Model(*(np.where(is_gain, *both) for both in zip(landed, second, strict=True)))
     return ended, likelihoods, ~np.isin(np.arange(starts), moving)

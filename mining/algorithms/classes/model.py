@@ -97,6 +97,23 @@ class Model(NamedTuple):
         means, squares = (moments[:, 1:] / (moments[:, :1] + 1e-200)).swapaxes(0, 1)
         return cls(shares, chances, means, np.maximum(squares - means**2, LEAST_VARIANCE))
 
+    def leap(
+        self, rows: Rows, first: "Model", second: "Model", reach: np.ndarray
+    ) -> tuple["Model", np.ndarray]:
+        """Where the path through the next two models leads, and its length in their steps, up to `reach`."""
+        here, one, two = (np.concatenate([each.shares[None], *each[1:]]) for each in (self, first, second))
+        speed, bend = one - here, two - 2 * one + here
+        squares = (speed**2).sum(axis=(0, 1)), (bend**2).sum(axis=(0, 1))
+        length = np.sqrt(squares[0] / (squares[1] + 1e-200)).clip(1, reach)
+        there = here + 2 * length * speed + length**2 * bend
+        shares, chances, means, variances = np.split(
+            there, np.cumsum([1, len(self.chances), len(self.means)])
+        )
+        # A chance that came close to zero would take many steps to return.
+        shares, chances = np.maximum(shares[0], second.shares / 10), np.maximum(chances, second.chances / 10)
+        chances = np.maximum(chances / np.tensordot(rows.categories, chances, 1), LEAST_CHANCE)
+        return Model(shares / shares.sum(axis=0), chances, means, variances.clip(LEAST_VARIANCE)), length
+
     def starts(self, which: np.ndarray) -> "Model":
         return Model(*(np.ascontiguousarray(part[..., which]) for part in self))
 
