@@ -191,7 +191,9 @@ class _PatientRisks:
             ):
                 row = self.visits(beside.model.outcome.index).features.tail(1)
                 score.gap = abs(beside.now.risk - score.risk)
-                score.disagreement = explain_gap(score, beside.model.scorecard, row, beside.contributions)
+                score.disagreement = explain_gap(
+                    score, beside.now.risk, beside.model.scorecard, row, beside.contributions
+                )
         return scores
 
     def _estimate(self, model: RiskModel) -> ModelRisk:

@@ -20,11 +20,14 @@ def risk_beside(score: ScoreResult) -> str | None:
 
 
 def explain_gap(
-    score: ScoreResult, scorecard: Scorecard, row: pd.DataFrame, contributions: list[Contribution]
+    score: ScoreResult,
+    risk: float,
+    scorecard: Scorecard,
+    row: pd.DataFrame,
+    contributions: list[Contribution],
 ) -> str:
     """Empty unless one is twice the other and 5 points above it, or they are 20 points apart."""
     assert score.risk is not None
-    risk = float(scorecard.risk(row)[0])
     low, high = sorted([risk, score.risk])
     if high - low < (SMALLEST_GAP if high >= WIDE_RATIO * low else ALWAYS_WIDE_GAP):
         return ""

@@ -57,11 +57,14 @@ def latest_scores(visits: IndexVisits, stage: str) -> list[ScoreResult]:
     if visits.rows.empty or visits.rows["is_dead"].any():
         return []
     inputs = (arrival_inputs(visits) if stage == ARRIVAL else score_inputs(visits, as_of_now=True)).tail(1)
-    return [_result(score, inputs, visits) for score in published_scores().values() if score.stage == stage]
-
-
-def _result(score: PublishedScore, inputs: pd.DataFrame, visits: IndexVisits) -> ScoreResult:
     known = {name: value for name, value in inputs.to_dict("records")[0].items() if not pd.isna(value)}
+    scores = [score for score in published_scores().values() if score.stage == stage]
+    return [_result(score, inputs, known, visits) for score in scores]
+
+
+def _result(
+    score: PublishedScore, inputs: pd.DataFrame, known: dict[Any, Any], visits: IndexVisits
+) -> ScoreResult:
     used = {name: known[name] for name in score.inputs if name in known}
     day = visits.rows["index_day"].iloc[-1]
     result = ScoreResult(

@@ -97,7 +97,7 @@ class WhatIf:
         return Scenario(self._words(changes) or "No change", *self._risks_with([changes]))
 
     def _risks_with(self, changes: list[dict[str, Any]]) -> list[float]:
-        recorded = self._row.to_dict("records")[0]
+        recorded = self._row.iloc[0].dropna().to_dict()
         rows = [
             recorded | ({CIGARETTES: 0.0} if change.get(SMOKING) in AFTER_SMOKING else {}) | change
             for change in changes
