@@ -17,8 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy  # It loads scipy.stats, which takes half a second, only for a study that confirms something.
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 from core.statistics.proportions import adjusted_relative_risk, proportion, relative_risk, stratified_z
 
@@ -168,15 +169,17 @@ def confirm(claims: Sequence[Claim], progress: Callable[[float], object] = lambd
     p, q = figures.p.to_numpy(), np.full(len(claims), np.nan)
     held_out = claims[0].comparison.held_out
     if held_out.all():
-        q = stats.false_discovery_control(p)
+        q = scipy.stats.false_discovery_control(p)
     elif held_out.any():
         promising = figures.promise[figures.promise >= LEAST_PROMISE].sort_values(
             ascending=False, kind="stable"
         )
         needs_all = parts_test({SEARCHED: LEAST_PROMISE}, lambda: progress(0.8))
         first = list(islice((n for n in promising.index if needs_all(claims[n])), MOST_TESTED_FIRST))
-        first_q = stats.false_discovery_control(p[first])
-        q[promising.index] = stats.false_discovery_control(p[promising.index]).clip(min(first_q, default=0))
+        first_q = scipy.stats.false_discovery_control(p[first])
+        q[promising.index] = scipy.stats.false_discovery_control(p[promising.index]).clip(
+            min(first_q, default=0)
+        )
         q[first] = first_q
     figures = figures.assign(q=q, verdict=q <= FALSE_DISCOVERY_RATE if held_out.any() else None)
     return list(map(Evidence._make, figures[list(Evidence._fields)].itertuples(index=False)))
@@ -240,7 +243,9 @@ def _measure(comparison: Comparison, inside: np.ndarray, unadjusted: Collection[
     a, n1, c, n0 = (group.sum(-1) for group in groups(EVERYBODY))
     counts, all_counts = inside[:, 0].sum((-3, -2, -1)), everybody[0].sum((-3, -2, -1))
     held, all_held = counts[:, 1], all_counts[1]
-    exact = np.nan_to_num(stats.hypergeom.sf(held[:, 1] - 1, all_held.sum(), all_held[1], held.sum(1)), nan=1)
+    exact = np.nan_to_num(
+        scipy.stats.hypergeom.sf(held[:, 1] - 1, all_held.sum(), all_held[1], held.sum(1)), nan=1
+    )
     figures = {
         "patients": counts.sum((1, 2)).astype(int),
         "events": counts[:, :, 1].sum(1).astype(int),
@@ -248,7 +253,7 @@ def _measure(comparison: Comparison, inside: np.ndarray, unadjusted: Collection[
         "held_out_risk": relative_risk(*(group.sum(-1) for group in groups(HELD_OUT))).value,
         "strength": comparison.strength(inside, everybody, EVERYBODY, unadjusted),
         "promise": comparison.strength(inside, everybody, SEARCHED, unadjusted),
-        "p": stats.norm.sf(comparison.strength(inside, everybody, HELD_OUT, unadjusted))
+        "p": scipy.stats.norm.sf(comparison.strength(inside, everybody, HELD_OUT, unadjusted))
         .clip(exact)
         .clip(0, 1),
     }

@@ -10,7 +10,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.stats import skew
 
 from core.small_counts import counts_to_hide, rounded
 from core.statistics.differences import difference_of_means, difference_of_shares
@@ -149,7 +148,8 @@ def _number(column: Column, members: Sequence[Any], fewest: int, numbers: str) -
     is_few = [0 < len(each) < fewest for each in samples]
     is_few[0] = is_withheld = any(is_few)
     spread = float(samples[0].std()) if len(samples[0]) else 0
-    is_skewed = numbers == AUTOMATIC and spread > 1e-9 and abs(skew(samples[0])) > MOST_SKEW
+    skew = np.mean((samples[0] - samples[0].mean()) ** 3) / spread**3 if spread > 1e-9 else 0
+    is_skewed = numbers == AUTOMATIC and abs(skew) > MOST_SKEW
     # A quartile is some patient's own value, so each quarter must hold enough of them.
     has_quarters = fewest == 1 or all(len(each) >= 4 * fewest or len(each) < fewest for each in samples)
     is_median = (numbers == MEDIAN or is_skewed) and has_quarters
