@@ -31,8 +31,8 @@ class Person:
         return json.loads(self._ask("POST", path, json.dumps(body), "application/json", (200, 201, 202))[0])
 
     def finish(self, job: dict[str, Any]) -> dict[str, Any]:
-        """Wait for a job, asking less often the longer it takes. Returns its result."""
-        started = time.monotonic()
+        """Wait for a job, or an export's, asking less often the longer it takes. Returns its result."""
+        started, job = time.monotonic(), {"id": job.get("job") or job["id"], "state": "queued"}
         while job["state"] in ("queued", "running"):
             time.sleep(min(0.5, 0.05 + (time.monotonic() - started) / 50))
             job = json.loads(self.get(f"/api/v1/jobs/{job['id']}/"))
