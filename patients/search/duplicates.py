@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -153,14 +154,15 @@ def _alike_pairs(people: Iterable[tuple[int, Identity]]) -> Iterator[tuple[tuple
     by_birth: dict[tuple[date, str], list[int]] = {}
     by_name: dict[tuple[str, ...], dict[date | None, list[int]]] = {}
     identities: dict[int, Identity] = {}
+    sound, typos = cache(sound_of), cache(likely_typos)
     for patient_id, who in people:
         identities[patient_id] = who
-        namesakes = by_name.setdefault(tuple(sorted(map(sound_of, who.words))), {})
-        dates = [None, *likely_typos(who.born)] if who.born and namesakes else list(namesakes)
+        namesakes = by_name.setdefault(tuple(sorted(map(sound, who.words))), {})
+        dates = [None, *typos(who.born)] if who.born and namesakes else list(namesakes)
         earlier = {other for born in dates for other in namesakes.get(born, ())}
         namesakes.setdefault(who.born, []).append(patient_id)
         if who.born:
-            for start in {start for word in who.words for start in (word[:2], sound_of(word))}:
+            for start in {start for word in who.words for start in (word[:2], sound(word))}:
                 born_then = by_birth.setdefault((who.born, start), [])
                 earlier.update(born_then)
                 born_then.append(patient_id)
