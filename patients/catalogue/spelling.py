@@ -1,7 +1,8 @@
-"""Normalises names and units for comparison, and formats units for display."""
+"""Normalises names, answers and units for comparison, and formats units for display."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
 
 _SHOWN = {
@@ -30,6 +31,24 @@ _SAME_UNIT = {
 def fold_name(name: str) -> str:
     """Letters, digits and "+" alone, so that "Total_Cholesterol" meets "total cholesterol"."""
     return re.sub(r"[^\w+]|_", "", name.casefold())
+
+
+@lru_cache(maxsize=4096)
+def fold_answer(answer: str) -> str:
+    """As `fold_name`, but a limit or a doubt stays: ">1" is not "1", and "?STEMI" is not "STEMI"."""
+    plain = answer.casefold().replace("≤", "<=").replace("≥", ">=")
+    return "".join(re.findall(r"[<>]=?|[?+]|[^\W_]", plain))
+
+
+def level_named(typed: str, levels: Mapping[str, str]) -> str | None:
+    """The code of the one level with that code or label. Case counts only to tell "QR" from "Qr"."""
+    if typed in levels:
+        return typed
+    folded = fold_answer(typed)
+    codes = [code for code, label in levels.items() if label == typed] or [
+        code for code, label in levels.items() if folded in (fold_answer(code), fold_answer(label))
+    ]
+    return codes[0] if len(codes) == 1 else None
 
 
 @lru_cache(maxsize=4096)

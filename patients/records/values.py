@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.spelling import fold_name, fold_unit, unit_label
+from patients.catalogue.spelling import fold_answer, fold_name, fold_unit, level_named, unit_label
 from patients.models import Variable
 from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import entries as fields
@@ -27,42 +27,13 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _REST_OF_RANGE = re.compile(r"(?:[-–—~]|to )\s*\d")
 _AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
-_YES_WORDS: tuple[str, ...] = ("yes", "y", "true", "t", "1", "present", "positive", "given", "checked")
-_YES_WORDS += (
-    "ja",
-    "j",
-    "oui",
-    "si",
-    "sí",
-    "sì",
-    "sim",
-    "tak",
-    "ano",
-    "da",
-    "да",
-    "evet",
-    "kyllä",
-    "igen",
-    "wahr",
-    "vrai",
+_YES_WORDS = (
+    *("yes", "y", "true", "t", "1", "present", "positive", "given", "checked", "ja", "j", "oui", "si", "sí"),
+    *("sì", "sim", "tak", "ano", "da", "да", "evet", "kyllä", "igen", "wahr", "vrai"),
 )
-_NO_WORDS: tuple[str, ...] = ("no", "n", "false", "f", "0", "absent", "negative", "notgiven", "unchecked")
-_NO_WORDS += (
-    "nein",
-    "nee",
-    "nej",
-    "nei",
-    "non",
-    "não",
-    "nao",
-    "nie",
-    "ne",
-    "нет",
-    "hayır",
-    "ei",
-    "nem",
-    "falsch",
-    "faux",
+_NO_WORDS = (
+    *("no", "n", "false", "f", "0", "absent", "negative", "notgiven", "unchecked", "nein", "nee", "nej"),
+    *("nei", "non", "não", "nao", "nie", "ne", "нет", "hayır", "ei", "nem", "falsch", "faux"),
 )
 YES_NO_WORDS = dict.fromkeys(_YES_WORDS, YES) | dict.fromkeys(_NO_WORDS, NO)
 _UNKNOWN = dict.fromkeys(("unknown", "notknown", "unk", "u"), UNKNOWN)
@@ -112,7 +83,9 @@ def read_entry(
         longest = LONGEST_LETTER if key == fields.LETTER else LONGEST_NOTE
         return Entry(key, *when, _within(longest, variable.name, typed.replace("\r\n", "\n")))
     synonyms = {
-        fold_name(word): choice["code"] for choice in variable.choices for word in choice.get("synonyms", [])
+        fold_answer(word): choice["code"]
+        for choice in variable.choices
+        for word in choice.get("synonyms", [])
     }
     words = synonyms | (YES_NO_WORDS if variable.kind == Variable.Kind.YES_NO else {})
     # Where "yes" is an answer, so are "Y" and "oui". A digit could be the code of another answer.
@@ -191,15 +164,16 @@ def _read_field(key: str, typed: str, when: When, decimal_mark: str) -> Entry:
 
 
 def read_answer(name: str, typed: str, levels: dict[str, str], words: dict[str, str]) -> str:
+    """The code of a level, or of one of the further `words`, which are folded."""
     typed = typed.translate(_SIGNS)
     if typed in levels:
         return typed
-    spellings = {fold_name(word): code for code, label in levels.items() for word in (label, code)}
-    # A spreadsheet may have turned 1 into 1.0; a sign must not fold away.
-    folded = (
-        fold_name(re.sub(r"^(\d+)[.,]0+$", r"\1", typed)) if not re.match(r"-|\d*[.,]0*[1-9]", typed) else ""
-    )
-    answer = (_UNKNOWN | words | spellings).get(folded)
+    # A spreadsheet may have turned 1 into 1.0. A minus or a decimal mark must not fold away.
+    plain = re.sub(r"^(\d+)[.,]0+$", r"\1", typed)
+    if re.match(r"-|\d*[.,]0*[1-9]", typed) and typed not in levels.values():
+        answer = None
+    else:
+        answer = level_named(plain, levels) or (_UNKNOWN | words).get(fold_answer(plain))
     if answer is None:
         raise InvalidValue(f'"{typed[:60]}" is not an answer for {name}. Use one of: {", ".join(levels)}.')
     return answer

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from core.errors import UserError
 from patients.catalogue.current import Catalogue
-from patients.catalogue.spelling import fold_name, unit_label
+from patients.catalogue.spelling import level_named, unit_label
 from patients.models import Variable
 from patients.models.variable import YES
 from patients.records.encounters import MEASURED_IN_STAY
@@ -147,9 +147,8 @@ class Condition(NamedTuple):
 
 
 def _level(variable: Variable, typed: str) -> str:
-    for code, label in variable.levels.items():
-        if fold_name(typed) in (fold_name(code), fold_name(label)):
-            return code
+    if code := level_named(typed.strip(), variable.levels):
+        return code
     advice = ["compare it with <, <=, > or >="] if variable.kind == Variable.Kind.NUMBER else []
     advice += [f"use {_answers_of(variable)}"] if variable.levels else []
     raise UserError(f'{variable.label} has no answer or grade "{typed[:60]}": {", or ".join(advice)}.')
