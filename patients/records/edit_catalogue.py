@@ -243,8 +243,10 @@ def choose_units(gate: Gate, hospital_id: int, units: Mapping[str, str]) -> Hosp
         ):
             raise UserError(f'"{unit[:30]}" is not a unit of {key[:60]}.')
     hospital = Hospital.objects.select_for_update().get(pk=hospital_id)
+    # A site admin's catalogue lacks the hospital's own variables, whose units stay.
+    stored = {key: variable.unit for key, variable in catalogue.items()}
     chosen = {
-        key: unit for key, unit in (hospital.usual_units | dict(units)).items() if unit != catalogue[key].unit
+        key: unit for key, unit in (hospital.usual_units | dict(units)).items() if unit != stored.get(key)
     }
     if chosen != hospital.usual_units:
         hospital.usual_units = chosen

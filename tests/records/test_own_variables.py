@@ -9,7 +9,7 @@ from patients.catalogue.built_in import built_in_variables
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.occasions import BUILT_IN_KEYS
 from patients.exchange.exporting import export_here
-from patients.records.edit_catalogue import save_variable
+from patients.records.edit_catalogue import choose_units, save_variable
 from patients.warehouse.snapshot import open_snapshot
 from reports.models import Release
 from reports.releases import freeze_release
@@ -44,6 +44,15 @@ def test_the_default_forms_cover_the_admission_and_leave_research_out(doctor, ca
     assert (
         form_of(doctor.get(f"/patients/{patient.pk}/visits/{visit['id']}/"))["v.onset_time"] == "after supper"
     )
+
+
+def test_a_site_admin_changes_units_beside_one_that_only_the_hospital_sees(cast):
+    fields = {"key": "apo_b", "name": "Apo B", "kind": "number", "parent_id": "lipids", "unit": "g/L"}
+    admin, hospital_id = Gate(cast.hospital_admin), cast.hospital.pk
+    own = save_variable(admin, None, fields | {"units": {"mg/dL": [0.01, 0]}}, hospital_id=hospital_id)
+    choose_units(admin, hospital_id, {own.key: "mg/dL"})
+    hospital = choose_units(Gate(cast.site_admin), hospital_id, {"ldl": "mmol/L"})
+    assert hospital.usual_units == {own.key: "mg/dL", "ldl": "mmol/L"}
 
 
 def test_a_hospital_chooses_what_its_forms_ask_for(doctor, api, client_of, cast):
