@@ -163,6 +163,12 @@ def in_time_order(entry: Entry) -> tuple[bool, int, str]:
     return (entry.day is not None, entry.day or 0, entry.time)
 
 
+def last_running(answers: Iterable[Entry], day: int | None) -> Entry | None:
+    """The last of a lasting variable's answers that had not ended by that day. With none, it is over."""
+    running = [entry for entry in answers if entry.end_day is None or day is None or entry.end_day >= day]
+    return running[-1] if running else None
+
+
 def key_of(patient_id: int, slot: Slot) -> str:
     """The id of an entry or encounter in addresses and the API. It gives no date away to a log."""
     variable, encounter, item = slot

@@ -12,7 +12,7 @@ from patients.records.admission_course import is_in_hospital
 from patients.records.dates import When, today_in
 from patients.records.derived import DERIVED
 from patients.records.display import Grade, amount_in, grade_of, usual_unit
-from patients.records.entries import Entry, in_time_order
+from patients.records.entries import Entry, in_time_order, last_running
 from patients.records.record import Record
 
 SPARK_WIDTH, SPARK_HEIGHT = 72, 18
@@ -64,9 +64,8 @@ class Summary:
             answers = [*stated, *prescribed.get(variable.key, [])]
             if not answers:
                 continue
-            answer = _answer_on(
-                now, sorted(answers, key=lambda entry: (entry.day is not None, entry.day or 0))
-            )
+            answers.sort(key=lambda entry: (entry.day is not None, entry.day or 0))
+            answer = running.text if (running := last_running(answers, now)) else NO
             is_medicine = catalogue.section(variable.key) == Variable.Section.TREATMENTS
             if answer not in (NO, UNKNOWN) or variable.distance(answer):
                 distance = 0 if is_medicine else variable.distance(answer)
@@ -142,12 +141,6 @@ def _prescribed_at_discharge(record: Record) -> dict[str, list[Entry]]:
                     Entry(medicine, *left, YES if answer == YES else NO)
                 )
     return prescribed
-
-
-def _answer_on(day: int | None, series: list[Entry]) -> str:
-    """What has ended is "no", unless another course of it still runs."""
-    running = [entry for entry in series if entry.end_day is None or day is None or entry.end_day >= day]
-    return running[-1].text if running else NO
 
 
 def _spark(values: list[float]) -> str:

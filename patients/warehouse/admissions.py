@@ -14,7 +14,14 @@ from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import encounters as course
 from patients.records.dates import date_of
 from patients.records.encounters import Encounter
-from patients.records.entries import ADMITTED_ATTACKS, ATTACK_TYPES, HEART_ATTACK, LAST_ALIVE, Entry
+from patients.records.entries import (
+    ADMITTED_ATTACKS,
+    ATTACK_TYPES,
+    HEART_ATTACK,
+    LAST_ALIVE,
+    Entry,
+    last_running,
+)
 from patients.records.record import Record
 
 TIMES = tuple(course.TIME_LABELS)
@@ -135,7 +142,7 @@ def _history(record: Record, admission: Encounter, key: str) -> str | None:
     earlier = [e for e in record.by_variable[key] if day is not None and e.day is not None and e.day < day]
     if not (known := [entry for entry in earlier if entry.text != UNKNOWN]):
         return None
-    return NO if known[-1].end_day is not None and known[-1].end_day < (day or 0) else known[-1].text
+    return running.text if (running := last_running(known, day)) else NO
 
 
 def _times(record: Record, admission: Encounter) -> dict[str, Any]:

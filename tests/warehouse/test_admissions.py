@@ -58,6 +58,15 @@ def test_history_comes_from_earlier_visits_and_earlier_attacks():
     assert found == [("yes", "no", None), ("yes", "yes", None)]
 
 
+@pytest.mark.parametrize(("first_ends", "expected"), [(None, "yes"), (day_of(date(2011, 1, 1)), "no")])
+def test_a_course_that_ended_does_not_end_another_that_still_runs(first_ends, expected):
+    courses = entries({"2010-01-01": {"aspirin": "yes"}, "2012-01-01": {"aspirin": "yes"}})
+    ends = iter([first_ends, day_of(date(2013, 1, 1))])
+    courses = [each._replace(end_day=next(ends)) if each.variable == "aspirin" else each for each in courses]
+    made = stay("2015-01-01", heart_attack="nstemi")
+    assert rows("SELECT aspirin FROM admissions", courses, made) == [(expected,)]
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
