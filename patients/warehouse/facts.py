@@ -38,6 +38,8 @@ COLUMNS = (
     | {field.name: field.type for field in (*_MEASURE, *_PLACE)}
     # The `known_on` of the patient's next fact of this variable. Null if any of them has an end.
     | {"replaced_on": _DAY}
+    # How many of the patient's facts of this variable came before it: by day, time, and then the lower value.
+    | {"earlier_facts": pa.int32()}
 )
 # The fields of an entry that facts are made of.
 FIELDS = ("variable", "day", "text", "value", "comparator", "unit", "time", "end_day", "encounter")
@@ -124,10 +126,11 @@ class Facts:
         measured = pa.array(map(self._measures.__getitem__, keys), _MEASURE)
         is_fact = measured.is_valid().to_numpy(zero_copy_only=False)[kinds] & ~sexes.is_in("")
         facts |= _columns_of(measured, kinds)
-        order = _in_order(facts, np.flatnonzero(is_fact))
+        order, earlier = _in_order(facts, np.flatnonzero(is_fact))
         facts = {name: column.at(order) for name, column in facts.items()}
         return {name: column.to_array() for name, column in facts.items()} | {
-            "replaced_on": _replacements(facts)
+            "replaced_on": _replacements(facts),
+            "earlier_facts": pa.array(earlier),
         }
 
     def _observations(self) -> dict[str, Coded]:
@@ -154,8 +157,8 @@ def _columns_of(rows: pa.StructArray, codes: np.ndarray) -> dict[str, Coded]:
     return {field.name: Coded(cells, codes) for field, cells in zip(rows.type, rows.flatten(), strict=True)}
 
 
-def _in_order(facts: dict[str, Coded], rows: np.ndarray) -> np.ndarray:
-    """Sorting once here spares each query the search for the latest fact."""
+def _in_order(facts: dict[str, Coded], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With their `earlier_facts`. Sorting once here spares each query the search for a first or last."""
     ids = facts["patient"].at(rows).ranks()
     series = facts["variable"].at(rows).ranks() * (ids.max(initial=0) + 1) + ids
     order = np.argsort(series, kind="stable")
@@ -163,10 +166,13 @@ def _in_order(facts: dict[str, Coded], rows: np.ndarray) -> np.ndarray:
     # Most facts are the only one of their series.
     several = np.flatnonzero((np.diff(series, prepend=-1) == 0) | (np.diff(series, append=-1) == 0))
     keys = [facts[name].at(rows[several]).ranks() for name in ("level", "estimate", "time", "day")]
+    own, earlier = series[several], np.zeros(len(rows), np.int32)
+    rows[several] = rows[several][np.lexsort([*keys, own])]
     is_on_arrival = facts["is_on_arrival"].at(rows[several]).is_in(True)
     known_on = facts["known_on"].at(rows[several]).ranks()
-    rows[several] = rows[several][np.lexsort([*keys, is_on_arrival, known_on, series[several]])]
-    return rows
+    order = np.lexsort([is_on_arrival, known_on, own])
+    rows[several], earlier[several] = rows[several][order], order - np.searchsorted(own, own)
+    return rows, earlier
 
 
 def _replacements(facts: dict[str, Coded]) -> pa.Array:

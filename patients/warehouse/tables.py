@@ -19,7 +19,7 @@ from patients.warehouse.admissions import admission_row
 from patients.warehouse.facts import COLUMNS as FACT_COLUMNS
 from patients.warehouse.facts import FIELDS, Facts, Measures
 
-FORMAT = 5
+FORMAT = 6
 
 _DAY, _AGE, _TEXT, _FLAG = pa.int32(), pa.int16(), pa.string(), pa.bool_()
 _WHO = {"patient": pa.int64(), "hospital": pa.int32()}

@@ -29,22 +29,14 @@ NEW_ATTACKS = "(FROM counted_attacks WHERE NOT is_from_member)"
 # The last day on which a result still belongs to a heart attack.
 END_OF_STAY = f"coalesce(discharge_day, day + {SAME_EVENT_DAYS})"
 
-# Day, time and value as one integer, which is several times quicker to compare than the three.
-# Of two results at one moment the lower is first, so that the choice never depends on row order.
-_SECOND = "if(time = '', 0, epoch(try_cast(time AS TIME)))::BIGINT"
-_IN_TIME_ORDER = f"""(coalesce(day, -50000) * 86400::BIGINT + {_SECOND}) * 1000000000
-    + least(estimate * 100, 1e9)::BIGINT"""
 _NO_DAY = "NULL::INTEGER"
 _TRANSFERS = """CREATE OR REPLACE TEMP TABLE transfers AS SELECT patient, count(*) AS sent
     FROM counted_attacks WHERE is_from_member GROUP BY ALL"""
 
 
-def first_results(*per: str, variable: str = "$variable", facts: str = "facts") -> str:
-    columns = {name: name for name in ("day", "known_on", "estimate", "grade", "distance")}
-    columns["is_limit"] = "comparator != ''"
-    firsts = ", ".join(f"arg_min_null({sql}, turn) AS {name}" for name, sql in columns.items())
-    return f"""SELECT {", ".join(["patient", "hospital", *per])}, {firsts}
-        FROM (SELECT *, {_IN_TIME_ORDER} AS turn FROM {facts} WHERE variable = {variable}) GROUP BY ALL"""
+def first_results(variable: str = "$variable") -> str:
+    """SQL for each patient's first fact of a variable."""
+    return f"FROM facts WHERE variable = {variable} AND earlier_facts = 0"
 
 
 def birthday(age: int | str) -> str:
@@ -149,7 +141,7 @@ def _chosen_patients(cohort: Cohort, narrowing: Narrowing) -> str:
     """With `chosen_on`, the day from which each is followed, and the days of their graded results."""
     joins, taken, known = "", [_NO_DAY], [_NO_DAY]
     for n, (variable, grade) in enumerate(narrowing.grades):
-        results = first_results(variable=str(ConstantExpression(variable)))
+        results = first_results(str(ConstantExpression(variable)))
         joins += f""" JOIN (SELECT patient, day AS taken_{n}, known_on AS known_{n} FROM ({results})
             WHERE grade IS NOT DISTINCT FROM {GRADE_OF.get(grade, "NULL")}) USING (patient)"""
         taken.append(f"taken_{n}")

@@ -34,7 +34,7 @@ def by_grade(variable: Variable) -> Tally:
             r.hospital IS NULL OR coalesce({is_too_late}, false) AS is_unmeasured,
             CASE WHEN is_unmeasured THEN '{NOT_MEASURED}' {names} ELSE '{UNGRADED}' END AS grade,
             attacks > 0 AND (is_unmeasured OR coalesce(stay_ended >= day, true)) AS heart_attacks,
-            is_dead IS NOT NULL AS survival_known, is_dead AS deaths, is_limit
+            is_dead IS NOT NULL AS survival_known, is_dead AS deaths, comparator != '' AS is_limit
         FROM followed p LEFT JOIN ({first_results()}) r USING (patient)
         LEFT JOIN (SELECT patient, max({END_OF_STAY}) AS stay_ended FROM {NEW_ATTACKS} GROUP BY ALL)
         USING (patient)"""
@@ -104,8 +104,11 @@ def by_year(variable: Variable) -> Tally:
     return Tally(
         f"results by year {variable.key}",
         ("year",),
-        f"""SELECT *, true AS patients, grade IS NOT NULL AS graded, distance > 0 AS abnormal
-            FROM ({first_results("year(date) AS year", facts="counted_facts")})""",
+        """SELECT patient, hospital, year(date) AS year, true AS patients,
+                  arg_min(estimate, earlier_facts) AS estimate,
+                  arg_min(grade IS NOT NULL, earlier_facts) AS graded,
+                  arg_min(distance > 0, earlier_facts) AS abnormal
+           FROM counted_facts WHERE variable = $variable GROUP BY ALL""",
         [PATIENTS, _GRADED, Measure("abnormal", _GRADED)],
         {"variable": variable.key},
         quartiles_of="estimate",

@@ -44,6 +44,19 @@ def test_what_is_known_at_an_admission_is_its_arrival_values():
     assert rows(f"{moments} ORDER BY day, time", made) == [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
 
 
+def test_facts_are_counted_in_time_order_and_not_as_they_became_known():
+    results = [
+        ("sbp", "150 mmHg", "2025-05-01", "23:00"),
+        ("sbp", "140 mmHg", "2025-05-01", "20:10"),
+        ("sbp", "60 mmHg", "2025-05-02", "09:00"),
+        ("creatinine", "3 mg/dL", "2025-05-02", "09:00"),
+        ("creatinine", "2 mg/dL", "2025-05-03", "08:00"),
+    ]
+    made = stay("2025-05-01", results, heart_attack="stemi", arrived_at="2025-05-01 20:00")
+    query = "SELECT earlier_facts, value FROM facts WHERE variable IN ('sbp', 'creatinine') ORDER BY ALL"
+    assert rows(query, made) == [(0, 3), (0, 140), (1, 2), (1, 150), (2, 60)]
+
+
 def test_one_examination_with_a_heart_attack_keeps_its_ldl_as_an_input():
     examination = entries({None: {"heart_attack": "yes", "ldl": "150 mg/dL"}})
     assert rows("SELECT variable FROM KNOWN", examination) == [("ldl",)]
