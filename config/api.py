@@ -12,13 +12,7 @@ from mining.ontology.api import OntologyViewSet, TermLinkViewSet, TermViewSet
 from mining.prediction.api import RiskModelViewSet, RiskViewSet, WorkListViewSet
 from mining.prediction.file_scoring_views import FileScoringViewSet
 from patients.api.admissions import AdmissionViewSet
-from patients.api.catalogue import (
-    FormLayoutViewSet,
-    OwnVariableViewSet,
-    QualityViewSet,
-    UnitsViewSet,
-    VariableViewSet,
-)
+from patients.api.catalogue import FormLayoutViewSet, OwnVariableViewSet, UnitsViewSet, VariableViewSet
 from patients.api.cohorts import CohortViewSet
 from patients.api.editing import ID
 from patients.api.exchange import DownloadViewSet, ExportViewSet, ImportViewSet, MappingViewSet
@@ -26,6 +20,7 @@ from patients.api.feeds import FeedViewSet
 from patients.api.hospital_notes import NoteProposalViewSet, NoteSearchViewSet
 from patients.api.notes import NoteViewSet
 from patients.api.patients import PatientViewSet
+from patients.api.quality import QualityViewSet
 from patients.api.today import TodayViewSet
 from patients.api.verification import SubmissionViewSet
 from patients.api.visits import ObservationViewSet, VisitViewSet

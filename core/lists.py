@@ -19,7 +19,7 @@ Rows too many to count, such as patients, are searched and sorted by their own s
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -34,6 +34,7 @@ Row = TypeVar("Row", bound=Model)
 Item = TypeVar("Item")
 
 PER_PAGE = 25
+LAST_PAGE = 10_000
 MOST_WORDS = 10
 DAY = "j M Y"
 WIDE_ONLY = {"cell": {"class": "d-none d-md-table-cell"}}
@@ -47,6 +48,12 @@ _TONES = {
     "rejected": "bad",
     "suspended": "bad",
 }
+
+
+def page_number(query: Mapping[str, Any]) -> int:
+    """For an `UncountedPage`. Anything but a number is the first."""
+    asked = query.get("page", "")
+    return min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
 
 
 def search(rows: QuerySet[Row], text: str, *fields: str) -> QuerySet[Row]:

@@ -8,6 +8,8 @@ from core.errors import NotFound
 
 Row = TypeVar("Row", bound=Model)
 
+LARGEST_ID = 2**62  # That a field accepts, so that no query overflows.
+
 
 def get_or_not_found(rows: QuerySet[Row], **lookup: Any) -> Row:
     """The one row that matches, like `get_object_or_404`. Raises NotFound where there is none."""

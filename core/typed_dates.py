@@ -6,6 +6,7 @@ from datetime import date
 from core.errors import UserError
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+SHORT_MONTHS = tuple(name[:3] for name in _MONTHS)
 _LONGEST = 40
 _HOW = "Write the date as 3 Apr 2022, or as year-month-day: 2022-04-03."
 

@@ -33,6 +33,24 @@ def scope_of(request: HttpRequest, use: Use) -> Scope:
     return gate_of(request).scope(_chosen_id(request, use), use)
 
 
+def use_for_settings(gate: Gate) -> Use:
+    """A hospital's doctors and admins choose its units, forms and own variables."""
+    return Use.RECORDS if gate.allows(Use.RECORDS) else Use.MANAGING
+
+
+def own_hospital(gate: Gate, hospital_id: int) -> Hospital:
+    """Refuses a site admin who does not work there."""
+    workplaces = [*gate.workplaces(Use.RECORDS), *gate.workplaces(Use.MANAGING)]
+    if found := next((hospital for hospital in workplaces if hospital.pk == hospital_id), None):
+        return found
+    return gate.hospital(hospital_id, Use.RECORDS)
+
+
+def own_hospital_of(request: HttpRequest) -> Hospital:
+    gate = gate_of(request)
+    return own_hospital(gate, hospital_of(request, use_for_settings(gate)).pk)
+
+
 def _chosen_id(request: HttpRequest, use: Use) -> int | None:
     """`?hospital=`, else the one picked in the menu, else the user's first. None is all hospitals.
 

@@ -37,8 +37,9 @@ def cohort(hospital: str | None, save: str | None, replace: bool, as_json: bool,
     """Count what remains of a cohort after each condition, and save it."""
     open_database()
     from core.errors import UserError
+    from core.form_data import as_query, check_forms
     from hospitals.gate import Gate, Use
-    from patients.forms.cohort import CohortForm, CohortNameForm, as_query, check_forms
+    from patients.forms.cohort import CohortForm, CohortNameForm
     from patients.warehouse.cohort_counts import count_steps
     from patients.warehouse.saved_cohorts import NameTaken, save_cohort
 

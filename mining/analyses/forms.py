@@ -7,9 +7,10 @@ from django import forms
 from django.utils.datastructures import MultiValueDict
 
 from core.errors import UserError
+from core.form_data import as_query, check_forms
 from hospitals.gate import Gate, Scope
 from patients.catalogue.current import Catalogue, catalogue_for
-from patients.forms.cohort import CohortForm, OutcomeForm, Picker, as_query, check_forms
+from patients.forms.cohort import CohortForm, OutcomeForm, Picker
 from patients.models import Variable
 
 

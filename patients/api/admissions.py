@@ -18,14 +18,14 @@ from patients.api.admission_serializers import (
     MoveSerializer,
     StageSerializer,
 )
-from patients.api.editing import RecordEdit, view_record
+from patients.api.editing import KEY, PATIENT, RecordEdit, refusal_of, view_record
 from patients.api.visits import reading_of, value_fields
 from patients.catalogue.current import current_catalogue
 from patients.forms.admission.draft import AdmissionDraft, EncounterDraft, Reading, deletion_of, moved_to
 from patients.forms.admission.follow_up import ContactDraft, status_at
 from patients.forms.admission.times import read_typed_time
-from patients.forms.dates import format_when
-from patients.models import Patient, Variable
+from patients.forms.dates import format_day_and_time, format_when
+from patients.models import Patient
 from patients.records import stages
 from patients.records.admission_course import delays_of, values_by_moment
 from patients.records.encounters import ARRIVED_AT, DIED, Encounter
@@ -36,13 +36,11 @@ from patients.records.read import read_record
 from patients.records.record import Record
 from patients.records.times import is_time
 
-_PATIENT = OpenApiParameter("patient_id", int, "path")
-_KEY = OpenApiParameter("id", str, "path")
 _STAGE = OpenApiParameter("stage", str, "path", enum=list(stages.STAGES))
 _FOLLOW_UP = OpenApiParameter("after", str, "path", enum=list(FOLLOW_UPS))
 
 
-@extend_schema(parameters=[_PATIENT], tags=["admissions"])
+@extend_schema(parameters=[PATIENT], tags=["admissions"])
 class AdmissionViewSet(viewsets.GenericViewSet[Any]):
     """A patient's admissions, oldest first. A change names only what it adds, replaces or removes."""
 
@@ -56,7 +54,7 @@ class AdmissionViewSet(viewsets.GenericViewSet[Any]):
         shown = self.paginate_queryset(record.admissions) or []
         return self.get_paginated_response([answers.admission(admission) for admission in shown])
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
         patient, record = view_record(request, patient_id)
         return Response(_Answers(patient, record).admission(_admission(record, id)))
@@ -66,7 +64,7 @@ class AdmissionViewSet(viewsets.GenericViewSet[Any]):
         record, admission = _save(edit, None)
         return Response(_Answers(edit.patient, record).admission(admission), 201)
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def partial_update(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id, AdmissionSerializer)
         admission = _admission(edit.seen, id)
@@ -75,13 +73,13 @@ class AdmissionViewSet(viewsets.GenericViewSet[Any]):
         record, admission = _save(edit, admission)
         return Response(_Answers(edit.patient, record).admission(admission))
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id)
         edit.save(deletion_of(_admission(edit.seen, id)))
         return Response(status=204)
 
-    @extend_schema(parameters=[_KEY], request=MoveSerializer, responses=AdmissionSerializer)
+    @extend_schema(parameters=[KEY], request=MoveSerializer, responses=AdmissionSerializer)
     @action(detail=True, methods=["post"])
     def move(self, request: Request, patient_id: str, id: str) -> Response:
         """Puts the whole admission on another day, with its times and results."""
@@ -93,7 +91,7 @@ class AdmissionViewSet(viewsets.GenericViewSet[Any]):
             raise ValidationError({"date": [str(refusal)]}) from None
         return Response(_Answers(edit.patient, record).admission(_admission(record, id)))
 
-    @extend_schema(parameters=[_KEY, _STAGE], request=StageSerializer, responses=StageSerializer)
+    @extend_schema(parameters=[KEY, _STAGE], request=StageSerializer, responses=StageSerializer)
     @action(detail=True, methods=["get", "patch"], url_path="stages/(?P<stage>[a-z]+)")
     def stage(self, request: Request, patient_id: str, id: str, stage: str) -> Response:
         """One stage. In the stay and at discharge, a measurement other than LVEF and LDL needs `at`."""
@@ -107,7 +105,7 @@ class AdmissionViewSet(viewsets.GenericViewSet[Any]):
             admission = _admission(record, id)
         return Response(_Answers(patient, record).stage(admission, stage))
 
-    @extend_schema(parameters=[_KEY, _FOLLOW_UP], request=ContactSerializer, responses=ContactSerializer)
+    @extend_schema(parameters=[KEY, _FOLLOW_UP], request=ContactSerializer, responses=ContactSerializer)
     @action(detail=True, methods=["get", "patch"], url_path="follow-ups/(?P<after>[a-z0-9-]+)")
     def follow_up(self, request: Request, patient_id: str, id: str, after: str) -> Response:
         """The contact at 30 days or a year. It also records that the patient is alive, or the death."""
@@ -129,8 +127,7 @@ def _admission(record: Record, key: str) -> Encounter:
 
 def _save(edit: RecordEdit, admission: Encounter | None, stage: str = "") -> tuple[Record, Encounter]:
     fields, times = edit.fields, edit.fields.get("times", {})
-    kinds = {variable.key: variable.kind for variable in edit.catalogue.recordable}
-    if others := [key for key in times if kinds.get(key) != Variable.Kind.TIME]:
+    if others := [key for key in times if not edit.catalogue.is_time(key)]:
         raise ValidationError({"times": {key: ["There is no such time."] for key in others}})
     given = [{"variable": key, "value": at, "confirmed": fields["confirmed"]} for key, at in times.items()]
     readings = [_reading(edit, value, admission, stage) for value in [*given, *fields.get("values", [])]]
@@ -184,7 +181,7 @@ def _reading(
     checked, zone = reading_of(value, edit.catalogue), edit.patient.hospital.time_zone
     typed, at = checked.typed, value.get("at") or None
     variable = edit.catalogue.get(typed.variable)
-    if variable and variable.kind == Variable.Kind.TIME:
+    if edit.catalogue.is_time(typed.variable):
         at = None
     elif at is None and variable and stages.is_serial(variable, stage):
         at = ""
@@ -209,9 +206,7 @@ def _require_valid(draft: EncounterDraft, times: Mapping[str, Any], **others: st
     }
     named = set()
     for reading in draft.readings:
-        key, refusal = reading.typed.variable, reading.refusal
-        if refusal and not reading.error:
-            refusal += ' If it is right, send it with "confirmed": true.'
+        key, refusal = reading.typed.variable, refusal_of(reading)
         if (reading.typed.place, reading.at) in named:
             refusal = "It is given twice."
         named.add((reading.typed.place, reading.at))
@@ -286,11 +281,7 @@ class _Answers:
     def _value(self, entry: Entry | None, admission: Encounter) -> dict[str, Any] | None:
         if entry is None:
             return None
-        at = (
-            f"{format_when(entry.when)} {entry.time}".strip()
-            if stages.has_own_time(entry, admission)
-            else None
-        )
+        at = format_day_and_time(entry) if stages.has_own_time(entry, admission) else None
         stage = self._stage_of(entry, admission) if entry in admission.results(entry.variable) else ""
         return value_fields(entry, self._record, self._catalogue) | {
             "at": at,

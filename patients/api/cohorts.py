@@ -10,12 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.errors import UserError
-from hospitals.gate import Scope, Use
+from core.form_data import check_forms
+from hospitals.gate import Use
 from hospitals.workplace import gate_of, scope_of
-from patients.forms.cohort import CohortForm, as_query, check_forms
+from patients.forms.cohort import CohortForm, read_cohort
 from patients.models import SavedCohort
 from patients.warehouse.cohort_counts import count_steps
-from patients.warehouse.cohorts import Cohort
 from patients.warehouse.saved_cohorts import NameTaken, delete_cohort, edit_cohort, save_cohort
 
 _FILTERS = [name for name in CohortForm.base_fields if name != "saved_cohort"]
@@ -53,7 +53,7 @@ class CohortViewSet(viewsets.ModelViewSet[SavedCohort]):
 
     def perform_create(self, serializer: Any) -> None:
         gate, name = gate_of(self.request), serializer.validated_data["name"]
-        cohort = _cohort(self.scope, serializer.validated_data["filters"])
+        cohort = read_cohort(self.scope, serializer.validated_data["filters"])
         is_own = SavedCohort.objects.of(self.scope).in_use().filter(name=name, author=gate.user).exists()
         try:
             serializer.instance = save_cohort(gate, self.scope, name, cohort, replace=is_own)
@@ -64,7 +64,7 @@ class CohortViewSet(viewsets.ModelViewSet[SavedCohort]):
         saved, stated = serializer.instance, serializer.validated_data
         scope = gate_of(self.request).scope(saved.hospital_id, Use.CHARTS)
         edit_cohort(
-            saved, stated.get("name", saved.name), _cohort(scope, stated.get("filters", saved.filters))
+            saved, stated.get("name", saved.name), read_cohort(scope, stated.get("filters", saved.filters))
         )
 
     def perform_destroy(self, instance: SavedCohort) -> None:
@@ -80,9 +80,3 @@ class CohortViewSet(viewsets.ModelViewSet[SavedCohort]):
         form = CohortForm(scope_of(request, Use.CHARTS), request.query_params)
         check_forms([form], set(request.query_params) - {"hospital", "format"})
         return Response(StepSerializer(count_steps(form.scope, form.cohort), many=True).data)
-
-
-def _cohort(scope: Scope, filters: dict[str, Any]) -> Cohort:
-    form = CohortForm(scope, as_query(filters))
-    check_forms([form], filters)
-    return form.cohort

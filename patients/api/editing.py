@@ -15,6 +15,7 @@ from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
 from patients.forms.conflicts import compare_edits
+from patients.forms.values import CheckedValue
 from patients.models import Patient
 from patients.records.conflicts import Conflict
 from patients.records.delete import require_active
@@ -27,6 +28,8 @@ from patients.records.record import Record
 from patients.records.save import save_record
 
 HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at several.")
+PATIENT = OpenApiParameter("patient_id", int, "path")
+KEY = OpenApiParameter("id", str, "path")
 ID = "[0-9]{1,18}"
 
 
@@ -114,3 +117,9 @@ class RecordEdit:
         if values:
             refusal = UserError('Somebody else wrote these values. To replace them, send this "version" too.')
             raise EditConflict(refusal, version=self.seen.version, values=values)
+
+
+def refusal_of(reading: CheckedValue) -> str:
+    """With the way to confirm a value that is only unlikely. Empty if it is accepted."""
+    is_doubt = reading.refusal and not reading.error
+    return reading.refusal + (' If it is right, send it with "confirmed": true.' if is_doubt else "")

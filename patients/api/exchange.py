@@ -19,7 +19,7 @@ from hospitals.workplace import gate_of, hospital_of
 from patients.exchange import exporting, importing
 from patients.exchange.downloads import download_response
 from patients.exchange.mapping import Mapping
-from patients.forms.cohort import CohortForm, as_query, check_forms
+from patients.forms.cohort import read_cohort
 from patients.models import SavedMapping, StoredFile, Transfer
 
 
@@ -158,9 +158,8 @@ class ExportViewSet(_TransferViewSet):
     def create(self, request: Request) -> Response:
         gate, hospital = gate_of(request), hospital_of(request, Use.RESEARCH_TABLE)
         stated = body_of(request, NewExportSerializer)
-        form = CohortForm(gate.scope(hospital.pk, Use.RESEARCH_TABLE), as_query(stated["cohort"]))
-        check_forms([form], stated["cohort"])
-        return self.accepted(exporting.start_export(gate, hospital, stated["format"], form.cohort))
+        cohort = read_cohort(gate.scope(hospital.pk, Use.RESEARCH_TABLE), stated["cohort"])
+        return self.accepted(exporting.start_export(gate, hospital, stated["format"], cohort))
 
 
 class DownloadViewSet(viewsets.GenericViewSet[StoredFile]):

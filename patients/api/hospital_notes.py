@@ -9,17 +9,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of, post_action
+from core.lists import LAST_PAGE
+from core.shortcuts import LARGEST_ID
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from jobs.api import JobSerializer
-from patients.api.editing import ID
+from patients.api.editing import HOSPITAL, ID
 from patients.api.serializers import StrictSerializer
-from patients.forms.cohort import CohortForm, as_query, check_forms
-from patients.forms.patient_search import LAST_PAGE
+from patients.forms.cohort import read_cohort
 from patients.notes import review
 from patients.notes.search import STATUSES, search_notes
 
-_HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at several.")
 _ID = extend_schema(parameters=[OpenApiParameter("id", int, "path")])
 
 
@@ -54,7 +54,7 @@ class NoteHitsSerializer(serializers.Serializer[Any]):
 
 
 class NoteSearchViewSet(viewsets.ViewSet):
-    @extend_schema(parameters=[_HOSPITAL, NoteSearchSerializer], responses=NoteHitsSerializer)
+    @extend_schema(parameters=[HOSPITAL, NoteSearchSerializer], responses=NoteHitsSerializer)
     def list(self, request: Request) -> Response:
         """The notes that hold a phrase, newest first and 50 to a page. The audit trail notes each search."""
         hospital, asked = hospital_of(request, Use.RECORDS), _query_of(request, NoteSearchSerializer)
@@ -69,7 +69,7 @@ class ReviewStateSerializer(serializers.Serializer[Any]):
 class ReviewQuerySerializer(ReviewStateSerializer):
     variable = serializers.SlugField()
     answer = serializers.CharField(default="", allow_blank=True, help_text="Blank for a measurement.")
-    after = serializers.IntegerField(default=0, min_value=0, max_value=2**62)
+    after = serializers.IntegerField(default=0, min_value=0, max_value=LARGEST_ID)
 
 
 class ReviewLineSerializer(serializers.Serializer[Any]):
@@ -99,7 +99,7 @@ class NoteProposalViewSet(viewsets.ViewSet):
 
     lookup_value_regex = ID
 
-    @extend_schema(parameters=[_HOSPITAL, ReviewQuerySerializer], responses=ReviewCasesSerializer)
+    @extend_schema(parameters=[HOSPITAL, ReviewQuerySerializer], responses=ReviewCasesSerializer)
     def list(self, request: Request) -> Response:
         """The patients of one line, each with the sentence."""
         hospital = hospital_of(request, Use.RECORDS)
@@ -107,7 +107,7 @@ class NoteProposalViewSet(viewsets.ViewSet):
         cases, after = review.cases_of(gate_of(request), hospital, **asked)
         return Response(ReviewCasesSerializer({"after": after, "results": cases}).data)
 
-    @extend_schema(parameters=[_HOSPITAL, ReviewStateSerializer], responses=ReviewLineSerializer(many=True))
+    @extend_schema(parameters=[HOSPITAL, ReviewStateSerializer], responses=ReviewLineSerializer(many=True))
     @action(["get"], detail=False)
     def lines(self, request: Request) -> Response:
         """Each finding, with the number of patients whose records lack it."""
@@ -115,14 +115,13 @@ class NoteProposalViewSet(viewsets.ViewSet):
         lines = review.lines_of(gate_of(request), hospital, **_query_of(request, ReviewStateSerializer))
         return Response(ReviewLineSerializer(lines, many=True).data)
 
-    @extend_schema(parameters=[_HOSPITAL], request=ReadNotesSerializer, responses={202: JobSerializer})
+    @extend_schema(parameters=[HOSPITAL], request=ReadNotesSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
         """Starts the job that reads a cohort's notes."""
         gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
         filters = body_of(request, ReadNotesSerializer)["cohort"]
-        form = CohortForm(gate.scope(hospital.pk, Use.RECORDS), as_query(filters))
-        check_forms([form], filters)
-        job = review.start_reading(gate, hospital, form.cohort)
+        cohort = read_cohort(gate.scope(hospital.pk, Use.RECORDS), filters)
+        job = review.start_reading(gate, hospital, cohort)
         return Response(JobSerializer(job, context={"request": request}).data, status.HTTP_202_ACCEPTED)
 
     @_ID

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from core.api import body_of
 from core.errors import UserError
 from hospitals.workplace import gate_of
-from patients.api.editing import EditConflict, view_record
+from patients.api.editing import KEY, PATIENT, EditConflict, view_record
 from patients.api.serializers import StrictSerializer, ValueField
 from patients.catalogue.current import current_catalogue
 from patients.exchange.readers.documents import LARGEST_BYTES, text_of
@@ -25,8 +25,6 @@ from patients.notes.stored import Note, note_with_key, notes_of, remove_note, so
 from patients.records.entries import key_of
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
-
-_KEY = OpenApiParameter("id", str, "path")
 
 
 class TextSerializer(StrictSerializer):
@@ -100,7 +98,7 @@ class NoteSerializer(serializers.Serializer[Any]):
     values = CitationSerializer(many=True, help_text="The values that were accepted from it.")
 
 
-@extend_schema(parameters=[OpenApiParameter("patient_id", int, "path")], tags=["notes"])
+@extend_schema(parameters=[PATIENT], tags=["notes"])
 class NoteViewSet(viewsets.GenericViewSet[Any]):
     """A patient's notes and letters, oldest first."""
 
@@ -113,12 +111,12 @@ class NoteViewSet(viewsets.GenericViewSet[Any]):
         shown = self.paginate_queryset(notes_of(record)) or []
         return self.get_paginated_response(_described(patient, record, shown))
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
         patient, record = view_record(request, patient_id)
         return Response(_described(patient, record, [note_with_key(record, id)])[0])
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
         patient, record = open_record(gate_of(request), int(patient_id))
         remove_note(gate_of(request), patient, record, note_with_key(record, id))

@@ -6,6 +6,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
+from core.shortcuts import LARGEST_ID
 from patients.models.variable import NO, YES
 
 MOST_VALUES = 1000
@@ -138,7 +139,7 @@ class FollowUpSerializer(StrictSerializer):
 
 
 class OtherPatientSerializer(StrictSerializer):
-    other = serializers.IntegerField(min_value=1, max_value=2**62)
+    other = serializers.IntegerField(min_value=1, max_value=LARGEST_ID)
 
 
 class MergeSerializer(OtherPatientSerializer):

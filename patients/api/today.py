@@ -11,11 +11,11 @@ from core.errors import NotFound
 from core.lists import paginate
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
+from patients.api.editing import HOSPITAL
 from patients.records.dates import date_of
 from patients.search.today import TITLES, Today
 
 LINES_PER_PAGE = 50
-_HOSPITAL = OpenApiParameter("hospital", int, description="Needed if you work at several.")
 
 
 class TodayNeedSerializer(serializers.Serializer[Any]):
@@ -54,7 +54,7 @@ class TodayViewSet(viewsets.ViewSet):
 
     lookup_field = "kind"
 
-    @extend_schema(operation_id="today_overview", parameters=[_HOSPITAL], responses=TodaySerializer)
+    @extend_schema(operation_id="today_overview", parameters=[HOSPITAL], responses=TodaySerializer)
     def list(self, request: Request) -> Response:
         """The first page of every list."""
         lists = Today(gate_of(request), hospital_of(request, Use.RECORDS))
@@ -64,7 +64,7 @@ class TodayViewSet(viewsets.ViewSet):
     @extend_schema(
         parameters=[
             OpenApiParameter("kind", location="path", enum=[str(kind) for kind in TITLES]),
-            _HOSPITAL,
+            HOSPITAL,
             OpenApiParameter("page", int),
         ],
         responses=TodayListSerializer,

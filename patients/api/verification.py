@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import body_of
+from core.shortcuts import LARGEST_ID
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.models import Submission
@@ -19,7 +20,7 @@ from patients.records.verification import review, send_back, submit, verify, wai
 
 def _ids(**options: Any) -> serializers.ListField:
     return serializers.ListField(
-        child=serializers.IntegerField(min_value=0, max_value=2**62), max_length=10_000, **options
+        child=serializers.IntegerField(min_value=0, max_value=LARGEST_ID), max_length=10_000, **options
     )
 
 

@@ -11,21 +11,17 @@ from rest_framework.response import Response
 
 from core.errors import NotFound
 from hospitals.models import Hospital
-from patients.api.editing import RecordEdit, as_form_data, view_record
+from patients.api.editing import KEY, PATIENT, RecordEdit, as_form_data, refusal_of, view_record
 from patients.api.serializers import ObservationSerializer, VisitSerializer
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.forms.dates import format_when
 from patients.forms.values import CheckedValue, TypedValue
 from patients.forms.visit import VisitDraft, values_of_the_day
-from patients.records.derived import DERIVED
 from patients.records.display import grade_of
 from patients.records.encounters import RESULTS, Encounter
 from patients.records.entries import CLINIC_VISIT, FIELD_LABELS, Entry, key_of
 from patients.records.placement import place
 from patients.records.record import Record
-
-_PATIENT = OpenApiParameter("patient_id", int, "path")
-_KEY = OpenApiParameter("id", str, "path")
 
 
 def visit_draft(
@@ -45,8 +41,7 @@ def visit_draft(
     draft = VisitDraft(record, catalogue, hospital.time_zone, date, readings, day, kind)
     refused: dict[str, list[str]] = {}
     for reading in (reading for reading in readings if reading.refusal):
-        remedy = "" if reading.error else ' If it is right, send it with "confirmed": true.'
-        refused.setdefault(reading.typed.variable, []).append(reading.refusal + remedy)
+        refused.setdefault(reading.typed.variable, []).append(refusal_of(reading))
     if not draft.is_valid:
         errors: dict[str, Any] = {"date": [draft.date_error] if draft.date_error else [], "values": refused}
         raise ValidationError({name: found for name, found in errors.items() if found})
@@ -78,7 +73,7 @@ def value_fields(entry: Entry, record: Record, catalogue: Catalogue) -> dict[str
 
 
 def _visit(day: Encounter, record: Record, catalogue: Catalogue) -> dict[str, Any]:
-    derived = [e for e in record.observations if e.source_id == DERIVED and e.day == day.when.day]
+    derived = [e for e in record.derived if e.day == day.when.day]
     return {
         "id": day.key,
         "date": format_when(day.when) or None,
@@ -100,7 +95,7 @@ def _saved_visit(edit: RecordEdit, draft: VisitDraft, status: int) -> Response:
     return Response(_visit(day, record, edit.catalogue), status) if day else Response(status=204)
 
 
-@extend_schema(parameters=[_PATIENT], tags=["visits"])
+@extend_schema(parameters=[PATIENT], tags=["visits"])
 class VisitViewSet(viewsets.GenericViewSet[Any]):
     """A patient's days, oldest first: visits, and results that came without one.
 
@@ -117,7 +112,7 @@ class VisitViewSet(viewsets.GenericViewSet[Any]):
         days = self.paginate_queryset(record.encounters) or []
         return self.get_paginated_response([_visit(day, record, catalogue) for day in days])
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def retrieve(self, request: Request, patient_id: str, id: str) -> Response:
         patient, record = view_record(request, patient_id)
         return Response(_visit(record.encounter_with_key(id), record, current_catalogue(patient.hospital_id)))
@@ -128,21 +123,21 @@ class VisitViewSet(viewsets.GenericViewSet[Any]):
             edit, visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields), 201
         )
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def partial_update(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id, VisitSerializer)
         day = edit.seen.encounter_with_key(id)
         draft = visit_draft(edit.patient.hospital, edit.seen, edit.catalogue, edit.fields, day)
         return _saved_visit(edit, draft, 200)
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id)
         edit.save([entry.removal() for entry in edit.seen.encounter_with_key(id).entries])
         return Response(status=204)
 
 
-@extend_schema(parameters=[_PATIENT], tags=["observations"])
+@extend_schema(parameters=[PATIENT], tags=["observations"])
 class ObservationViewSet(viewsets.GenericViewSet[Any]):
     """A patient's values one by one, oldest first. One that is added here needs no visit."""
 
@@ -170,7 +165,7 @@ class ObservationViewSet(viewsets.GenericViewSet[Any]):
         record = edit.save(draft.entries)
         return Response(_observation(place(record, draft.entries)[0], record, edit.catalogue), 201)
 
-    @extend_schema(parameters=[_KEY])
+    @extend_schema(parameters=[KEY])
     def destroy(self, request: Request, patient_id: str, id: str) -> Response:
         edit = RecordEdit(request, patient_id)
         values = (entry for day in edit.seen.encounters for entry in day.values)

@@ -15,6 +15,7 @@ from patients.catalogue.spelling import fold_name
 from patients.models import Variable
 
 BRANCHES = ("disease_types", "symptoms_findings", "causes", "treatments")
+SECTIONS = dict(Variable.Section.choices) | {"": "Other"}  # The heading of each `Catalogue.section`.
 
 
 class Catalogue(dict[str, Variable]):

@@ -16,7 +16,7 @@ def add_missing_variables(using: str = "default", **signal: Any) -> None:
             position=10 * position,
             parent_id=fields.get("parent"),
             is_on_form=key in BUILT_IN_KEYS[Occasion.CLINIC_VISIT],
-            **{name: value for name, value in fields.items() if name not in ("parent", "is_on_form")},
+            **{name: value for name, value in fields.items() if name != "parent"},
         )
         for position, (key, fields) in enumerate(built_in_variables().items())
         if key not in present

@@ -34,7 +34,7 @@ def fold_name(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def fold_answer(answer: str) -> str:
+def fold_level(answer: str) -> str:
     """As `fold_name`, but a limit or a doubt stays: ">1" is not "1", and "?STEMI" is not "STEMI"."""
     plain = answer.casefold().replace("≤", "<=").replace("≥", ">=")
     return "".join(re.findall(r"[<>]=?|[?+]|[^\W_]", plain))
@@ -44,9 +44,9 @@ def level_named(typed: str, levels: Mapping[str, str]) -> str | None:
     """The code of the one level with that code or label. Case counts only to tell "QR" from "Qr"."""
     if typed in levels:
         return typed
-    folded = fold_answer(typed)
+    folded = fold_level(typed)
     codes = [code for code, label in levels.items() if label == typed] or [
-        code for code, label in levels.items() if folded in (fold_answer(code), fold_answer(label))
+        code for code, label in levels.items() if folded in (fold_level(code), fold_level(label))
     ]
     return codes[0] if len(codes) == 1 else None
 

@@ -1,18 +1,19 @@
 """The fields that choose a cohort and an outcome, for pages, the API and commands alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
 from django import forms
 from django.db.models import Q
 from django.forms.utils import flatatt
-from django.utils.datastructures import MultiValueDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from core.dates import DateField
 from core.errors import UserError
+from core.form_data import as_query, check_forms
+from core.shortcuts import LARGEST_ID
 from hospitals.gate import Scope
 from hospitals.workplace import ALL_HOSPITALS
 from patients.catalogue.current import Catalogue, catalogue_for
@@ -24,30 +25,6 @@ from patients.warehouse.cohort_counts import Step, steps_of
 from patients.warehouse.cohorts import INDEX_EVENTS, MOST_CONDITIONS, VISIT, Cohort
 from patients.warehouse.conditions import EXAMPLE, MOST_DAYS, Condition
 from patients.warehouse.outcomes import EVENTS, INDEXES, LONGEST_HORIZON_YEARS, Outcome
-
-
-def as_query(fields: Mapping[str, Any]) -> "MultiValueDict[str, str]":
-    """Plain values and lists, from JSON or a command, as a form takes them."""
-    lists = {name: value if isinstance(value, list | tuple) else [value] for name, value in fields.items()}
-    return MultiValueDict(
-        {name: [str(one) for one in each if one is not None] for name, each in lists.items()}
-    )
-
-
-def check_forms(bound: Sequence[forms.Form], sent: Iterable[str] = ()) -> None:
-    """Raise what a page would show beside the fields. A name that no form knows is refused, not ignored."""
-    known = [name for form in bound for name in form.fields]
-    for name in sent:
-        if name not in known:
-            raise UserError(f'There is no setting "{name[:60]}". The settings are: {", ".join(known)}.')
-    faults = [
-        f"{name}: {message}" if name in form.fields else str(message)
-        for form in bound
-        for name, messages in form.errors.items()
-        for message in messages
-    ]
-    if faults:
-        raise UserError(" ".join(faults))
 
 
 def finding_choices(catalogue: Catalogue, *, abnormal_only: bool = False) -> list[tuple[str, str]]:
@@ -135,7 +112,9 @@ class CohortForm(forms.Form):
         help_text="Outcomes count from then, in those still alive.",
     )
     hospitals = forms.TypedMultipleChoiceField(required=False, coerce=int, widget=Picker)
-    patient_list = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.HiddenInput)
+    patient_list = forms.IntegerField(
+        required=False, min_value=1, max_value=LARGEST_ID, widget=forms.HiddenInput
+    )
 
     def __init__(self, scope: Scope, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -198,6 +177,13 @@ class CohortForm(forms.Form):
         # Conditions add to a saved cohort's. Whatever else was typed beside it replaces that part of it.
         typed["where"] = tuple(dict.fromkeys(Cohort.from_json(stored).where + typed["where"]))
         return Cohort.from_json(stored | Cohort(**typed).to_json())
+
+
+def read_cohort(scope: Scope, filters: Mapping[str, Any]) -> Cohort:
+    """From the plain values of a `CohortForm`'s fields. Raises UserError for a wrong or unknown one."""
+    form = CohortForm(scope, as_query(filters))
+    check_forms([form], filters)
+    return form.cohort
 
 
 class CohortNameForm(forms.Form):

@@ -25,6 +25,10 @@ def format_when(when: When | None) -> str:
     return str(when.date if when.basis == EXACT else when.day)
 
 
+def format_day_and_time(result: Entry) -> str:
+    return f"{format_when(result.when)} {result.time}".strip()
+
+
 def read_when(typed: str, record: Record, stored: When | None = None) -> When | None:
     """None for a blank, unless the stored date is one that is spelled as a blank."""
     typed = typed.strip()

@@ -3,7 +3,6 @@
 The values pass through the same drafts as typed ones. Nothing is stored, not even the text, before `save`.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from patients.exchange.readers.documents import plain_text
 from patients.forms.admission.draft import NEW, AdmissionDraft, Reading
 from patients.forms.admission.sheet import attack_variable
 from patients.forms.dates import counts_days, format_when
+from patients.forms.value_rows import numbered
 from patients.forms.values import CheckedValue, TypedValue
 from patients.forms.visit import VisitDraft, values_of_the_day
 from patients.models import Patient, Variable
@@ -203,12 +203,9 @@ class TextReview:
             proposals.insert(0, Proposal(ARRIVED_AT, "", None, doubt="The text gives no time of arrival."))
         if len(proposals) > MOST_PROPOSALS:
             raise UserError(f"The text has more than {MOST_PROPOSALS} values. Paste a part of it at a time.")
-        counted: Counter[str] = Counter()
         lines = []
-        for proposal in proposals:
+        for name, proposal in zip(numbered(each.variable for each in proposals), proposals, strict=True):
             key = proposal.variable
-            counted[key] += 1
-            name = key if counted[key] == 1 else f"{key}~{counted[key]}"
             variable = attack_variable(True, []) if key == HEART_ATTACK else self.catalogue[key]
             takes_time = self.is_admission and stages.is_serial(variable, stages.STAY)
             choice = (self._choices or {}).get(name, Choice(False))

@@ -8,7 +8,8 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from accounts.models import User
-from core.lists import PER_PAGE, UncountedPage
+from core.lists import LAST_PAGE, PER_PAGE, UncountedPage
+from core.shortcuts import LARGEST_ID
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital, Role
@@ -50,17 +51,11 @@ DUE_AFTER = {
     730: "Not followed for 2 years",
 }
 MOST_NEAR_MATCHES = 8
-LAST_PAGE = 10_000
 _FEW_ENOUGH_TO_NAME = 500
 
 
 def doctors_of(hospital: Hospital) -> QuerySet[User]:
     return User.objects.filter(memberships__hospital=hospital, memberships__role=Role.DOCTOR).order_by("name")
-
-
-def page_number(query: Mapping[str, Any]) -> int:
-    asked = query.get("page", "")
-    return min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
 
 
 class PatientSearchForm(forms.Form):
@@ -80,7 +75,7 @@ class PatientSearchForm(forms.Form):
     finding = forms.CharField(required=False, help_text="The latest grade or answer, such as ldl:very_high.")
     lacks = forms.CharField(required=False, help_text="A variable that was never recorded.")
     saved_cohort = forms.IntegerField(
-        required=False, min_value=1, max_value=2**62, help_text="A cohort's id."
+        required=False, min_value=1, max_value=LARGEST_ID, help_text="A cohort's id."
     )
     due = forms.IntegerField(
         required=False, min_value=0, max_value=36_500, help_text="Not followed up for this many days."
@@ -88,7 +83,9 @@ class PatientSearchForm(forms.Form):
     sort = forms.ChoiceField(
         required=False, choices=[(sign + key,) * 2 for key in ORDERS for sign in ("", "-")]
     )
-    after = forms.IntegerField(required=False, min_value=0, max_value=2**62, help_text="Only higher ids.")
+    after = forms.IntegerField(
+        required=False, min_value=0, max_value=LARGEST_ID, help_text="Only higher ids."
+    )
     page = forms.IntegerField(required=False, min_value=1, max_value=LAST_PAGE)
 
     def __init__(self, gate: Gate, hospital: Hospital, query: Mapping[str, Any]) -> None:

@@ -18,7 +18,6 @@ from patients.forms.values import CheckedValue, TypedValue
 from patients.models import Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
-from patients.records.derived import DERIVED
 from patients.records.display import ATTACK_ANSWERS, Grade, grade_of, usual_unit, value_of
 from patients.records.entries import Entry, in_time_order
 from patients.records.record import Record
@@ -147,7 +146,7 @@ class ValueRows:
 
     def add_notes(self, after: Record, day: int | None) -> None:
         """Grades, worked-out values and earlier ones. `after` is the record as saving would leave it."""
-        derived = {e.variable: e for e in after.observations if e.source_id == DERIVED and e.day == day}
+        derived = {e.variable: e for e in after.derived if e.day == day}
         self._earlier = {
             entry.variable: entry
             for entry in sorted(self._record.observations, key=in_time_order)
@@ -172,14 +171,12 @@ class ValueRows:
         typed = TypedValue(variable.key, unit=usual_unit(variable, self._hospital.usual_units))
         return Row(f"v.{variable.key}", variable, CheckedValue(typed), self._counts_days)
 
-    def _stored_rows(self, entries: Iterable[Entry]) -> Iterator[Row]:
-        seen: Counter[str] = Counter()
-        for entry in entries:
-            seen[entry.variable] += 1
-            typed, number = TypedValue.of(entry), seen[entry.variable]
+    def _stored_rows(self, entries: Sequence[Entry]) -> Iterator[Row]:
+        for name, entry in by_row_name(entries).items():
+            typed = TypedValue.of(entry)
             if is_time(entry):
                 typed = typed._replace(text=format_instant(entry, self._hospital.time_zone))
-            yield self._row(f"v.{entry.variable}" + (f"~{number}" if number > 1 else ""), typed)
+            yield self._row(name, typed)
 
     def _posted_rows(self, data: Mapping[str, Any]) -> Iterator[Row]:
         posted = {}
@@ -193,6 +190,18 @@ class ValueRows:
             row = self._row(name, typed)
             row.reading.is_confirmed = data.get(f"{name}.confirm") == row.confirmation
             yield row
+
+
+def numbered(keys: Iterable[str]) -> Iterator[str]:
+    """Tells repeated keys apart: "ldl", "sbp", "ldl~2"."""
+    seen: Counter[str] = Counter()
+    for key in keys:
+        seen[key] += 1
+        yield key if seen[key] == 1 else f"{key}~{seen[key]}"
+
+
+def by_row_name(entries: Sequence[Entry]) -> dict[str, Entry]:
+    return dict(zip(numbered(f"v.{entry.variable}" for entry in entries), entries, strict=True))
 
 
 def _with_pressures_split(posted: dict[str, TypedValue]) -> dict[str, TypedValue]:

@@ -64,8 +64,7 @@ class CheckedValue:
         try:
             if typed.variable in fields.ONCE_PER_PATIENT or typed.variable == fields.VISIT:
                 raise InvalidValue(f'"{typed.variable}" is not a value of a visit.')
-            is_instant = variable is not None and variable.kind == Variable.Kind.TIME
-            text = with_iso_day(typed.text, when) if is_instant else typed.text
+            text = with_iso_day(typed.text, when) if catalogue.is_time(typed.variable) else typed.text
             entry = read_entry(catalogue, typed.variable, text, when, typed.unit, zone=zone)
         except InvalidValue as refusal:
             is_about_size = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hospitals.models import Hospital
-from patients.catalogue.current import Catalogue
+from patients.catalogue.current import SECTIONS, Catalogue
 from patients.catalogue.occasions import keys_for
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
@@ -15,8 +15,6 @@ from patients.records.dates import EXACT, date_of, today_in
 from patients.records.encounters import Encounter
 from patients.records.entries import AGE, CLINIC_VISIT, FOLLOW_UP_CONTACT, HEART_ATTACK
 from patients.records.record import Record
-
-_OTHER_SECTION = ("", "Other")
 
 
 class VisitSheet:
@@ -74,8 +72,9 @@ class VisitSheet:
         # Tests of one kind stay together, in the order of the hierarchy.
         for row in sorted(rows, key=lambda row: self._place(row.variable)):
             by_section.setdefault(self._catalogue.section(row.variable.key), []).append(row)
-        sections = [*Variable.Section.choices, _OTHER_SECTION]
-        return [(key or "other", label, by_section[key]) for key, label in sections if key in by_section]
+        return [
+            (key or "other", label, by_section[key]) for key, label in SECTIONS.items() if key in by_section
+        ]
 
     def _place(self, variable: Variable) -> tuple[int, int, str]:
         group = self._catalogue.get(variable.parent_id or "")

@@ -1,3 +1,5 @@
+"""A patient, the numbers that they are known by, and the indexes behind search and Today."""
+
 from typing import Any
 
 from django.conf import settings

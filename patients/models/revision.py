@@ -1,3 +1,5 @@
+"""The revisions that records are made of, and the batches that write them."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone

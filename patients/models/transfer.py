@@ -1,3 +1,5 @@
+"""Imports and exports, their files and mappings, and what senders have said of each patient."""
+
 from django.conf import settings
 from django.db import models, transaction
 from django.urls import reverse

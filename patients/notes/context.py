@@ -53,11 +53,11 @@ def _cues() -> Phrases[Cue]:
 
 @cache
 def _headings() -> Phrases[frozenset[str]]:
-    phrases: Phrases[frozenset[str]] = Phrases()
-    for marks, patterns in data("cues")["headings"].items():
-        for phrase in phrases_of(patterns):
-            phrases.add(phrase, frozenset(marks.split()) - {"other"})
-    return phrases
+    return Phrases(
+        (phrase, frozenset(marks.split()) - {"other"})
+        for marks, patterns in data("cues")["headings"].items()
+        for phrase in phrases_of(patterns)
+    )
 
 
 def mark(text: Text, mentions: Sequence[Mention]) -> None:

@@ -35,10 +35,7 @@ def _words(name: str) -> frozenset[str]:
 
 @cache
 def _now_phrases() -> Phrases[None]:
-    phrases: Phrases[None] = Phrases()
-    for phrase in phrases_of(data("units")["present_value"]):
-        phrases.add(phrase, None)
-    return phrases
+    return Phrases((phrase, None) for phrase in phrases_of(data("units")["present_value"]))
 
 
 class Measurements:

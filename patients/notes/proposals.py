@@ -223,7 +223,7 @@ class _Admission(_Visit):
         """A letter's head may give the day, and its story the time."""
         by_variable: dict[str, list[Finding]] = {}
         for each in self._findings:
-            if each.variable in self._catalogue and self._catalogue[each.variable].kind == Variable.Kind.TIME:
+            if self._catalogue.is_time(each.variable):
                 by_variable.setdefault(each.variable, []).append(each)
         for found in by_variable.values():
             best = next((each for each in found if each.clock), found[0])

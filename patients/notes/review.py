@@ -21,7 +21,7 @@ from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
 from patients.catalogue.current import Catalogue, current_catalogue
-from patients.models import Change, Ledger, NoteProposal, Patient, Variable
+from patients.models import Change, NoteProposal, Patient, Variable
 from patients.models.variable import YES
 from patients.notes.gaps import Gap, gaps_in
 from patients.notes.identity import strangers_in
@@ -215,7 +215,7 @@ class _Dismissals:
 
 def _renew(hospital: Hospital, ids: list[int], dismissals: _Dismissals) -> int:
     """Leaves one proposal for each finding that a record lacks, and returns how many notes it read."""
-    catalogue, version = current_catalogue(hospital.pk), Ledger.objects.get(hospital=hospital).version
+    catalogue, version = current_catalogue(hospital.pk), batches.version_of(hospital.pk)
     records = list(read_records(ids))
     found = [_row(each, gap) for each in records for gap in gaps_in(each, catalogue, hospital.usual_units)]
     with batches.locked(hospital.pk):

@@ -26,11 +26,8 @@ _JUDGING = {"negated", "doubt", "hypothetical", "family", "relative", "stopped",
 @cache
 def _cues() -> Phrases[None]:
     """Those that give a term its status are no part of it."""
-    cues: Phrases[None] = Phrases()
-    for group in data("cues")["cues"].values():
-        for phrase in phrases_of(group["phrases"]) if group.get("mark") in _JUDGING else ():
-            cues.add(phrase, None)
-    return cues
+    groups = [group for group in data("cues")["cues"].values() if group.get("mark") in _JUDGING]
+    return Phrases((phrase, None) for group in groups for phrase in phrases_of(group["phrases"]))
 
 
 def _words_in(names: Iterable[str]) -> set[str]:

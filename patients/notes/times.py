@@ -8,11 +8,11 @@ from operator import itemgetter
 from string import digits
 from typing import NamedTuple
 
+from core.typed_dates import SHORT_MONTHS
 from patients.notes.findings import Finding
 from patients.notes.tokens import Text
 from patients.notes.vocabulary import CHOICE, CONDITION, SAMPLED_AT, TIME, Mention, Vocabulary
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
@@ -34,7 +34,7 @@ _CLOCK = re.compile(
 )
 # The first three characters of a word with which a date or a time can begin.
 _STARTS_STAMP = frozenset(
-    [*_MONTHS, *("".join(each) for n in range(3) for each in product(digits, *[digits + "."] * n))]
+    [*SHORT_MONTHS, *("".join(each) for n in range(3) for each in product(digits, *[digits + "."] * n))]
 )
 _ABOUT = ("about", "around", "approximately", "approx", "~", "roughly", "circa")
 _JOINING = (",", "at", "on", "t", "(", "@", "-", "the", *_ABOUT)
@@ -115,7 +115,7 @@ def date_of(match: re.Match[str], order: str = "") -> str:
         return f"{year}-{month:02}-{day:02}"
     name = (match["month"] or match["month_first"])[:3]
     day, year = int(match["day"] or match["its_day"]), match["its_year"] or match["last_year"]
-    return f"{year}-{_MONTHS.index(name.lower()) + 1:02}-{day:02}" if year else f"{day} {name.title()}"
+    return f"{year}-{SHORT_MONTHS.index(name.lower()) + 1:02}-{day:02}" if year else f"{day} {name.title()}"
 
 
 def date_conditions(text: Text, mentions: Sequence[Mention], order: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate, compress, count, pairwise, product
 from typing import Any, Generic, TypeVar
 
@@ -108,8 +108,10 @@ def spellings(pattern: str) -> Iterator[str]:
 class Phrases(Generic[Meaning]):
     """A tree of words. A search costs the same however many phrases it holds."""
 
-    def __init__(self) -> None:
+    def __init__(self, meanings: Iterable[tuple[str, Meaning]] = ()) -> None:
         self._root: dict[str, Any] = {}
+        for phrase, meaning in meanings:
+            self.add(phrase, meaning)
 
     def add(self, phrase: str, meaning: Meaning) -> None:
         """A phrase that is added again gains a meaning."""

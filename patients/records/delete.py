@@ -11,9 +11,13 @@ from patients.records.record import Record
 from patients.records.save import save_record
 
 
-def require_active(record: Record) -> None:
+def require_unmerged(record: Record) -> None:
     if record.state == Patient.State.MERGED:
         raise UserError("This record was merged into another. Change that one, or undo the merge.")
+
+
+def require_active(record: Record) -> None:
+    require_unmerged(record)
     if record.state == Patient.State.DELETED:
         raise UserError("This record is deleted. Restore it first.")
 
@@ -29,8 +33,7 @@ def restore_patient(gate: Gate, patient_id: int) -> None:
 
 def _set_deleted(gate: Gate, patient_id: int, entry: Entry, action: str) -> None:
     patient, record = open_record(gate, patient_id)
-    if record.state == Patient.State.MERGED:
-        require_active(record)
+    require_unmerged(record)
     with batches.locked(patient.hospital_id):
         if save_record(gate, patient, [entry]):
             audit(gate, action, patient.hospital_id, patient_id=patient.pk)

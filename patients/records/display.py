@@ -18,6 +18,7 @@ from patients.records.entries import FIELD_LABELS, SEXES, Entry
 from patients.records.record import Record
 from patients.records.times import instant_of, is_time
 
+DIAGNOSIS = "Diagnosis"  # What an admission calls its heart attack.
 ATTACK_ANSWERS = {NO: "None since the last contact", **fields.ATTACK_TYPES, "unknown": "Unknown"}
 _FIELD_ANSWERS = {
     fields.SEX: fields.SEXES,
@@ -37,6 +38,11 @@ class Grade(NamedTuple):
 
 def label_of(key: str, catalogue: Catalogue) -> str:
     return FIELD_LABELS.get(key) or catalogue[key].label
+
+
+def label_in_admission(key: str, catalogue: Catalogue) -> str:
+    """For a list under its stage's heading."""
+    return DIAGNOSIS if key == fields.HEART_ATTACK else label_of(key, catalogue).removesuffix(" at discharge")
 
 
 def value_of(entry: Entry, catalogue: Catalogue) -> str:

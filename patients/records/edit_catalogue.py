@@ -13,14 +13,13 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.http import HttpRequest
 
 from core.errors import UserError
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
-from hospitals.gate import Gate, Use
+from hospitals.gate import Gate
 from hospitals.models import Hospital
-from hospitals.workplace import gate_of, hospital_of
+from hospitals.workplace import own_hospital, use_for_settings
 from patients.catalogue.current import BRANCHES, Catalogue, catalogue_for, current_catalogue
 from patients.catalogue.grades import GRADE_OF, grade_label
 from patients.catalogue.spelling import fold_name, fold_unit
@@ -52,24 +51,6 @@ Fault = tuple[str, str]
 class VariableChanged(UserError):
     def __init__(self) -> None:
         super().__init__("Somebody else changed this variable while you were editing it. Nothing was saved.")
-
-
-def use_for_settings(gate: Gate) -> Use:
-    """A hospital's doctors and admins choose its units, forms and own variables."""
-    return Use.RECORDS if gate.allows(Use.RECORDS) else Use.MANAGING
-
-
-def own_hospital(gate: Gate, hospital_id: int) -> Hospital:
-    """Refuses a site admin who does not work there."""
-    workplaces = [*gate.workplaces(Use.RECORDS), *gate.workplaces(Use.MANAGING)]
-    if found := next((hospital for hospital in workplaces if hospital.pk == hospital_id), None):
-        return found
-    return gate.hospital(hospital_id, Use.RECORDS)
-
-
-def own_hospital_of(request: HttpRequest) -> Hospital:
-    gate = gate_of(request)
-    return own_hospital(gate, hospital_of(request, use_for_settings(gate)).pk)
 
 
 @transaction.atomic

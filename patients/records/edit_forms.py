@@ -8,10 +8,10 @@ from core.errors import UserError
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.models import Hospital
+from hospitals.workplace import own_hospital
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.occasions import ALWAYS_ASKED, default_keys, keys_for
 from patients.models import FormLayout, Occasion
-from patients.records.edit_catalogue import own_hospital
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from core.errors import NotFound, UserError
 from hospitals.gate import Gate
 from patients.catalogue.current import Catalogue
 from patients.models import Batch, Patient, Revision
-from patients.records.delete import require_active
+from patients.records.delete import require_unmerged
 from patients.records.display import label_of, moment_of, words_for
 from patients.records.encounters import KIND_LABELS
 from patients.records.entries import MERGED_INTO, SOURCES, VISIT, Entry
@@ -165,8 +165,7 @@ def revert(gate: Gate, patient_id: int, version: int) -> Undone:
         raise UserError(reason)
     if step.batch.kind == Batch.Kind.MERGE:
         return undo_merge(gate, step.batch)
-    if record.state == Patient.State.MERGED:
-        require_active(record)
+    require_unmerged(record)
     return undo_for_patients(gate, step.batch, [] if step.batch.kind == Batch.Kind.EDIT else [patient.pk])
 
 

@@ -192,7 +192,8 @@ class Account:
         self._digest.update(repr((patient_id, sorted(map(repr, plan.changed)))).encode())
         if plan.problems:
             self.counts["patients_blocked"] += 1
-            self.blocked += [patient_id][: MOST_LISTED - len(self.blocked)]
+            if len(self.blocked) < MOST_LISTED:
+                self.blocked.append(patient_id)
         if plan.before.field(MERGED_INTO):  # Its values are counted in the record that was kept.
             return
         values = [entry for entry in plan.changed if entry.variable not in (VISIT, *IDENTITY)]
@@ -200,7 +201,8 @@ class Account:
         self.counts["values_restored"] += sum(not entry.is_removal for entry in values)
         if not after.entries:
             self.counts["patients_removed"] += bool(plan.changed)
-            self.removed += [patient_id][: bool(plan.changed) and MOST_LISTED - len(self.removed)]
+            if plan.changed and len(self.removed) < MOST_LISTED:
+                self.removed.append(patient_id)
         elif reasons := self._reasons(replay, plan):
             self.counts["patients_staying"] += 1
             if len(self.stays) < MOST_LISTED:

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.spelling import fold_answer, fold_name, fold_unit, level_named, unit_label
+from patients.catalogue.spelling import fold_level, fold_name, fold_unit, level_named, unit_label
 from patients.models import Variable
 from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import entries as fields
@@ -83,9 +83,7 @@ def read_entry(
         longest = LONGEST_LETTER if key == fields.LETTER else LONGEST_NOTE
         return Entry(key, *when, _within(longest, variable.name, typed.replace("\r\n", "\n")))
     synonyms = {
-        fold_answer(word): choice["code"]
-        for choice in variable.choices
-        for word in choice.get("synonyms", [])
+        fold_level(word): choice["code"] for choice in variable.choices for word in choice.get("synonyms", [])
     }
     words = synonyms | (YES_NO_WORDS if variable.kind == Variable.Kind.YES_NO else {})
     # Where "yes" is an answer, so are "Y" and "oui". A digit could be the code of another answer.
@@ -173,7 +171,7 @@ def read_answer(name: str, typed: str, levels: dict[str, str], words: dict[str, 
     if re.match(r"-|\d*[.,]0*[1-9]", typed) and typed not in levels.values():
         answer = None
     else:
-        answer = level_named(plain, levels) or (_UNKNOWN | words).get(fold_answer(plain))
+        answer = level_named(plain, levels) or (_UNKNOWN | words).get(fold_level(plain))
     if answer is None:
         raise InvalidValue(f'"{typed[:60]}" is not an answer for {name}. Use one of: {", ".join(levels)}.')
     return answer

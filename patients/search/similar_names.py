@@ -27,22 +27,8 @@ _SOUNDS = [
     ("w", "v"),
 ]
 _PARTICLES = (
-    "o",
-    "d",
-    "l",
-    "al",
-    "el",
-    "de",
-    "di",
-    "da",
-    "le",
-    "la",
-    "mc",
-    "mac",
-    "van",
-    "von",
-    "del",
-    "dell",
+    *("o", "d", "l", "al", "el", "de", "di", "da", "le", "la"),
+    *("mc", "mac", "van", "von", "del", "dell"),
 )
 
 

@@ -20,9 +20,8 @@ from patients.models import Patient, Reminder
 from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.dates import today_in
-from patients.records.display import PatientDisplay, label_of
+from patients.records.display import PatientDisplay, label_in_admission
 from patients.records.encounters import ARRIVED_AT, Encounter
-from patients.records.entries import HEART_ATTACK
 from patients.records.follow_ups import FOLLOW_UPS, FollowUp
 from patients.records.highlights import Highlight, highlights_of
 from patients.records.read import read_records
@@ -115,14 +114,7 @@ class Line:
     def needs(self) -> list[Need]:
         catalogue = self.lists.catalogue
         return [
-            Need(
-                stage,
-                key,
-                "Diagnosis"
-                if key == HEART_ATTACK
-                else label_of(key, catalogue).removesuffix(" at discharge"),
-                f"{self.stage_url(stage)}#v.{key}",
-            )
+            Need(stage, key, label_in_admission(key, catalogue), f"{self.stage_url(stage)}#v.{key}")
             for stage in stages.STAGES
             for key in stages.missing(stage, self.admission, catalogue, self.lists.asked)
             if self._asks_for(stage, key)

@@ -8,7 +8,7 @@ from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue
 from patients.catalogue.spelling import unit_label
 from patients.forms.admission.follow_up import status_at
-from patients.forms.admission.sheet import ANOTHER_ATTACK, DIAGNOSIS
+from patients.forms.admission.sheet import ANOTHER_ATTACK
 from patients.forms.admission.times import short_day
 from patients.models import Variable
 from patients.models.variable import NO
@@ -17,7 +17,15 @@ from patients.records import admission_course as course
 from patients.records import stages
 from patients.records.admission_times import unusual_times
 from patients.records.dates import CALENDAR, EXACT, When, today_in
-from patients.records.display import Grade, amount_in, grade_of, label_of, usual_unit, value_of
+from patients.records.display import (
+    DIAGNOSIS,
+    Grade,
+    amount_in,
+    grade_of,
+    label_in_admission,
+    usual_unit,
+    value_of,
+)
 from patients.records.encounters import DIED, DISCHARGE_STATUS, Encounter
 from patients.records.entries import HEART_ATTACK, LETTER, SOURCES, Entry, Slot
 from patients.records.follow_ups import FOLLOW_UPS, FollowUp
@@ -159,7 +167,10 @@ class Overview:
         admission, catalogue, keys = self._admission, self._catalogue, self._keys
         own = [e for e in admission.values if stages.stage_of(e, admission, catalogue, keys) == stage]
         listed = [entry for entry in own if entry.value is None or entry.variable not in catalogue]
-        lacking = [(key, self._label(key)) for key in stages.missing(stage, admission, catalogue, keys)]
+        lacking = [
+            (key, label_in_admission(key, catalogue))
+            for key in stages.missing(stage, admission, catalogue, keys)
+        ]
         return Card(stage, stages.STAGES[stage], self._facts(listed, keys[stage]), lacking)
 
     def _follow_up(self, follow_up: FollowUp) -> Card:
@@ -188,7 +199,7 @@ class Overview:
         )
         return [
             Fact(
-                self._label(entry.variable),
+                label_in_admission(entry.variable, self._catalogue),
                 self._words(entry),
                 self._grade(entry),
                 SOURCES.get(entry.source, ""),
@@ -196,11 +207,6 @@ class Overview:
             )
             for entry in ordered
         ]
-
-    def _label(self, key: str) -> str:
-        return (
-            DIAGNOSIS if key == HEART_ATTACK else label_of(key, self._catalogue).removesuffix(" at discharge")
-        )
 
     def _words(self, entry: Entry) -> str:
         if entry.variable == HEART_ATTACK and entry.text == NO:

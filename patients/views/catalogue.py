@@ -12,14 +12,14 @@ from django.views.decorators.http import require_safe
 from core.errors import NotFound, UserError
 from core.views import form_page, posted, reporting
 from hospitals.models import Hospital
-from hospitals.workplace import gate_of, hospital_of
+from hospitals.workplace import gate_of, hospital_of, use_for_settings
 from patients.catalogue.current import Catalogue, catalogue_for, current_catalogue
 from patients.catalogue.grades import grade_label
 from patients.catalogue.spelling import unit_label
 from patients.forms.variable import CUTS, VariableForm
 from patients.models import Variable
 from patients.records.display import usual_unit
-from patients.records.edit_catalogue import choose_units, save_variable, use_for_settings
+from patients.records.edit_catalogue import choose_units, save_variable
 
 
 @require_safe

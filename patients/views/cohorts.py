@@ -12,12 +12,13 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from core.errors import NotFound
+from core.form_data import as_query
 from core.shortcuts import get_or_not_found
 from core.views import form_page, posted, refusal_on
 from hospitals.gate import Use
 from hospitals.workplace import ALL_HOSPITALS, gate_of, scope_of
 from patients.catalogue.current import catalogue_for
-from patients.forms.cohort import CohortForm, CohortNameForm, as_query
+from patients.forms.cohort import CohortForm, CohortNameForm
 from patients.forms.cohort_builder import ConditionForm, matches_of
 from patients.models import SavedCohort
 from patients.warehouse import saved_cohorts

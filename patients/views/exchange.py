@@ -159,10 +159,8 @@ def answers(request: HttpRequest, import_id: int) -> HttpResponse:
     gate = gate_of(request)
     transfer = importing.open_import(gate, import_id)
     said = {name[3:]: str(answer) for name, answer in request.POST.items() if name.startswith("is.")}
-    try:
+    with reporting(request):
         importing.start(gate, transfer, dry_run=True, answers=said)
-    except UserError as refusal:
-        messages.error(request, str(refusal))
     return _progress_or(request, transfer)
 
 

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from core.errors import NotFound, UserError
 from core.lists import paginate, search
+from core.views import reporting
 from hospitals.gate import Use
 from hospitals.models import Hospital
 from hospitals.workplace import gate_of, hospital_of
@@ -94,22 +95,17 @@ def change(request: HttpRequest, feed_id: int) -> HttpResponse:
     feed, form = access.own_feed(gate_of(request), feed_id), FeedSettingsForm(request.POST)
     if not form.is_valid():
         return _show(request, feed_id, form=form)
-    try:
+    with reporting(request, "The settings are saved."):
         access.change_feed(gate_of(request), feed_id, **form.cleaned_data)
-        messages.success(request, "The settings are saved.")
-    except UserError as refusal:
-        messages.error(request, str(refusal))
     return redirect(feed)
 
 
 @require_POST
 @reauthentication_required
 def new_secret(request: HttpRequest, feed_id: int) -> HttpResponse:
-    try:
+    with reporting(request):
         return _show(request, feed_id, secret=access.issue_secret(gate_of(request), feed_id))
-    except UserError as refusal:
-        messages.error(request, str(refusal))
-        return redirect("feed", feed_id)
+    return redirect("feed", feed_id)
 
 
 @require_POST
@@ -128,13 +124,11 @@ def codes(request: HttpRequest, feed_id: int) -> HttpResponse:
         if not may_map:
             raise NotFound
         typed = request.POST.dict() | ({"variable": IGNORE} if "ignore" in request.POST else {})
-        try:
+        with reporting(request):
             if not (form := CodeForm(typed)).is_valid():
                 raise UserError("Choose a variable of the catalogue, or ignore the code.")
             due = waiting.map_code(gate, feed_id, **form.cleaned_data)
             messages.success(request, f"{form.cleaned_data['code']} is saved. Messages to replay: {due:,}.")
-        except UserError as refusal:
-            messages.error(request, str(refusal))
         return redirect("feed-codes", feed_id)
     catalogue, text = current_catalogue(feed.hospital_id), request.GET.get("q", "")
     unknown = search(waiting.unknown_codes(feed), text, "code", "name")

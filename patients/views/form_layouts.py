@@ -6,11 +6,10 @@ from django.urls import reverse
 
 from core.errors import NotFound
 from core.views import form_page, reporting
-from hospitals.workplace import gate_of
+from hospitals.workplace import gate_of, own_hospital_of
 from patients.catalogue.current import current_catalogue
 from patients.catalogue.occasions import ALWAYS_ASKED, keys_for
 from patients.models import Occasion, Variable
-from patients.records.edit_catalogue import own_hospital_of
 from patients.records.edit_forms import change_form
 from patients.views.catalogue import edit_variable
 

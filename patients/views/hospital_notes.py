@@ -3,18 +3,18 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import NotFound, UserError
-from core.views import form_page
+from core.lists import page_number
+from core.shortcuts import LARGEST_ID
+from core.views import form_page, reporting
 from hospitals.gate import Use
 from hospitals.workplace import gate_of, hospital_of
 from patients.catalogue.current import current_catalogue
-from patients.forms.cohort import CohortForm, as_query, check_forms
-from patients.forms.patient_search import page_number
+from patients.forms.cohort import read_cohort
 from patients.models import SavedCohort
 from patients.notes import review
 from patients.notes.findings import ABSENT, FAMILY, HISTORY, PRESENT, UNCERTAIN
@@ -35,7 +35,7 @@ _DECISIONS = {
 class LineForm(forms.Form):
     answer = forms.CharField(required=False)
     dismissed = forms.BooleanField(required=False)
-    after = forms.IntegerField(required=False, min_value=0, max_value=2**62)
+    after = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID)
 
 
 @require_safe
@@ -59,12 +59,9 @@ def review_page(request: HttpRequest) -> HttpResponse:
     gate, hospital = gate_of(request), hospital_of(request, Use.RECORDS)
     scope = gate.scope(hospital.pk, Use.RECORDS)
     if request.method == "POST":
-        form = CohortForm(scope, as_query({"saved_cohort": request.POST.get("saved_cohort", "")}))
-        try:
-            check_forms([form])
-            return redirect(review.start_reading(gate, hospital, form.cohort))
-        except UserError as refusal:
-            messages.error(request, str(refusal))
+        with reporting(request):
+            cohort = read_cohort(scope, {"saved_cohort": request.POST.get("saved_cohort", "")})
+            return redirect(review.start_reading(gate, hospital, cohort))
     context = {
         "hospital": hospital,
         "cohorts": SavedCohort.objects.of(scope).in_use(),

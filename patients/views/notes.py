@@ -11,10 +11,9 @@ from django.template.defaultfilters import pluralize
 from core.errors import UserError
 from core.views import form_page
 from hospitals.workplace import gate_of
-from patients.catalogue.current import Catalogue, current_catalogue
+from patients.catalogue.current import SECTIONS, Catalogue, current_catalogue
 from patients.exchange.readers.documents import LARGEST_BYTES, text_of
 from patients.forms.from_text import NEW_TARGETS, Choice, Line, TextReview
-from patients.models import Variable
 from patients.notes.findings import PRESENT, Finding
 from patients.notes.reader import read_findings
 from patients.notes.stored import note_with_key, remove_note, sources_in, vocabulary_of
@@ -146,7 +145,7 @@ def _groups(review: TextReview, catalogue: Catalogue) -> list[tuple[str, list[Li
         else []
     )
     order += list(catalogue)
-    titles = [*stages.STAGES.values(), *Variable.Section.labels, "Other"]
+    titles = [*stages.STAGES.values(), *SECTIONS.values()]
     groups: dict[str, list[Line]] = {title: [] for title in ["To decide", *titles]}
     for line in sorted(review.lines, key=lambda line: order.index(line.variable.key)):
         if line.is_known:
@@ -156,7 +155,7 @@ def _groups(review: TextReview, catalogue: Catalogue) -> list[tuple[str, list[Li
         elif review.is_admission:
             title = stages.STAGES[_stage_of(line, asked)]
         else:
-            title = dict(Variable.Section.choices).get(catalogue.section(line.variable.key), "Other")
+            title = SECTIONS[catalogue.section(line.variable.key)]
         groups[title].append(line)
     return [(title, lines) for title, lines in groups.items() if lines]
 

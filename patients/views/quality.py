@@ -4,13 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from core.lists import UncountedPage
+from core.lists import UncountedPage, page_number
 from hospitals.gate import Use
-from hospitals.workplace import gate_of, hospital_of
-from patients.forms.patient_search import page_number
+from hospitals.workplace import gate_of, hospital_of, use_for_settings
 from patients.records.dates import today_in
 from patients.records.display import PatientDisplay
-from patients.records.edit_catalogue import use_for_settings
 from patients.search.duplicates import MOST_PAIRS, likely_duplicates
 from patients.warehouse.quality import OUTLIERS_PER_PAGE, completeness, outliers
 

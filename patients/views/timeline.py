@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from patients.catalogue.current import Catalogue
+from patients.catalogue.current import SECTIONS, Catalogue
 from patients.models import Variable
 from patients.models.variable import NO, YES
 from patients.notes.stored import Link, Note
@@ -94,8 +94,7 @@ def _moment(
                 variable.label, "" if value == YES else value, time, grade, links.get(entry.slot)
             )
             sections.setdefault(section, []).append(finding)
-    named = [*Variable.Section.choices, ("", "Other")]
-    moment.sections = {label: sections[key] for key, label in named if key in sections}
+    moment.sections = {label: sections[key] for key, label in SECTIONS.items() if key in sections}
     return moment
 
 

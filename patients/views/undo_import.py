@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from core.errors import UserError
-from core.views import form_page
+from core.views import form_page, reporting
 from hospitals.audit import audit
 from hospitals.gate import Gate
 from hospitals.workplace import gate_of
@@ -26,10 +24,8 @@ def undo(request: HttpRequest, import_id: int) -> HttpResponse:
     transfer = importing.open_import(gate, import_id)
     if request.method == "POST":
         previewed = request.POST.get("previewed", "")[:64]
-        try:
+        with reporting(request):
             importing.start_undo(gate, transfer, dry_run=not previewed, previewed=previewed)
-        except UserError as refusal:
-            messages.error(request, str(refusal))
     if transfer.job and transfer.is_busy and transfer.job.owner_id == request.user.pk:
         return redirect(transfer.job)
     if not (account := transfer.counts.get("undo")) or transfer.is_busy:

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from core.errors import UserError
 from core.lists import paginate, search
-from core.shortcuts import get_or_not_found
+from core.shortcuts import LARGEST_ID, get_or_not_found
 from core.views import form_page, posted, refusal_on
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
@@ -31,8 +31,6 @@ from patients.records.verification import (
     waiting_submissions,
     with_verification_status,
 )
-
-LARGEST_ID = 2**62
 
 
 class IdListField(forms.TypedMultipleChoiceField):

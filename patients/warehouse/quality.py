@@ -5,10 +5,11 @@ from typing import NamedTuple
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
+from hospitals.workplace import own_hospital
+from patients.catalogue.current import SECTIONS
 from patients.catalogue.occasions import variables_on_forms
 from patients.models import Patient, Variable
 from patients.records.display import moment_of, rounded, value_of
-from patients.records.edit_catalogue import own_hospital
 from patients.records.entries import Entry
 from patients.records.read import read_records
 from patients.warehouse.patient_filters import GAPS
@@ -68,7 +69,7 @@ def completeness(gate: Gate, hospital: Hospital) -> list[Completeness]:
         )
         for (key, (label, _)), gap in zip(GAPS.items(), missing, strict=True)
     ]
-    for section, heading in [*Variable.Section.choices, ("", "Other")]:
+    for section, heading in SECTIONS.items():
         rows += [
             Completeness(v.key, v.label, heading, recorded.get(v.key, 0), patients - recorded.get(v.key, 0))
             for v in catalogue.recordable

@@ -17,9 +17,13 @@ from patients.forms.admission.times import (
     now_in,
     read_typed_time,
 )
-from patients.forms.dates import counts_days, format_instant, format_when, read_required_when
+from patients.forms.dates import (
+    counts_days,
+    format_day_and_time,
+    format_instant,
+    read_required_when,
+)
 from patients.forms.values import LONGEST_SOURCE_ID, CheckedValue, TypedValue
-from patients.models import Variable
 from patients.models.variable import UNKNOWN
 from patients.records.admission_times import unusual_times
 from patients.records.conflicts import Rebase
@@ -50,6 +54,7 @@ from patients.records.times import Instant, instant_of, is_time, time_entry
 from patients.records.validation import plan_changes
 
 NEW = "new"  # The label that ties a new encounter's values to it.
+DEATH_TAKEN_BACK = tuple(Entry(key).removal() for key in (DEATH, DEATH_CAUSE, DEATH_CODE))
 
 
 @dataclass
@@ -70,7 +75,7 @@ class Reading(CheckedValue):
         if is_time(entry):
             typed = TypedValue(entry.variable, format_instant(entry, zone), source_id=entry.source_id)
         elif is_timed:
-            typed, at = typed._replace(time=""), f"{format_when(entry.when)} {entry.time}".strip()
+            typed, at = typed._replace(time=""), format_day_and_time(entry)
         return cls(typed, stored=entry, at=at, shown=(typed, at))
 
     @property
@@ -192,8 +197,7 @@ class AdmissionDraft(EncounterDraft):
         return self.admission.answer(key) if self.admission else ""
 
     def _is_time(self, reading: Reading) -> bool:
-        variable = self.catalogue.get(reading.typed.variable)
-        return variable is not None and variable.kind == Variable.Kind.TIME
+        return self.catalogue.is_time(reading.typed.variable)
 
     def _read_date(self, date: str) -> None:
         if date or counts_days(self.seen):
@@ -307,7 +311,7 @@ class AdmissionDraft(EncounterDraft):
             return
         status, left = self.answer(DISCHARGE_STATUS), self.times.get(DISCHARGED_AT)
         if status not in (DIED, UNKNOWN, ""):
-            self.entries += [Entry(key).removal() for key in (DEATH, DEATH_CAUSE, DEATH_CODE)]
+            self.entries += DEATH_TAKEN_BACK
         elif status == DIED and left and stated.day not in (None, left.day):
             self.entries.append(Entry(DEATH, *left.when))
 

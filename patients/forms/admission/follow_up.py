@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from patients.catalogue.current import Catalogue
-from patients.forms.admission.draft import NEW, EncounterDraft, Reading
+from patients.forms.admission.draft import DEATH_TAKEN_BACK, NEW, EncounterDraft, Reading
 from patients.forms.dates import read_required_when
 from patients.records.dates import NO_DATE, When
 from patients.records.encounters import DIED, Encounter
@@ -11,7 +11,6 @@ from patients.records.entries import (
     DEATH,
     DEATH_CAUSE,
     DEATH_CAUSES,
-    DEATH_CODE,
     FOLLOW_UP_CONTACT,
     LAST_ALIVE,
     VISIT,
@@ -78,7 +77,7 @@ class ContactDraft(EncounterDraft):
             if is_alive_from_contact or not alive or (alive.day or 0) < (self.when.day or 0):
                 self.entries.append(Entry(LAST_ALIVE, *self.when))
             if was == DIED:
-                self.entries += [Entry(key).removal() for key in (DEATH, DEATH_CAUSE, DEATH_CODE)]
+                self.entries += DEATH_TAKEN_BACK
             return
         is_correctable = was == DIED or (is_death_shown and not contact)
         if seen.death and seen.death.day not in (None, self.when.day) and not is_correctable:

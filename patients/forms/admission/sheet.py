@@ -1,7 +1,6 @@
 """The form of one stage of an admission, or of a follow-up contact: its rows, in groups, with their hints."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,7 +14,7 @@ from patients.forms.admission.follow_up import ALIVE, ContactDraft, status_at
 from patients.forms.admission.times import short_day
 from patients.forms.base import date_attributes
 from patients.forms.dates import counts_days, format_when
-from patients.forms.value_rows import Row, ValueRows
+from patients.forms.value_rows import Row, ValueRows, by_row_name
 from patients.forms.values import TypedValue
 from patients.models import Occasion, Variable
 from patients.models.variable import NO
@@ -23,7 +22,7 @@ from patients.records import encounters as course
 from patients.records import stages
 from patients.records.admission_times import duration
 from patients.records.dates import EXACT, NO_DATE, When, date_of, today_in
-from patients.records.display import value_of
+from patients.records.display import DIAGNOSIS, value_of
 from patients.records.encounters import ARRIVED_AT, DIED, DISCHARGED_AT, Encounter
 from patients.records.entries import (
     ADMITTED_ATTACKS,
@@ -66,7 +65,7 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Other": ("note",),
     },
 }
-DIAGNOSIS, ANOTHER_ATTACK = "Diagnosis", "Another heart attack"
+ANOTHER_ATTACK = "Another heart attack"
 
 
 def attack_variable(is_admission: bool, stored: Sequence[Entry]) -> Variable:
@@ -134,14 +133,10 @@ class StageRows(ValueRows):
         super().__init__(hospital, record, catalogue, keys, stored, data)
         self._stage, self._data, self._is_admission = stage, data, stage in stages.STAGES
         self._variables[HEART_ATTACK] = attack_variable(self._is_admission, stored)
-        counted: Counter[str] = Counter()
         shown = {}
-        for entry in stored:
-            counted[entry.variable] += 1
+        for name, entry in by_row_name(stored).items():
             is_timed = bool(self._is_admission and encounter and stages.has_own_time(entry, encounter))
-            shown[_name(entry.variable, counted[entry.variable])] = Reading.of(
-                entry, hospital.time_zone, is_timed
-            )
+            shown[name] = Reading.of(entry, hospital.time_zone, is_timed)
         order = {row.variable.key: position for position, row in enumerate(self._rows)}
         posted = {row.name: row for row in self._rows}
         for name, reading in shown.items():  # A row that was emptied has to remove its value.
@@ -367,7 +362,3 @@ class ContactSheet(Sheet):
         for row in self.rows.all:
             row.conditions = json.dumps([("status", ("", ALIVE))])
             row.is_folded = self.status == DIED and not row.typed.text
-
-
-def _name(key: str, number: int) -> str:
-    return f"v.{key}" + (f"~{number}" if number > 1 else "")

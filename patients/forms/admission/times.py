@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from core.typed_dates import date_or_none, read_date
+from core.typed_dates import SHORT_MONTHS, date_or_none, read_date
 from patients.catalogue.spelling import fold_name
 from patients.records import encounters as times
 from patients.records.admission_times import CLOCK_DRIFT
@@ -44,7 +44,6 @@ _APPROXIMATE = re.compile(r"(~|about\b|approx\b\.?|ca?\.)\s*", re.IGNORECASE)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d?:\d\d\S*( ?[+-]\S+)?)?", re.ASCII | re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(.*?)[\s,]+)?(\d\d?)([:.h]?)(\d\d)", re.ASCII)
 _DAY_AND_MONTH = re.compile(r"(\d\d?)\.?\s*([a-z]{3})[a-z]*\.?(?:\s+(\d{4}))?", re.ASCII | re.IGNORECASE)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _LONGEST = 60
 _EXAMPLES = 'Write it as 2310, 20 Nov 2310 or 2025-11-20 23:10, or "?" if it is not known.'
 
@@ -144,9 +143,9 @@ def _read_day(said: str, today: date, arrival_day: int | None) -> date:
         return today - timedelta(said.lower() == "yesterday")
     if re.fullmatch(r"[+-][0-9]{1,3}", said) and arrival_day is not None:
         return date_of(arrival_day + int(said))
-    if (named := _DAY_AND_MONTH.fullmatch(said)) and named[2].lower() in _MONTHS:
+    if (named := _DAY_AND_MONTH.fullmatch(said)) and named[2].lower() in SHORT_MONTHS:
         month, near = (
-            _MONTHS.index(named[2].lower()) + 1,
+            SHORT_MONTHS.index(named[2].lower()) + 1,
             today if arrival_day is None else date_of(arrival_day),
         )
         years = [int(named[3])] if named[3] else range(near.year - 1, near.year + 2)

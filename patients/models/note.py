@@ -1,12 +1,30 @@
-"""A value that a stored note gives and the record lacks."""
+"""Places in notes: those that accepted values came from, and those that give a value the record lacks."""
 
 from django.db import models
 
 from patients.models.patient import Patient
 
 
+class Citation(models.Model):
+    """Where an accepted value stands in its note.
+
+    It names the note by its text and the value by what it says, since a merge gives both new slots.
+    """
+
+    LONGEST = 200
+
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64, db_index=True, help_text="The SHA-256 of the note's text.")
+    value = models.CharField(max_length=LONGEST)
+    start = models.IntegerField()
+    end = models.IntegerField()
+
+    def __str__(self) -> str:
+        return f"Citation {self.pk}"
+
+
 class NoteProposal(models.Model):
-    """It waits for a person. Accepting it deletes the row, and dismissing it keeps the row as a memory."""
+    """A value that waits for a person. Accepting deletes the row, and dismissing keeps it as a memory."""
 
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="+")
     variable = models.CharField(max_length=60)
