@@ -1,6 +1,5 @@
 """Columns whose rows are integer codes into their values, so that NumPy can group and sort any type."""
 
-from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -22,6 +21,11 @@ class Coded(NamedTuple):
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
         return cls(encoded.dictionary, encoded.indices.to_numpy())
 
+    @classmethod
+    def counting(cls, numbers: np.ndarray) -> "Coded":
+        """Small whole numbers from 0, or flags, which are their own codes."""
+        return cls(pa.array(np.arange(int(numbers.max(initial=0)) + 1)), numbers.astype(np.int32, copy=False))
+
     def at(self, rows: np.ndarray) -> "Coded":
         return Coded(self.values, self.codes[rows])
 
@@ -39,9 +43,9 @@ class Coded(NamedTuple):
         values = pa.concat_arrays([self.values, other.values.cast(self.values.type)])
         return Coded(values, np.where(is_kept, self.codes, other.codes + len(self.values)))
 
-    def followed_by(self, cells: Sequence[Any]) -> "Coded":
-        values, codes = Coded.of(pa.concat_arrays([self.values, pa.array(cells, self.values.type)]))
-        return Coded(values, np.append(codes[self.codes], codes[len(self.values) :]))
+    def followed_by(self, other: "Coded") -> "Coded":
+        values, codes = Coded.of(pa.concat_arrays([self.values, other.values]))
+        return Coded(values, np.append(codes[self.codes], codes[len(self.values) :][other.codes]))
 
     def to_array(self) -> pa.Array:
         return self.values.take(self.codes)
@@ -52,6 +56,10 @@ class Coded(NamedTuple):
         if len(self.codes) <= len(self.values):
             return self.to_array().to_pylist()
         return np.array(self.values.to_pylist(), object)[self.codes].tolist()
+
+
+def columns_of_struct(rows: pa.StructArray, codes: np.ndarray) -> dict[str, Coded]:
+    return {field.name: Coded(cells, codes) for field, cells in zip(rows.type, rows.flatten(), strict=True)}
 
 
 def combined(*columns: Coded) -> np.ndarray:

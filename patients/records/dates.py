@@ -51,6 +51,15 @@ def today_in(time_zone: str) -> int:
     return day_of(datetime.now(ZoneInfo(time_zone)).date())
 
 
+def age_from(basis: str, birth_day: int | None, day: int | None) -> int | None:
+    """In completed years, given the basis and day of birth."""
+    if birth_day is None or day is None:
+        return None
+    if basis == EXACT:
+        return completed_years(birth_day, day)
+    return max(0, int((day - birth_day) / DAYS_PER_YEAR))
+
+
 def completed_years(birth_day: int, day: int) -> int:
     born, then = date_of(birth_day), date_of(day)
     return then.year - born.year - ((then.month, then.day) < (born.month, born.day))

@@ -6,7 +6,11 @@ from patients.catalogue.grades import ADULT_AGE
 from patients.records.entries import Entry
 
 DERIVED = "derived"  # Their `source_id`.
-VARIABLES = ("weight", "height", "bmi", "creatinine", "egfr")  # All that `derive` looks at.
+BMI_VARIABLES, EGFR_VARIABLES = ("weight", "height", "bmi"), ("creatinine", "egfr")  # All that they look at.
+SOURCES = {"bmi": "weight", "egfr": "creatinine"}  # Whose date and slot each takes.
+UNITS = {"bmi": "kg/m2", "egfr": "mL/min/{1.73_m2}"}
+
+AgeOn = Callable[[int | None], int | None]
 
 
 def body_mass_index(weight_kg: float, height_cm: float) -> float:
@@ -22,38 +26,42 @@ def egfr(creatinine_mg_dl: float, sex: str, age: int | None) -> float | None:
     return 142 * min(ratio, 1) ** alpha * max(ratio, 1) ** -1.2 * 0.9938**age * scale
 
 
-def derive(
-    by_variable: dict[str, list[Entry]], sex: str, age_on: Callable[[int | None], int | None]
-) -> list[Entry]:
+def derive(by_variable: dict[str, list[Entry]], sex: str, age_on: AgeOn) -> list[Entry]:
     if "weight" not in by_variable and "creatinine" not in by_variable:
         return []
+    derived = [
+        _result("bmi", weight, body_mass_index(weight.value or 0, height.value or 0))
+        for weight, height in weights_with_heights(by_variable, age_on)
+    ]
+    for creatinine in sources_of("egfr", by_variable):
+        if rate := egfr(creatinine.value or 0, sex, age_on(creatinine.day)):
+            derived.append(_result("egfr", creatinine, rate))
+    return derived
 
-    def sources(key: str, target: str) -> list[tuple[Entry, float]]:
-        given = {entry.day for entry in by_variable.get(target, [])}
-        exact = (entry for entry in by_variable.get(key, []) if not entry.comparator)
-        return [(entry, entry.value) for entry in exact if entry.value and entry.day not in given]
 
-    def result(key: str, unit: str, source: Entry, value: float) -> Entry:
-        return source._replace(variable=key, text=f"{value:.1f}", value=value, unit=unit, source_id=DERIVED)
+def sources_of(key: str, by_variable: dict[str, list[Entry]]) -> list[Entry]:
+    """The exact measurements from which it may be worked out, on days for which it was not given."""
+    given = {entry.day for entry in by_variable.get(key, [])}
+    sources = by_variable.get(SOURCES[key], [])
+    return [entry for entry in sources if entry.value and not entry.comparator and entry.day not in given]
 
-    derived = []
-    for weight, kilograms in sources("weight", "bmi"):
-        # An adult's height carries forward to later weighings.
-        heights = [
-            height.value
-            for height in by_variable.get("height", [])
-            if height.value
-            and (
+
+def weights_with_heights(by_variable: dict[str, list[Entry]], age_on: AgeOn) -> list[tuple[Entry, Entry]]:
+    """An adult's height carries forward to later weighings."""
+    pairs = []
+    for weight in sources_of("bmi", by_variable):
+        for height in reversed(by_variable.get("height", [])):
+            if height.value and (
                 height.day == weight.day
                 or (_is_before(height, weight) and (age_on(height.day) or 0) >= ADULT_AGE)
-            )
-        ]
-        if heights:
-            derived.append(result("bmi", "kg/m2", weight, body_mass_index(kilograms, heights[-1])))
-    for creatinine, mg_dl in sources("creatinine", "egfr"):
-        if rate := egfr(mg_dl, sex, age_on(creatinine.day)):
-            derived.append(result("egfr", "mL/min/{1.73_m2}", creatinine, rate))
-    return derived
+            ):
+                pairs.append((weight, height))
+                break
+    return pairs
+
+
+def _result(key: str, source: Entry, value: float) -> Entry:
+    return source._replace(variable=key, text=f"{value:.1f}", value=value, unit=UNITS[key], source_id=DERIVED)
 
 
 def _is_before(first: Entry, second: Entry) -> bool:

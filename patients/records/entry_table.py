@@ -1,6 +1,7 @@
 """Reads many records at once as arrays of their entries' fields, for work on whole columns."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -11,7 +12,6 @@ import pyarrow.compute as pc
 
 from core.coded_columns import NONE, Coded, combined, last_of_each
 from core.column_reads import SEPARATOR, Column, Joined, select_by_rows, select_joined
-from patients.records import derived
 from patients.records import entries as fields
 from patients.records.encounters import ARRIVED_AT, DISCHARGE_STATUS, DISCHARGED_AT
 from patients.records.entries import Entry
@@ -51,19 +51,31 @@ class EntryTable(dict[str, Coded]):
         dating = np.where(self._follows, self.visits, np.arange(len(rows)))
         self["basis"], self["day"] = self["basis"].at(dating), self["day"].at(dating)
 
-    def outlines(self) -> np.ndarray:
-        """The rows that give a record the same dates, ages, outcomes, admissions and derived values.
+    def outlines(self, *also: str) -> np.ndarray:
+        """Marks the rows that give a record the same dates, ages, outcomes and admissions.
 
-        They leave out names and the plain results of visits, unless the patient may have an admission.
+        They leave out names, and the results of plain visits unless they are of the variables in `also`.
         """
-        variables, texts, patients = self["variable"], self["text"], self["patient"].codes
-        is_sign = variables.is_in(ARRIVED_AT, DISCHARGED_AT, DISCHARGE_STATUS) | (
-            variables.is_in(fields.VISIT, fields.HEART_ATTACK)
-            & texts.is_in(fields.ADMISSION, *fields.ADMITTED_ATTACKS)
+        variables = self["variable"]
+        is_needed = variables.is_in(*fields.FIELD_LABELS, *also) | ~self._follows
+        is_needed |= _shared(self.visits - NONE, self._is_of_course)
+        return is_needed & ~variables.is_in(fields.FAMILY_NAME, fields.GIVEN_NAME)
+
+    def is_plain(self) -> np.ndarray:
+        """Marks the rows of patients with no heart attack, admission or stated age.
+
+        Those bring in the rules that count days. The other rules only compare them.
+        """
+        return ~_shared(self["patient"].codes, self._is_of_course | self["variable"].is_in(fields.AGE))
+
+    @cached_property
+    def _is_of_course(self) -> np.ndarray:
+        """The rows that may tell of a heart attack or an admission."""
+        variables = self["variable"]
+        return variables.is_in(ARRIVED_AT, DISCHARGED_AT, DISCHARGE_STATUS) | (
+            variables.is_in(fields.VISIT, fields.HEART_ATTACK, fields.DEATH_CAUSE)
+            & self["text"].is_in(fields.ADMISSION, *fields.ATTACK_TYPES, "mi")
         )
-        is_needed = variables.is_in(*fields.FIELD_LABELS, *derived.VARIABLES) | ~self._follows
-        is_needed &= ~variables.is_in(fields.FAMILY_NAME, fields.GIVEN_NAME)
-        return np.flatnonzero(is_needed | (last_of_each(patients, is_sign)[patients] != NONE))
 
     def records(self, rows: np.ndarray) -> Iterator[Record]:
         """Of these rows, for what columns cannot say."""
@@ -71,11 +83,11 @@ class EntryTable(dict[str, Coded]):
         slots = zip(cells["variable"], cells["encounter"], cells["item"], strict=True)
         pairs = zip(slots, entries_of([*cells.values()]), strict=True)
         ids, codes = self["patient"]
-        for patient_id, count in zip(ids.to_pylist(), np.bincount(codes[rows]).tolist(), strict=False):
-            if count:
-                record = Record(patient_id)
-                record.entries = dict(islice(pairs, count))  # They have their encounters' dates already.
-                yield record
+        numbers, counts = np.unique(codes[rows], return_counts=True)
+        for patient_id, count in zip(ids.take(numbers).to_pylist(), counts.tolist(), strict=True):
+            record = Record(patient_id)
+            record.entries = dict(islice(pairs, count))  # They have their encounters' dates already.
+            yield record
 
 
 def columns_of(records: Sequence[Record], names: Sequence[str]) -> dict[str, Coded]:
@@ -88,6 +100,11 @@ def columns_of(records: Sequence[Record], names: Sequence[str]) -> dict[str, Cod
     ids = pa.array([record.patient_id for record in records], pa.int64())
     places = np.repeat(np.arange(len(records)), np.array([len(record.entries) for record in records], int))
     return columns | {"patient": Coded(ids, places)}
+
+
+def _shared(groups: np.ndarray, is_marked: np.ndarray) -> np.ndarray:
+    """Marks every row of a group that has a marked one."""
+    return (last_of_each(groups, is_marked) != NONE)[groups]
 
 
 def _standing(slots: np.ndarray, is_removal: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from core.errors import NotFound
 from patients.models import Patient
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
-from patients.records.dates import CALENDAR, DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, completed_years
+from patients.records.dates import CALENDAR, DAYS_PER_YEAR, ESTIMATED, EXACT, RELATIVE, When, age_from
 from patients.records.derived import derive
 from patients.records.encounters import (
     ARRIVED_AT,
@@ -210,12 +210,11 @@ class Record:
 
     def _work_out_age(self, day: int | None) -> int | None:
         basis, born = self.birth or When()
-        if basis == EXACT and born is not None and day is not None:
-            return completed_years(born, day)
-        stated = next((age for age in self.by_variable.get(fields.AGE, []) if age.day == day), None)
-        if stated and stated.value is not None:
-            return int(stated.value)
-        return None if born is None or day is None else max(0, int((day - born) / DAYS_PER_YEAR))
+        if basis != EXACT or born is None or day is None:
+            stated = next((age for age in self.by_variable.get(fields.AGE, []) if age.day == day), None)
+            if stated and stated.value is not None:
+                return int(stated.value)
+        return age_from(basis, born, day)
 
     @cached_property
     def death(self) -> When | None:

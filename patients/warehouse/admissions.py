@@ -35,6 +35,8 @@ HISTORY = (
     *("previous_mi", "coronary_disease", "angina", "previous_pci", "previous_cabg", "stroke"),
     *("heart_failure", "atrial_fibrillation", "peripheral_artery_disease", "aspirin"),
 )
+# All the results of plain visits that an admission's row reads.
+FROM_OTHER_ENCOUNTERS = (*HISTORY, "dead_at_30_days")
 # The last answer of the stay.
 CARE = (
     *("arrival_route", "mi_site", "reperfusion", "no_reperfusion_reason", "lytic_agent", "access_artery"),

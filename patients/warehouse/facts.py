@@ -1,32 +1,25 @@
-"""Turns observations into the snapshot's `facts` table. Python grades each distinct value once."""
+"""Turns observations into the snapshot's `facts` table."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from itertools import count
-from operator import attrgetter
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from core.coded_columns import Coded, combined, last_of_each
+from core.coded_columns import Coded, columns_of_struct
 from patients.catalogue.current import Catalogue
-from patients.catalogue.grades import ADULT_AGE, GRADES
-from patients.models.variable import UNKNOWN, YES, Variable
+from patients.records import derived
 from patients.records.encounters import ARRIVED_AT, MEASURED_IN_STAY, Encounter
 from patients.records.entries import FIELD_LABELS, Entry, Slot
 from patients.records.record import Record
+from patients.warehouse.ages import Ages
+from patients.warehouse.measures import MEASURE, measured
 
 BEFORE_ALL_DAYS, AFTER_ALL_DAYS = -(2**30), 2**30
-_MOST_REMEMBERED = 200_000
 
 _DAY, _TEXT, _FLAG = pa.int32(), pa.string(), pa.bool_()
-_MEASURE = pa.struct(
-    # `value` is canonical, or 1 and 0 for yes and no. `level` is the grade's name or the answer.
-    {"comparator": _TEXT, "value": pa.float64(), "level": _TEXT, "grade": pa.int8(), "distance": pa.int8()}
-    # `estimate` is the value for a mean or model: half the limit of "<5", and the limit of ">90".
-    | {"estimate": pa.float64()}
-)
 _PLACE = pa.struct(
     # The first index day on which it counts. At an admission, only its arrival values count.
     {"encounter": _TEXT, "known_on": _DAY}
@@ -35,7 +28,7 @@ _PLACE = pa.struct(
 )
 COLUMNS = (
     {"variable": _TEXT, "time": _TEXT, "end_day": _DAY}
-    | {field.name: field.type for field in (*_MEASURE, *_PLACE)}
+    | {field.name: field.type for field in (*MEASURE, *_PLACE)}
     # The `known_on` of the patient's next fact of this variable. Null if any of them has an end.
     | {"replaced_on": _DAY}
     # How many of the patient's facts of this variable came before it: by day, time, and then the lower value.
@@ -47,114 +40,76 @@ FIELDS = ("variable", "day", "text", "value", "comparator", "unit", "time", "end
 Row = tuple[Any, ...]
 
 
-class Measures(dict[Row, Row | None]):
-    """The columns from `comparator` to `estimate` for each value met so far. None if it is no fact."""
-
-    def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
-
-    def __missing__(self, key: Row) -> Row | None:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        self[key] = measured = self._measure(*key)
-        return measured
-
-    def _measure(
-        self, key: str, text: str, value: float | None, comparator: str, unit: str, sex: str, is_child: bool
-    ) -> Row | None:
-        if not (variable := self.catalogue.get(key)):
-            return None
-        if value is not None:
-            grade = variable.grade(value, comparator, sex, 0 if is_child else None, unit)
-            level = None if grade is None else GRADES[grade]
-            estimate = value / 2 if comparator in ("<", "<=") else value
-            return (comparator, value, level, grade, variable.distance(level) if level else 0, estimate)
-        if variable.kind in (Variable.Kind.TEXT, Variable.Kind.TIME) or text == UNKNOWN:
-            return None
-        answer = float(text == YES) if variable.kind == Variable.Kind.YES_NO else None
-        return ("", answer, text, None, variable.distance(text), answer)
-
-
 class Facts:
-    """Asks each record for what only it can say, and does the rest on the columns of all the entries."""
+    """Is told what only the records' rules can say, and does the rest on the columns of all the entries."""
 
-    def __init__(self, entries: Mapping[str, Coded], held: np.ndarray, measures: Measures) -> None:
-        """`entries` has FIELDS, and `patient`, whose codes are the records' numbers.
-
-        `held` are the rows of the entries that the records hold, which need be only their outlines.
-        """
-        self._entries, self._held, self._measures = entries, held, measures
-        patients = entries["patient"]
-        numbers = np.arange(len(patients.values) + 1)
-        self._rows = np.flatnonzero(~entries["variable"].is_in(*FIELD_LABELS))
-        self._moments = combined(patients.at(self._rows), entries["day"].at(self._rows))
-        samples = self._rows[last_of_each(self._moments)]
-        self._days = entries["day"].at(samples).to_list()  # Each record's, from its `_first_days` on.
-        self._first_days = np.searchsorted(patients.codes[samples], numbers).tolist()
-        self._first_held = np.searchsorted(patients.codes[held], numbers).tolist()
-
-        self._ages: list[int | None] = [None] * len(self._days)
-        self._sexes = [""] * len(patients.values)  # Blank until the record is added.
+    def __init__(self, entries: Mapping[str, Coded]) -> None:
+        """`entries` has FIELDS, and `patient`, whose codes are the records' numbers."""
+        self._entries, self.ages = entries, Ages(entries)
+        self.sexes = np.full(len(entries["patient"].values), "", object)  # Those left blank give no facts.
         self._places: dict[Row | None, int] = defaultdict(count().__next__)
-        self._held_places = np.full(len(held), self._places[None])
-        self._derived: list[tuple[Entry, int, int | None, int]] = []  # With record's number, age and place.
+        self._row_places = np.full(len(entries["patient"].codes), self._places[None])
+        # By variable: the rows that they come from, their values and their places.
+        self._derived: dict[str, tuple[list[int], list[float | None], list[int]]] = {
+            key: ([], [], []) for key in derived.SOURCES
+        }
 
-    def add(self, number: int, record: Record) -> None:
-        """Records that are not added give no facts."""
-        days = slice(*self._first_days[number : number + 2])
-        self._ages[days] = map(record.age_on, self._days[days])
-        self._sexes[number] = record.sex
+    def add(self, record: Record, rows: np.ndarray) -> None:
+        """`rows` are those of the record's entries, which need be only its outlines."""
+        number = self._entries["patient"].codes[rows[0]]
+        self.ages.add(number, record)
+        self.sexes[number] = record.sex
         places = _places_in_stays(record) if record.admissions else {}
         if places:
-            own = slice(*self._first_held[number : number + 2])
-            self._held_places[own] = [self._places[place] for place in map(places.get, record.entries)]
+            self._row_places[rows] = [self._places[place] for place in map(places.get, record.entries)]
+        by_slot = dict(zip(record.entries, rows.tolist(), strict=True)) if record.derived else {}
         for entry in record.derived:
-            self._derived.append(
-                (entry, number, record.age_on(entry.day), self._places[places.get(entry.slot)])
-            )
+            sources, values, own = self._derived[entry.variable]
+            sources.append(by_slot[derived.SOURCES[entry.variable], *entry.slot[1:]])
+            values.append(entry.value)
+            own.append(self._places[places.get(entry.slot)])
 
-    def columns(self) -> dict[str, pa.Array]:
+    def add_derived(self, key: str, rows: np.ndarray, worked_out: Sequence[float | None]) -> None:
+        """Values from outside any admission, each with the row that it comes from."""
+        sources, values, own = self._derived[key]
+        sources += rows.tolist()
+        values += worked_out
+        own += [self._places[None]] * len(rows)
+
+    def columns(self, catalogue: Catalogue) -> dict[str, pa.Array]:
         """COLUMNS with `patient`, `day` and `age`, in order of variable and patient."""
         facts = self._observations()
-        sexes = Coded.of(pa.array(self._sexes, _TEXT)).at(facts["patient"].codes)
-        ages, moments = facts["age"]
-        is_child = Coded.of(ages.fill_null(ADULT_AGE).to_numpy() < ADULT_AGE).at(moments)
-        said = [facts["variable"], *map(facts.pop, ("text", "value", "comparator", "unit")), sexes, is_child]
-        kinds = combined(*said)
-        samples = last_of_each(kinds)
-        keys = zip(*(column.at(samples).to_list() for column in said), strict=True)
-        measured = pa.array(map(self._measures.__getitem__, keys), _MEASURE)
-        is_fact = measured.is_valid().to_numpy(zero_copy_only=False)[kinds] & ~sexes.is_in("")
-        facts |= _columns_of(measured, kinds)
-        order, earlier = _in_order(facts, np.flatnonzero(is_fact))
-        facts = {name: column.at(order) for name, column in facts.items()}
+        measures, is_fact = measured(facts, catalogue)
+        facts |= measures
+        order, earlier = _in_order(facts, np.flatnonzero(is_fact & ~facts["sex"].is_in("")))
+        facts = {name: facts[name].at(order) for name in (*COLUMNS, "patient", "day", "age") if name in facts}
         return {name: column.to_array() for name, column in facts.items()} | {
             "replaced_on": _replacements(facts),
             "earlier_facts": pa.array(earlier),
         }
 
     def _observations(self) -> dict[str, Coded]:
-        """The stored ones and then the derived ones, each with its patient, age and place."""
-        derived, numbers, ages, own = zip(*self._derived, strict=True) if self._derived else [()] * 4
-        rows, (ids, patients) = self._rows, self._entries["patient"]
-        columns = {
-            name: self._entries[name].at(rows).followed_by(list(map(attrgetter(name), derived)))
-            for name in FIELDS
-        }
-        columns["patient"] = Coded(ids, np.append(patients[rows], np.array(numbers, int)))
-        columns["age"] = Coded(pa.array(self._ages, pa.int16()), self._moments).followed_by(ages)
-        places = np.full(len(patients), self._places[None])
-        places[self._held] = self._held_places
-        places = np.append(places[rows], np.array(own, int))
-        in_stays = _columns_of(pa.array([*self._places], _PLACE), places)
+        """The stored ones and then the derived ones, each with its patient, sex, age and place."""
+        entries = self._entries
+        stored = np.flatnonzero(~entries["variable"].is_in(*FIELD_LABELS))
+        sources, values, own = ([*chain(*lists)] for lists in zip(*self._derived.values(), strict=True))
+        rows = np.append(stored, np.array(sources, int))
+        columns = {name: entries[name].at(rows) for name in (*FIELDS, "patient")}
+        keys = np.repeat(np.arange(len(self._derived)), [len(each) for each, *_ in self._derived.values()])
+        for name, more in {
+            "variable": Coded(pa.array([*self._derived]), keys),
+            "unit": Coded(pa.array(map(derived.UNITS.get, self._derived)), keys),
+            "value": Coded(pa.array(values, pa.float64()), np.arange(len(values))),
+        }.items():
+            columns[name] = entries[name].at(stored).followed_by(more)
+        columns["age"] = self.ages.column().at(rows)
+        columns["sex"] = Coded.of(pa.array(self.sexes.tolist(), _TEXT)).at(columns["patient"].codes)
+        places = np.append(self._row_places[stored], np.array(own, int))
+        in_stays = columns_of_struct(pa.array([*self._places], _PLACE), places)
         is_placed = places != self._places[None]
         in_stays["encounter"] = in_stays["encounter"].where(is_placed, columns["encounter"])
         in_stays["known_on"] = in_stays["known_on"].where(is_placed, columns["day"])
         return columns | in_stays
-
-
-def _columns_of(rows: pa.StructArray, codes: np.ndarray) -> dict[str, Coded]:
-    return {field.name: Coded(cells, codes) for field, cells in zip(rows.type, rows.flatten(), strict=True)}
 
 
 def _in_order(facts: dict[str, Coded], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

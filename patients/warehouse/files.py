@@ -23,7 +23,6 @@ from core.errors import UserError
 from core.processes import Mapper
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.models import Batch, Change, Ledger
-from patients.warehouse.facts import Measures
 from patients.warehouse.manifest import FILE_NAME, Grading, Manifest, checksum_of
 from patients.warehouse.readers import earliest_reader
 from patients.warehouse.tables import FORMAT, SCHEMAS, grading_of, read_tables
@@ -134,9 +133,7 @@ class HospitalFiles:
         return {table: pa.concat_tables(piece[table] for piece in pieces) for table in SCHEMAS}
 
     def _reader(self, version: int) -> Callable[[list[int]], dict[str, pa.Table]]:
-        return partial(
-            read_tables, self._ledger.hospital_id, version, self._verified, Measures(self.catalogue)
-        )
+        return partial(read_tables, self._ledger.hospital_id, version, self._verified, self.catalogue)
 
     def changed_between(self, then: int, committed_at: str, now: int, most: int) -> list[int] | None:
         """The patients. None if they are too many, or if their rows of `then` can no longer be read."""

@@ -7,17 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.coded_columns import Coded
 from patients.catalogue.current import Catalogue
 from patients.models import Patient, Variable
 from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
+from patients.records.derived import BMI_VARIABLES, EGFR_VARIABLES
 from patients.records.entry_table import EntryTable, columns_of
 from patients.records.record import Record
 from patients.warehouse.admissions import COLUMNS as ADMISSION_COLUMNS
-from patients.warehouse.admissions import admission_row
+from patients.warehouse.admissions import FROM_OTHER_ENCOUNTERS, admission_row
 from patients.warehouse.facts import COLUMNS as FACT_COLUMNS
-from patients.warehouse.facts import FIELDS, Facts, Measures
+from patients.warehouse.facts import FIELDS, Facts
+from patients.warehouse.plain_records import PlainRecords
 
 FORMAT = 6
 
@@ -56,34 +57,40 @@ def grading_of(variable: Variable) -> list[Any]:
 
 
 def read_tables(
-    hospital_id: int, version: int, verified: bool, measures: Measures, patient_ids: Sequence[int]
+    hospital_id: int, version: int, verified: bool, catalogue: Catalogue, patient_ids: Sequence[int]
 ) -> dict[str, pa.Table]:
     entries = EntryTable(patient_ids, version, verified, with_notes=False)
-    outlines = entries.outlines()
-    return _tables(entries, entries.records(outlines), outlines, hospital_id, measures)
+    facts, is_plain = Facts(entries), entries.is_plain()
+    held = np.flatnonzero(
+        entries.outlines(*FROM_OTHER_ENCOUNTERS, *BMI_VARIABLES, *EGFR_VARIABLES) & ~is_plain
+    )
+    tables = _tables(entries.records(held), held, facts, hospital_id)
+    plain = PlainRecords(entries, is_plain, facts)
+    samples = _table("patients", [_patient_row(record, hospital_id) for record in plain.samples])
+    for name, columns in {"patients": plain.patients(samples), "visits": plain.visits(samples)}.items():
+        tables[name] = pa.concat_tables([tables[name], _conformed(name, columns)]).sort_by("patient")
+    return tables | {"facts": _facts_table(facts, tables["patients"], hospital_id, catalogue)}
 
 
 def tables_of(records: Iterable[Record], hospital_id: int, catalogue: Catalogue) -> dict[str, pa.Table]:
     """For records in hand, which need not be stored."""
     records = list(records)
     entries = columns_of(records, FIELDS)
-    rows = np.arange(len(entries["patient"].codes))
-    return _tables(entries, records, rows, hospital_id, Measures(catalogue))
+    facts = Facts(entries)
+    tables = _tables(records, np.arange(len(entries["patient"].codes)), facts, hospital_id)
+    return tables | {"facts": _facts_table(facts, tables["patients"], hospital_id, catalogue)}
 
 
 def _tables(
-    entries: Mapping[str, Coded],
-    records: Iterable[Record],
-    held: np.ndarray,
-    hospital_id: int,
-    measures: Measures,
+    records: Iterable[Record], held: np.ndarray, facts: Facts, hospital_id: int
 ) -> dict[str, pa.Table]:
-    patients, visits, attacks, stays = [], [], [], []
-    facts = Facts(entries, held, measures)
-    for number, record in enumerate(records):  # One at a time, since thousands would keep the collector busy.
+    """All but the facts, to which it adds each record. `held` are the rows of the records' entries."""
+    patients, visits, attacks, stays, end = [], [], [], [], 0
+    for record in records:  # One at a time, since thousands would keep the collector busy.
+        start, end = end, end + len(record.entries)
         if record.state != Patient.State.ACTIVE:
             continue
-        facts.add(number, record)
+        facts.add(record, held[start:end])
         patients.append(_patient_row(record, hospital_id))
         visits += [_moment(record, hospital_id, day) for day in record.contact_days]
         own = [
@@ -96,15 +103,23 @@ def _tables(
                 (*moment, attack.type, ordinal, attack.has_reinfarction, *_course(record, ordinal, own))
             )
     rows = {"patients": patients, "visits": visits, "attacks": attacks, "admissions": stays}
-    tables = {
-        name: pa.Table.from_struct_array(pa.array(rows[name], pa.struct(SCHEMAS[name]))) for name in rows
-    }
+    return {name: _table(name, rows[name]) for name in rows}
 
-    columns = facts.columns()
-    calendars = tables["patients"].filter(tables["patients"]["is_calendar"])["patient"]
+
+def _table(name: str, rows: Sequence[Any]) -> pa.Table:
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(SCHEMAS[name])))
+
+
+def _conformed(name: str, columns: Mapping[str, pa.Array]) -> pa.Table:
+    return pa.table(columns).select(SCHEMAS[name].names).cast(SCHEMAS[name])
+
+
+def _facts_table(facts: Facts, patients: pa.Table, hospital_id: int, catalogue: Catalogue) -> pa.Table:
+    columns = facts.columns(catalogue)
+    calendars = patients.filter(patients["is_calendar"])["patient"]
     columns["hospital"] = pa.repeat(hospital_id, len(columns["day"]))
     columns["date"] = pc.if_else(pc.is_in(columns["patient"], calendars), columns["day"], None).cast(_DAY)
-    return tables | {"facts": pa.table(columns).select(SCHEMAS["facts"].names).cast(SCHEMAS["facts"])}
+    return _conformed("facts", columns)
 
 
 def _moment(record: Record, hospital_id: int, day: int | None) -> Row:

@@ -18,7 +18,6 @@ from patients.records.entries import Entry
 from patients.records.entry_table import EntryTable
 from patients.records.read import read_records
 from patients.records.record import Record
-from patients.warehouse.facts import Measures
 from patients.warehouse.tables import read_tables, tables_of
 from tests.fixtures.records import add_patients, entries
 
@@ -79,8 +78,8 @@ def test_columns_say_what_whole_records_say(history):
             assert [[*each.entries.items()] for each in found] == [
                 [*each.entries.items()] for each in records
             ]
-        assert len(table.outlines()) < len(table.visits)
-        assert read_tables(1, version, False, Measures(catalogue), ids) == tables_of(records, 1, catalogue)
+        assert not table.outlines().all()
+        assert read_tables(1, version, False, catalogue, ids) == tables_of(records, 1, catalogue)
 
         count, content = csv_piece(catalogue, version, ids)
         active = [record for record in records if record.state == Patient.State.ACTIVE]
@@ -109,7 +108,7 @@ def test_columns_say_what_whole_records_say(history):
 def test_no_patients_give_empty_tables(db):
     catalogue = current_catalogue()
     assert csv_piece(catalogue, 1, []) == (0, b"")
-    assert not any(map(len, read_tables(1, 1, False, Measures(catalogue), [7]).values()))
+    assert not any(map(len, read_tables(1, 1, False, catalogue, [7]).values()))
     assert not any(
         map(len, tables_of([Record(1, {("sbp", "", ""): Entry("sbp", value=1.0)})], 1, catalogue).values())
     )
