@@ -55,6 +55,8 @@ class Rule:
         cell = cell.strip()
         if self.part and "/" in cell and cell[:1].isdigit():
             cell = cell.split("/", 1)[self.part - 1].strip()
+        elif self.part == 2:  # A lone number is the systolic pressure.
+            return ""
         unlisted = self.otherwise if cell and self.otherwise else cell
         return self._answers.get(fold_answer(cell), unlisted) if self.answers else unlisted
 
@@ -72,7 +74,7 @@ class Mapping:
     headings: list[str] = field(default_factory=list)  # For a file that has none.
     sheets: dict[str, bool] = field(default_factory=dict)  # Whether each tab is read. "*" is any other.
     heading_rows: dict[str, int] = field(default_factory=dict)  # By tab, file or "*". 0 is no headings.
-    number_rows: bool = False  # Make record numbers from the file's name and the row.
+    number_rows: bool = False  # Make record numbers from what each row says.
     only_rows: dict[str, list[str]] = field(default_factory=dict)  # Columns, each with the cells to load.
     code_system: str = ""
     list_other_codes: bool = False  # Count tests outside the catalogue, where they would stop the import.

@@ -103,6 +103,12 @@ def test_limits_of_measurement_and_paired_pressures_are_kept(desk):
     assert desk.values("1", "sbp") + desk.values("1", "dbp") == [120, 80]
 
 
+@pytest.mark.parametrize("cell", ["90", "<60"])
+def test_one_number_in_a_column_of_both_pressures_is_only_the_systolic(desk, cell):
+    desk.load(table(f"1,2022-01-01,{cell}", columns="BP"))
+    assert (desk.values("1", "sbp"), desk.values("1", "dbp")) == ([int(cell.lstrip("<"))], [])
+
+
 def test_an_unmatched_column_stops_the_import_until_it_is_mapped_or_ignored(desk):
     file = table("1,2022-01-01,2,4B,?", columns="Sugar,Ward,HR")
     assert desk.refusal(file, skip_invalid=True)["column"] == "Sugar"
