@@ -100,9 +100,9 @@ def target_named(name: str, catalogue: Catalogue) -> str:
 
 def match_heading(heading: str, catalogue: Catalogue) -> tuple[str, str]:
     """Target and unit of "Cholesterol (mmol/L)" or "glucose_mg_dl". Both are blank if nothing fits."""
-    if target := target_named(heading, catalogue):
-        return target, ""
     name, unit = split_unit(heading)
+    if target := target_named(heading, catalogue):
+        return target, unit if unit == "%" else ""  # Names are matched by their letters and digits alone.
     if target := target_named(name, catalogue):
         return target, unit
     for gap in re.finditer(r"[\s_,]+", heading[:200]):
