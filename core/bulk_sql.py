@@ -4,15 +4,19 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from django.db import DatabaseError, connection
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Field, Model
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 _ROWS_AT_ONCE = 2_000
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 Columns = dict[str, Sequence[Any]]
+Rows: TypeAlias = "Sequence[Sequence[Any]] | NDArray[Any]"
 
 # Without these, the driver searches in vain for an adapter at every flag and null.
 sqlite3.register_adapter(bool, int)
@@ -27,7 +31,7 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Seque
                     copy.write_row(row)
         else:
             for chunk in in_chunks(rows, _ROWS_AT_ONCE):
-                _insert_into_sqlite(cursor, model, *_by_column(columns, chunk))
+                _insert_into_sqlite(cursor, model, *_by_column(columns, [chunk]))
 
 
 def insert_numbered(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[int]:
@@ -53,9 +57,9 @@ class PackedRows:
     Cells are text, numbers, flags or None.
     """
 
-    def __init__(self, columns: Sequence[str], rows_by_owner: Sequence[Sequence[Sequence[Any]]]) -> None:
+    def __init__(self, columns: Sequence[str], rows_by_owner: Sequence[Rows]) -> None:
         self._counts = list(map(len, rows_by_owner))
-        self._shared, self._own = _by_column(columns, list(chain.from_iterable(rows_by_owner)))
+        self._shared, self._own = _by_column(columns, rows_by_owner)
         if connection.vendor == "postgresql":
             lines = map("\t".join, zip(*map(_copy_cells, self._own.values()), strict=True))
             self._lines = ["\n".join(islice(lines, count)) for count in self._counts]
@@ -82,9 +86,18 @@ class PackedRows:
                 copy.write(f"{text[1:]}\n")
 
 
-def _by_column(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[dict[str, Any], Columns]:
+def _transposed(parts: Sequence[Rows]) -> list[Sequence[Any]]:
+    if any(isinstance(rows, Sequence) for rows in parts) or not parts:
+        lists = (rows if isinstance(rows, Sequence) else rows.tolist() for rows in parts)
+        return list(zip(*chain.from_iterable(lists), strict=True))
+    import numpy as np  # Slow to load, and only an import has arrays.
+
+    return np.concatenate(parts).T.tolist()
+
+
+def _by_column(columns: Sequence[str], parts: Sequence[Rows]) -> tuple[dict[str, Any], Columns]:
     """What all the rows share, and the other columns, which always include the first."""
-    own: Columns = dict(zip(columns, zip(*rows, strict=True), strict=True)) if rows else {}
+    own: Columns = dict(zip(columns, table, strict=True)) if (table := _transposed(parts)) else {}
     shared = {
         name: cells[0]
         for name, cells in list(own.items())[1:]
@@ -116,7 +129,9 @@ def _insert_into_sqlite(
     cursor: CursorWrapper, model: type[Model], shared: dict[str, Any], own: Columns
 ) -> None:
     """Its cost is per statement and per bound value: so many rows to each, and what they share bound once."""
-    values = list(chain.from_iterable(zip(*own.values(), strict=True)))
+    values: list[Any] = [None] * sum(map(len, own.values()))
+    for place, cells in enumerate(own.values()):
+        values[place :: len(own)] = cells
     start = (
         f"INSERT INTO {model._meta.db_table} ({_names([*shared, *own])}) SELECT {'?, ' * len(shared)}* FROM"
     )

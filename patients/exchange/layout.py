@@ -174,6 +174,10 @@ class Layout:
         column = self.parts.get(target)
         return column.meaning(cells[column.index]) if column and column.applies(cells) else ""
 
+    def inputs_of(self, *targets: str) -> list[int]:
+        """The places of the cells on which these parts of a row depend."""
+        return [index for target in targets if target in self.parts for index in self.parts[target].inputs]
+
     def test_rule(self, code: str) -> Rule | None:
         rules = self._tests.rules_for(code)
         return rules[0] if rules and rules[0].to not in columns.ROW_PARTS else None

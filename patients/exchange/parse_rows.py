@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from operator import itemgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from patients.catalogue.spelling import fold_unit
@@ -17,8 +17,8 @@ from patients.exchange.dates import iso_time, read_moment, read_time
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.layout import AGE_UNITS, Column, Layout
 from patients.exchange.messages.message import Status
-from patients.exchange.row_encounters import LONGEST_ID, CellError, OccasionReader
-from patients.exchange.row_results import PARTS, read_result
+from patients.exchange.row_encounters import LONGEST_ID, CellError, Occasion, OccasionReader
+from patients.exchange.row_results import PARTS, Result, read_result
 from patients.models.variable import NO, UNKNOWN, YES
 from patients.records import entries as fields
 from patients.records.dates import NO_DATE, When
@@ -34,10 +34,10 @@ _ALIVE = Entry(fields.LAST_ALIVE)
 _VITAL_WORDS = dict.fromkeys(("dead", "died", "deceased"), YES) | dict.fromkeys(
     ("alive", "living", "survived"), NO
 )
-_remembered = lru_cache(maxsize=40_000)
 _new = tuple.__new__  # Several times faster than `_replace`, once per cell.
 Claim = str | tuple[object, ...]
 Moment = tuple[When | None, str, str, str]  # Day, time, sender's id and the label of the encounter.
+Values = list[tuple[Column, int, bool, Callable[..., Entry | None]]]  # With index, `is_plain` and reader.
 
 
 @dataclass(slots=True, eq=False)
@@ -74,22 +74,24 @@ def claim_of(entry: Entry) -> Claim:
 
 
 class RowParser:
-    def __init__(self, inferred: InferredFormat, time_zone: str) -> None:
+    def __init__(self, inferred: InferredFormat, time_zone: str, *, remembers: bool = True) -> None:
+        """It need not remember what it read for a caller who never asks twice."""
         layout = self._layout = inferred.layout
+        remembered: Callable[[Any], Any] = lru_cache(maxsize=40_000) if remembers else lambda read: read
         self._inferred, self._time_zone = inferred, time_zone
-        self._moment = _remembered(self._read_moment)
-        self._value = _remembered(self._read_value)
-        self._values = [
-            (column, column.index, _is_plain(column), _remembered(partial(self._read_cell, column)))
+        self._moment = remembered(self._read_moment)
+        self._value = remembered(self._read_value)
+        self._values: Values = [
+            (column, column.index, is_plain(column), remembered(partial(self._read_cell, column)))
             for column in layout.values
         ]
         occasions = OccasionReader(layout, self._moment, inferred.date_style, time_zone)
-        self._occasion_of = _remembered_by(
-            _cells_of(layout, *columns.OCCASION_PARTS, others=layout.times), occasions.read
-        )
-        self._result_of = _remembered_by(
-            _cells_of(layout, *PARTS), partial(read_result, inferred, self._value)
-        )
+        self._occasion_of: Callable[[list[str]], Occasion] = occasions.read
+        self._result_of: Callable[[list[str]], Result] = partial(read_result, inferred, self._value)
+        if remembers:
+            occasion_cells = _cells_of(layout, *columns.OCCASION_PARTS, others=layout.times)
+            self._occasion_of = _remembered_by(occasion_cells, self._occasion_of)
+            self._result_of = _remembered_by(_cells_of(layout, *PARTS), self._result_of)
         self._width, self._has_results = len(layout.headings), columns.VARIABLE in layout.parts
         self._has_ids = columns.RESULT_ID in layout.parts
         self._has_ends = columns.END_DATE in layout.parts
@@ -131,10 +133,26 @@ class RowParser:
             like.is_age_unknown,
         )
         if like.moment:
-            try:
-                self._add_result(line, like.moment)
-            except CellError as fault_of_result:
-                line.faults.append(fault_of_result.args)
+            self._read_result(line, like.moment)
+        return line
+
+    def odd_rows(self, rows: list[list[str]]) -> list[int]:
+        """The places of those that `read` may refuse before it reads any cell."""
+        if not self._is_workbook and set(map(len, rows)) == {self._width}:
+            return []
+        return [
+            place
+            for place, cells in enumerate(rows)
+            if len(cells) != self._width or not SPREADSHEET_ERRORS.isdisjoint(cells)
+        ]
+
+    def read_value(self, cells: list[str], place: int | None, moment: Moment) -> ParsedRow:
+        """Only the value at this place among the layout's or, for None, only the result."""
+        line = ParsedRow(self._layout, 0, cells, [], [], [])
+        if place is None:
+            self._read_result(line, moment)
+        else:
+            self._read_values(line, self._values[place : place + 1], *moment)
         return line
 
     def _errors_in(self, cells: list[str]) -> list[tuple[str | None, str]]:
@@ -154,7 +172,8 @@ class RowParser:
             if cell in SPREADSHEET_ERRORS and index in used
         ]
 
-    def _read_all_but_result(self, number: int, cells: list[str]) -> ParsedRow:
+    def read_occasion(self, number: int, cells: list[str]) -> ParsedRow:
+        """Only the row's moment and its encounter."""
         line = ParsedRow(self._layout, number, cells, [], [], [])
         try:
             when, time, label, visit = self._occasion_of(cells)
@@ -165,7 +184,11 @@ class RowParser:
             line.moment = when, time, result_id, label
         except CellError as fault:
             line.faults.append(fault.args)
-        self._read_values(line, *line.moment or (None, "", "", ""))
+        return line
+
+    def _read_all_but_result(self, number: int, cells: list[str]) -> ParsedRow:
+        line = self.read_occasion(number, cells)
+        self._read_values(line, self._values, *line.moment or (None, "", "", ""))
         if self._has_died:
             _reconcile_death(line, is_dated=bool(self._layout.date))
         return line
@@ -186,15 +209,17 @@ class RowParser:
     def _read_moment(self, cell: str, is_birth: bool = False) -> tuple[When, str]:
         return read_moment(cell, self._inferred.date_style, self._time_zone, is_birth=is_birth)
 
-    def _read_values(self, line: ParsedRow, when: When | None, time: str, result_id: str, label: str) -> None:
+    def _read_values(
+        self, line: ParsedRow, values: Values, when: When | None, time: str, result_id: str, label: str
+    ) -> None:
         cells, entries = line.cells, line.entries
         basis, day = when or NO_DATE
-        for column, index, is_plain, read in self._values:
-            if not (is_plain or column.applies(cells)):
+        for column, index, is_alone, read in values:
+            if not (is_alone or column.applies(cells)):
                 continue
             cell = cells[index]
             try:
-                if is_plain or column.unit_from is None:
+                if is_alone or column.unit_from is None:
                     said = read(cell)
                 else:
                     said = read(cell, cells[column.unit_from].strip())
@@ -211,10 +236,10 @@ class RowParser:
                         said = Entry(key, *self._capped(said.when, cells[column.at_most]))
                     entries.append(said)
                     continue
-                if not is_plain and column.rule.after not in ("", "0") and when is not None:
+                if not is_alone and column.rule.after not in ("", "0") and when is not None:
                     entries.append(self._later(said, column.rule.after, entries, when, time, label))
                     continue
-                if not is_plain and (column.on is not None or column.time_from is not None):
+                if not is_alone and (column.on is not None or column.time_from is not None):
                     entries.append(self._at_own_moment(said, column, cells, when, label))
                     continue
             except InvalidValue as refusal:
@@ -292,6 +317,12 @@ class RowParser:
             self._layout.catalogue, key, typed, unit=unit, decimal_mark=mark, zone=self._time_zone
         )
 
+    def _read_result(self, line: ParsedRow, moment: Moment) -> None:
+        try:
+            self._add_result(line, moment)
+        except CellError as fault:
+            line.faults.append(fault.args)
+
     def _add_result(self, line: ParsedRow, moment: Moment) -> None:
         when, time, result_id, label = moment
         said, line.status, is_timed, line.may_echo_attack, left_out, fault = self._result_of(line.cells)
@@ -316,7 +347,7 @@ class RowParser:
             raise self._fault(columns.END_DATE, refusal) from None
 
 
-def _is_plain(column: Column) -> bool:
+def is_plain(column: Column) -> bool:
     """Whether it reads only its own cell, and takes the row's date."""
     return len(column.inputs) == 1 and column.rule.after in ("", "0")
 
@@ -352,8 +383,7 @@ def _reconcile_death(line: ParsedRow, is_dated: bool) -> None:
 
 def _cells_of(layout: Layout, *parts: str, others: Sequence[Column] = ()) -> Callable[[list[str]], object]:
     """Picks the cells on which these parts of a row depend."""
-    places = [index for part in parts if part in layout.parts for index in layout.parts[part].inputs]
-    places += [index for column in others for index in column.inputs]
+    places = layout.inputs_of(*parts) + [index for column in others for index in column.inputs]
     return itemgetter(*places) if places else lambda cells: None
 
 

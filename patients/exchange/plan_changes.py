@@ -65,6 +65,12 @@ def plan_patient(record_number: str, lines: list[ParsedRow], stored: Record, zon
     return None
 
 
+def plan_new_patient(record_number: str, entries: list[Entry], zone: str) -> Plan | None:
+    """The plan of entries that need no reconciling, unless something speaks against it."""
+    plan = plan_changes(Record(), entries, zone, IMPORT)
+    return None if plan.problems or _objection(record_number, plan, ()) else plan
+
+
 def _merge(lines: Sequence[ParsedRow]) -> list[Entry]:
     entries = distinct_entries(lines)
     is_each_its_own = len(set(map(variable_of, entries))) == len(entries)

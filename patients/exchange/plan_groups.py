@@ -14,21 +14,32 @@ from patients.exchange.identity import Identified, Identifier, Number, Person, Q
 from patients.exchange.infer_format import InferredFormat
 from patients.exchange.made_up_numbers import EarlierRows
 from patients.exchange.newcomers import Meetings, Newcomers
+from patients.exchange.parse_columns import ColumnParser, ParsedPatient, can_parse_columns
 from patients.exchange.parse_rows import ParsedRow, RowParser, distinct_entries
-from patients.exchange.plan_changes import plan_patient
+from patients.exchange.plan_changes import plan_new_patient, plan_patient
+from patients.exchange.readers.sheets import Row
 from patients.exchange.report import PartReport, Report
-from patients.exchange.row_report import RefusedRow, count_rows
+from patients.exchange.row_report import RefusedRow, count_new_patient, count_rows
 from patients.exchange.staging import Group, Run
 from patients.models import Batch
 from patients.records import entries as fields
 from patients.records.bulk import Parcel, PatientWrite, parcels_of
 from patients.records.errors import InvalidValue
+from patients.records.list_index import Listing, ids_by_number, listing_of
 from patients.records.record import Record
 from patients.records.validation import Plan
 from patients.records.values import read_entry
 
 _AT_EACH_STEP = 50  # Patients. One step after another for each would push the code out of the cache.
-Parsed = list[tuple[str, list[ParsedRow]]]  # By record number.
+
+
+class Parsed(NamedTuple):
+    """One patient, either by columns or row by row."""
+
+    number: str
+    runs: list[Run]
+    by_columns: ParsedPatient | None
+    lines: list[ParsedRow]
 
 
 @dataclass
@@ -67,7 +78,12 @@ class GroupPlanner:
         self, group: Group, may_write: bool, report: Report, newcomers: Newcomers | Meetings
     ) -> PlannedGroup:
         planned = PlannedGroup()
-        parsed = [(runs[0][0], self._parse(runs, report, planned)) for runs in group]
+        by_columns = {} if report.wants_records or self.earlier_rows else self._parse_columns(group)
+        parsed = [
+            Parsed(runs[0][0], runs, whole, [] if whole else self._parse(runs, report, planned))
+            for runs in group
+            for whole in [by_columns.pop(runs[0][0], None)]
+        ]
         identified = self._identify(parsed, newcomers)
         planned.parcels = list(parcels_of(self._writes(parsed, identified, may_write, report, planned)))
         return planned
@@ -77,12 +93,38 @@ class GroupPlanner:
         return [RowParser(inferred, self.hospital.time_zone) for inferred in self.formats]
 
     @cached_property
+    def _column_parsers(self) -> dict[int, ColumnParser]:
+        return {
+            sheet: ColumnParser(inferred, self.hospital.time_zone)
+            for sheet, inferred in enumerate(self.formats)
+            if can_parse_columns(inferred.layout)
+        }
+
+    @cached_property
     def _identifier(self) -> Identifier:
         return Identifier(self.hospital, self.answers, self.batch)
 
     @cached_property
     def _shared_catalogue(self) -> Catalogue:
         return current_catalogue()
+
+    def _parse_columns(self, group: Group) -> dict[str, ParsedPatient | None]:
+        """For new numbers whose rows are all in one sheet."""
+        by_sheet: dict[int, dict[str, list[Run]]] = {sheet: {} for sheet in self._column_parsers}
+        stored = ids_by_number(self.hospital.pk, [runs[0][0] for runs in group]) if by_sheet else {}
+        for runs in group:
+            number, written, sheet, _, _, _ = runs[0]
+            is_one = written is None and (len(runs) == 1 or all(run[1:3] == (None, sheet) for run in runs))
+            if is_one and sheet in by_sheet and number not in stored and not self._fault_of_number(number):
+                by_sheet[sheet][number] = runs
+        parsed: dict[str, ParsedPatient | None] = {}
+        for sheet, patients in by_sheet.items():
+            if patients:
+                rows = list(map(_rows_of, patients.values()))
+                parsed.update(
+                    zip(patients, self._column_parsers[sheet].parse([*patients], rows), strict=True)
+                )
+        return parsed
 
     def _parse(self, runs: list[Run], report: Report, planned: PlannedGroup) -> list[ParsedRow]:
         lines: list[ParsedRow] = []
@@ -92,7 +134,10 @@ class GroupPlanner:
             lines += own
             if written is not None:
                 by_other_number.setdefault(written, []).extend(own)
-        self._check_record_number(number, lines)
+        if fault := self._fault_of_number(number):
+            for line in lines:
+                if not line.is_malformed and (line.entries or line.faults or not line.left_out):
+                    line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), fault))
         for written, own in by_other_number.items():
             if written in self.answers:
                 planned.numbers.append((number, Number(written)))
@@ -102,58 +147,88 @@ class GroupPlanner:
                 line.entries = [entry for entry in line.entries if entry.variable not in fields.IDENTITY]
         return lines
 
-    def _check_record_number(self, number: str, lines: list[ParsedRow]) -> None:
+    def _fault_of_number(self, number: str) -> str:
+        if not number:
+            return "The record number is missing."
+        if not number.isprintable():
+            return "The record number holds a line break or another hidden character."
         try:
-            if not number:
-                raise InvalidValue("The record number is missing.")
-            if not number.isprintable():
-                raise InvalidValue("The record number holds a line break or another hidden character.")
             read_entry(self.catalogue, fields.RECORD_NUMBER, number)
         except InvalidValue as refusal:
-            for line in lines:
-                if not line.is_malformed and (line.entries or line.faults or not line.left_out):
-                    line.faults.insert(0, (line.layout.heading_of(fields.RECORD_NUMBER), str(refusal)))
+            return str(refusal)
+        return ""
 
-    def _identify(self, parsed: Parsed, newcomers: Newcomers | Meetings) -> list[Identified]:
+    def _identify(self, parsed: list[Parsed], newcomers: Newcomers | Meetings) -> list[Identified]:
         people = {
-            number: _person(number, lines) for number, lines in parsed if number and number.isprintable()
+            number: Person([Number(number)], whole.details) if whole else _person(number, lines)
+            for number, _, whole, lines in parsed
+            if number and number.isprintable()
         }
         found = dict(zip(people, self._identifier.identify(list(people.values())), strict=True))
-        for number, lines in parsed:
+        for number, runs, _, _ in parsed:
             each = found.get(number)
             if (
                 each
                 and not (each.stored.entries or each.question)
                 and self._identifier.may_ask_if_new(number)
                 # An export comes from a registry that already kept its patients apart.
-                and columns.ENTERED_VALUE not in lines[0].layout.parts
+                and columns.ENTERED_VALUE not in self.formats[runs[0][2]].layout.parts
                 and (question := newcomers.meet(number, people[number].details))
             ):
                 found[number] = each._replace(question=question)
-        return [found.get(number) or Identified(number, Record()) for number, _ in parsed]
+        return [found.get(each.number) or Identified(each.number, Record()) for each in parsed]
 
     def _writes(
         self,
-        parsed: Parsed,
+        parsed: list[Parsed],
         identified: list[Identified],
         may_write: bool,
         report: Report,
         planned: PlannedGroup,
     ) -> Iterator[PatientWrite]:
         """Empties the two lists as it goes: objects are quickest to free while they are in the cache."""
-        layouts = [inferred.layout for inferred in self.formats]
         while parsed:
             some = list(zip(parsed[:_AT_EACH_STEP], identified[:_AT_EACH_STEP], strict=True))
             del parsed[:_AT_EACH_STEP], identified[:_AT_EACH_STEP]
-            plans = [self._plan(found, lines, report) for (_, lines), found in some]
-            for ((number, lines), found), plan in zip(some, plans, strict=True):
-                if plan and found.record_number != number:
-                    planned.numbers.append((found.record_number, Number(number)))
-                count_rows(report, number, lines, plan, self.catalogue)
-                for line in lines:
-                    if line.faults:
-                        planned.refused.append(RefusedRow.of(layouts.index(line.layout), number, line))
-            yield from [PatientWrite.of(plan, self._shared_catalogue) for plan in plans if plan and may_write]
+            outcomes = [self._outcome(each, found, report, planned) for each, found in some]
+            for (each, found), outcome in zip(some, outcomes, strict=True):
+                if not isinstance(outcome, PatientWrite):
+                    self._count(each, found, outcome, report, planned)
+                elif each.by_columns:
+                    count_new_patient(report, each.by_columns)
+            yield from [
+                PatientWrite.of(outcome, self._shared_catalogue) if isinstance(outcome, Plan) else outcome
+                for outcome in outcomes
+                if outcome and may_write
+            ]
+
+    def _outcome(
+        self, parsed: Parsed, found: Identified, report: Report, planned: PlannedGroup
+    ) -> PatientWrite | Plan | None:
+        """What was parsed by columns stands if nothing is to be said of it. Otherwise its rows are parsed."""
+        number, runs, whole, lines = parsed
+        if whole:
+            is_new = not (found.question or found.stored.entries) and found.record_number == number
+            if is_new and (listing := whole.listing or self._validated(number, whole)):
+                return PatientWrite(found.stored.patient_id, listing, whole.table, b"")
+            lines += self._parse(runs, report, planned)
+        return self._plan(found, lines, report)
+
+    def _validated(self, number: str, parsed: ParsedPatient) -> Listing | None:
+        plan = plan_new_patient(number, parsed.entries(), self.hospital.time_zone)
+        return listing_of(plan.after, self._shared_catalogue) if plan else None
+
+    def _count(
+        self, parsed: Parsed, found: Identified, plan: Plan | None, report: Report, planned: PlannedGroup
+    ) -> None:
+        number, _, _, lines = parsed
+        if plan and found.record_number != number:
+            planned.numbers.append((found.record_number, Number(number)))
+        count_rows(report, number, lines, plan, self.catalogue)
+        for line in lines:
+            if line.faults:
+                sheet = [inferred.layout for inferred in self.formats].index(line.layout)
+                planned.refused.append(RefusedRow.of(sheet, number, line))
 
     def _plan(self, found: Identified, lines: list[ParsedRow], report: Report) -> Plan | None:
         number, stored, question, _ = found
@@ -172,6 +247,13 @@ class GroupPlanner:
             return plan
         _ask(question, lines, report)
         return None
+
+
+def _rows_of(runs: list[Run]) -> list[Row]:
+    rows = marshal.loads(runs[0][5])
+    for run in runs[1:]:
+        rows += marshal.loads(run[5])
+    return rows
 
 
 def _ask(question: Question, lines: list[ParsedRow], report: Report) -> None:

@@ -9,6 +9,7 @@ from core.csv_files import csv_text
 from patients.catalogue.current import Catalogue
 from patients.exchange.columns import PROBLEM
 from patients.exchange.infer_format import InferredFormat
+from patients.exchange.parse_columns import ParsedPatient
 from patients.exchange.parse_rows import ParsedRow
 from patients.exchange.plan_changes import describe_entry
 from patients.exchange.report import MOST_CHANGES_SHOWN, Fault, Report
@@ -55,6 +56,20 @@ def count_rows(
         is_update = replacing and not own.isdisjoint(replacing)
         rows["updated" if is_update else "added" if own or is_first_and_only else "unchanged"] += 1
     report.note_patient(number, lines[0].layout.sheet.name, lines[0].number, plan.after if plan else None)
+
+
+def count_new_patient(report: Report, parsed: ParsedPatient) -> None:
+    """As `count_rows`, for one who was parsed by columns."""
+    added, unchanged, empty, visits, observations = parsed.counts
+    report.patients += 1
+    report.new_patients += 1
+    report.visits += visits
+    report.observations += observations
+    report.rows["added"] += added
+    if unchanged or empty:
+        report.rows.update(unchanged=unchanged, left_out=empty)
+    for reason, code in parsed.left_out:
+        report.leave_out(reason, code)
 
 
 def count_plan(report: Report, number: str, plan: Plan, catalogue: Catalogue) -> set[Reference]:

@@ -10,7 +10,7 @@ from zlib import crc32
 from django.db import connection, transaction
 from django.utils import timezone
 
-from core.bulk_sql import PackedRows, in_chunks, insert_numbered, insert_rows
+from core.bulk_sql import PackedRows, Rows, in_chunks, insert_numbered, insert_rows
 from core.errors import UserError
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
@@ -32,7 +32,7 @@ class PatientWrite(NamedTuple):
 
     patient_id: int  # 0 for a new patient.
     listing: Listing | None  # None if nothing changed.
-    changed: list[Entry]
+    changed: Rows  # Of `Entry._fields`.
     repeated_slots: bytes
 
     @classmethod
@@ -46,7 +46,7 @@ class Parcel:
     """What one short transaction writes, made ready without the lock and in any process."""
 
     def __init__(self, writes: Sequence[PatientWrite]) -> None:
-        changing = [write for write in writes if write.changed]
+        changing = [write for write in writes if len(write.changed)]
         self.patient_ids = [write.patient_id for write in changing]
         self.new = [write.listing for write in changing if write.listing and not write.patient_id]
         self.stored = {

@@ -10,8 +10,9 @@ from core.bulk_sql import insert_numbered, insert_rows, update_rows
 from patients.catalogue.current import Catalogue
 from patients.models import Batch, Patient, Reminder, SearchTerm
 from patients.models.patient import NEVER_SEEN
+from patients.models.variable import UNKNOWN
 from patients.records import entries as fields
-from patients.records.dates import EXACT, When
+from patients.records.dates import EXACT, When, completed_years
 from patients.records.record import Record
 from patients.records.reminders import Due, reminders_of
 from patients.records.search_terms import sort_name_of, terms_of
@@ -38,33 +39,66 @@ def _followed_to(record: Record) -> int | None:
     return visits[0].day if (visits := record.visits) and visits[0].day is not None else record.last_day
 
 
-def _columns(record: Record) -> dict[str, Any]:
-    basis, birth_day = record.birth or _NO_BIRTH
-    family_name, given_name = record.text(fields.FAMILY_NAME), record.text(fields.GIVEN_NAME)
-    last_visit_day = visits[-1].day if (visits := record.visits) else None
-    return {
+class _Facts(NamedTuple):
+    record_number: str
+    family_name: str = ""
+    given_name: str = ""
+    sex: str = UNKNOWN
+    birth: tuple[str, int | None] = _NO_BIRTH
+    last_visit_day: int | None = None
+    followed_to_day: int | None = None
+    last_day: int | None = None
+    last_age: int | None = None
+    state: str = Patient.State.ACTIVE.value
+    is_calendar: bool = True
+    attacks: int = 0
+    is_dead: bool = False
+    doctor_id: int | None = None
+
+
+def _facts_of(record: Record) -> _Facts:
+    return _Facts(
         # An emptied record frees its number. No real number holds a line break.
-        "record_number": record.text(fields.RECORD_NUMBER) or f"\n{record.patient_id}",
-        "state": str(record.state),
-        "family_name": family_name,
-        "given_name": given_name,
-        "sort_name": sort_name_of(family_name, given_name),
-        "sex": record.sex,
-        "is_calendar": record.is_calendar,
-        "birth_day": birth_day,
-        "is_birth_exact": basis == EXACT,
-        "last_visit_day": last_visit_day,
-        "recency": NEVER_SEEN if last_visit_day is None else last_visit_day,
-        "followed_to_day": _followed_to(record),
-        "last_contact_day": record.last_day,
-        "last_age": record.age_on(record.last_day),
-        "attacks": len(record.attacks),
-        "is_dead": record.death is not None,
-        "doctor_id": record.doctor_id,
+        record.text(fields.RECORD_NUMBER) or f"\n{record.patient_id}",
+        record.text(fields.FAMILY_NAME),
+        record.text(fields.GIVEN_NAME),
+        record.sex,
+        record.birth or _NO_BIRTH,
+        visits[-1].day if (visits := record.visits) else None,
+        _followed_to(record),
+        record.last_day,
+        record.age_on(record.last_day),
+        str(record.state),
+        record.is_calendar,
+        len(record.attacks),
+        record.death is not None,
+        record.doctor_id,
+    )
+
+
+def _columns(facts: _Facts) -> dict[str, Any]:
+    return {
+        "record_number": facts.record_number,
+        "state": facts.state,
+        "family_name": facts.family_name,
+        "given_name": facts.given_name,
+        "sort_name": sort_name_of(facts.family_name, facts.given_name),
+        "sex": facts.sex,
+        "is_calendar": facts.is_calendar,
+        "birth_day": facts.birth[1],
+        "is_birth_exact": facts.birth[0] == EXACT,
+        "last_visit_day": facts.last_visit_day,
+        "recency": NEVER_SEEN if facts.last_visit_day is None else facts.last_visit_day,
+        "followed_to_day": facts.followed_to_day,
+        "last_contact_day": facts.last_day,
+        "last_age": facts.last_age,
+        "attacks": facts.attacks,
+        "is_dead": facts.is_dead,
+        "doctor_id": facts.doctor_id,
     }
 
 
-_COLUMNS = list(_columns(Record()))
+_COLUMNS = list(_columns(_Facts("")))
 
 
 class Listing(NamedTuple):
@@ -80,12 +114,29 @@ class Listing(NamedTuple):
 
 
 def listing_of(record: Record, catalogue: Catalogue | None = None) -> Listing:
-    columns = _columns(record)
+    columns = _columns(_facts_of(record))
     # The old number of a merged record still leads to the patient.
     is_merged = record.field(fields.MERGED_INTO)
     names = ("", "") if is_merged else (columns["family_name"], columns["given_name"])
     terms = terms_of(record.text(fields.RECORD_NUMBER), *names)
     return Listing(tuple(columns.values()), terms, [due[1:] for due in reminders_of([record], catalogue)])
+
+
+def plain_listing(
+    number: str,
+    family_name: str,
+    given_name: str,
+    sex: str,
+    born: int,
+    last_visit: int | None,
+    followed_to: int | None,
+    last_day: int | None,
+) -> Listing:
+    """Of a record that `screen` found plain, with the days that it gave."""
+    age = None if last_day is None else completed_years(born, last_day)
+    person = (number, family_name, given_name, sex or UNKNOWN, (EXACT, born))
+    columns = _columns(_Facts(*person, last_visit, followed_to, last_day, age))
+    return Listing(tuple(columns.values()), terms_of(number, family_name, given_name), [])
 
 
 def ids_by_number(hospital_id: int, record_numbers: Iterable[str]) -> dict[str, int]:

@@ -48,6 +48,13 @@ def place(record: "Record", entries: Iterable[Entry], source: str = FORM) -> lis
     return _Placement(record, entries, source).placed()
 
 
+def place_alone(entry: Entry, source: str) -> Entry:
+    """As `place` would for a file's new record, if no entry has a label and each day has one basis."""
+    is_once = entry.variable in ONCE_PER_PATIENT
+    slot = ("", "") if is_once else (_id_of(entry.day), _natural_item(entry))
+    return _new(Entry, (*entry[:12], *slot, False, source))
+
+
 def _label(entry: Entry) -> object:
     return entry.encounter or (entry.day,)
 
@@ -209,7 +216,7 @@ class _Placement:
 
     def _moved_result(self, entry: Entry) -> Entry | None:
         """A result that was imported for this day, and whose date has been corrected since."""
-        stored = self._record.entries.get((entry.variable, str(entry.day), _natural_item(entry)))
+        stored = self._record.entries.get((entry.variable, _id_of(entry.day), _natural_item(entry)))
         is_same = stored and stored.source in _SENT and not entry.changes(stored._replace(day=entry.day))
         return stored if is_same else None
 
@@ -217,7 +224,7 @@ class _Placement:
         """Results that came alone share an id with the others of their day, and have no VISIT entry."""
         key = (day, source in _SENT)
         if key not in self._alone:
-            self._alone[key] = self._free_id(str(day), day, source)
+            self._alone[key] = self._free_id(_id_of(day), day, source)
         return self._alone[key]
 
     def _free_id(self, natural: str, day: int | None, source: str) -> str:
@@ -245,8 +252,12 @@ class _Placement:
         return item
 
 
+def _id_of(day: int | None, kind: str = "") -> str:
+    return f"{day}{kind[:1]}"
+
+
 def _natural_id(header: Entry) -> str:
-    return f"{header.day}{header.text[:1]}"
+    return _id_of(header.day, header.text)
 
 
 def _natural_item(entry: Entry) -> str:

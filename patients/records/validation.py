@@ -1,4 +1,7 @@
-"""What must hold across a whole record. Every save and import checks it, by way of `plan_changes`."""
+"""What must hold across a whole record. Every save and import checks it, by way of `plan_changes`.
+
+An import spares it the new records that `screen` finds plain, so a new rule needs a look at that.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import filterfalse
