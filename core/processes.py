@@ -10,6 +10,7 @@ no model.
 """
 
 import gc
+import logging
 import multiprocessing
 import os
 import pickle
@@ -18,6 +19,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
@@ -26,11 +28,17 @@ import django
 from django.conf import settings
 from django.db import connection
 
+from core.errors import UserError
 from core.priority import give_way
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 MOST_PROCESSES = 8  # Each may take a database connection.
 _AHEAD_PER_PROCESS = 2
+_KILLED = (
+    "A process that shared this work was killed, most likely because the server ran out of memory. "
+    "Try again. If it recurs, ask the site admin to add memory or to lower CARDIOMINE_THREADS."
+)
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -50,6 +58,9 @@ def process_map(is_worthwhile: bool = True) -> Iterator[Mapper]:
     pool = ProcessPoolExecutor(processes, context, _start, (connection.settings_dict,))
     try:
         yield partial(_in_order, pool, processes * _AHEAD_PER_PROCESS)
+    except BrokenProcessPool:
+        logger.error("A helper process was killed")
+        raise UserError(_KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from core.errors import UserError
 from core.processes import process_map
 
 
@@ -23,6 +24,12 @@ def test_results_come_in_order_and_few_chunks_are_taken_ahead(settings):
         assert [next(results) for _ in range(49)] == list(range(1, 50))
         with pytest.raises(ValueError, match="many"):
             next(results)
+
+
+def test_a_killed_process_is_told_with_advice(settings):
+    settings.MINING_THREADS = 2
+    with pytest.raises(UserError, match="ran out of memory"), process_map() as each:
+        list(each(signal.raise_signal, [signal.SIGKILL]))
 
 
 def test_a_process_that_is_starting_heeds_neither_ctrl_c_nor_scripts_in_the_current_folder(
