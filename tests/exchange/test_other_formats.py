@@ -1,6 +1,7 @@
 """SPSS, Stata, Excel 97 and OpenDocument files."""
 
 import io
+import struct
 import zipfile
 from datetime import date
 
@@ -126,6 +127,23 @@ def test_the_limits_hold_and_a_cut_file_is_refused(desk, make, monkeypatch):
     monkeypatch.undo()
     monkeypatch.setattr(limits, "SHEET_CELLS", 10)
     assert "spans more than" in desk.refusal(content)["message"]
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_an_old_workbooks_blank_formula_is_refused_unless_a_spreadsheet_calculated_it(desk, is_signed):
+    book = xlwt.Workbook()
+    book.add_sheet("Empty")
+    sheet = book.add_sheet("Ward")
+    rows = [["MRN", "age", "visit_date", "pulse"], [52, 66, "2020-01-09", xlwt.Formula("2*36")]]
+    for row, cells in enumerate(rows):
+        for column, content in enumerate(cells):
+            sheet.write(row, column, content)
+    if is_signed:
+        book._Workbook__useselfs_rec = lambda: struct.pack("<HHII", 0x1C1, 8, 0x1C1, 101_716)
+    book.save(desk.folder / "w.xls")
+    errors = desk.send(desk.folder / "w.xls")["errors"]
+    found = [(each["row"], each["column"], "never calculated" in each["message"]) for each in errors]
+    assert found == ([] if is_signed else [(2, "pulse", True)])
 
 
 def test_an_open_document_that_repeats_a_cell_without_end_is_refused(desk):
