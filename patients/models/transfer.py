@@ -87,7 +87,7 @@ class Transfer(models.Model):
         if not self.has_contents:
             return "expired"
         if not self.counts:
-            return "failed"
+            return "cancelled" if self.job and self.job.state == Job.State.CANCELLED else "failed"
         if self.kind != self.Kind.IMPORT:
             return "failed" if self.counts.get("stopped") else "ready"
         return "needs attention" if self.counts["error_count"] else "checked"

@@ -138,3 +138,12 @@ def test_a_doctor_picks_sheets_and_headings_and_says_what_a_code_means(cast, wor
     page.click("#run-import button")
     page.wait_for_selector("text=The records are in")
     assert values("ldl") == [420]
+
+
+def test_a_cancelled_import_has_not_failed(desk):
+    desk.send("MRN,age,visit_date\n1,60,2020-01-01\n", dry_run=True)
+    transfer = desk.transfer
+    transfer.counts = {}  # As while it runs.
+    for ending in ("cancelled", "failed"):
+        transfer.job.state = ending
+        assert transfer.state == ending

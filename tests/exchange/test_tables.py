@@ -196,3 +196,8 @@ def test_files_past_the_limits_are_refused(desk, monkeypatch):
     assert "unpacks" in desk.refusal(workbook(ROWS))["message"]
     monkeypatch.setattr(limits, "FILE_BYTES", 100)
     assert "larger than" in desk.refusal(PLAIN)["message"]
+
+
+def test_a_percent_sign_in_a_heading_is_its_unit(desk):
+    desk.load("MRN,age,visit_date,HbA1c (%)\n1,60,2020-01-01,14\n")
+    assert [entry.unit for entry in desk.records()["1"].by_variable["hba1c"]] == ["%"]
