@@ -10,6 +10,7 @@ from functools import partial
 from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
 from core.processes import process_map
+from core.second_connection import second_connection
 from patients.catalogue.current import Catalogue, current_catalogue
 from patients.catalogue.spelling import fold_name
 from patients.exchange import columns
@@ -155,7 +156,11 @@ class ImportPipeline:
             return bulk.batch is not None and (skip_invalid or not report.error_count)
 
         is_large = stage.cell_count + _CELLS_LIKE_A_PATIENT * stage.run_count >= CELLS_WORTH_PROCESSES
-        with closing(Newcomers()) as newcomers, process_map(is_large) as each:
+        with (
+            closing(Newcomers()) as newcomers,
+            process_map(is_large) as each,
+            second_connection(is_large) as aside,
+        ):
             waiting: deque[Group] = deque()
 
             def tasks() -> Iterator[tuple[Group, bool]]:
@@ -177,7 +182,7 @@ class ImportPipeline:
                 for record_number, number in planned.numbers:
                     self.numbers.setdefault(record_number, []).append(number)
                 for parcel in planned.parcels if may_write() else ():
-                    bulk.write_parcel(parcel)
+                    bulk.write_parcel(parcel, aside)
 
     def remember(self, batch: Batch | None) -> None:
         """Call it once the import has committed, with its batch if it left one."""

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 from zlib import crc32
@@ -12,6 +13,7 @@ from django.utils import timezone
 
 from core.bulk_sql import PackedRows, Rows, in_chunks, insert_numbered, insert_rows
 from core.errors import UserError
+from core.second_connection import Submit
 from hospitals.gate import Gate, Use
 from hospitals.models import Hospital
 from patients.catalogue.current import Catalogue, current_catalogue
@@ -103,8 +105,8 @@ class BulkBatch:
         for plan, patient_id in zip((plan for plan in plans if plan.changed), ids, strict=True):
             plan.after.patient_id = patient_id
 
-    def write_parcel(self, parcel: Parcel) -> list[int]:
-        """Returns the ids of the patients whom it changes."""
+    def write_parcel(self, parcel: Parcel, aside: Submit | None = None) -> list[int]:
+        """Returns the ids of the patients whom it changes. `aside` must have finished before the commit."""
         batch, self._patient_count = self.batch, None
         assert batch is not None
         with _without_waiting_for_the_disk(), batches.locked(self.hospital.pk):
@@ -115,10 +117,14 @@ class BulkBatch:
                 insert_rows(Repeat, ["batch_id", "patient_id", "slots"], rows)
             placed, listed = self._place(batch, parcel.new)
             ids = [patient_id or next(placed) for patient_id in parcel.patient_ids]
-            parcel.revisions.insert(Revision, "patient_id", ids, batch_id=batch.pk)
+            add_revisions = partial(parcel.revisions.insert, Revision, "patient_id", ids, batch_id=batch.pk)
+            if not aside:
+                add_revisions()
             # Lists may show a change to an existing patient only after the commit.
             changes = [(pk, batch.pk, pk in listed) for pk in ids]
             change_ids = insert_numbered(Change, ["patient_id", "batch_id", "is_listed"], changes)
+        if aside:  # Nobody reads them yet, so they need no lock. A discard finds them by the changes.
+            aside(_without_waiting_for_the_disk()(add_revisions))
         if parcel.stored and self.relistings:
             own = [change_id for change_id, pk in zip(change_ids, ids, strict=True) if pk in parcel.stored]
             pickle.dump(batches.Relisting(own, parcel.stored), self.relistings)

@@ -2,10 +2,12 @@
 
 import pytest
 
+from core.bulk_sql import PackedRows
 from core.csv_files import csv_text
+from core.errors import UserError
 from patients.exchange import pipeline, staging, storage
 from patients.exchange.report import Report
-from patients.models import Patient, SearchTerm
+from patients.models import Patient, Revision, SearchTerm
 from patients.records import batches
 
 HEADINGS = ["record_number", "family_name", "birth_date", "visit_date", "pulse", "note"]
@@ -52,6 +54,25 @@ def test_planning_in_other_processes_changes_nothing(
     assert [(each["number"], each["stored_number"]) for each in report["questions"]] == [("35", "12")]
     assert (report["new_patients"], report["rows"]["updated"], report["error_count"]) == (27, 1, 2)
     assert desk.values("39", "note") == [NOTE]
+
+
+def test_a_fault_in_writing_the_last_revisions_leaves_nothing(transactional_db, desk, settings, monkeypatch):
+    """On PostgreSQL, a second connection writes them."""
+    settings.MINING_THREADS = 1
+    insert = PackedRows.insert
+
+    def failing(rows, model, owner, ids, **shared):
+        if len(ids) < 10:
+            raise UserError("No room.")
+        insert(rows, model, owner, ids, **shared)
+
+    monkeypatch.setattr(pipeline, "CELLS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(batches, "patients_per_lock", lambda: 10)
+    monkeypatch.setattr(PackedRows, "insert", failing)
+    with pytest.raises(UserError, match="No room"):
+        desk.send(ward(), skip_invalid=True)
+    assert not Patient.objects.exists()
+    assert not Revision.objects.exists()
 
 
 def test_the_lock_is_taken_for_a_few_patients_at_a_time(desk, monkeypatch):
