@@ -62,7 +62,9 @@ def select_joined(columns: Sequence[Column], rest: str, parameters: Sequence[Any
         only = f" FILTER (WHERE {_BLANKS[column.type][1].format(column.sql)})" if column.is_sparse else ""
         aggregates += [_joining(column) + only, _joining(columns[0]) + only if only else "NULL"]
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {', '.join(aggregates)} {rest}", parameters)
+        # On a large table PostgreSQL would compile each query, for up to ten times as long as it runs.
+        cursor.execute(f"SET LOCAL jit = off; SELECT {', '.join(aggregates)} {rest}", parameters)
+        cursor.nextset()
         rows, *texts = cursor.fetchone()
     joined = []
     for column, values, keys in zip(columns, texts[::2], texts[1::2], strict=True):

@@ -18,7 +18,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -26,13 +26,14 @@ from typing import Any
 
 import django
 from django.conf import settings
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from core.errors import UserError
 from core.priority import give_way
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 MOST_PROCESSES = 8  # Each may take a database connection.
+MOST_THREADS = 4  # More would only wait for the interpreter.
 _AHEAD_PER_PROCESS = 2
 _KILLED = (
     "A process that shared this work was killed, most likely because the server ran out of memory. "
@@ -57,12 +58,34 @@ def process_map(is_worthwhile: bool = True) -> Iterator[Mapper]:
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(processes, context, _start, (connection.settings_dict,))
     try:
-        yield partial(_in_order, pool, processes * _AHEAD_PER_PROCESS)
+        ahead = processes * _AHEAD_PER_PROCESS
+        yield lambda function, chunks: _in_order(pool, ahead, partial(_call, pickle.dumps(function)), chunks)
     except BrokenProcessPool:
         logger.error("A helper process was killed")
         raise UserError(_KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def thread_map() -> Iterator[Mapper]:
+    """The same for work that is mostly PostgreSQL's, NumPy's or Arrow's. Threads start at once."""
+    if settings.MINING_THREADS == 1 or connection.in_atomic_block:
+        yield map
+        return
+    threads, opened = min(settings.MINING_THREADS + 1, MOST_THREADS), []
+
+    def start() -> None:
+        opened.append(connections[DEFAULT_DB_ALIAS])
+        connection.inc_thread_sharing()  # So that it can be closed below.
+
+    pool = ThreadPoolExecutor(threads, initializer=start)
+    try:
+        yield partial(_in_order, pool, threads + 1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        for each in opened:
+            each.close()
 
 
 def ignore_current_folder() -> None:
@@ -81,13 +104,12 @@ def _deferring_ctrl_c() -> Iterator[None]:
 
 
 def _in_order(
-    pool: ProcessPoolExecutor, ahead: int, function: Callable[[Any], Any], chunks: Iterable[Any]
+    pool: Executor, ahead: int, function: Callable[[Any], Any], chunks: Iterable[Any]
 ) -> Iterator[Any]:
-    pickled = pickle.dumps(function)
     waiting: deque[Future[Any]] = deque()
     for chunk in chunks:
         with _deferring_ctrl_c():
-            waiting.append(pool.submit(_call, pickled, chunk))
+            waiting.append(pool.submit(function, chunk))
         if len(waiting) > ahead:
             yield waiting.popleft().result()
     while waiting:

@@ -2,18 +2,20 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from django.db import transaction
+from django.conf import settings
+from django.db import connection, transaction
 from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from django.utils.text import slugify
 
 from core.bulk_sql import in_chunks
-from core.processes import Mapper, process_map
+from core.processes import MOST_THREADS, Mapper, process_map, thread_map
 from core.shortcuts import get_or_not_found
 from hospitals.audit import audit
 from hospitals.gate import Gate, Use
@@ -50,6 +52,7 @@ FORMATS = {
 
 
 FEWEST_PIECES = 15  # Fewer are done before other processes would have paid for their start.
+MOST_PIECES_IN_THREADS = 50  # Beyond that, a process for each of many cores pays for its start.
 
 
 class _Writer(NamedTuple):
@@ -126,7 +129,7 @@ def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
 
     transfer.files.all().delete()
     with Path(path).open("wb") if path else tempfile.TemporaryFile() as file:
-        with process_map(len(ids) > FEWEST_PIECES * writer.patients_per_piece) as each:
+        with _on_every_core(file_format, len(ids) / writer.patients_per_piece) as each:
             writer.write(pieces(each), file)
         if not path:
             file.seek(0)
@@ -139,7 +142,15 @@ def run_export(run: Run, export_id: int, path: str = "") -> dict[str, Any]:
         storage.require_contents(transfer)
         Transfer.objects.filter(pk=export_id).update(counts={"patients": written}, has_contents=not path)
         audit(gate, "records.exported", hospital.pk, format=file_format, patients=written)
-    return {"url": transfer.get_absolute_url()}
+    return {} if path else {"url": transfer.get_absolute_url()}  # An address would load every view.
+
+
+def _on_every_core(file_format: str, pieces: float) -> AbstractContextManager[Mapper]:
+    # Only a CSV from PostgreSQL leaves Python so little to do that threads keep the cores busy.
+    is_light = file_format == "csv" and connection.vendor == "postgresql"
+    if is_light and (settings.MINING_THREADS < MOST_THREADS or pieces <= MOST_PIECES_IN_THREADS):
+        return thread_map()
+    return process_map(pieces > FEWEST_PIECES)
 
 
 def _patient_ids(gate: Gate, hospital: Hospital, cohort: Cohort) -> list[int]:
