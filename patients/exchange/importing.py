@@ -1,7 +1,7 @@
 """Uploads, checks, runs and undoes imports for the page, the API and the command."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -27,10 +27,9 @@ from patients.exchange.report import Report
 from patients.models import PatientNumber, SavedMapping, StoredFile, Transfer
 from patients.records.bulk import BulkBatch, bulk_batch
 from patients.records.undo_import import undo_import
-from patients.warehouse.tasks import prepare_figures
+from patients.warehouse.tasks import prepare_figures_after
 
 TIME_LIMIT = timedelta(hours=4)
-MANY_PATIENTS = 1_000  # After a larger import, the first chart or analysis would be kept waiting.
 
 
 def open_import(gate: Gate, import_id: int) -> Transfer:
@@ -244,7 +243,7 @@ def run_import(
     gate = Gate.of_job(run.job)
     gate.stands_for = by
     transfer = open_import(gate, import_id)
-    result = {"url": transfer.get_absolute_url()}
+    result = {} if paths else {"url": transfer.get_absolute_url()}  # An address would load every view.
     if transfer.counts.get("saved"):
         return result
     Transfer.objects.filter(pk=import_id).update(counts={})
@@ -287,9 +286,7 @@ def run_import(
             row.filter(has_contents=True).update(details=details)
     if report.is_saved:
         transfer.files.filter(role=StoredFile.Role.UPLOAD).delete()
-    if report.is_saved and report.patients > MANY_PATIENTS and not paths:
-        with suppress(UserError):  # The queue is full, so the first chart does it.
-            prepare_figures.submit("Prepare the figures", hospital_id=hospital.pk, of_hospital=hospital.pk)
+        prepare_figures_after(run, hospital.pk, report.patients)
     return result
 
 
@@ -314,6 +311,8 @@ def run_undo(run: Run, import_id: int, dry_run: bool = False, previewed: str = "
         )
         if not (dry_run or previewed or account["done"]):
             raise UserError("Nothing was undone: the report names the records that would become impossible.")
+        if account["done"]:
+            prepare_figures_after(run, transfer.hospital_id, transfer.counts.get("patients", 0))
     return {"url": reverse("import-undo", args=[import_id])}
 
 

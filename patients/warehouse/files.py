@@ -2,7 +2,7 @@
 
 import os
 import time
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -280,16 +280,18 @@ def forget_erased_patients() -> None:
 
 def _share_out(parts: list[dict[str, Any]], patient_ids: list[int]) -> dict[int, list[int]]:
     """Each part's changed patients. New patients fill the last part, and then start another."""
-    shares: dict[int, list[int]] = {}
-    for patient_id in patient_ids:
-        if not parts or patient_id > parts[-1]["last"]:
-            if not parts or parts[-1]["size"] >= PATIENTS_PER_PART:
-                parts.append({"name": "", "size": 0})
-            parts[-1] |= {"last": patient_id, "size": parts[-1]["size"] + 1}
-        shares.setdefault(bisect_left(parts, patient_id, key=lambda part: part["last"]), []).append(
-            patient_id
-        )
-    return shares
+    shares, start = {}, 0
+    for index, part in enumerate(parts):
+        end = bisect_right(patient_ids, part["last"])
+        shares[index], start = patient_ids[start:end], end
+    while start < len(patient_ids):
+        if not parts or parts[-1]["size"] >= PATIENTS_PER_PART:
+            parts.append({"name": "", "size": 0})
+        new = patient_ids[start : start + PATIENTS_PER_PART - parts[-1]["size"]]
+        parts[-1] |= {"last": new[-1], "size": parts[-1]["size"] + len(new)}
+        shares.setdefault(len(parts) - 1, []).extend(new)
+        start += len(new)
+    return {index: ids for index, ids in shares.items() if ids}
 
 
 def _write_part(folder: Path, rewrite: _Rewrite, pieces: list[dict[str, pa.Table]]) -> None:
