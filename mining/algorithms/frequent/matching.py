@@ -1,7 +1,7 @@
 """Finds the patients who have a given itemset or sequence, so that it can be measured on anyone."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -27,9 +27,13 @@ class Matcher:
             return np.packbits(holds)
 
         self.owners, self._bits_of = owners, cache(bits_of)
-        # On one line of time, with owners further apart than any gap.
-        self._moments = owners.astype(np.int64) * 4 * NO_GAP + times
+        self._times = np.broadcast_to(times, len(owners))
         self._max_gap = min(max_gap or NO_GAP, NO_GAP)
+
+    @cached_property
+    def _moments(self) -> np.ndarray:
+        """The rows on one line of time, with owners further apart than any gap."""
+        return self.owners.astype(np.int64) * 4 * NO_GAP + self._times
 
     def rows(self, items: Sequence[str]) -> np.ndarray:
         """The rows that hold all the items: every row, if there are none."""
@@ -69,9 +73,10 @@ class Matcher:
         # An occurrence is the next one for this long before its time.
         stops = self.times(rows)
         starts, stops = np.sort(stops - self._since_last(rows)), np.sort(stops)
-        times = self.times(np.arange(len(self.owners)))
         last = np.nan_to_num(followed)
-        np.maximum.at(last, self.owners, times)
+        np.maximum.at(last, self.owners, self._times)
+        # Far fewer times than rows, and this is kept for every item.
+        times = np.unique(self._times)
         remaining = among.sum() - np.searchsorted(np.sort(last[among]), times)
         coming = np.searchsorted(starts, times, "right") - np.searchsorted(stops, times, "right")
         spared = 1 - coming / remaining.clip(1)
@@ -83,7 +88,8 @@ class Matcher:
                 return np.nan
             # A repeat adds only the part of its gap that the one before does not cover.
             fresh = self._since_last(ends) / self._max_gap
-            chances = spared[ends] ** (fresh if self._max_gap < NO_GAP else fresh == 1)
+            chances = spared[np.searchsorted(times, self.times(ends))]
+            chances **= fresh if self._max_gap < NO_GAP else fresh == 1
             firsts = np.flatnonzero(np.diff(self.owners[ends], prepend=-1))
             return float(1 - np.multiply.reduceat(chances, firsts).mean())
 
@@ -94,7 +100,7 @@ class Matcher:
         return np.diff(self._moments[rows], prepend=-4 * NO_GAP).clip(max=self._max_gap)
 
     def times(self, rows: np.ndarray) -> np.ndarray:
-        return self._moments[rows] % (4 * NO_GAP)
+        return self._times[rows].astype(np.int64)
 
     def _owners_of(self, rows: np.ndarray) -> np.ndarray:
         owners = self.owners[rows]

@@ -18,6 +18,7 @@ from mining.analyses.episodes.vocabulary import (
     lasts,
     states_of,
 )
+from mining.analyses.parts import each_part
 from patients.records.dates import DAYS_PER_YEAR
 from patients.warehouse.snapshot import Snapshot
 
@@ -52,14 +53,14 @@ _OUTCOME_EVENTS = f"""
     SELECT patient, day, event FROM (
         SELECT patient, first_day AS day, '{FIRST_ATTACK}' AS variable FROM infarctions WHERE NOT is_history
         UNION ALL SELECT patient, second_day, '{SECOND_ATTACK}' FROM infarctions
-        UNION ALL SELECT patient, death_day, '{DEATH}' FROM patients WHERE is_dead
+        UNION ALL SELECT patient, death_day, '{DEATH}' FROM some_patients WHERE is_dead
     ) JOIN states USING (variable)"""
 
 # What stood at the start counts as happening then. Later on, only a change is an event, except for what
 # does not last, such as a symptom or a procedure, which is one each time.
 _VARIABLE_EVENTS = f"""
     WITH chosen AS NOT MATERIALIZED (
-        FROM facts WHERE variable IN $variables AND level IS NOT NULL AND day IS NOT NULL),
+        FROM some_facts WHERE variable IN $variables AND level IS NOT NULL AND day IS NOT NULL),
     endings AS (
         SELECT patient, end_day AS day, variable, 'no' AS level FROM chosen ended
         WHERE level = 'yes' AND end_day IS NOT NULL AND NOT EXISTS (
@@ -67,11 +68,11 @@ _VARIABLE_EVENTS = f"""
             AND other.level = 'yes' AND other.day <= ended.end_day + {RENEWAL_DAYS}
             AND coalesce(other.end_day > ended.end_day, other.day > ended.day))),
     readings AS (
-        SELECT patient, index_day AS day, variable, level FROM ({Snapshot.known_at("at_risk", "chosen")})
+        SELECT patient, index_day AS day, variable, level FROM ({Snapshot.known_at("some_at_risk", "chosen")})
         UNION ALL
         SELECT patient, day, variable, level
         FROM (SELECT patient, day, variable, level FROM chosen UNION ALL FROM endings)
-        JOIN at_risk USING (patient) WHERE day > index_day AND day <= exit_day),
+        JOIN some_at_risk USING (patient) WHERE day > index_day AND day <= exit_day),
     daily AS (
         SELECT patient, day, series, lasts, max((is_abnormal, event))[2] AS event,
                bool_or(is_abnormal) AS is_abnormal
@@ -121,14 +122,16 @@ def follow_up(snapshot: Snapshot, target: str, events: Collection[str]) -> Follo
     variable, at_risk = snapshot.catalogue.get(key), _AT_RISK.get(target, _ANYBODY)
     snapshot.rows(f"CREATE OR REPLACE TEMP TABLE infarctions AS {_INFARCTIONS}")
     snapshot.rows(f"CREATE OR REPLACE TEMP TABLE at_risk AS FROM ({at_risk}) WHERE exit_day > index_day")
-    snapshot.rows(
-        f"""CREATE OR REPLACE TEMP TABLE events AS
-        SELECT patient, day - index_day AS time, event
-        FROM (FROM ({_VARIABLE_EVENTS}) UNION ALL {_OUTCOME_EVENTS})
-        JOIN at_risk USING (patient) WHERE day BETWEEN index_day AND exit_day AND event IN $events""",
-        variables=sorted({event.partition(":")[0] for event in wanted}),
-        events=[number for number, name in enumerate(names) if name in wanted],
-    )
+    snapshot.rows("CREATE OR REPLACE TEMP TABLE events (patient BIGINT, time INTEGER, event INTEGER)")
+    for is_in_part in each_part(snapshot):
+        snapshot.define(some_at_risk=f"FROM at_risk WHERE {is_in_part}")
+        snapshot.rows(
+            f"""INSERT INTO events SELECT patient, day - index_day, event
+            FROM (FROM ({_VARIABLE_EVENTS}) UNION ALL {_OUTCOME_EVENTS}) JOIN some_at_risk USING (patient)
+            WHERE day BETWEEN index_day AND exit_day AND event IN $events""",
+            variables=sorted({event.partition(":")[0] for event in wanted}),
+            events=[number for number, name in enumerate(names) if name in wanted],
+        )
     # Whoever starts with a lasting state cannot come by it.
     snapshot.rows(
         """CREATE OR REPLACE TEMP TABLE followed AS
@@ -141,18 +144,25 @@ def follow_up(snapshot: Snapshot, target: str, events: Collection[str]) -> Follo
         target=names.index(target),
         lasts=variable is not None and lasts(variable),
     )
-    columns = snapshot.sql.execute(
-        """SELECT number, time, event FROM events JOIN followed USING (patient)
-        WHERE if(event = $target, time = onset, time < exit)""",
-        {"target": names.index(target)},
-    ).fetchnumpy()
+    parts = [_histories(snapshot, is_in_part, names, target) for is_in_part in each_part(snapshot)]
     rows = snapshot.frame(
         f"""SELECT patient, hospital, sex, exit, onset IS NOT NULL AS had_it,
                index_age + (start - index_day) / {DAYS_PER_YEAR} AS age
         FROM followed JOIN patients USING (patient) ORDER BY number"""
     )
+    columns = zip(*((part.patients, part.times, part.events) for part in parts), strict=True)
+    patients, times, numbers = map(np.concatenate, columns)
+    return FollowUp(Histories(patients, times, numbers, names), rows)
+
+
+def _histories(snapshot: Snapshot, is_in_part: str, names: list[str], target: str) -> Histories:
+    columns = snapshot.sql.execute(
+        f"""SELECT number, time, event FROM events JOIN followed USING (patient)
+        WHERE {is_in_part} AND if(event = $target, time = onset, time < exit)""",
+        {"target": names.index(target)},
+    ).fetchnumpy()
     patients, times, numbers = (np.asarray(column, np.int64) for column in columns.values())
-    return FollowUp(Histories.from_columns(patients, times, numbers, names), rows)
+    return Histories.from_columns(patients, times, numbers, names)
 
 
 def _register_states(snapshot: Snapshot) -> list[str]:

@@ -60,7 +60,9 @@ def prepare(study: Study) -> tuple[Matches, Readings]:
         FROM ({known})"""
     )
     vocabulary = Vocabulary(study.catalogue, study.scope.usual_units, event)
-    readings = Readings(snapshot, vocabulary, len(patients), sources)
+    readings = Readings(snapshot, vocabulary, len(patients))
+    for source in sources:
+        readings.add(source)
     matcher = Matcher(readings.rows_with, np.arange(len(patients)))
     return Matches(study, patients, matcher, vocabulary, definition, readings.rows_asked, left_out), readings
 

@@ -16,22 +16,22 @@ from patients.catalogue.grades import GRADES
 from patients.warehouse.course import courses_of
 from patients.warehouse.snapshot import Snapshot
 
-_PATIENTS_AT_ONCE = 20_000
-
 
 def make_daily_results(snapshot: Snapshot) -> None:
     """The view `daily`: a row for each patient, day and variable, from the index visit on.
 
-    A day's repeated measurements are averaged and graded again. Of its answers, the worst counts.
+    It covers the current part (`each_part`). A day's repeated measurements are averaged and graded again.
+    Of its answers, the worst counts.
     """
     # Few results share a day, and only those go through the costly grouping.
     same_day = (
         "repeated r ON r.patient = f.patient AND r.variable = f.variable AND r.day IS NOT DISTINCT FROM f.day"
     )
-    results = "(FROM facts JOIN patients USING (patient) WHERE coalesce(day >= index_day, true))"
-    _find_repeats(snapshot)
+    results = "(FROM some_facts JOIN some_patients USING (patient) WHERE coalesce(day >= index_day, true))"
     snapshot.rows(
-        f"""CREATE OR REPLACE TEMP TABLE merged AS
+        f"""CREATE OR REPLACE TEMP TABLE repeated AS
+        SELECT patient, day, variable FROM some_facts GROUP BY ALL HAVING count(*) > 1;
+        CREATE OR REPLACE TEMP TABLE merged AS
         SELECT patient, day, variable, min(date) AS date, min(age) AS age, any_value(sex) AS sex,
                count(DISTINCT (estimate, comparator)) > 1 AND any_value(kind) = 'number' AS is_averaged,
                if(is_averaged, round(avg(estimate), 9), max(estimate)) AS estimate,
@@ -58,19 +58,6 @@ def make_daily_results(snapshot: Snapshot) -> None:
             """UPDATE merged d SET grade = m.grade, level = m.level, distance = m.distance FROM means m
             WHERE is_averaged AND d.variable = m.variable AND d.estimate = m.estimate AND d.sex = m.sex
             AND d.age IS NOT DISTINCT FROM m.age"""
-        )
-
-
-def _find_repeats(snapshot: Snapshot) -> None:
-    """The table `repeated`. Grouping all the facts of a large registry at once would spill to the disk."""
-    snapshot.rows("CREATE OR REPLACE TEMP TABLE repeated AS SELECT patient, day, variable FROM facts LIMIT 0")
-    spans = f"""SELECT min(patient), max(patient) FROM (
-        SELECT patient, row_number() OVER (ORDER BY patient) // {_PATIENTS_AT_ONCE} AS span FROM patients
-    ) GROUP BY span"""
-    for first, last in snapshot.rows(spans):
-        snapshot.rows(
-            f"""INSERT INTO repeated SELECT patient, day, variable FROM facts
-            WHERE patient BETWEEN {first} AND {last} GROUP BY ALL HAVING count(*) > 1"""
         )
 
 
@@ -111,33 +98,46 @@ class Items:
 
 
 class Readings:
-    """`sources` are queries for row, variable, and any of the other columns of the table `readings`."""
+    """The table `readings` has what was recorded, each with the `rows` (patients or days) that have it."""
 
-    def __init__(
-        self, snapshot: Snapshot, vocabulary: Vocabulary, row_count: int, sources: list[str]
-    ) -> None:
-        self._snapshot, self._vocabulary, self._row_count = snapshot, vocabulary, row_count
-        self.rows_with, self.rows_asked = cache(self._rows_with), cache(self._rows_asked)
+    def __init__(self, snapshot: Snapshot, vocabulary: Vocabulary, row_count: int = 0) -> None:
+        """Add all the readings, and settle `row_count`, before asking for any rows."""
+        self._snapshot, self._vocabulary, self.row_count = snapshot, vocabulary, row_count
+        self._bits_of = cache(self._bits)
         snapshot.rows(
-            """CREATE OR REPLACE TEMP TABLE readings (row INTEGER, variable TEXT, estimate DOUBLE,
+            """CREATE OR REPLACE TEMP TABLE readings (rows INTEGER[], variable TEXT, estimate DOUBLE,
             comparator TEXT DEFAULT '', level TEXT, grade TINYINT, distance TINYINT, days_old INTEGER)"""
         )
-        for source in sources:
-            snapshot.rows(f"INSERT INTO readings BY NAME FROM ({source}) ORDER BY variable")
 
-    def _rows_with(self, key: str) -> np.ndarray:
-        condition = self._vocabulary[key]
-        return self._rows(condition, condition.test, operand=condition.operand)
+    def add(self, source: str, *, is_part: bool = False) -> None:
+        """`source` is a query for row, variable, and any of the table's other columns.
 
-    def _rows_asked(self, key: str) -> np.ndarray:
+        A part's equal readings are kept once. A whole cohort's are not, as lists cannot spill to the disk.
+        """
+        rows = f"SELECT [row] AS rows, * EXCLUDE (row) FROM (FROM ({source}) ORDER BY variable)"
+        if is_part:
+            rows = f"SELECT list(row) AS rows, * EXCLUDE (row) FROM ({source}) GROUP BY ALL ORDER BY variable"
+        self._snapshot.rows(f"INSERT INTO readings BY NAME {rows}")
+
+    def rows_with(self, key: str) -> np.ndarray:
+        return self._rows(self._bits_of(key, True))
+
+    def rows_asked(self, key: str) -> np.ndarray:
         """The rows where the condition is known to hold, or known not to."""
-        return self._rows(self._vocabulary[key], "true")
+        return self._rows(self._bits_of(key, False))
 
-    def _rows(self, condition: Condition, test: str, **parameters: object) -> np.ndarray:
-        names = {f"variable{number}": key for number, key in enumerate(condition.variables)}
+    def _rows(self, bits: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.unpackbits(bits).view(np.bool_)).astype(np.int32)
+
+    def _bits(self, key: str, must_hold: bool) -> np.ndarray:
+        condition = self._vocabulary[key]
+        names = {f"variable{number}": name for number, name in enumerate(condition.variables)}
         among = ", ".join([*(f"${name}" for name in names)] or ["NULL"])
-        query = f"SELECT DISTINCT row FROM readings WHERE variable IN ({among}) AND ({test}) ORDER BY row"
-        return np.asarray(self._snapshot.sql.execute(query, names | parameters).fetchnumpy()["row"])
+        test, operand = (condition.test, {"operand": condition.operand}) if must_hold else ("true", {})
+        query = f"SELECT unnest(rows) AS row FROM readings WHERE variable IN ({among}) AND ({test})"
+        holds = np.zeros(self.row_count, np.bool_)
+        holds[self._snapshot.sql.execute(query, names | operand).fetchnumpy()["row"]] = True
+        return np.packbits(holds)
 
     def items(self, wanted: Sequence[str], usual: Sequence[str], settings: Mapping[str, Any]) -> Items:
         """The `wanted` conditions, and whichever of the usual ones and their groups tell rows apart."""
@@ -163,13 +163,18 @@ class Readings:
         for condition in [*(vocabulary[key] for key in usual), *findings, *whole_groups]:
             count = len(self.rows_with(condition.key))
             repeats = (_is_under(vocabulary[key], condition) for key in counts if counts[key] == count)
-            if 0 < count < self._row_count and not any(repeats):
+            if 0 < count < self.row_count and not any(repeats):
                 counts.setdefault(condition.key, count)
         return Items.of([vocabulary[key] for key in counts], counts)
 
-    def baskets(self, items: Items) -> Baskets:
-        """The items of each row."""
-        return Baskets.join([self.rows_with(key) for key in items.keys], np.arange(self._row_count)).holders()
+    def baskets(self, items: Items, chosen: np.ndarray | None = None) -> Baskets:
+        """The items of each row, or of those that a mask picks."""
+        picked = slice(None) if chosen is None else chosen
+        masks = (np.unpackbits(self._bits_of(key, True), count=self.row_count)[picked] for key in items.keys)
+        rows = [np.flatnonzero(mask.view(np.bool_)).astype(np.int32) for mask in masks]
+        by_item = Baskets.join(rows, np.arange(self.row_count if chosen is None else chosen.sum()))
+        rows.clear()
+        return by_item.holders()
 
 
 def _is_under(narrow: Condition, broad: Condition) -> bool:

@@ -5,20 +5,23 @@ day, the share in whom the "then" came later, within the gap. With a gap, meetin
 chance, in proportion to the time that it adds. Undated records are left out.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from core.errors import UserError
 from core.words import mid_sentence
 from mining.algorithms.control import LIMIT_IN_MEMORY
 from mining.algorithms.frequent.matching import Matcher
 from mining.algorithms.frequent.sequences import MEASURES, Sequences, mine_sequences
-from mining.algorithms.patterns import Collector, Patterns
+from mining.algorithms.patterns import Collector, Patterns, offsets_of
 from mining.algorithms.thresholds import Support
 from mining.analyses import phrases
 from mining.analyses.blocks import Result
+from mining.analyses.parts import each_part
 from mining.analyses.rules.conditions import DEATH, HEART_ATTACK, Vocabulary
 from mining.analyses.rules.forms import ANYTHING, NOTHING
 from mining.analyses.rules.histories import Histories
@@ -32,12 +35,14 @@ from patients.warehouse.outcomes import ANY_ATTACK, refuse_selection_on
 
 _DAYS = """
     CREATE OR REPLACE TEMP TABLE days AS
-    SELECT *, (row_number() OVER (ORDER BY patient, day) - 1)::INTEGER AS row,
-           (dense_rank() OVER (ORDER BY patient) - 1)::INTEGER AS owner,
+    SELECT *, ($first_row + row_number() OVER (ORDER BY patient, day) - 1)::INTEGER AS row,
            day - min(day) OVER (PARTITION BY patient) AS elapsed
-    FROM (SELECT patient, day FROM daily UNION SELECT patient, day FROM visits
-          UNION SELECT patient, day FROM attacks UNION SELECT patient, death_day FROM patients) dated
-    WHERE day >= (SELECT coalesce(index_day, day) FROM patients WHERE patient = dated.patient)"""
+    FROM (SELECT patient, day FROM daily UNION SELECT patient, day FROM some_visits
+          UNION SELECT patient, day FROM some_attacks
+          UNION SELECT patient, death_day FROM some_patients) dated
+    WHERE day >= (SELECT coalesce(index_day, day) FROM some_patients WHERE patient = dated.patient)"""
+_PATIENTS = """SELECT patient, hospital, sex, index_age AS age, last_day - index_day AS followed
+    FROM some_patients SEMI JOIN days USING (patient) ORDER BY patient"""
 _SOURCES = [
     # A lasting answer, such as a diagnosis, happens when it is first given, not each time it is noted.
     """SELECT row, variable, estimate, comparator, level, grade, distance
@@ -48,14 +53,15 @@ _SOURCES = [
     FROM daily JOIN days USING (patient, day) JOIN variables USING (variable)
     WHERE kind = 'number' OR NOT carries_forward""",
     """SELECT row, 'age' AS variable, age AS estimate
-    FROM visits JOIN days USING (patient, day) WHERE age IS NOT NULL""",
+    FROM some_visits JOIN days USING (patient, day) WHERE age IS NOT NULL""",
     # A "no" on the first day marks those of whom it is known whether they had the event.
-    """SELECT row, 'heart_attack=' AS variable, 'yes' AS level FROM attacks JOIN days USING (patient, day)
-    UNION ALL SELECT row, 'death=', 'yes' FROM patients JOIN days USING (patient) WHERE day = death_day
-    UNION ALL SELECT row, 'heart_attack=', 'no' FROM patients JOIN days USING (patient)
+    """SELECT row, 'heart_attack=' AS variable, 'yes' AS level
+        FROM some_attacks JOIN days USING (patient, day)
+    UNION ALL SELECT row, 'death=', 'yes' FROM some_patients JOIN days USING (patient) WHERE day = death_day
+    UNION ALL SELECT row, 'heart_attack=', 'no' FROM some_patients JOIN days USING (patient)
         WHERE elapsed = 0 AND attacks IS NOT NULL
-        AND patient NOT IN (SELECT patient FROM attacks WHERE day IS NULL)
-    UNION ALL SELECT row, 'death=', 'no' FROM patients JOIN days USING (patient)
+        AND patient NOT IN (SELECT patient FROM some_attacks WHERE day IS NULL)
+    UNION ALL SELECT row, 'death=', 'no' FROM some_patients JOIN days USING (patient)
         WHERE elapsed = 0 AND (NOT is_dead OR death_day IS NOT NULL)""",
 ]
 
@@ -63,19 +69,22 @@ _SOURCES = [
 def prepare(study: Study) -> tuple[Matches, Readings, np.ndarray]:
     """Also each visit's days since its patient's first."""
     snapshot, gap = study.snapshot, study.settings["max_gap"]
-    make_daily_results(snapshot)
-    snapshot.rows(_DAYS)
-    days = snapshot.frame("SELECT owner, elapsed FROM days ORDER BY row")
-    patients = snapshot.frame(
-        """SELECT patient, hospital, sex, index_age AS age, last_day - index_day AS followed
-        FROM patients SEMI JOIN days USING (patient) ORDER BY patient"""
-    )
+    vocabulary = Vocabulary(study.catalogue, study.scope.usual_units)
+    readings, times, people = Readings(snapshot, vocabulary), [], []
+    for _ in each_part(snapshot):
+        study.run.check()
+        make_daily_results(snapshot)
+        snapshot.rows(_DAYS, first_row=readings.row_count)
+        times.append(snapshot.frame("SELECT elapsed FROM days ORDER BY row").elapsed.to_numpy())
+        people.append(snapshot.frame(_PATIENTS))
+        readings.row_count += len(times[-1])
+        for source in _SOURCES:
+            readings.add(source, is_part=True)
+    patients, elapsed = pd.concat(people, ignore_index=True), np.concatenate(times)
+    owners = np.cumsum(elapsed == 0, dtype=np.int32) - 1
     undated = snapshot.value("SELECT count(*) FROM patients") - len(patients)
     if undated and patients.empty:
         raise UserError(phrases.NO_FOLLOW_UP())
-    vocabulary = Vocabulary(study.catalogue, study.scope.usual_units)
-    readings = Readings(snapshot, vocabulary, len(days), _SOURCES)
-    owners, elapsed = days.owner.to_numpy(), days.elapsed.to_numpy()
 
     def rows_at_risk(key: str) -> np.ndarray:
         """Those who had a lasting condition from the start cannot come to it later."""
@@ -106,16 +115,21 @@ def search(study: Study) -> Result:
     searched, support = split(matches, are_rules=then != NOTHING)
     fixed = [] if then in (ANYTHING, NOTHING) else [then]
     items = readings.items([*fixed, *settings["conditions"]], [HEART_ATTACK, DEATH], settings)
-    offsets = np.searchsorted(matches.matcher.owners, np.arange(len(matches.patients) + 1))
-    histories = Sequences(readings.baskets(items), offsets, times)
-    if (np.diff(offsets) < 2).all():
+    owners = matches.matcher.owners
+    day_counts = np.bincount(owners)
+
+    def histories_of(chosen: np.ndarray) -> Sequences:
+        rows = chosen[owners]
+        return Sequences(readings.baskets(items, rows), offsets_of(day_counts[chosen]), times[rows])
+
+    if (day_counts < 2).all():
         study.notes.append(phrases.ONE_DAY_EACH())
     if then == NOTHING:
         title = phrases.COMMON_SEQUENCES()
-        candidates = _patterns(study, histories.take(searched), items, support)
+        candidates = _patterns(study, histories_of(searched), items, support)
     else:
         title = phrases.WHAT_FOLLOWS()
-        candidates = _rules(study, matches, histories, items, searched, support)
+        candidates = _rules(study, matches, histories_of, items, searched, support)
     if fixed:
         title = phrases.BEFORE(event=mid_sentence(matches.vocabulary[then].label))
     if settings["max_gap"]:
@@ -174,7 +188,7 @@ def _patterns(study: Study, histories: Sequences, items: Items, least: Support) 
 def _rules(
     study: Study,
     matches: Matches,
-    histories: Sequences,
+    histories_of: Callable[[np.ndarray], Sequences],
     items: Items,
     searched: np.ndarray,
     least: Support,
@@ -182,15 +196,15 @@ def _rules(
     """Confidence and lift are tested afterwards, among those for whom the right side is known."""
     then = study.settings["then"]
     if then == ANYTHING:
-        found = _mine(study, histories.take(searched), items, least, 0, min_confidence=0)
+        found = _mine(study, histories_of(searched), items, least, 0, min_confidence=0)
         lefts = found.measures[:, 2]
     else:
         # Only those who came to the right side can support a rule. The others need only shorter patterns.
         comparison = matches.comparison(then)
         searched = searched & comparison.among
         least = Support.parse(least.count(int(searched.sum())))
-        found = _mine(study, histories.take(searched & comparison.event), items, least, 0, min_confidence=0)
-        supports = dict(_mine(study, histories.take(searched), items, least, 0.5) if len(found) else ())
+        found = _mine(study, histories_of(searched & comparison.event), items, least, 0, min_confidence=0)
+        supports = dict(_mine(study, histories_of(searched), items, least, 0.5) if len(found) else ())
         lefts = np.array([supports[tokens[:-3]][0] for tokens, _ in found], np.int64)
     rights = found.tokens[found.offsets[1:] - 2]
     totals = np.zeros(len(items.keys), np.int64)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from accounts.models import User
 from core.errors import UserError
@@ -20,6 +21,7 @@ from mining.algorithms.frequent.star import Star, link, mine_star
 from mining.algorithms.patterns import Collector, offsets_of
 from mining.analyses import phrases
 from mining.analyses.blocks import Result
+from mining.analyses.parts import each_part
 from mining.analyses.rules.conditions import NO_ATTACK, Vocabulary
 from mining.analyses.rules.forms import NOTHING
 from mining.analyses.rules.readings import Items, make_daily_results
@@ -42,8 +44,24 @@ _STAGES = """
 # A treatment lasts to its end date. Without one, a lasting kind goes on until a later answer replaces it.
 _TREATED = """
     SELECT patient, index_day AS day FROM ({known}) WHERE level = 'yes'
-    UNION SELECT d.patient, d.day FROM exam_days d JOIN facts t ON t.patient = d.patient
+    UNION SELECT d.patient, d.day FROM exam_days d JOIN some_facts t ON t.patient = d.patient
     WHERE t.variable = $therapy AND t.level = 'yes' AND d.day BETWEEN t.day AND t.end_day"""
+_PATIENTS = """
+    SELECT patient, hospital, doctor, sex, index_age AS age, last_day - index_day AS followed, facts,
+           coalesce('attack_type=' || type, if(attacks = 0, $none, '')) AS attack_type
+    FROM some_patients JOIN (SELECT patient, count(*) AS facts FROM exams GROUP BY patient) USING (patient)
+    LEFT JOIN (
+        SELECT patient, if(type IN ('stemi', 'nstemi'), type, 'unspecified') AS type
+        FROM some_attacks WHERE ordinal = 1
+    ) USING (patient) ORDER BY patient"""
+# A fact's condition in each dimension that is not its patient's.
+_KEYS = {
+    RESULT: "variable || ':' || level",
+    "year": "'year=' || year(date)",
+    "age": "'aged=' || (age // 10 * 10) || ' to ' || (age // 10 * 10 + 9)",
+    STAGE: "'stage=' || $key || ':' || stage",
+    THERAPY: "if(is_treated, 'during=', 'outside=') || $key",
+}
 
 
 class Dimension(NamedTuple):
@@ -79,41 +97,24 @@ class Examinations(NamedTuple):
 
 
 def examinations(study: Study, vocabulary: Vocabulary) -> Examinations:
-    snapshot, settings = study.snapshot, study.settings
-    _make_fact_table(study, vocabulary)
-    patients = snapshot.frame(
-        """SELECT patient, hospital, doctor, sex, index_age AS age, last_day - index_day AS followed,
-               coalesce('attack_type=' || type, if(attacks = 0, $none, '')) AS attack_type
-        FROM patients SEMI JOIN exams USING (patient)
-        LEFT JOIN (
-            SELECT patient, if(type IN ('stemi', 'nstemi'), type, 'unspecified') AS type
-            FROM attacks WHERE ordinal = 1
-        ) USING (patient) ORDER BY patient""",
-        none=NO_ATTACK,
-    )
-    owners = np.searchsorted(
-        patients.patient, snapshot.frame("SELECT patient FROM exams ORDER BY row").patient
-    )
+    patients, fact_counts, keys = _read_facts(study, vocabulary)
+    owners = np.repeat(np.arange(len(patients), dtype=np.int32), fact_counts)
 
-    def of_facts(expression: str, **parameters: str) -> Dimension:
-        column = snapshot.sql.sql(
-            f"SELECT coalesce({expression}, '') FROM exams ORDER BY row", params=parameters
-        )
-        coded = column.to_arrow_table().column(0).combine_chunks().dictionary_encode()
+    def of_facts(name: str) -> Dimension:
+        coded = pa.chunked_array(keys.pop(name)).combine_chunks()
         return dimension(coded.dictionary.to_pylist(), coded.indices.to_numpy())
 
     def of_patients(keys: "pd.Series[str]") -> Dimension:
         codes, values = keys.fillna("").factorize()
-        return dimension(list(values), codes[owners])
+        return dimension(list(values), codes, owners)
 
-    def dimension(keys: list[str], links: np.ndarray) -> Dimension:
+    def dimension(keys: list[str], codes: np.ndarray, facts: np.ndarray | slice = np.s_[:]) -> Dimension:
+        links = codes.astype(np.min_scalar_type(len(keys)))[facts]
         return Dimension([_with_broader(vocabulary, key) if key else [] for key in keys], links)
 
     doctors = User.objects.filter(pk__in=patients.doctor.dropna().unique().tolist()).exclude(name="")
     dimensions = {
-        RESULT: of_facts("variable || ':' || level"),
-        "year": of_facts("'year=' || year(date)"),
-        "age": of_facts("'aged=' || (age // 10 * 10) || ' to ' || (age // 10 * 10 + 9)"),
+        **{name: of_facts(name) for name in (RESULT, "year", "age")},
         "sex": of_patients(("sex=" + patients.sex).where(patients.sex != "unknown")),
         "attack_type": of_patients(patients.attack_type),
         "hospital": of_patients(
@@ -123,12 +124,7 @@ def examinations(study: Study, vocabulary: Vocabulary) -> Examinations:
             patients.doctor.map({each.pk: f"doctor={each.name}" for each in doctors}).astype("str")
         ),
     }
-    if settings["stage"]:
-        dimensions[STAGE] = of_facts("'stage=' || $key || ':' || stage", key=settings["stage"])
-    if settings["therapy"]:
-        dimensions[THERAPY] = of_facts(
-            "if(is_treated, 'during=', 'outside=') || $key", key=settings["therapy"]
-        )
+    dimensions |= {name: of_facts(name) for name in (STAGE, THERAPY) if name in keys}
     return Examinations(patients, owners, dimensions, study.catalogue)
 
 
@@ -139,7 +135,29 @@ def _with_broader(vocabulary: Vocabulary, key: str) -> list[str]:
     return list(dict.fromkeys([key, *(cut.code for cut in cuts), *vocabulary[key].groups]))
 
 
+def _read_facts(
+    study: Study, vocabulary: Vocabulary
+) -> tuple[pd.DataFrame, np.ndarray, dict[str, list[pa.DictionaryArray]]]:
+    """The patients, how many facts each has, and for some dimensions the facts' keys, part by part."""
+    snapshot, people = study.snapshot, []
+    wanted = [name for name in _KEYS if name not in (STAGE, THERAPY) or study.settings[name]]
+    keys: dict[str, list[pa.DictionaryArray]] = {name: [] for name in wanted}
+    for _ in each_part(snapshot):
+        study.run.check()
+        _make_fact_table(study, vocabulary)
+        people.append(snapshot.frame(_PATIENTS, none=NO_ATTACK))
+        for name, parts in keys.items():
+            column = snapshot.sql.sql(
+                f"SELECT coalesce({_KEYS[name]}, '') FROM exams ORDER BY row",
+                params={"key": study.settings[name]} if name in (STAGE, THERAPY) else {},
+            )
+            parts.append(column.to_arrow_table().column(0).combine_chunks().dictionary_encode())
+    patients = pd.concat(people, ignore_index=True)
+    return patients, patients.pop("facts").to_numpy(), keys
+
+
 def _make_fact_table(study: Study, vocabulary: Vocabulary) -> None:
+    """The table `exams`, of the current part."""
     snapshot, settings = study.snapshot, study.settings
     tests = [
         f"{variable.key}:{level}"
@@ -148,7 +166,7 @@ def _make_fact_table(study: Study, vocabulary: Vocabulary) -> None:
         if vocabulary.branch(variable) == "symptoms_findings" and variable.key != settings["stage"]
     ]
     make_daily_results(snapshot)
-    known = snapshot.known_at("exam_days_as_index", "(FROM facts WHERE variable = $therapy)")
+    known = snapshot.known_at("exam_days_as_index", "(FROM some_facts WHERE variable = $therapy)")
     snapshot.rows(
         f"""CREATE OR REPLACE TEMP TABLE exams AS
         WITH tests AS (

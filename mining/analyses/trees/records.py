@@ -9,6 +9,7 @@ import pyarrow as pa
 from mining.algorithms.confirmation import Holders
 from mining.algorithms.patterns import offsets_of
 from mining.algorithms.subtrees.forest import Forest
+from mining.analyses.parts import each_part
 from mining.analyses.study import Study
 from mining.ontology.links import HEART_ATTACK, links
 from patients.catalogue.current import Catalogue
@@ -58,20 +59,25 @@ class PatientTrees:
             (*finding, numbers[path[: n + 1]]) for finding, path in paths.items() for n in range(len(path))
         ]
         snapshot.sql.register("paths", pa.table(list(zip(*rows, strict=True)), ["variable", "level", "node"]))
-        found = snapshot.sql.execute(
-            """SELECT patient, node FROM paths JOIN (
-                SELECT DISTINCT patient, variable, level FROM facts WHERE distance > 0
-                UNION ALL SELECT patient, $attack, if(ordinal = 1, 'yes', 'again') FROM attacks
-            ) USING (variable, level)
-            UNION SELECT patient, 0 FROM patients ORDER BY patient, node""",
-            {"attack": HEART_ATTACK.key},
-        ).fetchnumpy()
-        offsets = offsets_of(np.unique(found["patient"], return_counts=True)[1])
+        sizes, parts = zip(*(self._nodes_of_part() for _ in each_part(snapshot)), strict=True)
+        offsets, found = offsets_of(np.concatenate(sizes)), np.concatenate(parts)
         whole = Forest.of([[(len(path) - 1, path[-1]) for path in nodes]])
-        self.forest = Forest(whole.labels[found["node"]], whole.depths[found["node"]], offsets, whole.names)
+        self.forest = Forest(whole.labels[found], whole.depths[found], offsets, whole.names)
         self._holders = Holders(self.forest.labels, offsets, len(whole.names))
         self._numbers = {name: number for number, name in enumerate(whole.names)}
         self.looked_for = cache(self._looked_for)
+
+    def _nodes_of_part(self) -> tuple[np.ndarray, np.ndarray]:
+        """How many nodes each patient has, and their numbers."""
+        found = self._snapshot.sql.execute(
+            """SELECT patient, node FROM paths JOIN (
+                SELECT DISTINCT patient, variable, level FROM some_facts WHERE distance > 0
+                UNION ALL SELECT patient, $attack, if(ordinal = 1, 'yes', 'again') FROM some_attacks
+            ) USING (variable, level)
+            UNION SELECT patient, 0 FROM some_patients ORDER BY patient, node""",
+            {"attack": HEART_ATTACK.key},
+        ).fetchnumpy()
+        return np.unique(found["patient"], return_counts=True)[1], np.asarray(found["node"], np.int32)
 
     def rows_with(self, labels: Sequence[str]) -> np.ndarray:
         if not self._numbers.keys() >= set(labels):
