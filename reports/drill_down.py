@@ -6,7 +6,7 @@ from core.errors import NotFound
 from reports.figures import LiveFigures
 from reports.focus import Focus
 from reports.tallies.follow_up import band_label, follow_up, period_label
-from reports.tallies.measurements import by_grade
+from reports.tallies.grades import grade_tally
 from reports.tallies.pivot import crossed
 from reports.tallies.tally import Cell, Key, Tally
 from reports.tallies.totals import BY_CAUSE, BY_SEX, TOTALS
@@ -26,7 +26,7 @@ def _tally(figures: LiveFigures, focus: Focus, topic: str) -> Tally:
         case "deaths":
             return BY_CAUSE
         case "biochemistry" if focus.variable:
-            return by_grade(figures.catalogue[focus.variable])
+            return grade_tally(figures.catalogue[focus.variable])
         case "pivot":
             return crossed(figures.catalogue, pivot.moment_of(figures, focus), focus.rows, focus.columns)
     raise NotFound
@@ -71,7 +71,10 @@ class CellPatients(Sequence[int]):
             return []
         tally, cell = self._tally, {f"cell_{n}": value for n, value in enumerate(self._key)}
         tests = [f"{key} IS NOT DISTINCT FROM ${name}" for key, name in zip(tally.keys, cell, strict=True)]
-        rows = self._figures.totals.snapshot.rows(
+        snapshot = self._figures.totals.snapshot
+        if tally.prepare:
+            tally.prepare(snapshot)
+        rows = snapshot.rows(
             f"""SELECT DISTINCT patient FROM ({tally.members}) WHERE {" AND ".join([self._who, *tests])}
             ORDER BY patient DESC LIMIT {page.stop - page.start} OFFSET {page.start}""",
             **tally.parameters | cell,

@@ -150,8 +150,8 @@ class ReleasedFigures(Figures):
 
     def cells(self, tally: Tally) -> Cells:
         """None at all of a tally that the release does not hold."""
-        if self.narrowing and tally.keys == ("grade",):
-            return self._by_grade(tally.parameters["variable"])
+        if self.narrowing and tally.grades_of:
+            return self._by_grade(tally.grades_of)
         if not (self.holds(tally) and (finer := cube.finer(tally, self.narrowing))):
             return Cells()
         stored = self.release.tables[cube.stored_name(finer, self.narrowing.grades)]

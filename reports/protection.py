@@ -31,7 +31,7 @@ from reports.narrowing import EVERYTHING, NOT_MEASURED, Narrowing
 from reports.tallies.cube import CUBE, WITH_SEX, stored_name
 from reports.tallies.follow_up import FIVE_YEARS, follow_up
 from reports.tallies.followed import narrow
-from reports.tallies.measurements import by_grade
+from reports.tallies.grades import grade_tally
 from reports.tallies.tally import Cell, Cells, Key, Kind, Measure, ProtectedCells, Tally
 from reports.tallies.totals import TOTALS
 from reports.topics import RELEASED_TOPICS, biochemistry, build_section, outcomes
@@ -195,7 +195,7 @@ def _narrowings(figures: Figures) -> Iterator[Narrowing]:
     """Only the front page's measurement combines with year, age and sex. More would be mostly hidden."""
     yield EVERYTHING
     variable = biochemistry.usual_variable(figures)
-    for (grade,), cell in figures.cells(by_grade(variable)).items():
+    for (grade,), cell in figures.cells(grade_tally(variable)).items():
         if cell["patients"] and grade != NOT_MEASURED:
             yield EVERYTHING.with_grade(variable.key, grade)
 

@@ -9,6 +9,7 @@ from reports.figures import Figures
 from reports.narrowing import NOT_MEASURED
 from reports.tallies import measurements
 from reports.tallies.follow_up import TEN_YEARS, band_label, follow_up, period_label
+from reports.tallies.grades import grade_tally
 from reports.tallies.totals import BY_SEX, TOTALS
 from reports.topics import biochemistry, outcomes
 
@@ -17,7 +18,7 @@ def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[st
     summary: dict[str, Any] = {"patients": figures.total(TOTALS)["patients"]}
     if report == "biochemistry":
         variable = _measurement(figures, variable_name)
-        cells = figures.cells(measurements.by_grade(variable))
+        cells = figures.cells(grade_tally(variable))
         labels = {grade: grade_label(grade) for grade in biochemistry.grades_in(cells)}
         labels.pop(NOT_MEASURED, None)
         summary |= {"variable": variable.key, "not_measured": cells[NOT_MEASURED,]["patients"]}

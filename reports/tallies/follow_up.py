@@ -5,13 +5,14 @@ the follow-up brings its patient into its cell, with no person-time.
 """
 
 from collections.abc import Sequence
-from datetime import date
+from functools import partial
 from itertools import pairwise
 
 from patients.records.dates import DAYS_PER_YEAR, date_of, day_of
+from patients.warehouse.running_totals import ROWS, RunningTotals
 from reports.narrowing import OLDEST_BAND, AgeBand, Period
 from reports.tallies.followed import EPOCH, NEW_ATTACKS, birthday
-from reports.tallies.tally import OUTCOMES, Cell, Cells, Tally
+from reports.tallies.tally import OUTCOMES, PERSON_YEARS, Cell, Cells, Tally
 from reports.tallies.totals import IS_TIMED_DEATH
 
 TEN_YEARS, FIVE_YEARS = range(0, OLDEST_BAND + 1, 10), range(0, OLDEST_BAND + 1, 5)
@@ -25,31 +26,35 @@ def months_in_parts_of(within: Period | None) -> int:
 
 
 # Periods and bands are numbered, so that a follow-up is a range of numbers: far quicker than comparing
-# each patient with every period.
-def _calendar(within: Period | None) -> str:
-    months, start = months_in_parts_of(within), f"DATE '{within.start if within else date(1800, 1, 1)}'"
-    return f"""calendar AS (
-        SELECT {_period_number("begins", within)} AS number, (begins::DATE - {EPOCH})::INTEGER AS period,
-               ((begins + INTERVAL {months} MONTH)::DATE - {EPOCH})::INTEGER AS next_period
-        FROM range({start}, {start} + INTERVAL {within.months if within else 400 * 12} MONTH,
-                   INTERVAL {months} MONTH) AS starts(begins))"""
-
-
-def _period_number(moment: str, within: Period | None) -> str:
+# each patient with every period. In a range, -1 stands for an unknown one.
+def _period_number(day: str, within: Period | None) -> str:
+    moment = f"{EPOCH} + {day}"
     if within is None:
         return f"year({moment})"
     return f"(12 * year({moment}) + month({moment}) - 1) // {months_in_parts_of(within)}"
 
 
+def _period_start(number: str, within: Period | None) -> str:
+    months = f"{months_in_parts_of(within)} * {number}"
+    year, month = (f"{months} // 12", f"{months} % 12 + 1") if within else (number, "1")
+    return f"make_date({year}, {month}, 1) - {EPOCH}"
+
+
 def _bands(edges: Sequence[int]) -> str:
     rows = ", ".join(str((n, *ages)) for n, ages in enumerate(pairwise([*edges, _NO_END])))
-    return f"bands(number, band, next_band) AS (VALUES {rows})"
+    return f"(VALUES {rows}) bands(number, band, next_band)"
 
 
 def _band_number(age: str, edges: Sequence[int]) -> str:
     if isinstance(edges, range):
         return f"if({age} >= {edges[-1]}, {len(edges) - 1}, {age} // {edges.step})"
     return "(" + " + ".join(f"({age} >= {edge})::INTEGER" for edge in edges[1:]) + ")"
+
+
+def _band_of(age: str, edges: Sequence[int]) -> str:
+    if isinstance(edges, range):
+        return f"{edges.step} * {_band_number(age, edges)}"
+    return f"{list(edges)}[1 + {_band_number(age, edges)}]"
 
 
 _FOLLOWED = """SELECT patient, hospital, sex, is_calendar, birth_day, first_age,
@@ -65,82 +70,120 @@ def _split_by_age(spans: str, edges: Sequence[int], is_exact: bool) -> str:
         day = birthday(age) if is_exact else f"birth_day + {age} * {DAYS_PER_YEAR}::DOUBLE"
         return f"least(greatest({day} - {less}, starts), {'last_day' if less else 'ends'})"
 
-    numbers = _numbers(
-        "first_age IS NOT NULL", *(_band_number(f"{end}_age", edges) for end in ("first", "last"))
+    first, last = (
+        f"if(first_age IS NULL, -1, {_band_number(age, edges)})" for age in ("first_age", "last_age")
     )
     return f"""SELECT s.* EXCLUDE (number) REPLACE (
             if(first_age < band, {reaches("band")}, starts) AS starts,
             if(last_age >= next_band, {reaches("next_band")}, ends) AS ends,
             if(last_age >= next_band, ceil({reaches("next_band", less=1)}), last_day) AS last_day), band
-        FROM (SELECT *, {numbers} AS number FROM ({spans})) s LEFT JOIN bands USING (number)"""
+        FROM (SELECT *, unnest(range({first}, {last} + 1)) AS number FROM ({spans})) s
+        LEFT JOIN {_bands(edges)} USING (number)"""
 
 
-def _numbers(is_known: str, first: str, last: str) -> str:
-    """A row for each number from the first to the last. Where they are unknown, one that matches nothing."""
-    return f"unnest(range(if({is_known}, {first}, -1), if({is_known}, {last}, -1) + 1))"
+def _split_by_period(spans: str, within: Period | None, pooled_by: Sequence[str] = ()) -> str:
+    """A row has its period's `number`, and stands for `n` spans, whose `starts` and `ends` are summed.
 
-
-def _split_by_period(spans: str, within: Period | None) -> str:
+    Pooled, spans with the same first and last period share their rows, which are then a few thousand.
+    """
     first, last = (
-        _period_number(f"{EPOCH} + floor({day})::INTEGER", within) for day in ("starts", "last_day")
+        f"if(is_calendar AND starts IS NOT NULL, {_period_number(f'floor({day})::INTEGER', within)}, -1)"
+        for day in ("starts", "last_day")
     )
-    if within:
-        first = f"greatest({first}, (SELECT min(number) FROM calendar))"
-        last = f"least({last}, (SELECT max(number) FROM calendar))"
-    numbers = _numbers("is_calendar AND starts IS NOT NULL", first, last)
-    return f"""SELECT s.* EXCLUDE (number) REPLACE (if(starts < period, period, starts) AS starts,
-                                                   if(ends > next_period, next_period, ends) AS ends), period
-        FROM (SELECT *, {numbers} AS number FROM ({spans})) s
-        {"" if within else "LEFT"} JOIN calendar USING (number)"""
+    ranges = f"{first} AS first_number, {last} AS last_number"
+    numbered = f"SELECT *, {ranges}, 1 AS n FROM ({spans})"
+    if pooled_by:
+        numbered = f"""SELECT {", ".join(pooled_by)}, {ranges}, count(*) AS n,
+            sum(starts) AS starts, sum(if(starts IS NULL, NULL, ends)) AS ends FROM ({spans}) GROUP BY ALL"""
+    start, end = (_period_start(number, within) for number in ("number", "(number + 1)"))
+    return f"""SELECT * REPLACE (if(number = first_number, starts, n * ({start})) AS starts,
+                                 if(number = last_number, ends, n * ({end})) AS ends,
+                                 nullif(number, -1) AS number)
+        FROM (SELECT *, unnest(range(first_number, last_number + 1)) AS number FROM ({numbered}))"""
 
 
 def follow_up(
     *, edges: Sequence[int] = (), by_sex: bool = False, by_period: bool = False, within: Period | None = None
 ) -> Tally:
     """Keys, of those asked for: sex, band, period. `within` splits a year or quarter into its parts."""
-    keys = ["sex"] if by_sex else []
-    tables, spans, joins, is_followed = [], _FOLLOWED, "", ["is_followed"]
+    keys = [key for key, is_asked in (("sex", by_sex), ("band", edges), ("period", by_period)) if is_asked]
+    rows = partial(_rows, keys, edges, within)
+    return Tally(
+        f"follow-up {', '.join(keys)} {list(edges)} {within or ''}".strip(),
+        tuple(keys),
+        f"SELECT *, days / {DAYS_PER_YEAR} AS person_years FROM ({rows(is_pooled=False)})",
+        OUTCOMES,
+        count_live=partial(_count_pooled, keys, rows(is_pooled=True)) if by_period else None,
+    )
+
+
+def _count_pooled(keys: Sequence[str], rows: str, totals: RunningTotals) -> Cells:
+    """Time is summed in quarter days, which are whole numbers however the spans were pooled."""
+    counts = {m.name: f"sum(n * {m.name}::INT)" for m in OUTCOMES if m is not PERSON_YEARS}
+    counts |= {ROWS: "sum(n)", PERSON_YEARS.name: "sum(4 * days)"}
+    read_once = f"(WITH followed AS MATERIALIZED (FROM followed) {rows})"
+    table = totals.table(read_once, {key: key for key in keys}, counts)
+    cells = Cells.of(table, keys, {measure.name: measure.name for measure in OUTCOMES})
+    for cell in cells.values():
+        cell[PERSON_YEARS.name] /= 4 * DAYS_PER_YEAR
+    return cells
+
+
+def _rows(keys: Sequence[str], edges: Sequence[int], within: Period | None, *, is_pooled: bool) -> str:
+    """Each has the keys, the counts and its `days` of follow-up, and stands for `n` patients."""
+    spans, by_period, groups = _FOLLOWED, "period" in keys, [key for key in keys if key != "period"]
     if edges:
-        keys.append("band")
-        tables.append(_bands(edges))
         # Only by ten-year band and period are patients counted, where a day can move one to another year.
         spans = _split_by_age(spans, edges, is_exact=by_period and edges == TEN_YEARS)
-        joins += f" LEFT JOIN bands ON bands.number = {_band_number('age', edges)}"
-        is_followed.append(
-            """if(band IS NULL, first_age IS NULL,
-                   first_age < next_band AND greatest(first_age, last_age) >= band)"""
-        )
     if by_period:
-        keys.append("period")
-        tables.append(_calendar(within))
-        spans = _split_by_period(spans, within)
-        joins += f""" {"" if within else "LEFT"} JOIN calendar
-            ON calendar.number = {_period_number(f"{EPOCH} + calendar_day", within)}"""
-        is_followed.append(
-            """if(period IS NULL, NOT is_calendar OR first_day IS NULL,
-                  first_day < next_period AND last_day >= period)"""
-        )
-    columns = ", ".join(keys)
-    members = f"""WITH {", ".join(tables)}
-        SELECT patient, hospital, {columns}, true AS patients, attacks_known, false AS heart_attacks,
-               survival_known, false AS deaths, false AS timed_deaths,
-               (ends - starts) / {DAYS_PER_YEAR} AS person_years
+        # Running totals tell a patient's old rows from the new by the sign of `patient`.
+        alike = ["sign(patient) AS patient", *groups, "attacks_known", "survival_known"]
+        spans = _split_by_period(spans, within, alike if is_pooled else ())
+        groups.append("number")
+    columns = ", ".join(["patient", *groups] if is_pooled else ["patient", "hospital", *groups])
+    rows = f"""SELECT {columns}, true AS patients, attacks_known, false AS heart_attacks, survival_known,
+               false AS deaths, false AS timed_deaths, ends - starts AS days, {"n" if is_pooled else 1} AS n
         FROM ({spans})
         UNION ALL
-        SELECT patient, hospital, {columns}, is_new, is_new AND attacks_known, had_attack,
-               is_new AND survival_known, died, died AND is_timed, 0
-        FROM (
-            SELECT patient, hospital, {columns}, NOT coalesce({" AND ".join(is_followed)}, false) AS is_new,
-                   attacks IS NOT NULL AS attacks_known, is_dead IS NOT NULL AS survival_known,
-                   {IS_TIMED_DEATH} AS is_timed,
-                   bool_or(is_attack) AS had_attack, bool_or(NOT is_attack) AS died
-            FROM (
-                SELECT p.*, age, if(is_calendar, day, NULL) AS calendar_day, true AS is_attack
-                FROM {NEW_ATTACKS} JOIN followed p USING (patient)
-                UNION ALL
-                SELECT *, death_age, if(is_calendar, death_day, NULL), false FROM followed WHERE is_dead
-            ) {joins} GROUP BY ALL)"""
-    return Tally(f"follow-up {columns} {list(edges)} {within or ''}".strip(), tuple(keys), members, OUTCOMES)
+        SELECT {columns}, is_new, is_new AND attacks IS NOT NULL, NOT died, is_new AND is_dead IS NOT NULL,
+               died, died AND {IS_TIMED_DEATH}, 0, 1
+        FROM ({_events(edges, by_period, within)})"""
+    if not by_period:
+        return rows
+    rows = f"SELECT *, {_period_start('number', within)} AS period FROM ({rows})"
+    if within:
+        rows += f" WHERE period >= {day_of(within.start)} AND period < {day_of(within.next.start)}"
+    return rows
+
+
+def _events(edges: Sequence[int], by_period: bool, within: Period | None) -> str:
+    """`followed`, with a row for a death, and one for each band or period that has a heart attack.
+
+    `is_new` marks one row in each cell that the patient's follow-up does not reach.
+    """
+    of_attack, of_death, is_reached = {}, {}, ["is_followed"]
+    if edges:
+        of_attack["band"], of_death["band"] = (_band_of(age, edges) for age in ("age", "death_age"))
+        ages = f"band BETWEEN {_band_of('first_age', edges)} AND greatest(first_age, last_age)"
+        is_reached.append(f"if(band IS NULL, first_age IS NULL, {ages})")
+    if by_period:
+        day, death, first, last = (
+            _period_number(day, within) for day in ("day", "death_day", "first_day", "last_day")
+        )
+        of_attack["number"], of_death["number"] = (
+            f"if(date IS NULL, NULL, {day})",
+            f"if(is_calendar, {death}, NULL)",
+        )
+        is_reached.append(
+            f"if(number IS NULL, NOT is_calendar OR first_day IS NULL, number BETWEEN {first} AND {last})"
+        )
+    attacked, died = (", ".join(f"{sql} AS {key}" for key, sql in of.items()) for of in (of_attack, of_death))
+    is_with_death = " AND ".join(f"{key} IS NOT DISTINCT FROM {sql}" for key, sql in of_death.items())
+    return f"""SELECT *, NOT (is_with_death OR coalesce({" AND ".join(is_reached)}, false)) AS is_new FROM (
+        SELECT *, {died}, true AS died, false AS is_with_death FROM followed WHERE is_dead
+        UNION ALL
+        SELECT *, false, coalesce(is_dead AND {is_with_death}, false)
+        FROM followed JOIN (SELECT DISTINCT patient, {attacked} FROM {NEW_ATTACKS}) USING (patient))"""
 
 
 def band_label(band: int | None, width: int) -> str:

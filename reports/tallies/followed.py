@@ -34,9 +34,9 @@ _TRANSFERS = """CREATE OR REPLACE TEMP TABLE transfers AS SELECT patient, count(
     FROM counted_attacks WHERE is_from_member GROUP BY ALL"""
 
 
-def first_results(variable: str = "$variable") -> str:
+def first_results(variable: str) -> str:
     """SQL for each patient's first fact of a variable."""
-    return f"FROM facts WHERE variable = {variable} AND earlier_facts = 0"
+    return f"FROM facts WHERE variable = {ConstantExpression(variable)} AND earlier_facts = 0"
 
 
 def birthday(age: int | str) -> str:
@@ -141,7 +141,7 @@ def _chosen_patients(cohort: Cohort, narrowing: Narrowing) -> str:
     """With `chosen_on`, the day from which each is followed, and the days of their graded results."""
     joins, taken, known = "", [_NO_DAY], [_NO_DAY]
     for n, (variable, grade) in enumerate(narrowing.grades):
-        results = first_results(str(ConstantExpression(variable)))
+        results = first_results(variable)
         joins += f""" JOIN (SELECT patient, day AS taken_{n}, known_on AS known_{n} FROM ({results})
             WHERE grade IS NOT DISTINCT FROM {GRADE_OF.get(grade, "NULL")}) USING (patient)"""
         taken.append(f"taken_{n}")

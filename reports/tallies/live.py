@@ -1,7 +1,7 @@
 """Counts a tally exactly, from running totals."""
 
 from patients.warehouse.running_totals import Distribution, RunningTotals, due_by, split_by, summed
-from reports.tallies.tally import Cell, Cells, Kind, Tally, today
+from reports.tallies.tally import Cells, Kind, Tally, today
 
 
 def count(totals: RunningTotals, tally: Tally) -> Cells:
@@ -23,9 +23,8 @@ def count(totals: RunningTotals, tally: Tally) -> Cells:
         return Cells()
     sources = sources | {name: name for name in counted.live_only}
     grouped = table.select([*tally.keys, *sources.values()])
-    cells = Cells(
-        (tuple(row[key] for key in tally.keys), Cell({own: row[source] for own, source in sources.items()}))
-        for row in (grouped if len(keys) == len(tally.keys) else summed(grouped, tally.keys)).to_pylist()
+    cells = Cells.of(
+        grouped if len(keys) == len(tally.keys) else summed(grouped, tally.keys), tally.keys, sources
     )
     if tally.quartiles_of:
         for key, rows in split_by(tally.keys[0], table).items():

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from patients.catalogue.current import Catalogue
-from patients.catalogue.grades import GRADE_OF, GRADES
+from patients.catalogue.grades import GRADE_OF
 from patients.catalogue.spelling import fold_unit
 from patients.models import Variable
-from reports.narrowing import NOT_MEASURED, UNGRADED
-from reports.tallies.followed import END_OF_STAY, NEW_ATTACKS, first_results
+from reports.tallies.followed import first_results
 from reports.tallies.tally import (
-    ATTACKS_KNOWN,
-    DEATHS,
-    HEART_ATTACKS,
     PATIENTS,
-    SURVIVAL_KNOWN,
     Kind,
     Measure,
     Tally,
@@ -23,30 +18,6 @@ from reports.tallies.tally import (
 
 ABNORMAL = Measure("abnormal", PATIENTS)
 _GRADED = Measure("graded", PATIENTS, Kind.KNOWN)
-_FROM_THEN_ON = (PATIENTS, ATTACKS_KNOWN, HEART_ATTACKS, SURVIVAL_KNOWN, DEATHS)
-
-
-def by_grade(variable: Variable) -> Tally:
-    """A result from after the chosen period counts only if it belongs to a heart attack in that period."""
-    names = " ".join(f"WHEN r.grade = {grade} THEN '{name}'" for grade, name in GRADES.items())
-    is_too_late = "day > until AND NOT coalesce(stay_ended >= day, false)"
-    members = f"""SELECT patient, p.hospital, true AS patients, attacks IS NOT NULL AS attacks_known,
-            r.hospital IS NULL OR coalesce({is_too_late}, false) AS is_unmeasured,
-            CASE WHEN is_unmeasured THEN '{NOT_MEASURED}' {names} ELSE '{UNGRADED}' END AS grade,
-            attacks > 0 AND (is_unmeasured OR coalesce(stay_ended >= day, true)) AS heart_attacks,
-            is_dead IS NOT NULL AS survival_known, is_dead AS deaths, comparator != '' AS is_limit
-        FROM followed p LEFT JOIN ({first_results()}) r USING (patient)
-        LEFT JOIN (SELECT patient, max({END_OF_STAY}) AS stay_ended FROM {NEW_ATTACKS} GROUP BY ALL)
-        USING (patient)"""
-    return Tally(
-        f"grades {variable.key}",
-        ("grade",),
-        members,
-        _FROM_THEN_ON,
-        {"variable": variable.key},
-        fixed={"grade": [*variable.levels, UNGRADED, NOT_MEASURED]},
-        live_only={"limits": "count(*) FILTER (is_limit)"},
-    )
 
 
 def bin_edges(variable: Variable, unit: str) -> list[float]:
@@ -73,15 +44,15 @@ def _round_numbers(least: float, most: float) -> list[float]:
     return [number for power in powers for d in (1, 2, 5) if (number := float(f"{d}e{power}")) <= most]
 
 
-_MEASURED = f"""SELECT patient, p.hospital, attacks > 0 AS had_attack, estimate, true AS patients
-    FROM followed p JOIN ({first_results()}) USING (patient) WHERE coalesce(day <= until, true)"""
+def _measured(variable: Variable) -> str:
+    return f"""SELECT patient, p.hospital, attacks > 0 AS had_attack, estimate, true AS patients
+        FROM followed p JOIN ({first_results(variable.key)}) USING (patient)
+        WHERE coalesce(day <= until, true)"""
 
 
 def distribution_totals(variable: Variable) -> Tally:
     """A release needs these, as its hidden bins cannot be added up."""
-    return Tally(
-        f"measured {variable.key}", ("had_attack",), _MEASURED, [PATIENTS], {"variable": variable.key}
-    )
+    return Tally(f"measured {variable.key}", ("had_attack",), _measured(variable), [PATIENTS])
 
 
 def distribution(variable: Variable, unit: str) -> Tally:
@@ -93,9 +64,8 @@ def distribution(variable: Variable, unit: str) -> Tally:
     return Tally(
         f"distribution {variable.key} {edges}",
         ("had_attack", "bin"),
-        f"SELECT *, {position} AS bin FROM ({_MEASURED})",
+        f"SELECT *, {position} AS bin FROM ({_measured(variable)})",
         [PATIENTS],
-        {"variable": variable.key},
     )
 
 

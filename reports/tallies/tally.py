@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+import pyarrow as pa
 from django.utils import timezone
 
 from core.statistics.estimate import HIDDEN, WITHHELD, Estimate
@@ -61,13 +62,14 @@ class Tally:
     parameters: dict[str, Any] = field(default_factory=dict)
     # Key values that a release always lists. It lists others only where it can show their patients.
     fixed: dict[str, Sequence[Any]] = field(default_factory=dict)
-    prepare: Callable[[Snapshot], None] | None = None  # For a release, defines what `members` reads.
+    prepare: Callable[[Snapshot], None] | None = None  # Defines what `members` reads.
+    grades_of: str = ""  # The variable whose grade is its one key.
     # SQL for the day from which a row counts, if it has one. `members` must not depend on today.
     due: str = ""
     # No release may hold these three.
     live_only: dict[str, str] = field(default_factory=dict)  # Further counts, which add up over patients.
     quartiles_of: str = ""  # A column. Of a tally with one key.
-    count_live: "Callable[[RunningTotals], Cells] | None" = None  # Where patients' rows depend on each other.
+    count_live: "Callable[[RunningTotals], Cells] | None" = None  # In place of summing `members`.
 
     # The tally whose cells are summed for live figures, and the measure of it that each of these is.
     finer: "tuple[Tally, dict[str, str]] | None" = None
@@ -149,6 +151,14 @@ def column(cells: Iterable[Cell], measure: str) -> list[int | str]:
 class Cells(dict[Key, Cell]):
     def __missing__(self, key: Key) -> Cell:
         return Cell()
+
+    @classmethod
+    def of(cls, table: pa.Table, keys: Sequence[str], sources: Mapping[str, str]) -> "Cells":
+        """A cell for each row. `sources` has the column of each measure."""
+        return cls(
+            (tuple(row[key] for key in keys), Cell({own: row[source] for own, source in sources.items()}))
+            for row in table.to_pylist()
+        )
 
     def by_key(self) -> dict[Any, Cell]:
         """Of a tally with one key: the cells that are not empty, in the order of `values_of`."""

@@ -19,6 +19,7 @@ from reports.focus import Focus
 from reports.narrowing import NOT_MEASURED, UNGRADED
 from reports.tallies import measurements
 from reports.tallies.follow_up import without_gaps
+from reports.tallies.grades import grade_tally
 from reports.tallies.tally import Cells, column, in_words, percentage
 from reports.tallies.totals import TOTALS
 from reports.topics import findings, outcomes
@@ -33,7 +34,7 @@ COLOURS = {True: VERMILION, False: BLUE, None: GREY}
 def usual_variable(figures: Figures) -> Variable:
     variables = [figures.catalogue[key] for key in FAVOURITES if key in figures.catalogue]
     for variable in variables:
-        cells = figures.whole.cells(measurements.by_grade(variable))
+        cells = figures.whole.cells(grade_tally(variable))
         if any(cell["patients"] for (grade,), cell in cells.items() if grade != NOT_MEASURED):
             return variable
     return variables[0]
@@ -51,7 +52,7 @@ def grades_in(cells: Cells) -> list[str]:
 
 
 def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
-    cells = figures.cells(measurements.by_grade(variable))
+    cells = figures.cells(grade_tally(variable))
     grades = grades_in(cells)
     labels = [grade_label(grade).capitalize() for grade in grades]
     own = [cells[grade,] for grade in grades]
@@ -213,7 +214,7 @@ def _normal_band(variable: Variable, unit: str, edges: Sequence[float], bins: ra
 
 
 def _note(figures: Figures, variable: Variable, sizes: dict[bool | None, int]) -> str:
-    grades = figures.cells(measurements.by_grade(variable))
+    grades = figures.cells(grade_tally(variable))
     counts = "; ".join(f"{GROUPS[group].lower()}, {size:,}" for group, size in sizes.items())
     note = f"First results: {counts}." + outcomes.lacking(
         (grades[NOT_MEASURED,]["patients"], "this measurement")

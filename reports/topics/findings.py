@@ -11,8 +11,8 @@ from core.words import mid_sentence
 from patients.catalogue.grades import GRADE_OF
 from patients.models import Variable
 from reports.figures import Figures
-from reports.tallies import measurements
 from reports.tallies.follow_up import TEN_YEARS, follow_up
+from reports.tallies.grades import grade_tally
 from reports.tallies.tally import Cell, percentage
 from reports.tallies.totals import BY_SEX
 
@@ -140,7 +140,7 @@ def by_age(figures: Figures) -> list[Finding]:
 
 def by_grade(figures: Figures, variable: Variable) -> Finding | None:
     """Results beyond normal in the harmful direction, against the rest of those graded."""
-    cells = figures.cells(measurements.by_grade(variable))
+    cells = figures.cells(grade_tally(variable))
     grades = [grade for grade in cells.values_of() if grade in GRADE_OF]
     beyond = [cells[grade,] for grade in grades if variable.distance(grade)]
     rest = [cells[grade,] for grade in grades if not variable.distance(grade)]

@@ -1,6 +1,7 @@
 """Figures that are updated from the changed patients equal those that are counted anew."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, timedelta
 from random import Random
 from uuid import uuid4
@@ -31,8 +32,9 @@ from reports.audit.engine import ALL, open_audit
 from reports.audit.signals import Watch
 from reports.figures import live_figures
 from reports.narrowing import EVERYTHING, AgeBand, Narrowing
-from reports.tallies import case_mix, fatality, measurements, risk_factors
-from reports.tallies.follow_up import TEN_YEARS, follow_up
+from reports.tallies import case_mix, fatality, live, measurements, risk_factors
+from reports.tallies.follow_up import FIVE_YEARS, TEN_YEARS, follow_up
+from reports.tallies.grades import grade_tally
 from reports.tallies.pivot import DISCHARGE, crossed
 from reports.tallies.totals import TOTALS
 from tests.fixtures.records import add_patient, entries
@@ -54,7 +56,7 @@ def charted(scope, cohort=EVERYBODY, narrowing=EVERYTHING):
         sbp = figures.catalogue["sbp"]
         tallies = [TOTALS, follow_up(edges=TEN_YEARS, by_period=True), measurements.by_year(sbp)]
         if cohort == EVERYBODY:
-            tallies += [measurements.by_grade(sbp), risk_factors.first_attacks(figures.catalogue, True)]
+            tallies += [grade_tally(sbp), risk_factors.first_attacks(figures.catalogue, True)]
             tallies += [fatality.case_fatality(30), case_mix.expected_deaths()]
             tallies += [crossed(figures.catalogue, DISCHARGE, "sbp", "sex")]
         return [list(figures.cells(tally).items()) for tally in tallies]
@@ -204,3 +206,20 @@ def test_an_erased_patient_is_in_no_total_even_one_written_meanwhile(cast, recou
         figures.cells(follow_up(by_period=True))
     assert not list(tmp_path.glob("kept/*/totals/*"))
     assert total(cast.hospital) == 0
+
+
+def test_pooled_counts_are_those_of_the_rows_that_a_release_reads(cast):
+    fill_hospital(cast.hospital, 60, 3, lean=True)
+    add_patient(cast.hospital, "undated", {None: {"heart_attack": "yes"}}, death_date="2020-01-01")
+    tallies = [follow_up(by_period=True), follow_up(edges=FIVE_YEARS, by_sex=True, by_period=True)]
+    with live_figures(OPERATOR.scope(cast.hospital.pk, Use.CHARTS)) as figures:
+        for tally in [*tallies, grade_tally(figures.catalogue["sbp"])]:
+            if tally.prepare:
+                tally.prepare(figures.totals.snapshot)
+            pooled, one_by_one = (
+                figures.cells(tally),
+                live.count(figures.totals, replace(tally, count_live=None)),
+            )
+            assert list(pooled) == list(one_by_one)
+            for key, cell in one_by_one.items():
+                assert {name: pooled[key][name] for name in cell} == pytest.approx(cell, abs=1e-6)
