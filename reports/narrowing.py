@@ -119,7 +119,7 @@ class Narrowing:
             chips.append(Chip(label, replace(self, gender="")))
         for chosen in self.grades:
             others = tuple(each for each in self.grades if each != chosen)
-            label = f"{catalogue[chosen[0]].label}: {grade_label(chosen[1])}"
+            label = f"{catalogue[chosen[0]].label}: {grade_label(chosen[1], chosen[0])}"
             chips.append(Chip(label, replace(self, grades=others)))
         return chips
 

@@ -28,9 +28,14 @@ PRINTED_CUTS: dict[tuple[str, str], dict[float, str]] = {
     ("hba1c", "mmol/mol"): {5.7: "39", 6.5: "48", 9: "75"},
 }
 
+# By variable: the grades for which clinicians have words of their own.
+_CLINICAL_LABELS = {
+    "lvef": {"low": "mildly reduced", "very_low": "reduced", "extremely_low": "severely reduced"},
+}
 
-def grade_label(name: str) -> str:
-    return name.replace("_", " ")
+
+def grade_label(name: str, variable_key: str = "") -> str:
+    return _CLINICAL_LABELS.get(variable_key, {}).get(name) or name.replace("_", " ")
 
 
 def grade_by(cuts: Cuts, value: float, comparator: str = "") -> int | None:

@@ -136,7 +136,7 @@ class Variable(models.Model):
         """Its grades or answers in order, each with its label."""
         if self.kind == self.Kind.NUMBER:
             used = {"normal", *(name for cuts in self.cuts.values() for name in cuts)} if self.cuts else set()
-            return {name: grade_label(name) for name in GRADES.values() if name in used}
+            return {name: grade_label(name, self.key) for name in GRADES.values() if name in used}
         yes_no = {YES: YES, NO: NO} if self.kind == self.Kind.YES_NO else {}
         return yes_no | {choice["code"]: choice["label"] for choice in self.choices}
 
@@ -176,5 +176,5 @@ class Variable(models.Model):
     def finding(self, level: str) -> str:
         """In words: "LDL cholesterol very high", "Diabetes", "Smoking: current"."""
         if self.kind == self.Kind.NUMBER:
-            return f"{self.label} {grade_label(level)}"
+            return f"{self.label} {grade_label(level, self.key)}"
         return self.label if level == YES else f"{self.label}: {self.levels.get(level, level)}"

@@ -90,7 +90,9 @@ def grade_of(entry: Entry, record: Record, catalogue: Catalogue) -> Grade:
     if entry.value is None:
         return Grade("", variable.distance(entry.text))
     grade = variable.grade(entry.value, entry.comparator, record.sex, record.age_on(entry.day), entry.unit)
-    return Grade() if grade is None else Grade(grade_label(GRADES[grade]), variable.distance(GRADES[grade]))
+    if grade is None:
+        return Grade()
+    return Grade(grade_label(GRADES[grade], variable.key), variable.distance(GRADES[grade]))
 
 
 def usual_unit(variable: Variable, usual_units: Mapping[str, str]) -> str:

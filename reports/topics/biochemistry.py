@@ -54,7 +54,7 @@ def grades_in(cells: Cells) -> list[str]:
 def by_grade(figures: Figures, focus: Focus, variable: Variable) -> Chart:
     cells = figures.cells(grade_tally(variable))
     grades = grades_in(cells)
-    labels = [grade_label(grade).capitalize() for grade in grades]
+    labels = [grade_label(grade, variable.key).capitalize() for grade in grades]
     own = [cells[grade,] for grade in grades]
     attacks = Series("Had a heart attack", [cell.attack_share for cell in own], VERMILION)
     died = Series("Died", [cell.share("deaths", "survival_known") for cell in own], BLUE)
