@@ -43,6 +43,12 @@ DELAYS = {
     "onset_to_door": ("Onset to door", times.ONSET_AT, ARRIVED_AT),
     "first_contact_to_wire": ("First contact to wire", times.FIRST_CONTACT_AT, times.WIRE_AT),
 }
+# The most minutes from the door in STEMI. The audit of care judges by the same.
+DOOR_TO_WIRE_LIMIT, DOOR_TO_NEEDLE_LIMIT = 60, 30
+_LIMITS = {
+    ("primary_pci", "door_to_wire"): DOOR_TO_WIRE_LIMIT,
+    ("lysis", "door_to_needle"): DOOR_TO_NEEDLE_LIMIT,
+}
 
 
 class Step(NamedTuple):
@@ -62,6 +68,12 @@ class Delay(NamedTuple):
     label: str
     minutes: int
     is_approximate: bool
+    limit: int | None = None
+
+    @property
+    def excess(self) -> str:
+        """Such as "over the 60 min limit". Empty for a delay that is within its limit, or has none."""
+        return f"over the {self.limit} min limit" if self.limit and self.minutes > self.limit else ""
 
     def __str__(self) -> str:
         """Targets are set in minutes, up to a few hours."""
@@ -95,6 +107,7 @@ def path_of(admission: Encounter) -> list[Step]:
 
 def delays_of(admission: Encounter) -> list[Delay]:
     """Those whose two times are known to the minute and in that order, the most quoted first."""
+    is_judged = admission.answer(HEART_ATTACK) == "stemi" and admission.answer("arrival_route") != "transfer"
     delays = []
     for key, (label, start, end) in DELAYS.items():
         first, second, minutes = (
@@ -103,7 +116,8 @@ def delays_of(admission: Encounter) -> list[Delay]:
             admission.minutes(start, end),
         )
         if first and second and minutes is not None and minutes >= 0:
-            delays.append(Delay(key, label, minutes, first.is_approximate or second.is_approximate))
+            limit = _LIMITS.get((admission.answer("reperfusion"), key)) if is_judged else None
+            delays.append(Delay(key, label, minutes, first.is_approximate or second.is_approximate, limit))
     return delays
 
 

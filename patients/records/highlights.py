@@ -29,7 +29,10 @@ class Highlight(NamedTuple):
 def highlights_of(
     record: Record, admission: Encounter, catalogue: Catalogue, *, is_in_hospital: bool
 ) -> list[Highlight]:
-    found = [Highlight(f"{delay.label} {delay}") for delay in headline_delays(admission)[:1]]
+    found = [
+        Highlight(f"{delay.label} {delay}, {delay.excess}".removesuffix(", "), bool(delay.excess))
+        for delay in headline_delays(admission)[:1]
+    ]
     if is_in_hospital and (hours := _hours_without_angiography(admission)) is not None:
         found = [Highlight(f"{hours} h in, no angiography recorded", hours >= ANGIOGRAPHY_HOURS)]
     if admission.answer("reperfusion") == "none":

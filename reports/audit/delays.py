@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from core.statistics.estimate import Estimate
+from patients.records.admission_course import DOOR_TO_NEEDLE_LIMIT, DOOR_TO_WIRE_LIMIT
 from reports.audit import indicators as who
 from reports.audit.rules import Rule, stated
 from reports.audit.selection import GROUPINGS
@@ -49,11 +50,11 @@ _STUDIED = (
 DELAYS = {
     delay.key: delay
     for delay in (
-        Delay("door_to_wire", "Door to wire", "arrived_at", "wire_at", *_DIRECT, 60),
+        Delay("door_to_wire", "Door to wire", "arrived_at", "wire_at", *_DIRECT, DOOR_TO_WIRE_LIMIT),
         Delay("call_to_wire", "Call to wire", "call_at", "wire_at", *_CALLED, 150),
         Delay("contact_to_wire", "First contact to wire", "first_contact_at", "wire_at", *_DIRECT, 90),
         Delay("ecg_to_wire", "ECG to wire", "ecg_at", "wire_at", *_PCI, 60),
-        Delay("door_to_needle", "Door to needle", "arrived_at", "lysis_at", *_LYSED, 30),
+        Delay("door_to_needle", "Door to needle", "arrived_at", "lysis_at", *_LYSED, DOOR_TO_NEEDLE_LIMIT),
         Delay("onset_to_door", "Onset to door", "onset_at", "arrived_at", who.STEMI, "STEMI"),
         Delay(
             "door_in_door_out",

@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+import pytest
+
 from tests.fixtures.records import add_patient
 from tests.records.ward import Ward
 from tests.records.ways_in import form_of, words_of
@@ -9,6 +11,27 @@ from tests.records.ways_in import form_of, words_of
 
 def ago(days):
     return str(date.today() - timedelta(days=days))
+
+
+@pytest.mark.parametrize(
+    ("route", "treatment", "tag"),
+    [
+        ("self", {"reperfusion": "primary_pci", "wire_at": "1100"}, '"tag">Door to wire 60 min<'),
+        (
+            "self",
+            {"reperfusion": "primary_pci", "wire_at": "1101"},
+            'bad">Door to wire 61 min, over the 60 min',
+        ),
+        ("transfer", {"reperfusion": "primary_pci", "wire_at": "1101"}, '"tag">Door to wire 61 min<'),
+        ("self", {"reperfusion": "lysis", "lysis_at": "1031"}, 'bad">Door to needle 31 min, over the 30 min'),
+    ],
+)
+def test_a_delay_is_flagged_where_the_audit_counts_a_miss(doctor, cast, route, treatment, tag):
+    patient = add_patient(cast.hospital)
+    ward = Ward(doctor, patient)
+    ward.save("new", heart_attack="stemi", arrival_route=route, arrived_at=f"{ago(2)} 10:00")
+    ward.save("reperfusion", **treatment)
+    assert tag in doctor.get(patient.get_absolute_url()).text and tag in doctor.get("/today/").text
 
 
 def test_the_page_follows_a_patient_from_the_ward_to_the_follow_up(doctor, cast):
