@@ -27,10 +27,11 @@ def compare_edits(rebase: Rebase, catalogue: Catalogue) -> list[Version]:
         slot = entry.slot
         is_choice = slot in clashes
         is_kept = slot[1] not in deletions
-        own = rebase.mine.get(slot) or rebase.seen.entries.get(slot)
+        own = rebase.mine.get(slot) or rebase.wanted.get(slot) or rebase.seen.entries.get(slot)
         theirs, mine = words_for(current.entries.get(slot), catalogue), words_for(own, catalogue)
         if entry.variable == VISIT:
-            label, theirs, mine = "Date", theirs or "deleted", mine or "deleted"
+            # Without a header of their own, the editor added to an encounter that the others made.
+            label, theirs, mine = "Date", theirs or "deleted", (mine or "deleted") if own else theirs
         else:
             label = f"{label_of(entry.variable, catalogue)} {entry.time}".strip()
         changed = (is_kept and slot in rebase.mine, is_kept and slot in rebase.theirs)

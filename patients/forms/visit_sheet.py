@@ -42,6 +42,8 @@ class VisitSheet:
         today = today_in(hospital.time_zone)
         self.date_attributes, self.counts_days = date_attributes(record, today), counts_days(record)
         offered = "" if self.counts_days or is_registering else str(date_of(today))
+        of_today = (each for each in record.encounters if each.kind == kind and each.when.day == today)
+        self.saved_today = None if encounter else next(of_today, None)
         self.offered_date = self._data.get("offered_date", offered)
         if data is None:
             self.date = format_when(encounter.when) if encounter else offered

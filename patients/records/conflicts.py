@@ -48,6 +48,7 @@ class Rebase:
         )
         wanted += [entry for entry in new if entry.variable == VISIT]
         self.theirs = {entry.slot: entry for entry in self.seen.difference_to(current)}
+        self.wanted = {entry.slot: entry for entry in wanted}  # Also what the others have saved alike.
         self._agreed: set[Slot] = set()
         self.mine = {entry.slot: entry for entry in current.changed_by(map(self._with_their_header, wanted))}
 

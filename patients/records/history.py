@@ -14,7 +14,7 @@ from patients.models import Batch, Patient, Revision
 from patients.records.delete import require_unmerged
 from patients.records.display import label_of, moment_of, words_for
 from patients.records.encounters import KIND_LABELS
-from patients.records.entries import MERGED_INTO, SOURCES, VISIT, Entry
+from patients.records.entries import MERGED_INTO, SOURCES, VISIT, Entry, key_of
 from patients.records.merge import Merge, undo_merge
 from patients.records.placement import place
 from patients.records.read import Step, history, open_record
@@ -153,6 +153,15 @@ def why_not_revertible(step: Step) -> str:
     if step.batch.undoes and step.batch.undoes.kind == Batch.Kind.MERGE:
         return "This step undid a merge. Merge the records again instead."
     return ""
+
+
+def version_that_deleted(patient: Patient, key: str) -> int | None:
+    """Of the encounter that has this key in its address."""
+    for step in reversed(history(patient)):
+        for before, after in step.changes:
+            if before and not after and before.variable == VISIT and key_of(patient.pk, before.slot) == key:
+                return step.batch.number
+    return None
 
 
 def revert(gate: Gate, patient_id: int, version: int) -> Undone:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -16,14 +15,11 @@ from patients.forms.admission.draft import deletion_of, moved_to
 from patients.forms.admission.sheet import ContactSheet, Sheet, StageSheet
 from patients.forms.base import date_attributes
 from patients.forms.dates import format_when
-from patients.models import Patient
 from patients.records import history
 from patients.records.admission_course import is_in_hospital
 from patients.records.dates import today_in
 from patients.records.encounters import Encounter
-from patients.records.entries import VISIT, key_of
 from patients.records.follow_ups import FOLLOW_UPS
-from patients.records.read import history as steps_of
 from patients.records.read import open_record, read_record
 from patients.records.record import Record
 from patients.records.stages import ARRIVAL, STAGES, asked_keys
@@ -39,7 +35,7 @@ def overview(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
     try:
         admission = record.encounter_with_key(key)
     except NotFound:
-        if _version_that_deleted(patient, key) is None:
+        if history.version_that_deleted(patient, key) is None:
             raise
         return show_patient(request, "admission_deleted", patient, {"key": key})
     if not admission.is_admission:
@@ -76,8 +72,7 @@ def _stage(editor: RecordEditor, admission: Encounter | None, name: str) -> Http
         return value_hints(sheet.rows, sheet.date_error)
     if is_saving(request) and sheet.draft.is_valid and editor.save(sheet.draft.entries):
         record = read_record(patient.pk)
-        if record.version != editor.current.version:
-            messages.success(request, f"{STAGES[name]} is saved.{_death_in_words(editor.current, record)}")
+        editor.report(f"{STAGES[name]} is saved.{_death_in_words(editor.current, record)}")
         saved = sheet.draft.saved_in(record)
         return _go_on(editor, saved) if saved else redirect(patient)
     today = today_in(patient.hospital.time_zone)
@@ -109,7 +104,7 @@ def _contact(editor: RecordEditor, admission: Encounter, name: str) -> HttpRespo
         return _go_on(editor, admission)
     if is_saving(request) and sheet.draft.is_valid and editor.save(sheet.draft.entries):
         death = _death_in_words(editor.current, read_record(patient.pk))
-        messages.success(request, f"The follow-up at {follow_up.label.lower()} is saved.{death}")
+        editor.report(f"The follow-up at {follow_up.label.lower()} is saved.{death}")
         return _go_on(editor, admission)
     target = sheet.contact.key if sheet.contact else "follow-up"
     return _form_page(editor, admission, name, sheet, keys, is_contact=True, text_target=target)
@@ -168,15 +163,14 @@ def move_or_delete(editor: RecordEditor, key: str) -> HttpResponse:
     date, date_error = (editor.data or {}).get("date", format_when(admission.when)), ""
     is_deleting = "delete" in request.POST
     if is_deleting and editor.save(deletion_of(admission)):
+        editor.report("")  # The next page is that of the deleted admission.
         return redirect(page)
     if is_saving(request) and not is_deleting:
         try:
             if editor.save(moved_to(editor.seen, admission, date)):
                 moved = read_record(patient.pk).encounter(admission.id)
                 if moved and moved.when != admission.when:
-                    messages.success(
-                        request, f"The admission is moved from {admission.when} to {moved.when}."
-                    )
+                    editor.report(f"The admission is moved from {admission.when} to {moved.when}.")
                 return redirect(page)
         except UserError as refusal:
             date_error = str(refusal)
@@ -194,7 +188,7 @@ def move_or_delete(editor: RecordEditor, key: str) -> HttpResponse:
 def restore(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
     patient, record = open_record(gate_of(request), patient_id)
     if _admission(record, key) is None:
-        version = _version_that_deleted(patient, key)
+        version = history.version_that_deleted(patient, key)
         if version is None:
             raise NotFound
         with reporting(request, "The admission is back."):
@@ -204,11 +198,3 @@ def restore(request: HttpRequest, patient_id: int, key: str) -> HttpResponse:
 
 def _admission(record: Record, key: str) -> Encounter | None:
     return next((admission for admission in record.admissions if admission.key == key), None)
-
-
-def _version_that_deleted(patient: Patient, key: str) -> int | None:
-    for step in reversed(steps_of(patient)):
-        for before, after in step.changes:
-            if before and not after and before.variable == VISIT and key_of(patient.pk, before.slot) == key:
-                return step.batch.number
-    return None

@@ -69,7 +69,9 @@ class RecordEditor:
         self.data = submitted_data(request)
         self.seen = self._record_at("version") or self.current
         self.versions: list[Version] = []
+        self.is_deletion_disputed = False
         self.refusal = ""
+        self._is_changed = False
 
     def save(self, entries: Sequence[Entry], form: RecordForm | None = None) -> bool:
         shown = self._record_at("shown_version") or self.seen
@@ -81,7 +83,8 @@ class RecordEditor:
                 entries if shown is self.seen else Rebase(self.seen, shown, entries, zone).chosen(choices)
             )
             if chosen is not None:
-                save_record(gate_of(self.request), self.patient, chosen, seen_version=shown.version)
+                batch = save_record(gate_of(self.request), self.patient, chosen, seen_version=shown.version)
+                self._is_changed = batch is not None
                 return True
             self.refusal = "Choose theirs or yours for each value that you both changed."
         except Conflict as conflict:
@@ -92,11 +95,26 @@ class RecordEditor:
             else:
                 self.refusal = str(refusal)
             return False
-        self.versions = compare_edits(Rebase(self.seen, self.current, entries, zone), self.catalogue)
+        rebase = Rebase(self.seen, self.current, entries, zone)
+        self.versions = compare_edits(rebase, self.catalogue)
+        self.is_deletion_disputed = bool(rebase.deletions)
         return False
 
-    def done(self, message: str) -> HttpResponse:
-        messages.success(self.request, message)
+    @property
+    def has_clashes(self) -> bool:
+        return any(version.is_clash for version in self.versions)
+
+    def report(self, changed: str, unchanged: str = "") -> None:
+        """Says on the next page what the save did. Django drops an empty message."""
+        if self._is_changed:
+            messages.success(self.request, changed)
+        elif "shown_version" in self.request.POST:
+            messages.info(self.request, "The saved version stays, so nothing was changed.")
+        else:
+            messages.info(self.request, unchanged)
+
+    def done(self, changed: str, unchanged: str = "Nothing was changed.") -> HttpResponse:
+        self.report(changed, unchanged)
         return redirect(self.patient)
 
     def page(self, template: str, **context: Any) -> HttpResponse:

@@ -5,12 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from core.errors import UserError
+from core.errors import NotFound, UserError
 from hospitals.workplace import gate_of
 from patients.forms.outcomes import OutcomesForm, record_follow_up
 from patients.forms.patient import DetailsForm
 from patients.forms.visit_sheet import VisitSheet
 from patients.records.entries import CLINIC_VISIT, FOLLOW_UP_CONTACT
+from patients.records.history import version_that_deleted
 from patients.views.editor import RecordEditor, editing, is_saving, value_hints
 
 
@@ -18,7 +19,13 @@ from patients.views.editor import RecordEditor, editing, is_saving, value_hints
 def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
     """With `?kind=follow_up`, a new one is a follow-up contact."""
     request = editor.request
-    day = editor.seen.encounter_with_key(key) if key else None
+    try:
+        day = editor.seen.encounter_with_key(key) if key else None
+    except NotFound:
+        if version_that_deleted(editor.patient, key) is None:
+            raise
+        messages.info(request, "That visit is deleted. You can bring it back under History.")
+        return redirect(editor.patient)
     if day and day.is_admission and editor.data is None:
         return redirect("admission", editor.patient.pk, day.key)
     kind = FOLLOW_UP_CONTACT if request.GET.get("kind") == FOLLOW_UP_CONTACT else CLINIC_VISIT
@@ -31,7 +38,7 @@ def visit(editor: RecordEditor, key: str = "") -> HttpResponse:
         if editor.save([entry.removal() for entry in day.entries]):
             return editor.done(f"The {what} is deleted. You can bring it back under History.")
     elif is_saving(request) and not is_blank and sheet.draft.is_valid and editor.save(sheet.draft.entries):
-        return editor.done(f"The {what} is saved.")
+        return editor.done(f"The {what} is saved.", f"This {what} was saved already, so nothing was added.")
     is_deleting = "delete" in request.POST
     target = day.key if day else "follow-up" if sheet.is_follow_up else "visit"
     return editor.page(

@@ -95,7 +95,7 @@ def test_two_people_meet_a_conflict_only_over_one_value(ward):
     first, second, third = (ward.open("arrival") for _ in range(3))
     assert [first(sbp="98").status_code, second(heart_rate="108").status_code] == [302, 302]
     conflict = third(sbp="150", killip_class="2")
-    assert "Somebody else changed this" in words_of(conflict)
+    assert "This was changed while you were editing" in words_of(conflict)
     (choice,) = {part.split('"')[0] for part in conflict.content.decode().split('name="keep.')[1:]}
     ward.client.post(ward.path("arrival"), form_of(conflict) | {f"keep.{choice}": "theirs"})
     assert [ward.stay.answer(key) for key in ("sbp", "heart_rate", "killip_class")] == ["98", "108", "2"]

@@ -201,6 +201,53 @@ def test_the_blank_form_that_back_returns_to_saves_nothing(doctor, patient):
     assert len(days(patient)) == 2
 
 
+def test_a_new_visit_that_is_sent_again_says_that_it_added_nothing(doctor, patient):
+    path = f"/patients/{patient.pk}/visits/new/"
+    opened = doctor.get(path)
+    assert "saved already" not in words_of(opened)
+    typed = form_of(opened) | {"v.sbp": "142"}
+    assert "The visit is saved." in words_of(doctor.post(path, typed, follow=True))
+    again = words_of(doctor.post(path, typed, follow=True))
+    assert "saved already, so nothing was added" in again and "The visit is saved." not in again
+    assert len(days(patient)) == 2
+    assert "visit is saved already" in words_of(doctor.get(path))
+
+
+def test_two_new_visits_of_one_day_are_compared_as_they_were_typed(doctor, colleague, patient):
+    path = f"/patients/{patient.pk}/visits/new/"
+    opened = form_of(doctor.get(path)) | {"date": "2022-03-04", "v.dbp": "90"}
+    colleague.post(path, opened | {"v.sbp": "150"})
+    versions = doctor.post(path, opened | {"v.sbp": "142"}).context["editor"].versions
+    assert {(each.theirs, each.mine, each.is_clash) for each in versions} == {
+        ("4 Mar 2022", "4 Mar 2022", False),
+        ("90 mmHg", "90 mmHg", False),
+        ("150 mmHg", "142 mmHg", True),
+    }
+
+
+@pytest.mark.parametrize("is_deleted_first", [True, False])
+def test_giving_way_to_a_colleague_is_not_called_a_save(doctor, colleague, patient, is_deleted_first):
+    path = visit_path(patient)
+    opened = form_of(doctor.get(path))
+    theirs, mine = [{"v.sbp": "170"}, {"delete": ""}][:: -1 if is_deleted_first else 1]
+    colleague.post(path, opened | theirs)
+    conflict = doctor.post(path, opened | mine)
+    assert "One of you deleted it" in words_of(conflict)
+    choices = {f"keep.{each.key}": "theirs" for each in conflict.context["editor"].versions if each.is_clash}
+    said = words_of(doctor.post(path, form_of(conflict) | mine | choices, follow=True))
+    assert "nothing was changed" in said and "The visit is" not in said
+    assert len(days(patient)) == (0 if is_deleted_first else 1)
+    assert ("That visit is deleted" in words_of(doctor.get(path, follow=True))) == is_deleted_first
+
+
+def test_a_form_of_an_erased_patient_says_that_nothing_was_saved(doctor, colleague, patient):
+    path = visit_path(patient)
+    opened = form_of(doctor.get(path))
+    colleague.post(f"/patients/{patient.pk}/erase/", {"record_number": "1"})
+    refused = doctor.post(path, opened | {"v.sbp": "170"})
+    assert refused.status_code == 404 and "Nothing was saved" in words_of(refused)
+
+
 def test_a_second_note_of_a_day_goes_under_the_first(way, patient):
     for note in ("Seen in clinic.", "Phoned later.", "Phoned later."):
         assert not way.visit(patient, DAY, note=note)
