@@ -102,8 +102,12 @@ def _tables(
             attacks.append(
                 (*moment, attack.type, ordinal, attack.has_reinfarction, *_course(record, ordinal, own))
             )
-    rows = {"patients": patients, "visits": visits, "attacks": attacks, "admissions": stays}
-    return {name: _table(name, rows[name]) for name in rows}
+    return {
+        "patients": _table("patients", patients),
+        "visits": _table("visits", visits),
+        "attacks": _table("attacks", attacks),
+        "admissions": _table("admissions", stays),
+    }
 
 
 def _table(name: str, rows: Sequence[Any]) -> pa.Table:
