@@ -109,7 +109,9 @@ class Revision(models.Model):
                 fields=["day", "id"],
                 condition=models.Q(variable__in=["note", "letter_or_report"]),
                 name="revision_notes",
-            )
+            ),
+            # Finds who had a result that its sender moves to another patient.
+            models.Index(fields=["source_id"], condition=~models.Q(source_id=""), name="revision_sent_ids"),
         ]
 
     def __str__(self) -> str:

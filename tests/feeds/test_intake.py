@@ -1,11 +1,11 @@
 """What becomes of a feed's messages: enrolment, order, merges, doubts, unknown codes and erasure."""
 
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import permutations
 
 import pytest
 from django.apps import apps
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -20,6 +20,7 @@ from patients.exchange.feeds import access, waiting
 from patients.exchange.feeds.health import watch_feeds
 from patients.exchange.feeds.intake import Intake
 from patients.exchange.feeds.parts import HL7
+from patients.exchange.messages.moves import revisions_under
 from patients.models import Batch, Feed, HeldCode, HeldMessage, HeldNumber, Ledger, Patient, Reminder
 from patients.records.entries import RECORD_NUMBER, Entry
 from patients.records.history import revert
@@ -275,17 +276,15 @@ def test_each_silence_is_reported_once_to_the_hospitals_admins(ward, settings):
 
 
 @pytest.mark.parametrize(("version", "left"), [("2", []), ("1", [840])])
-def test_a_result_that_is_moved_to_another_patient_leaves_the_first(ward, version, left):
+def test_what_is_moved_to_another_patient_leaves_the_first_however_old(ward, version, left):
     ward.enrols("all")
-    result = samples.observation() | {"effectiveDateTime": f"{date.today() - timedelta(3)}T10:30:00Z"}
-    ward.post(
-        samples.bundle(
-            samples.patient(),
-            samples.patient("009", "Orme", "1960-01-02"),
-            result | {"meta": {"versionId": "1"}},
-        )
-    )
-    ward.post(
-        samples.bundle(result | {"meta": {"versionId": version}, "subject": {"reference": "Patient/p009"}})
-    )
+    numbers = [{"value": "account"}, {"type": {"coding": [{"code": "VN"}]}, "value": "V1"}]
+    sent = [samples.observation(), samples.encounter() | {"identifier": numbers}]
+    people = [samples.patient(), samples.patient("009", "Orme", "1960-01-02")]
+    ward.post(samples.bundle(*people, *(each | {"meta": {"versionId": "1"}} for each in sent)))
+    moved = {"meta": {"versionId": version}, "subject": {"reference": "Patient/p009"}}
+    ward.post(samples.bundle(*(each | moved for each in sent)))
     assert (ward.values(), ward.values("009")) == (left, [840])
+    assert (len(ward.record().visits), len(ward.record("009").visits)) == (len(left), 1)
+    if connection.vendor == "sqlite":  # Doctors wait for the hospital's lock meanwhile.
+        assert "revision_sent_ids" in revisions_under(["V1", "V2"]).explain()

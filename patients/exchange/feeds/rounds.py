@@ -24,14 +24,12 @@ from patients.exchange.messages.store import statement_for, write_plans
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.models import Batch, Feed, HeldMessage, Ledger, Revision
 from patients.records import batches
-from patients.records.dates import today_in
 from patients.records.entries import MERGED_INTO, MESSAGE
 from patients.records.merge import merge_patients
 from patients.records.record import Record
 from patients.records.validation import Plan
 
 Reason = HeldMessage.Reason
-MOVES_FOLLOWED_DAYS = 90  # Looking for an older result reads too many records while doctors wait to save.
 
 
 class Round:
@@ -156,18 +154,8 @@ class Round:
 
     def _withdraw_moved(self) -> None:
         """A correction that puts a result with another patient takes it from the first."""
-        oldest = today_in(self._hospital.time_zone) - MOVES_FOLLOWED_DAYS
-        days = {
-            (number, statement): entry.day
-            for number, statement in self._corrections
-            for entry in statement.entries
-            if entry.day is not None and entry.day >= oldest
-        }
-        if not days:
-            return
-        source_ids = {statement.source_id for _, statement in days}
-        for holder, log in list(logged_holders(self._hospital, source_ids, min(days.values()))):
-            said = (withdrawal(revised, log) for number, revised in days if number != holder)
+        for holder, log in list(logged_holders(self._hospital, (each for _, each in self._corrections))):
+            said = (withdrawal(revised, log) for number, revised in self._corrections if number != holder)
             if taken_back := list(filter(None, said)):
                 (found,) = Identifier(self._hospital).identify([Person((Number(holder),), ())])
                 outcome = plan_statements(holder, found.stored, log, taken_back, self._vocabulary, MESSAGE)

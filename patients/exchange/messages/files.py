@@ -153,8 +153,8 @@ class MessageImport:
                 held.setdefault((number, statement.key), []).append(statement)
                 if is_revised:
                     revised.setdefault(statement.key, []).append((number, file, statement))
-        source_ids = {each.source_id for some in revised.values() for _, _, each in some}
-        for number, log in logged_holders(self._bulk.hospital, source_ids):
+        statements = (each for some in revised.values() for _, _, each in some)
+        for number, log in logged_holders(self._bulk.hospital, statements):
             for statement in reversed(log):
                 if statement.key in revised:
                     held.setdefault((number, statement.key), []).insert(0, statement)

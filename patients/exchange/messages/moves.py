@@ -4,7 +4,9 @@ An id alone proves nothing, because senders reuse ids. A move is a later version
 reports the same thing for the same moment.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from django.db.models import QuerySet
 
 from core.bulk_sql import in_chunks
 from hospitals.models import Hospital
@@ -14,8 +16,6 @@ from patients.exchange.messages.versions import in_order, latest
 from patients.models import Patient, Revision
 from patients.records.read import PATIENTS_PER_QUERY
 
-_IDS_PER_QUERY = 10_000  # Many, because each query reads all of the hospital's revisions.
-
 
 def may_have_moved(item: Item) -> bool:
     statement = item.statement
@@ -23,22 +23,22 @@ def may_have_moved(item: Item) -> bool:
     return is_later and bool(statement.source_id and statement.entries) and not statement.is_exported
 
 
-def logged_holders(
-    hospital: Hospital, source_ids: Collection[str], since_day: int | None = None
-) -> Iterator[tuple[str, list[Statement]]]:
-    """The record number and the log of each patient who has had a value under one of these ids.
+def revisions_under(source_ids: Collection[str]) -> QuerySet[Revision]:
+    """Of every hospital, since a join to the patients would lead the database away from the index."""
+    return Revision.objects.filter(source_id__in=source_ids).exclude(source_id="")
 
-    With the day of the earliest such value, only the revisions of patients seen since then are read.
-    """
+
+def logged_holders(hospital: Hospital, revised: Iterable[Statement]) -> Iterator[tuple[str, list[Statement]]]:
+    """The record number and the log of each patient who has had a value under one of their ids."""
+    # An admission is stored under its visit number, which need not be the resource's first identifier.
+    source_ids = {said.source_id for each in revised for said in (each, *each.entries)} - {""}
+    holders: set[int] = set()
+    for some in in_chunks(source_ids):
+        holders.update(revisions_under(some).values_list("patient_id", flat=True))
     patients = Patient.objects.filter(hospital=hospital, state=Patient.State.ACTIVE)
-    if since_day is not None:
-        patients = patients.filter(last_contact_day__gte=since_day)
-    numbers: dict[int, str] = {}
-    for some in in_chunks(source_ids, _IDS_PER_QUERY):
-        revisions = Revision.objects.filter(patient__in=patients, source_id__in=some)
-        numbers |= dict(revisions.values_list("patient_id", "patient__record_number").distinct())
-    for ids in in_chunks(numbers, PATIENTS_PER_QUERY):
-        yield from ((numbers[patient_id], log) for patient_id, log in read_log(ids).items())
+    for ids in in_chunks(sorted(holders), PATIENTS_PER_QUERY):
+        numbers = dict(patients.filter(pk__in=ids).values_list("pk", "record_number"))
+        yield from ((numbers[patient_id], log) for patient_id, log in read_log([*numbers]).items())
 
 
 def withdrawal(revised: Statement, versions: Sequence[Statement]) -> Statement | None:
