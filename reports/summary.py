@@ -19,7 +19,7 @@ def summarise(figures: Figures, report: str, variable_name: str = "") -> dict[st
     if report == "biochemistry":
         variable = _measurement(figures, variable_name)
         cells = figures.cells(grade_tally(variable))
-        labels = {grade: grade_label(grade) for grade in biochemistry.grades_in(cells)}
+        labels = {grade: grade_label(grade, variable.key) for grade in biochemistry.grades_in(cells)}
         labels.pop(NOT_MEASURED, None)
         summary |= {"variable": variable.key, "not_measured": cells[NOT_MEASURED,]["patients"]}
     else:

@@ -34,7 +34,7 @@ _CLINICAL_LABELS = {
 }
 
 
-def grade_label(name: str, variable_key: str = "") -> str:
+def grade_label(name: str, variable_key: str) -> str:
     return _CLINICAL_LABELS.get(variable_key, {}).get(name) or name.replace("_", " ")
 
 

@@ -120,7 +120,7 @@ class VariableForm(forms.Form):
             self.initial[system] = ", ".join(shown.codes.get(system, []))
         for sex in CUT_SEXES:
             for cut in CUTS:
-                label = f"{_SEX_LABELS[sex]}: {grade_label(cut)}"
+                label = f"{_SEX_LABELS[sex]}: {grade_label(cut, shown.key)}"
                 widget = forms.TextInput({"class": "form-control form-control-sm", "aria-label": label})
                 self.fields[f"{sex}_{cut}"] = NumberField(label=label, required=False, widget=widget)
                 self.initial[f"{sex}_{cut}"] = shown.cuts.get(sex, {}).get(cut)

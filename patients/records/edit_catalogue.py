@@ -178,10 +178,8 @@ def _cut_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> Iter
             yield "cuts", "Each cut point has to lie within the possible range."
         for lower, higher in pairwise(sorted(cuts, key=GRADE_OF.__getitem__)):
             if cuts[lower] >= cuts[higher]:
-                yield (
-                    "cuts",
-                    f"The cut for {grade_label(lower)} has to be under that for {grade_label(higher)}.",
-                )
+                under, over = (grade_label(name, variable.key) for name in (lower, higher))
+                yield "cuts", f"The cut for {under} has to be under that for {over}."
 
 
 def _unit_faults(variable: Variable, old: Variable, catalogue: Catalogue) -> Iterator[Fault]:

@@ -72,7 +72,7 @@ def edit_variable(
                 request, f"{saved.name} is saved. Charts and new analyses follow it from now on."
             )
             return redirect(back)
-    grades = [grade_label(cut) for cut in CUTS]
+    grades = [grade_label(cut, key or "") for cut in CUTS]
     context = {"form": form, "variable": variable, "grades": grades, "owner": owner, "back": back}
     return render(request, "patients/variable.html", context)
 

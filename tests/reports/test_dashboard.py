@@ -179,12 +179,15 @@ def test_a_hospitals_name_stays_text_in_a_chart(cast, odile, client_of):
 def test_the_command_prints_the_documented_rows(cardiomine, tmp_path):
     file = tmp_path / "visits.csv"
     file.write_text(
-        "record_number,sex,birth_date,visit_date,heart_attack,ldl (mg/dL)\n"
-        "1,female,1951-03-14,2019-06-02,no,170\n1,female,1951-03-14,2021-11-23,yes,90\n2,male,1960-01-01,2021-01-05,no,\n"
+        "record_number,sex,birth_date,visit_date,heart_attack,ldl (mg/dL),lvef (%)\n"
+        "1,female,1951-03-14,2019-06-02,no,170,35\n1,female,1951-03-14,2021-11-23,yes,90,\n"
+        "2,male,1960-01-01,2021-01-05,no,,\n"
     )
     cardiomine("import", file, "--hospital", "Larkfen", "--create-hospital")
     report = json.loads(cardiomine("report", "biochemistry", "--variable", "LDL", "--json").stdout)
     assert (report["patients"], report["not_measured"]) == (2, 1)
     assert report["rows"] == [{"label": "very high", "patients": 1, "heart_attacks": 1, "deaths": 0}]
+    report = json.loads(cardiomine("report", "biochemistry", "--variable", "LVEF", "--json").stdout)
+    assert [row["label"] for row in report["rows"]] == ["reduced"]
     refusal = cardiomine("report", "biochemistry", "--variable", "smoking", succeeds=False)
     assert "Choose one of" in refusal.stderr
