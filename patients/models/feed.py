@@ -132,7 +132,7 @@ class HeldMessage(models.Model):
 
 
 class HeldNumber(models.Model):
-    """A number that a held message names, or that of a patient who it may be about."""
+    """A number or FHIR id that a held message names, or the number of a patient who it may be about."""
 
     message = models.ForeignKey(HeldMessage, on_delete=models.CASCADE, related_name="numbers")
     hash = models.CharField(max_length=32, db_index=True)

@@ -139,6 +139,14 @@ class Delivery(models.Model):
         related_name="+",
         help_text="Null if it changed no record.",
     )
+    feed = models.ForeignKey(
+        "patients.Feed",
+        null=True,
+        on_delete=models.PROTECT,
+        related_name="+",
+        db_index=False,
+        help_text="Null if it came by an import.",
+    )
     statements = models.TextField(help_text="JSON, written by patients.exchange.messages.log.")
 
     def __str__(self) -> str:

@@ -82,7 +82,8 @@ def merge_patients(gate: Gate, kept_id: int, other_id: int, take_from_other: Col
             .order_by("pk")
         )
         Delivery.objects.bulk_create(
-            Delivery(patient_id=kept_id, batch=batch, statements=each.statements) for each in sent
+            Delivery(patient_id=kept_id, batch=batch, feed_id=each.feed_id, statements=each.statements)
+            for each in sent
         )
         if not batch.changes.filter(patient_id=kept_id).exists():
             # Erasure finds both records through the batch, even if one had nothing to add.

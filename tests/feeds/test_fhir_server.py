@@ -80,6 +80,36 @@ def test_an_unknown_code_of_a_bundle_is_replayed(ward, run_jobs):
     assert (ward.values(), ward.held()) == ([840], [])
 
 
+def deleting(*urls, kind="transaction"):
+    return bundle(kind=kind) | {"entry": [{"request": {"method": "DELETE", "url": url}} for url in urls]}
+
+
+def test_a_deletion_withdraws_only_what_the_same_feed_sent(ward):
+    valid(ward.post(bundle(*ADA, *BEA)))
+    other = access.issue_secret(ward.admin, access.create_feed(ward.admin, ward.hospital, "Wards").pk)
+    both = deleting("Observation/o007-4", "Observation/o008-4", "Patient/p007")
+    assert "nothing that this sender has sent" in ward.post(both, other).text
+    assert (ward.values(), ward.values("008")) == ([20, 55, 840], [7])
+    for _ in range(2):
+        assert statuses(ward.post(both)) == ["200"] * 3
+        assert (ward.values(), ward.values("008")) == ([20, 55], [])
+    by_search = deleting("Observation?code=67151-1", "Encounter/e008", kind="batch")
+    assert statuses(ward.post(by_search)) == ["400", "200"]
+    assert (ward.values(), ward.record("008").admissions) == ([20, 55], [])
+
+
+def test_a_deletion_reaches_a_result_that_is_still_held(ward, run_jobs):
+    ward.for_others("hold")
+    valid(ward.post(bundle(patient(), observation(), observation(55, 5))))
+    assert statuses(ward.post(deleting("Observation/o007-4"))) == ["202"]
+    local = observation(day=9, code="TNT", system="https://lab.example")
+    valid(ward.post(bundle(patient(), encounter(), local)))
+    valid(ward.post(deleting("Observation/o007-9")))
+    waiting.map_code(ward.admin, ward.feed.pk, "TNT", "hs_troponin_t")
+    run_jobs()
+    assert (ward.values(), ward.held()) == ([55], [])
+
+
 def test_every_refusal_is_an_operation_outcome(ward, cast, monkeypatch):
     reading = {"request": {"method": "GET", "url": "Patient"}}
     for body, status in [

@@ -9,7 +9,8 @@ from core.parsers import why_unstorable
 from patients.exchange.feeds.intake import WORDS, Intake, Receipt
 from patients.exchange.feeds.parts import FHIR, Outcome
 from patients.exchange.limits import MEGABYTE
-from patients.exchange.readers.fhir_stream import Json
+from patients.exchange.readers.fhir_deletions import deleted_by
+from patients.exchange.readers.fhir_stream import Json, is_deletion
 
 BUNDLE_BYTES = 20 * MEGABYTE
 MOST_ENTRIES = 10_000
@@ -71,7 +72,12 @@ def entries_of(document: Any) -> list[Any]:
 def take_transaction(intake: Intake, entries: Sequence[Any], *, is_counted: bool = True) -> Receipt:
     if why := next(filter(None, map(_objection, entries)), ""):
         raise UserError(why)
-    kept = [{"fullUrl": entry.get("fullUrl", ""), "resource": entry["resource"]} for entry in entries]
+    kept = [
+        {"request": entry["request"], "response": entry.get("response")}
+        if is_deletion(entry)
+        else {"fullUrl": entry.get("fullUrl", ""), "resource": entry["resource"]}
+        for entry in entries
+    ]
     return intake.take(FHIR, [json.dumps(kept).encode()], is_counted=is_counted)[0]
 
 
@@ -82,10 +88,16 @@ def _objection(entry: Any, kind: str = "") -> str:
     method = request.get("method") if isinstance(request, dict) else None
     if method in ("GET", "HEAD"):
         return "A feed may not read."
-    if method in ("DELETE", "PATCH"):
-        return "Send the whole resource by POST or PUT. To withdraw one, give it the status entered-in-error."
+    if method == "DELETE":
+        return (
+            why_unstorable(entry)
+            if deleted_by(entry)
+            else "Delete one resource by its id, as in Observation/1."
+        )
+    if method == "PATCH":
+        return "Send the whole resource by POST or PUT."
     if kind and method not in ("POST", "PUT"):
-        return f"Each entry of a {kind} needs a request whose method is POST or PUT."
+        return f"Each entry of a {kind} needs a request whose method is POST, PUT or DELETE."
     if not (isinstance(resource, dict) and isinstance(resource.get("resourceType"), str)):
         return 'An entry needs a resource with a "resourceType".'
     if resource["resourceType"] == "Bundle":

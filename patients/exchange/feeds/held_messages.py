@@ -44,7 +44,8 @@ def hold(feed: Feed, holds: Sequence[Hold]) -> None:
     )
     numbers, codes = [], []
     for row, (part, reason, record_number, _) in zip(rows, by_hash.values(), strict=True):
-        numbers += [(row.pk, blind(hospital_id, number)) for number in {*part.numbers, record_number} - {""}]
+        named = {*part.numbers, record_number, *part.resources} - {""}
+        numbers += [(row.pk, blind(hospital_id, number)) for number in named]
         if reason == HeldMessage.Reason.CODE:
             codes += [(row.pk, each.code, each.display[: HeldCode.LONGEST]) for each in part.unknown_codes]
     if numbers:

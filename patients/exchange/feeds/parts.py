@@ -5,13 +5,14 @@ A part can be held, replayed and erased without touching anybody else's data.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property
 
+from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
 from patients.catalogue.current import Catalogue
 from patients.exchange import codes
@@ -19,9 +20,20 @@ from patients.exchange.codes import Concept
 from patients.exchange.descriptions import Description, differences
 from patients.exchange.identity import Person
 from patients.exchange.mapping import Mapping, Rule
-from patients.exchange.messages.message import DIAGNOSIS, PATIENT, RESULT, Message, NotLoaded, Refusal
+from patients.exchange.messages.message import (
+    DIAGNOSIS,
+    PATIENT,
+    RESULT,
+    Item,
+    Message,
+    NotLoaded,
+    Refusal,
+    Status,
+)
+from patients.exchange.messages.sent import Sent, resource_of
 from patients.exchange.messages.vocabulary import Coding, Vocabulary
 from patients.exchange.readers import fhir, hl7v2
+from patients.exchange.readers.fhir_deletions import deleted_by
 from patients.exchange.readers.fhir_elements import MALFORMED, codings
 from patients.exchange.readers.fhir_links import Links
 from patients.exchange.readers.fhir_patient import read_person
@@ -86,6 +98,12 @@ class Part:
         return {number.value for number in [*(self.person.numbers if self.person else ()), *prior]}
 
     @property
+    def resources(self) -> set[str]:
+        """Those that it sends, by which a later deletion finds it while it is held."""
+        said = (item.statement for item in self.message.items if self.format == FHIR)
+        return {resource_of(each.key) for each in said if each.status is not Status.CANCELLED} - {PATIENT}
+
+    @property
     def describes_person(self) -> bool:
         return any(item.statement.key == PATIENT for item in self.message.items)
 
@@ -117,30 +135,53 @@ def _is_cardiac(coding: Coding) -> bool:
     return bool(pattern.match(coding.code))
 
 
+class _SentByFeed(Sent):
+    """With what the feed still holds, so that a deletion waits beside what it deletes."""
+
+    def __init__(self, feed: Feed, read: Callable[[str, bytes, Sequence[int], Sent], Part]) -> None:
+        super().__init__(feed.hospital, feed.pk)
+        self._feed, self._read = feed, read
+
+    def _find(self, resources: Collection[str]) -> list[Item]:
+        feed, held = self._feed, dict[int, HeldMessage]()
+        for some in in_chunks(resources, 200):
+            held |= HeldMessage.objects.about(feed.hospital_id, some).filter(feed=feed).in_bulk()
+        stored = Sent(feed.hospital, feed.pk)
+        parts = (self._read(FHIR, held[pk].content, (), stored) for pk in sorted(held))
+        items = (item for part in parts for item in part.message.items)
+        return super()._find(resources) + [i for i in items if resource_of(i.statement.key) in resources]
+
+
 class PartReader:
     def __init__(self, feed: Feed, catalogue: Catalogue) -> None:
         rules = {code: [Rule(**rule)] for code, rule in feed.codes.items()}
         self.vocabulary = _NotingVocabulary(catalogue, feed.hospital.time_zone, Mapping(columns=rules))
-        self._hospital = feed.hospital
+        self._feed, self._hospital = feed, feed.hospital
 
     def split(self, file_format: str, content: bytes) -> list[Part]:
-        """Raises `UnreadableFile`. FHIR has to be a list of a bundle's entries, each with a resource."""
+        """Raises `UnreadableFile`. FHIR has to be a list of a bundle's entries."""
         pieces: Sequence[tuple[bytes, Sequence[int]]]
+        sent = _SentByFeed(self._feed, self.read)
         if file_format == FHIR:
-            pieces = self._split_entries(json.loads(content))
+            pieces = self._split_entries(json.loads(content), sent)
         else:
             head, *people = _BEFORE_PID.split(content)
             pieces = [(head + person, ()) for person in people or [b""]]
         if len(pieces) > MOST_PEOPLE:
             raise UnreadableFile(f"It is about more than {MOST_PEOPLE} people. Send fewer at a time.")
-        return [self.read(file_format, piece, rows) for piece, rows in pieces]
+        return [self.read(file_format, piece, rows, sent) for piece, rows in pieces]
 
-    def read(self, file_format: str, content: bytes, rows: Sequence[int] = ()) -> Part:
+    def read(
+        self, file_format: str, content: bytes, rows: Sequence[int] = (), sent: Sent | None = None
+    ) -> Part:
         vocabulary = self.vocabulary
-        vocabulary.unknown, vocabulary.has_met_cardiac = [], False
         if file_format == FHIR:
             entries = json.loads(content, parse_float=Decimal)
-            message = fhir.read_fhir(_bundle(entries), self._hospital, vocabulary)
+            sent = sent or _SentByFeed(self._feed, self.read)
+            sent.look_up(filter(None, map(deleted_by, entries)))  # First, since it may read held messages.
+        vocabulary.unknown, vocabulary.has_met_cardiac = [], False
+        if file_format == FHIR:
+            message = fhir.read_fhir(_bundle(entries), self._hospital, vocabulary, sent)
             self._note_reasons(entries)
         else:
             message = hl7v2.read_message(content, vocabulary)
@@ -162,15 +203,16 @@ class PartReader:
 
     def _note_reasons(self, entries: list[Json]) -> None:
         """An Encounter may give its diagnosis as its reason, without a Condition."""
-        for body in (entry["resource"] for entry in entries):
+        for body in (entry["resource"] for entry in entries if "resource" in entry):
             with suppress(*MALFORMED):
                 for reason in body.get("reasonCode", []) if body["resourceType"] == "Encounter" else ():
                     with suppress(NotLoaded, InvalidValue):
                         self.vocabulary.concepts(codings(reason), DIAGNOSIS)
 
-    def _split_entries(self, entries: list[Json]) -> list[tuple[bytes, list[int]]]:
+    def _split_entries(self, entries: list[Json], sent: Sent) -> list[tuple[bytes, list[int]]]:
         resources = list(resources_in(_bundle(entries)))
-        links = Links(self._hospital, self.vocabulary, [resources])
+        links = Links(self._hospital, self.vocabulary, [resources], sent)
+        self.vocabulary.unknown, self.vocabulary.has_met_cardiac = [], False
         by_number: dict[object, list[int]] = {}
         shared = []
         for resource in resources:
@@ -179,16 +221,18 @@ class PartReader:
             if resource.body["resourceType"] == "Medication":
                 shared.append(resource.number)
             else:
-                person = self._subject(resource, links, id(resources))
+                person = self._subject(resource, links, resources)
                 by_number.setdefault(person and person.numbers[0], []).append(resource.number)
         groups = [rows + shared for rows in by_number.values()]
         return [(json.dumps([entries[row - 1] for row in rows]).encode(), rows) for rows in groups]
 
-    def _subject(self, resource: Resource, links: Links, file: int) -> Person | None:
-        body = resource.body
+    def _subject(self, resource: Resource, links: Links, resources: list[Resource]) -> Person | None:
+        body, file = resource.body, id(resources)
         try:
             if body["resourceType"] == "Patient":
                 return read_person(body, self.vocabulary)
+            if body["resourceType"] == "request" and deleted_by(body):
+                return fhir.FhirReader(resources, links, self.vocabulary).deletion(resource)[0]
             report = links.report_of(file, resource)
             return links.person(
                 file, resource, body.get("subject") or body.get("patient") or report.get("subject")

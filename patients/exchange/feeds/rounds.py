@@ -132,7 +132,7 @@ class Round:
             write_plans(batch, changing, self._vocabulary.catalogue)
             ids = [plan.after.patient_id for plan in changing.values()]
             batches.commit(self._gate, batch, self._ledger, "patient.changed", ids)
-        write_log(batch, {plan.after.patient_id: news for _, plan, news in plans})
+        write_log(batch, {plan.after.patient_id: news for _, plan, news in plans}, self._feed.pk)
 
     def _write(self) -> None:
         self._commit([(found.record_number, plan, news) for _, found, plan, news in self._planned])

@@ -38,17 +38,20 @@ def read_log(patient_ids: Sequence[int], pending: Batch | None = None) -> dict[i
     return log
 
 
-def write_log(batch: Batch | None, statements: Mapping[int, Sequence[Statement]]) -> None:
+def write_log(
+    batch: Batch | None, statements: Mapping[int, Sequence[Statement]], feed_id: int | None = None
+) -> None:
     rows = (
         (
             patient_id,
             batch.pk if batch else None,
+            feed_id,
             json.dumps([_stated(each) for each in some], separators=(",", ":")),
         )
         for patient_id, some in statements.items()
         if some
     )
-    insert_rows(Delivery, ["patient_id", "batch_id", "statements"], rows)
+    insert_rows(Delivery, ["patient_id", "batch_id", "feed_id", "statements"], rows)
 
 
 def remember_people(

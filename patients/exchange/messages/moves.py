@@ -31,7 +31,9 @@ def revisions_under(source_ids: Collection[str]) -> QuerySet[Revision]:
 def logged_holders(hospital: Hospital, revised: Iterable[Statement]) -> Iterator[tuple[str, list[Statement]]]:
     """The record number and the log of each patient who has had a value under one of their ids."""
     # An admission is stored under its visit number, which need not be the resource's first identifier.
-    source_ids = {said.source_id for each in revised for said in (each, *each.entries)} - {""}
+    source_ids = {
+        said for each in revised for said in (each.source_id, *(entry.source_id for entry in each.entries))
+    } - {""}
     holders: set[int] = set()
     for some in in_chunks(source_ids):
         holders.update(revisions_under(some).values_list("patient_id", flat=True))

@@ -23,9 +23,11 @@ from patients.exchange.messages.message import (
     Status,
     short_hash,
 )
+from patients.exchange.messages.sent import Sent, resource_of
 from patients.exchange.messages.vocabulary import Vocabulary, checked_id
 from patients.exchange.readers import fhir_clinical, fhir_encounter
 from patients.exchange.readers.attachments import read_attached_letter
+from patients.exchange.readers.fhir_deletions import deleted_by, stamp_of, withdrawals
 from patients.exchange.readers.fhir_elements import MALFORMED, check_modifiers, codes_in, start_of, text
 from patients.exchange.readers.fhir_links import Links, keys_of, statement_key
 from patients.exchange.readers.fhir_patient import patient_entries, read_person
@@ -56,10 +58,13 @@ _UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
 _NOT_ORDERED = ("proposal", "plan", "option")
 
 
-def read_fhir(document: Json, hospital: Hospital, vocabulary: Vocabulary) -> Message:
+def read_fhir(
+    document: Json, hospital: Hospital, vocabulary: Vocabulary, sent: Sent | None = None
+) -> Message:
     """One bundle or resource, already parsed. The hospital resolves references to patients sent before."""
     resources, whole = list(resources_in(document)), Message()
-    for message in FhirReader(resources, Links(hospital, vocabulary, [resources]), vocabulary).messages():
+    links = Links(hospital, vocabulary, [resources], sent)
+    for message in FhirReader(resources, links, vocabulary).messages():
         whole.items += message.items
         whole.left_out += message.left_out
         whole.refusals += message.refusals
@@ -99,10 +104,33 @@ class FhirReader:
             self._presented_form(resource, message)
         elif kind in _KINDS:
             self._clinical(resource, message)
+        elif kind == "request" and deleted_by(body):
+            person, statements = self.deletion(resource)
+            message.items += [Item(resource.number, person, each) for each in statements]
         elif kind == "request":
             raise NotLoaded("A request without a resource", text(body, "request", "method"))
         elif kind != "Medication":  # Its content comes with what links to it.
             raise NotLoaded("Kind of resource not imported", kind)
+
+    def deletion(self, request: Resource) -> tuple[Person, list[Statement]]:
+        """Whose resource a DELETE entry names, and its withdrawals."""
+        links, zone, key = self._links, self._vocabulary.zone, deleted_by(request.body)
+        if (kind := key.partition("/")[0]) not in _KINDS:
+            raise NotLoaded("Kind of resource that no sender can delete", kind)
+        own_place = next(place for place, file in enumerate(links.files) if file is self._file)
+        is_history = bool(request.body.get("response"))  # It lists the newest first.
+        sent = list(links.sent.under(key))
+        for place, resource in links.deleted[key]:
+            is_later = place > own_place or (
+                place == own_place and (resource.number > request.number) != is_history
+            )
+            if is_later and stamp_of(request.body, zone) is None:
+                raise NotLoaded("A deletion of what is then sent again", kind)
+            message = Message()
+            with suppress(NotLoaded, InvalidValue, *MALFORMED):  # Its own turn reports this.
+                FhirReader(links.files[place], links, self._vocabulary)._read(resource, message)
+            sent += [item for item in message.items if resource_of(item.statement.key) == key]
+        return withdrawals(request.body, sent, zone)
 
     def _stamped(self, statement: Statement, body: Json) -> Statement:
         zone, version = self._vocabulary.zone, text(body, "meta", "versionId")

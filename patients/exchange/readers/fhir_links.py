@@ -1,7 +1,7 @@
 """Resolves FHIR references within a file, across an import's files, and to earlier imports."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -9,8 +9,10 @@ from core.csv_files import UnreadableFile
 from hospitals.models import Hospital
 from patients.exchange.identity import Number, Person
 from patients.exchange.messages.message import NotLoaded
+from patients.exchange.messages.sent import Sent, resource_of
 from patients.exchange.messages.vocabulary import Vocabulary
 from patients.exchange.readers.attachments import attachments_of
+from patients.exchange.readers.fhir_deletions import deleted_by
 from patients.exchange.readers.fhir_elements import MALFORMED, start_of, text
 from patients.exchange.readers.fhir_patient import read_person
 from patients.exchange.readers.fhir_stream import Json, Resource
@@ -45,10 +47,14 @@ def statement_key(resource: Resource) -> str:
 
 
 class Links:
-    """`files` are iterables of resources. Each is read once here, and a reference prefers its own file."""
+    """`files` are iterables of resources. Each is read here, and a reference prefers its own file."""
 
     def __init__(
-        self, hospital: Hospital, vocabulary: Vocabulary, files: Iterable[Iterable[Resource]]
+        self,
+        hospital: Hospital,
+        vocabulary: Vocabulary,
+        files: Sequence[Iterable[Resource]],
+        sent: Sent | None = None,
     ) -> None:
         self._hospital, self._vocabulary = hospital, vocabulary
         # Each by reference, and by file and reference.
@@ -58,11 +64,24 @@ class Links:
         self._reports: dict[object, Json] = {}
         self._statement_keys: dict[object, str] = {}
         self._known_before = lru_cache(maxsize=10_000)(self._stored_people)
-        for file in files:
+        self.files, self.sent = files, sent or Sent(hospital)
+        # The versions that these files hold of each resource that they delete, with the place of the file.
+        self.deleted: dict[str, list[tuple[int, Resource]]] = {}
+        self._go_through(lambda place, resource: self._learn(id(files[place]), resource))
+        if self.deleted:
+            self._go_through(self._note_if_deleted)
+            self.sent.look_up(self.deleted)
+
+    def _go_through(self, visit: Callable[[int, Resource], None]) -> None:
+        for place, file in enumerate(self.files):
             with suppress(UnreadableFile):  # Reading the file for its content reports this.
                 for resource in file:
                     with suppress(*MALFORMED):
-                        self._learn(id(file), resource)
+                        visit(place, resource)
+
+    def _note_if_deleted(self, place: int, resource: Resource) -> None:
+        if (key := resource_of(statement_key(resource))) in self.deleted:
+            self.deleted[key].append((place, resource))
 
     def _learn(self, file: int, resource: Resource) -> None:
         def places(keys: Iterable[str]) -> list[object]:
@@ -80,6 +99,8 @@ class Links:
                     person = InvalidValue("The Patient resource that it names was refused.")
                 for place in places(keys_of(resource)):
                     self._people[place][person.numbers[0] if isinstance(person, Person) else None] = person
+            case "request" if key := deleted_by(body):
+                self.deleted[key] = []
             case "Medication":
                 for place in places(keys_of(resource)):
                     self._medications[place] = body

@@ -97,8 +97,12 @@ def _entries(entries: Iterator[Any]) -> Iterator[tuple[str, Json]]:
     for entry in entries:
         if not isinstance(entry, dict):
             raise UnreadableFile("It is not FHIR: an entry of the bundle is not an object.")
-        # An entry without a resource is a request, such as a deletion. It is listed like any other kind.
-        yield from _unpacked(
-            str(entry.get("fullUrl", "")),
-            entry.get("resource", {"resourceType": "request", "request": entry.get("request")}),
-        )
+        # An entry without a resource is a request. So is a deletion, whatever comes with it.
+        request = {"resourceType": "request"} | {name: entry.get(name) for name in ("request", "response")}
+        body = request if is_deletion(entry) else entry.get("resource", request)
+        yield from _unpacked(str(entry.get("fullUrl", "")), body)
+
+
+def is_deletion(entry: Json) -> bool:
+    request = entry.get("request")
+    return isinstance(request, dict) and request.get("method") == "DELETE"
