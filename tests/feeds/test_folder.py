@@ -7,7 +7,10 @@ import pytest
 
 from core.errors import UserError
 from hospitals.models import AuditEvent
+from patients.exchange import importing
 from patients.exchange.feeds import access, folder
+from patients.exchange.feeds.intake import Intake
+from patients.exchange.mapping import Mapping
 from patients.models import Patient, Transfer
 from patients.warehouse.erase import erase_patient
 from tests.feeds.conftest import all_rows
@@ -50,12 +53,33 @@ def test_a_result_in_a_file_before_its_admission_joins_the_record(ward, look, tm
     )
     assert look() == look() == ["done/a.hl7.txt", "done/b.json.txt"]
     assert "Quillet" not in all_rows()
+    ward.intake = Intake(ward.feed)  # As after a restart.
     ward.send(adt())
     ward.post(bundle(patient("009", "Orme"), encounter("009")))
-    files = look()
-    assert (ward.values(), ward.values("009")) == ([840], [55])
-    assert (len(files), files) == (4, look())
+    assert (ward.values(), ward.values("009"), ward.held()) == ([840], [55], ["early"])
     assert "Tarnwick" not in all_rows()
+    (table := tmp_path / "new.tmp").write_text(TABLE.format("008"))
+    importing.import_here(ward.hospital, [table], Mapping())
+    look()
+    assert (ward.values("008"), ward.held()) == ([840], [])
+
+
+@pytest.mark.parametrize(("others", "held"), [("refuse", ["early"] * 3), ("drop", [])])
+def test_failed_holds_nothing_of_those_who_are_not_enrolled(ward, look, tmp_path, others, held):
+    ward.for_others(others)
+    stranger = pid("008", "Tarnwick^Bea")
+    (tmp_path / "a.hl7").write_bytes(adt() + oru(person=stranger) + oru("high") + oru("low", 2, stranger))
+    resources = [patient("009", "Orme"), encounter("009"), observation("high", number="009")]
+    resources += [patient("010", "Vane"), encounter("010"), patient("008", "Tarnwick")]
+    (tmp_path / "b.json").write_text(json.dumps(bundle(*resources)))
+    assert look() == ["failed/a.hl7", "failed/a.hl7.txt", "failed/b.json", "failed/b.json.txt"]
+    kept = "".join(path.read_text() for path in (tmp_path / "failed").iterdir())
+    assert not any(word in kept for word in ("Tarnwick", '"low"', "Vane"))
+    assert (ward.held(), Patient.objects.count()) == (held, 2)
+    for name, wrong in [("a.hl7", b"high"), ("b.json", b'"high"')]:
+        (tmp_path / name).write_bytes((tmp_path / "failed" / name).read_bytes().replace(wrong, b"9"))
+    look()
+    assert ward.values() == ward.values("009") == [9]
 
 
 def test_a_link_in_place_of_done_leads_the_listener_nowhere(ward, look, tmp_path, tmp_path_factory):
@@ -108,13 +132,13 @@ def test_a_table_is_imported_unless_it_would_enrol_somebody(ward, look, tmp_path
     ward.send(adt())
     (tmp_path / "known.csv").write_text(TABLE.format("007"))
     (tmp_path / "new.csv").write_text(TABLE.format("ZX-4471"))
-    assert look() == ["done/known.csv.txt", "failed/new.csv", "failed/new.csv.txt"]
+    assert look() == ["done/known.csv.txt", "failed/new.csv.sealed", "failed/new.csv.sealed.txt"]
     assert (ward.values(variable="sbp"), Transfer.objects.count()) == ([148], 1)
-    assert "ZX-4471" not in all_rows()
+    assert "ZX-4471" not in all_rows() + (tmp_path / "failed/new.csv.sealed").read_text()
     assert AuditEvent.objects.get(action="import.finished").who == "Feed: Laboratory"
     ward.enrols("all")
-    (tmp_path / "failed/new.csv").rename(tmp_path / "new.csv")
-    assert "done/new.csv.txt" in look()
+    (tmp_path / "failed/new.csv.sealed").rename(tmp_path / "new.csv.sealed")
+    assert "done/new.csv.sealed.txt" in look()
     assert Patient.objects.count() == 2
 
 

@@ -70,6 +70,11 @@ def entries_of(document: Any) -> list[Any]:
 
 
 def take_transaction(intake: Intake, entries: Sequence[Any], *, is_counted: bool = True) -> Receipt:
+    return intake.take(FHIR, [content_of(entries)], is_counted=is_counted)[0]
+
+
+def content_of(entries: Sequence[Any]) -> bytes:
+    """As an `Intake` takes them."""
     if why := next(filter(None, map(_objection, entries)), ""):
         raise UserError(why)
     kept = [
@@ -78,7 +83,7 @@ def take_transaction(intake: Intake, entries: Sequence[Any], *, is_counted: bool
         else {"fullUrl": entry.get("fullUrl", ""), "resource": entry["resource"]}
         for entry in entries
     ]
-    return intake.take(FHIR, [json.dumps(kept).encode()], is_counted=is_counted)[0]
+    return json.dumps(kept).encode()
 
 
 def _objection(entry: Any, kind: str = "") -> str:

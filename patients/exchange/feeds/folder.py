@@ -1,7 +1,7 @@
 """Takes the files that are dropped into a folder, once their writers have finished them.
 
 A file that was taken is deleted, since it may hold people who are not enrolled, and a receipt goes to done/.
-Any other moves to failed/, beside the reason.
+What was refused of it goes to failed/, beside the reason.
 """
 
 import json
@@ -12,27 +12,32 @@ import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from cryptography.fernet import InvalidToken
 from django.db import Error as DatabaseError
 from django.db.models import Max
 from django.utils import timezone
 
+from accounts.keys import cipher
 from core.bulk_sql import in_chunks
 from core.csv_files import UnreadableFile
 from core.errors import UserError
 from patients.exchange import importing
-from patients.exchange.feeds import fhir_bundles
+from patients.exchange.feeds import fhir_bundles, health
 from patients.exchange.feeds.access import FeedGate, FeedStopped
 from patients.exchange.feeds.intake import AT_ONCE, WORDS, Intake, Receipt
-from patients.exchange.feeds.not_enrolled import EarlyMessages
-from patients.exchange.feeds.parts import HL7, IN_RECORD, NOT_KEPT, Outcome
+from patients.exchange.feeds.parts import FHIR, HL7, IN_RECORD, NOT_KEPT, Outcome
 from patients.exchange.limits import MEGABYTE
 from patients.exchange.mapping import Mapping
 from patients.exchange.readers import hl7_segments
-from patients.models import Batch, Feed, Transfer
+from patients.models import Batch, Feed, HeldMessage, Transfer
 
 if sys.platform == "linux":
     import fcntl
@@ -45,13 +50,21 @@ KEPT_FOR = timedelta(days=7)
 _UNFINISHED = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", "~")
 _ENDINGS = (b"\r", b"\n", b"\x1c", b"}", b"]")
 _REASONS_LISTED = 100
-_RECALLED = "came-before-enrolment-"
-_NOT_ENROLLED = (
-    "The patient is not enrolled, so nothing of theirs was stored. "
-    "It is taken if they are enrolled within 48 hours, while this listener runs."
+_SEALED = ".sealed"
+_NOTHING_STORED = "Nothing was stored."
+_ONLY_KNOWN = (
+    "It has patients who are not registered, so it is kept encrypted. A table enrols only under --enrol all. "
+    "Move it back to have it tried again."
 )
 _NOT_BLANK = re.compile(r"\S")
 logger = logging.getLogger(__name__)
+
+
+class Taken(NamedTuple):
+    summary: str
+    reasons: Sequence[str] = ()  # Why any of it was refused.
+    refused: bytes | None = None  # What goes to failed/, if not the file as it is.
+    ending: str = ""  # Added to its name there.
 
 
 class FolderWatcher:
@@ -59,7 +72,7 @@ class FolderWatcher:
         self._intake, self._folder = intake, folder
         self._done, self._failed = folder / "done", folder / "failed"
         self._seen: dict[Path, tuple[tuple[int, int], float]] = {}  # Each file's state, and since when.
-        self._early, self._recalled_at = EarlyMessages(intake.feed.hospital_id), time.monotonic()
+        self._recalled_at = timezone.now()
         self._make_own_folders()
 
     def look(self) -> None:
@@ -69,32 +82,32 @@ class FolderWatcher:
         self._recall_early()
         for path, state in self._finished_files():
             try:
-                summary, reasons = self._take(path)
+                taken = self._take(path)
             except FeedStopped:
                 return
             except (UserError, OSError) as refusal:
                 self._intake.count_refusal("A file could not be read")
-                summary, reasons = "Nothing was stored.", [str(refusal)]
+                taken = Taken(_NOTHING_STORED, [str(refusal)])
             except DatabaseError:
                 raise
             except Exception:  # Or it would stand before the other files for ever.
                 logger.exception("A file of feed %s could not be taken", self._intake.feed.pk)
                 self._intake.count_refusal("The registry could not store it")
-                summary = "Some of it may be stored."
-                reasons = ["The registry failed. Its log has the place."]
+                taken = Taken("Some of it may be stored.", ["The registry failed. Its log has the place."])
             if _state(path) == state:  # Otherwise it has grown, and is taken again.
-                self._put_away(path, summary, reasons)
+                self._put_away(path, taken)
 
     def _recall_early(self) -> None:
-        """What came before its patient was enrolled becomes a file again, and is taken like any other."""
-        if time.monotonic() - self._recalled_at < RECALL_SECONDS:
+        """Releases the messages of people whom a form or an import has registered, before the hourly job."""
+        now, feed = timezone.now(), self._intake.feed
+        if (now - self._recalled_at).total_seconds() < RECALL_SECONDS:
             return
-        self._recalled_at = time.monotonic()
-        for early in self._early.take_enrolled():
-            bundle = b'{"resourceType": "Bundle", "entry": %b}' % early.content
-            with (self._folder / f"{_RECALLED}{time.time_ns()}").open("xb") as file:
-                os.fchmod(file.fileno(), 0o600)
-                file.write(early.content + b"\r" if early.format == HL7 else bundle)
+        health.mark_registered_since(feed, self._recalled_at - timedelta(seconds=RECALL_SECONDS))
+        self._recalled_at = now
+        due = feed.held.filter(is_due=True, reason=HeldMessage.Reason.EARLY).order_by("received_at", "pk")
+        with suppress(FeedStopped):
+            for ids in in_chunks(list(due.values_list("pk", flat=True)), AT_ONCE):
+                self._intake.replay(ids)
 
     def _make_own_folders(self) -> None:
         """Whoever may drop a file could leave a link, by which the listener would delete files elsewhere."""
@@ -115,50 +128,48 @@ class FolderWatcher:
             if now - since >= QUIET_SECONDS and _is_finished(path, now - since) and _state(path) == state:
                 yield path, state
 
-    def _take(self, path: Path) -> tuple[str, list[str]]:
-        """What became of it, and why any of it was refused."""
+    def _take(self, path: Path) -> Taken:
+        if path.name.endswith(_SEALED):
+            return self._take_sealed(path)
         if path.stat().st_size > FILE_BYTES:
             raise UnreadableFile(f"A file is at most {FILE_BYTES // MEGABYTE} MB. Use `cardiomine import`.")
         content = path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip(b"\x0b \t\r\n")
         if content.startswith((b"MSH", b"FHS", b"BHS")):
-            receipts = self._take_hl7(content)
-        elif content.startswith((b"{", b"[")):
-            receipts = self._take_fhir(content)
-        else:
-            return self._take_table(path)
-        said = WORDS
-        if not path.name.startswith(_RECALLED):
-            said = WORDS | {Outcome.NOT_ENROLLED: _NOT_ENROLLED}
-            self._early.remember(part for receipt in receipts for part in receipt.parts)
-        counts = Counter(said.get(receipt.outcome, "It was refused.") for receipt in receipts)
-        reasons = [
-            f"Message {place}: {receipt.text}"
-            for place, receipt in enumerate(receipts, 1)
-            if receipt.outcome == Outcome.REFUSED
-        ]
-        return "\n".join(
-            f"{count:,} of {len(receipts):,}: {words}" for words, count in counts.items()
-        ), reasons
+            return self._take_hl7(content)
+        return self._take_fhir(content) if content.startswith((b"{", b"[")) else self._take_table(path)
 
-    def _take_hl7(self, content: bytes) -> list[Receipt]:
+    def _take_hl7(self, content: bytes) -> Taken:
         lines = (line.decode("latin-1") for line in content.splitlines())
         messages = ["\r".join(each.values()).encode("latin-1") for each in hl7_segments.split(lines)]
-        receipts = [each for some in in_chunks(messages, AT_ONCE) for each in self._intake.take(HL7, some)]
-        # Nobody can be asked to send a file again, so what stood before its admission gets a second turn.
+        take = partial(self._intake.take, HL7, is_from_file=True)
+        receipts = [each for some in in_chunks(messages, AT_ONCE) for each in take(some)]
+        # Even a feed that holds nothing gives a second turn to what stood before its admission.
         parts = [(place, part) for place, receipt in enumerate(receipts) for part in receipt.parts]
         enrolled = {n for _, part in parts if part.outcome in IN_RECORD for n in part.numbers}
         early = {place for place, part in parts if part.outcome in NOT_KEPT and part.numbers & enrolled}
         for places in in_chunks(sorted(early), AT_ONCE):
-            again = self._intake.take(HL7, [messages[place] for place in places])
-            for place, receipt in zip(places, again, strict=True):
+            for place, receipt in zip(places, take([messages[place] for place in places]), strict=True):
                 receipts[place] = receipt
-        return receipts
+        for _, part in parts:
+            if part.outcome == Outcome.EARLY and part.numbers & enrolled:  # Its admission has released it.
+                part.outcome = Outcome.HELD if part.refusals else Outcome.STORED
+        refused = (
+            each.rstrip(b"\r") + b"\r"
+            for message, receipt in zip(messages, receipts, strict=True)
+            for each in ([message] if receipt.unreadable else [part.content for part in receipt.refused])
+        )
+        return _taken(receipts, b"".join(refused))
 
-    def _take_fhir(self, content: bytes) -> list[Receipt]:
+    def _take_fhir(self, content: bytes) -> Taken:
         entries = [entry for document in _documents(content) for entry in fhir_bundles.entries_of(document)]
-        return [fhir_bundles.take_transaction(self._intake, entries)]
+        (receipt,) = self._intake.take(FHIR, [fhir_bundles.content_of(entries)], is_from_file=True)
+        if receipt.unreadable:
+            return _taken([receipt], None)
+        rows = sorted({row for part in receipt.refused for row in part.rows})
+        refused = {"resourceType": "Bundle", "type": "collection", "entry": [entries[n - 1] for n in rows]}
+        return _taken([receipt], json.dumps(refused, indent=1).encode())
 
-    def _take_table(self, path: Path) -> tuple[str, list[str]]:
+    def _take_table(self, path: Path) -> Taken:
         """All or nothing, as `cardiomine import` takes it."""
         self._intake.take(HL7, [])  # Stops here if the feed has stopped.
         feed = self._intake.feed
@@ -166,26 +177,47 @@ class FolderWatcher:
             check = importing.import_here(feed.hospital, [path], Mapping(), dry_run=True)
             counts, reasons = check.counts, _errors(check)
             Transfer.objects.filter(pk=check.pk).delete()  # It quotes people who may not be enrolled.
-            if reasons or counts["new_patients"]:
-                only_known = "It has patients who are not registered. A table enrols only under --enrol all."
-                raise UserError(" ".join(reasons[:5]) or only_known)
+            if counts.get("new_patients"):
+                self._intake.count_refusal("A file could not be read")
+                why = [_ONLY_KNOWN, *reasons[:5]]
+                return Taken(_NOTHING_STORED, why, cipher().encrypt(path.read_bytes()) + b"\n", _SEALED)
+            if reasons:
+                raise UserError(" ".join(reasons[:5]))
         transfer = importing.import_here(feed.hospital, [path], Mapping(), by=FeedGate(feed).stands_for)
         if reasons := _errors(transfer):
             raise UserError(" ".join(reasons[:5]))
         self._intake.count_file()
-        return f"It is stored, as import {transfer.pk}.", []
+        return Taken(f"It is stored, as import {transfer.pk}.")
 
-    def _put_away(self, path: Path, summary: str, reasons: list[str]) -> None:
-        name = path.name[-60:]
+    def _take_sealed(self, path: Path) -> Taken:
+        """A table that somebody has moved back from failed/."""
+        try:
+            content = cipher().decrypt(path.read_bytes()) if path.stat().st_size < 2 * FILE_BYTES else None
+        except InvalidToken:
+            content = None
+        if content is None:
+            raise UnreadableFile("It was not encrypted with this registry's key.")
+        with TemporaryDirectory() as folder:
+            (table := Path(folder, path.stem)).write_bytes(content)
+            return self._take_table(table)._replace(refused=None, ending="")
+
+    def _put_away(self, path: Path, taken: Taken) -> None:
+        summary, reasons, refused, ending = taken
+        name = path.name[-60:] + ending
         folder = self._failed if reasons else self._done
         if os.path.lexists(folder / name) or os.path.lexists(folder / f"{name}.txt"):
             name = f"{time.time_ns()}-{name}"
         with (folder / f"{name}.txt").open("x", encoding="utf-8") as receipt:
             receipt.write("\n".join([summary, *reasons[:_REASONS_LISTED], ""]))
-        if reasons:
+        if reasons and refused is None:
             path.replace(folder / name)
-        else:
-            path.unlink()
+            return
+        if reasons and refused:
+            with (folder / name).open("xb") as file:
+                file.write(refused)
+                file.flush()
+                os.fsync(file.fileno())  # It is about to be the only copy.
+        path.unlink()
 
     def _delete_old(self) -> None:
         """And all from before the hospital's last erasure, since even a file's name can be a patient's."""
@@ -198,6 +230,17 @@ class FolderWatcher:
         for path in kept:
             if path.stat().st_ctime < (erased_at or oldest).timestamp():
                 path.unlink()
+
+
+def _taken(receipts: list[Receipt], refused: bytes | None) -> Taken:
+    counts = Counter(WORDS.get(receipt.outcome, "It was refused, or a part of it.") for receipt in receipts)
+    reasons = [
+        f"Message {place}: {receipt.text}"
+        for place, receipt in enumerate(receipts, 1)
+        if receipt.outcome == Outcome.REFUSED
+    ]
+    summary = "\n".join(f"{count:,} of {len(receipts):,}: {words}" for words, count in counts.items())
+    return Taken(summary, reasons, refused)
 
 
 def _state(path: Path) -> tuple[int, int] | None:

@@ -1,7 +1,7 @@
 """The hourly job that reports silent feeds, and replays or deletes the messages that feeds hold."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 def watch_feeds(run: Run) -> None:
     for feed in Feed.objects.select_related("hospital").filter(revoked_at=None, hospital__is_active=True):
         _report_silence(feed)
-        _mark_registered_since(feed)
+        mark_registered_since(feed, timezone.now() - KEPT_FOR[Reason.EARLY])
         if feed.held.filter(is_due=True).exists():
             start_replay(feed)
     delete_expired()
@@ -59,12 +59,11 @@ def _report_silence(feed: Feed) -> None:
         send_mail(admin.email, "feed_silent", feed=feed, url=full_url(feed.get_absolute_url()))
 
 
-def _mark_registered_since(feed: Feed) -> None:
+def mark_registered_since(feed: Feed, lately: datetime) -> None:
     """Finds the early messages of patients who have since come by a form or an import."""
     early = feed.held.filter(reason=Reason.EARLY)
     if not early.exists():
         return
-    lately = timezone.now() - KEPT_FOR[Reason.EARLY]
     changed = Change.objects.filter(batch__hospital_id=feed.hospital_id, batch__written_at__gt=lately)
     for ids in in_chunks(list(changed.values_list("patient_id", flat=True).distinct()), 200):
         numbers = [

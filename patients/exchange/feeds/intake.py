@@ -50,9 +50,13 @@ class Receipt:
         return Outcome.REFUSED if self.unreadable else max(outcomes, default=Outcome.LEFT_OUT)
 
     @property
+    def refused(self) -> list[Part]:
+        return [part for part in self.parts if part.outcome == Outcome.REFUSED]
+
+    @property
     def text(self) -> str:
         """For the sender only, since a refusal quotes the message."""
-        reasons = list(dict.fromkeys(refusal.message for part in self.parts for refusal in part.refusals))
+        reasons = list(dict.fromkeys(refusal.message for part in self.refused for refusal in part.refusals))
         return self.unreadable or " ".join(reasons[:5]) or WORDS[self.outcome]
 
 
@@ -65,14 +69,27 @@ class Intake:
         self._others: dict[int, Intake] = {}
         self._use(feed)
 
-    def take(self, file_format: str, contents: Sequence[bytes], *, is_counted: bool = True) -> list[Receipt]:
-        """Each is taken whole or not at all. Raises `FeedStopped`, and then none is."""
+    def take(
+        self,
+        file_format: str,
+        contents: Sequence[bytes],
+        *,
+        is_counted: bool = True,
+        is_from_file: bool = False,
+    ) -> list[Receipt]:
+        """Each is taken whole or not at all, or from a file each person's part of it.
+
+        Raises `FeedStopped`, and then none is.
+        """
         while True:
             self._keep_current()
             receipts = [self._read(file_format, content) for content in contents]
             try:
                 with batches.locked(self.feed.hospital_id) as ledger:
-                    self._apply_whole([r.parts for r in receipts if r.outcome != Outcome.REFUSED], ledger)
+                    if is_from_file:
+                        self._apply_each([part for receipt in receipts for part in receipt.parts], ledger)
+                    else:
+                        self._apply_whole([r.parts for r in receipts if r.outcome != Outcome.REFUSED], ledger)
                     self._count([r for r in receipts if is_counted or r.outcome != Outcome.REFUSED])
                 return receipts
             except _FeedChanged:
@@ -125,6 +142,11 @@ class Intake:
             return Receipt(self._reader.split(file_format, content))
         except UnreadableFile as fault:
             return Receipt(unreadable=str(fault))
+
+    def _apply_each(self, parts: list[Part], ledger: Ledger) -> None:
+        for part in parts:
+            part.is_from_file = True
+        self._apply(parts, ledger)
 
     def _apply_whole(self, messages: list[list[Part]], ledger: Ledger) -> None:
         single: list[Part] = []

@@ -83,6 +83,7 @@ class Part:
     signs: set[str]
     rows: Sequence[int] = ()  # Of FHIR: the place of each of its resources in the bundle.
     held: HeldMessage | None = None  # If this is a replay.
+    is_from_file: bool = False  # Nobody can be asked to send it again.
     outcome: Outcome = Outcome.LEFT_OUT
     refusals: list[Refusal] = field(default_factory=list)
 

@@ -48,9 +48,11 @@ class Round:
     def run(self, parts: list[Part]) -> list[Part]:
         """Returns those that have to wait for the next round, in their order."""
         for part in parts:
-            if part.refusals:  # Only a replay comes this far with them.
+            if part.refusals:  # Only a replay or a file comes this far with them.
                 self._refuse(part, "", part.refusals)
-        named = [(part, part.person) for part in parts if part.person and not part.refusals]
+        named = [
+            (part, part.person) for part in parts if part.person and (part.is_from_file or not part.refusals)
+        ]
         found = Identifier(self._hospital, self._answers).identify([person for _, person in named])
         stored_ids = [each.stored.patient_id for each in found if each.stored.entries]
         log = read_log(stored_ids) if stored_ids else {}
@@ -69,6 +71,10 @@ class Round:
         return later
 
     def _decide(self, part: Part, person: Person, found: Identified, log: dict[int, list[Statement]]) -> None:
+        if part.refusals:  # The folder keeps what is refused in the clear, so not what is a stranger's.
+            if not (found.stored.entries or found.question or self._may_enrol(part)):
+                self._pass_over(part, found)
+            return
         is_merging_known = any(record.entries for record in self._prior_records(part))
         if is_merging_known and found.question and found.question.may_be_new:
             # It looks like a registered patient because it is one, under the number that is given up.
@@ -78,11 +84,25 @@ class Round:
             self.holds.append(Hold(part, Reason.DOUBT, question.stored_number, question))
         elif found.stored.entries or (part.describes_person and (is_merging_known or self._enrols(part))):
             self._plan(part, found, log.get(found.stored.patient_id, []) if found.stored.entries else [])
-        elif self._feed.others == Feed.Others.HOLD:
+        else:
+            self._pass_over(part, found)
+
+    def _pass_over(self, part: Part, found: Identified) -> None:
+        """An error would make no sender repeat a file, or a message that was held, so those are held."""
+        others, was_early = self._feed.others, part.held and part.held.reason == Reason.EARLY
+        if others == Feed.Others.DROP:
+            part.outcome = Outcome.DROPPED
+        elif others == Feed.Others.HOLD or part.is_from_file or was_early:
             part.outcome = Outcome.EARLY
             self.holds.append(Hold(part, Reason.EARLY, found.record_number))
         else:
-            part.outcome = Outcome.DROPPED if self._feed.others == Feed.Others.DROP else Outcome.NOT_ENROLLED
+            part.outcome = Outcome.NOT_ENROLLED
+
+    def _may_enrol(self, part: Part) -> bool:
+        """Of a refused part, whose fault may hide one of the signs."""
+        enrolment = self._feed.enrolment
+        is_cardiac = enrolment == Feed.Enrol.CARDIAC and bool(part.signs)
+        return is_cardiac or enrolment == Feed.Enrol.ALL or bool(part.message.merges)
 
     def _enrols(self, part: Part) -> bool:
         if self._feed.enrolment != Feed.Enrol.CARDIAC:
