@@ -36,6 +36,7 @@ OTHER_SYSTEMS = {
 
 HOSPITAL = "urn:cardiomine:hospital:"  # Followed by its registration id, as the issuer of record numbers.
 ENCOUNTER_KIND, OWN_DATE = "encounter_kind", "own_date"  # Extensions that are no column.
+DIED_IN_STAY = "died_in_stay"  # The Patient's death only repeats what a discharge says.
 MODE_OF_ARRIVAL = "http://hl7.org/fhir/StructureDefinition/encounter-modeOfArrival"
 TRANSFERRED_IN = "hosp-trans"
 # HL7's table 0430, which FHIR uses too: ambulance, helicopter, car, on foot, public transport.

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import zipfile
 
 import pytest
@@ -124,6 +125,17 @@ def test_an_export_loads_back_to_the_same_encounters(busy, other_desk, file_form
     assert course(other_desk) == course(busy)
     assert [kind for kind, *_ in course(busy)["7"]] == ["admission", "", "follow_up"]
     assert busy.load(path)["patients"] == 0
+
+
+def test_a_death_at_discharge_makes_a_fhir_patient_deceased_and_loads_back_as_it_was(ward, other_desk):
+    ward.load(HEAD + NIGHT + TWICE)
+    export_here(ward.hospital, "ndjson", path := ward.folder / "export.ndjson")
+    resources = map(json.loads, path.read_text().splitlines())
+    deaths = [each.get("deceasedDateTime") for each in resources if each["resourceType"] == "Patient"]
+    assert deaths == [None, "2024-03-03"]
+    other_desk.load(path)
+    record = other_desk.records()["8"]
+    assert (str(record.death), record.field("death_date")) == ("3 Mar 2024", None)
 
 
 def test_an_export_without_the_columns_of_encounters_still_loads(desk):

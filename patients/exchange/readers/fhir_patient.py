@@ -1,6 +1,6 @@
 """Reads a FHIR Patient: who it is, and what it says of them."""
 
-from patients.exchange import columns
+from patients.exchange import columns, fhir_terms
 from patients.exchange.dates import read_moment
 from patients.exchange.identity import Number, Person
 from patients.exchange.messages.message import NotLoaded
@@ -35,11 +35,13 @@ def patient_entries(body: Json, vocabulary: Vocabulary) -> list[Entry]:
     given, family = (_words(name.get(part, [])) for part in ("given", "family"))
     family = family or ("" if given else text(name, "text"))
     found = vocabulary.person_details(family, given, text(body, "gender"), text(body, "birthDate"))
+    extra = own_extensions(body)
     if (died := text(body, "deceasedDateTime")) or text(body, "deceasedBoolean") == "yes":
-        found.append(Entry(fields.DEATH, *vocabulary.moment(died).when))
+        if fhir_terms.DIED_IN_STAY not in extra:  # Or correcting the discharge would leave the death.
+            found.append(Entry(fields.DEATH, *vocabulary.moment(died).when))
     elif text(body, "deceasedBoolean") == "no":
         found.append(Entry(fields.DEATH).removal())
-    for key, said in own_extensions(body).items():
+    for key, said in extra.items():
         if key in fields.DATE_FIELDS and said != UNKNOWN:
             found.append(Entry(key, *read_moment(said, "", vocabulary.zone)[0]))
         elif key in columns.PATIENT_TARGETS and key not in (*fields.DATE_FIELDS, fields.RECORD_NUMBER):

@@ -123,11 +123,10 @@ class Resources:
             for entry in stated
         }
         kind = _coded("v2-0203", "MR")
-        given, birth, death = (
-            cells.pop(fields.GIVEN_NAME, ""),
-            cells.get(fields.BIRTH),
-            cells.get(fields.DEATH),
-        )
+        given, birth = cells.pop(fields.GIVEN_NAME, ""), cells.get(fields.BIRTH)
+        death = format_date(record.death) if record.death else ""
+        if death != cells.get(fields.DEATH, ""):
+            cells[fhir_terms.DIED_IN_STAY] = YES
         name = _tidy({"family": cells.pop(fields.FAMILY_NAME, ""), "given": given and [given]})
         patient = {
             "identifier": [{"type": kind, "system": self._system, "value": cells.pop(fields.RECORD_NUMBER)}],
@@ -135,7 +134,7 @@ class Resources:
             "gender": cells.pop(fields.SEX, ""),
             "birthDate": _as_date(birth),
             "deceasedDateTime": _as_date(death),
-            "deceasedBoolean": bool(death) and not _as_date(death),
+            "deceasedBoolean": bool(record.death) and not _as_date(death),
         }
         said = {fields.BIRTH: patient["birthDate"] or UNKNOWN, fields.DEATH: patient["deceasedDateTime"]}
         return patient | {"extension": _extensions({k: v for k, v in cells.items() if v != said.get(k)})}
