@@ -300,7 +300,7 @@ class RowParser:
             return Entry(fields.DEATH) if _has_died(typed) else _ALIVE if _has_died(typed) is False else None
         if key in fields.DATE_FIELDS:
             return Entry(key, *self._moment(typed, key == fields.BIRTH)[0])
-        if key == fields.VISIT and typed.casefold() in ("no", "n", "false", "0"):
+        if key == fields.VISIT and not _is_visit(typed):
             return None
         return self._value(
             key, typed, unit or column.rule.unit or self._inferred.units.get(column.heading, "")
@@ -358,6 +358,13 @@ def _dated(
     key, _, _, text, value, sign, unit, _, _, _, _, is_correction, _, _, _, _ = said
     return _new(Entry, (key, basis, day, text, value, sign, unit, time, sent_id, end,
                         False, is_correction, label, None, False, ""))  # fmt: skip
+
+
+def _is_visit(typed: str) -> bool:
+    try:
+        return read_answer("Visit", typed, {YES: YES, NO: NO}, YES_NO_WORDS) == YES
+    except InvalidValue:
+        return True  # Many sheets number or name their visits under this heading.
 
 
 def _has_died(typed: str) -> bool | None:

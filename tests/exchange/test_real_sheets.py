@@ -308,3 +308,12 @@ def test_short_and_foreign_words_for_yes_and_no_answer_a_choice_but_digits_do_no
     desk.load(heading + "1,1950-01-02,2024-01-15,Y\n1,1950-01-02,2024-02-15,nein\n")
     assert desk.values("1", "smoking") == ["current", "not_current"]
     assert "not an answer" in desk.refusal(heading + "1,1950-01-02,2024-03-15,1\n")["message"]
+
+
+def test_a_visit_cell_is_read_like_any_other_yes_or_no(desk):
+    heading = "record_number,birth_date,date,visit,variable,value\n"
+    row = "1,1950-01-02,2024-01-0{},{},heart_rate,70\n"
+    desk.load(
+        heading + "".join(row.format(*each) for each in enumerate(["ja", "nein", "0.0", "unknown", "V2"], 1))
+    )
+    assert [str(visit.when) for visit in desk.records()["1"].visits] == ["1 Jan 2024", "5 Jan 2024"]
