@@ -237,6 +237,7 @@ class WorkListEntry(models.Model):
     reasons = models.JSONField(help_text="The findings that raise the risk most, in words.")
     data_day = models.IntegerField(null=True, help_text="The day of the newest data behind the risk.")
     is_stale = models.BooleanField(default=False)
+    is_for_doctor = models.BooleanField(default=False, help_text="High only among its doctor's patients.")
 
     class Meta:
         ordering = ["rank"]

@@ -195,11 +195,12 @@ def work_lists(gate: Gate) -> QuerySet[WorkList]:
     return gate.narrow(lists, Use.RISKS)
 
 
-def read_work_list(gate: Gate, work_list: WorkList) -> QuerySet[WorkListEntry]:
+def read_work_list(gate: Gate, work_list: WorkList, *, only_own: bool = False) -> QuerySet[WorkListEntry]:
     """Without those who have since died, been removed, or had the first attack that the list is about."""
     gate.hospital(work_list.hospital_id, Use.RISKS)
     audit(gate, "work_list.viewed", work_list.hospital_id, model=work_list.model_id)
     entries = work_list.entries.filter(patient__state=Patient.State.ACTIVE, patient__is_dead=False)
+    entries = entries.filter(patient__doctor=gate.user) if only_own else entries.filter(is_for_doctor=False)
     if work_list.model.outcome.event == FIRST_ATTACK:
         entries = entries.filter(patient__attacks=0)
     return entries.select_related("patient")

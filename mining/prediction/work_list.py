@@ -26,12 +26,16 @@ BANDS = {
     "20% to under 50%": 0.2,
     "50% or more": 0.5,
 }
+MOST_PER_DOCTOR = 100
 MOST_REASONS = 3
 SMALLEST_REASON = 0.05  # In log-odds.
 
 
 def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: int) -> WorkList:
-    """Keeps the `size` highest risks, and after them as many of those that rest on stale data."""
+    """Keeps the `size` highest risks, and after them as many of those that rest on stale data.
+
+    Each doctor's own highest are kept too, however far down the hospital's ranking they are.
+    """
     hospital = scope.hospitals[0]
     with open_snapshot(
         scope, progress=lambda share: run.progress(0.2 * share, "Reading the records")
@@ -43,7 +47,8 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
         scored = IndexVisits(snapshot, everybody[everybody["reason"] == ""])
         rows = scored.rows.join(data_ages(model, scored, today_in(hospital.time_zone)))
         ranked = rows.sort_values(["is_stale", "risk"], ascending=[True, False])
-        top = IndexVisits(snapshot, ranked.groupby("is_stale").head(size))
+        cared_for = Patient.objects.visible_to(gate).filter(hospital=hospital, doctor__isnull=False)
+        top = IndexVisits(snapshot, _highest(ranked, size, dict(cared_for.values_list("pk", "doctor_id"))))
         predictions = predict(gate, model, top.rows, top.features)
         reasons = _main_reasons(model, top.features, snapshot.catalogue, hospital.usual_units)
     counts = np.histogram(rows["risk"], [*BANDS.values(), 1])[0].tolist()
@@ -63,10 +68,9 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
         present = Patient.objects.only("pk").in_bulk(top.rows["patient"].tolist())
         store([prediction for prediction in predictions if prediction.patient_id in present])
         entries = []
-        for rank, (one, row, words) in enumerate(
-            zip(predictions, top.rows.itertuples(), reasons, strict=True), 1
-        ):
-            entry = WorkListEntry(work_list=work_list, rank=rank, patient_id=one.patient_id, day=one.day)
+        for one, row, words in zip(predictions, top.rows.itertuples(), reasons, strict=True):
+            entry = WorkListEntry(work_list=work_list, patient_id=one.patient_id, day=one.day)
+            entry.rank, entry.is_for_doctor = row.rank, row.is_for_doctor
             entry.risk, entry.low, entry.high = one.risk, one.low, one.high
             entry.age, entry.reasons = None if pd.isna(row.age) else row.age, words
             entry.data_day, entry.is_stale = None if pd.isna(row.data_day) else row.data_day, row.is_stale
@@ -74,6 +78,14 @@ def score_hospital(run: Run, gate: Gate, scope: Scope, model: RiskModel, size: i
                 entries.append(entry)
         WorkListEntry.objects.bulk_create(entries, batch_size=500)
     return work_list
+
+
+def _highest(ranked: pd.DataFrame, size: int, doctors: dict[int, int | None]) -> pd.DataFrame:
+    is_lower = ranked.groupby("is_stale").cumcount() >= size
+    doctor = ranked["patient"].map(doctors).fillna(0)
+    is_own_highest = (doctor > 0) & (ranked.groupby(["is_stale", doctor]).cumcount() < MOST_PER_DOCTOR)
+    numbered = ranked.assign(rank=np.arange(len(ranked)) + 1, is_for_doctor=is_lower)
+    return numbered[~is_lower | is_own_highest]
 
 
 def _main_reasons(

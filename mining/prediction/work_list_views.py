@@ -65,15 +65,13 @@ def work_list(request: HttpRequest) -> HttpResponse:
         "alarms": drift_at(hospital, [model] if model else []).values(),
     }
     if model and (found := lists.get(model.pk)):
-        entries = services.read_work_list(gate, found)
+        entries = services.read_work_list(gate, found, only_own="mine" in request.GET)
         current = found.scored - found.stale
         shows_stale = (
             request.GET.get("records", "current" if current or not found.stale else "stale") == "stale"
         )
         names = ("patient__family_name", "patient__given_name", "patient__record_number")
         entries = search(entries.filter(is_stale=shows_stale), request.GET.get("q", ""), *names)
-        if "mine" in request.GET:
-            entries = entries.filter(patient__doctor=gate.user)
         _, order = ORDERS.get(request.GET.get("sort", ""), ORDERS["risk"])
         context |= {
             "work_list": found,

@@ -15,6 +15,7 @@ from mining.prediction.features import IndexVisits, scoring_rows
 from mining.prediction.services import read_work_list, score_here
 from mining.prediction.wording import INTENDED_USE, as_frequency, as_percent
 from patients.catalogue.current import current_catalogue
+from patients.models import Patient
 from patients.records.read import read_record
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.erase import erase_patient
@@ -191,7 +192,11 @@ def test_the_work_list_holds_the_highest_risks_as_each_patients_page_gives_them(
     monkeypatch.setattr("mining.prediction.scoring.PATIENTS_AT_ONCE", 25)
     gate, model, had_attack = Gate(cast.doctor), add_model(), fill(cast.hospital, 60)
     everyone = list(read_work_list(gate, score_here(gate, cast.hospital.pk)))
+    monkeypatch.setattr("mining.prediction.work_list.MOST_PER_DOCTOR", 2)
+    Patient.objects.filter(pk__in=[entry.patient_id for entry in everyone[-3:]]).update(doctor=cast.doctor)
     work_list = score_here(gate, cast.hospital.pk, size=5)
+    own = read_work_list(gate, work_list, only_own=True)
+    assert [(each.rank, each.risk) for each in own] == [(each.rank, each.risk) for each in everyone[-3:-1]]
     entries = list(read_work_list(gate, work_list))
     assert [entry.risk for entry in entries] == sorted((entry.risk for entry in everyone), reverse=True)[:5]
     assert work_list.left_out["The patient has already had a heart attack."] == had_attack.sum()
