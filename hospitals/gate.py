@@ -70,6 +70,10 @@ class Scope:
     def __str__(self) -> str:
         return self.hospital.name if self.hospital else "All hospitals"
 
+    @property
+    def in_sentence(self) -> str:
+        return self.hospital.name if self.hospital else "all hospitals"
+
 
 class Gate:
     def __init__(self, user: User | None, *, is_operator: bool = False) -> None:
