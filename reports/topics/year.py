@@ -59,13 +59,26 @@ def last_settled_year(figures: Figures) -> int:
 
 def _undrawn_rates(figures: Figures, periods: dict[Any, Cell]) -> list[bool]:
     """The thin periods, and the unsettled years, which would look like a rise beside settled ones."""
-    last = last_settled_year(figures)
-    unsettled = [day is not None and date_of(day).year > last for day in periods]
-    has_settled = sum(unsettled) < len(periods.keys() - {None})
+    last, has_settled = last_settled_year(figures), _has_settled(figures, periods)
     return [
-        is_thin or (has_settled and is_unsettled)
-        for is_thin, is_unsettled in zip(outcomes.thin(periods.values()), unsettled, strict=True)
+        is_thin or (has_settled and day is not None and date_of(day).year > last)
+        for is_thin, day in zip(outcomes.thin(periods.values()), periods, strict=True)
     ]
+
+
+def _has_settled(figures: Figures, periods: dict[Any, Cell]) -> bool:
+    return any(day is not None and date_of(day).year <= last_settled_year(figures) for day in periods)
+
+
+def _marked(figures: Figures, periods: dict[Any, Cell], plot: Plot) -> Plot:
+    """Where all periods are unsettled their rates are drawn, but dashed and named as such."""
+    if _has_settled(figures, periods) or not periods.keys() - {None}:
+        return plot
+    series = [  # Only the rates have `is_thin`.
+        replace(line, name=f"{line.name} (not settled)", is_dashed=True) if line.is_thin else line
+        for line in plot.series
+    ]
+    return replace(plot, series=series)
 
 
 def counts(figures: Figures, focus: Focus) -> Chart:
@@ -80,17 +93,15 @@ def counts(figures: Figures, focus: Focus) -> Chart:
         else outcomes.closer(figures, focus, replace(focus.narrowing, period=period_of(day, within)), cell)
         for day, cell in periods.items()
     ]
+    undrawn = _undrawn_rates(figures, periods)
+    plot = outcomes.outcome_plot(
+        labels, periods.values(), links, ends_with_unknown=None in periods, is_thin=undrawn
+    )
     return Chart.of(
         f"Heart attacks and deaths by {unit}" + (f", {within}" if within else ""),
         outcomes.denominator(figures, (cells[None,]["patients"], "calendar dates")),
         {unit.capitalize(): labels} | outcomes.columns(periods.values()),
-        outcomes.outcome_plot(
-            labels,
-            periods.values(),
-            links,
-            ends_with_unknown=None in periods,
-            is_thin=_undrawn_rates(figures, periods),
-        ),
+        _marked(figures, periods, plot),
         is_wide=True,
     )
 
@@ -121,7 +132,7 @@ def _death_rates(
         f"Deaths from any cause among registered patients, with 95% intervals. {bands} "
         f"Rates after {last_settled_year(figures)} run high until the survivors have been seen again.",
         {"Period": plot.labels} | outcomes.rate_columns(periods.values(), series),
-        plot,
+        _marked(figures, periods, plot),
         is_wide=True,
     )
 

@@ -69,6 +69,9 @@ def test_the_rate_of_a_year_whose_survivors_are_not_yet_seen_again_is_no_headlin
     }
     add_patients(cast.hospital, people)
     assert client_of(cast.doctor).get("/reports/year/").text.count(f"to draw a rate for {year - 1}.") == 2
+    for period, is_marked in [(year - 1, True), (year - 2, False)]:
+        page = client_of(cast.doctor).get("/reports/year/", {"period": period}).text
+        assert ("Death rate (not settled)" in page) == is_marked
     publish()
     release = Release.objects.get()
 
