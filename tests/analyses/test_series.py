@@ -2,6 +2,7 @@
 
 import json
 from datetime import date, datetime, time, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from config.commands.analyse.subcommands import command_for
 from core.errors import UserError
 from mining.analyses.export import as_json, as_text
 from mining.analyses.kinds import KINDS
+from mining.analyses.series import search
 from mining.models import Analysis
 from patients.catalogue.current import current_catalogue
 from tests.analyses.results import analyse
@@ -54,7 +56,7 @@ def observed(analysis):
     return {date.fromisoformat(day): value for name, day, value in chart["rows"] if name == "Observed"}
 
 
-def test_a_study_of_change_by_page_api_and_command(cast, client_of, run_jobs):
+def test_a_study_of_change_by_page_api_and_command(cast, client_of, run_jobs, monkeypatch):
     made, months = admit_for_three_years(cast.hospital)
     by_month = made[:-1].groupby([day.replace(day=1) for day in made.day[:-1]])
     client = client_of(cast.doctor)
@@ -114,7 +116,9 @@ def test_a_study_of_change_by_page_api_and_command(cast, client_of, run_jobs):
             run(**settings)
 
     # From outside, the month of three is hidden, with one more, and so is all that it could be solved from.
+    monkeypatch.setattr(search, "fit_series", fitting := Mock(wraps=search.fit_series))
     pooled = analyse(cast.site_admin, None, "series", measure="admissions")
+    assert [count % 5 for count in fitting.call_args.args[0].values if count != 12] == [0, 0]
     assert len(observed(pooled)) == 34 and months[7] not in observed(pooled)
     assert "Trend and season" not in str(pooled.blocks) and pooled.summary["back_test"] is None
     assert pooled.blocks[-1]["rows"][0][1] == "hidden"

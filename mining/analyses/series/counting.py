@@ -5,9 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from django.utils.crypto import salted_hmac
 
 from core.errors import UserError
-from core.small_counts import rows_to_hide
+from core.small_counts import ROUND_TO, rounded_at_random, rows_to_hide
 from mining.algorithms.series.periods import (
     PER_YEAR,
     Step,
@@ -55,16 +56,31 @@ def count_series(study: Study, subject: Subject) -> Counted:
     ):
         at = period_of(day, step) - periods.start
         values[at], sizes[at], behind[at] = cells
+    if study.scope.verified_only:
+        filled = np.flatnonzero(behind)
+        hidden = filled[sorted(rows_to_hide([[count] for count in behind[filled]]))]
+        behind[hidden] = 1
+        if subject.unit == "count" and len(hidden):
+            values[hidden] = [_blurred(values[at], f"{step} {periods[at]}") for at in hidden]
+            study.notes.append(
+                f"Each hidden {step}'s count enters the model rounded at random to {ROUND_TO}."
+            )
     if subject.unit == "count":
         series = TimeSeries.of_counts(periods.start, step, values)
     else:
         assert subject.unit != "cusum"
         series = TimeSeries(periods.start, step, values, sizes, subject.unit)
-    if study.scope.verified_only:
-        filled = np.flatnonzero(behind)
-        behind[filled[sorted(rows_to_hide([[count] for count in behind[filled]]))]] = 1
     patients, left_out = who_is_in(study, rows, is_within, "amount IS NOT NULL")
     return Counted(series, behind.astype(int).tolist(), patients, left_out)
+
+
+def _blurred(count: float, period: str) -> int:
+    """Every estimate is an equation in the counts, from which an exact hidden one could be solved.
+
+    The draw is the same in each run, so that repeating the analysis tells nothing more.
+    """
+    secret = salted_hmac("series rounding", f"{period} {count:.0f}", algorithm="sha256")
+    return rounded_at_random(count, int.from_bytes(secret.digest()[:4]) / 2**32)
 
 
 def who_is_in(study: Study, rows: str, is_within: str, is_known: str) -> tuple[int, dict[str, Measure]]:
