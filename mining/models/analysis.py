@@ -27,7 +27,11 @@ MOST_WORDS = 10
 
 class AnalysisQuerySet(models.QuerySet["Analysis"]):
     def visible_to(self, gate: Gate) -> "AnalysisQuerySet":
-        return gate.results(self, Use.ANALYSES)  # type: ignore[return-value]
+        """A result of uploaded documents quotes them, so it is not for colleagues who see no names."""
+        named = [hospital.pk for hospital in gate.workplaces(Use.RECORDS)]
+        may_quote = models.Q(author=None) | models.Q(author=gate.user) | models.Q(hospital_id__in=named)
+        rows = self if gate.is_operator else self.filter(may_quote | ~models.Q(kind="documents"))
+        return gate.results(rows, Use.ANALYSES)  # type: ignore[return-value]
 
 
 class Analysis(models.Model):

@@ -128,6 +128,11 @@ def test_a_lone_document_is_split_into_its_records(cast):
     assert [(pattern["text"], pattern["support"]) for pattern in analysis.patterns] == [
         ("case (ecg; sex)", 2)
     ]
+    # It quotes the file, which may name patients.
+    assert [Analysis.objects.visible_to(Gate(each)).count() for each in (cast.doctor, cast.researcher)] == [
+        1,
+        0,
+    ]
 
 
 def test_documents_with_long_lists_are_split_at_their_records(cast):
