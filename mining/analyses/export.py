@@ -100,13 +100,20 @@ def as_text(analysis: Analysis) -> str:
             heading.append("No pattern was confirmed.")
         if listing.short_count and analysis.summary.get("no_score"):
             heading.append(analysis.summary["no_score"])
-        shown, total = kind.patterns(analysis, listing.rows()[:PATTERNS_PRINTED]), analysis.pattern_count
+        shown, total = _first_patterns(analysis, listing), analysis.pattern_count
         # A patient's subtree has a heading of its findings, which reads better than its brackets.
         lines = (f"{each.get('heading') or each['text']}\n    {kind.describe(each)}" for each in shown)
         parts.append("\n".join(lines))
         if analysis.summary.get("applies") is not False:
             parts.append(f"{len(shown)} of {total:,} patterns. All are at {analysis.get_absolute_url()}")
     return "\n\n".join(["\n".join(heading), *filter(None, parts)])
+
+
+def _first_patterns(analysis: Analysis, listing: PatternFilter) -> list[Pattern]:
+    kind = KINDS[analysis.kind]
+    asked = kind.asked_for(analysis)
+    rest = listing.rows().exclude(number__in=[pattern["number"] for pattern in asked])
+    return asked + kind.patterns(analysis, rest[:PATTERNS_PRINTED])
 
 
 def _text_table(chart: Chart) -> str:
@@ -137,7 +144,7 @@ def _document(analysis: Analysis, patterns: list[Pattern] | None = None) -> Docu
     kind, blocks = KINDS[analysis.kind], blocks_of(analysis)
     charts = list(filter(None, [picture_of(analysis), *(block.get("chart") for block in blocks)]))
     if analysis.has_patterns and patterns is None:
-        first = kind.patterns(analysis, PatternFilter(analysis, {}).rows()[:PATTERNS_PRINTED])
+        first = _first_patterns(analysis, PatternFilter(analysis, {}))
         rows = [[pattern["text"], kind.describe(pattern)] for pattern in first]
         charts.append(Chart("The first patterns", "", ["Pattern", "Figures"], rows))
         charts += map(kind.chart, first[:PATTERNS_DRAWN]) if kind.chart else ()

@@ -74,6 +74,8 @@ class Kind:
     describe: Callable[[Pattern], str] = lambda pattern: f"{pattern['patients']:,} patients"
     # A kind's own filters and order, given the list's query string.
     narrow: Callable[[Analysis, Mapping[str, str], PatternQuerySet], PatternQuerySet] = lambda *args: args[2]
+    # The worded patterns that the settings named. Text and documents give them before the short list.
+    asked_for: Callable[[Analysis], list[Pattern]] = lambda _: []
     # Given the summary and a worded pattern, its part in the picture and the sentences at the top.
     headline: Callable[[Mapping[str, Any], Pattern], Headline | None] = lambda *_: None
     # Blocks that are made from the summary on display, and stand before the stored ones.

@@ -51,14 +51,15 @@ def first_local_maximum(points, min_support, min_confidence, decrease):
     return None
 
 
-def episode_rules(rows, min_support, min_confidence, max_gap, decrease, max_size=None, consequents=None):
+def episode_rules(rows, min_support, min_confidence, max_gap, decrease, max_size, consequents, must_fall):
     events = sorted({event for _, _, event in rows})
     rules, episodes = {}, [(event,) for event in events]
     while episodes and len(episodes[0]) != max_size:
         longer = [(*episode, event) for episode, event in product(episodes, events)]
         episodes = [episode for episode in longer if minimal_occurrences(rows, episode, max_gap)]
         for episode in episodes:
-            best = first_local_maximum(curve(rows, episode, max_gap), min_support, min_confidence, decrease)
-            if best and (consequents is None or episode[-1] in consequents):
+            points = curve(rows, episode, max_gap) + ([] if must_fall else [(0, 0)])
+            best = first_local_maximum(points, min_support, min_confidence, decrease)
+            if best and len(episode) > 2 and (consequents is None or episode[-1] in consequents):
                 rules[episode] = best
     return rules

@@ -56,15 +56,18 @@ def mine_file(tmp_path, content, *options):
     st.sampled_from([4, None, 3]),
     st.sampled_from([None, "B"]),
     st.sampled_from([1, 1000, 10**16]),
+    st.booleans(),
 )
 def test_rules_equal_the_twin(
-    rows, min_support, min_confidence, max_gap, decrease, max_size, consequent, unit
+    rows, min_support, min_confidence, max_gap, decrease, max_size, consequent, unit, must_fall
 ):
     histories = Histories.of((patient, time * unit, event) for patient, time, event in rows)
     criteria = Criteria(
-        min_support, min_confidence, max_gap * unit, decrease, max_size, list(consequent or "")
+        min_support, min_confidence, max_gap * unit, decrease, max_size, list(consequent or ""), must_fall
     )
-    expected = twin.episode_rules(rows, min_support, min_confidence, max_gap, decrease, max_size, consequent)
+    expected = twin.episode_rules(
+        rows, min_support, min_confidence, max_gap, decrease, max_size, consequent, must_fall
+    )
     found = mine_episodes(histories, criteria, Control(threads=2))
     assert [(rule.episode, (rule.window / unit, rule.support, rule.confidence)) for rule in found] == sorted(
         expected.items()

@@ -14,7 +14,9 @@ from mining.analyses.episodes.controls import CaseControl
 from mining.analyses.episodes.follow_up import FollowUp, follow_up
 from mining.analyses.episodes.forerunners import Forerunners
 from mining.analyses.episodes.vocabulary import event_names
+from mining.analyses.export import as_text
 from mining.analyses.wording import days_in, in_words
+from mining.models import Analysis
 from patients.warehouse.cohorts import EVERYBODY, Cohort
 from patients.warehouse.snapshot import open_snapshot
 from tests.analyses import results
@@ -122,6 +124,19 @@ def test_the_defaults_say_what_comes_before_a_second_attack_and_how_soon(cast):
     assert (best["base_rate"], best["median_days"], best["is_clear"]) == (pytest.approx(24 / 120), 50, True)
 
 
+def test_a_sequence_whose_share_never_falls_is_found(cast):
+    first, second = {"sbp": "170 mmHg"}, {"heart_rate": "125 /min"}
+    courses = {"in turn": {30: first, 60: second, 90: ATTACK}, "reversed": {30: second, 60: first, 900: WELL}}
+    add_patients(
+        cast.hospital,
+        {f"{name} {n}": entries({0: WELL} | days) for name, days in courses.items() for n in range(60)},
+    )
+    patterns = analyse(cast.doctor, cast.hospital, consequent="first_heart_attack").patterns
+    (best,) = (each for each in patterns if not each["folded"] and each["sort"] == "sequence")
+    assert [event.partition(":")[0] for event in best["episode"][:2]] == ["sbp", "heart_rate"]
+    assert (best["cases"], best["left_sides"], best["window_days"], best["is_clear"]) == (60, 60, 60, True)
+
+
 def test_a_treatment_that_is_started_is_searched_only_if_asked_for(cast):
     add_survivors(cast.hospital)
     for settings, is_found in (({}, False), ({"treatments": True}, True)):
@@ -132,7 +147,9 @@ def test_a_treatment_that_is_started_is_searched_only_if_asked_for(cast):
 def test_a_named_episode_gets_its_curve_first(cast):
     add_survivors(cast.hospital)
     settings = {"consequent": "second_heart_attack", "max_gap": "6 months", "variables": ["lipids"]}
-    named = analyse(cast.doctor, cast.hospital, first="statin:yes", then="statin:no", **settings).patterns[0]
+    result = analyse(cast.doctor, cast.hospital, first="statin:yes", then="statin:no", **settings)
+    named = result.patterns[0]
+    assert as_text(Analysis.objects.get(pk=result.pk)).count(named["text"]) == 1
     assert named["text"].startswith(
         "Statin started, then statin stopped, is followed by a second heart attack"
     )

@@ -21,7 +21,8 @@ from mining.algorithms.thresholds import Support, exact
 class Criteria:
     """A support such as "5%" is a share of the patients. `decrease` is the fall that makes a maximum.
 
-    Where `consequents` are given, only rules that end in one of those events are found.
+    Where `consequents` are given, only rules that end in one of those events are found. Unless it
+    `must_fall`, a rule whose confidence never falls is found too, at its highest.
     """
 
     min_support: int | str | Support
@@ -30,6 +31,7 @@ class Criteria:
     decrease: Fraction | float | str
     max_size: int | None = None
     consequents: Collection[str] = ()
+    must_fall: bool = True
 
     def __post_init__(self) -> None:
         if self.max_gap < 1:
@@ -91,6 +93,7 @@ def search_episodes(histories: Histories, criteria: Criteria, sink: Sink, contro
         min(criteria.max_size or longest_history, longest_history),
         exact(criteria.min_confidence).as_integer_ratio(),
         (1 - exact(criteria.decrease)).as_integer_ratio(),
+        criteria.must_fall,
         consequents,
     )
     timeline = timeline_of(histories, criteria.max_gap)

@@ -47,6 +47,7 @@ class Rules(NamedTuple):
     max_size: int
     min_confidence: tuple[int, int]
     fallen_share: tuple[int, int]
+    must_fall: bool
     consequents: np.ndarray
 
 
@@ -251,7 +252,7 @@ def _first_local_maximum(rules: Rules, work: Workspace, wholes: int, prefixes: i
     most `fallen_share` of the best confidence. Ratios are (numerator, denominator).
     """
     whole, prefix = work.whole_widths, work.prefix_widths
-    min_support, min_confidence, fallen_share = rules.min_support, rules.min_confidence, rules.fallen_share
+    min_support, fallen_share = rules.min_support, rules.fallen_share
     best_width, best_support, best_antecedents = NO_WINDOW, 0, 1
     support = antecedents = 0
     while antecedents < prefixes:
@@ -265,8 +266,18 @@ def _first_local_maximum(rules: Rules, work: Workspace, wholes: int, prefixes: i
         now, best = support * best_antecedents, best_support * antecedents
         if now > best:
             best_width, best_support, best_antecedents = width, support, antecedents
-        elif product_at_least(best, fallen_share[0], now, fallen_share[1]) and product_at_least(
-            best_support, min_confidence[1], best_antecedents, min_confidence[0]
+        elif product_at_least(best, fallen_share[0], now, fallen_share[1]) and _is_confident(
+            rules, best_support, best_antecedents
         ):
             return best_width, best_support, best_antecedents
-    return NO_WINDOW, 0, 0
+    # Past the widest prefix, confidence only rises.
+    if wholes * best_antecedents > best_support * prefixes and support < wholes:
+        best_width, best_support, best_antecedents = whole[wholes - 1], wholes, prefixes
+    if rules.must_fall or not _is_confident(rules, best_support, best_antecedents):
+        return NO_WINDOW, 0, 0
+    return best_width, best_support, best_antecedents
+
+
+@inlined
+def _is_confident(rules: Rules, support: int, antecedents: int) -> bool:
+    return product_at_least(support, rules.min_confidence[1], antecedents, rules.min_confidence[0])

@@ -18,13 +18,16 @@ def _sections(analysis: Analysis) -> list[dict[str, Any]]:
     return [section for section in analysis.summary["sections"] if "events" in section]
 
 
+def named_episodes(analysis: Analysis) -> list[Pattern]:
+    named = analysis.pattern_rows.filter(figures__sort="named").as_dicts()
+    return [pattern | word_episode(analysis.summary, pattern) for pattern in named]
+
+
 def present(page: ResultPage) -> dict[str, Any]:
     analysis = page.analysis
-    named = analysis.pattern_rows.filter(figures__sort="named").as_dicts()
-    named = [pattern | word_episode(analysis.summary, pattern) for pattern in named]
     units = analysis.hospital.usual_units if analysis.hospital else {}
     return {
-        "named": [pattern | {"chart": curve_chart(pattern)} for pattern in named],
+        "named": [pattern | {"chart": curve_chart(pattern)} for pattern in named_episodes(analysis)],
         "sections": _sections(analysis),
         "events": event_names(current_catalogue(analysis.hospital_id), units),
     }

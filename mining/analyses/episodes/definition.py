@@ -6,7 +6,7 @@ from django import forms
 
 from mining.algorithms.thresholds import Support
 from mining.analyses.blocks import Pattern
-from mining.analyses.episodes.charts import curve_chart, headline, overview, present
+from mining.analyses.episodes.charts import curve_chart, headline, named_episodes, overview, present
 from mining.analyses.episodes.vocabulary import event_names, followed_variables, word_episode
 from mining.analyses.forms import ConfirmedSettingsForm, ParsedField, VariablesField, treatments_field
 from mining.analyses.kind import Kind
@@ -79,10 +79,10 @@ EPISODES = Kind(
     explanation="Follows each patient's findings, treatments and habits, and finds the events and "
     "sequences that are followed by a heart attack, or by any event that you choose, more often than usual.",
     method="Episode rules (after WinMiner): minimal occurrences under a largest gap, at the first local "
-    "maximum of confidence over the window. The base rate is that of all patients still followed at the same "
-    "points in time. What was found in one part of the patients is confirmed in the other, at a false "
-    "discovery rate of 5%: each case is compared with up to ten controls of the same sex and age who were "
-    "still free of the event as long after their own start.",
+    "maximum of confidence over the window, or at the highest if it never falls. The base rate is that of "
+    "all patients still followed at the same points in time. What was found in one part of the patients is "
+    "confirmed in the other, at a false discovery rate of 5%: each case is compared with up to ten controls "
+    "of the same sex and age who were still free of the event as long after their own start.",
     form=EpisodesForm,
     search="mining.analyses.episodes.search.search",
     template="analyses/episodes/result.html",
@@ -94,6 +94,7 @@ EPISODES = Kind(
     marked=lambda pattern: pattern.get("left_patients"),
     describe=_describe,
     present=present,
+    asked_for=named_episodes,
     columns={
         "text": "Rule",
         "window_days": "Window (days)",

@@ -1,8 +1,9 @@
 """Finds the episodes that end in one event, and measures each beside the rate among everybody.
 
-A single event is measured at the largest gap, since its curve only rises, and a sequence at the first peak of
-its share. Early loss to follow-up lowers both a share and its base rate. Only the last of repeated events
-before an outcome is a case, which understates the share of a frequent symptom.
+A single event is measured at the largest gap, since its curve only rises. A sequence is measured at the first
+peak of its share or, if that never falls, at its highest. Early loss to follow-up lowers both a share and its
+base rate. Only the last of repeated events before an outcome is a case, which understates the share of a
+frequent symptom.
 """
 
 import math
@@ -66,7 +67,7 @@ class Forerunners:
         seen -= {self.target, FIRST_ATTACK} if self.target == SECOND_ATTACK else {self.target}
         curves = Curves(histories, self.max_gap)
         singles = [each for each in sorted(seen) if len(curves.of([each, self.target]).whole.ends) >= fewest]
-        found = mine_episodes(histories, replace(criteria, min_support=fewest), control)
+        found = mine_episodes(histories, replace(criteria, min_support=fewest, must_fall=False), control)
         rules = sorted(found, key=self._promise, reverse=True)[:MOST_SEQUENCES]
         listed: list[Candidate] = [((event,), self.max_gap) for event in singles]
         return listed + [(rule.episode[:-1], rule.window) for rule in rules], len(found)
