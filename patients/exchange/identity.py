@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
+from unicodedata import normalize
 
 from django.db import connection
 
@@ -28,6 +29,8 @@ from patients.records.record import Record
 
 NEW_PATIENT = ""  # The answer that an incoming person is nobody who is stored. Any other is a record number.
 EVERYBODY = "*"  # Answers every question that allows NEW_PATIENT.
+SAME_NAME = "has the same name and birth date"
+SAME_NUMBER = "has the same number but for its zeros, capitals or accents"
 _MAY_BE_ANOTHER = "so this may be somebody else. Correct the number, or say that it is the same person."
 _MOST_DIGITS = 12
 _MANY = 50
@@ -232,13 +235,8 @@ class Identifier:
 
         questions = {}
         for place, (value, sent) in asked.items() if records else ():
-            reasons = {
-                spelled.get(each): "its number differs only as a spreadsheet would alter it"
-                for each in _spellings(value)
-            }
-            for pk, reason in (
-                {namesakes.get(names[place] or ("", 0)): "has the same name and birth date"} | reasons
-            ).items():
+            reasons = {spelled.get(each): SAME_NUMBER for each in _spellings(value)}
+            for pk, reason in ({namesakes.get(names[place] or ("", 0)): SAME_NAME} | reasons).items():
                 if pk in records and not differences(
                     sent, known := Description(records[pk].entries.values())
                 ):
@@ -306,11 +304,17 @@ def _alteration(value: str) -> str:
     )
 
 
+def plain_number(value: str) -> str:
+    """What the spellings of one number share."""
+    return normalize("NFC", value).casefold().removesuffix(".0").lstrip("0")
+
+
 def _spellings(value: str) -> set[str]:
-    """The other numbers that are this one with leading zeros or ".0" gained or lost."""
-    digits = value.removesuffix(".0").lstrip("0")
+    """The other numbers that are this one in another case, or with leading zeros or ".0" gained or lost."""
+    digits = plain_number(value)
     if not (digits.isascii() and digits.isdecimal()):
-        return set()
+        cases = (value, value.upper(), value.lower(), value.capitalize())
+        return {normalize(form, each) for each in cases for form in ("NFC", "NFD")} - {value}
     return {
         f"{digits}.0",
         digits,

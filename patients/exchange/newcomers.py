@@ -1,23 +1,28 @@
 """Notices one person under two new numbers in the same import, where neither is stored yet.
 
-It goes by name and birth date. A file that has both 00417 and 417 has kept its numbers as text.
+It goes by birth date and name or, where there is no name, by birth date and a number such as 00417 and 417.
 """
 
 from collections.abc import Sequence
 
 from patients.exchange.descriptions import Description
-from patients.exchange.identity import Question
+from patients.exchange.identity import SAME_NAME, SAME_NUMBER, Question, plain_number
 from patients.exchange.staging import scratch_database
 from patients.records.entries import Entry
 
 _KEEP = "INSERT OR IGNORE INTO firsts VALUES (?, ?, ?)"
 
 
+def _key(number: str, sent: Description) -> tuple[str, int] | None:
+    # No name holds a line break.
+    return None if sent.born is None else sent.name_and_birth or (f"\n{plain_number(number)}", sent.born)
+
+
 class Meetings(list[tuple[str, int, str]]):
     """The name, birth day and number of each newcomer, for `Newcomers` to check later. It asks nothing."""
 
     def meet(self, number: str, details: Sequence[Entry]) -> None:
-        if key := Description(details).name_and_birth:
+        if key := _key(number, Description(details)):
             self.append((*key, number))
 
 
@@ -31,7 +36,7 @@ class Newcomers:
     def meet(self, number: str, details: Sequence[Entry]) -> Question | None:
         """Keeps this person in mind, unless an earlier one may be the same."""
         sent = Description(details)
-        key = sent.name_and_birth
+        key = _key(number, sent)
         if key is None or self._store.execute(_KEEP, (*key, number)).rowcount:
             return None
         (first,) = self._store.execute(
@@ -39,7 +44,8 @@ class Newcomers:
         ).fetchone()
         if first == number:
             return None
-        message = f"{number} ({sent}) is new, and so is {first}, which has the same name and birth date."
+        reason = SAME_NAME if sent.name_and_birth else f"was born that day and {SAME_NUMBER}"
+        message = f"{number} ({sent}) is new, and so is {first}, which {reason}."
         return Question(number, first, True, f"{message} Say whether it is the same person.")
 
     def are_all_new(self, meetings: Meetings) -> bool:

@@ -76,7 +76,17 @@ def test_a_known_person_under_a_new_number_is_asked_about_once(desk, answer, pat
     assert len(desk.values("77" if patients == 2 else "1001", "sbp")) == 4 - patients
 
 
-@pytest.mark.parametrize(("stored", "sent"), [("00417", "417"), ("417", "00417"), ("417", "417.0")])
+SPELLINGS = [("00417", "417"), ("417", "00417"), ("417", "417.0"), ("ab12", "AB12"), ("\xc91", "E\u03011")]
+
+
+@pytest.mark.parametrize(("first", "second"), SPELLINGS)
+def test_two_spellings_of_a_new_number_with_one_birth_date_are_asked_about(desk, first, second):
+    file = f"record_number,birth_date,visit_date\n{first},1950-02-03,2023-01-15\n{second},{{}},2023-03-01\n"
+    assert "was born that day and has the same number" in desk.refusal(file.format("1950-02-03"))["message"]
+    assert desk.load(file.format("1961-07-09"))["new_patients"] == 2
+
+
+@pytest.mark.parametrize(("stored", "sent"), SPELLINGS)
 def test_lost_zeros_are_noticed_unless_it_is_plainly_somebody_else(desk, stored, sent):
     heading = "record_number,sex,age,visit_date\n"
     desk.load(heading + f"{stored},female,70,2023-01-15\n")
