@@ -128,13 +128,13 @@ def _print_faults(report: dict[str, Any]) -> None:
 
 
 def _print_summary(report: dict[str, Any]) -> None:
+    from django.template.defaultfilters import pluralize
+
     from patients.exchange.report import warnings_of
 
     verb = "Added or changed" if report["saved"] else "Would add or change"
-    click.echo(
-        f"{verb}: {report['patients']:,} patients, "
-        f"{report['visits']:,} visits, {report['observations']:,} observations."
-    )
+    totals = {kind: report[f"{kind}s"] for kind in ("patient", "visit", "observation")}
+    click.echo(f"{verb}: {', '.join(f'{n:,} {kind}{pluralize(n)}' for kind, n in totals.items())}.")
     rows = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in report["rows"].items() if count]
     click.echo(f"Rows: {', '.join(rows) or 'none'}.")
     for line in warnings_of(report)[:LINES_SHOWN]:

@@ -40,7 +40,8 @@ def report(name: str, hospital: str | None, variable: str, cohort: str | None, a
     click.echo(line(summary.get("variable", TOPICS[name]), "Patients", "Heart attacks", "Deaths"))
     for row in summary["rows"]:
         click.echo(line(row["label"], *(f"{row[key]:,}" for key in ("patients", "heart_attacks", "deaths"))))
+    click.echo("\nA patient with several heart attacks in one row counts once there.")
     if summary.get("not_measured"):
-        click.echo(f"\n{summary['not_measured']:,} patients have no result.")
+        click.echo(f"{summary['not_measured']:,} patients have no result.")
     if "note" in summary:
         click.echo(f"\n{summary['note']}")
