@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from patients.catalogue.current import Catalogue
+from patients.models import Patient
 from patients.records.conflicts import Rebase
 from patients.records.display import label_of, words_for
 from patients.records.entries import VISIT, Entry, key_of, slot_of
+from patients.records.read import history
 
 
 class Version(NamedTuple):
@@ -40,3 +42,17 @@ def compare_edits(rebase: Rebase, catalogue: Catalogue) -> list[Version]:
     entries = {slot: entry for slot, entry in (rebase.theirs | rebase.mine).items() if slot[1] in edited}
     dates_first = sorted(entries.values(), key=lambda entry: entry.slot != slot_of(VISIT, entry.encounter))
     return [version(entry) for entry in dates_first]
+
+
+def other_authors(rebase: Rebase, patient: Patient, seen_version: int, user_id: int | None) -> list[str]:
+    """Who wrote the other side of `compare_edits`, in words."""
+    edited = {slot[1] for slot in rebase.mine}
+    slots = {slot for slot in rebase.theirs if slot[1] in edited}
+    names = [
+        "you, in another tab or an earlier save" if author.pk == user_id else str(author)
+        for step in history(patient)
+        if (step.batch.number or 0) > seen_version
+        and (author := step.batch.author)
+        and any(entry and entry.slot in slots for change in step.changes for entry in change)
+    ]
+    return list(dict.fromkeys(names))

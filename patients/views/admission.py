@@ -72,7 +72,8 @@ def _stage(editor: RecordEditor, admission: Encounter | None, name: str) -> Http
         return value_hints(sheet.rows, sheet.date_error)
     if is_saving(request) and sheet.draft.is_valid and editor.save(sheet.draft.entries):
         record = read_record(patient.pk)
-        editor.report(f"{STAGES[name]} is saved.{_death_in_words(editor.current, record)}")
+        unchanged = "" if admission else "This admission was saved already, so nothing was added."
+        editor.report(f"{STAGES[name]} is saved.{_death_in_words(editor.current, record)}", unchanged)
         saved = sheet.draft.saved_in(record)
         return _go_on(editor, saved) if saved else redirect(patient)
     today = today_in(patient.hospital.time_zone)

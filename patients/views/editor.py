@@ -16,7 +16,7 @@ from hospitals.gate import Use
 from hospitals.workplace import gate_of
 from patients.catalogue.current import current_catalogue
 from patients.forms.base import RecordForm
-from patients.forms.conflicts import Version, compare_edits
+from patients.forms.conflicts import Version, compare_edits, other_authors
 from patients.forms.value_rows import Row
 from patients.middleware import author_token, kept_form
 from patients.models import Patient
@@ -69,6 +69,7 @@ class RecordEditor:
         self.data = submitted_data(request)
         self.seen = self._record_at("version") or self.current
         self.versions: list[Version] = []
+        self.other_authors: list[str] = []
         self.is_deletion_disputed = False
         self.refusal = ""
         self._is_changed = False
@@ -97,6 +98,7 @@ class RecordEditor:
             return False
         rebase = Rebase(self.seen, self.current, entries, zone)
         self.versions = compare_edits(rebase, self.catalogue)
+        self.other_authors = other_authors(rebase, self.patient, self.seen.version, self.request.user.pk)
         self.is_deletion_disputed = bool(rebase.deletions)
         return False
 

@@ -75,6 +75,7 @@ def test_a_tab_saves_the_stage_that_it_leaves(ward):
 def test_forms_sent_twice_or_untouched_save_nothing_more(empty_ward):
     post = empty_ward.open("new")
     assert post(arrived_at=ARRIVED, sbp="98").url == post(arrived_at=ARRIVED, sbp="98").url
+    assert "This admission was saved already" in words_of(empty_ward.client.get(empty_ward.path("arrival")))
     assert "at least its day" in words_of(empty_ward.refusal("new"))
     assert "already has an admission" in words_of(empty_ward.refusal("new", arrived_at=ARRIVED, sbp="120"))
     for stage, others, values in [
@@ -96,6 +97,7 @@ def test_two_people_meet_a_conflict_only_over_one_value(ward):
     assert [first(sbp="98").status_code, second(heart_rate="108").status_code] == [302, 302]
     conflict = third(sbp="150", killip_class="2")
     assert "This was changed while you were editing" in words_of(conflict)
+    assert "The other version is by you, in another tab" in words_of(conflict)
     (choice,) = {part.split('"')[0] for part in conflict.content.decode().split('name="keep.')[1:]}
     ward.client.post(ward.path("arrival"), form_of(conflict) | {f"keep.{choice}": "theirs"})
     assert [ward.stay.answer(key) for key in ("sbp", "heart_rate", "killip_class")] == ["98", "108", "2"]

@@ -1,6 +1,7 @@
 """Correcting a record, alone and beside a colleague, through the real pages and the API."""
 
 import pytest
+from django.contrib.auth import get_user
 
 from hospitals.gate import Gate
 from patients.catalogue.current import current_catalogue
@@ -233,6 +234,7 @@ def test_giving_way_to_a_colleague_is_not_called_a_save(doctor, colleague, patie
     colleague.post(path, opened | theirs)
     conflict = doctor.post(path, opened | mine)
     assert "One of you deleted it" in words_of(conflict)
+    assert f"The other version is by {get_user(colleague).name}." in words_of(conflict)
     choices = {f"keep.{each.key}": "theirs" for each in conflict.context["editor"].versions if each.is_clash}
     said = words_of(doctor.post(path, form_of(conflict) | mine | choices, follow=True))
     assert "nothing was changed" in said and "The visit is" not in said
@@ -298,7 +300,7 @@ def test_the_history_is_paged_and_names_sources_and_encounters(doctor, api, cast
     save_record(Gate(cast.doctor), patient, entries(sex="male"))
     one, two = (words_of(doctor.get(f"/patients/{patient.pk}/history/", {"page": n})) for n in (1, 2))
     assert "Source: Import" in one and "250 changes, 199 of them on this page" in one
-    assert "Registered" not in one and "Systolic pressure Visit, 1 May 2021" in two
+    assert "Registered" not in one and two.count("Visit, 1 May 2021") == 1
 
     address = f"/api/v1/patients/{patient.pk}/history/"
     pages = [doctor.get(address, {"page": n}) for n in (1, 2, 3)]
