@@ -29,14 +29,14 @@ def icon(name: str, size: int = 16) -> SafeString:
 def chart(context: template.Context, chart: Chart, is_brief: bool = False) -> dict[str, Any]:
     """A chart with its table and downloads.
 
-    A brief one shows the first sentence of its note, and keeps the rest with its table.
+    A brief one shows the first sentence of its note and the key to its marks. The rest is with its table.
     """
-    note, *more = (
-        re.split(r"(?<=\.) (?=[A-Z0-9])", chart.full_note, maxsplit=1) if is_brief else [chart.full_note]
-    )
+    key = chart.plot.key_to_marks if chart.plot else ""
+    words = chart.full_note.removesuffix(key)
+    note, *more = re.split(r"(?<=\.) (?=[A-Z0-9])", words, maxsplit=1) if is_brief else [words]
     figure = figure_of(plot) if (plot := chart.drawn_plot) else None
     downloads = {"signed": sign_chart(context["request"], chart), "formats": formats_of(chart)}
-    return {"chart": chart, "figure": figure, "note": note, "more": "".join(more)} | downloads
+    return {"chart": chart, "figure": figure, "note": note + key, "more": "".join(more)} | downloads
 
 
 @register.inclusion_tag("components/pages.html", takes_context=True)

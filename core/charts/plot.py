@@ -192,9 +192,11 @@ class Plot:
         }
         names = ", ".join(thin[n] for n in sorted(thin))
         note = f" Too little follow-up to draw a rate for {names}." if thin else ""
-        return note + (
-            " × marks a hidden value." if self.has_values and any(map(self.marks, self.series)) else ""
-        )
+        return note + self.key_to_marks
+
+    @property
+    def key_to_marks(self) -> str:
+        return " × marks a hidden value." if self.has_values and any(map(self.marks, self.series)) else ""
 
     def bar_offset(self, series: Series) -> float:
         """How far from its place a bar's middle lies, beside the other series' bars."""

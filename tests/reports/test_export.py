@@ -12,6 +12,7 @@ from core.charts import Chart, Plot, Series
 from core.charts.downloads import file_of
 from core.charts.plotly_json import figure_of
 from core.statistics.estimate import WITHHELD
+from core.template_tags import chart
 from hospitals.models import Hospital, Membership
 from jobs.models import Job
 from reports.models import ReportFile
@@ -103,9 +104,13 @@ def test_an_image_and_its_name_say_whose_figures_they_are(cast, client_of):
     assert "by-sex-larkfen-hospital-2021.svg" in image["Content-Disposition"]
 
 
-def test_a_hidden_value_is_marked_and_a_zero_is_not():
+def test_a_hidden_value_is_marked_and_a_zero_is_not(rf, cast):
     plot = Plot(
         [Series("Deaths", [20, "hidden", 0]), Series("Rate", [WITHHELD, 3, None], shape="line")], [*"abc"]
     )
     assert [(trace["x"], trace["y"]) for trace in figure_of(plot)["data"][2:]] == [([1], [0]), ([0], [0])]
     assert "× marks a hidden value" in file_of(Chart("Deaths", "", [], [], plot), "svg").decode()
+    request = rf.get("/")
+    request.user = cast.doctor
+    brief = chart({"request": request}, Chart("Deaths", "Of 40. By year.", [], [], plot), is_brief=True)
+    assert (brief["note"], brief["more"]) == ("Of 40. × marks a hidden value.", "By year.")
