@@ -220,6 +220,12 @@ class Plot:
         ceiling = 1.6 * max(values, default=0)
         return ceiling if ceiling > 0 and any((e.high or 0) > ceiling for e in estimates) else None
 
+    def has_small_counts(self, is_below: bool) -> bool:
+        """Whether a value axis would otherwise be marked in fractions of a patient."""
+        estimates = [e for s in self.series if s.is_below == is_below for e in s.estimates]
+        values = {e.value for e in estimates if e.value is not None}
+        return bool(values) and values <= set(range(6)) and all(e.high is None for e in estimates)
+
     def x_ticks(self, most: int) -> dict[float, str]:
         """Labels by their place on the axis. Of a long row of them, only every few, counted from the last."""
         count = len(self.labels)

@@ -177,6 +177,8 @@ def _value_axis(plot: Plot, is_below: bool) -> Json:
         found["rangemode"] = "tozero"
         if ceiling := plot.ceiling(is_below):
             found["autorangeoptions"] = {"clipmax": ceiling}
+        if plot.has_small_counts(is_below) and not axis.ticks:
+            found["dtick"] = 1
     if is_below:
         found["title"]["text"] = _plain(textwrap.fill(axis.title, 17, break_on_hyphens=False))
     elif plot.is_sideways:  # On a phone, the labels leave it half of the width.

@@ -114,3 +114,8 @@ def test_a_hidden_value_is_marked_and_a_zero_is_not(rf, cast):
     request.user = cast.doctor
     brief = chart({"request": request}, Chart("Deaths", "Of 40. By year.", [], [], plot), is_brief=True)
     assert (brief["note"], brief["more"]) == ("Of 40. × marks a hidden value.", "By year.")
+
+
+@pytest.mark.parametrize(("values", "step"), [([1, 0, "hidden"], 1), ([1, 0.5, 2], None), ([1, 0, 40], None)])
+def test_a_few_patients_are_counted_in_whole_steps(values, step):
+    assert figure_of(Plot([Series("Deaths", values)], [*"abc"]))["layout"]["yaxis"].get("dtick") == step
