@@ -10,7 +10,12 @@ ILL = {"sbp": "170 mmHg", "diabetes": "yes", "chest_pain": "yes"}
 
 @pytest.mark.parametrize(
     ("kind", "settings"),
-    [("sequences", {"search_all": True}), ("star", {"search_all": True}), ("episodes", {}), ("trees", {})],
+    [
+        ("sequences", {"search_all": True}),
+        ("star", {"search_all": True, "group": "none"}),
+        ("episodes", {}),
+        ("trees", {}),
+    ],
 )
 def test_a_cohort_read_in_parts_gives_the_same_result(cast, monkeypatch, kind, settings):
     register(
