@@ -16,7 +16,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, fontManager
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MultipleLocator, NullFormatter
 
 from core.charts.cells import cell_text
 from core.charts.chart import Chart
@@ -234,3 +234,5 @@ def _label_values(axes: Any, plot: Plot, is_below: bool) -> None:
         axes.autoscale_view()
         has_negatives = any((e.low or e.value or 0) < 0 for series in plot.series for e in series.estimates)
         axes.set(**{f"{side}lim": (None if has_negatives else 0, plot.ceiling(is_below))})
+        if plot.has_small_counts(is_below) and not axis.ticks:
+            drawn.set_major_locator(MultipleLocator(1))

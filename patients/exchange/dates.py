@@ -93,7 +93,7 @@ def read_moment(cell: str, style: str, time_zone: str, *, is_birth: bool = False
             return When.on(moment.date(), basis), _spell_time(
                 moment.time()
             ) if moment.time() != time() else ""
-    raise InvalidValue(f'"{cell[:60]}" is not a date. Write it as 2021-11-23.')
+    raise InvalidValue(f'"{cell[:60]}" is not a date. Check its day and month, or write it as 2021-11-23.')
 
 
 class IsoTime(NamedTuple):

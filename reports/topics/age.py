@@ -53,9 +53,10 @@ def by_sex(figures: Figures, focus: Focus, *, with_deaths: bool = False) -> Char
     undated = figures.cells(tally_of(figures))[None,]["patients"] if None in cells.values_of(1) else 0
     labels, links = [label for label, _ in bands.values()], [link for _, link in bands.values()]
     axes = Axis("Age (years)"), Axis("Patients"), Axis(outcomes.RATE)
+    only = f" The sex drawn is {drawn[0]}." if len(drawn) == 1 else ""  # One series has no legend.
     return Chart.of(
         f"{'Deaths' if with_deaths else 'Heart attacks and death rate'} by age and sex",
-        outcomes.denominator(figures, (undated, "age")) + " Age is that at the event.",
+        outcomes.denominator(figures, (undated, "age")) + f"{only} Age is that at the event.",
         {"Age and sex": [f"{bands[band][0]}, {sex}" for sex, band in listed]}
         | outcomes.columns([cells[key] for key in listed]),
         Plot(series + rate_lines, labels, *axes, links=links, ends_with_unknown=None in bands),

@@ -34,8 +34,8 @@ def _in_common(summary: dict[str, Any]) -> list[dict[str, Any]]:
     return sorted(findings, key=lambda finding: finding["others"] - finding["share"])[:MOST_IN_COMMON]
 
 
-def _share(count: int | None, total: int) -> float | None:
-    return round(100 * count / total, 1) if count is not None and total else None
+def _share(count: int | None, total: int, digits: int = 1) -> float | None:
+    return round(100 * count / total, digits) if count is not None and total else None
 
 
 def _commonest(summary: dict[str, Any]) -> Chart:
@@ -64,7 +64,10 @@ def _overlap(summary: dict[str, Any]) -> Chart:
     numbers = [str(number) for number in range(1, len(names) + 1)]
     series = [
         Series(
-            f"{name}  {number}", [_share(n, summary["events"]) for n in row], shape="heatmap", captions=names
+            f"{name}  {number}",
+            [_share(n, summary["events"], 0) for n in row],
+            shape="heatmap",
+            captions=names,
         )
         for number, name, row in zip(numbers, names, counts, strict=True)
     ]
