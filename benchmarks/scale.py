@@ -4,6 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from itertools import count, cycle
@@ -42,7 +43,9 @@ def run(bench: Bench) -> Iterator[Table]:
 class Size:
     def __init__(self, bench: Bench, services: Services, size: int) -> None:
         self.bench, self.services, self.size = bench, services, size
-        self.site = services.installation(size)
+        site = services.installation(size)
+        # The site admin has nothing to do until the last job.
+        self.site = replace(site, settings=site.settings | {"CARDIOMINE_IDLE_MINUTES": "600"})
         self.cast = self.site.call("prepare", size, bench.seed, "full")
         self.patients = cycle(self.cast["patients"])
         self.typical: dict[str, Typical] = {}

@@ -72,7 +72,8 @@ def test_an_age_gives_only_an_estimated_birth(desk):
 
 
 def test_record_numbers_stay_text(desk):
-    desk.load(table("004217,2022-01-01", "4217,2022-01-01", "12E3,2022-01-01", "NA,2022-01-01"))
+    file = table("004217,2022-01-01", "4217,2022-01-01", "12E3,2022-01-01", "NA,2022-01-01")
+    desk.load(file, answers={"4217": ""})
     assert set(desk.records()) == {"004217", "4217", "12E3", "NA"}
 
 
