@@ -7,6 +7,8 @@ from django.utils import timezone
 from hospitals.models import Hospital
 from patients.models.patient import Patient
 
+_MOST_BATCHES_LISTED = 500
+
 
 class Ledger(models.Model):
     """A hospital's data version. Commits lock this row, so their numbers follow the order they appear in."""
@@ -49,12 +51,21 @@ class Batch(models.Model):
         return f"{self.get_kind_display()} {self.pk}"
 
 
+class ChangeQuerySet(models.QuerySet["Change"]):
+    def made_by(self, batches: models.QuerySet[Batch]) -> "ChangeQuerySet":
+        """Told no ids, PostgreSQL expects a batch as large as the last import, and reads every change."""
+        ids = list(batches.values_list("pk", flat=True)[: _MOST_BATCHES_LISTED + 1])
+        return self.filter(batch__in=ids if len(ids) <= _MOST_BATCHES_LISTED else batches)
+
+
 class Change(models.Model):
     """A patient whom a batch touched. It outlives the patient, so that snapshots learn of an erasure."""
 
     batch = models.ForeignKey(Batch, on_delete=models.PROTECT, related_name="changes", db_constraint=False)
     patient_id = models.BigIntegerField(db_index=True)
     is_listed = models.BooleanField(help_text="The patient's row in lists reflects this change.")
+
+    objects = ChangeQuerySet.as_manager()
 
     class Meta:
         indexes = [

@@ -147,7 +147,7 @@ class HospitalFiles:
         is_same_past = any((each.number, str(each.written_at)) == (then, committed_at) for each in found)
         if not is_same_past or any(each.kind in lossy and each.number != first for each in found):
             return None
-        changes = Change.objects.filter(batch__in=batches.exclude(number=first))
+        changes = Change.objects.made_by(batches.exclude(number=first))
         changed = list(changes.values_list("patient_id", flat=True).distinct()[: most + 1])
         return changed if len(changed) <= most else None
 
@@ -173,7 +173,7 @@ class HospitalFiles:
     def _changes_since(self, old: Manifest) -> QuerySet[Change]:
         numbers = {"number__gt": old.version, "number__lte": self._ledger.version}
         batches = Batch.objects.filter(hospital_id=self._ledger.hospital_id, **numbers)
-        return Change.objects.filter(batch__in=batches)
+        return Change.objects.made_by(batches)
 
     def _refresh(self, progress: Progress, build: Mapper) -> Manifest:
         folder, ledger = self.folder, self._ledger

@@ -17,7 +17,7 @@ from jobs.kinds import job_kind
 from jobs.models import Job
 from jobs.run import Run
 from patients.exchange.feeds.waiting import start_replay
-from patients.models import Change, Feed, HeldMessage, Patient, PatientNumber
+from patients.models import Batch, Change, Feed, HeldMessage, Patient, PatientNumber
 
 Reason = HeldMessage.Reason
 KEPT_FOR = {Reason.EARLY: timedelta(hours=48), Reason.CODE: timedelta(days=90)}
@@ -64,7 +64,9 @@ def mark_registered_since(feed: Feed, lately: datetime) -> None:
     early = feed.held.filter(reason=Reason.EARLY)
     if not early.exists():
         return
-    changed = Change.objects.filter(batch__hospital_id=feed.hospital_id, batch__written_at__gt=lately)
+    changed = Change.objects.made_by(
+        Batch.objects.filter(hospital_id=feed.hospital_id, written_at__gt=lately)
+    )
     for ids in in_chunks(list(changed.values_list("patient_id", flat=True).distinct()), 200):
         numbers = [
             *Patient.objects.committed().filter(pk__in=ids).values_list("record_number", flat=True),
