@@ -25,6 +25,8 @@ from benchmarks.suite import Bench, Table
 PAUSE_SECONDS = (1, 4)  # Between two steps of one doctor.
 PATIENTS_PER_IMPORT = 10_000
 SHARED_PATIENTS = 100  # So few that doctors meet in the same records.
+RETRY_SECONDS = 3  # As the page of progress asks.
+DRAWN = "chart, until it is drawn"
 SAVE, IMPORT, ANALYSIS, EVERY_REQUEST = "save a visit", "import", "analysis", "every request"
 
 
@@ -99,7 +101,8 @@ class Shift:
                 self.is_over.set()
             for each in work:
                 each.result()
-        requests = [each for step in self.times.keys() - {IMPORT, ANALYSIS} for each in self.times[step]]
+        steps = self.times.keys() - {IMPORT, ANALYSIS, DRAWN}
+        requests = [each for step in steps for each in self.times[step]]
         return dict(sorted(self.times.items())) | {EVERY_REQUEST: requests}
 
     def _see_patients(self, doctor: Person, seed: int) -> None:
@@ -113,12 +116,16 @@ class Shift:
                 ("open the visit form", doctor.get, f"{record}visits/new/"),
                 (SAVE, self._save, doctor, patient["id"], random.randint(100, 180)),
                 ("open a record", doctor.get, record),
-                *[("chart", doctor.get, "/reports/gender/")] * (random.random() < 0.1),
+                *[(DRAWN, self._see_chart, doctor)] * (random.random() < 0.1),
             ]
             for step in steps:
                 if self.is_over.wait(random.uniform(*PAUSE_SECONDS)):
                     return
                 self._time(*step)
+
+    def _see_chart(self, doctor: Person) -> None:
+        while self._time("chart", doctor.is_ready, "/reports/gender/") is False:
+            time.sleep(RETRY_SECONDS)
 
     def _save(self, doctor: Person, patient_id: int, pressure: int) -> None:
         day = date.today() - timedelta(next(self.days_ago[patient_id]))
@@ -143,11 +150,13 @@ class Shift:
     def _analyse(self, doctor: Person) -> None:
         doctor.finish(doctor.post(*JOBS["analysis: utility"]))
 
-    def _time(self, step: str, work: Callable[..., Any], *arguments: object) -> None:
+    def _time(self, step: str, work: Callable[..., Any], *arguments: object) -> Any:
         started = time.perf_counter()
         try:
-            work(*arguments)
+            return work(*arguments)
         except (Failed, OSError, HTTPException) as error:
             self.errors.append(step)
             print(f"{step}: {error}", file=sys.stderr)
-        self.times[step].append(time.perf_counter() - started)
+            return None
+        finally:
+            self.times[step].append(time.perf_counter() - started)

@@ -82,7 +82,7 @@ class SnapshotNotReadyMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        with interactive():
+        with interactive(is_page=request.method == "GET" and not request.path.startswith("/api/")):
             return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:

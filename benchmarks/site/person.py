@@ -19,6 +19,10 @@ class Person:
     def get(self, path: str) -> bytes:
         return self._ask("GET", path, None, "text/plain", (200,))[0]
 
+    def is_ready(self, path: str) -> bool:
+        """False if the page shows only the progress of its figures."""
+        return b"Preparing the figures" not in self._ask("GET", path, None, "text/plain", (200, 202))[0]
+
     def submit(self, path: str, **fields: object) -> str:
         """Post a form, which has to be accepted. Returns where it leads."""
         return self._ask("POST", path, urlencode(fields), "application/x-www-form-urlencoded", (302,))[1]

@@ -42,7 +42,7 @@ from patients.warehouse.known import known_at
 from patients.warehouse.readers import reading
 from patients.warehouse.refresh import (
     SnapshotNotReady,
-    is_too_long_a_wait,
+    is_left_to_background,
     may_work_in_background,
     parallel_map,
     refresh_in_background,
@@ -221,9 +221,8 @@ class Holdings:
         with reading(self.scope.hospital_id):
             files = [self._files(ledger) for ledger in self._ledgers]
             backlogs = [each.backlog() for each in files]
-            if is_too_long_a_wait(sum(backlogs)):
-                folders = tuple(each.folder for each in files)
-                refresh_in_background(folders, partial(_current_parts, files, backlogs))
+            folders = tuple(each.folder for each in files)
+            if is_left_to_background(folders, partial(_current_parts, files, backlogs), sum(backlogs)):
                 shares = [each.share_done() if n else 1 for each, n in zip(files, backlogs, strict=True)]
                 raise SnapshotNotReady(sum(shares) / len(files))
             parts = _current_parts(files, backlogs, progress)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from django import forms
+from filelock import FileLock
 from pytest_django.asserts import assertHTMLEqual
 
 from benchmarks.servers import wait_until
@@ -21,6 +22,7 @@ from patients.records.values import read_entry
 from patients.warehouse import files, refresh
 from patients.warehouse.cohorts import Cohort
 from patients.warehouse.erase import erase_patient
+from patients.warehouse.files import cache_folder
 from patients.warehouse.inputs import features_at, findings_at
 from patients.warehouse.labels import FollowUpTooShort, label
 from patients.warehouse.outcomes import Outcome
@@ -213,3 +215,14 @@ def test_a_large_refresh_keeps_no_request_waiting(transactional_db, cast, client
     assert (call.status_code, call["Retry-After"]) == (503, "3")
     wait_until(lambda: client.get("/reports/").status_code == 200)
     assert levels(cast.hospital) == ["high"] * 3
+
+
+def test_pages_do_not_queue_behind_a_refresh_in_another_process(transactional_db, cast, client, monkeypatch):
+    monkeypatch.setattr(refresh, "MOST_AWAITED_BY_A_PAGE", 2)
+    monkeypatch.setattr(refresh, "PAGE_WAIT_SECONDS", 0.01)
+    add_patients(cast.hospital, {number: entries({0: {"sbp": "150 mmHg"}}) for number in "123"})
+    client.force_login(cast.doctor)
+    with FileLock(cache_folder(cast.hospital.pk) / "live.lock"):
+        assert [client.get("/reports/gender/").status_code for _ in range(2)] == [202, 202]
+    assert client.get("/api/v1/reports/gender/").status_code == 200
+    assert client.get("/reports/gender/").status_code == 200
