@@ -64,7 +64,7 @@ def questions(request: HttpRequest) -> HttpResponse:
             for heading, group in all_questions().items()
         },
         "lacks_patients": scope.may_name_patients
-        and not Patient.objects.visible_to(gate).filter(hospital=scope.hospital).exists(),
+        and not Patient.objects.visible_to(gate).filter(hospital=scope.hospital).has_any(),
         "table": AnalysisTable.of(request, results, 10),
     }
     return render(request, "analyses/questions.html", context)

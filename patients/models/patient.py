@@ -31,6 +31,10 @@ class PatientQuerySet(models.QuerySet["Patient"]):
     def visible_to(self, gate: Gate) -> "PatientQuerySet":
         return self.known_to(gate).filter(state=Patient.State.ACTIVE)
 
+    def has_any(self) -> bool:
+        """In order of id. For `exists`, PostgreSQL may read every patient once for each batch."""
+        return self.values_list("pk").first() is not None
+
 
 class Patient(models.Model):
     """A patient's identity, and a copy of what lists need. The revisions are the record."""

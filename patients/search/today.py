@@ -161,7 +161,7 @@ class Today:
 
     @property
     def has_patients(self) -> bool:
-        return Patient.objects.visible_to(self.gate).filter(hospital=self.hospital).exists()
+        return Patient.objects.visible_to(self.gate).filter(hospital=self.hospital).has_any()
 
     def reminders(self, kind: str) -> QuerySet[Reminder]:
         rows = Reminder.objects.filter(
