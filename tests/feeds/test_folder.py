@@ -128,6 +128,13 @@ def test_a_failed_file_is_kept_with_its_reason_until_an_erasure(ward, look, tmp_
     assert look() == []
 
 
+def test_a_message_whose_header_is_cut_short_is_kept(ward, look, tmp_path):
+    (tmp_path / "a.hl7").write_bytes(adt() + b"MSH|^~\\&|LAB\r" + oru().partition(b"\r")[2])
+    assert look() == ["failed/a.hl7", "failed/a.hl7.txt"]
+    assert "no type in MSH-9" in (tmp_path / "failed/a.hl7.txt").read_text()
+    assert b"OBX" in (tmp_path / "failed/a.hl7").read_bytes()
+
+
 def test_a_table_is_imported_unless_it_would_enrol_somebody(ward, look, tmp_path):
     ward.send(adt())
     (tmp_path / "known.csv").write_text(TABLE.format("007"))

@@ -52,6 +52,8 @@ def read_lines(lines: Lines, vocabulary: Vocabulary, merges: tuple[str, ...] = (
     events = {"ADT": (*EVENTS, *PERSON_EVENTS, *merges), "MDM": DOCUMENT_EVENTS}
     if header.field(11) in ("T", "D"):
         message.left_out.append(LeftOut(header.row, "A training or debugging message", kind))
+    elif not kind:
+        message.refusals.append(Refusal(header.row, "It has no type in MSH-9, so it may be damaged."))
     elif kind != "ORU" and event not in events.get(kind, ()):
         name = f"{kind}^{event}" if kind in events else kind
         message.left_out.append(LeftOut(header.row, "Kind of message not imported", name))
